@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/goclust/goclust/engine/internal/checkpoint/checkpointtest"
-	"github.com/goclust/goclust/engine/internal/checkpoint/modelfile/modelfiletest"
 	"github.com/goclust/goclust/engine/internal/dtype"
+	"github.com/goclust/goclust/engine/internal/modelfile/modelfiletest"
 	"github.com/goclust/goclust/engine/internal/tokenizer"
 	"github.com/goclust/goclust/internal/need"
 )

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint/modelfile"
+	"github.com/goclust/goclust/engine/internal/modelfile"
 	"github.com/goclust/goclust/engine/internal/safetensors"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/goclust/goclust/engine/internal/checkpoint/checkpointtest"
-	"github.com/goclust/goclust/engine/internal/checkpoint/modelfile/modelfiletest"
+	"github.com/goclust/goclust/engine/internal/modelfile/modelfiletest"
 	"github.com/goclust/goclust/engine/internal/safetensors"
 	"github.com/goclust/goclust/engine/internal/safetensors/safetensorstest"
 )

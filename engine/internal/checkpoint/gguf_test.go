@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/goclust/goclust/engine/internal/checkpoint/checkpointtest"
-	"github.com/goclust/goclust/engine/internal/checkpoint/modelfile/modelfiletest"
 	"github.com/goclust/goclust/engine/internal/dtype"
 	"github.com/goclust/goclust/engine/internal/gguf/gguftest"
+	"github.com/goclust/goclust/engine/internal/modelfile/modelfiletest"
 )
 
 type keys = map[string]any

@@ -9,8 +9,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint/modelfile"
 	"github.com/goclust/goclust/engine/internal/dtype"
+	"github.com/goclust/goclust/engine/internal/modelfile"
 )
 
 // File is an open GGUF file, or all the parts of a split one.

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint/modelfile/modelfiletest"
 	"github.com/goclust/goclust/engine/internal/dtype"
 	"github.com/goclust/goclust/engine/internal/gguf/gguftest"
+	"github.com/goclust/goclust/engine/internal/modelfile/modelfiletest"
 	"github.com/goclust/goclust/internal/need"
 )
 

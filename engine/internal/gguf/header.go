@@ -6,8 +6,8 @@ import (
 	"io"
 	"math/bits"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint/modelfile"
 	"github.com/goclust/goclust/engine/internal/dtype"
+	"github.com/goclust/goclust/engine/internal/modelfile"
 )
 
 const (

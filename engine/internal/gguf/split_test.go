@@ -6,8 +6,8 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint/modelfile/modelfiletest"
 	"github.com/goclust/goclust/engine/internal/gguf/gguftest"
+	"github.com/goclust/goclust/engine/internal/modelfile/modelfiletest"
 	"github.com/goclust/goclust/internal/need"
 )
 

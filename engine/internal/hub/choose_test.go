@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint/modelfile/modelfiletest"
+	"github.com/goclust/goclust/engine/internal/modelfile/modelfiletest"
 )
 
 func TestNames(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint/modelfile/modelfiletest"
+	"github.com/goclust/goclust/engine/internal/modelfile/modelfiletest"
 )
 
 func from(offset int) string { return fmt.Sprintf("%s bytes=%d-", weights, offset) }

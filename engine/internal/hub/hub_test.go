@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint/modelfile/modelfiletest"
+	"github.com/goclust/goclust/engine/internal/modelfile/modelfiletest"
 )
 
 func folderFiles() map[string]string {

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint/modelfile/modelfiletest"
+	"github.com/goclust/goclust/engine/internal/modelfile/modelfiletest"
 )
 
 // settingsOf reads variables written as KEY=VALUE.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint/modelfile"
+	"github.com/goclust/goclust/engine/internal/modelfile"
 )
 
 // A folder holds its weights in one file, or in shards that an index lists.

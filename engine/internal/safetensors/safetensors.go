@@ -12,8 +12,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint/modelfile"
 	"github.com/goclust/goclust/engine/internal/dtype"
+	"github.com/goclust/goclust/engine/internal/modelfile"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint/modelfile/modelfiletest"
+	"github.com/goclust/goclust/engine/internal/modelfile/modelfiletest"
 	"github.com/goclust/goclust/engine/internal/safetensors/safetensorstest"
 )
 

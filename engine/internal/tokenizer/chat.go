@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint/modelfile"
 	"github.com/goclust/goclust/engine/internal/gguf"
+	"github.com/goclust/goclust/engine/internal/modelfile"
 )
 
 // Chat is what a model's files say about conversations.

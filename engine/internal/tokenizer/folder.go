@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint/modelfile"
+	"github.com/goclust/goclust/engine/internal/modelfile"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint/modelfile/modelfiletest"
+	"github.com/goclust/goclust/engine/internal/modelfile/modelfiletest"
 )
 
 func TestOpenNamesStandIns(t *testing.T) {
