@@ -11,10 +11,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/override"
 	"github.com/goclust/goclust/internal/p2p"
 	"github.com/goclust/goclust/ranks/internal/control"
-	"github.com/goclust/goclust/transport"
 )
 
 // job is this process's part in a job. It ties the messaging engine to the
@@ -26,7 +26,7 @@ type job struct {
 	world   *Comm // the one from Join
 
 	engine   *p2p.Engine
-	endpoint *transport.Endpoint
+	endpoint link.Endpoint
 	origin   origin
 	control  *control.Client // nil in a job of one
 	watchdog *watchdog
@@ -48,7 +48,7 @@ func (j *job) start(cfg Config, roster control.Roster, overrides override.Settin
 	}()
 	j.life, j.end = context.WithCancelCause(context.Background())
 	j.roster, j.watchdog = roster, newWatchdog(j, cfg)
-	offers := make([]transport.Offer, cfg.Size)
+	offers := make([]link.Offer, cfg.Size)
 	self := roster.Members[j.rank]
 	opts := p2p.Options{
 		Job: j, Rank: j.rank, Size: cfg.Size, Window: p2p.Window(cfg.Size),
@@ -68,7 +68,7 @@ func (j *job) start(cfg Config, roster control.Roster, overrides override.Settin
 	j.world = j.newComm(0, upTo(cfg.Size))
 	j.world.whole = true
 	if j.control != nil {
-		if err := j.endpoint.Serve(transport.Job{
+		if err := j.endpoint.Serve(link.Job{
 			ID: roster.Job, Secret: cfg.Secret, Rank: j.rank, Offers: offers, LostAfter: cfg.LostAfter,
 			Relay: j.origin.relay(), Control: j.control.Admit,
 		}, j.attach(cfg.Logger)); err != nil {

@@ -11,11 +11,11 @@ import (
 
 	"github.com/goclust/goclust/internal/bind"
 	"github.com/goclust/goclust/internal/jobenv"
+	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/override"
 	"github.com/goclust/goclust/internal/p2p"
 	"github.com/goclust/goclust/ranks/internal/control"
 	"github.com/goclust/goclust/ranks/internal/rendezvous"
-	"github.com/goclust/goclust/transport"
 )
 
 const joinTimeout = 2 * time.Minute
@@ -54,7 +54,7 @@ func join(ctx context.Context, cfg Config, from origin) (*Comm, error) {
 		ctx, cancel = context.WithTimeout(ctx, joinTimeout)
 		defer cancel()
 	}
-	endpoint, err := transport.NewEndpoint(cfg.Transport)
+	endpoint, err := link.NewEndpoint(cfg.Transport)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func join(ctx context.Context, cfg Config, from origin) (*Comm, error) {
 	}
 
 	j := &job{rank: cfg.Rank, endpoint: endpoint, origin: from}
-	roster := control.Roster{Members: []control.Member{{Offer: transport.Offer{Host: from.host}}}}
+	roster := control.Roster{Members: []control.Member{{Offer: link.Offer{Host: from.host}}}}
 	if cfg.Size > 1 {
 		meeting, err := arrange(ctx, cfg, from)
 		if err == nil {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/goclust/goclust/internal/elem"
 	"github.com/goclust/goclust/internal/fabric"
-	"github.com/goclust/goclust/transport"
+	"github.com/goclust/goclust/internal/link"
 )
 
 // Register says that buf, or parts of it, will be sent or received again and
@@ -55,9 +55,9 @@ func (j *job) bothHaveRDMA(peer int) bool {
 
 // attach returns what takes each new connection. The lower rank of a pair whose
 // probe has failed says so, unless it has said so of another.
-func (j *job) attach(logger *slog.Logger) func(int, transport.Conn, error) {
+func (j *job) attach(logger *slog.Logger) func(int, link.Conn, error) {
 	var once sync.Once
-	return func(peer int, conn transport.Conn, err error) {
+	return func(peer int, conn link.Conn, err error) {
 		if err == nil && j.rank < peer && j.bothHaveRDMA(peer) && j.endpoint.Fallback(peer) != "" {
 			once.Do(func() { j.warnOfFallback(logger, peer) })
 		}

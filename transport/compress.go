@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/wire"
 	"github.com/goclust/goclust/transport/internal/codec"
 )
@@ -39,7 +40,7 @@ func decodeRecordHeader(b []byte) (recordHeader, error) {
 // compressedConn compresses the records that its thrift picks. The others pass
 // to and from the Conn below without a copy.
 type compressedConn struct {
-	Conn
+	link.Conn
 	thrift thrift
 
 	header          [wire.Block]byte

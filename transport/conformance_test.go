@@ -11,32 +11,33 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/sys/unix"
 
+	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/wire"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 type delivery struct {
-	conn Conn
+	conn link.Conn
 	err  error
 }
 
 // pair is two ranks that have met, but have no connection yet.
 type pair struct {
-	endpoints [2]*Endpoint
-	offers    []Offer
+	endpoints [2]*endpoint
+	offers    []link.Offer
 	delivered [2]chan delivery
 }
 
 // newPair lets changes alter what each rank is told of the job.
-func newPair(t *testing.T, cfg Config, changes ...func(*Job)) *pair {
+func newPair(t *testing.T, cfg Config, changes ...func(*link.Job)) *pair {
 	p := new(pair)
 	for rank := range 2 {
-		e, err := NewEndpoint(cfg)
+		e, err := newEndpoint(cfg)
 		must(t, err)
 		offer, err := e.Listen(t.Context(), "here", true)
 		must(t, err)
-		p.endpoints[rank], p.offers, p.delivered[rank] = e, append(p.offers, offer), make(chan delivery, 4)
+		p.endpoints[rank], p.offers, p.delivered[rank] = e.(*endpoint), append(p.offers, offer), make(chan delivery, 4)
 		t.Cleanup(func() {
 			if e.Close(); len(p.delivered[rank]) > 0 {
 				t.Errorf("rank %d also got %+v", rank, <-p.delivered[rank])
@@ -44,11 +45,11 @@ func newPair(t *testing.T, cfg Config, changes ...func(*Job)) *pair {
 		})
 	}
 	for rank, e := range p.endpoints {
-		job := Job{ID: 1, Secret: "s", Rank: rank, Offers: slices.Clone(p.offers)}
+		job := link.Job{ID: 1, Secret: "s", Rank: rank, Offers: slices.Clone(p.offers)}
 		for _, change := range changes {
 			change(&job)
 		}
-		must(t, e.Serve(job, func(_ int, conn Conn, err error) {
+		must(t, e.Serve(job, func(_ int, conn link.Conn, err error) {
 			p.delivered[rank] <- delivery{conn, err}
 		}))
 	}
@@ -56,11 +57,11 @@ func newPair(t *testing.T, cfg Config, changes ...func(*Job)) *pair {
 }
 
 // connect has the given ranks dial at once.
-func (p *pair) connect(t *testing.T, diallers ...int) (a, b Conn) {
+func (p *pair) connect(t *testing.T, diallers ...int) (a, b link.Conn) {
 	for _, rank := range diallers {
 		p.endpoints[rank].Connect(1 - rank)
 	}
-	var conns [2]Conn
+	var conns [2]link.Conn
 	for rank := range conns {
 		d := <-p.delivered[rank]
 		must(t, d.err)
@@ -78,7 +79,7 @@ func must(t *testing.T, err error) {
 }
 
 // sleep does what Watch says, until reader has something or writer has room.
-func sleep(reader, writer Conn) {
+func sleep(reader, writer link.Conn) {
 	fd, events, ready := reader.Watch(false)
 	fds := []unix.PollFd{{Fd: int32(fd), Events: events}}
 	if writer != nil {
@@ -100,7 +101,7 @@ func fillRandomly(data []byte, seed byte, bits int) {
 
 // carry writes data in random pieces, and reads it back by a random mixture of
 // Peek and Read, on one goroutine.
-func carry(t *testing.T, from, to Conn, seed byte, size int) {
+func carry(t *testing.T, from, to link.Conn, seed byte, size int) {
 	random := rand.New(rand.NewPCG(1, uint64(seed)))
 	data := make([]byte, size)
 	for part := range slices.Chunk(data, 300_000) {
@@ -145,7 +146,7 @@ func carry(t *testing.T, from, to Conn, seed byte, size int) {
 }
 
 // fillUp writes until c takes no more, and returns how much it took.
-func fillUp(t *testing.T, c Conn) (sent int) {
+func fillUp(t *testing.T, c link.Conn) (sent int) {
 	chunk := make([]byte, 1<<20)
 	fillRandomly(chunk, 1, 8)
 	for sent < 1<<30 {
@@ -242,8 +243,8 @@ func TestConformance(t *testing.T) {
 		"tcp compressed": {Links: []string{"tcp"}, Compress: "on"},
 		"mux with both":  {Links: []string{"mux"}, Encrypt: true, Compress: "on"},
 	}
-	for _, link := range []string{"shm", "tcp", "mux"} {
-		setups[link] = Config{Links: []string{link}}
+	for _, name := range []string{"shm", "tcp", "mux"} {
+		setups[name] = Config{Links: []string{name}}
 	}
 	testConformance(t, setups)
 }

@@ -11,14 +11,14 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/internal/handshake"
+	"github.com/goclust/goclust/internal/link"
 )
 
 // relayAfter is how long a host may ignore a dial before the relay is used. It
 // allows for one lost packet.
 const relayAfter = 3 * time.Second
 
-// Connect starts to open the connection to peer, and returns at once.
-func (e *Endpoint) Connect(peer int) {
+func (e *endpoint) Connect(peer int) {
 	e.wg.Go(func() {
 		conn, route, err := e.dial(e.ctx, peer, e.identity)
 		if err == nil {
@@ -30,9 +30,7 @@ func (e *Endpoint) Connect(peer int) {
 	})
 }
 
-// DialControl opens a connection to the Control of peer's [Job], by the same ways
-// as Connect. Both ends have proved themselves, but it is not encrypted.
-func (e *Endpoint) DialControl(ctx context.Context, peer int) (net.Conn, error) {
+func (e *endpoint) DialControl(ctx context.Context, peer int) (net.Conn, error) {
 	identity := e.identity
 	identity.Rank += len(e.peers) // how admit tells it from a link
 	conn, _, err := e.dial(ctx, peer, identity)
@@ -48,7 +46,7 @@ const (
 )
 
 // dial reaches peer directly or else through the relay, and says which.
-func (e *Endpoint) dial(ctx context.Context, peer int, as handshake.Identity) (conn net.Conn, route byte, err error) {
+func (e *endpoint) dial(ctx context.Context, peer int, as handshake.Identity) (conn net.Conn, route byte, err error) {
 	ours, theirs := e.offer(), e.job.Offers[peer]
 	race := func(addrs []string, open func(context.Context, string) (net.Conn, error)) (net.Conn, error) {
 		return handshake.Race(ctx, addrs, func(ctx context.Context, addr string) (net.Conn, error) {
@@ -88,7 +86,7 @@ func (e *Endpoint) dial(ctx context.Context, peer int, as handshake.Identity) (c
 	return conn, relayed, nil
 }
 
-func (e *Endpoint) admit(conn net.Conn) {
+func (e *endpoint) admit(conn net.Conn) {
 	var peer int
 	err := handshake.Guard(e.ctx, conn, func() (err error) {
 		peer, err = e.identity.Server(conn)
@@ -105,7 +103,7 @@ func (e *Endpoint) admit(conn net.Conn) {
 	}
 }
 
-// peerState is what an Endpoint remembers of its connection to one rank.
+// peerState is what an endpoint remembers of its connection to one rank.
 type peerState struct {
 	joined  atomic.Bool
 	link    atomic.Pointer[string] // nil until it is open
@@ -115,7 +113,7 @@ type peerState struct {
 // settle leaves a pair with one connection, though both ranks may dial at once
 // and reach each other at several addresses. A dialler proposes the winner of
 // its race, and the lower rank keeps the first proposal that it sees.
-func (e *Endpoint) settle(peer int, conn net.Conn, route byte) error {
+func (e *endpoint) settle(peer int, conn net.Conn, route byte) error {
 	joined := &e.peers[peer].joined
 	word := []byte{route}
 	claimed := false
@@ -144,7 +142,7 @@ func (e *Endpoint) settle(peer int, conn net.Conn, route byte) error {
 		conn.Close()
 		return err
 	}
-	var opened Conn
+	var opened link.Conn
 	if err == nil {
 		opened, err = e.open(peer, conn, route == relayed)
 	}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/goclust/goclust/internal/handshake"
+	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/memfd"
 	"github.com/goclust/goclust/internal/wire"
 )
@@ -32,7 +33,7 @@ func needSharedMemory(t *testing.T) {
 }
 
 func TestWrongSecretGetsNoConnection(t *testing.T) {
-	p := newPair(t, Config{}, func(job *Job) { job.Secret = fmt.Sprint(job.Rank) })
+	p := newPair(t, Config{}, func(job *link.Job) { job.Secret = fmt.Sprint(job.Rank) })
 	p.endpoints[1].Connect(0)
 	if d := <-p.delivered[1]; d.err == nil {
 		t.Error("it was admitted")
@@ -46,7 +47,7 @@ func TestBadConfig(t *testing.T) {
 		"7000-7099":                 {Ports: "9-1"},
 		"no subnet":                 {Interface: "10.0.0.0/99"},
 	} {
-		if _, err := NewEndpoint(cfg); err == nil || !strings.Contains(err.Error(), says) {
+		if _, err := newEndpoint(cfg); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%+v: got %v", cfg, err)
 		}
 	}
@@ -60,9 +61,9 @@ func TestLoopbackJobListensOnLoopback(t *testing.T) {
 }
 
 func TestRanksThatAreApartUseTCP(t *testing.T) {
-	for name, part := range map[string]func(*Job){
-		"hosts":      func(job *Job) { job.Offers[1].Host = "there" },
-		"containers": func(job *Job) { job.Offers[1].Memory = "another" },
+	for name, part := range map[string]func(*link.Job){
+		"hosts":      func(job *link.Job) { job.Offers[1].Host = "there" },
+		"containers": func(job *link.Job) { job.Offers[1].Memory = "another" },
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPair(t, Config{}, part)
@@ -77,7 +78,7 @@ func TestRanksThatAreApartUseTCP(t *testing.T) {
 // Rank 1 expects rings of another size, and so refuses the memory.
 func TestRefusedMemoryFallsBack(t *testing.T) {
 	needSharedMemory(t)
-	crowd := func(job *Job) { job.Offers = append(job.Offers, slices.Repeat(job.Offers[:1], 100*job.Rank)...) }
+	crowd := func(job *link.Job) { job.Offers = append(job.Offers, slices.Repeat(job.Offers[:1], 100*job.Rank)...) }
 	p := newPair(t, Config{}, crowd)
 	p.wantLink(t, "shm")
 	a, b := p.connect(t, 0)
@@ -102,12 +103,12 @@ func TestRingsOfARankStayModest(t *testing.T) {
 }
 
 // wall moves rank 1 to another host, at a port that hangs up on everyone.
-func wall(t *testing.T) (addr string, change func(*Job)) {
+func wall(t *testing.T) (addr string, change func(*link.Job)) {
 	l, err := handshake.Listen(t.Context(), "127.0.0.1:0")
 	must(t, err)
 	t.Cleanup(func() { l.Close() })
 	go handshake.Serve(l, func(conn net.Conn) { conn.Close() })
-	return l.Addr().String(), func(job *Job) {
+	return l.Addr().String(), func(job *link.Job) {
 		job.Offers[1].Host, job.Offers[1].Port = "there", l.Addr().(*net.TCPAddr).AddrPort().Port()
 	}
 }
@@ -115,7 +116,7 @@ func wall(t *testing.T) (addr string, change func(*Job)) {
 func TestRelayCarriesMuxPastAFirewall(t *testing.T) {
 	var p *pair
 	offered, walled := wall(t)
-	p = newPair(t, Config{Encrypt: true}, walled, func(job *Job) {
+	p = newPair(t, Config{Encrypt: true}, walled, func(job *link.Job) {
 		job.Relay = func(_ context.Context, peer int, addr string) (net.Conn, error) {
 			if addr != offered {
 				return nil, fmt.Errorf("asked for %s", addr)
@@ -144,7 +145,7 @@ func TestRelayCarriesMuxPastAFirewall(t *testing.T) {
 
 func TestFailureNamesEveryWayTried(t *testing.T) {
 	offered, walled := wall(t)
-	p := newPair(t, Config{}, walled, func(job *Job) {
+	p := newPair(t, Config{}, walled, func(job *link.Job) {
 		job.Relay = func(context.Context, int, string) (net.Conn, error) { return nil, errors.New("ssh is gone") }
 	})
 	p.endpoints[0].Connect(1)
@@ -154,8 +155,8 @@ func TestFailureNamesEveryWayTried(t *testing.T) {
 }
 
 func TestCandidates(t *testing.T) {
-	offer := func(host string, addrs ...string) Offer {
-		o := Offer{Host: host, Port: 9}
+	offer := func(host string, addrs ...string) link.Offer {
+		o := link.Offer{Host: host, Port: 9}
 		for _, addr := range addrs {
 			o.Addrs = append(o.Addrs, netip.MustParseAddr(addr))
 		}
@@ -164,7 +165,7 @@ func TestCandidates(t *testing.T) {
 	from, bound := offer("a", "172.17.0.1", "192.0.2.1"), offer("a", "192.0.2.1")
 	bound.Bound = true
 	for _, tc := range []struct {
-		to   Offer
+		to   link.Offer
 		want []string
 	}{
 		{offer("b", "172.17.0.1", "192.0.2.2", "2001:db8::2"), []string{"192.0.2.2:9", "[2001:db8::2]:9", "172.17.0.1:9"}},

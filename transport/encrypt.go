@@ -12,6 +12,7 @@ import (
 	"net"
 
 	"github.com/goclust/goclust/internal/handshake"
+	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/wire"
 )
 
@@ -94,7 +95,7 @@ var errForged = errors.New("encrypted data was changed on its way")
 
 // sealedConn encrypts and authenticates the Conn below.
 type sealedConn struct {
-	Conn
+	link.Conn
 	sealer, opener cipherState
 
 	out      outRecord
@@ -103,7 +104,7 @@ type sealedConn struct {
 	opened   []byte // what is left of the last one, in incoming's memory
 }
 
-func newSealedConn(below Conn, out, in key) Conn {
+func newSealedConn(below link.Conn, out, in key) link.Conn {
 	return &sealedConn{Conn: below, sealer: cipherState{key: out}, opener: cipherState{key: in}}
 }
 

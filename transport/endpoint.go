@@ -7,48 +7,28 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/goclust/goclust/internal/bind"
 	"github.com/goclust/goclust/internal/fabric"
 	"github.com/goclust/goclust/internal/handshake"
+	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/memfd"
 )
 
-// Job is what a rank knows of the others once all have met.
-type Job struct {
-	ID     uint64
-	Secret string
-	Rank   int
-	Offers []Offer // one for each rank
-
-	// LostAfter, if set, shortens the wait for a host that ignores a dial, or for
-	// an RDMA path that has died.
-	LostAfter time.Duration
-
-	// Relay, if set, returns a stream to addr as dialled on the host of peer. It
-	// carries the mux link to a rank that cannot be reached directly. ctx bounds
-	// only the opening.
-	Relay func(ctx context.Context, peer int, addr string) (net.Conn, error)
-
-	// Control, if set, takes and closes each connection from another rank's
-	// [Endpoint.DialControl]. It may block, and [Endpoint.Close] waits for it.
-	Control func(net.Conn)
-
-	_ [0]func()
+func init() {
+	link.NewEndpoint = func(config any) (link.Endpoint, error) { return newEndpoint(config.(Config)) }
 }
 
-// Endpoint makes and admits the connections of one rank. Call Listen, hand its
-// Offer to the other ranks, and call Serve with theirs.
-type Endpoint struct {
+// endpoint is a link.Endpoint.
+type endpoint struct {
 	cfg      Config
 	rule     bind.Rule
 	listener net.Listener
 	adapter  fabric.Adapter // nil without RDMA
 
-	job        Job
+	job        link.Job
 	identity   handshake.Identity
-	deliver    func(peer int, conn Conn, err error)
+	deliver    func(peer int, conn link.Conn, err error)
 	neighbours int // other ranks in the same Memory
 	peers      []peerState
 	walled     sync.Map // for each host that needs the relay, how dialling it failed
@@ -58,13 +38,12 @@ type Endpoint struct {
 	wg     sync.WaitGroup
 }
 
-// NewEndpoint checks cfg. It opens nothing yet.
-func NewEndpoint(cfg Config) (*Endpoint, error) {
+func newEndpoint(cfg Config) (link.Endpoint, error) {
 	cfg, err := cfg.resolved()
 	if err != nil {
 		return nil, err
 	}
-	e := &Endpoint{cfg: cfg}
+	e := &endpoint{cfg: cfg}
 	if e.rule, err = bind.Parse(cfg.Interface, cfg.Ports); err != nil {
 		return nil, err
 	}
@@ -72,18 +51,15 @@ func NewEndpoint(cfg Config) (*Endpoint, error) {
 	return e, nil
 }
 
-// Listen opens a port that is not among reserved, where the Config allows or on
-// loopback alone. Ranks that give the same host try shared memory and loopback
-// first.
-func (e *Endpoint) Listen(ctx context.Context, host string, loopbackOnly bool, reserved ...int) (Offer, error) {
-	offer := Offer{Host: host, Links: e.cfg.Links, Encrypt: e.cfg.Encrypt, Compress: e.cfg.Compress}
+func (e *endpoint) Listen(ctx context.Context, host string, loopbackOnly bool, reserved ...int) (link.Offer, error) {
+	offer := link.Offer{Host: host, Links: e.cfg.Links, Encrypt: e.cfg.Encrypt, Compress: e.cfg.Compress}
 	if slices.Contains(offer.Links, "shm") {
 		offer.Memory = memfd.Domain()
 	}
 	e.offerRDMA(&offer)
 	var err error
 	if e.listener, err = e.rule.Listen(ctx, loopbackOnly, reserved...); err != nil {
-		return Offer{}, fmt.Errorf("opening a port on %s for the other ranks: %w", host, err)
+		return link.Offer{}, fmt.Errorf("opening a port on %s for the other ranks: %w", host, err)
 	}
 	at := e.listener.Addr().(*net.TCPAddr).AddrPort()
 	if offer.Port, offer.Bound = at.Port(), !at.Addr().IsUnspecified(); offer.Bound {
@@ -94,17 +70,13 @@ func (e *Endpoint) Listen(ctx context.Context, host string, loopbackOnly bool, r
 	return offer, err
 }
 
-// Serve starts to admit the ranks of job. From other goroutines it calls
-// deliver with at most one Conn for each peer, whichever of the two asked for
-// it, and with an error for each Connect that fails. The caller closes the
-// Conns.
-func (e *Endpoint) Serve(job Job, deliver func(peer int, conn Conn, err error)) error {
+func (e *endpoint) Serve(job link.Job, deliver func(peer int, conn link.Conn, err error)) error {
 	e.job, e.deliver = job, deliver
 	ours := e.offer()
 	for peer, theirs := range job.Offers {
 		switch {
 		case peer == job.Rank:
-		case Choose(ours, theirs) != "":
+		case choose(ours, theirs) != "":
 			if sharesMemory(ours, theirs) {
 				e.neighbours++
 			}
@@ -124,19 +96,16 @@ func (e *Endpoint) Serve(job Job, deliver func(peer int, conn Conn, err error)) 
 	return nil
 }
 
-func (e *Endpoint) offer() Offer { return e.job.Offers[e.job.Rank] }
+func (e *endpoint) offer() link.Offer { return e.job.Offers[e.job.Rank] }
 
-// Link returns the name of the link to peer. Until that is open, it is the one
-// that [Choose] expects.
-func (e *Endpoint) Link(peer int) string {
+func (e *endpoint) Link(peer int) string {
 	if name := e.peers[peer].link.Load(); name != nil {
 		return *name
 	}
-	return Choose(e.offer(), e.job.Offers[peer])
+	return choose(e.offer(), e.job.Offers[peer])
 }
 
-// Close stops listening and connecting. After it, deliver is not called again.
-func (e *Endpoint) Close() error {
+func (e *endpoint) Close() error {
 	e.cancel()
 	var err error
 	if e.listener != nil {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goclust/goclust/internal/handshake"
+	"github.com/goclust/goclust/internal/link"
 )
 
 // muxConn is a Conn on a yamux stream. Such a stream blocks and cannot be
@@ -24,7 +25,7 @@ type muxConn struct {
 	wg      sync.WaitGroup
 }
 
-func openMux(ctx context.Context, conn net.Conn, lower bool) (Conn, error) {
+func openMux(ctx context.Context, conn net.Conn, lower bool) (link.Conn, error) {
 	stream, err := handshake.Multiplex(ctx, conn, lower)
 	if err != nil {
 		return nil, err
@@ -57,7 +58,7 @@ func (m *muxConn) Close() error {
 
 // pumpedConn marks the outermost Conn of a mux link.
 type pumpedConn struct {
-	Conn
+	link.Conn
 	carrier net.Conn
 }
 

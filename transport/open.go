@@ -4,11 +4,13 @@ import (
 	"errors"
 	"net"
 	"slices"
+
+	"github.com/goclust/goclust/internal/link"
 )
 
 // open turns a connection on which both ranks have proved themselves into a
 // Conn, on the fastest link that works. It owns conn, even if it fails.
-func (e *Endpoint) open(peer int, conn net.Conn, relayed bool) (Conn, error) {
+func (e *endpoint) open(peer int, conn net.Conn, relayed bool) (link.Conn, error) {
 	lower := e.job.Rank < peer
 	names := common(e.offer(), e.job.Offers[peer])
 	if relayed {
@@ -43,7 +45,7 @@ func (e *Endpoint) open(peer int, conn net.Conn, relayed bool) (Conn, error) {
 }
 
 // openStream opens tcp or mux, with encryption over it and compression over that.
-func (e *Endpoint) openStream(peer int, conn net.Conn, link string) (opened Conn, err error) {
+func (e *endpoint) openStream(peer int, conn net.Conn, name string) (opened link.Conn, err error) {
 	ours, theirs := e.offer(), e.job.Offers[peer]
 	lower, encrypt := e.job.Rank < peer, ours.Encrypt || theirs.Encrypt
 	var out, in key
@@ -53,7 +55,7 @@ func (e *Endpoint) openStream(peer int, conn net.Conn, link string) (opened Conn
 		}
 	}
 	var saver thrift
-	if link == "tcp" {
+	if name == "tcp" {
 		s, err := openTCP(conn)
 		if err != nil {
 			return nil, err
@@ -67,12 +69,12 @@ func (e *Endpoint) openStream(peer int, conn net.Conn, link string) (opened Conn
 	}
 	// Only tcp can measure its speed. Under encryption, the lengths of compressed
 	// records would tell an eavesdropper something of the data.
-	mayPay := link == "tcp" && !encrypt && ours.Host != theirs.Host && (!ours.onLoopback() || !theirs.onLoopback())
+	mayPay := name == "tcp" && !encrypt && ours.Host != theirs.Host && (!onLoopback(ours) || !onLoopback(theirs))
 	wishes := []string{ours.Compress, theirs.Compress}
 	if saver.always = slices.Contains(wishes, "on"); (saver.always || mayPay) && !slices.Contains(wishes, "off") {
 		opened = &compressedConn{Conn: opened, thrift: saver}
 	}
-	if link == "mux" {
+	if name == "mux" {
 		opened = pumpedConn{opened, conn}
 	}
 	return opened, nil

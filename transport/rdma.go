@@ -9,10 +9,11 @@ import (
 
 	"github.com/goclust/goclust/internal/fabric"
 	"github.com/goclust/goclust/internal/handshake"
+	"github.com/goclust/goclust/internal/link"
 )
 
 // offerRDMA looks for ports, if the Config allows the link.
-func (e *Endpoint) offerRDMA(offer *Offer) {
+func (e *endpoint) offerRDMA(offer *link.Offer) {
 	if !slices.Contains(offer.Links, "rdma") {
 		return
 	}
@@ -32,12 +33,12 @@ func allowsStreams(links []string) bool {
 	return slices.Contains(links, "tcp") || slices.Contains(links, "mux")
 }
 
-func (e *Endpoint) name(rank int) string {
+func (e *endpoint) name(rank int) string {
 	return fmt.Sprintf("rank %d (%s)", rank, e.job.Offers[rank].Host)
 }
 
 // lacksRDMA names a rank of the pair that would use RDMA but cannot, with the reason.
-func (e *Endpoint) lacksRDMA(peer int) string {
+func (e *endpoint) lacksRDMA(peer int) string {
 	pair := []int{min(e.job.Rank, peer), max(e.job.Rank, peer)}
 	for _, rank := range pair {
 		if !slices.Contains(e.job.Offers[rank].Links, "rdma") {
@@ -57,14 +58,11 @@ func (e *Endpoint) lacksRDMA(peer int) string {
 	return ""
 }
 
-// Fallback returns why data to peer does not take the rdma link, with the cure
-// after the last semicolon. It is "" if it does, if shared memory is better, if a
-// Config rules RDMA out, or if neither host has a device.
-func (e *Endpoint) Fallback(peer int) string {
+func (e *endpoint) Fallback(peer int) string {
 	if reason := e.peers[peer].refusal.Load(); reason != nil {
 		return *reason
 	}
-	if link := e.Link(peer); link == "shm" || link == "rdma" {
+	if name := e.Link(peer); name == "shm" || name == "rdma" {
 		return ""
 	}
 	return e.lacksRDMA(peer)
@@ -72,14 +70,14 @@ func (e *Endpoint) Fallback(peer int) string {
 
 // openRDMA returns no Conn and no error if the pair must try another link, for
 // which conn is then free.
-func (e *Endpoint) openRDMA(peer int, conn net.Conn) (opened Conn, err error) {
+func (e *endpoint) openRDMA(peer int, conn net.Conn) (opened link.Conn, err error) {
 	ours, theirs := e.offer(), e.job.Offers[peer]
 	pair := fabric.Pair{Name: e.name(e.job.Rank), Lower: e.job.Rank < peer, Patience: cmp.Or(e.job.LostAfter, handshake.Timeout)}
 	for rank, other := range e.job.Offers {
 		if rank < e.job.Rank && other.Host == ours.Host {
 			pair.Seat++
 		}
-		if rank != e.job.Rank && Choose(ours, other) == "rdma" {
+		if rank != e.job.Rank && choose(ours, other) == "rdma" {
 			pair.Peers++
 		}
 	}
@@ -90,14 +88,14 @@ func (e *Endpoint) openRDMA(peer int, conn net.Conn) (opened Conn, err error) {
 			return nil, err
 		}
 	}
-	link, err := e.adapter.Connect(e.ctx, conn.(*net.TCPConn), pair)
+	opened, err = e.adapter.Connect(e.ctx, conn.(*net.TCPConn), pair)
 	if refusal, ok := errors.AsType[*fabric.Refusal](err); ok {
 		e.peers[peer].refusal.Store(&refusal.Reason)
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	if opened = link.(Conn); encrypt {
+	if encrypt {
 		// This also hides the methods by which a card would reach the callers' memory.
 		opened = newSealedConn(opened, out, in)
 	}

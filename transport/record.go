@@ -1,5 +1,7 @@
 package transport
 
+import "github.com/goclust/goclust/internal/link"
+
 // This file has what the Conns that rewrite a stream record by record have in
 // common: sealedConn and compressedConn.
 
@@ -11,7 +13,7 @@ type outRecord struct {
 	plain  int // how many bytes it stands for; 0 if there is no record
 }
 
-func (r *outRecord) flush(below Conn) (taken int, err error) {
+func (r *outRecord) flush(below link.Conn) (taken int, err error) {
 	n, err := below.Write(r.unsent[:])
 	if r.unsent[0] = r.unsent[0][n:]; len(r.unsent[0]) == 0 {
 		taken, r.plain = r.plain, 0
@@ -20,7 +22,7 @@ func (r *outRecord) flush(below Conn) (taken int, err error) {
 }
 
 // fill reads into buf, which grows to n bytes, and reports whether it has.
-func fill(buf *[]byte, n int, below Conn) (bool, error) {
+func fill(buf *[]byte, n int, below link.Conn) (bool, error) {
 	if cap(*buf) < n {
 		*buf = append(make([]byte, 0, n), *buf...)
 	}
@@ -56,7 +58,7 @@ func gather(dst []byte, bufs [][]byte) {
 }
 
 // readByPeek is Read for a Conn that has the bytes in its own memory anyway.
-func readByPeek(c Conn, p []byte) (int, error) {
+func readByPeek(c link.Conn, p []byte) (int, error) {
 	arrived, err := c.Peek(len(p))
 	n := copy(p, arrived)
 	c.Discard(n)

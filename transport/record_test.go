@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/wire"
 	"github.com/goclust/goclust/transport/internal/codec"
 )
@@ -25,12 +26,14 @@ func (c *tape) Read(p []byte) (int, error)    { return readByPeek(c, p) }
 func (c *tape) Watch(bool) (int, int16, bool) { return -1, 0, len(c.bytes) > 0 }
 func (*tape) Close() error                    { return nil }
 
-func sealed(below Conn) Conn { return newSealedConn(below, key{1}, key{1}) }
+func sealed(below link.Conn) link.Conn { return newSealedConn(below, key{1}, key{1}) }
 
-func compressed(below Conn) Conn { return &compressedConn{Conn: below, thrift: thrift{always: true}} }
+func compressed(below link.Conn) link.Conn {
+	return &compressedConn{Conn: below, thrift: thrift{always: true}}
+}
 
 // record returns what a layer makes of data.
-func record(layer func(Conn) Conn, data []byte) []byte {
+func record(layer func(link.Conn) link.Conn, data []byte) []byte {
 	below := new(tape)
 	for c := layer(below); len(data) > 0; {
 		n, _ := c.Write([][]byte{data})
@@ -40,7 +43,7 @@ func record(layer func(Conn) Conn, data []byte) []byte {
 }
 
 // replay returns what a layer reads from a stream, up to its first error.
-func replay(layer func(Conn) Conn, stream []byte) (data []byte, err error) {
+func replay(layer func(link.Conn) link.Conn, stream []byte) (data []byte, err error) {
 	for c := layer(&tape{stream}); ; {
 		arrived, err := c.Peek(wire.Block)
 		if len(arrived) == 0 {
@@ -54,8 +57,8 @@ func replay(layer func(Conn) Conn, stream []byte) (data []byte, err error) {
 var secretText = bytes.Repeat([]byte("a private prompt"), 16)
 
 func TestEitherRankCanAskForEncryption(t *testing.T) {
-	for _, link := range []string{"tcp", "mux"} {
-		p := newPair(t, Config{Links: []string{link}}, func(job *Job) { job.Offers[1].Encrypt = true })
+	for _, name := range []string{"tcp", "mux"} {
+		p := newPair(t, Config{Links: []string{name}}, func(job *link.Job) { job.Offers[1].Encrypt = true })
 		a, b := p.connect(t, 0)
 		if pumped, ok := b.(pumpedConn); ok {
 			b = pumped.Conn
@@ -70,7 +73,7 @@ func TestEitherRankCanAskForEncryption(t *testing.T) {
 			must(t, err)
 		}
 		if s := b.(*sealedConn); bytes.Contains(overheard, secretText[:8]) || s.sealer.key == s.opener.key {
-			t.Errorf("%s carried %q, or has one key for both ways", link, overheard)
+			t.Errorf("%s carried %q, or has one key for both ways", name, overheard)
 		}
 	}
 }
@@ -102,18 +105,18 @@ func TestKeyChangesBeforeItWearsOut(t *testing.T) {
 }
 
 func TestCompressionIsSetUpWhereItMayPay(t *testing.T) {
-	remote := func(job *Job) { job.Offers[1].Host, job.Offers[1].Bound = "there", false }
+	remote := func(job *link.Job) { job.Offers[1].Host, job.Offers[1].Bound = "there", false }
 	for name, tc := range map[string]struct {
 		cfg    Config
-		change func(*Job)
+		change func(*link.Job)
 		want   bool
 	}{
 		"between hosts": {Config{}, remote, true},
-		"on loopback":   {Config{}, func(job *Job) { job.Offers[1].Host = "there" }, false},
+		"on loopback":   {Config{}, func(job *link.Job) { job.Offers[1].Host = "there" }, false},
 		"encrypted":     {Config{Encrypt: true}, remote, false},
 		"off":           {Config{Compress: "off"}, remote, false},
-		"on for one":    {Config{Links: []string{"tcp"}}, func(job *Job) { job.Offers[0].Compress = "on" }, true},
-		"off for one":   {Config{Links: []string{"tcp"}, Compress: "on"}, func(job *Job) { job.Offers[0].Compress = "off" }, false},
+		"on for one":    {Config{Links: []string{"tcp"}}, func(job *link.Job) { job.Offers[0].Compress = "on" }, true},
+		"off for one":   {Config{Links: []string{"tcp"}, Compress: "on"}, func(job *link.Job) { job.Offers[0].Compress = "off" }, false},
 	} {
 		a, b := newPair(t, tc.cfg, tc.change).connect(t, 0)
 		if _, got := a.(*compressedConn); got != tc.want {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goclust/goclust/internal/handshake"
+	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/memfd"
 	"github.com/goclust/goclust/transport/internal/ring"
 )
@@ -78,7 +79,7 @@ func shareRings(ctx context.Context, conn net.Conn, lower bool, size int) (regio
 }
 
 // openShm owns conn and region, even if it fails.
-func openShm(conn net.Conn, region *memfd.Region, lower bool) (Conn, error) {
+func openShm(conn net.Conn, region *memfd.Region, lower bool) (link.Conn, error) {
 	fd, err := detach(conn)
 	if err != nil {
 		region.Close()

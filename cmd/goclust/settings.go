@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/goclust/goclust/internal/jobenv"
+	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/transport"
 )
 
@@ -52,8 +53,8 @@ func readSettings(c *cli.Context, given ...string) (jobenv.Settings, error) {
 		return value
 	})
 	if err == nil {
-		var endpoint *transport.Endpoint
-		if endpoint, err = transport.NewEndpoint(transportConfig(s)); err == nil {
+		var endpoint link.Endpoint
+		if endpoint, err = link.NewEndpoint(transportConfig(s)); err == nil {
 			return s, endpoint.Close()
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"net"
 	"time"
+
+	"github.com/goclust/goclust/internal/link"
 )
 
 // Installed is the Driver, once transport/rdma has been imported on Linux.
@@ -54,7 +56,7 @@ type Place struct {
 // Plus returns the Place n bytes further on.
 func (p Place) Plus(n int) Place { return Place{p.Address + uint64(n), p.Key} }
 
-// Link is a transport.Conn whose card also works on the callers' own memory. The
+// Link is a link.Conn whose card also works on the callers' own memory. The
 // same rules hold: nothing blocks, and nothing is safe for concurrent use.
 //
 // Lend, Put and Get take as many bytes as there is room for. If they return a
@@ -62,6 +64,8 @@ func (p Place) Plus(n int) Place { return Place{p.Address + uint64(n), p.Key} }
 // Abort is called. All take effect at the other end in order with Write, except
 // that a Get may see what is written later.
 type Link interface {
+	link.Conn
+
 	// Lend is Write, but does not copy a long piece that lies in a Region.
 	Lend(bufs [][]byte) (n int, ticket uint64, err error)
 	// Put writes to the other end's memory.

@@ -1,5 +1,5 @@
 // Package p2p is the messaging beneath packages ranks and collectives: it
-// matches sends with receives, and moves their frames over transport.Conns.
+// matches sends with receives, and moves their frames over link.Conns.
 //
 // One mutex guards an Engine and all that belongs to it. Nothing blocks while
 // it is held. Whichever goroutine waits for a request does the I/O itself
@@ -13,8 +13,8 @@ import (
 	"sync"
 
 	"github.com/goclust/goclust/internal/fabric"
+	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/wire"
-	"github.com/goclust/goclust/transport"
 )
 
 // Job is what an Engine needs from the rank around it. It calls these methods
@@ -102,7 +102,7 @@ func New(opts Options) (*Engine, error) {
 // peer is the traffic with one rank, across all groups.
 type peer struct {
 	rank       int
-	conn       transport.Conn
+	conn       link.Conn
 	memory     memoryConn // conn again, if it is one
 	ring       ringConn   // likewise
 	connecting bool
@@ -140,7 +140,7 @@ func (e *Engine) connect(p *peer) {
 	}
 }
 
-func (e *Engine) use(p *peer, conn transport.Conn) {
+func (e *Engine) use(p *peer, conn link.Conn) {
 	p.conn, p.connecting = conn, true
 	p.memory, _ = conn.(memoryConn)
 	p.ring, _ = conn.(ringConn)
@@ -152,7 +152,7 @@ func (e *Engine) use(p *peer, conn transport.Conn) {
 }
 
 // Attach hands over the connection to a rank, or the reason why there is none.
-func (e *Engine) Attach(rank int, conn transport.Conn, err error) {
+func (e *Engine) Attach(rank int, conn link.Conn, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	p := e.peer(rank)

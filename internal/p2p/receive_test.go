@@ -10,8 +10,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/goclust/goclust/internal/elem"
+	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/wire"
-	"github.com/goclust/goclust/transport"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -68,7 +68,7 @@ func newScripted(t *testing.T, room int) scripted {
 	return s.attach(t, s.conn)
 }
 
-func (s scripted) attach(t *testing.T, conn transport.Conn) scripted {
+func (s scripted) attach(t *testing.T, conn link.Conn) scripted {
 	e, err := New(Options{Job: s.job, Size: 2, Window: testWindow})
 	if err != nil {
 		t.Fatal(err)

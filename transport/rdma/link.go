@@ -25,7 +25,7 @@ const (
 	signalEvery = 32
 )
 
-// link is a transport.Conn and a fabric.Link on one queue pair. Its stream is in
+// link is a link.Conn and a fabric.Link on one queue pair. Its stream is in
 // stream.go, and its one-sided transfers are in access.go.
 type link struct {
 	pins

@@ -14,7 +14,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/goclust/goclust/transport"
+	"github.com/goclust/goclust/internal/link"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -75,7 +75,7 @@ func TestCutOffRankIsNamedOnBothSides(t *testing.T) {
 		wg.Go(func() {
 			c, err := Join(t.Context(), Config{
 				Rank: rank, Size: 3, Secret: "s", Addrs: []string{addr}, LostAfter: 1600 * time.Millisecond,
-				Self: Member{Offer: transport.Offer{Host: fmt.Sprint("node", rank)}},
+				Self: Member{Offer: link.Offer{Host: fmt.Sprint("node", rank)}},
 			}, hub)
 			if err != nil {
 				t.Error(err)
@@ -102,7 +102,7 @@ func TestRosterCountsDistinctCPUs(t *testing.T) {
 	var members []*Member
 	for host, ranks := range map[string][][]int{"pinned apart": {{0}, {1}}, "pinned together": {{3}, {3}}, "free": {{0, 1}, {0, 1}}} {
 		for _, cpus := range ranks {
-			members = append(members, &Member{Offer: transport.Offer{Host: host}, CPUs: cpus})
+			members = append(members, &Member{Offer: link.Offer{Host: host}, CPUs: cpus})
 		}
 	}
 	if got := newRoster(members).PerCore; !maps.Equal(got, map[string]int{"pinned apart": 1, "pinned together": 2, "free": 1}) {

@@ -6,12 +6,12 @@ import (
 	"math/rand/v2"
 	"strconv"
 
-	"github.com/goclust/goclust/transport"
+	"github.com/goclust/goclust/internal/link"
 )
 
 // Member is what a rank says of itself when it joins.
 type Member struct {
-	Offer   transport.Offer
+	Offer   link.Offer
 	Process string // the same for ranks that share one
 	CPUs    []int  `json:",omitempty"` // those it may run on; only the hub sees them
 }
@@ -84,7 +84,7 @@ func (r *Roster) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &packed); err != nil {
 		return err
 	}
-	offers := make([]transport.Offer, len(packed.Offers))
+	offers := make([]link.Offer, len(packed.Offers))
 	for i, offer := range packed.Offers {
 		if err := json.Unmarshal(offer, &offers[i]); err != nil {
 			return err

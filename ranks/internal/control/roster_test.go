@@ -7,7 +7,7 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/goclust/goclust/transport"
+	"github.com/goclust/goclust/internal/link"
 )
 
 func TestRosterTravelsWholeAndSmall(t *testing.T) {
@@ -15,7 +15,7 @@ func TestRosterTravelsWholeAndSmall(t *testing.T) {
 	var members []*Member
 	for rank := range size {
 		host := rank % 5
-		members = append(members, &Member{Process: fmt.Sprint("process ", rank/2), Offer: transport.Offer{
+		members = append(members, &Member{Process: fmt.Sprint("process ", rank/2), Offer: link.Offer{
 			Host: fmt.Sprint("node", host), Addrs: []netip.Addr{netip.AddrFrom4([4]byte{192, 0, 2, byte(host)})},
 			Port: uint16(60000 + rank), Links: []string{"tcp", "mux"}, Encrypt: rank == 7,
 		}})

@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/internal/handshake"
+	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/wire"
-	"github.com/goclust/goclust/transport"
 )
 
 const secret = "correct horse battery staple"
@@ -35,7 +35,7 @@ func startMember(ctx context.Context, t *testing.T, rank, size int, addr string,
 	m := &member{heard: make(chan Notice, 8), ready: make(chan struct{})}
 	cfg := Config{
 		Rank: rank, Size: size, Secret: secret, Addrs: []string{addr}, LostAfter: time.Minute,
-		Self: Member{Offer: transport.Offer{Host: "a-private-name"}},
+		Self: Member{Offer: link.Offer{Host: "a-private-name"}},
 	}
 	for _, f := range change {
 		f(&cfg)

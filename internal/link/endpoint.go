@@ -1,0 +1,87 @@
+package link
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"time"
+)
+
+// NewEndpoint checks config, which is a transport.Config. It opens nothing yet.
+// Package transport sets it, so whoever has a Config can call it.
+var NewEndpoint func(config any) (Endpoint, error)
+
+// Endpoint makes and admits the connections of one rank. Call Listen, hand its
+// Offer to the other ranks, and call Serve with theirs.
+type Endpoint interface {
+	// Listen opens a port that is not among reserved, where the Config allows or on
+	// loopback alone. Ranks that give the same host try shared memory and loopback
+	// first.
+	Listen(ctx context.Context, host string, loopbackOnly bool, reserved ...int) (Offer, error)
+
+	// Serve starts to admit the ranks of job. From other goroutines it calls
+	// deliver with at most one Conn for each peer, whichever of the two asked for
+	// it, and with an error for each Connect that fails. The caller closes the
+	// Conns.
+	Serve(job Job, deliver func(peer int, conn Conn, err error)) error
+
+	// Connect starts to open the connection to peer, and returns at once.
+	Connect(peer int)
+
+	// DialControl opens a connection to the Control of peer's [Job], by the same ways
+	// as Connect. Both ends have proved themselves, but it is not encrypted.
+	DialControl(ctx context.Context, peer int) (net.Conn, error)
+
+	// Link returns the name of the link to peer. Until that is open, it is the one
+	// that both ranks expect.
+	Link(peer int) string
+
+	// Fallback returns why data to peer does not take the rdma link, with the cure
+	// after the last semicolon. It is "" if it does, if shared memory is better, if a
+	// Config rules RDMA out, or if neither host has a device.
+	Fallback(peer int) string
+
+	// Close stops listening and connecting. After it, deliver is not called again.
+	Close() error
+}
+
+// Offer tells the other ranks how to reach one. A change here changes wire.Version.
+type Offer struct {
+	Host  string
+	Addrs []netip.Addr
+	Port  uint16
+	Bound bool // it listens only at its one address
+
+	// Memory is the same, and not empty, for ranks that can share memory.
+	Memory string
+
+	// RDMA is set if the rank has a working port. If not, NoRDMA may say why.
+	RDMA   bool   `json:",omitempty"`
+	NoRDMA string `json:",omitempty"`
+
+	// These come from the rank's Config.
+	Links    []string
+	Encrypt  bool
+	Compress string
+}
+
+// Job is what a rank knows of the others once all have met.
+type Job struct {
+	ID     uint64
+	Secret string
+	Rank   int
+	Offers []Offer // one for each rank
+
+	// LostAfter, if set, shortens the wait for a host that ignores a dial, or for
+	// an RDMA path that has died.
+	LostAfter time.Duration
+
+	// Relay, if set, returns a stream to addr as dialled on the host of peer. It
+	// carries the mux link to a rank that cannot be reached directly. ctx bounds
+	// only the opening.
+	Relay func(ctx context.Context, peer int, addr string) (net.Conn, error)
+
+	// Control, if set, takes and closes each connection from another rank's
+	// [Endpoint.DialControl]. It may block, and [Endpoint.Close] waits for it.
+	Control func(net.Conn)
+}
