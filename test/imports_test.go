@@ -9,9 +9,15 @@ import (
 
 const module = "github.com/goclust/goclust/"
 
-// A folder may import those before it. The engine may also use none of the
-// root's internal packages, so it reaches other ranks only as users can.
+// A folder may import those before it.
 var importOrder = []string{"internal", "transport", "ranks", "collectives", "cuda", "engine", "cmd"}
+
+// leaves know nothing of ranks, and import nothing of this module. The engine
+// may use no other internal package, so it reaches other ranks only as users can.
+var leaves = []string{module + "internal/machine"}
+
+// forTests are the internal packages that only tests, and each other, may import.
+var forTests = []string{module + "internal/need", module + "internal/llamacpp", module + "internal/softroce"}
 
 // commandsOwn are the internal packages that only the command may import.
 var commandsOwn = []string{"internal/doctor"}
@@ -39,7 +45,10 @@ func TestImportsRunOneWay(t *testing.T) {
 			to := folder(path)
 			backward := slices.Index(importOrder, to) > slices.Index(importOrder, from) || !slices.Contains(importOrder, to)
 			// What ranks and collectives share is itself built on the transport.
-			if backward && (from != "internal" || to != "transport") || from == "engine" && to == "internal" {
+			if backward && (from != "internal" || to != "transport") ||
+				from == "engine" && to == "internal" && !slices.Contains(leaves, path) ||
+				slices.Contains(leaves, paths[0]) ||
+				slices.Contains(forTests, path) && !slices.Contains(forTests, paths[0]) {
 				t.Errorf("%s imports %s", paths[0], path)
 			}
 		}

@@ -4,16 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
-	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/sys/unix"
 
 	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/engine"
+	"github.com/goclust/goclust/internal/machine"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -65,10 +62,7 @@ func benchModel(ctx context.Context, c *cli.Context, comm *ranks.Comm) error {
 	if err != nil {
 		return err
 	}
-	peak, err := peakResidentBytes()
-	if err != nil {
-		return err
-	}
+	peak := machine.PeakResident()
 	if err := collectives.AllGather(ctx, comm, result.Weights, []int64{info.WeightBytes}); err != nil {
 		return err
 	}
@@ -101,23 +95,4 @@ func tokensPerSecond(c *cli.Context, m *engine.Model, tokens, batch int) (mean f
 		mean += float64(tokens) / took.Seconds() / float64(c.Int("repeat"))
 	}
 	return mean, nil
-}
-
-func peakResidentBytes() (int64, error) {
-	// Linux's getrusage also counts the process that started this one.
-	if status, err := os.ReadFile("/proc/self/status"); err == nil {
-		_, peak, _ := strings.Cut(string(status), "VmHWM:")
-		var kib int64
-		if _, err := fmt.Sscan(peak, &kib); err == nil {
-			return kib << 10, nil
-		}
-	}
-	var usage unix.Rusage
-	if err := unix.Getrusage(unix.RUSAGE_SELF, &usage); err != nil {
-		return 0, fmt.Errorf("reading the peak memory: %w", err)
-	}
-	if runtime.GOOS == "darwin" {
-		return usage.Maxrss, nil
-	}
-	return usage.Maxrss << 10, nil
 }

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goclust/goclust/internal/bind"
+	"github.com/goclust/goclust/internal/machine"
 )
 
 // Survey describes this machine, less its name and ranks. The caller knows the
@@ -24,7 +25,8 @@ func Survey(version, kernels string) Host {
 	for _, addr := range addrs {
 		h.Addrs = append(h.Addrs, addr.String())
 	}
-	h.MemoryBytes, h.AvailableBytes = memory()
+	memory := machine.ReadMemory()
+	h.MemoryBytes, h.AvailableBytes = memory.Total, min(memory.Total, memory.Free, memory.FreeInGroup)
 	h.Load = load()
 	return h
 }

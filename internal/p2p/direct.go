@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/internal/fabric"
+	"github.com/goclust/goclust/internal/machine"
 	"github.com/goclust/goclust/internal/wire"
 )
 
@@ -136,7 +137,7 @@ func (e *Engine) reclaim(r *Request) bool {
 			break
 		}
 		e.mu.Unlock()
-		yieldCore()
+		machine.YieldCore()
 		e.mu.Lock()
 	}
 	return r.done

@@ -3,6 +3,8 @@ package p2p
 import (
 	"runtime"
 	"time"
+
+	"github.com/goclust/goclust/internal/machine"
 )
 
 const (
@@ -64,7 +66,7 @@ func (s *spinner) pause(polite bool) bool {
 	case polite || s.vain%shareEvery == 0:
 		runtime.Gosched()
 	case !contended:
-		yieldCore()
+		machine.YieldCore()
 		s.noteYield(start, now())
 	}
 	return true

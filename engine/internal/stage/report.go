@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/goclust/goclust/engine/internal/survey"
+	"github.com/goclust/goclust/internal/machine"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -19,7 +19,7 @@ func (w *Worker) report() []int64 {
 	if w.decoder != nil {
 		summing = w.decoder.Waited
 	}
-	return []int64{int64(w.busy - summing), int64(summing + w.passing), survey.Resident()}
+	return []int64{int64(w.busy - summing), int64(summing + w.passing), machine.Resident()}
 }
 
 // A Poll is reports on their way to rank 0. It is safe for concurrent use.

@@ -2,7 +2,6 @@ package stage
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/goclust/goclust/collectives"
@@ -78,9 +77,7 @@ func (t *team) sumNear(ctx context.Context, x cpu.Rows, routed bool) error {
 	t.narrowed = slices.Grow(t.narrowed[:0], len(x.Data))[:len(x.Data)]
 	wide, narrow := x.Data, t.narrowed[:len(x.Data)]
 	for i, v := range wide {
-		// As NewBFloat16, but inline. A NaN that arithmetic made stays one.
-		bits := math.Float32bits(v)
-		narrow[i] = ranks.BFloat16((bits + 0x7fff + bits>>16&1) >> 16)
+		narrow[i] = ranks.NewBFloat16(v)
 	}
 	err := collectives.AllReduce(ctx, t.comm, narrow, narrow, ranks.Sum)
 	for i, v := range narrow {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/ranks"
+	"github.com/goclust/goclust/test/bench/internal/figure"
 	"github.com/goclust/goclust/transport"
 )
 
@@ -182,14 +183,10 @@ func processorTime() time.Duration {
 
 func report(rate string, rows []row, idle float64) {
 	fmt.Printf("| %s, %d MiB | median ms | range | speed | against |\n|---|--:|--:|--:|---|\n", rate, sizes[rate]>>20)
-	median := func(r row) float64 {
-		slices.Sort(r.seconds)
-		return r.seconds[len(r.seconds)/2]
-	}
 	for _, r := range rows {
 		base := rows[r.base]
 		fmt.Printf("| %s | %.0f | %.0f to %.0f | %.3f | %s |\n",
-			r.name, 1e3*median(r), 1e3*slices.Min(r.seconds), 1e3*slices.Max(r.seconds), median(base)/median(r), base.name)
+			r.name, 1e3*figure.Median(r.seconds), 1e3*slices.Min(r.seconds), 1e3*slices.Max(r.seconds), figure.Median(base.seconds)/figure.Median(r.seconds), base.name)
 	}
 	fmt.Printf("\nA rank that waits, in three jobs at once, uses %.2f%% of a core.\n\n", 100*idle)
 }

@@ -17,6 +17,8 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"github.com/goclust/goclust/test/bench/internal/figure"
 )
 
 const source = "./test/bench/start"
@@ -64,14 +66,12 @@ type job struct {
 	name   string
 	ranks  int
 	argv   []string
-	ms     []float64 // sorted
-	output string    // of the last run
+	ms     []float64
+	output string // of the last run
 }
 
-func median(sorted []float64) float64 { return sorted[len(sorted)/2] }
-
 func (j *job) times() string {
-	return fmt.Sprintf("%.0f (%.0f to %.0f)", median(j.ms), j.ms[0], j.ms[len(j.ms)-1])
+	return fmt.Sprintf("%.0f (%.0f to %.0f)", figure.Median(j.ms), slices.Min(j.ms), slices.Max(j.ms))
 }
 
 // mpiJobs returns each MPI as it comes, and with its search for networks turned off.
@@ -112,7 +112,6 @@ func interleave(ctx context.Context, jobs []*job) error {
 			}
 			if round > 0 {
 				j.ms = append(j.ms, time.Since(start).Seconds()*1e3)
-				slices.Sort(j.ms)
 			}
 		}
 	}
@@ -126,7 +125,7 @@ func compare(ctx context.Context, jobs []*job) error {
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(w, "EMPTY JOB OF %d\tMS (RANGE)\tTIMES GOCLUST'S\n", jobs[0].ranks)
 	for _, j := range jobs {
-		fmt.Fprintf(w, "%s\t%s\t%.1f\n", j.name, j.times(), median(j.ms)/median(jobs[0].ms))
+		fmt.Fprintf(w, "%s\t%s\t%.1f\n", j.name, j.times(), figure.Median(j.ms)/figure.Median(jobs[0].ms))
 	}
 	return w.Flush()
 }
@@ -146,7 +145,7 @@ func scale(ctx context.Context, jobs []*job) error {
 			}
 			peaks[rank] = float64(kib) / 1024
 		}
-		fmt.Fprintf(w, "%d\t%s\t%.2f\t%.1f\t%.1f\n", j.ranks, j.times(), median(j.ms)/float64(j.ranks), median(slices.Sorted(slices.Values(peaks))), peaks[0])
+		fmt.Fprintf(w, "%d\t%s\t%.2f\t%.1f\t%.1f\n", j.ranks, j.times(), figure.Median(j.ms)/float64(j.ranks), figure.Median(peaks), peaks[0])
 	}
 	return w.Flush()
 }

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/goclust/goclust/internal/machine"
 )
 
 // A Job is a loop. Do runs its iterations from lo up to hi; no two calls that
@@ -132,5 +134,5 @@ func (p *Pool) serve(worker int) {
 // well outnumber the cores.
 func yield() {
 	runtime.Gosched()
-	yieldCore()
+	machine.YieldCore()
 }

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"strings"
 
 	"github.com/goclust/goclust/collectives"
+	"github.com/goclust/goclust/internal/machine"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -29,16 +29,6 @@ func main() {
 		log.Fatal(err)
 	}
 	if !empty {
-		fmt.Println(c.Rank(), peakKiB())
+		fmt.Println(c.Rank(), machine.PeakResident()>>10)
 	}
-}
-
-// peakKiB is not from getrusage, which counts what the agent held before the exec.
-func peakKiB() string {
-	status, err := os.ReadFile("/proc/self/status")
-	_, rest, found := strings.Cut(string(status), "VmHWM:")
-	if !found {
-		log.Fatalf("memory is measured only on Linux: %v", err)
-	}
-	return strings.Fields(rest)[0]
 }

@@ -2,14 +2,7 @@
 
 package p2p
 
-import (
-	"runtime"
-
-	"golang.org/x/sys/unix"
-)
-
-// yieldCore does what it can where Go offers no sched_yield.
-func yieldCore() { runtime.Gosched() }
+import "golang.org/x/sys/unix"
 
 // pollNow fills in which of fds are ready. If it fails, none is this time.
 func pollNow(fds []unix.PollFd) { _, _ = unix.Poll(fds, 0) }

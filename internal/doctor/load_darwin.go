@@ -6,12 +6,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// memory leaves out what is available, which macOS gives only to C programs.
-func memory() (total, available uint64) {
-	total, _ = unix.SysctlUint64("hw.memsize")
-	return total, 0
-}
-
 func load() float64 {
 	// Three averages of 32 bits, padding, and their scale.
 	raw, _ := unix.SysctlRaw("vm.loadavg")

@@ -1,5 +1,0 @@
-package survey
-
-import "os"
-
-func freeMemory() memory { return linuxMemory(os.DirFS("/")) }
