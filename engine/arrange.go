@@ -42,6 +42,7 @@ func (m *Model) install(ctx context.Context, p *plan.Plan, settings stage.Settin
 		return err
 	}
 	params := m.file.Params
+	m.mostCacheBytes = p.Shares[c.Rank()].TokenBytes * float64(p.CacheTokens)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.info = Info{Name: params.Name, Layers: params.Layers, Context: p.Context, WeightBytes: m.worker.WeightBytes(), Threads: settings.Threads}
@@ -75,7 +76,13 @@ func (m *Model) decide(ctx context.Context, predict bool) (*plan.Plan, stage.Set
 	m.gpus = surveyed.GPUs
 	var p *plan.Plan
 	if c.Rank() == 0 {
-		p, err = choose(m.weights.ID, plan.Request{Shape: shape, Nodes: surveyed.Nodes, Split: wish.Split, Context: m.wantedContext(), Exact: m.opts.Context > 0})
+		if m.draft != nil {
+			surveyed.Nodes[0].Free = max(0, surveyed.Nodes[0].Free-m.draft.mostCacheBytes)
+		}
+		p, err = choose(m.weights.ID, plan.Request{
+			Shape: shape, Nodes: surveyed.Nodes, Split: wish.Split,
+			Context: m.wantedContext(), Exact: m.opts.Context > 0, Draft: m.opts.isDraft,
+		})
 	}
 	// On rank 0 the refusal needs no rank's name in front.
 	refusal := err

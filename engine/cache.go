@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"time"
 
 	"github.com/goclust/goclust/engine/internal/weights/store"
@@ -21,8 +22,8 @@ type CachedModel struct {
 }
 
 // CachedModels lists this host's cache, the last used first.
-func CachedModels() ([]CachedModel, error) {
-	root, err := store.Dir()
+func CachedModels(ctx context.Context) ([]CachedModel, error) {
+	root, err := cacheRoot(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -37,10 +38,18 @@ func CachedModels() ([]CachedModel, error) {
 // PruneCache removes from this host's cache the files of a model that have gone
 // unused for a time, or all of them if that is 0. It removes nothing while a job
 // has the model open, and reports that as busy.
-func PruneCache(id string, unused time.Duration) (freed int64, busy bool, err error) {
-	root, err := store.Dir()
+func PruneCache(ctx context.Context, id string, unused time.Duration) (freed int64, busy bool, err error) {
+	root, err := cacheRoot(ctx)
 	if err != nil {
 		return 0, false, err
 	}
 	return store.Prune(root, id, unused)
+}
+
+// cacheRoot is the one look at ctx: work on a folder is short, and waits for no lock.
+func cacheRoot(ctx context.Context) (string, error) {
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
+	return store.Dir()
 }

@@ -71,6 +71,9 @@ func (e *ChatError) Unwrap() error { return e.Err }
 // EncodeChat returns the prompt for a chat, by the model's own template. It is
 // for rank 0. [Tokenizer.Template] offers other templates, and tools' grammar.
 func (m *Model) EncodeChat(chat *Chat) ([]int32, error) {
+	if m.vocab == nil {
+		return nil, errNotFirst
+	}
 	t, err := m.Tokenizer().Template("")
 	if err != nil {
 		return nil, err

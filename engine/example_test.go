@@ -33,3 +33,37 @@ func Example() {
 		log.Fatal(err)
 	}
 }
+
+// Run alone, this answers a question with JSON that fits a schema.
+func ExampleModel_EncodeChat() {
+	ctx := context.Background()
+	c, err := ranks.Join(ctx, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	m, err := engine.Load(ctx, c, "hf:HuggingFaceTB/SmolLM2-135M-Instruct", &engine.Options{Quant: "q8_0"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	var request engine.Request
+	request.Tokens, err = m.EncodeChat(&engine.Chat{Messages: []engine.Message{{Role: "user", Content: "Is the sea salty?"}}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	if request.Grammar, err = engine.JSONGrammar([]byte(`{"enum": ["yes", "no"]}`)); err != nil {
+		log.Fatal(err)
+	}
+	for token, failure := range m.Generate(ctx, request) {
+		fmt.Print(token.Text)
+		err = failure
+	}
+	if err := errors.Join(err, m.Close(ctx), c.Close(ctx)); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func ExampleRequest_Check() {
+	request := engine.Request{Prompt: "Once upon a time", TopP: 95}
+	fmt.Println(request.Check())
+	// Output: top-p is 95; use a number from 0 to 1, where either end turns it off
+}

@@ -2,44 +2,9 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"iter"
 	"slices"
 )
-
-// A Request asks for a text to be continued. With only a prompt, it takes the
-// likeliest token each time until the model ends the text or the context is
-// full.
-type Request struct {
-	// Prompt is raw text. It gets a start token if the model wants one, and
-	// the spellings of special tokens in it are read as those tokens.
-	Prompt string
-	// Tokens, if set, are the whole prompt, in place of Prompt.
-	Tokens []int32
-
-	MaxTokens int      // the most to generate, or 0 for no limit
-	Stop      []string // the text ends before the first of these
-	IgnoreEnd bool     // go on past the model's end-of-text tokens
-
-	// These apply in this order; 0 turns one off.
-	LogitBias        map[int32]float32 // added to the logits of these tokens
-	RepeatPenalty    float32           // above 1 discourages the last 64 tokens
-	PresencePenalty  float32           // taken once from the logit of each token generated
-	FrequencyPenalty float32           // taken for each time that it was
-	TopK             int               // keep this many tokens
-	TopP             float32           // keep the fewest that hold this much probability
-	MinP             float32           // keep those at least this likely, relative to the best
-	Temperature      float32           // 0 is greedy
-
-	Seed uint64 // 0 draws one at random
-
-	Grammar *Grammar // if set, the form that the continuation must have
-
-	Logprobs    bool // report each token's probability
-	TopLogprobs int  // and that of this many of the likeliest in its place
-
-	_ [0]func()
-}
 
 // A Token is one step of a continuation.
 type Token struct {
@@ -84,15 +49,15 @@ func (m *Model) Generate(ctx context.Context, r Request) iter.Seq2[Token, error]
 }
 
 func (m *Model) generate(ctx context.Context, r *Request, yield func(Token) bool) error {
+	if m.vocab == nil {
+		return errNotFirst
+	}
 	p, err := newPicker(m.vocab, r)
 	if err != nil {
 		return err
 	}
 	history := slices.Clone(r.Tokens)
-	switch {
-	case len(history) > 0 && r.Prompt != "":
-		return errors.New("the request has both Prompt and Tokens; set one")
-	case len(history) == 0 && m.vocab != nil:
+	if len(history) == 0 {
 		history = m.Encode(r.Prompt)
 	}
 	keep := p.sampler.Candidates()

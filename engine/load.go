@@ -73,7 +73,7 @@ func (m *Model) open(ctx context.Context, name string) error {
 		return err
 	}
 	m.weights, err = weights.Open(ctx, m.comm, name, weights.Options{
-		Quant: typeNames[strings.ToLower(opts.Quant)], Download: opts.Progress, Transfer: opts.Transfer,
+		Quant: typeNames[strings.ToLower(opts.Quant)], Download: opts.Download, Transfer: opts.Transfer,
 		Notice: func(text string) { cmp.Or(opts.Logger, slog.Default()).Warn(text) },
 	})
 	if err != nil {

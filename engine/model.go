@@ -17,7 +17,10 @@ import (
 	"github.com/goclust/goclust/ranks"
 )
 
-var errClosed = errors.New("the model is closed")
+var (
+	errClosed   = errors.New("the model is closed")
+	errNotFirst = errors.New("only rank 0 uses the model; the other ranks call Follow")
+)
 
 // A Model is one rank's share of a language model. Its methods are safe to call
 // from many goroutines.
@@ -44,6 +47,8 @@ type Model struct {
 	ended  bool           // the steps have
 	broken error          // why, if not by Close
 	closed bool
+
+	mostCacheBytes float64 // that this rank's KV cache may grow to
 
 	mu        sync.Mutex // guards the fields below, and the leader's queue
 	info      Info
@@ -81,12 +86,19 @@ func (m *Model) Tokenizer() *Tokenizer {
 	return &Tokenizer{m.vocab}
 }
 
-// Encode returns the tokens of a raw prompt, as Generate would read it. It is
-// for rank 0.
-func (m *Model) Encode(text string) []int32 { return m.Tokenizer().Encode(text, nil) }
+// Encode returns the tokens of a raw prompt, as Generate would read it. It
+// panics on any rank but 0.
+func (m *Model) Encode(text string) []int32 { return m.mustTokenize().Encode(text, nil) }
 
-// Decode returns the text of tokens. It is for rank 0.
-func (m *Model) Decode(tokens []int32) string { return m.Tokenizer().Decode(tokens) }
+// Decode returns the text of tokens. It panics on any rank but 0.
+func (m *Model) Decode(tokens []int32) string { return m.mustTokenize().Decode(tokens) }
+
+func (m *Model) mustTokenize() *Tokenizer {
+	if m.vocab == nil {
+		panic(errNotFirst)
+	}
+	return m.Tokenizer()
+}
 
 // Follow does this rank's part of whatever rank 0 asks of the model, and
 // returns nil once rank 0 has closed it. It is for all ranks but 0.

@@ -51,13 +51,13 @@ type Options struct {
 	// Logger is told on rank 0 of lost ranks, and of copies of the model that are
 	// damaged or differ. The default is [slog.Default].
 	Logger *slog.Logger
-	// Progress, if set, is called as the files of an hf: name download.
-	Progress func(file string, done, total int64)
+	// Download, if set, is called as the files of an hf: name arrive.
+	Download func(file string, done, total int64)
 	// Transfer, if set, is called on rank 0 as a host is sent the weights that it
 	// lacks, and last with done equal to total.
 	Transfer func(host string, done, total int64)
 
-	_ [0]func()
+	isDraft bool
 }
 
 func (o *Options) check() error {

@@ -2,8 +2,6 @@ package engine
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 
 	"github.com/goclust/goclust/engine/internal/grammar"
 	"github.com/goclust/goclust/engine/internal/sample"
@@ -36,18 +34,7 @@ type picker struct {
 }
 
 func newPicker(vocab *tokenizer.Tokenizer, r *Request) (*picker, error) {
-	switch {
-	case r.MaxTokens < 0:
-		return nil, fmt.Errorf("cannot generate %d tokens; give a positive number, or 0 for no limit", r.MaxTokens)
-	case r.TopLogprobs < 0:
-		return nil, fmt.Errorf("TopLogprobs is %d; give a count of tokens", r.TopLogprobs)
-	case r.IgnoreEnd && r.Grammar != nil:
-		return nil, errors.New("the request has both IgnoreEnd and a Grammar; set one")
-	}
-	sampler, err := sample.New(sample.Params{
-		Temperature: r.Temperature, TopK: r.TopK, TopP: r.TopP, MinP: r.MinP, Seed: r.Seed, Bias: r.LogitBias,
-		RepeatPenalty: r.RepeatPenalty, PresencePenalty: r.PresencePenalty, FrequencyPenalty: r.FrequencyPenalty,
-	})
+	sampler, err := r.sampler()
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ type sequence struct {
 func (m *Model) begin(ctx context.Context, tokens []int32) (*sequence, error) {
 	switch {
 	case m.leader == nil:
-		return nil, errors.New("only rank 0 uses the model; the other ranks call Follow")
+		return nil, errNotFirst
 	case len(tokens) == 0:
 		return nil, errors.New("the prompt is empty, and this model has no start token; give it some text")
 	case len(tokens) > m.Info().Context:

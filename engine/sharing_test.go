@@ -182,7 +182,9 @@ func TestDraftCountsTowardsMemory(t *testing.T) {
 	path := longModel(t, 0)
 	onRanks(t, 2, path, Options{Draft: path, Memory: limit}, func(_ context.Context, m *Model) error {
 		shares := m.Placement().Shares
-		if want := limit - m.draft.Info().WeightBytes; shares[0].FreeBytes != want || shares[1].FreeBytes != limit {
+		draft := m.draft.Placement()
+		cache := draft.Shares[0].CacheBytes / int64(draft.Context) * int64(draft.CacheTokens)
+		if want := limit - m.draft.Info().WeightBytes - cache; shares[0].FreeBytes != want || shares[1].FreeBytes != limit {
 			t.Errorf("got %+v, want %d bytes free on rank 0", shares, want)
 		}
 		return nil

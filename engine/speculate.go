@@ -1,14 +1,11 @@
 package engine
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/goclust/goclust/engine/internal/batch"
-	"github.com/goclust/goclust/engine/internal/exchange"
 )
 
 // A step over a few tokens takes little longer than over one, and no more rounds
@@ -145,42 +142,4 @@ func lookUp(text []int32, n int) []int32 {
 		}
 	}
 	return text[at:min(at+n, len(text))]
-}
-
-// loadDraft runs before the survey, which then sees the memory that it takes.
-func (m *Model) loadDraft(ctx context.Context) error {
-	color := -1
-	if m.leader != nil && m.opts.Draft != "" {
-		color = 0
-	}
-	alone, err := m.comm.Split(ctx, color, 0)
-	if err != nil {
-		return err
-	}
-	if alone != nil {
-		opts := Options{Device: m.opts.Device, Logger: m.opts.Logger, Threads: m.opts.Threads, Memory: m.opts.Memory, KVType: m.opts.KVType, Progress: m.opts.Progress}
-		if m.draft, err = Load(ctx, alone, m.opts.Draft, &opts); err == nil {
-			if err = m.checkDraft(); m.opts.Memory > 0 {
-				m.opts.Memory = max(1, m.opts.Memory-m.draft.Info().WeightBytes)
-			}
-		} else {
-			_ = alone.Close(ctx) // it has no other rank to fail
-			err = fmt.Errorf("the draft model: %w", err)
-		}
-	}
-	return exchange.Error(ctx, m.comm, err)
-}
-
-// checkDraft allows the few special tokens in which a family's models differ.
-func (m *Model) checkDraft() error {
-	ours, theirs, differ := m.vocab, m.draft.vocab, 0
-	for id := range int32(min(ours.Size(), theirs.Size())) {
-		if !bytes.Equal(ours.Piece(id), theirs.Piece(id)) {
-			differ++
-		}
-	}
-	if differ += max(ours.Size(), theirs.Size()) - min(ours.Size(), theirs.Size()); differ > ours.Size()/100 {
-		return fmt.Errorf("the draft model has another vocabulary, with %d tokens that differ; use a small model of the same family", differ)
-	}
-	return nil
 }

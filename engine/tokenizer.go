@@ -23,13 +23,13 @@ type EncodeOptions struct {
 }
 
 // OpenTokenizer reads only the tokenizer of a model, named as for Load, or of a
-// GGUF file that holds just a vocabulary. Of opts it uses Progress.
+// GGUF file that holds just a vocabulary. Of opts it uses Download.
 func OpenTokenizer(ctx context.Context, name string, opts *Options) (*Tokenizer, error) {
 	path, err := name, error(nil)
 	if name == "" {
 		err = weights.ErrNoName
 	} else if hub.IsName(name) {
-		path, err = hub.ResolveTokenizer(ctx, name, cmp.Or(opts, &Options{}).Progress)
+		path, err = hub.ResolveTokenizer(ctx, name, cmp.Or(opts, &Options{}).Download)
 	}
 	if err != nil {
 		return nil, err

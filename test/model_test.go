@@ -162,13 +162,16 @@ func TestBadModelInputIsOneLine(t *testing.T) {
 		"mamba":       {"-m", changed(func(b []byte) { copy(after(b, "general.architecture")[12:], "mamba") })},
 		"IQ2_XXS":     {"-m", changed(func(b []byte) { after(b, "blk.0.attn_q.weight")[20] = 16 })},
 		"holds 16":    {"-m", model, "-p", strings.Repeat("word ", 30)},
-		"top-p":       {"-m", model, "--top-p", "7"},
-		"no-such.txt": {"-m", model, "-f", "no-such.txt"},
+		"no-such.txt": {"-m", "absent.gguf", "-f", "no-such.txt"}, // told before any load
 	} {
 		begin(t, goclust(t, append([]string{"generate"}, args...)...)).fails(1, phrase)
 		checkToldOnce(t, begin(t, launchCmd(t, append([]string{"-n", "4", "goclust", "generate"}, args...)...)), phrase)
 	}
-	checkToldOnce(t, begin(t, launchCmd(t, "-n", "4", "goclust", "generate", "--tmep", "0")), "tmep")
+	for _, flag := range []string{"tmep", "top-p"} {
+		args := []string{"generate", "-m", "absent.gguf", "--" + flag, "7"}
+		begin(t, goclust(t, args...)).fails(2, flag)
+		checkToldOnce(t, begin(t, launchCmd(t, append([]string{"-n", "4", "goclust"}, args...)...)), flag)
+	}
 }
 
 // checkToldOnce wants a failure's cause once, and at most the launcher's line

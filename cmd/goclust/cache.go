@@ -61,13 +61,13 @@ func pruneCache(c *cli.Context) error {
 	if c.IsSet("older-than") && err != nil {
 		return usageErrorf(c, "--older-than %v", err)
 	}
-	prune := func() (pruned []engine.CachedModel, _ error) {
-		models, err := engine.CachedModels()
+	prune := func(ctx context.Context) (pruned []engine.CachedModel, _ error) {
+		models, err := engine.CachedModels(ctx)
 		for _, m := range models {
 			if want := strings.TrimSpace(c.String("model")); c.IsSet("model") && !strings.EqualFold(m.ID, want) && !strings.EqualFold(m.Name, want) {
 				continue
 			}
-			if m.Bytes, m.Busy, err = engine.PruneCache(m.ID, unused); err != nil {
+			if m.Bytes, m.Busy, err = engine.PruneCache(ctx, m.ID, unused); err != nil {
 				break
 			}
 			pruned = append(pruned, m)
@@ -101,9 +101,11 @@ func parseAge(text string) (time.Duration, error) {
 	return age, nil
 }
 
+type cacheWork func(context.Context) ([]engine.CachedModel, error)
+
 // onCaches runs work once on each host, and gives rank 0 the results. Hosts take
 // turns, since they may share a cache and would find each other in the way.
-func onCaches(c *cli.Context, work func() ([]engine.CachedModel, error), show func([]cacheRow) error) error {
+func onCaches(c *cli.Context, work cacheWork, show func([]cacheRow) error) error {
 	return onRanks(c, func(ctx context.Context, comm *ranks.Comm) error {
 		rows, seen := []cacheRow{}, map[string]bool{}
 		for r := range comm.Size() {
@@ -128,12 +130,12 @@ func onCaches(c *cli.Context, work func() ([]engine.CachedModel, error), show fu
 }
 
 // takeCacheTurn runs work on one rank, and returns its result on rank 0.
-func takeCacheTurn(ctx context.Context, comm *ranks.Comm, turn int, work func() ([]engine.CachedModel, error)) (models []engine.CachedModel, err error) {
+func takeCacheTurn(ctx context.Context, comm *ranks.Comm, turn int, work cacheWork) (models []engine.CachedModel, err error) {
 	const maxListing = 64 << 20
 	var text []byte
 	switch comm.Rank() {
 	case turn:
-		if models, err = work(); err == nil && turn != 0 {
+		if models, err = work(ctx); err == nil && turn != 0 {
 			text, err = json.Marshal(models)
 			err = errors.Join(err, ranks.Send(ctx, comm, 0, 0, text))
 		}

@@ -16,7 +16,6 @@ import (
 
 	"github.com/goclust/goclust/cmd/goclust/internal/prompt"
 	"github.com/goclust/goclust/engine"
-	"github.com/goclust/goclust/ranks"
 )
 
 func chatCommand() *cli.Command {
@@ -28,22 +27,10 @@ func chatCommand() *cli.Command {
 			templateFlag(),
 		)...),
 		Action: func(c *cli.Context) error {
-			if err := checkMaxTokens(c); err != nil {
+			if err := checkSampling(c); err != nil {
 				return err
 			}
-			if err := checkModelNamed(c); err != nil {
-				return err
-			}
-			return onRanks(c, func(_ context.Context, comm *ranks.Comm) (err error) {
-				var source string
-				if comm.Rank() == 0 { // before a long load
-					if source, err = readTemplate(c); err != nil {
-						return err
-					}
-				}
-				_, err = withModel(c, comm, func(m *engine.Model, description string) error { return chat(c, m, source, description) })
-				return err
-			})
+			return onModel(c, readTemplate, chat)
 		},
 	}
 }

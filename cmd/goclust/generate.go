@@ -26,10 +26,10 @@ func generateCommand() *cli.Command {
 			if c.IsSet("prompt") && c.IsSet("file") {
 				return usageErrorf(c, "give -p or -f, not both")
 			}
-			if err := checkMaxTokens(c); err != nil {
+			if err := checkSampling(c); err != nil {
 				return err
 			}
-			return onModel(c, func(m *engine.Model, description string) error { return generate(c, m, description) })
+			return onModel(c, readPrompt, generate)
 		},
 	}
 }
@@ -43,11 +43,9 @@ type generation struct {
 	DecodeTPS    float64       `json:"decode_tps"`
 }
 
-func generate(c *cli.Context, m *engine.Model, description string) error {
-	request, err := newRequest(c, m)
-	if err != nil {
-		return err
-	}
+func generate(c *cli.Context, m *engine.Model, prompt, description string) (err error) {
+	request := samplingRequest(c)
+	request.Tokens, request.IgnoreEnd = m.Encode(prompt), c.Bool("ignore-end")
 	var text strings.Builder
 	out, log := io.MultiWriter(&text, c.App.Writer), c.App.ErrWriter
 	if c.Bool("json") {
@@ -86,14 +84,4 @@ func generate(c *cli.Context, m *engine.Model, description string) error {
 	fmt.Fprintf(log, "prompt: %s, %.1f tokens/s; generated: %s, %.1f tokens/s\n",
 		count(result.PromptTokens, "token"), result.PromptTPS, count(len(result.Tokens), "token"), result.DecodeTPS)
 	return nil
-}
-
-func newRequest(c *cli.Context, m *engine.Model) (_ engine.Request, err error) {
-	prompt := c.String("prompt")
-	if c.IsSet("file") {
-		prompt, err = readText(c.Context, c.String("file"))
-	}
-	request := samplingRequest(c)
-	request.Tokens, request.IgnoreEnd = m.Encode(prompt), c.Bool("ignore-end")
-	return request, err
 }

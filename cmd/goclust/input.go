@@ -7,9 +7,18 @@ import (
 	"os"
 	"strings"
 
+	"github.com/urfave/cli/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
+
+// readPrompt returns the text of -f, or else of -p.
+func readPrompt(c *cli.Context) (string, error) {
+	if c.IsSet("file") {
+		return readText(c.Context, c.String("file"))
+	}
+	return c.String("prompt"), nil
+}
 
 // readInput reads a whole file, or standard input for "-".
 func readInput(ctx context.Context, path string) (string, error) {

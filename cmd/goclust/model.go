@@ -77,13 +77,20 @@ func checkModelNamed(c *cli.Context) error {
 // accepted its input, so that a refusal is the only line.
 type leader func(m *engine.Model, description string) error
 
-// onModel loads the model on every rank and runs lead on rank 0.
-func onModel(c *cli.Context, lead leader) error {
+// onModel loads the model on every rank and runs lead on rank 0. That rank reads
+// its input first, so that a wrong file is told before a long load.
+func onModel(c *cli.Context, read func(*cli.Context) (string, error), lead func(c *cli.Context, m *engine.Model, input, description string) error) error {
 	if err := checkModelNamed(c); err != nil {
 		return err
 	}
-	return onRanks(c, func(_ context.Context, comm *ranks.Comm) error {
-		_, err := withModel(c, comm, lead)
+	return onRanks(c, func(_ context.Context, comm *ranks.Comm) (err error) {
+		var input string
+		if comm.Rank() == 0 {
+			if input, err = read(c); err != nil {
+				return err
+			}
+		}
+		_, err = withModel(c, comm, func(m *engine.Model, description string) error { return lead(c, m, input, description) })
 		return err
 	})
 }
@@ -96,7 +103,7 @@ func modelOptions(c *cli.Context, comm *ranks.Comm) (_ *engine.Options, finish f
 	}
 	downloads := newDownloadDisplay(c.App.ErrWriter)
 	if comm.Rank() == 0 {
-		opts.Progress, opts.Transfer = downloads.update, downloads.transfer
+		opts.Download, opts.Transfer = downloads.update, downloads.transfer
 	}
 	return opts, downloads.finish
 }

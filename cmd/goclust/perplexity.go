@@ -29,16 +29,12 @@ func perplexityCommand() *cli.Command {
 			if c.String("file") == "" {
 				return usageErrorf(c, "name a text with -f")
 			}
-			return onModel(c, func(m *engine.Model, description string) error { return perplexity(c, m, description) })
+			return onModel(c, readPrompt, perplexity)
 		},
 	}
 }
 
-func perplexity(c *cli.Context, m *engine.Model, description string) error {
-	text, err := readText(c.Context, c.String("file"))
-	if err != nil {
-		return err
-	}
+func perplexity(c *cli.Context, m *engine.Model, text, description string) error {
 	tokens := m.Tokenizer().Encode(text, &engine.EncodeOptions{NoSpecial: true})
 	size := cmp.Or(c.Int("ctx"), min(defaultChunk, m.Info().Context))
 	switch {
@@ -72,6 +68,6 @@ func perplexity(c *cli.Context, m *engine.Model, description string) error {
 	if c.Bool("json") {
 		return json.NewEncoder(c.App.Writer).Encode(map[string]float64{"perplexity": value, "standard_error": standardError, "tokens": n})
 	}
-	_, err = fmt.Fprintf(c.App.Writer, "%.4f +/- %.4f\n", value, standardError)
+	_, err := fmt.Fprintf(c.App.Writer, "%.4f +/- %.4f\n", value, standardError)
 	return err
 }

@@ -20,9 +20,13 @@ func samplingFlags(own ...cli.Flag) []cli.Flag {
 	)
 }
 
-func checkMaxTokens(c *cli.Context) error {
+func checkSampling(c *cli.Context) error {
 	if c.IsSet("max-tokens") && c.Int("max-tokens") < 1 {
 		return usageErrorf(c, "-n must be 1 or more; leave it out to go on until the model stops")
+	}
+	request := samplingRequest(c)
+	if err := request.Check(); err != nil {
+		return usageErrorf(c, "%v", err)
 	}
 	return nil
 }

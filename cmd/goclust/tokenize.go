@@ -32,7 +32,7 @@ func tokenize(c *cli.Context) error {
 		return err
 	}
 	downloads := newDownloadDisplay(c.App.ErrWriter)
-	tokenizer, err := engine.OpenTokenizer(c.Context, c.String("model"), &engine.Options{Progress: downloads.update})
+	tokenizer, err := engine.OpenTokenizer(c.Context, c.String("model"), &engine.Options{Download: downloads.update})
 	downloads.finish()
 	if err != nil {
 		return err

@@ -227,11 +227,14 @@ func (p *planner) assess(l Layout) candidate {
 }
 
 func (p *planner) complete(c candidate) *Plan {
-	tokens := float64(mostSequences * cacheTokens(p.Context))
+	// The host's other programs need some room to grow, too.
+	tokens, ofSpare := float64(mostSequences*cacheTokens(p.Context)), 0.8
+	if p.Draft {
+		ofSpare = 0.1
+	}
 	for _, s := range c.shares {
 		if s.TokenBytes > 0 {
-			// The host's other programs need some room to grow, too.
-			tokens = min(tokens, 0.8*(s.FreeBytes-s.WeightBytes-s.WorkBytes)/s.TokenBytes)
+			tokens = min(tokens, ofSpare*(s.FreeBytes-s.WeightBytes-s.WorkBytes)/s.TokenBytes)
 		}
 	}
 	plan := &Plan{Layout: c.Layout, Shares: c.shares}

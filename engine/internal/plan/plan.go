@@ -67,6 +67,8 @@ type Request struct {
 	// it is cut to what fits.
 	Context int
 	Exact   bool
+	// Draft says that another model is yet to load, and should get most of the memory.
+	Draft bool
 	// Last, if set, is how the same model was laid out on the same hosts.
 	Last *Layout
 }

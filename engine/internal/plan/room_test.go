@@ -22,6 +22,34 @@ func fillsInTurn(r Request) bool {
 	return false
 }
 
+func TestLogitsTakeRoom(t *testing.T) {
+	wide := mistral
+	wide.Vocab = 256000
+	work := func(s Shape) (first, second float64) {
+		p, err := Choose(Request{Shape: s, Nodes: boards(2, 7<<30, gigabit), Split: Tensor, Context: 1024})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return p.Shares[0].WorkBytes, p.Shares[1].WorkBytes
+	}
+	first, second := work(mistral)
+	wideFirst, wideSecond := work(wide)
+	rows := float64(4 * logitRows * (wide.Vocab - mistral.Vocab))
+	if wideSecond-second != rows || wideFirst-first != 3*rows {
+		t.Errorf("the ranks need %g and %g bytes more, where the logits are %g more", wideFirst-first, wideSecond-second, rows)
+	}
+}
+
+func TestDraftLeavesMostOfTheMemory(t *testing.T) {
+	p, err := Choose(Request{Shape: mistral, Nodes: boards(1, 24<<30, gigabit), Split: Auto, Context: 32768, Draft: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if s := p.Shares[0]; s.TokenBytes*float64(p.CacheTokens) > s.FreeBytes/10 || p.Context < 4096 {
+		t.Errorf("it may cache %d tokens, in contexts of %d", p.CacheTokens, p.Context)
+	}
+}
+
 func TestWhatAPlainPipelineHoldsIsNotRefused(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
 	for _, split := range []string{Auto, Pipeline} {

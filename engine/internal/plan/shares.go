@@ -11,6 +11,9 @@ const MaxBatch = 256
 // runtimeBytes is what a rank needs besides weights, caches and activations.
 const runtimeBytes = 32 << 20
 
+// logitRows is the answers, or guessed tokens, that a step has room for.
+const logitRows = 16
+
 // A planner is a request with what many layouts need of it.
 type planner struct {
 	Request
@@ -65,6 +68,10 @@ func (p *planner) shares(l Layout) []Share {
 		s.TokenBytes = p.Shape.CacheBytes * float64(s.Layers.Len()*s.KVHeads.Len())
 		if s.Layers.Len() > 0 {
 			s.WorkBytes = runtimeBytes + 4*MaxBatch*float64(4*p.Shape.Width+2*(s.Heads.Len()+s.KVHeads.Len())*p.Shape.HeadDim+s.FeedForward.Len())
+		}
+		// A rank computes and packs its logits. Rank 0 receives and unpacks them all.
+		if s.WorkBytes += 2 * 4 * logitRows * float64(s.Vocab.Len()); s.Embeds {
+			s.WorkBytes += 2 * 4 * logitRows * float64(p.Shape.Vocab)
 		}
 	}
 	return shares

@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/goclust/goclust/engine/internal/jinja"
+	"github.com/goclust/goclust/engine/internal/orderedjson"
+	"github.com/goclust/goclust/engine/internal/toolcall"
+)
+
+// variables are those that transformers gives a template.
+func (t *Template) variables(chat *Chat, shortIDs bool) (map[string]any, error) {
+	if len(chat.Messages) == 0 {
+		return nil, &ChatError{Field: "Messages", Err: errors.New("the chat has no messages")}
+	}
+	var messages []any
+	for _, m := range chat.Messages {
+		messages = append(messages, messageValue(m, shortIDs))
+	}
+	files := t.vocab.Chat()
+	variables := map[string]any{
+		"messages": messages, "tools": nil, "documents": nil, "add_generation_prompt": true,
+		"bos_token": jinja.Own(files.BOS), "eos_token": jinja.Own(files.EOS),
+	}
+	var tools []any
+	for _, tool := range chat.Tools {
+		parameters, err := orderedjson.Parse([]byte(cmp.Or(string(tool.Parameters), `{"type": "object", "properties": {}}`)))
+		if err != nil {
+			return nil, &ChatError{Field: "Tools", Err: fmt.Errorf("the parameters of %.64s: %w", tool.Name, err)}
+		}
+		tools = append(tools, members("type", "function", "function", members("name", tool.Name, "description", tool.Description, "parameters", parameters)))
+		variables["tools"] = tools
+	}
+	if chat.Variables == nil {
+		return variables, nil
+	}
+	parsed, err := orderedjson.Parse(chat.Variables)
+	more, ok := parsed.(orderedjson.Object)
+	if !ok {
+		return nil, &ChatError{Field: "Variables", Err: cmp.Or(err, errors.New("the template's variables must be a JSON object"))}
+	}
+	for _, m := range more {
+		if _, taken := variables[m.Key]; taken && m.Key != "add_generation_prompt" && m.Key != "documents" {
+			return nil, &ChatError{Field: "Variables", Err: fmt.Errorf("the template's variable %s cannot be replaced", m.Key)}
+		}
+		variables[m.Key] = m.Value
+	}
+	return variables, nil
+}
+
+func members(keysAndValues ...any) (o orderedjson.Object) {
+	for pair := range slices.Chunk(keysAndValues, 2) {
+		o = append(o, orderedjson.Member{Key: pair[0].(string), Value: pair[1]})
+	}
+	return o
+}
+
+func messageValue(m Message, shortIDs bool) orderedjson.Object {
+	id := func(id string) string {
+		if !shortIDs || len(id) == len(toolcall.ProbeID) {
+			return id
+		}
+		sum := sha256.Sum256([]byte(id))
+		return hex.EncodeToString(sum[:])[:len(toolcall.ProbeID)]
+	}
+	role := any(m.Role)
+	if slices.Contains([]string{"system", "user", "assistant", "tool"}, m.Role) {
+		role = jinja.Own(m.Role) // some templates build a special token from it
+	}
+	fields := []any{"role", role, "content", m.Content}
+	if m.Name != "" {
+		fields = append(fields, "name", m.Name)
+	}
+	if m.CallID != "" {
+		fields = append(fields, "tool_call_id", id(m.CallID))
+	}
+	var calls []any
+	for _, call := range m.Calls {
+		arguments, err := orderedjson.Parse([]byte(cmp.Or(call.Arguments, "{}")))
+		if err != nil {
+			arguments = call.Arguments // cut short by the limit on tokens, perhaps
+		}
+		calls = append(calls, members("id", id(call.ID), "type", "function", "function", members("name", call.Name, "arguments", arguments)))
+	}
+	if calls != nil {
+		fields = append(fields, "tool_calls", calls)
+	}
+	return members(fields...)
+}
