@@ -97,7 +97,7 @@ func TestServeSoak(t *testing.T) {
 	http.DefaultClient.CloseIdleConnections()
 	waitUntil(t, "every place to be free", func() bool {
 		v := s.view()
-		return v.Running+v.Waiting+v.Cached+s.metric("sequences") == 0 && s.metric("goroutines") <= goroutines+2
+		return v.Running+v.Waiting+v.Cache.Open+s.metric("sequences") == 0 && s.metric("goroutines") <= goroutines+2
 	})
 	t.Logf("%d requests in %v, of which %d were left early; %d tokens", visits.Load(), length, left.Load(), s.metric("generated_tokens_total"))
 	for rank, bytes := range resident {

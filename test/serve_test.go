@@ -96,9 +96,10 @@ func (s *served) fetch(path, body string) (status int, text string) {
 }
 
 type clusterView struct {
-	Running, Waiting int
-	Cached           int `json:"cached_tokens"`
-	Ranks            []struct {
+	Running int                `json:"answers_running"`
+	Waiting int                `json:"answers_waiting"`
+	Cache   struct{ Open int } `json:"kv_cache_tokens"`
+	Ranks   []struct {
 		Compute  float64 `json:"compute_seconds"`
 		Resident int64   `json:"resident_bytes"`
 	}

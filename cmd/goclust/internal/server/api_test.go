@@ -153,7 +153,7 @@ func FuzzRequest(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Fuzz(func(t *testing.T, body string) {
-		for _, read := range []func(fields, *loaded) (*job, error){readChat, readCompletion} {
+		for _, read := range []reader{readChat, readCompletion} {
 			var j *job
 			request, err := parseFields([]byte(body))
 			if err == nil {

@@ -2,7 +2,6 @@ package server
 
 import (
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/goclust/goclust/engine"
@@ -41,15 +40,16 @@ func readChat(f fields, m *loaded) (*job, error) {
 	if m.template == nil {
 		return nil, badField("no_chat_template", "messages", "the model has no chat template; use /v1/completions, or start the server with --chat-template FILE")
 	}
+	var err error
+	if s.Grammar, err = m.template.Grammar(chat); err != nil { // first, since it holds the tools to their limits
+		return nil, err
+	}
 	tokens, err := m.template.Encode(chat)
 	if err != nil {
 		return nil, err
 	}
-	if s.Grammar, err = m.template.Grammar(chat); err != nil {
-		return nil, err
-	}
 	j := &job{shape: &chatShape{logprobs: s.Logprobs}}
-	return j, s.add(j, tokens, "messages", m)
+	return j, j.add(s, tokens, "messages", m)
 }
 
 // readMessages passes over fields that it does not know, since clients send
@@ -116,7 +116,7 @@ func readFormat(f fields) (schema []byte) {
 		return nil
 	}
 	format := f.object("response_format")
-	defer format.close()
+	defer format.refuseUnread()
 	format.require("type")
 	switch format.choice("type", "text", "json_object", "json_schema") {
 	case "json_object":
@@ -124,7 +124,7 @@ func readFormat(f fields) (schema []byte) {
 	case "json_schema":
 		format.require("json_schema")
 		described := format.object("json_schema")
-		defer described.close()
+		defer described.refuseUnread()
 		described.ignore("name", "description", "strict") // the schema is always enforced
 		if schema = described.document("schema"); schema == nil {
 			return []byte("{}")
@@ -139,19 +139,23 @@ func readTools(f fields, chat *engine.Chat) {
 		chat.Tools = append(chat.Tools, engine.Tool{
 			Name: tool.text("name"), Description: tool.text("description"), Parameters: tool.document("parameters"), Strict: tool.flag("strict", false),
 		})
-		tool.close()
+		tool.refuseUnread()
 	}
 	chat.OneCall = !f.flag("parallel_tool_calls", true)
 	mode, only := readToolChoice(f)
+	chosen := map[string]bool{}
+	for _, tool := range chat.Tools {
+		chosen[tool.Name] = only == nil && mode != "none"
+	}
 	for _, name := range only {
-		if !slices.ContainsFunc(chat.Tools, func(t engine.Tool) bool { return t.Name == name }) {
+		if _, known := chosen[name]; !known {
 			f.invalid("tool_choice", "%.80q is not among the tools", name)
-			return
 		}
+		chosen[name] = true
 	}
 	chat.MustCall, chat.OneCall = mode == "required" || mode == "function", chat.OneCall || mode == "function"
 	for i, tool := range chat.Tools {
-		chat.Tools[i].Withheld = mode == "none" || only != nil && !slices.Contains(only, tool.Name)
+		chat.Tools[i].Withheld = !chosen[tool.Name]
 	}
 }
 

@@ -28,7 +28,7 @@ func readCompletion(f fields, m *loaded) (*job, error) {
 	}
 	j := &job{shape: shape, promptOnly: s.MaxTokens == 0}
 	for i, tokens := range prompts {
-		if err := s.add(j, tokens, "prompt", m); err != nil {
+		if err := j.add(s, tokens, "prompt", m); err != nil {
 			return nil, err
 		}
 		state := textState{offset: utf8.RuneCountInString(texts[i])}

@@ -54,7 +54,7 @@ func explain(err error) *apiError {
 	case errors.Is(err, engine.ErrNoRoom):
 		return unavailable("model_does_not_fit", err.Error())
 	}
-	return refusal(http.StatusInternalServerError, "", "%v", err)
+	return refusal(http.StatusInternalServerError, "internal_error", "%v", err)
 }
 
 var errorTypes = map[int]string{
@@ -67,14 +67,4 @@ func (e *apiError) body() object {
 	return object{"error": object{
 		"message": e.message, "type": cmp.Or(errorTypes[e.status], "invalid_request_error"), "param": orNull(e.param), "code": orNull(e.code),
 	}}
-}
-
-// An object is JSON on its way to a client.
-type object = map[string]any
-
-func orNull(s string) any {
-	if s == "" {
-		return nil
-	}
-	return s
 }

@@ -63,7 +63,7 @@ func (f fields) require(names ...string) {
 // read takes a field. What says what it must be.
 func read[T any](f fields, name, what string) (value T, ok bool) {
 	defer delete(f.unread, name)
-	if !f.has(name) {
+	if !f.has(name) || *f.mistake != nil {
 		return value, false
 	}
 	if err := json.Unmarshal(f.unread[name], &value); err != nil {
@@ -163,11 +163,11 @@ func (f fields) unsupported(name, why string, harmless ...string) {
 
 // finish refuses any field that has not been read, and returns the first mistake.
 func (f fields) finish() error {
-	f.close()
+	f.refuseUnread()
 	return *f.mistake
 }
 
-func (f fields) close() {
+func (f fields) refuseUnread() {
 	for _, name := range slices.Sorted(maps.Keys(f.unread)) {
 		if f.has(name) {
 			f.fail("unknown_parameter", fmt.Sprintf("%.80s", name), "this server does not know this field; leave it out")

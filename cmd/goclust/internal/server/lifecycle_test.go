@@ -67,6 +67,7 @@ func TestFullQueueAndClientsThatLeave(t *testing.T) {
 	if got, _ := s.results(textPath, streamed); got[0].Text != "az" || begun.Load() != 2 {
 		t.Errorf("got %q, after %d were begun", got, begun.Load())
 	}
+	eventually(t, "six clients count as having left", func() bool { return s.counts.totals().requests[statusClientLeft] == 6 })
 	_, _, metrics := s.do("/metrics", "")
 	for _, line := range []string{`requests_total{status="499"} 6`, `requests_total{status="429"} 2`, `rank_wait_seconds_total{rank="0",host=`} {
 		if !strings.Contains(metrics, "\ngoclust_"+line) {
@@ -90,6 +91,17 @@ func TestSlowAndLargeClientsLoseTheirPlace(t *testing.T) {
 	wantRest(t, mute, " 408 ", "request_timeout")
 	wantRest(t, s.open("{", maxBody), " 413 ", "4 MiB")
 	s.awaitLoad(0, 0)
+}
+
+func TestBodiesWaitToBeParsed(t *testing.T) {
+	s := run(t, Config{}, tiny)
+	for range cap(s.preparing) {
+		s.preparing <- struct{}{}
+	}
+	conn := s.open("not JSON", 0)
+	s.awaitLoad(0, 1)
+	conn.Close()
+	eventually(t, "it leaves unrefused", func() bool { return s.counts.totals().requests[statusClientLeft] == 1 })
 }
 
 func TestAnswersMayOutlastThePatience(t *testing.T) {
@@ -137,7 +149,7 @@ func TestFailuresOfTheModel(t *testing.T) {
 		}
 	}}, nil)
 	s.refuses(textPath, `{"prompt": "a", "stream": true, "max_tokens": 1}`, http.StatusServiceUnavailable, "rank 2")
-	s.refuses(textPath, `{"prompt": "a"}`, http.StatusInternalServerError, "broken")
+	s.refuses(textPath, `{"prompt": "a"}`, http.StatusInternalServerError, "broken", "internal_error")
 	s.refuses(chatPath, "{"+hello+"}", http.StatusBadRequest, "--chat-template")
 	if _, _, text := s.do(textPath, streamed); len(events(text)) != 2 || !strings.Contains(events(text)[1], `"message":"broken"`) || strings.Contains(text, "[DONE]") {
 		t.Errorf("got %s", text)

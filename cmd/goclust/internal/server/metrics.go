@@ -17,10 +17,10 @@ import (
 var firstTokenBounds = [...]float64{0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, math.Inf(1)}
 
 type totals struct {
-	requests             map[int]int // by status
-	prompt, reused, made int64
-	firstTokens          [len(firstTokenBounds)]int64
-	firstTokenSeconds    float64
+	requests                  map[int]int // by status
+	prompt, reused, generated int64
+	firstTokens               [len(firstTokenBounds)]int64
+	firstTokenSeconds         float64
 }
 
 // counts are the totals so far.
@@ -53,7 +53,7 @@ func (c *counts) countStart(promptTokens int, took time.Duration) {
 func (c *counts) countToken(reused int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.sum.made++
+	c.sum.generated++
 	c.sum.reused += int64(reused)
 }
 
@@ -93,8 +93,8 @@ func (s *Server) metrics(w http.ResponseWriter, r *http.Request) error {
 	e.family("answers_running", "gauge", "Answers that are being generated.").sample("", running)
 	e.family("answers_waiting", "gauge", "Other places taken in the queue.").sample("", waiting)
 	e.family("prompt_tokens_total", "counter", "Tokens of prompts.").sample("", t.prompt)
-	e.family("reused_tokens_total", "counter", "Tokens of prompts that were in the cache.").sample("", t.reused)
-	e.family("generated_tokens_total", "counter", "Tokens of answers.").sample("", t.made)
+	e.family("cached_prompt_tokens_total", "counter", "Tokens of prompts that were in the KV cache.").sample("", t.reused)
+	e.family("generated_tokens_total", "counter", "Tokens of answers.").sample("", t.generated)
 	e.family("first_token_seconds", "histogram", "Time to a request's first token, with its wait in the queue.")
 	for i, bound := range firstTokenBounds {
 		e.sample(fmt.Sprintf(`_bucket{le="%v"}`, bound), t.firstTokens[i])
@@ -106,7 +106,7 @@ func (s *Server) metrics(w http.ResponseWriter, r *http.Request) error {
 		stats := m.Stats(r.Context())
 		e.family("steps_total", "counter", "Forward passes.").sample("", stats.Steps)
 		e.family("sequences", "gauge", "Sequences in the engine.").sample("", stats.Sequences)
-		e.family("cache_tokens", "gauge", "Tokens in the KV cache: of open answers, and kept for reuse.")
+		e.family("kv_cache_tokens", "gauge", "Tokens in the KV cache: of open answers, and kept for reuse.")
 		e.sample(`{use="open"}`, stats.CachedTokens)
 		e.sample(`{use="kept"}`, stats.KeptTokens)
 		e.ranks(ranksOf(m.Placement(), stats))

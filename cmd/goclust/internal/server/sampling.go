@@ -44,7 +44,7 @@ func readSampling(f fields, m *loaded) sampling {
 	options := f.object("stream_options")
 	s.usage = options.flag("include_usage", false)
 	options.unsupported("include_obfuscation", "chunks are not padded", "false")
-	options.close()
+	options.refuseUnread()
 	return s
 }
 
@@ -83,23 +83,4 @@ func readSeed(f fields) uint64 {
 		return 1 << 62
 	}
 	return uint64(seed)
-}
-
-// add gives a job the choices for one prompt.
-func (s sampling) add(j *job, tokens []int32, param string, m *loaded) error {
-	switch context := m.Info().Context; {
-	case len(tokens) > context:
-		return badField("context_length_exceeded", param, "the prompt has %d tokens, but the model's context holds %d; shorten it", len(tokens), context)
-	case len(tokens) == 0:
-		return badField("invalid_value", param, "the prompt is empty, and this model has no start token; give it some text")
-	}
-	j.stream, j.streamUsage, j.choices, j.promptTokens = s.stream, s.usage, s.choices, j.promptTokens+len(tokens)
-	s.Tokens = tokens
-	for range s.choices {
-		j.requests = append(j.requests, s.Request)
-		if s.Seed != 0 {
-			s.Seed += 0x9e3779b97f4a7c15 // far from the seeds that clients pick
-		}
-	}
-	return nil
 }

@@ -5,11 +5,8 @@ package server
 import (
 	"cmp"
 	"context"
-	"embed"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"iter"
 	"log"
 	"net"
@@ -25,8 +22,8 @@ import (
 // Limits that no flag sets.
 const (
 	maxBody        = 4 << 20
-	maxHeaders     = 32 << 10
-	maxConnections = 1024 // beyond those of the requests that the queue holds
+	maxHeaders     = 32 << 10 // to which net/http adds 4 KiB
+	maxConnections = 1024     // beyond those of the requests that the queue holds
 	idleTime       = 2 * time.Minute
 	// lastWordTime lets the answers that a drain cuts short say so.
 	lastWordTime = time.Second
@@ -61,7 +58,7 @@ type Server struct {
 	log       *log.Logger
 	started   time.Time
 	queue     *queue
-	preparing chan struct{} // a place for each request that is being tokenised
+	preparing chan struct{} // a place for each request that is being parsed and tokenised
 	counts    counts
 	loaded    atomic.Pointer[loaded]
 }
@@ -120,55 +117,4 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 	_ = server.Shutdown(draining) // Close ends the connections that outstay it
 	<-failed
 	return nil
-}
-
-//go:embed page
-var pageFiles embed.FS
-
-func (s *Server) routes() http.Handler {
-	mux := http.NewServeMux()
-	route := func(method, path string, h handler) {
-		mux.Handle(path, s.adapt(func(w http.ResponseWriter, r *http.Request) error {
-			if r.Method != method && (r.Method != http.MethodHead || method != http.MethodGet) {
-				w.Header().Set("Allow", method)
-				return refusal(http.StatusMethodNotAllowed, "method_not_allowed", "use %s for %.80s", method, r.URL.Path)
-			}
-			return h(w, r)
-		}))
-	}
-	route(http.MethodPost, "/v1/chat/completions", s.guard(s.generating(readChat)))
-	route(http.MethodPost, "/v1/completions", s.guard(s.generating(readCompletion)))
-	route(http.MethodGet, "/v1/models", s.guard(s.listModels))
-	route(http.MethodGet, "/v1/models/{id...}", s.guard(s.showModel))
-	route(http.MethodGet, "/metrics", s.guard(s.metrics))
-	route(http.MethodGet, "/cluster", s.guard(s.cluster))
-	route(http.MethodGet, "/health", s.health)
-	page, _ := fs.Sub(pageFiles, "page") // fails only for a malformed name
-	for _, path := range []string{"/{$}", "/page.js", "/page.css"} {
-		route(http.MethodGet, path, func(w http.ResponseWriter, r *http.Request) error {
-			http.FileServerFS(page).ServeHTTP(w, r)
-			return nil
-		})
-	}
-	mux.Handle("/", s.adapt(func(_ http.ResponseWriter, r *http.Request) error {
-		return refusal(http.StatusNotFound, "unknown_url", "there is nothing at %.80s; use /v1/chat/completions, /v1/completions or /v1/models", r.URL.Path)
-	}))
-	return mux
-}
-
-// A handler returns an error only if it has written nothing.
-type handler func(http.ResponseWriter, *http.Request) error
-
-func (s *Server) adapt(h handler) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		if err := h(w, r); err != nil && !errors.Is(err, errClientLeft) {
-			e := explain(err)
-			if e.status == http.StatusTooManyRequests || e.status == http.StatusServiceUnavailable {
-				w.Header().Set("Retry-After", "1")
-			}
-			_ = s.reply(w, e.status, e.body()) // a client that has gone needs no more
-		}
-	}
 }

@@ -238,12 +238,17 @@ func (s *running) open(body string, missing int) net.Conn {
 
 func (s *running) awaitLoad(running, waiting int) {
 	s.t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(2 * time.Millisecond) {
+	eventually(s.t, fmt.Sprintf("%d run and %d wait", running, waiting), func() bool {
 		r, w := s.queue.load()
-		if r == running && w == waiting {
-			return
-		} else if time.Now().After(deadline) {
-			s.t.Fatalf("%d run and %d wait, want %d and %d", r, w, running, waiting)
+		return r == running && w == waiting
+	})
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("it never came to be that %s", what)
 		}
 	}
 }

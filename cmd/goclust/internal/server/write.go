@@ -66,3 +66,13 @@ func (s *stream) flush() error {
 	}
 	return s.err
 }
+
+// An object is JSON on its way to a client.
+type object = map[string]any
+
+func orNull(s string) any {
+	if s == "" {
+		return nil
+	}
+	return s
+}

@@ -36,13 +36,18 @@ function shares(before, view) {
   });
 }
 
+function holding({ first_layer: first, layers, heads, experts }) {
+  if (layers === 0) return "idle";
+  return `layers ${first}-${first + layers - 1}, heads: ${heads}${experts > 0 ? `, experts: ${experts}` : ""}`;
+}
+
 function row(rank, own, all) {
   // A step ends when its busiest rank does, so that is whom the others wait for.
   const busiest = all.reduce((a, b) => (b.compute > a.compute ? b : a));
   const percent = (part) => `${Math.round(100 * part)}%`;
   const bar = Object.assign(element("progress"), { value: own.compute });
   const waits = own.wait < 0.005 ? "nobody" : `${busiest === own ? "the link" : `rank ${busiest.rank}`}, ${percent(own.wait)}`;
-  const texts = [rank.rank, rank.host, rank.share, size(rank.weight_bytes), size(rank.resident_bytes), rank.link];
+  const texts = [rank.rank, rank.host, holding(rank), size(rank.weight_bytes), size(rank.resident_bytes), rank.link];
   return element("tr", ...texts.map((text) => element("td", text)), element("td", bar, percent(own.compute)), element("td", waits));
 }
 
@@ -58,12 +63,12 @@ async function watch() {
     const seconds = view.uptime_seconds - before.uptime_seconds;
     const all = shares(before, view);
     latest = view;
-    showState(view.error ?? view.state, view.state !== "ok");
+    showState(view.error ?? view.status, view.status !== "ok");
     $("model").textContent = view.model;
     $("rate").textContent = (seconds > 0 ? (view.generated_tokens - before.generated_tokens) / seconds : 0).toFixed(1);
-    $("running").textContent = view.running;
-    $("waiting").textContent = view.waiting;
-    $("cached").textContent = view.cached_tokens + view.kept_tokens;
+    $("running").textContent = view.answers_running;
+    $("waiting").textContent = view.answers_waiting;
+    $("cached").textContent = view.kv_cache_tokens.open + view.kv_cache_tokens.kept;
     $("split").textContent = view.ranks.length > 1 ? `Split by ${view.split}` : "";
     $("ranks").replaceChildren(...view.ranks.map((rank, i) => row(rank, all[i], all)));
   } catch (error) {
@@ -104,7 +109,7 @@ async function ask(content) {
   const conversation = messages;
   const question = { role: "user", content };
   // A model with no chat template continues the text.
-  const [path, body] = latest?.chat === false
+  const [path, body] = latest?.has_chat_template === false
     ? ["v1/completions", { prompt: content, max_tokens: 256 }]
     : ["v1/chat/completions", { messages: [...conversation, question] }];
   say("user", content);
