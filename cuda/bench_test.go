@@ -9,7 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/goclust/goclust/cuda"
-	"github.com/goclust/goclust/cuda/internal/driver"
+	"github.com/goclust/goclust/internal/cuda/driver"
 	"github.com/goclust/goclust/internal/elem"
 	"github.com/goclust/goclust/internal/wire"
 	"github.com/goclust/goclust/test/gputest"

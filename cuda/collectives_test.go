@@ -113,7 +113,7 @@ func TestEveryCollectiveThroughIPC(t *testing.T) {
 			return err
 		}
 		err = matchHost(ctx, t, c, 70_001, d, d)
-		if direct, _ := d.Received(); direct == 0 && gputest.OnDouble() {
+		if direct, _ := received(t, d); direct == 0 && gputest.OnDouble() {
 			t.Error("nothing came directly")
 		}
 		return errors.Join(err, d.Close())

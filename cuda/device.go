@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/goclust/goclust/cuda/internal/driver"
 	"github.com/goclust/goclust/cuda/internal/staging"
+	"github.com/goclust/goclust/internal/cuda/driver"
 )
 
 // Device is an open GPU. It is safe for concurrent use, from any thread.
@@ -18,7 +18,7 @@ type Device struct {
 	primary bool // it holds a reference to the GPU's primary context
 
 	mu    sync.Mutex
-	owned map[any]func() driver.Result // what Close must release, and how
+	owned map[driver.Address]bool // from Alloc; nil once it is closed
 }
 
 // Open opens one of the [Devices]. It uses the GPU's primary context, as the CUDA
@@ -76,50 +76,17 @@ func newDevice(b *driver.Bound, info Info) (*Device, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open %v: %w", info, err)
 	}
-	return &Device{info: info, api: b, mover: mover, owned: make(map[any]func() driver.Result)}, nil
+	return &Device{info: info, api: b, mover: mover, owned: make(map[driver.Address]bool)}, nil
 }
 
 // Info describes the GPU.
 func (d *Device) Info() Info { return d.info }
 
-// Context returns the CUcontext, for other libraries.
+// Context returns the CUcontext, for other libraries. It is good until Close.
 func (d *Device) Context() uintptr { return uintptr(d.api.Context) }
 
-// Available returns the bytes of the GPU's memory that no process holds.
-func (d *Device) Available() (uint64, error) {
-	var free, total uint64
-	err := d.api.Do(func() driver.Result { return d.api.MemGetInfo(&free, &total) })
-	return free, err
-}
-
-// Received returns how many bytes of messages have arrived in the GPU's memory:
-// straight from another process's GPU memory, and staged through the host's.
-func (d *Device) Received() (direct, staged uint64) {
-	return d.mover.Direct.Load(), d.mover.Staged.Load()
-}
-
-// own has Close release something, unless disown does first.
-func (d *Device) own(key any, release func() driver.Result) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.owned != nil {
-		d.owned[key] = release
-	}
-}
-
-func (d *Device) disown(key any) (found bool, err error) {
-	d.mu.Lock()
-	release, found := d.owned[key]
-	delete(d.owned, key)
-	d.mu.Unlock()
-	if !found {
-		return false, nil
-	}
-	return true, d.api.Do(release)
-}
-
-// Close frees all memory, streams, modules and graphs made on d. No call that
-// uses them may be under way. Later ones fail, and a second Close does nothing.
+// Close frees all memory from [Alloc] on d. No call that uses a View of d may
+// be under way. Later ones fail, and a second Close does nothing.
 func (d *Device) Close() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -127,10 +94,8 @@ func (d *Device) Close() error {
 		return nil
 	}
 	err := d.mover.Close()
-	for _, release := range d.owned {
-		if failure := d.api.Do(release); err == nil {
-			err = failure
-		}
+	for address := range d.owned {
+		err = cmp.Or(err, d.free(address))
 	}
 	d.owned = nil
 	d.api.End()

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/goclust/goclust/cuda"
+	"github.com/goclust/goclust/internal/cuda/driver"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/test/gputest"
 )
@@ -131,25 +132,6 @@ func TestCopyWaitsForTheStreamOrTheContext(t *testing.T) {
 	}
 }
 
-func TestGraphRunsOnlyWhenLaunched(t *testing.T) {
-	d := gputest.Open(t, 0)
-	work := gputest.NewWork(t, d)
-	v := work.Bind(gputest.Upload(t, d, make([]int32, 3)))
-	_, err := work.Record(func() error { return errors.New("second thoughts") })
-	if errors.Is(err, errors.ErrUnsupported) {
-		t.Skip(err)
-	}
-	wantError(t, err, "second thoughts")
-	graph, err := work.Record(func() error { work.Count(v, 1); return nil })
-	check(t, err)
-	before := gputest.Download[int32](t, v)
-	check(t, graph.Launch())
-	if after := gputest.Download[int32](t, v); !slices.Equal(before, []int32{0, 0, 0}) || !slices.Equal(after, []int32{1, 2, 3}) {
-		t.Errorf("got %v and then %v", before, after)
-	}
-	check(t, graph.Close())
-}
-
 func TestMisuseIsRefused(t *testing.T) {
 	d := gputest.Open(t, 0)
 	v, host := gputest.Upload(t, d, make([]int32, 16)), make([]int32, 16)
@@ -170,16 +152,7 @@ func TestMisuseIsRefused(t *testing.T) {
 	wantError(t, d.Free(v.Slice(1, 2)), "not from cuda.Alloc")
 	wantError(t, d.Free(ranks.ViewOf(host)), "not from cuda.Alloc")
 
-	work, one := gputest.NewWork(t, d), cuda.Dim{X: 1}
-	k := work.Kernel("count_from")
-	wantError(t, work.Launch(k, one, one, v, 1, int32(0)), "of type int;")
-	wantError(t, work.Launch(k, one, one, host, int32(1), int32(0)), "of type []int32;")
-	wantError(t, work.Launch(k, one, one, ranks.ViewOf(host), int32(1), int32(0)), "host's memory")
-	wantError(t, work.Launch(k, one, cuda.Dim{X: 2048}, v, int32(1), int32(0)), "count_from")
-	_, err := d.Load([]byte(".version 6.5\n.target sm_50\n.address_size 64\nnonsense\n"))
-	wantError(t, err, "nonsense")
-
-	if _, err = cuda.Alloc[uint8](d, int(d.Info().MemoryBytes)*2); !errors.Is(err, cuda.ErrOutOfMemory) {
+	if _, err := cuda.Alloc[uint8](d, int(d.Info().MemoryBytes)*2); !errors.Is(err, driver.OutOfMemory) {
 		t.Errorf("allocating twice the GPU's memory gives %v", err)
 	}
 	check(t, d.Free(v))
@@ -192,14 +165,14 @@ func TestMisuseIsRefused(t *testing.T) {
 
 func TestCloseFreesEverything(t *testing.T) {
 	gputest.NeedDouble(t) // other processes use a real GPU too
-	watcher, d := gputest.Open(t, 0), gputest.Open(t, 0)
-	before, err := watcher.Available()
+	watcher, d := gputest.NewWork(t, gputest.Open(t, 0)), gputest.Open(t, 0)
+	before, err := watcher.FreeMemory()
 	check(t, err)
 	v := gputest.Upload(t, d, make([]int32, 1000))
 	check(t, cuda.Copy(t.Context(), v.Slice(1, 1000), v.Slice(0, 999))) // takes scratch memory
-	during, _ := watcher.Available()
+	during, _ := watcher.FreeMemory()
 	check(t, d.Close())
-	if after, _ := watcher.Available(); during >= before || after != before {
+	if after, _ := watcher.FreeMemory(); during >= before || after != before {
 		t.Errorf("%d, then %d and then %d bytes are free", before, during, after)
 	}
 }

@@ -6,32 +6,24 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/goclust/goclust/cuda/internal/driver"
+	"github.com/goclust/goclust/internal/cuda/driver"
 )
 
-var (
-	// ErrUnavailable matches the error of a process that has no driver or no GPU.
-	// That error says why.
-	ErrUnavailable = errors.New("CUDA is not available")
-
-	// ErrNoDriver matches that error too, if the reason is that no driver is installed.
-	ErrNoDriver = driver.ErrAbsent
-
-	// ErrOutOfMemory matches the error of an allocation that does not fit.
-	ErrOutOfMemory error = driver.OutOfMemory
-)
+// ErrUnavailable matches the error of a process that has no driver or no GPU.
+// That error says why.
+var ErrUnavailable = errors.New("CUDA is not available")
 
 // Info describes a GPU.
 type Info struct {
-	Ordinal int    `json:"ordinal"` // among those that this process sees
-	UUID    string `json:"uuid"`    // as nvidia-smi prints it, and the same in every process
-	Name    string `json:"name"`
+	Ordinal int    // among those that this process sees
+	UUID    string // as nvidia-smi prints it, and the same in every process
+	Name    string
 
-	Capability      int    `json:"capability"` // 87 for compute capability 8.7
-	Multiprocessors int    `json:"multiprocessors"`
-	MemoryBytes     uint64 `json:"memory_bytes"`
-	Integrated      bool   `json:"integrated"` // its memory is the host's, as on a Jetson
-	Driver          string `json:"driver"`     // the newest CUDA that the driver runs, such as "12.4"
+	Capability      int // 87 for compute capability 8.7
+	Multiprocessors int
+	MemoryBytes     uint64
+	Integrated      bool   // its memory is the host's, as on a Jetson
+	Driver          string // the newest CUDA that the driver runs, such as "12.4"
 
 	_ [0]func()
 }

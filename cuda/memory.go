@@ -7,7 +7,7 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/goclust/goclust/cuda/internal/driver"
+	"github.com/goclust/goclust/internal/cuda/driver"
 	"github.com/goclust/goclust/internal/elem"
 	"github.com/goclust/goclust/ranks"
 )
@@ -28,7 +28,7 @@ func sizeOf[T ranks.Element](n int) (typ elem.Type, size int, err error) {
 }
 
 // Alloc returns n zeros in the GPU's memory, which last until [Device.Free] or
-// [Device.Close]. Their stream is the default one; [Stream.Bind] gives another.
+// [Device.Close]. Their stream is the default one; [Wrap] can name another.
 func Alloc[T ranks.Element](d *Device, n int) (ranks.View, error) {
 	typ, size, err := sizeOf[T](n)
 	if err != nil {
@@ -43,19 +43,28 @@ func Alloc[T ranks.Element](d *Device, n int) (ranks.View, error) {
 	if err != nil {
 		return ranks.View{}, fmt.Errorf("cannot allocate %d %v on %v: %w", n, typ, d.info, err)
 	}
-	address := driver.AddressOf(memory)
-	d.own(address, func() driver.Result { return d.api.MemFree(address) })
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.owned != nil {
+		d.owned[driver.AddressOf(memory)] = true
+	}
 	return d.view(memory[:size], typ, 0), nil
 }
 
 // Free frees what [Alloc] returned.
 func (d *Device) Free(v ranks.View) error {
-	found, err := d.disown(driver.Address(Pointer(v)))
+	address := driver.Address(Pointer(v))
+	d.mu.Lock()
+	found := d.owned[address]
+	delete(d.owned, address)
+	d.mu.Unlock()
 	if !found {
 		return errors.New("this memory is not from cuda.Alloc on this Device, or was freed already; pass the View that Alloc returned")
 	}
-	return err
+	return d.free(address)
 }
+
+func (d *Device) free(a driver.Address) error { return d.mover.Free(driver.Memory(a, 1)) }
 
 // Wrap returns a View of n elements at a device pointer that the caller owns.
 // Calls that take it first wait for the work in a CUstream; 0 is the default one.

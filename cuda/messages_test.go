@@ -12,6 +12,7 @@ import (
 
 	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/cuda"
+	"github.com/goclust/goclust/internal/elem"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
 	"github.com/goclust/goclust/test/gputest"
@@ -33,6 +34,10 @@ func holds(t *testing.T, v ranks.View, want []int32) error {
 		}
 	}
 	return nil
+}
+
+func received(t *testing.T, d *cuda.Device) (direct, staged uint64) {
+	return elem.SpanOf(gputest.Upload(t, d, []int32{0})).GPU.Received()
 }
 
 func over(link string) *ranks.Config {
@@ -239,7 +244,7 @@ func TestIPCOrStaging(t *testing.T) {
 				}
 				const n = 9<<18 + 3 // two loans
 				err = swaps(ctx, t, c, d, n, 1<<16)
-				if took, staged := d.Received(); took+staged != 4*(n+1<<16) || gputest.OnDouble() && (direct && staged > 0 || !direct && took > 0) {
+				if took, staged := received(t, d); took+staged != 4*(n+1<<16) || gputest.OnDouble() && (direct && staged > 0 || !direct && took > 0) {
 					t.Errorf("%d bytes came directly and %d were staged", took, staged)
 				}
 				return errors.Join(err, d.Close())

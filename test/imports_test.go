@@ -22,6 +22,10 @@ var forTests = []string{module + "internal/need", module + "internal/llamacpp", 
 // commandsOwn are the internal packages that only the command may import.
 var commandsOwn = []string{"internal/doctor"}
 
+// gpuShared are the internal packages that engine/gpu may import all the same. They
+// drive a GPU and know nothing of ranks, and are kept out of package cuda's API.
+var gpuShared = []string{module + "internal/cuda/driver", module + "internal/cuda/kernel"}
+
 func TestImportsRunOneWay(t *testing.T) {
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...").Output()
 	if err != nil {
@@ -42,6 +46,9 @@ func TestImportsRunOneWay(t *testing.T) {
 				continue
 			}
 			checked++
+			if paths[0] == module+"engine/gpu" && slices.Contains(gpuShared, path) {
+				continue
+			}
 			to := folder(path)
 			backward := slices.Index(importOrder, to) > slices.Index(importOrder, from) || !slices.Contains(importOrder, to)
 			// What ranks and collectives share is itself built on the transport.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/cuda"
+	"github.com/goclust/goclust/internal/elem"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/window"
 )
@@ -63,7 +64,7 @@ func (b *commBench) onGPUs(ctx context.Context, chosen []string, log io.Writer) 
 		_ = w.Close(ctx) // it would only repeat err
 		return err
 	}
-	if direct, staged := d.Received(); c.Rank() == 0 {
+	if direct, staged := elem.SpanOf(dst).GPU.Received(); c.Rank() == 0 {
 		fmt.Fprintf(log, "rank 0's %v took %d MiB by IPC, and %d MiB staged\n", d.Info(), direct>>20, staged>>20)
 	}
 	return w.Close(ctx)

@@ -7,7 +7,9 @@ import (
 	"errors"
 
 	"github.com/goclust/goclust/cuda"
+	"github.com/goclust/goclust/internal/cuda/driver"
 	"github.com/goclust/goclust/internal/doctor"
+	"github.com/goclust/goclust/internal/elem"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -15,7 +17,7 @@ import (
 func surveyGPUs() (found doctor.CUDA, _ doctor.GPUProbe) {
 	all, err := cuda.Devices()
 	if err != nil {
-		if !errors.Is(err, cuda.ErrNoDriver) { // most hosts have none, and want none
+		if !errors.Is(err, driver.ErrAbsent) { // most hosts have none, and want none
 			found.Failure = err.Error()
 		}
 		return found, nil
@@ -42,7 +44,7 @@ func probeGPU(ctx context.Context, c *ranks.Comm) (doctor.GPURank, error) {
 		defer d.Close()
 		var onGPU ranks.View
 		if onGPU, err = cuda.Alloc[byte](d, buf.Len()); err == nil {
-			buf, direct = onGPU, func() uint64 { n, _ := d.Received(); return n }
+			buf, direct = onGPU, func() uint64 { n, _ := elem.SpanOf(onGPU).GPU.Received(); return n }
 			found.UUID, found.Ordinal = d.Info().UUID, d.Info().Ordinal
 		}
 	}

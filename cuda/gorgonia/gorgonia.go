@@ -36,6 +36,3 @@ func Wrap[T ranks.Element](d *cuda.Device, ptr cu.DevicePtr, n int, stream cu.St
 
 // Pointer returns the address of a View's memory, or 0 if that is the host's.
 func Pointer(v ranks.View) cu.DevicePtr { return cu.DevicePtr(cuda.Pointer(v)) }
-
-// Stream returns s as package cu knows it.
-func Stream(s *cuda.Stream) cu.Stream { return convert[cu.Stream](s.Handle()) }

@@ -64,10 +64,11 @@ func TestOurMemoryInItsCalls(t *testing.T) {
 	d := gputest.Open(t, 0)
 	runtime.LockOSThread() // for good, so that the thread and its context end with the test
 	check(t, cu.SetCurrentContext(gorgonia.Context(d)))
-	stream, err := d.NewStream()
+	stream, err := cu.MakeStream(cu.NonBlocking)
 	check(t, err)
-	v := stream.Bind(gputest.Upload(t, d, []uint8{1, 2, 3}))
-	check(t, cu.MemsetD8Async(gorgonia.Pointer(v.Slice(1, 2)), 9, 1, gorgonia.Stream(stream)))
+	v, err := gorgonia.Wrap[uint8](d, gorgonia.Pointer(gputest.Upload(t, d, []uint8{1, 2, 3})), 3, stream)
+	check(t, err)
+	check(t, cu.MemsetD8Async(gorgonia.Pointer(v.Slice(1, 2)), 9, 1, stream))
 	if ours, theirs := gputest.Download[uint8](t, v), read(t, gorgonia.Pointer(v), 3); !slices.Equal(ours, []uint8{1, 9, 3}) || !slices.Equal(theirs, ours) {
 		t.Errorf("goclust reads %v and cu %v", ours, theirs)
 	}

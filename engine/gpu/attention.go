@@ -1,9 +1,9 @@
 package gpu
 
 import (
-	"github.com/goclust/goclust/cuda"
 	"github.com/goclust/goclust/engine/internal/device"
 	"github.com/goclust/goclust/engine/internal/kvcache"
+	"github.com/goclust/goclust/internal/cuda/kernel"
 )
 
 const (
@@ -48,7 +48,7 @@ func (p *processor) layerOf(a *device.Attention, s device.Span, layer, tokens in
 
 func (p *processor) Store(a *device.Attention, s device.Span, layer int, k, v device.Rows) {
 	if heads := a.KVHeads.Len(); heads > 0 && k.N > 0 {
-		p.queue("store", cuda.Dim{X: k.N, Y: heads}, s.Cache.HeadDim, storeArg{p.layerOf(a, s, layer, k.N), rowsOf(k), rowsOf(v)})
+		p.queue("store", kernel.Dim{X: k.N, Y: heads}, s.Cache.HeadDim, storeArg{p.layerOf(a, s, layer, k.N), rowsOf(k), rowsOf(v)})
 	}
 }
 
@@ -57,7 +57,7 @@ func (p *processor) Attend(a *device.Attention, s device.Span, layer int, dst, q
 	if heads == 0 || dst.N == 0 {
 		return
 	}
-	grid := cuda.Dim{X: ceilDiv(dst.N*min(a.Group, heads), tileQueries), Y: a.KVHeads.Len()}
+	grid := kernel.Dim{X: ceilDiv(dst.N*min(a.Group, heads), tileQueries), Y: a.KVHeads.Len()}
 	// With few queries, only sharing out the pages gives every multiprocessor work.
 	grid.Z = min(max(2*p.Info().Multiprocessors/(grid.X*grid.Y), 1), mostShares)
 	arg := attendArg{
@@ -71,6 +71,6 @@ func (p *processor) Attend(a *device.Attention, s device.Span, layer int, dst, q
 	}
 	p.queue("attend_"+s.Cache.Type.String(), grid, kvcache.PageTokens, arg)
 	if grid.Z > 1 {
-		p.queue("merge_shares", cuda.Dim{X: dst.N, Y: heads}, a.HeadDim, arg)
+		p.queue("merge_shares", kernel.Dim{X: dst.N, Y: heads}, a.HeadDim, arg)
 	}
 }

@@ -7,16 +7,20 @@
 package gpu
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
+	"fmt"
 
 	"github.com/goclust/goclust/cuda"
 	"github.com/goclust/goclust/engine/internal/device"
+	"github.com/goclust/goclust/internal/cuda/driver"
+	"github.com/goclust/goclust/internal/cuda/kernel"
 	"github.com/goclust/goclust/ranks"
 )
 
-//go:generate -command ptxgen go run ../../cuda/internal/ptxgen
+//go:generate -command ptxgen go run ../../internal/cuda/ptxgen
 //go:generate ptxgen compute_50 kernels/sm50.ptx kernels/common.cu kernels/rows.cu kernels/weights.cu kernels/pack.cu kernels/product.cu kernels/attention.cu
 //go:generate ptxgen compute_61 kernels/sm61.ptx kernels/common.cu kernels/rows.cu kernels/weights.cu kernels/pack.cu kernels/product.cu kernels/attention.cu
 var (
@@ -32,7 +36,7 @@ type backEnd struct{}
 
 func (backEnd) Find() (installed bool, err error) {
 	_, err = cuda.Devices()
-	return !errors.Is(err, cuda.ErrNoDriver), err
+	return !errors.Is(err, driver.ErrAbsent), err
 }
 
 func (backEnd) Open(ctx context.Context, c *ranks.Comm) (device.GPU, error) {
@@ -41,11 +45,12 @@ func (backEnd) Open(ctx context.Context, c *ranks.Comm) (device.GPU, error) {
 		return nil, err
 	}
 	g, err := newCard(d)
-	if err == nil {
-		err = g.check(ctx)
-	}
 	if err != nil {
 		_ = d.Close() // the first failure says more
+		return nil, err
+	}
+	if err := g.check(ctx); err != nil {
+		_ = g.Close()
 		return nil, err
 	}
 	return g, nil
@@ -54,8 +59,8 @@ func (backEnd) Open(ctx context.Context, c *ranks.Comm) (device.GPU, error) {
 // A card is an open GPU with the engine's kernels.
 type card struct {
 	*cuda.Device
-	stream  *cuda.Stream
-	kernels map[string]*cuda.Kernel
+	runner  *kernel.Runner
+	kernels map[string]*kernel.Function
 }
 
 func newCard(d *cuda.Device) (*card, error) {
@@ -64,26 +69,28 @@ func newCard(d *cuda.Device) (*card, error) {
 	if d.Info().Capability < firstWithDP4A {
 		code = withoutDP4A
 	}
-	module, err := d.Load(code)
+	runner, err := kernel.Load(d.Context(), code)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cannot load the kernels on %v: %w", d.Info(), err)
 	}
-	g := &card{Device: d, kernels: make(map[string]*cuda.Kernel)}
+	g := &card{Device: d, runner: runner, kernels: make(map[string]*kernel.Function)}
 	for _, name := range []string{
 		"each", "normalise", "quantise_rows", "pack", "multiply_vectors", "multiply_tiles", "multiply_split_tiles", "multiply_float_tiles",
 		"store", "attend_F32", "attend_F16", "attend_Q8_0", "merge_shares",
 	} {
-		if g.kernels[name], err = module.Kernel(name); err != nil {
+		if g.kernels[name], err = runner.Find(name); err != nil {
+			_ = runner.Close() // the first failure says more
 			return nil, err
 		}
 	}
-	g.stream, err = d.NewStream()
-	return g, err
+	return g, nil
 }
+
+func (g *card) Close() error { return cmp.Or(g.runner.Close(), g.Device.Close()) }
 
 func (g *card) Facts() (device.Facts, error) {
 	info := g.Info()
-	free, err := g.Available()
+	free, err := g.runner.FreeMemory()
 	return device.Facts{Name: info.Name, UUID: info.UUID, Free: free, Integrated: info.Integrated}, err
 }
 

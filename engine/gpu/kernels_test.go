@@ -12,16 +12,17 @@ import (
 	"testing"
 	"unsafe"
 
-	"github.com/goclust/goclust/cuda"
 	"github.com/goclust/goclust/engine/internal/device"
 	"github.com/goclust/goclust/engine/internal/dtype"
 	"github.com/goclust/goclust/engine/internal/plan"
+	"github.com/goclust/goclust/internal/cuda/driver"
 	"github.com/goclust/goclust/test/gputest"
 )
 
 func open(t testing.TB) *card {
 	g, err := newCard(gputest.Open(t, 0))
 	gputest.Check(t, err)
+	t.Cleanup(func() { gputest.Check(t, g.runner.Close()) })
 	return g
 }
 
@@ -155,7 +156,7 @@ func TestANaNReachesTheResult(t *testing.T) {
 
 func TestRepeatedStepsBecomeOneGraph(t *testing.T) {
 	g := open(t)
-	if _, err := g.stream.Record(func() error { return nil }); errors.Is(err, errors.ErrUnsupported) {
+	if _, err := g.runner.Record(func() error { return nil }); errors.Is(err, errors.ErrUnsupported) {
 		t.Skip(err)
 	}
 	agree(t, g, exercise{"a step that repeats", 1e-3, func(b *bench) device.Rows {
@@ -197,7 +198,7 @@ func TestOutOfMemoryLasts(t *testing.T) {
 	d := g.NewDevice()
 	defer d.Close()
 	_, err := d.NewRows(1024, int(g.Info().MemoryBytes/1024))
-	if later := d.Finish(context.Background()); !errors.Is(err, cuda.ErrOutOfMemory) || !errors.Is(later, cuda.ErrOutOfMemory) {
+	if later := d.Finish(context.Background()); !errors.Is(err, driver.OutOfMemory) || !errors.Is(later, driver.OutOfMemory) {
 		t.Errorf("got %v and then %v", err, later)
 	}
 }

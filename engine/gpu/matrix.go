@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/goclust/goclust/cuda"
 	"github.com/goclust/goclust/engine/internal/checkpoint"
 	"github.com/goclust/goclust/engine/internal/device"
 	"github.com/goclust/goclust/engine/internal/dtype"
 	"github.com/goclust/goclust/engine/internal/plan"
+	"github.com/goclust/goclust/internal/cuda/kernel"
 )
 
 // unit is the number of weights that one thread takes at a time.
@@ -70,7 +70,7 @@ func (p *processor) LoadMatrix(ctx context.Context, t checkpoint.Tensor, rows, c
 		_ = p.Finish(ctx) // with the last piece, which was packed while this one was read
 		at, units := p.room(&p.upload, len(piece)), int(m.units)
 		p.send(ctx, at, piece)
-		p.queue("pack", cuda.Dim{X: ceilDiv(n*units, threads)}, threads,
+		p.queue("pack", kernel.Dim{X: ceilDiv(n*units, threads)}, threads,
 			packArg{m: m.matrixArg, blocks: at, first: uint32(first * units), count: uint32(n * units), blockBytes: int32(t.Type.BlockBytes())})
 		p.flush(ctx)
 	}

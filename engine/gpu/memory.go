@@ -9,6 +9,7 @@ import (
 	"github.com/goclust/goclust/cuda"
 	"github.com/goclust/goclust/engine/internal/device"
 	"github.com/goclust/goclust/engine/internal/kvcache"
+	"github.com/goclust/goclust/internal/cuda/driver"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -32,7 +33,7 @@ type processor struct {
 func (p *processor) fail(err error) {
 	switch {
 	case p.err != nil || err == nil:
-	case errors.Is(err, cuda.ErrOutOfMemory), errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+	case errors.Is(err, driver.OutOfMemory), errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		p.err = err
 	default:
 		p.err = fmt.Errorf("%v failed: %w", p.Info(), err)

@@ -3,9 +3,9 @@ package gpu
 import (
 	"context"
 
-	"github.com/goclust/goclust/cuda"
 	"github.com/goclust/goclust/engine/internal/device"
 	"github.com/goclust/goclust/engine/internal/dtype"
+	"github.com/goclust/goclust/internal/cuda/kernel"
 )
 
 const (
@@ -75,21 +75,21 @@ func (p *processor) multiply(x device.Rows, q quantisedArg, how activation, prod
 		return
 	}
 	for _, product := range products {
-		kernel := "multiply_tiles"
+		name := "multiply_tiles"
 		switch dtype.Type(product.m.typ) {
 		case dtype.F32, dtype.F16, dtype.BF16:
-			kernel = "multiply_float_tiles"
+			name = "multiply_float_tiles"
 		case dtype.Q2_K, dtype.Q3_K, dtype.Q6_K:
-			kernel = "multiply_split_tiles"
+			name = "multiply_split_tiles"
 		}
-		p.queue(kernel, cuda.Dim{X: ceilDiv(x.N, tile), Y: ceilDiv(int(product.m.rows), tile)}, 256, tilesArg{product, rowsOf(x), q, int32(x.N), how})
+		p.queue(name, kernel.Dim{X: ceilDiv(x.N, tile), Y: ceilDiv(int(product.m.rows), tile)}, 256, tilesArg{product, rowsOf(x), q, int32(x.N), how})
 	}
 }
 
 func (p *processor) queueVectors(tokens, blocks int, arg vectorsArg) {
 	const tallestGrid = 1<<16 - 1
 	layers := ceilDiv(blocks, tallestGrid)
-	p.queue("multiply_vectors", cuda.Dim{X: tokens, Y: ceilDiv(blocks, layers), Z: layers}, warpsInBlock*warp, arg)
+	p.queue("multiply_vectors", kernel.Dim{X: tokens, Y: ceilDiv(blocks, layers), Z: layers}, warpsInBlock*warp, arg)
 }
 
 // Mix waits for the scores, and routes on the host.

@@ -6,7 +6,7 @@ import (
 	"hash/maphash"
 	"slices"
 
-	"github.com/goclust/goclust/cuda"
+	"github.com/goclust/goclust/internal/cuda/kernel"
 )
 
 // Operations only queue their kernels, until something needs a result. That lets
@@ -14,16 +14,17 @@ import (
 // table, each step of decoding queues the very same list, which becomes a graph.
 
 type launch struct {
-	kernel      *cuda.Kernel
-	grid, block cuda.Dim
-	arg         any // a struct of args.go
+	function *kernel.Function
+	grid     kernel.Dim
+	threads  int
+	arg      any // a struct of args.go
 }
 
 // A routine is a list of launches that has been seen before.
 type routine struct {
 	seen     int
 	launches []launch
-	graph    *cuda.Graph
+	graph    *kernel.Graph
 }
 
 const (
@@ -34,8 +35,8 @@ const (
 
 var seed = maphash.MakeSeed()
 
-func (p *processor) queue(kernel string, grid cuda.Dim, threads int, arg any) {
-	p.queued = append(p.queued, launch{p.kernels[kernel], grid, cuda.Dim{X: threads}, arg})
+func (p *processor) queue(name string, grid kernel.Dim, threads int, arg any) {
+	p.queued = append(p.queued, launch{p.kernels[name], grid, threads, arg})
 }
 
 // last returns the argument of the latest launch, if that is still queued.
@@ -63,7 +64,7 @@ func (p *processor) flush(ctx context.Context) {
 
 func (p *processor) launchEach() error {
 	for _, l := range p.queued {
-		if err := p.stream.Launch(l.kernel, l.grid, l.block, l.arg); err != nil {
+		if err := p.runner.Launch(l.function, l.grid, l.threads, l.arg); err != nil {
 			return err
 		}
 	}
@@ -71,7 +72,7 @@ func (p *processor) launchEach() error {
 }
 
 // graphOfQueue returns nil unless the queue is worth a graph, and the driver has them.
-func (p *processor) graphOfQueue() *cuda.Graph {
+func (p *processor) graphOfQueue() *kernel.Graph {
 	if len(p.queued) < leastToGraph || p.noGraphs {
 		return nil
 	}
@@ -90,7 +91,7 @@ func (p *processor) graphOfQueue() *cuda.Graph {
 	}
 	if r.seen++; r.seen == recordAt {
 		var err error
-		if r.graph, err = p.stream.Record(p.launchEach); err == nil {
+		if r.graph, err = p.runner.Record(p.launchEach); err == nil {
 			r.launches = slices.Clone(p.queued)
 		}
 		// If it is a launch that failed, it will fail again.
@@ -113,7 +114,7 @@ func (p *processor) forgetRoutines() {
 
 func (p *processor) Finish(ctx context.Context) error {
 	if p.flush(ctx); p.err == nil {
-		p.fail(p.stream.Wait(ctx))
+		p.fail(p.runner.Wait(ctx))
 	}
 	return p.err
 }

@@ -1,8 +1,8 @@
 package gpu
 
 import (
-	"github.com/goclust/goclust/cuda"
 	"github.com/goclust/goclust/engine/internal/device"
+	"github.com/goclust/goclust/internal/cuda/kernel"
 )
 
 const warp = 32
@@ -15,7 +15,7 @@ func threadsFor(n, most int) int { return min(ceilDiv(n, warp)*warp, most) }
 func (p *processor) each(n int, arg eachArg) {
 	if width := int(arg.dst.width); n > 0 && width > 0 {
 		threads := threadsFor(width, 256)
-		p.queue("each", cuda.Dim{X: n, Y: ceilDiv(width, threads)}, threads, arg)
+		p.queue("each", kernel.Dim{X: n, Y: ceilDiv(width, threads)}, threads, arg)
 	}
 }
 
@@ -64,7 +64,7 @@ func (p *processor) RMSNorm(dst, x device.Rows, weights []float32, eps float32) 
 	if add, l := last[eachArg](p); l != nil && add.action == addRows && add.dst == arg.x && add.x.stride == arg.x.stride && l.grid.X == x.N {
 		arg.addend, p.queued = add.x.data, p.queued[:len(p.queued)-1]
 	}
-	p.queue("normalise", cuda.Dim{X: x.N, Y: x.Width / len(weights)}, threadsFor(ceilDiv(len(weights), 4), 1024), arg)
+	p.queue("normalise", kernel.Dim{X: x.N, Y: x.Width / len(weights)}, threadsFor(ceilDiv(len(weights), 4), 1024), arg)
 }
 
 // quantise has an RMSNorm that has just made x do the work, or else queues it.
@@ -72,12 +72,12 @@ func (p *processor) quantise(x device.Rows) quantisedArg {
 	units := x.N * x.Width / unit
 	at := p.room(&p.quantised, units*(unit+16))
 	to := quantisedArg{at, at + address(units*unit)}
-	if norm, l := last[normArg](p); l != nil && norm.dst == rowsOf(x) && l.grid == (cuda.Dim{X: x.N, Y: 1}) {
+	if norm, l := last[normArg](p); l != nil && norm.dst == rowsOf(x) && l.grid == (kernel.Dim{X: x.N, Y: 1}) {
 		norm.to = to
 		l.arg = norm
 		return to
 	}
 	threads := threadsFor(x.Width/4, 256)
-	p.queue("quantise_rows", cuda.Dim{X: x.N, Y: ceilDiv(x.Width/4, threads)}, threads, quantiseArg{to, rowsOf(x)})
+	p.queue("quantise_rows", kernel.Dim{X: x.N, Y: ceilDiv(x.Width/4, threads)}, threads, quantiseArg{to, rowsOf(x)})
 	return to
 }

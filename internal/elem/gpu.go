@@ -49,6 +49,9 @@ type Device interface {
 
 	Source(src []byte) Source
 	Sink(dst []byte, fold Fold) Sink
+	// Received returns how many bytes Sinks have taken straight from another
+	// process's GPU memory, and how many through the host's.
+	Received() (direct, staged uint64)
 }
 
 // Fold has a Device combine what arrives with Local, unless Op is zero.

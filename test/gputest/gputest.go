@@ -4,7 +4,6 @@ package gputest
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"os"
 	"os/exec"
@@ -132,68 +131,5 @@ func Download[T ranks.Element](t testing.TB, v ranks.View) []T {
 	t.Helper()
 	values := make([]T, v.Len())
 	Check(t, cuda.Copy(t.Context(), ranks.ViewOf(values), v))
-	return values
-}
-
-//go:generate go run ../../cuda/internal/ptxgen compute_50 testdata/kernels.ptx testdata/kernels.cu
-//go:embed testdata/kernels.ptx
-var kernels []byte
-
-// Work is a stream that stands for a user's own.
-type Work struct {
-	*cuda.Stream
-	t      testing.TB
-	device *cuda.Device
-	module *cuda.Module
-}
-
-// NewWork returns an idle stream.
-func NewWork(t testing.TB, d *cuda.Device) *Work {
-	t.Helper()
-	s, err := d.NewStream()
-	Check(t, err)
-	module, err := d.Load(kernels)
-	Check(t, err)
-	return &Work{s, t, d, module}
-}
-
-// Kernel finds one in testdata/kernels.cu.
-func (w *Work) Kernel(name string) *cuda.Kernel {
-	w.t.Helper()
-	k, err := w.module.Kernel(name)
-	Check(w.t, err)
-	return k
-}
-
-// Run queues a kernel as one block of 64 threads.
-func (w *Work) Run(name string, args ...any) {
-	w.t.Helper()
-	Check(w.t, w.Launch(w.Kernel(name), cuda.Dim{X: 1}, cuda.Dim{X: 64}, args...))
-}
-
-// Count queues a kernel that fills int32s with first and the numbers after it.
-func (w *Work) Count(dst ranks.View, first int32) { w.Run("count_from", dst, int32(dst.Len()), first) }
-
-// Hold keeps the stream busy until release is called. Meanwhile the test must not
-// allocate or free, for which a real driver may wait for every stream.
-func (w *Work) Hold() (release func()) {
-	w.Kernel("count_from") // loading it may wait too
-	flag := Upload(w.t, w.device, []int32{0})
-	Check(w.t, w.Launch(w.Kernel("hold"), cuda.Dim{X: 1}, cuda.Dim{X: 1}, flag))
-	release = func() {
-		if err := cuda.Copy(context.Background(), flag, []int32{1}); err != nil {
-			w.t.Error(err)
-		}
-	}
-	w.t.Cleanup(release)
-	return release
-}
-
-// Counting returns what [Work.Count] writes.
-func Counting(first int32, n int) []int32 {
-	values := make([]int32, n)
-	for i := range values {
-		values[i] = first + int32(i)
-	}
 	return values
 }

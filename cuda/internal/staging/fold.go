@@ -4,11 +4,11 @@ import (
 	_ "embed"
 	"unsafe"
 
-	"github.com/goclust/goclust/cuda/internal/driver"
+	"github.com/goclust/goclust/internal/cuda/driver"
 	"github.com/goclust/goclust/internal/elem"
 )
 
-//go:generate go run ../ptxgen compute_50 fold.ptx fold.cu
+//go:generate go run ../../../internal/cuda/ptxgen compute_50 fold.ptx fold.cu
 //go:embed fold.ptx
 var foldPTX []byte
 

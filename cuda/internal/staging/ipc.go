@@ -7,7 +7,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/goclust/goclust/cuda/internal/driver"
+	"github.com/goclust/goclust/internal/cuda/driver"
 )
 
 // Other processes map only an outbox that lasts as long as its Mover. A caller's

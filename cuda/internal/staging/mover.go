@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/goclust/goclust/cuda/internal/driver"
+	"github.com/goclust/goclust/internal/cuda/driver"
 	"github.com/goclust/goclust/internal/elem"
 	"github.com/goclust/goclust/internal/fabric"
 	"github.com/goclust/goclust/internal/wire"
@@ -41,8 +41,7 @@ type Mover struct {
 	outbox  outbox
 	imports imports
 
-	// Bytes that have arrived from links, by their path.
-	Staged, Direct atomic.Uint64
+	direct, staged atomic.Uint64
 }
 
 var _ elem.Device = (*Mover)(nil)

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/goclust/goclust/cuda/internal/driver"
+	"github.com/goclust/goclust/internal/cuda/driver"
 )
 
 // Scratch memory is kept, up to a point, because freeing waits for the whole GPU.

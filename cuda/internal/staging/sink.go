@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"unsafe"
 
-	"github.com/goclust/goclust/cuda/internal/driver"
+	"github.com/goclust/goclust/internal/cuda/driver"
 	"github.com/goclust/goclust/internal/elem"
 )
 
@@ -24,6 +24,9 @@ func (m *Mover) Sink(dst []byte, fold elem.Fold) elem.Sink {
 	return &sink{Mover: m, dst: dst, fold: fold}
 }
 
+// Received returns the bytes that have arrived from links, by their path.
+func (m *Mover) Received() (direct, staged uint64) { return m.direct.Load(), m.staged.Load() }
+
 func (s *sink) Room(n int) []byte {
 	n = min(n, slotSize)
 	s.room = <-s.brief
@@ -34,7 +37,7 @@ func (s *sink) Room(n int) []byte {
 }
 
 func (s *sink) Commit(at, n int) {
-	s.Staged.Add(uint64(n))
+	s.staged.Add(uint64(n))
 	s.commit(at, n)
 }
 
@@ -70,7 +73,7 @@ func (s *sink) Take(at int, ticket []byte) int {
 		return 0
 	}
 	s.err = s.Combine(s.dst[at:][:len(lent)], s.foldAt(at), lent)
-	s.Direct.Add(uint64(len(lent)))
+	s.direct.Add(uint64(len(lent)))
 	return len(lent)
 }
 

@@ -1,7 +1,7 @@
 package staging
 
 import (
-	"github.com/goclust/goclust/cuda/internal/driver"
+	"github.com/goclust/goclust/internal/cuda/driver"
 	"github.com/goclust/goclust/internal/elem"
 )
 

@@ -7,7 +7,7 @@ import (
 	"unsafe"
 )
 
-// LoadModule has the driver compile PTX, or load a cubin.
+// LoadModule has the driver compile PTX.
 func (b *Bound) LoadModule(image []byte) (m Module, err error) {
 	image = append(bytes.Clone(image), 0)
 	log := make([]byte, 4096)
