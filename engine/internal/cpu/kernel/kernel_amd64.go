@@ -8,8 +8,11 @@ func assemblySets() (sets []*Set) {
 	if !x.HasAVX2 || !x.HasFMA {
 		return nil
 	}
-	if x.HasAVX512F && x.HasAVX512BW && x.HasAVX512VNNI {
-		sets = append(sets, &Set{Name: "AVX-512 VNNI", tiles: avx512Tiles, simd: true})
+	if x.HasAVX512F && x.HasAVX512BW {
+		if x.HasAVX512VNNI {
+			sets = append(sets, &Set{Name: "AVX-512 VNNI", tiles: vnniTiles, simd: true})
+		}
+		sets = append(sets, &Set{Name: "AVX-512", tiles: avx512Tiles, simd: true})
 	}
 	return append(sets, &Set{Name: "AVX2", tiles: avx2Tiles, simd: true})
 }

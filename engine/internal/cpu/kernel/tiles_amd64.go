@@ -354,3 +354,201 @@ var avx512Tiles = map[dtype.Type][]tile{
 	dtype.Q6_K:   {avx512Q6Kx1, avx512Q6Kx2, avx512Q6Kx4, avx512Q6Kx8},
 	dtype.IQ4_XS: {avx512IQ4XSx1, avx512IQ4XSx2, avx512IQ4XSx4, avx512IQ4XSx8},
 }
+
+//go:noescape
+func vnniF32x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniF32x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniF32x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniF32x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniF16x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniF16x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniF16x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniF16x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniBF16x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniBF16x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniBF16x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniBF16x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ40x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ40x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ40x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ40x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ41x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ41x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ41x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ41x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ50x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ50x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ50x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ50x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ51x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ51x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ51x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ51x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ80x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ80x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ80x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ80x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniIQ4NLx1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniIQ4NLx2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniIQ4NLx4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniIQ4NLx8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ2Kx1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ2Kx2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ2Kx4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ2Kx8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ3Kx1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ3Kx2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ3Kx4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ3Kx8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ4Kx1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ4Kx2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ4Kx4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ4Kx8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ5Kx1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ5Kx2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ5Kx4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ5Kx8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ6Kx1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ6Kx2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ6Kx4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ6Kx8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniIQ4XSx1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniIQ4XSx2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniIQ4XSx4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniIQ4XSx8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+var vnniTiles = map[dtype.Type][]tile{
+	dtype.F32:    {vnniF32x1, vnniF32x2, vnniF32x4, vnniF32x8},
+	dtype.F16:    {vnniF16x1, vnniF16x2, vnniF16x4, vnniF16x8},
+	dtype.BF16:   {vnniBF16x1, vnniBF16x2, vnniBF16x4, vnniBF16x8},
+	dtype.Q4_0:   {vnniQ40x1, vnniQ40x2, vnniQ40x4, vnniQ40x8},
+	dtype.Q4_1:   {vnniQ41x1, vnniQ41x2, vnniQ41x4, vnniQ41x8},
+	dtype.Q5_0:   {vnniQ50x1, vnniQ50x2, vnniQ50x4, vnniQ50x8},
+	dtype.Q5_1:   {vnniQ51x1, vnniQ51x2, vnniQ51x4, vnniQ51x8},
+	dtype.Q8_0:   {vnniQ80x1, vnniQ80x2, vnniQ80x4, vnniQ80x8},
+	dtype.IQ4_NL: {vnniIQ4NLx1, vnniIQ4NLx2, vnniIQ4NLx4, vnniIQ4NLx8},
+	dtype.Q2_K:   {vnniQ2Kx1, vnniQ2Kx2, vnniQ2Kx4, vnniQ2Kx8},
+	dtype.Q3_K:   {vnniQ3Kx1, vnniQ3Kx2, vnniQ3Kx4, vnniQ3Kx8},
+	dtype.Q4_K:   {vnniQ4Kx1, vnniQ4Kx2, vnniQ4Kx4, vnniQ4Kx8},
+	dtype.Q5_K:   {vnniQ5Kx1, vnniQ5Kx2, vnniQ5Kx4, vnniQ5Kx8},
+	dtype.Q6_K:   {vnniQ6Kx1, vnniQ6Kx2, vnniQ6Kx4, vnniQ6Kx8},
+	dtype.IQ4_XS: {vnniIQ4XSx1, vnniIQ4XSx2, vnniIQ4XSx4, vnniIQ4XSx8},
+}

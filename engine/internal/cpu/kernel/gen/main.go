@@ -30,6 +30,7 @@ var targets = map[string][]target{
 	"amd64": {
 		{"avx2", []int{1, 2, 4}, emitAVX2},
 		{"avx512", []int{1, 2, 4, 8}, emitAVX512},
+		{"vnni", []int{1, 2, 4, 8}, emitVNNI},
 	},
 	"arm64": {
 		{"neon", []int{1, 2, 4}, emitNEON},

@@ -17,7 +17,7 @@ var tokenPointers = []string{"DI", "R8", "R9", "R10", "R11", "R12", "R13", "DX"}
 type x86 struct {
 	listing
 	*panel.Format
-	zmm           bool
+	zmm, vnni     bool
 	parts, tokens int
 	regs          *registers
 	data          *constants
@@ -36,6 +36,10 @@ func emitAVX2(name string, f *panel.Format, tokens int, data *constants) string 
 
 func emitAVX512(name string, f *panel.Format, tokens int, data *constants) string {
 	return (&x86{Format: f, tokens: tokens, data: data, parts: 1, regs: newRegisters(32), zmm: true}).kernel(name)
+}
+
+func emitVNNI(name string, f *panel.Format, tokens int, data *constants) string {
+	return (&x86{Format: f, tokens: tokens, data: data, parts: 1, regs: newRegisters(32), zmm: true, vnni: true}).kernel(name)
 }
 
 func (g *x86) kernel(name string) string {

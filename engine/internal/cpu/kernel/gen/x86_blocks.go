@@ -61,17 +61,17 @@ func (g *x86) eachPart(f func(part int) string) []string {
 func (g *x86) smallBlock() grid {
 	out := g.zeroed(g.slot)
 	var dots grid
-	if g.zmm {
+	if g.vnni {
 		dots = g.smallDotsVNNI()
 	} else {
-		dots = g.dotsAVX2(func(int, int) string { return g.constant(everyWord(0x00010001)) })
+		dots = g.dotsInt16(func(int, int) string { return g.hot(everyWord(0x00010001)) })
 	}
 	d := g.eachPart(func(p int) string { return g.half(0, p) })
 	for t := range g.tokens {
 		dx := g.broadcast(t, panel.SmallScale)
 		for p := range g.parts {
 			sum := g.inRegister(dots[p][t])
-			if !g.zmm && g.offset() != 0 {
+			if !g.vnni && g.offset() != 0 {
 				correction := g.broadcast(t, panel.SmallNegSum)
 				g.op("VPSLLD", imm(bits.Len(uint(g.offset()))-1), correction, correction)
 				g.op("VPADDD", correction, sum, sum)
@@ -98,17 +98,17 @@ func (g *x86) superBlock() grid {
 	scales := g.spillScales()
 	mins := g.minTerms()
 	var dots grid
-	if g.zmm {
+	if g.vnni {
 		dots = g.superDotsVNNI(scales[0])
 	} else {
-		dots = g.dotsAVX2(func(p, group int) string { return scales[p][group] })
+		dots = g.dotsInt16(func(p, group int) string { return scales[p][group] })
 	}
 	d := g.eachPart(func(p int) string { return g.half(0, p) })
 	for t := range g.tokens {
 		dx := g.broadcast(t, panel.SuperScale)
 		for p := range g.parts {
 			sum := g.inRegister(dots[p][t])
-			if !g.zmm {
+			if !g.vnni {
 				g.op("VCVTDQ2PS", sum, sum)
 			}
 			if mins == nil {
@@ -156,14 +156,14 @@ func (g *x86) int16Pair(quad string, low, high int) string {
 }
 
 // spillScales returns a slot for each part and group, with the group's scale
-// as a float32 (AVX-512) or twice as an int16 (AVX2).
+// as a float32 for VNNI, or else twice as an int16.
 func (g *x86) spillScales() [][]string {
 	slots := make([][]string, g.parts)
 	for p := range slots {
 		for _, q := range g.Scales {
 			quad := g.scaleQuad(q, p)
 			for i := range 4 {
-				if !g.zmm {
+				if !g.vnni {
 					slots[p] = append(slots[p], g.spill(g.int16Pair(quad, i, i)))
 					continue
 				}
@@ -217,7 +217,7 @@ func (g *x86) minTerms() grid {
 }
 
 func (g *x86) addPairProduct(sum, pair string, token, offset int, first bool) {
-	if g.zmm && !first {
+	if g.vnni && !first {
 		g.op("VPDPWSSD.BCST", at(tokenPointers[token], offset), pair, sum)
 		return
 	}

@@ -10,7 +10,7 @@ import (
 // offset returns what weights() adds to the true weights. VNNI takes only
 // unsigned ones.
 func (g *x86) offset() int {
-	if g.Signed && g.zmm {
+	if g.Signed && g.vnni {
 		return 128
 	}
 	return g.Offset
@@ -32,7 +32,7 @@ func (g *x86) weights(step, part int) string {
 			g.op("VPSHUFB", w, r, w)
 			g.release(r)
 		}
-	case g.Signed && g.zmm:
+	case g.Signed && g.vnni:
 		g.op("VPXORD", g.hot(everyWord(0x80808080)), w, w)
 	}
 	return w
@@ -100,10 +100,10 @@ func (g *x86) int16Run() int {
 	return min(math.MaxInt16/(2*127*g.LargestQuant()), len(g.Quants)/g.Groups())
 }
 
-// dotsAVX2 returns a block's int32 dot products under its groups' scales.
+// dotsInt16 returns a block's int32 dot products under its groups' scales.
 // Products are summed as int16 for as long as they cannot overflow, and the
 // multiplication that widens them also applies the scale.
-func (g *x86) dotsAVX2(scale func(part, group int) string) grid {
+func (g *x86) dotsInt16(scale func(part, group int) string) grid {
 	run, steps := g.int16Run(), len(g.Quants)
 	var partial, totals grid
 	if run > 1 {
@@ -112,7 +112,7 @@ func (g *x86) dotsAVX2(scale func(part, group int) string) grid {
 	switch {
 	case run == steps:
 		totals = partial
-	case run > 1 && g.tokens > 2:
+	case run > 1 && g.tokens > 2 && !g.zmm:
 		totals = g.grid(g.slot)
 	default:
 		totals = g.grid(g.reg)
@@ -125,6 +125,9 @@ func (g *x86) dotsAVX2(scale func(part, group int) string) grid {
 			magnitudes = g.eachPart(func(p int) string {
 				r := g.reg()
 				g.op("VPABSB", w[p], r)
+				if g.zmm {
+					g.op("VPMOVB2M", w[p], "K1")
+				}
 				return r
 			})
 		}
@@ -133,6 +136,9 @@ func (g *x86) dotsAVX2(scale func(part, group int) string) grid {
 			for p := range g.parts {
 				sum := product
 				switch {
+				case g.Signed && g.zmm: // which has no VPSIGNB
+					g.op("VPSUBB", x, g.hot(pattern{}), "K1", x)
+					g.op("VPMADDUBSW", x, magnitudes[p], sum)
 				case g.Signed:
 					g.op("VPSIGNB", w[p], x, sum)
 					g.op("VPMADDUBSW", sum, magnitudes[p], sum)
