@@ -27,13 +27,6 @@ func checkRoot(c *ranks.Comm, root int) error {
 	return nil
 }
 
-func checkOp(typ elem.Type, op elem.Op) error {
-	if fold.For(typ, op) == nil {
-		return fmt.Errorf("%v does not apply to %v; use Sum, Product, Min or Max, or for integers And, Or or Xor", op, typ)
-	}
-	return nil
-}
-
 // checkAlike wants the same number and type of elements in dst and src.
 func checkAlike(dst, src elem.Span) error {
 	if dst.Type != src.Type || len(dst.Bytes) != len(src.Bytes) {
@@ -44,7 +37,7 @@ func checkAlike(dst, src elem.Span) error {
 
 // checkReduction is for a reduction that leaves as many elements as it takes.
 func checkReduction(dst, src elem.Span, op elem.Op) error {
-	if err := checkOp(src.Type, op); err != nil {
+	if err := fold.Check(src.Type, op); err != nil {
 		return err
 	}
 	if elem.Overlap(dst.Bytes, src.Bytes) && !sameStart(dst.Bytes, src.Bytes) {
@@ -53,9 +46,6 @@ func checkReduction(dst, src elem.Span, op elem.Op) error {
 	return checkAlike(dst, src)
 }
 
-// mostElements is more than any memory holds, and cannot overflow as bytes.
-const mostElements = 1 << 56
-
 // sumCounts returns the sum of the argument that has a name, if it holds a
 // count for each rank.
 func sumCounts(c *ranks.Comm, name string, counts []int) (total int, err error) {
@@ -63,7 +53,7 @@ func sumCounts(c *ranks.Comm, name string, counts []int) (total int, err error) 
 		return 0, fmt.Errorf("there are %d %s; give one for each of %d ranks", len(counts), name, c.Size())
 	}
 	for rank, count := range counts {
-		if count < 0 || count > mostElements-total {
+		if count < 0 || count > elem.MaxCount-total {
 			return 0, fmt.Errorf("%s[%d] is %d; give a number of elements, from 0 to what a buffer can hold", name, rank, count)
 		}
 		total += count

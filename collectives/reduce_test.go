@@ -2,12 +2,15 @@ package collectives_test
 
 import (
 	"context"
+	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/ranks"
+	"github.com/goclust/goclust/ranks/rankstest"
 )
 
 // Random bits include NaNs with payloads, whose sum depends on operand order.
@@ -42,5 +45,20 @@ func TestSameBitsOnEveryRankAndRun(t *testing.T) {
 			}
 		}
 		return nil
+	})
+}
+
+func TestIntsAreInt64sToOtherRanks(t *testing.T) {
+	rankstest.Run(t, 2, nil, func(ctx context.Context, c *ranks.Comm) error {
+		signed, unsigned := []int{-1 << 40, 5}, []uint{1 << 63, 5}
+		if c.Rank() == 1 {
+			wide, wideUnsigned := []int64{3, 4}, []uint64{3, 4}
+			return errors.Join(collectives.AllReduce(ctx, c, wide, wide, ranks.Min), collectives.AllReduce(ctx, c, wideUnsigned, wideUnsigned, ranks.Min))
+		}
+		err := errors.Join(collectives.AllReduce(ctx, c, signed, signed, ranks.Min), collectives.AllReduce(ctx, c, unsigned, unsigned, ranks.Min))
+		if !slices.Equal(signed, []int{-1 << 40, 4}) || !slices.Equal(unsigned, []uint{3, 4}) {
+			t.Errorf("the least are %v and %v", signed, unsigned)
+		}
+		return err
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/goclust/goclust/internal/elem"
+	"github.com/goclust/goclust/internal/fold"
 	"github.com/goclust/goclust/internal/wire"
 	"github.com/goclust/goclust/ranks"
 )
@@ -22,7 +23,7 @@ func ReduceScatterV[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src
 }
 
 func reduceScatter(ctx context.Context, c *ranks.Comm, name wire.Collective, dst, src elem.Span, counts []int, op elem.Op) error {
-	if err := checkOp(src.Type, op); err != nil {
+	if err := fold.Check(src.Type, op); err != nil {
 		return reject(c, name, err)
 	}
 	b := scattering(name, dst, src)

@@ -2,12 +2,16 @@ package ranks
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
+	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/goclust/goclust/internal/p2p"
+	"github.com/goclust/goclust/internal/stall"
 	"github.com/goclust/goclust/internal/wire"
-	"github.com/goclust/goclust/ranks/internal/control"
 )
 
 // Member is a process of the job.
@@ -19,7 +23,7 @@ type Member struct {
 }
 
 // String returns a name such as "rank 2 (node3)".
-func (m Member) String() string { return control.Name(m.Rank, m.Host) }
+func (m Member) String() string { return stall.Name(m.Rank, m.Host) }
 
 // handle lets package collectives reach a Comm's group.
 type handle = p2p.Handle
@@ -33,6 +37,27 @@ type Comm struct {
 
 	whole     bool // it came from Join, or from Shrink of one that did
 	shrinkage atomic.Pointer[shrinkage]
+}
+
+// groupID names a group by how it came from its parent, which all members know.
+func groupID(parent uint64, how ...any) uint64 {
+	sum := sha256.Sum256(fmt.Appendln(nil, parent, how))
+	return binary.LittleEndian.Uint64(sum[:])
+}
+
+func (j *job) newComm(id uint64, members []int) *Comm {
+	host := j.members[members[0]].Host
+	shape := p2p.Shape{Size: len(members), Crowded: j.roster.PerCore[host] > 1, SharedMemory: true}
+	for _, rank := range members {
+		offer := &j.roster.Members[rank].Offer
+		shape.Crowded = shape.Crowded && offer.Host == host
+		shape.SharedMemory = shape.SharedMemory && slices.Contains(offer.Links, "shm")
+	}
+	if j.control != nil {
+		j.control.Enrol(id)
+	}
+	g := j.engine.NewGroup(id, members, shape)
+	return &Comm{handle: g.Handle(), group: g, job: j}
 }
 
 // Rank returns this process's number in c, from 0 to Size-1.

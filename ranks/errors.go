@@ -1,10 +1,6 @@
 package ranks
 
-import (
-	"errors"
-
-	"github.com/goclust/goclust/internal/p2p"
-)
+import "github.com/goclust/goclust/internal/p2p"
 
 // The kinds of failure. Test for them with [errors.Is].
 var (
@@ -33,8 +29,6 @@ var (
 	ErrClosed = p2p.ErrClosed
 )
 
-var errOverlap = errors.New("the two buffers overlap; receive into a separate one")
-
 // OpError is the error from any call that involves other ranks.
 type OpError struct {
 	Op    string   // such as "Recv" or "AllReduce"
@@ -44,6 +38,8 @@ type OpError struct {
 	_ [0]func()
 }
 
+// Error returns the operation, and what went wrong.
 func (e *OpError) Error() string { return e.Op + ": " + e.Err.Error() }
 
+// Unwrap returns Err.
 func (e *OpError) Unwrap() error { return e.Err }

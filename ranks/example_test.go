@@ -2,6 +2,7 @@ package ranks_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
@@ -28,6 +29,40 @@ func Example() {
 		log.Fatal(err)
 	}
 	// Output: rank 0 got [2.5] from rank 0
+}
+
+// A struct travels as bytes, whose number the receiver need not know.
+func ExampleRecvNew() {
+	ctx := context.Background()
+	c, err := ranks.Join(ctx, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	type task struct {
+		File  string
+		Lines []int
+	}
+	encoded, err := json.Marshal(task{"a.txt", []int{3, 5}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	sending := ranks.StartSend(c, (c.Rank()+1)%c.Size(), 0, encoded)
+	data, status, err := ranks.RecvNew[byte](ctx, c, ranks.AnySource, 0, 1<<20)
+	if err != nil {
+		log.Fatal(err)
+	}
+	var got task
+	if err := json.Unmarshal(data, &got); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(got, "from rank", status.Source)
+	if _, err := sending.Wait(ctx); err != nil {
+		log.Fatal(err)
+	}
+	if err := c.Close(ctx); err != nil {
+		log.Fatal(err)
+	}
+	// Output: {a.txt [3 5]} from rank 0
 }
 
 func ExampleComm_Revoke() {

@@ -2,11 +2,7 @@ package ranks
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
 	"errors"
-	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -47,7 +43,7 @@ func (j *job) start(cfg Config, roster control.Roster, overrides override.Settin
 		}
 	}()
 	j.life, j.end = context.WithCancelCause(context.Background())
-	j.roster, j.watchdog = roster, newWatchdog(j, cfg)
+	j.roster, j.watchdog = roster, newWatchdog(j, cfg, overrides.DeadlockAfter)
 	offers := make([]link.Offer, cfg.Size)
 	self := roster.Members[j.rank]
 	opts := p2p.Options{
@@ -89,27 +85,6 @@ func upTo(n int) []int {
 	return numbers
 }
 
-// groupID names a group by how it came from its parent, which all members know.
-func groupID(parent uint64, how ...any) uint64 {
-	sum := sha256.Sum256(fmt.Appendln(nil, parent, how))
-	return binary.LittleEndian.Uint64(sum[:])
-}
-
-func (j *job) newComm(id uint64, members []int) *Comm {
-	host := j.members[members[0]].Host
-	shape := p2p.Shape{Size: len(members), Crowded: j.roster.PerCore[host] > 1, SharedMemory: true}
-	for _, rank := range members {
-		offer := &j.roster.Members[rank].Offer
-		shape.Crowded = shape.Crowded && offer.Host == host
-		shape.SharedMemory = shape.SharedMemory && slices.Contains(offer.Links, "shm")
-	}
-	if j.control != nil {
-		j.control.Enrol(id)
-	}
-	g := j.engine.NewGroup(id, members, shape)
-	return &Comm{handle: g.Handle(), group: g, job: j}
-}
-
 // post tells the job something, even if it is a job of one.
 func (j *job) post(n control.Notice) {
 	if j.control == nil {
@@ -141,54 +116,14 @@ func (j *job) hear(n control.Notice) {
 	}
 }
 
-// lingerTime is how long a rank gives others to finish on a part of the job
-// that has outlived the whole.
-const lingerTime = 2 * time.Second
-
-// leave ends this rank's part in the job. err is how Close's barrier on c went.
-func (j *job) leave(ctx context.Context, c *Comm, err error) error {
-	switch {
-	case j.control == nil:
-	case err == nil:
-		j.control.Finish()
-		select {
-		case <-j.control.Ended():
-		case <-c.group.Failed():
-		case <-ctx.Done():
-			c.Revoke(fmt.Errorf("its Close was interrupted: %w", p2p.Ended(ctx)))
-		}
-		err = c.group.Err()
-	case j.partShrunk.Load() && errors.Is(err, ErrRankLost):
-		// To leave at once would fail the last calls that others make on that part.
-		j.control.Finish()
-		select {
-		case <-j.control.Ended():
-		case <-time.After(lingerTime):
-		case <-ctx.Done():
-		}
-	}
-	j.stop(err)
-	return j.origin.finish(ctx, err)
-}
-
-// stop releases everything. The control plane goes first, so that the others
-// know why the connections close.
-func (j *job) stop(why error) {
-	j.stopOnce.Do(func() {
-		j.end(ErrClosed)
-		if j.control != nil {
-			j.control.Close(why)
-		}
-		j.tasks.Wait()
-		if j.engine != nil {
-			j.engine.Close()
-		}
-		j.endpoint.Close()
-	})
-}
-
 // Name implements p2p.Job.
 func (j *job) Name(rank int) string { return j.members[rank].String() }
+
+// Link implements p2p.Job.
+func (j *job) Link(peer int) string { return j.endpoint.Link(peer) }
+
+// Fallback implements p2p.Job.
+func (j *job) Fallback(peer int) string { return j.endpoint.Fallback(peer) }
 
 // Connect implements p2p.Job.
 func (j *job) Connect(peer int) { j.endpoint.Connect(peer) }

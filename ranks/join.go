@@ -14,6 +14,7 @@ import (
 	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/override"
 	"github.com/goclust/goclust/internal/p2p"
+	"github.com/goclust/goclust/internal/stall"
 	"github.com/goclust/goclust/ranks/internal/control"
 	"github.com/goclust/goclust/ranks/internal/rendezvous"
 )
@@ -99,7 +100,7 @@ func arrange(ctx context.Context, cfg Config, from origin) (rendezvous.Meeting, 
 		defer time.AfterFunc(cfg.StallAfter, func() {
 			cfg.Logger.WarnContext(ctx, fmt.Sprintf("%s has waited %v to meet the other ranks under %s; check that they all started, "+
 				"with one secret, and can reach rank 0, or give its host:port in %s",
-				control.Name(cfg.Rank, from.host), cfg.StallAfter, from.place.Launcher, jobenv.Addr))
+				stall.Name(cfg.Rank, from.host), cfg.StallAfter, from.place.Launcher, jobenv.Addr))
 		}).Stop()
 	}
 	return rendezvous.Arrange(ctx, rendezvous.Config{

@@ -2,6 +2,7 @@ package ranks
 
 import (
 	"context"
+	"errors"
 
 	"github.com/goclust/goclust/internal/elem"
 	"github.com/goclust/goclust/internal/p2p"
@@ -12,8 +13,8 @@ type Tag int32
 
 // Wildcards for a receive. Its [Status] says what they matched.
 const (
-	AnySource     = p2p.Any
-	AnyTag    Tag = p2p.Any
+	AnySource     = -1
+	AnyTag    Tag = -1
 )
 
 // Status describes a message.
@@ -89,38 +90,8 @@ func SendRecv[B Buffer](ctx context.Context, c *Comm, to int, sendTag Tag, src B
 	return c.do(ctx, "SendRecv", send, recv)
 }
 
-// Request is a send or receive under way. It moves on while the program does
-// other work, and owns its buffer until it is over.
-type Request struct {
-	transfer p2p.Request
-}
-
-// StartSend begins a [Send], and returns at once.
-func StartSend[B Buffer](c *Comm, to int, tag Tag, buf B) *Request {
-	return c.start(sending(to, tag, buf))
-}
-
-// StartRecv begins a [Recv], and returns at once.
-func StartRecv[B Buffer](c *Comm, from int, tag Tag, buf B) *Request {
-	return c.start(receiving(from, tag, buf))
-}
-
-func (c *Comm) start(t p2p.Transfer) *Request {
-	r := new(Request)
-	c.group.Start(&r.transfer, t)
-	return r
-}
-
-// Wait waits until the request is over, and cancels it if ctx ends first. Later
-// calls return the same result.
-func (r *Request) Wait(ctx context.Context) (Status, error) {
-	status, err := r.transfer.Wait(ctx)
-	return statusOf(status), err
-}
-
-// Done returns a channel that is closed when the request is over.
-func (r *Request) Done() <-chan struct{} { return r.transfer.Done() }
-
 // Idle returns a context under which long waits are expected, as when a server
 // has no work, and so are not logged as stalls.
 func Idle(ctx context.Context) context.Context { return p2p.Idle(ctx) }
+
+var errOverlap = errors.New("the two buffers overlap; receive into a separate one")

@@ -24,16 +24,6 @@ func Register[B Buffer](buf B) (release func()) {
 	return fabric.Pin(span.Bytes)
 }
 
-// Fallback returns why data to a rank of c does not go over RDMA, and the cure.
-// It is "" if it does, if shared memory is better, if the Config rules RDMA out,
-// or if neither host has a device. A dead path shows once the pair has talked.
-func (c *Comm) Fallback(rank int) string {
-	if rank == c.Rank() {
-		return ""
-	}
-	return c.job.endpoint.Fallback(c.Member(rank).Rank)
-}
-
 func (j *job) warnOfFallback(logger *slog.Logger, peer int) {
 	logger.WarnContext(j.life, fmt.Sprintf("%v reaches %v by %s, not rdma: %s",
 		j.members[j.rank], j.members[peer], j.endpoint.Link(peer), j.endpoint.Fallback(peer)))

@@ -1,6 +1,7 @@
 package ranks
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -18,14 +19,19 @@ type watchdog struct {
 	job    *job
 	cfg    Config
 	period time.Duration
+	// fatalAfter is cfg.StallTimeout. Without one it may be a limit on deadlocks alone.
+	fatalAfter time.Duration
 
 	// Complaints that come during a survey need only one more.
 	warnings, fatalities chan time.Duration
 }
 
-func newWatchdog(j *job, cfg Config) *watchdog {
-	w := &watchdog{job: j, cfg: cfg, period: time.Second, warnings: make(chan time.Duration, 1), fatalities: make(chan time.Duration, 1)}
-	for _, limit := range []time.Duration{cfg.LostAfter, cfg.StallAfter, cfg.StallTimeout} {
+func newWatchdog(j *job, cfg Config, deadlockAfter time.Duration) *watchdog {
+	w := &watchdog{
+		job: j, cfg: cfg, period: time.Second, fatalAfter: cmp.Or(cfg.StallTimeout, deadlockAfter),
+		warnings: make(chan time.Duration, 1), fatalities: make(chan time.Duration, 1),
+	}
+	for _, limit := range []time.Duration{cfg.LostAfter, cfg.StallAfter, w.fatalAfter} {
 		if limit > 0 {
 			w.period = min(w.period, max(limit/8, 20*time.Millisecond))
 		}
@@ -73,7 +79,7 @@ func (w *watchdog) patrol(ctx context.Context) {
 		waits := w.job.engine.Waits(w.period)
 		for _, complaint := range []control.Notice{
 			{Kind: control.Stalled, Allowed: w.cfg.StallAfter},
-			{Kind: control.Stalled, Allowed: w.cfg.StallTimeout, Fatal: true},
+			{Kind: control.Stalled, Allowed: w.fatalAfter, Fatal: true},
 		} {
 			for _, wait := range waits {
 				if wait.Overdue(complaint.Allowed) && !before[wait.ID].Overdue(complaint.Allowed) {
@@ -118,6 +124,12 @@ func (w *watchdog) hearComplaints(ctx context.Context) {
 			continue
 		}
 		report := stall.Diagnose(ranks)
+		if fatal && w.cfg.StallTimeout == 0 && w.fatalAfter > 0 {
+			if stall.Deadlocked(ranks, report, allowed) {
+				w.job.post(control.Notice{Kind: control.Aborted, Text: report.String() + advice(report)})
+			}
+			continue
+		}
 		if told.News(ranks, allowed) {
 			w.cfg.Logger.WarnContext(ctx, fmt.Sprintf("the job has stalled for %v: %v%s", allowed, report, advice(report)))
 		}

@@ -59,20 +59,20 @@ func sampleSort(ctx context.Context, c *ranks.Comm, keys []uint64) ([]uint64, er
 	slices.Sort(samples)
 
 	// Every nth sample is the first key of a part.
-	leaving, counts := make([]int, n), make([]int64, n)
+	leaving, arriving := make([]int, n), make([]int, n)
 	for rank, rest := n-1, keys; rank >= 0; rank-- {
 		cut := 0
 		if rank > 0 {
 			cut, _ = slices.BinarySearch(rest, samples[rank*n+n/2])
 		}
-		leaving[rank], counts[rank], rest = len(rest)-cut, int64(len(rest)-cut), rest[:cut]
+		leaving[rank], rest = len(rest)-cut, rest[:cut]
 	}
-	if err := collectives.AllToAll(ctx, c, counts, counts); err != nil {
+	if err := collectives.AllToAll(ctx, c, arriving, leaving); err != nil {
 		return nil, err
 	}
-	arriving, length := make([]int, n), 0
-	for rank, count := range counts {
-		arriving[rank], length = int(count), length+int(count)
+	length := 0
+	for _, count := range arriving {
+		length += count
 	}
 	part := make([]uint64, length)
 	if err := collectives.AllToAllV(ctx, c, part, keys, arriving, leaving); err != nil {
@@ -84,11 +84,11 @@ func sampleSort(ctx context.Context, c *ranks.Comm, keys []uint64) ([]uint64, er
 
 // printMedian finds where this rank's part lies in the whole.
 func printMedian(ctx context.Context, c *ranks.Comm, part []uint64) error {
-	end := []int64{int64(len(part))}
+	end := []int{len(part)}
 	if err := collectives.Scan(ctx, c, end, end, ranks.Sum); err != nil {
 		return err
 	}
-	if i := total/2 - (int(end[0]) - len(part)); i >= 0 && i < len(part) {
+	if i := total/2 - (end[0] - len(part)); i >= 0 && i < len(part) {
 		fmt.Printf("the median of %d keys is %d\n", total, part[i])
 	}
 	return nil

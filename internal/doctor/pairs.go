@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/goclust/goclust/internal/p2p"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -77,8 +78,8 @@ func (p prober) lead(ctx context.Context) (Pair, error) {
 	if err != nil {
 		return pair, err
 	}
-	pair.BytesPerSecond, pair.Link, pair.Fallback = min(out, back), p.c.Link(p.peer), p.c.Fallback(p.peer)
-	return pair, ranks.Send(ctx, p.c, p.peer, tagDone, []int64{0, 0})
+	pair.BytesPerSecond, pair.Link, pair.Fallback = min(out, back), p.c.Link(p.peer), p2p.GroupOf(p.c).Fallback(p.peer)
+	return pair, ranks.Send(ctx, p.c, p.peer, tagDone, []int{0, 0})
 }
 
 // rate moves ever more bytes until that takes long enough to tell, and takes the
@@ -99,7 +100,7 @@ func rate(move func(size int) (time.Duration, error)) (float64, error) {
 // trip times the sending of out bytes, and an answer of back bytes.
 func (p prober) trip(ctx context.Context, out, back int) (time.Duration, error) {
 	start := time.Now()
-	err := ranks.Send(ctx, p.c, p.peer, tagProbe, []int64{int64(out), int64(back)})
+	err := ranks.Send(ctx, p.c, p.peer, tagProbe, []int{out, back})
 	if err == nil && out > 0 {
 		err = ranks.Send(ctx, p.c, p.peer, tagProbe, p.bulk[:out])
 	}
@@ -111,7 +112,7 @@ func (p prober) trip(ctx context.Context, out, back int) (time.Duration, error) 
 
 // follow answers trips until the peer is done.
 func (p prober) follow(ctx context.Context) error {
-	sizes := make([]int64, 2)
+	sizes := make([]int, 2)
 	for {
 		status, err := ranks.Recv(ranks.Idle(ctx), p.c, p.peer, ranks.AnyTag, sizes)
 		if err != nil || status.Tag == tagDone {

@@ -88,31 +88,3 @@ type Sink interface {
 	// Close waits until the buffer holds all that was committed.
 	Close() error
 }
-
-// Copy is copy for buffers of one length, wherever they lie.
-func Copy(dst, src Span) error {
-	switch {
-	case len(src.Bytes) == 0:
-		return nil
-	case dst.GPU == nil && src.GPU == nil:
-		copy(dst.Bytes, src.Bytes)
-		return nil
-	case src.GPU == nil:
-		return dst.GPU.Upload(dst.Bytes, src.Bytes)
-	case dst.GPU == nil:
-		return src.GPU.Download(dst.Bytes, src.Bytes)
-	case dst.GPU.Device == src.GPU.Device:
-		return dst.GPU.Move(dst.Bytes, src.Bytes)
-	}
-	piece := make([]byte, min(len(src.Bytes), 8<<20))
-	for at := 0; at < len(src.Bytes); at += len(piece) {
-		piece = piece[:min(len(piece), len(src.Bytes)-at)]
-		if err := src.GPU.Download(piece, src.Bytes[at:][:len(piece)]); err != nil {
-			return err
-		}
-		if err := dst.GPU.Upload(dst.Bytes[at:][:len(piece)], piece); err != nil {
-			return err
-		}
-	}
-	return nil
-}

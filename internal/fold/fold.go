@@ -1,7 +1,11 @@
 // Package fold combines two buffers element by element, for reductions.
 package fold
 
-import "github.com/goclust/goclust/internal/elem"
+import (
+	"fmt"
+
+	"github.com/goclust/goclust/internal/elem"
+)
 
 // Kernel sets dst[i] = a[i] op b[i]. The three have one length, and dst may be
 // a or b.
@@ -18,4 +22,12 @@ func For(t elem.Type, op elem.Op) Kernel {
 		return nil
 	}
 	return fastest[t][op]
+}
+
+// Check returns why For has no kernel, or nil.
+func Check(t elem.Type, op elem.Op) error {
+	if For(t, op) == nil {
+		return fmt.Errorf("%v does not apply to %v; use Sum, Product, Min or Max, or for integers And, Or or Xor", op, t)
+	}
+	return nil
 }

@@ -5,6 +5,7 @@ package override
 import (
 	"context"
 	"net"
+	"time"
 )
 
 // Settings are the replacements. A zero field replaces nothing.
@@ -12,6 +13,10 @@ type Settings struct {
 	Listener net.Listener          // for rank 0, which closes it
 	Host     func(rank int) string // the name of each rank's host
 	NoEager  bool                  // every send waits for its receive
+
+	// DeadlockAfter ends a job that has no StallTimeout, once ranks have waited
+	// for each other in a cycle for this long.
+	DeadlockAfter time.Duration
 }
 
 type key struct{}

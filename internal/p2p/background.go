@@ -34,7 +34,7 @@ type background struct {
 }
 
 func (e *Engine) startBackground() (err error) {
-	b := &e.helper
+	b := &e.background
 	if b.bell, b.clapper, err = os.Pipe(); err != nil {
 		return fmt.Errorf("%w; raise the limit on open files (ulimit -n)", err)
 	}
@@ -47,7 +47,7 @@ func (e *Engine) startBackground() (err error) {
 }
 
 func (e *Engine) runBackground(bell int32) {
-	b := &e.helper
+	b := &e.background
 	defer close(b.stopped)
 	timer := stoppedTimer()
 	var list watchList
@@ -73,7 +73,7 @@ func (e *Engine) runBackground(bell int32) {
 }
 
 func (e *Engine) takeNap(timer *time.Timer) {
-	b := &e.helper
+	b := &e.background
 	b.nap = longNap
 	if b.started || b.parked > 0 || len(e.services.running) > 0 {
 		b.nap = shortNap
@@ -93,7 +93,7 @@ func (e *Engine) takeNap(timer *time.Timer) {
 // lookIn takes over if work has waited through a nap. Callers serve mostly their
 // own peers, so short calls between long computations would starve the rest.
 func (e *Engine) lookIn() {
-	b := &e.helper
+	b := &e.background
 	if !e.driving && b.loose+b.parked+len(e.services.running) > 0 && e.sweep() {
 		b.urgent, b.started = true, true
 	}
@@ -101,7 +101,7 @@ func (e *Engine) lookIn() {
 
 // watch sleeps until a connection is ready or interrupt is called.
 func (e *Engine) watch(list *watchList, bell int32) {
-	b := &e.helper
+	b := &e.background
 	list.fds = append(list.fds, unix.PollFd{Fd: bell, Events: unix.POLLIN})
 	b.polling = true
 	e.mu.Unlock()
@@ -122,7 +122,7 @@ func (e *Engine) watch(list *watchList, bell int32) {
 
 // handOver makes sure that someone does the I/O without delay.
 func (e *Engine) handOver() {
-	if b := &e.helper; !b.polling {
+	if b := &e.background; !b.polling {
 		b.urgent = true
 		if !e.driving {
 			b.summon()
@@ -166,21 +166,4 @@ func (b *background) join() {
 	<-b.stopped
 	b.bell.Close()
 	b.clapper.Close()
-}
-
-// watchList is the argument of poll(2) for a set of peers.
-type watchList struct {
-	peers []*peer
-	fds   []unix.PollFd
-	ready []bool // needs no poll
-}
-
-func (l *watchList) reset() { l.peers, l.fds, l.ready = l.peers[:0], l.fds[:0], l.ready[:0] }
-
-// add reports whether p is ready already.
-func (l *watchList) add(p *peer) bool {
-	fd, events, ready := p.conn.Watch(p.out.backlog())
-	l.peers, l.ready = append(l.peers, p), append(l.ready, ready)
-	l.fds = append(l.fds, unix.PollFd{Fd: int32(fd), Events: events})
-	return ready
 }

@@ -5,15 +5,16 @@
 // it is held. Whichever goroutine waits for a request does the I/O itself
 // (wait.go); a background goroutine takes over when none does (background.go).
 // Unexported methods expect the mutex to be held, unless they say otherwise.
+//
+// A message starts in transfer.go or collective.go, leaves by send.go, arrives by
+// receive.go and meets its receive in match.go. The files named short, gpu and
+// rdma are other ways along that path.
 package p2p
 
 import (
-	"net"
 	"slices"
 	"sync"
 
-	"github.com/goclust/goclust/internal/fabric"
-	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/wire"
 )
 
@@ -22,6 +23,10 @@ import (
 type Job interface {
 	// Name returns a rank's name for people, such as "rank 2 (node3)".
 	Name(rank int) string
+	// Link returns the name of the link to another rank.
+	Link(peer int) string
+	// Fallback returns why that is not rdma, and the cure, if it might have been.
+	Fallback(peer int) string
 	// Connect asks for a later call of Engine.Attach for peer.
 	Connect(peer int)
 	// Unreachable reports that the connection to peer failed. Requests go on
@@ -68,18 +73,19 @@ type Engine struct {
 	lastID uint64
 
 	recorder recorder
+	silent   silence
 	quieter  sync.Cond // see Group.waitWhile
 
 	spareRequests []*Request
 	spareMessages messagePool
 
-	driving  bool   // a caller is doing the I/O
-	drives   uint64 // how many have
-	turns    uint
-	spinner  spinner // belongs to the caller that drives, with or without the mutex
-	sweeping watchList
-	helper   background
-	services services
+	driving    bool   // a caller is doing the I/O
+	drives     uint64 // how many have
+	turns      uint
+	spinner    spinner // belongs to the caller that drives, with or without the mutex
+	sweeping   watchList
+	background background
+	services   services
 }
 
 // New starts an Engine.
@@ -97,88 +103,6 @@ func New(opts Options) (*Engine, error) {
 		return nil, err
 	}
 	return e, nil
-}
-
-// peer is the traffic with one rank, across all groups.
-type peer struct {
-	rank       int
-	conn       link.Conn
-	memory     memoryConn // conn again, if it is one
-	ring       ringConn   // likewise
-	connecting bool
-	broken     bool
-	direct     direct
-	out        sender
-	in         receiver
-}
-
-// memoryConn is a Conn that can be polled with no system call.
-type memoryConn interface{ Ready(write bool) bool }
-
-// pumpedConn is a Conn whose bytes are moved by other goroutines.
-type pumpedConn interface{ Pumped() net.Conn }
-
-func (p *peer) usable() bool { return p.conn != nil && !p.broken }
-
-func (e *Engine) peer(rank int) *peer {
-	if e.peers[rank] == nil {
-		e.peers[rank] = &peer{
-			rank: rank,
-			out:  sender{credits: e.opts.Window, offered: make(map[uint64]*Request)},
-			in:   receiver{allowed: e.opts.Window, accepted: make(map[uint64]*Request)},
-		}
-	}
-	return e.peers[rank]
-}
-
-func (e *Engine) connect(p *peer) {
-	p.connecting = true
-	if p.rank == e.opts.Rank {
-		e.use(p, new(selfConn))
-	} else {
-		e.opts.Job.Connect(p.rank)
-	}
-}
-
-func (e *Engine) use(p *peer, conn link.Conn) {
-	p.conn, p.connecting = conn, true
-	p.memory, _ = conn.(memoryConn)
-	p.ring, _ = conn.(ringConn)
-	p.direct.link, _ = conn.(fabric.Link)
-	if _, pumped := conn.(pumpedConn); pumped {
-		e.opts.Polite = true
-	}
-	e.open = append(e.open, p)
-}
-
-// Attach hands over the connection to a rank, or the reason why there is none.
-func (e *Engine) Attach(rank int, conn link.Conn, err error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	p := e.peer(rank)
-	switch {
-	case err != nil:
-		e.sever(p, err)
-	case e.closed || p.broken:
-		conn.Close()
-	default:
-		e.use(p, conn)
-		e.flush(p)
-		e.helper.interrupt()
-	}
-}
-
-// sever stops using a connection. Its descriptor stays open until Close,
-// because the background goroutine may be polling it.
-func (e *Engine) sever(p *peer, err error) {
-	if p.broken || e.closed {
-		return
-	}
-	p.broken = true
-	e.open = slices.DeleteFunc(e.open, func(q *peer) bool { return q == p })
-	e.cut(p)
-	e.helper.interrupt()
-	e.opts.Job.Unreachable(p.rank, err)
 }
 
 // Lose fails every group that holds a rank, now and later.
@@ -214,11 +138,11 @@ func (e *Engine) Close() {
 		g.release()
 	}
 	e.open = nil
-	e.helper.summon()
-	e.helper.interrupt()
+	e.background.summon()
+	e.background.interrupt()
 	e.mu.Unlock()
 
-	e.helper.join()
+	e.background.join()
 
 	e.mu.Lock()
 	defer e.mu.Unlock()

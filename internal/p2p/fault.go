@@ -1,6 +1,7 @@
 package p2p
 
 import (
+	"context"
 	"errors"
 	"fmt"
 )
@@ -34,4 +35,17 @@ func (f *Fault) Unwrap() []error {
 
 func faultf(kind error, ranks []int, format string, args ...any) *Fault {
 	return &Fault{Kind: kind, Ranks: ranks, Text: fmt.Sprintf(format, args...)}
+}
+
+// Ended returns why ctx has ended, matching both its error and its cause.
+func Ended(ctx context.Context) error {
+	err, cause := ctx.Err(), context.Cause(ctx)
+	if err == cause { //nolint:errorlint // asks whether a cause was given at all
+		return err
+	}
+	return fmt.Errorf("%w: %w", err, cause)
+}
+
+func interrupted(ctx context.Context, operation string) error {
+	return fmt.Errorf("its %s was interrupted: %w", operation, Ended(ctx))
 }

@@ -17,8 +17,7 @@ const (
 
 // mayLend reports whether a request that has a peer is worth a loan.
 func (e *Engine) mayLend(r *Request) bool {
-	links, known := e.opts.Job.(interface{ Link(rank int) string })
-	return len(r.buf) >= lendFrom && known && r.peer.rank != e.opts.Rank && links.Link(r.peer.rank) == "shm"
+	return len(r.buf) >= lendFrom && r.peer.rank != e.opts.Rank && e.opts.Job.Link(r.peer.rank) == "shm"
 }
 
 // lend sends a ticket for the next piece of r, and reports whether it could. The

@@ -84,6 +84,9 @@ func (g *Group) Members() []int { return g.members }
 // Shape returns the facts that all members share.
 func (g *Group) Shape() Shape { return g.shape }
 
+// Fallback is Job.Fallback for another member. A dead path shows once the pair has talked.
+func (g *Group) Fallback(member int) string { return g.engine.opts.Job.Fallback(g.members[member]) }
+
 // Failed returns a channel that is closed once the group no longer works.
 func (g *Group) Failed() <-chan struct{} { return g.failed }
 
@@ -110,6 +113,14 @@ func (g *Group) Revoke(cause error) {
 	g.engine.mu.Lock()
 	defer g.engine.mu.Unlock()
 	g.revokeFor(cause)
+}
+
+// Fail fails the group on this rank alone, for a cause that every member learns
+// of by itself.
+func (g *Group) Fail(err error) {
+	g.engine.mu.Lock()
+	defer g.engine.mu.Unlock()
+	g.fail(err)
 }
 
 // Release ends this rank's use of the group.

@@ -20,6 +20,8 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 type quietJob struct{ unreachable error }
 
 func (*quietJob) Name(rank int) string              { return fmt.Sprint("rank ", rank) }
+func (*quietJob) Link(int) string                   { return "tcp" }
+func (*quietJob) Fallback(int) string               { return "" }
 func (*quietJob) Connect(int)                       {}
 func (j *quietJob) Unreachable(_ int, err error)    { j.unreachable = err }
 func (*quietJob) Revoked(uint64, *Fault)            {}

@@ -3,7 +3,6 @@ package p2p
 import (
 	"context"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"reflect"
 	"runtime"
@@ -23,7 +22,6 @@ type recorder struct {
 	count  uint64
 	waits  []*longWait
 	lastID uint64
-	silent silence
 }
 
 type recordedCall struct {
@@ -44,22 +42,10 @@ type longWait struct {
 	age   stopwatch
 }
 
-// stopwatch measures time only while this process runs, so that a job which is
-// suspended and resumed has neither stalled nor lost anyone.
-type stopwatch struct {
-	elapsed time.Duration
-	read    time.Time
-}
+type idleKey struct{}
 
-// advance adds the time since the last reading, but no more than limit.
-func (s *stopwatch) advance(limit time.Duration) time.Duration {
-	now := time.Now()
-	if !s.read.IsZero() {
-		s.elapsed += min(now.Sub(s.read), limit)
-	}
-	s.read = now
-	return s.elapsed
-}
+// Idle marks waits under ctx as expected.
+func Idle(ctx context.Context) context.Context { return context.WithValue(ctx, idleKey{}, true) }
 
 func (rec *recorder) note(g *Group, call *wire.Call, member int, sending bool) {
 	slot := &rec.calls[rec.count%uint64(len(rec.calls))]
@@ -144,7 +130,7 @@ func (e *Engine) Snapshot(period time.Duration) stall.Snapshot {
 	defer e.mu.Unlock()
 	rec := &e.recorder
 	s := stall.Snapshot{Waits: rec.describeWaits(period), Entered: make(map[uint64]uint64)}
-	for g := range maps.Values(e.groups) {
+	for _, g := range e.groups {
 		if s.Entered[g.id] = g.collective.seq; g.shrinking {
 			s.Entered[g.id] = stall.ShrinkSeq
 		}

@@ -82,7 +82,7 @@ func (e *Engine) post(p *peer, f frame) {
 	}
 	e.flush(p)
 	if p.out.backlog() || p.rank == e.opts.Rank {
-		e.helper.interrupt() // it is not watching for this
+		e.background.interrupt() // it is not watching for this
 	}
 }
 

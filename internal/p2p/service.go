@@ -1,7 +1,6 @@
 package p2p
 
 import (
-	"context"
 	"slices"
 
 	"github.com/goclust/goclust/internal/elem"
@@ -44,13 +43,7 @@ func (g *Group) Serve(tag int32, buf []byte, handle Handler) {
 	s.listening = g.startPooled(&s.receive)
 	e.services.running = append(e.services.running, s)
 	e.services.attend()
-	e.helper.expectWork()
-}
-
-func (g *Group) startPooled(t *Transfer) *Request {
-	r := g.engine.newRequest()
-	g.start(r, t)
-	return r
+	e.background.expectWork()
 }
 
 // attend answers the messages that have come. It must follow every read, so
@@ -114,35 +107,4 @@ func (all *services) expectMore() bool {
 	}
 	all.alert--
 	return true
-}
-
-// Post begins a transfer without allocating. The Request is good for one call
-// of Collect, and nothing else.
-func (g *Group) Post(t Transfer) (*Request, error) {
-	e := g.engine
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if err := g.check(&t); err != nil {
-		return nil, err
-	}
-	r := g.startPooled(&t)
-	e.helper.adopt(r)
-	return r, nil
-}
-
-// Collect waits for requests from Post, and returns the first of their errors.
-func (g *Group) Collect(ctx context.Context, requests []*Request) error {
-	e := g.engine
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.await(ctx, requests)
-	return e.collect(requests)
-}
-
-// Fail fails the group on this rank alone, for a cause that every member learns
-// of by itself.
-func (g *Group) Fail(err error) {
-	g.engine.mu.Lock()
-	defer g.engine.mu.Unlock()
-	g.fail(err)
 }

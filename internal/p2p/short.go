@@ -134,11 +134,11 @@ func (g *Group) recvShort(from int, call *wire.Call, buf []byte, fold *Fold) (si
 // takeQuietTurn counts as a drive of one turn, unless that turn would have more
 // to do than to serve one peer.
 func (e *Engine) takeQuietTurn() bool {
-	if e.driving || e.helper.urgent || e.services.alert > 0 || (e.turns+1)%sweepEvery == 0 {
+	if e.driving || e.background.urgent || e.services.alert > 0 || (e.turns+1)%sweepEvery == 0 {
 		return false
 	}
 	e.turns++
 	e.drives++
-	e.helper.interrupt()
+	e.background.interrupt()
 	return true
 }

@@ -22,7 +22,7 @@ func (e *Engine) CheckLinks(period, limit time.Duration) {
 			continue
 		}
 		if sinceAck, retrying := p.unacknowledged(); retrying {
-			watch := e.recorder.silent[p]
+			watch := e.silent[p]
 			if watch == nil || sinceAck < watch.elapsed {
 				watch = new(stopwatch)
 			}
@@ -32,7 +32,7 @@ func (e *Engine) CheckLinks(period, limit time.Duration) {
 			silent[p] = watch
 		}
 	}
-	e.recorder.silent = silent
+	e.silent = silent
 	for p, watch := range silent {
 		if watch.advance(2*period) >= limit-period {
 			e.sever(p, fmt.Errorf("nothing sent was acknowledged for %v", limit))

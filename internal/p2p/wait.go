@@ -44,7 +44,7 @@ func unfinished(requests []*Request) []*Request {
 func (e *Engine) drive(ctx context.Context, requests []*Request) {
 	e.driving = true
 	e.drives++
-	e.helper.interrupt()
+	e.background.interrupt()
 	e.spinner.reset()
 	for patient := true; patient; {
 		moved := e.turn(requests)
@@ -61,8 +61,8 @@ func (e *Engine) drive(ctx context.Context, requests []*Request) {
 		e.mu.Lock()
 	}
 	e.driving = false
-	if e.helper.urgent {
-		e.helper.summon()
+	if e.background.urgent {
+		e.background.summon()
 	}
 }
 
@@ -98,7 +98,7 @@ func (e *Engine) stare(requests []*Request) bool {
 func (e *Engine) turn(requests []*Request) (moved bool) {
 	e.turns++
 	serving := e.services.expectMore()
-	everyone := serving || e.helper.urgent || e.turns%sweepEvery == 0
+	everyone := serving || e.background.urgent || e.turns%sweepEvery == 0
 	var last *peer
 	for _, r := range requests {
 		switch {
@@ -165,7 +165,7 @@ func (e *Engine) park(ctx context.Context, r *Request) {
 		}
 	}
 	r.parked++
-	e.helper.parked++
+	e.background.parked++
 	e.handOver()
 
 	signalled := false
@@ -178,7 +178,7 @@ func (e *Engine) park(ctx context.Context, r *Request) {
 			signalled = true
 			e.mu.Lock()
 		case <-ended:
-			ended = nil // r may be held; see direct.go
+			ended = nil // r may be held; see rdma.go
 			e.mu.Lock()
 			e.cancel(ctx, r)
 		case <-timer.C:
@@ -194,9 +194,9 @@ func (e *Engine) park(ctx context.Context, r *Request) {
 }
 
 func (e *Engine) unpark(waiters int) {
-	if e.helper.parked -= waiters; e.helper.parked == 0 {
+	if e.background.parked -= waiters; e.background.parked == 0 {
 		// The caller that wakes will most likely call again at once.
-		e.helper.urgent = false
+		e.background.urgent = false
 		e.drives++
 	}
 }
@@ -211,8 +211,3 @@ func (e *Engine) overdue(ctx context.Context, r *Request) *longWait {
 	}
 	return e.recorder.begin(ctx, r)
 }
-
-type idleKey struct{}
-
-// Idle marks waits under ctx as expected.
-func Idle(ctx context.Context) context.Context { return context.WithValue(ctx, idleKey{}, true) }

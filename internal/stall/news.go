@@ -16,6 +16,12 @@ func Stalled(ranks []Rank, allowed time.Duration) bool {
 	})
 }
 
+// Deadlocked reports whether the report of these ranks has a cycle in which each
+// is overdue. Snapshots are not taken at one instant, so short waits prove nothing.
+func Deadlocked(ranks []Rank, report Report, allowed time.Duration) bool {
+	return len(report.Deadlock) > 0 && !slices.ContainsFunc(report.Deadlock, func(rank int) bool { return !Stalled(ranks[rank:rank+1], allowed) })
+}
+
 // Told is the waits in the last report, so that one stall is reported once
 // however many ranks run into it.
 type Told struct{ waits map[subject]bool }

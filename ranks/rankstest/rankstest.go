@@ -3,25 +3,37 @@
 package rankstest
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/goclust/goclust/internal/handshake"
 	"github.com/goclust/goclust/internal/override"
 	"github.com/goclust/goclust/ranks"
 )
 
+// deadlockAfter is far less than the ten minutes after which "go test" gives up.
+const deadlockAfter = 5 * time.Second
+
 // Run calls f on each of n ranks at once, waits for them all, and closes their
 // Comms. It fails the test for each rank where f returns an error. Such a rank
-// revokes its Comm, so that no other waits for it.
+// revokes its Comm, so that no other waits for it, as does one that calls t.Fatal.
+// The errors that this causes on other ranks are left out.
+//
+// Ranks that wait for each other in a cycle for five seconds are taken to be
+// deadlocked, and their calls fail with the line at which each waits. If another
+// goroutine will end such a wait, make it under [ranks.Idle], or replace that
+// limit by setting cfg.StallTimeout.
 //
 // Run also fails the test if closing shows that the ranks disagreed on a
 // collective, so a test that expects [ranks.ErrMismatch] closes the Comm itself.
-// cfg may be nil; its Addr, Secret, Rank and Size are ignored.
+// cfg may be nil; its Hosts, Addr, Secret, Rank and Size are ignored.
 func Run(t testing.TB, n int, cfg *ranks.Config, f func(ctx context.Context, c *ranks.Comm) error) {
 	t.Helper()
 	if n < 1 {
@@ -40,7 +52,7 @@ func Run(t testing.TB, n int, cfg *ranks.Config, f func(ctx context.Context, c *
 	shared.Addr, shared.Secret, shared.Size = listener.Addr().String(), rand.Text(), n
 	errs := make([]error, n)
 	settings := override.From(t.Context())
-	settings.Listener = listener
+	settings.Listener, settings.DeadlockAfter = listener, cmp.Or(settings.DeadlockAfter, deadlockAfter)
 	joining, abandon := context.WithCancel(override.With(t.Context(), settings))
 	defer abandon()
 	var wg sync.WaitGroup
@@ -57,9 +69,18 @@ func Run(t testing.TB, n int, cfg *ranks.Config, f func(ctx context.Context, c *
 		})
 	}
 	wg.Wait()
+	report(t, errs)
+}
+
+// report leaves out the revocations if any rank has an error of its own, and else all but the first.
+func report(t testing.TB, errs []error) {
+	t.Helper()
+	isOwn := func(err error) bool { return err != nil && !errors.Is(err, ranks.ErrRevoked) }
+	explained := slices.ContainsFunc(errs, isOwn)
 	for rank, err := range errs {
-		if err != nil {
-			t.Errorf("rank %d of %d: %v", rank, n, err)
+		if isOwn(err) || err != nil && !explained {
+			t.Errorf("rank %d of %d: %v", rank, len(errs), err)
+			explained = true
 		}
 	}
 }

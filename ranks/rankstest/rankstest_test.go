@@ -7,9 +7,11 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
+	"github.com/goclust/goclust/internal/override"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
 )
@@ -39,7 +41,7 @@ func TestRunReportsFailuresAndFreesTheOthers(t *testing.T) {
 			_, err := ranks.Recv(ctx, c, 1, 0, []byte{})
 			return err
 		})
-		if all := strings.Join(r.failures, "\n"); !strings.Contains(all, says) {
+		if all := strings.Join(r.failures, "\n"); len(r.failures) != 1 || !strings.Contains(all, says) {
 			t.Errorf("reported %q, want %q", all, says)
 		}
 	}
@@ -54,6 +56,42 @@ func TestRunReportsDisagreementThatOnlyCloseShows(t *testing.T) {
 		return nil
 	})
 	if len(r.failures) != 2 || !strings.Contains(r.failures[0], "Split #1") {
+		t.Errorf("reported %q", r.failures)
+	}
+}
+
+// impatient shortens the wait for a deadlock.
+type impatient struct{ *recorder }
+
+const patience = 300 * time.Millisecond
+
+func (i impatient) Context() context.Context {
+	return override.With(i.TB.Context(), override.Settings{DeadlockAfter: patience})
+}
+
+func TestRunEndsADeadlockAndNamesItsLines(t *testing.T) {
+	r := &recorder{TB: t}
+	rankstest.Run(impatient{r}, 3, nil, func(ctx context.Context, c *ranks.Comm) error {
+		if c.Rank() == 2 {
+			return nil
+		}
+		_, err := ranks.Recv(ctx, c, 1-c.Rank(), 7, []int{0})
+		return err
+	})
+	if len(r.failures) != 1 || !strings.Contains(r.failures[0], "deadlock: rank 0") || !strings.Contains(r.failures[0], "in Recv (tag 7) at rankstest/rankstest_test.go:") {
+		t.Errorf("reported %q", r.failures)
+	}
+}
+
+func TestRunWaitsForARankThatComputes(t *testing.T) {
+	r := &recorder{TB: t}
+	rankstest.Run(impatient{r}, 2, nil, func(_ context.Context, c *ranks.Comm) error {
+		if c.Rank() == 1 {
+			time.Sleep(3 * patience)
+		}
+		return nil
+	})
+	if len(r.failures) > 0 {
 		t.Errorf("reported %q", r.failures)
 	}
 }

@@ -129,7 +129,7 @@ func (w *core) accumulate(ctx context.Context, target, offset int, src elem.Span
 	kernel := fold.For(w.typ, op)
 	switch {
 	case kernel == nil:
-		return fmt.Errorf("%v does not apply to %v; use Sum, Product, Min or Max, or for integers And, Or or Xor", op, w.typ)
+		return fold.Check(w.typ, op)
 	case src.GPU != nil:
 		return w.accumulateFromGPU(ctx, src, func(skip int, piece []byte) error {
 			if p.remote != nil {

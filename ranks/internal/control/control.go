@@ -40,9 +40,6 @@ type Config struct {
 	Logger                   *slog.Logger
 }
 
-// Name returns a rank's name for people.
-func Name(rank int, host string) string { return stall.Name(rank, host) }
-
 // Kind says what a Notice is about.
 type Kind string
 

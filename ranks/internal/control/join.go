@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/internal/handshake"
+	"github.com/goclust/goclust/internal/stall"
 )
 
 // LostError is the failure of a Join because a rank has ended.
@@ -89,7 +90,7 @@ func (c *Client) warnOfWait(ctx context.Context, arrived bool) {
 		text = c.hub.awaited()
 	} else if !arrived {
 		text = fmt.Sprintf("%s cannot reach rank 0 at %s; check that it has started and called Join, and firewalls",
-			Name(c.cfg.Rank, c.cfg.Self.Offer.Host), strings.Join(c.cfg.Addrs, ","))
+			stall.Name(c.cfg.Rank, c.cfg.Self.Offer.Host), strings.Join(c.cfg.Addrs, ","))
 	}
 	if text != "" {
 		c.cfg.Logger.WarnContext(ctx, fmt.Sprintf("Join has waited %v: %s", c.cfg.StallAfter, text))

@@ -68,13 +68,13 @@ func (l *lobby) objection(cfg Config, rank int, n Notice) string {
 	case n.LostAfter != cfg.LostAfter:
 		return fmt.Sprintf("rank %d allows %v of silence but rank 0 allows %v; give every rank the same GOCLUST_LOST_AFTER", rank, n.LostAfter, cfg.LostAfter)
 	case l.members[rank] != nil:
-		return Name(rank, l.members[rank].Offer.Host) + " has joined already; give each process its own GOCLUST_RANK"
+		return stall.Name(rank, l.members[rank].Offer.Host) + " has joined already; give each process its own GOCLUST_RANK"
 	}
 	return ""
 }
 
 func (l *lobby) leave(h *hub, rank int, why error) {
-	l.refuse(h, Notice{Kind: refused, Ranks: []int{rank}, Text: fmt.Sprintf("%s %v", Name(rank, l.members[rank].Offer.Host), why)})
+	l.refuse(h, Notice{Kind: refused, Ranks: []int{rank}, Text: fmt.Sprintf("%s %v", stall.Name(rank, l.members[rank].Offer.Host), why)})
 }
 
 // callOff fails the Join of every rank, unless they have all come.

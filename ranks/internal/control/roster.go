@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/goclust/goclust/internal/link"
+	"github.com/goclust/goclust/internal/stall"
 )
 
 // Member is what a rank says of itself when it joins.
@@ -23,7 +24,7 @@ type Roster struct {
 	PerCore map[string]int // ranks on each core, by host, rounded up
 }
 
-func (r *Roster) name(rank int) string { return Name(rank, r.Members[rank].Offer.Host) }
+func (r *Roster) name(rank int) string { return stall.Name(rank, r.Members[rank].Offer.Host) }
 
 func newRoster(members []*Member) *Roster {
 	r := &Roster{Job: rand.Uint64() | 1, PerCore: make(map[string]int)}

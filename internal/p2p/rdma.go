@@ -174,7 +174,7 @@ func placeIn(h *wire.Header) fabric.Place {
 	return fabric.Place{Address: h.Call.Count, Key: h.Call.Digest}
 }
 
-// onDirect handles the frames of this file and of onesided.go.
+// onDirect handles the frames of this file and of rdma_onesided.go.
 func (e *Engine) onDirect(p *peer, h *wire.Header) error {
 	switch h.Kind {
 	case wire.Target:
@@ -250,7 +250,7 @@ func (e *Engine) abandonDirect(p *peer, g *Group) {
 	}
 	e.letGo(p)
 	if e.flush(p); p.out.backlog() {
-		e.helper.interrupt()
+		e.background.interrupt()
 	}
 }
 
@@ -276,7 +276,7 @@ func (e *Engine) cutOff(rank int) {
 			e.cut(p)
 		}
 	}
-	e.helper.interrupt()
+	e.background.interrupt()
 }
 
 // letGo does what has waited for failed groups' requests to end, or a link to.
@@ -317,7 +317,7 @@ func (g *Group) waitWhile(busy func(*direct) bool) {
 	defer e.mu.Unlock()
 	for _, rank := range g.members {
 		for p := e.peers[rank]; p != nil && busy(&p.direct); {
-			e.helper.parked++
+			e.background.parked++
 			e.handOver()
 			e.quieter.Wait()
 			e.unpark(1)

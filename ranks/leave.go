@@ -1,0 +1,56 @@
+package ranks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/goclust/goclust/internal/p2p"
+)
+
+// lingerTime is how long a rank gives others to finish on a part of the job
+// that has outlived the whole.
+const lingerTime = 2 * time.Second
+
+// leave ends this rank's part in the job. err is how Close's barrier on c went.
+func (j *job) leave(ctx context.Context, c *Comm, err error) error {
+	switch {
+	case j.control == nil:
+	case err == nil:
+		j.control.Finish()
+		select {
+		case <-j.control.Ended():
+		case <-c.group.Failed():
+		case <-ctx.Done():
+			c.Revoke(fmt.Errorf("its Close was interrupted: %w", p2p.Ended(ctx)))
+		}
+		err = c.group.Err()
+	case j.partShrunk.Load() && errors.Is(err, ErrRankLost):
+		// To leave at once would fail the last calls that others make on that part.
+		j.control.Finish()
+		select {
+		case <-j.control.Ended():
+		case <-time.After(lingerTime):
+		case <-ctx.Done():
+		}
+	}
+	j.stop(err)
+	return j.origin.finish(ctx, err)
+}
+
+// stop releases everything. The control plane goes first, so that the others
+// know why the connections close.
+func (j *job) stop(why error) {
+	j.stopOnce.Do(func() {
+		j.end(ErrClosed)
+		if j.control != nil {
+			j.control.Close(why)
+		}
+		j.tasks.Wait()
+		if j.engine != nil {
+			j.engine.Close()
+		}
+		j.endpoint.Close()
+	})
+}
