@@ -5,15 +5,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
 
 	"github.com/goclust/goclust/engine/internal/gguf"
+	"github.com/goclust/goclust/engine/internal/tokenizer"
 )
 
 // preambleName stands for the start of a GGUF file among the text files.
 const preambleName = "metadata.gguf"
-
-var textName = regexp.MustCompile(`^((generation_)?config\.json|special_tokens_map\.json|tokenizer(_config)?\.json|chat_template\.(jinja|json))$`)
 
 // WeightFiles returns the open files that hold the tensors.
 func (c *Checkpoint) WeightFiles() []*os.File {
@@ -31,7 +30,7 @@ func (c *Checkpoint) TextFiles(visit func(name string, content *io.SectionReader
 		return err
 	}
 	for _, entry := range entries {
-		if textName.MatchString(entry.Name()) {
+		if slices.Contains(tokenizer.FolderFiles(), entry.Name()) {
 			if err := visitFile(filepath.Join(c.path, entry.Name()), visit); err != nil {
 				return err
 			}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"golang.org/x/sys/unix"
+	"github.com/goclust/goclust/engine/internal/disk"
 )
 
 // The umask narrows these, so that a group can share a cache.
@@ -110,11 +110,7 @@ func present(path string, f file) bool {
 
 // checkRoom fails early where a download would fill the disk.
 func checkRoom(dir string, needed int64) error {
-	var disk unix.Statfs_t
-	if unix.Statfs(dir, &disk) != nil || disk.Blocks == 0 { // some network file systems do not say
-		return nil
-	}
-	if free := disk.Bavail * uint64(disk.Bsize); uint64(needed) > free {
+	if free, known := disk.Free(dir); known && uint64(needed) > free {
 		return fmt.Errorf("it needs %d MiB more and %s has %d MiB free; make room, or set HF_HUB_CACHE to a larger disk", needed>>20, dir, free>>20)
 	}
 	return nil

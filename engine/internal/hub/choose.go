@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/goclust/goclust/engine/internal/safetensors"
+	"github.com/goclust/goclust/engine/internal/tokenizer"
 )
 
 const defaultQuant = "Q4_K_M"
@@ -23,15 +24,14 @@ func wantsFolder(rev revision, selector string, weights bool) bool {
 		return false
 	}
 	if !weights {
-		return rev.has("tokenizer.json")
+		return rev.has(tokenizer.FileName)
 	}
 	return rev.has("config.json") && (rev.has(safetensors.SingleName) || rev.has(safetensors.IndexName))
 }
 
-// smallFiles lists all of a folder but its weights.
+// smallFiles lists all that is read of a folder but its weights.
 func smallFiles(rev revision) []string {
-	optional := []string{"config.json", "generation_config.json", "tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja"}
-	return append(slices.DeleteFunc(optional, func(name string) bool { return !rev.has(name) }), "tokenizer.json")
+	return slices.DeleteFunc(tokenizer.FolderFiles(), func(name string) bool { return name != tokenizer.FileName && !rev.has(name) })
 }
 
 // ggufModel is a GGUF file, or the parts of a split one.

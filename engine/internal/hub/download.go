@@ -11,6 +11,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/goclust/goclust/engine/internal/disk"
 )
 
 const (
@@ -175,7 +177,7 @@ func (p *partial) finish(blob string) error {
 
 // close leaves no file behind if there is nothing in it to resume.
 func (p *partial) close() {
-	if p.done == 0 && isAt(p.out, p.out.Name()) {
+	if p.done == 0 && disk.InPlace(p.out) {
 		os.Remove(p.out.Name())
 	}
 	p.out.Close()

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/goclust/goclust/engine/internal/disk"
 	"github.com/goclust/goclust/engine/internal/modelfile/modelfiletest"
 )
 
@@ -170,7 +171,7 @@ func TestManyRanksDownloadOnce(t *testing.T) {
 func TestAFrozenHolderOfTheLockIsNamed(t *testing.T) {
 	m := oneFile(t)
 	path := modelfiletest.Write(t, "", m.cache().lock(describeFile(weights, large)), nil)
-	held, err := tryLock(path)
+	held, err := disk.TryLock(path, disk.Alone, fileMode)
 	if held == nil {
 		t.Fatalf("no lock: %v", err)
 	}

@@ -40,7 +40,7 @@ func chatFromGGUF(f *gguf.File, bos, eos string) Chat {
 // chat prefers chat_template.jinja to tokenizer_config.json, as transformers does.
 func (f *folder) chat(dir string) Chat {
 	c := Chat{BOS: f.config.BOS.Content, EOS: f.config.EOS.Content}
-	if text, err := modelfile.ReadText(filepath.Join(dir, "chat_template.jinja"), maxConfigFile); !errors.Is(err, fs.ErrNotExist) {
+	if text, err := modelfile.ReadText(filepath.Join(dir, templateName), maxConfigFile); !errors.Is(err, fs.ErrNotExist) {
 		c.Template, c.Err = string(text), err
 		return c
 	}

@@ -17,12 +17,26 @@ const (
 	maxConfigFile    = 16 << 20
 )
 
+// The files of a folder that are read. Only the first is required.
+const (
+	FileName       = "tokenizer.json"
+	configName     = "tokenizer_config.json"
+	generationName = "generation_config.json"
+	modelName      = "config.json"
+	templateName   = "chat_template.jinja"
+)
+
+// FolderFiles lists all that [FromFolder] may read.
+func FolderFiles() []string {
+	return []string{modelName, generationName, configName, templateName, FileName}
+}
+
 // FromFolder reads the tokenizer.json of a Hugging Face folder. It takes the
 // BOS and end tokens from tokenizer_config.json, generation_config.json and
 // config.json, any of which may be absent.
 func FromFolder(dir string) (*Tokenizer, error) {
 	var f folder
-	err := modelfile.ReadJSON(filepath.Join(dir, "tokenizer.json"), maxTokenizerFile, &f.tokenizer)
+	err := modelfile.ReadJSON(filepath.Join(dir, FileName), maxTokenizerFile, &f.tokenizer)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s has no tokenizer.json; download it, or write one with save_pretrained of transformers' AutoTokenizer", dir)
 	}
@@ -32,7 +46,7 @@ func FromFolder(dir string) (*Tokenizer, error) {
 	for _, config := range []struct {
 		name string
 		into any
-	}{{"tokenizer_config.json", &f.config}, {"generation_config.json", &f.generation}, {"config.json", &f.model}} {
+	}{{configName, &f.config}, {generationName, &f.generation}, {modelName, &f.model}} {
 		err := modelfile.ReadJSON(filepath.Join(dir, config.name), maxConfigFile, config.into)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
@@ -184,9 +198,9 @@ func (f *folder) setEnds(t *Tokenizer, list tokenList) error {
 	}
 	// As in transformers, config.json counts only if generation_config.json is
 	// silent: it often keeps a default that is an ordinary token here.
-	ids, file := f.generation.EOS, "generation_config.json"
+	ids, file := f.generation.EOS, generationName
 	if len(ids) == 0 {
-		ids, file = f.model.EOS, "config.json"
+		ids, file = f.model.EOS, modelName
 	}
 	var ends []int32
 	for _, id := range slices.Concat(named, ids) {

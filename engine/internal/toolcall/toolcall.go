@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"strings"
 
-	g "github.com/goclust/goclust/engine/internal/grammar"
 	"github.com/goclust/goclust/engine/internal/tokenizer"
 )
 
@@ -79,98 +78,3 @@ func (f *Format) AtStart() *Format {
 	anchored.Bare = true
 	return &anchored
 }
-
-// A Tool is a name, and the rule for its arguments.
-type Tool struct {
-	Name      string
-	Arguments *g.Rule
-}
-
-var idCharacter = g.Choice(g.Range('0', '9'), g.Range('a', 'z'), g.Range('A', 'Z'))
-
-func fixed(text string) *g.Rule {
-	sequence := []*g.Rule{}
-	for i, part := range strings.Split(text, idMark) {
-		if i > 0 {
-			sequence = append(sequence, idCharacter)
-		}
-		sequence = append(sequence, g.Literal(part))
-	}
-	return g.Sequence(sequence...)
-}
-
-// afterTrigger is the rest of an answer that has begun to call tools.
-func (f *Format) afterTrigger(tools []Tool, several bool) *g.Rule {
-	call, middle, more := g.Choice(), fixed(f.middle), 0
-	for _, tool := range tools {
-		call.Add(g.Sequence(g.Literal(tool.Name), middle, tool.Arguments))
-	}
-	if several && f.between != "" {
-		more = g.Unbounded
-	}
-	return g.Sequence(fixed(f.open[len(f.trigger):]), call, g.Repeat(g.Sequence(fixed(f.between), call), 0, more), fixed(f.close))
-}
-
-// Calls is an answer that is nothing but calls.
-func (f *Format) Calls(tools []Tool, several bool) *g.Rule {
-	return g.Sequence(g.Optional(g.Literal(" ")), g.Literal(f.trigger), f.afterTrigger(tools, several))
-}
-
-// TextOrCalls is any text, which may turn into calls of tools, if there are any.
-func (f *Format) TextOrCalls(tools []Tool, several bool) *g.Rule {
-	return g.Choice(g.Run(search{f, false}), g.Sequence(g.Run(search{f, true}), f.afterTrigger(tools, several)))
-}
-
-// The states of a search for a bare trigger that are not part of one.
-const (
-	past      = idMark          // other text has begun
-	inControl = idMark + idMark // within a control token, such as Llama's <|python_tag|>, which may come first
-)
-
-// seek returns how much of the trigger a text ends with, given how much it did
-// before b.
-func (f *Format) seek(state string, b byte) string {
-	switch {
-	case state == past:
-		return past
-	case state == inControl && b == tokenizer.ControlMark[0]:
-		return ""
-	case state == inControl:
-		return inControl
-	case b == f.trigger[len(state)]:
-		return f.trigger[:len(state)+1]
-	case f.Bare && state == "" && b == tokenizer.ControlMark[0]:
-		return inControl
-	case f.Bare && (state != "" || !isSpace(b)):
-		return past
-	case state == "":
-		return ""
-	}
-	text := state[1:] + string([]byte{b})
-	for !strings.HasPrefix(f.trigger, text) {
-		text = text[1:]
-	}
-	return text
-}
-
-func isSpace(b byte) bool { return b == ' ' || b == '\n' }
-
-// A search is a machine that reads text up to and including the first trigger,
-// or, if it is not wanted, text that has none.
-type search struct {
-	*Format
-	wanted bool
-}
-
-func (s search) Read(state string, b byte) (string, bool) {
-	if state == s.trigger {
-		return "", false
-	}
-	next := s.seek(state, b)
-	if s.wanted {
-		return next, next != past
-	}
-	return next, next != s.trigger
-}
-
-func (s search) Finished(state string) bool { return !s.wanted || state == s.trigger }

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -54,7 +53,7 @@ type Input struct {
 func Open(ctx context.Context, in, screen *os.File) *Input {
 	p := &Input{screen: screen}
 	p.ctx, p.cancel = context.WithCancelCause(ctx)
-	source := patient{p.ctx, in}
+	source := cancellable{p.ctx, in}
 	release, err := func() {}, errors.ErrUnsupported
 	if term.IsTerminal(int(screen.Fd())) {
 		release, err = keys.Grab(int(in.Fd()))
@@ -175,21 +174,4 @@ func (c console) Read(buf []byte) (int, error) {
 		return 0, io.EOF
 	}
 	return copy(buf, []byte{b}), nil
-}
-
-// A patient reader reads a file only when that will not block, so that it can be cancelled.
-type patient struct {
-	ctx  context.Context
-	file *os.File
-}
-
-func (r patient) Read(buf []byte) (int, error) {
-	const milliseconds = 100
-	for r.ctx.Err() == nil {
-		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(r.file.Fd()), Events: unix.POLLIN}}, milliseconds)
-		if ready > 0 || err != nil && !errors.Is(err, unix.EINTR) {
-			return r.file.Read(buf)
-		}
-	}
-	return 0, context.Cause(r.ctx)
 }

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/goclust/goclust/engine/internal/disk"
 )
 
 // version names the folder of this format. Any change to it takes a new one.
@@ -43,11 +45,7 @@ func explain(root string, err error) error {
 
 // CheckRoom refuses a transfer that cannot fit, before it starts.
 func (f *Folder) CheckRoom(needed int64) error {
-	var disk unix.Statfs_t
-	if unix.Statfs(f.dir, &disk) != nil || disk.Blocks == 0 { // some network file systems do not say
-		return nil
-	}
-	if free := disk.Bavail * uint64(disk.Bsize); uint64(needed) > free {
+	if free, known := disk.Free(f.dir); known && uint64(needed) > free {
 		return fmt.Errorf("its share needs %.1f MiB more, and the disk of the cache %s has %.1f MiB free; %s",
 			float64(needed)/(1<<20), f.root, float64(free)/(1<<20), makeRoom)
 	}

@@ -12,7 +12,8 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
-	"golang.org/x/sys/unix"
+
+	"github.com/goclust/goclust/engine/internal/disk"
 )
 
 // nameFile holds the model's name, for people.
@@ -54,7 +55,7 @@ func Open(ctx context.Context, root, id, name string) (*Folder, error) {
 // sweep removes the drafts of killed processes. It keeps to those of this host,
 // since locks may not reach the others.
 func (f *Folder) sweep() {
-	lock, _ := tryLock(f.dir, unix.LOCK_EX) // Open reports what is wrong with it
+	lock, _ := tryLock(f.dir, disk.Alone) // Open reports what is wrong with it
 	if lock == nil {
 		return
 	}

@@ -2,12 +2,11 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/goclust/goclust/engine/internal/disk"
 )
 
 // Jobs hold a model's lock shared, and whoever deletes its files holds it alone.
@@ -15,31 +14,19 @@ import (
 const lockSuffix = ".lock"
 
 const (
-	lockPoll     = 20 * time.Millisecond // a blocking flock could not be cancelled
+	lockPoll     = 20 * time.Millisecond
 	lockPatience = time.Minute
 )
 
-// tryLock returns nil if the lock is taken. Closing the result releases it.
-func tryLock(dir string, how int) (*os.File, error) {
-	lock, err := os.OpenFile(dir+lockSuffix, os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	// Any other error means a file system without locks, where only pruning
-	// during a job is unsafe.
-	err = unix.Flock(int(lock.Fd()), how|unix.LOCK_NB)
-	opened, errOpened := lock.Stat()
-	named, errNamed := os.Stat(lock.Name())
-	pruned := errOpened != nil || errNamed != nil || !os.SameFile(opened, named)
-	if pruned || errors.Is(err, unix.EWOULDBLOCK) || errors.Is(err, unix.EINTR) {
-		return nil, lock.Close()
-	}
-	return lock, nil
+// tryLock returns nil if the lock is taken. On a file system without locks, only
+// pruning during a job is unsafe.
+func tryLock(dir string, hold disk.Hold) (*os.File, error) {
+	return disk.TryLock(dir+lockSuffix, hold, 0o600)
 }
 
 func lockShared(ctx context.Context, dir string) (*os.File, error) {
 	for start := time.Now(); time.Since(start) < lockPatience; {
-		if lock, err := tryLock(dir, unix.LOCK_SH); lock != nil || err != nil {
+		if lock, err := tryLock(dir, disk.Shared); lock != nil || err != nil {
 			return lock, err
 		}
 		select {

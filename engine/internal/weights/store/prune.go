@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/goclust/goclust/engine/internal/disk"
 )
 
 // A Model describes a folder of the cache.
@@ -47,7 +47,7 @@ func List(root string) ([]Model, error) {
 		if err != nil {
 			return nil, err
 		}
-		if lock, err := tryLock(dir, unix.LOCK_EX); lock != nil {
+		if lock, err := tryLock(dir, disk.Alone); lock != nil {
 			_ = lock.Close()
 		} else {
 			m.Busy = err == nil
@@ -65,7 +65,7 @@ func Prune(root, id string, unused time.Duration) (freed int64, busy bool, err e
 		return 0, false, fmt.Errorf("%.40q is not the ID of a cached model", id)
 	}
 	dir := filepath.Join(root, version, id)
-	lock, err := tryLock(dir, unix.LOCK_EX)
+	lock, err := tryLock(dir, disk.Alone)
 	if lock == nil {
 		return 0, err == nil, err
 	}
