@@ -36,17 +36,16 @@ func Open(ordinal int) (*Device, error) {
 	if err := api.PrimaryCtxRetain(&b.Context, int32(ordinal)).Err(); err != nil {
 		return nil, fmt.Errorf("cannot open %v: %w", all[ordinal], err)
 	}
-	d, err := newDevice(b, all[ordinal])
+	d, err := newDevice(b, all[ordinal], true)
 	if err != nil {
 		_ = api.PrimaryCtxRelease(int32(ordinal)) // the first failure says more
 		return nil, err
 	}
-	d.primary = true
 	return d, nil
 }
 
 // Attach opens the GPU of a CUcontext that the caller has made, and must keep
-// until after [Device.Close].
+// until after [Device.Close]. What it sends is always staged through the host.
 func Attach(cuContext uintptr) (*Device, error) {
 	api, err := load()
 	if err != nil {
@@ -64,19 +63,20 @@ func Attach(cuContext uintptr) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newDevice(b, info)
+	return newDevice(b, info, false)
 }
 
-func newDevice(b *driver.Bound, info Info) (*Device, error) {
+func newDevice(b *driver.Bound, info Info, primary bool) (*Device, error) {
 	const oldest = 50
 	if info.Capability < oldest {
 		return nil, fmt.Errorf("%w: %v has compute capability %.1f, and goclust needs 5.0 or later", ErrUnavailable, info, float64(info.Capability)/10)
 	}
-	mover, err := staging.New(b)
+	// A Jetson has no IPC, and a caller may destroy a context while others map it.
+	mover, err := staging.New(b, primary && !info.Integrated)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open %v: %w", info, err)
 	}
-	return &Device{info: info, api: b, mover: mover, owned: make(map[driver.Address]bool)}, nil
+	return &Device{info: info, api: b, mover: mover, primary: primary, owned: make(map[driver.Address]bool)}, nil
 }
 
 // Info describes the GPU.
@@ -87,6 +87,9 @@ func (d *Device) Context() uintptr { return uintptr(d.api.Context) }
 
 // Close frees all memory from [Alloc] on d. No call that uses a View of d may
 // be under way. Later ones fail, and a second Close does nothing.
+//
+// Once a GPU has offered a message to another process by CUDA IPC, its context and
+// the 64 MiB that such processes map stay until this one exits.
 func (d *Device) Close() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -141,6 +141,8 @@ func TestMisuseIsRefused(t *testing.T) {
 	}
 	check(t, wrap(d, cuda.Pointer(v)+4, 15, 0))
 	wantError(t, wrap(d, cuda.Pointer(v), 1<<36, 0), "past the end")
+	one, other := cuda.Pointer(v), cuda.Pointer(gputest.Upload(t, d, host))
+	wantError(t, wrap(d, min(one, other), int(max(one, other)-min(one, other))/4+1, 0), "past the end")
 	wantError(t, wrap(d, cuda.Pointer(v)+1, 1, 0), "aligned")
 	wantError(t, wrap(d, cuda.Pointer(v), -1, 0), "-1 elements")
 	wantError(t, wrap(d, cuda.Pointer(v), 1, 2), "per-thread")
@@ -168,8 +170,8 @@ func TestCloseFreesEverything(t *testing.T) {
 	watcher, d := gputest.NewWork(t, gputest.Open(t, 0)), gputest.Open(t, 0)
 	before, err := watcher.FreeMemory()
 	check(t, err)
-	v := gputest.Upload(t, d, make([]int32, 1000))
-	check(t, cuda.Copy(t.Context(), v.Slice(1, 1000), v.Slice(0, 999))) // takes scratch memory
+	v := gputest.Upload(t, d, make([]int32, 1<<20))
+	check(t, cuda.Copy(t.Context(), v.Slice(1, v.Len()), v.Slice(0, v.Len()-1))) // takes scratch memory
 	during, _ := watcher.FreeMemory()
 	check(t, d.Close())
 	if after, _ := watcher.FreeMemory(); during >= before || after != before {

@@ -78,7 +78,12 @@ func Wrap[T ranks.Element](d *Device, ptr uintptr, n int, stream uintptr) (ranks
 	case ptr%uintptr(typ.Size()) != 0:
 		err = fmt.Errorf("%#x is not aligned for %v; pass a multiple of %d", ptr, typ, typ.Size())
 	case size > 0:
-		if err = d.checkHolds(ptr); err == nil && d.checkHolds(ptr+uintptr(size)-1) != nil {
+		var start driver.Address
+		if start, err = d.allocationOf(ptr); err != nil {
+			break
+		}
+		// The last byte may well lie in another allocation.
+		if other, _ := d.allocationOf(ptr + uintptr(size) - 1); other != start {
 			err = fmt.Errorf("%d %v at %#x run past the end of their allocation; give the length in elements, not bytes", n, typ, ptr)
 		}
 	}
@@ -88,22 +93,25 @@ func Wrap[T ranks.Element](d *Device, ptr uintptr, n int, stream uintptr) (ranks
 	return d.view(driver.Memory(driver.Address(ptr), size), typ, stream), nil
 }
 
-func (d *Device) checkHolds(ptr uintptr) error {
+// allocationOf returns where the allocation starts that holds ptr on this GPU.
+func (d *Device) allocationOf(ptr uintptr) (start driver.Address, err error) {
 	var kind, ordinal int32
-	ask := func(value *int32, attribute driver.Enum) func() driver.Result {
-		return func() driver.Result {
-			return d.api.PointerGetAttribute(unsafe.Pointer(value), attribute, driver.Address(ptr))
-		}
+	ask := func(value unsafe.Pointer, attribute driver.Enum) func() driver.Result {
+		return func() driver.Result { return d.api.PointerGetAttribute(value, attribute, driver.Address(ptr)) }
 	}
-	switch err := d.api.Do(ask(&kind, driver.PointerMemoryType), ask(&ordinal, driver.PointerDeviceOrdinal)); {
+	err = d.api.Do(
+		ask(unsafe.Pointer(&kind), driver.PointerMemoryType),
+		ask(unsafe.Pointer(&ordinal), driver.PointerDeviceOrdinal),
+		ask(unsafe.Pointer(&start), driver.PointerRangeStart))
+	switch {
 	case err != nil && !errors.Is(err, driver.InvalidValue):
-		return err
+		return 0, err
 	case err != nil || kind == driver.MemoryTypeHost:
-		return fmt.Errorf("%#x is not in a GPU's memory; pass the host's memory as a slice", ptr)
+		return 0, fmt.Errorf("%#x is not in a GPU's memory; pass the host's memory as a slice", ptr)
 	case int(ordinal) != d.info.Ordinal:
-		return fmt.Errorf("%#x is on GPU %d, but the Device is GPU %d; open the one that holds it", ptr, ordinal, d.info.Ordinal)
+		return 0, fmt.Errorf("%#x is on GPU %d, but the Device is GPU %d; open the one that holds it", ptr, ordinal, d.info.Ordinal)
 	}
-	return nil
+	return start, nil
 }
 
 // Pointer returns the device pointer of a View, or 0 if its memory is the host's.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/cuda"
-	"github.com/goclust/goclust/internal/elem"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
 	"github.com/goclust/goclust/test/gputest"
@@ -34,10 +33,6 @@ func holds(t *testing.T, v ranks.View, want []int32) error {
 		}
 	}
 	return nil
-}
-
-func received(t *testing.T, d *cuda.Device) (direct, staged uint64) {
-	return elem.SpanOf(gputest.Upload(t, d, []int32{0})).GPU.Received()
 }
 
 func over(link string) *ranks.Config {
@@ -202,7 +197,9 @@ func TestABusyStreamHoldsUpNoFailure(t *testing.T) {
 }
 
 func TestACrashedKernelFailsEveryRankWithTheCause(t *testing.T) {
-	gputest.NeedDouble(t)
+	if gputest.NeedDouble(t); !gputest.Alone(t) { // the context may outlive d
+		return
+	}
 	d, err := cuda.Open(0)
 	check(t, err)
 	defer d.Close()
@@ -223,32 +220,6 @@ func TestACrashedKernelFailsEveryRankWithTheCause(t *testing.T) {
 			}
 			wantError(t, err, "its GPU failed: CUDA_ERROR_ILLEGAL_ADDRESS")
 			return nil
-		})
-	}
-}
-
-// Whatever stops IPC, messages are staged and arrive the same.
-func TestIPCOrStaging(t *testing.T) {
-	for variable, direct := range map[string]bool{
-		"CUDA_DOUBLE_IPC=": true, "CUDA_DOUBLE_IPC=refuse": false, "CUDA_DOUBLE_IPC=no-peers": false, "CUDA_DOUBLE_IPC=blank": false,
-		"CUDA_DOUBLE_MEMORY_MB=60": false, "GOCLUST_CUDA_IPC=off": false, "GOCLUST_LINKS=tcp": false,
-	} {
-		t.Run(variable, func(t *testing.T) {
-			if !direct {
-				gputest.NeedDouble(t)
-			}
-			gputest.Processes(t, 2, func(int) []string { return []string{variable} }, func(ctx context.Context, c *ranks.Comm) error {
-				d, err := cuda.ForRank(ctx, c)
-				if err != nil {
-					return err
-				}
-				const n = 9<<18 + 3 // two loans
-				err = swaps(ctx, t, c, d, n, 1<<16)
-				if took, staged := received(t, d); took+staged != 4*(n+1<<16) || gputest.OnDouble() && (direct && staged > 0 || !direct && took > 0) {
-					t.Errorf("%d bytes came directly and %d were staged", took, staged)
-				}
-				return errors.Join(err, d.Close())
-			})
 		})
 	}
 }

@@ -35,7 +35,7 @@ func (p *processor) layerOf(a *device.Attention, s device.Span, layer, tokens in
 	})
 	arg.span = remembered(&p.table.spans, s, func() address {
 		pages := kvcache.Pages(s.Position + tokens)
-		words, at := post[address](p, 1+ceilDiv(pages, pagesAtOnce)*pagesAtOnce)
+		words, at := post[address](p, 1+roundUp(pages, pagesAtOnce))
 		words[0] = address(s.Position)
 		for i := range pages {
 			page, _ := s.Cache.Page(i, 0, 0)

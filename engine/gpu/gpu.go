@@ -59,8 +59,9 @@ func (backEnd) Open(ctx context.Context, c *ranks.Comm) (device.GPU, error) {
 // A card is an open GPU with the engine's kernels.
 type card struct {
 	*cuda.Device
-	runner  *kernel.Runner
-	kernels map[string]*kernel.Function
+	runner   *kernel.Runner
+	kernels  map[string]*kernel.Function
+	slabSize func(n, given int) int
 }
 
 func newCard(d *cuda.Device) (*card, error) {
@@ -73,7 +74,7 @@ func newCard(d *cuda.Device) (*card, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot load the kernels on %v: %w", d.Info(), err)
 	}
-	g := &card{Device: d, runner: runner, kernels: make(map[string]*kernel.Function)}
+	g := &card{Device: d, runner: runner, slabSize: slabSize, kernels: make(map[string]*kernel.Function)}
 	for _, name := range []string{
 		"each", "normalise", "quantise_rows", "pack", "multiply_vectors", "multiply_tiles", "multiply_split_tiles", "multiply_float_tiles",
 		"store", "attend_F32", "attend_F16", "attend_Q8_0", "merge_shares",
@@ -94,4 +95,4 @@ func (g *card) Facts() (device.Facts, error) {
 	return device.Facts{Name: info.Name, UUID: info.UUID, Free: free, Integrated: info.Integrated}, err
 }
 
-func (g *card) NewDevice() device.Far { return &processor{card: g} }
+func (g *card) NewDevice() device.Far { return g.newProcessor() }

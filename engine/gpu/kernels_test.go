@@ -19,9 +19,12 @@ import (
 	"github.com/goclust/goclust/test/gputest"
 )
 
+// open returns a card on which each piece of memory stands alone, so that the
+// double catches a kernel that overruns it.
 func open(t testing.TB) *card {
 	g, err := newCard(gputest.Open(t, 0))
 	gputest.Check(t, err)
+	g.slabSize = func(n, _ int) int { return n }
 	t.Cleanup(func() { gputest.Check(t, g.runner.Close()) })
 	return g
 }

@@ -83,7 +83,7 @@ func (p *processor) graphOfQueue() *kernel.Graph {
 	}
 	r := p.routines[h.Sum64()]
 	if r == nil {
-		if p.routines == nil || len(p.routines) == mostRoutines {
+		if len(p.routines) == mostRoutines {
 			p.forgetRoutines()
 		}
 		r = new(routine)
@@ -109,7 +109,7 @@ func (p *processor) forgetRoutines() {
 			p.fail(r.graph.Close())
 		}
 	}
-	p.routines = make(map[uint64]*routine)
+	clear(p.routines)
 }
 
 func (p *processor) Finish(ctx context.Context) error {

@@ -9,8 +9,10 @@ const warp = 32
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
+func roundUp(n, step int) int { return ceilDiv(n, step) * step }
+
 // threadsFor returns whole warps for n items, up to a limit.
-func threadsFor(n, most int) int { return min(ceilDiv(n, warp)*warp, most) }
+func threadsFor(n, most int) int { return min(roundUp(n, warp), most) }
 
 func (p *processor) each(n int, arg eachArg) {
 	if width := int(arg.dst.width); n > 0 && width > 0 {

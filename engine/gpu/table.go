@@ -28,9 +28,9 @@ func (t *table) reset() {
 // post returns room for n values in the table, to be filled before the next call,
 // and where kernels will find them.
 func post[T any](p *processor, n int) ([]T, address) {
-	const alignment, leastTable = 16, 1 << 20
+	const grain, leastTable = 16, 1 << 20
 	t := &p.table
-	size := (int(unsafe.Sizeof(*new(T)))*n + alignment) &^ (alignment - 1)
+	size := (int(unsafe.Sizeof(*new(T)))*n + grain) &^ (grain - 1)
 	if len(t.data)+size > t.size {
 		p.sendTable(context.Background()) // it waits for no kernel
 		p.room(&t.scratch, max(len(t.data)+size, leastTable))

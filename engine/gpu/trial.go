@@ -11,7 +11,7 @@ import (
 // Measure multiplies by a matrix of zeros, which takes as long as any other.
 func (g *card) Measure(ctx context.Context, t dtype.Type, bytes int, duration time.Duration) (speed device.Speed, err error) {
 	const width, tokens, together = 2048, 128, 4
-	p := &processor{card: g}
+	p := g.newProcessor()
 	defer p.Close()
 	rows := max(1, bytes/t.RowBytes(width))
 	m := p.newMatrix(t, rows, width)

@@ -38,7 +38,8 @@ type Mover struct {
 
 	folds   folds
 	scratch scratch
-	outbox  outbox
+	lends   bool
+	lender  lender
 	imports imports
 
 	direct, staged atomic.Uint64
@@ -46,9 +47,12 @@ type Mover struct {
 
 var _ elem.Device = (*Mover)(nil)
 
-// New takes all that staging needs, so that no transfer fails for want of it.
-func New(b *driver.Bound) (*Mover, error) {
-	m := &Mover{Bound: b, brief: make(chan *slot, briefSlots), held: make(chan *slot, heldSlots)}
+// New takes all that staging needs, so that no transfer fails for want of it. If
+// lends is set, the context must be a primary one, and other processes may map
+// some of its memory.
+func New(b *driver.Bound, lends bool) (*Mover, error) {
+	m := &Mover{Bound: b, lends: lends, brief: make(chan *slot, briefSlots), held: make(chan *slot, heldSlots)}
+	m.imports.known = make(map[outboxName]mapping)
 	if err := m.open(); err != nil {
 		_ = m.Close() // the first failure says more
 		return nil, err
@@ -62,6 +66,7 @@ func (m *Mover) open() error {
 	err := m.Do(
 		func() driver.Result { return m.StreamCreate(&m.up, driver.StreamNonBlocking) },
 		func() driver.Result { return m.StreamCreate(&m.down, driver.StreamNonBlocking) },
+		func() driver.Result { return m.MemAlloc(&m.imports.landing, probeSize) },
 		func() driver.Result {
 			return m.MemHostAlloc(&m.pinned, uint64(size), driver.HostAllocPortable|driver.HostAllocDeviceMap)
 		},
@@ -86,7 +91,7 @@ func (m *Mover) open() error {
 	return m.loadFolds()
 }
 
-// Close frees what m holds. No transfer may be under way.
+// Close frees all that m holds but an outbox. No transfer may be under way.
 func (m *Mover) Close() error {
 	if m.unpin != nil {
 		m.unpin()
@@ -104,10 +109,12 @@ func (m *Mover) Close() error {
 	for _, s := range m.slots {
 		release(s.used != 0, func() driver.Result { return m.EventDestroy(s.used) })
 	}
-	for _, a := range m.imports.open {
-		release(a != 0, func() driver.Result { return m.IpcCloseMemHandle(a) })
+	for _, theirs := range m.imports.known {
+		release(theirs.base != 0, func() driver.Result { return m.IpcCloseMemHandle(theirs.base) })
 	}
-	release(m.outbox.base != 0, func() driver.Result { return m.MemFree(m.outbox.base) })
+	for _, a := range []driver.Address{m.imports.landing, m.lender.refused} {
+		release(a != 0, func() driver.Result { return m.MemFree(a) })
+	}
 	release(m.pinned != nil, func() driver.Result { return m.MemFreeHost(m.pinned) })
 	release(m.folds.module != 0, func() driver.Result { return m.ModuleUnload(m.folds.module) })
 	m.dropScratch()

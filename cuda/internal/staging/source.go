@@ -89,16 +89,17 @@ func (s *source) Lend(at int) (ticket []byte, release func()) {
 	if !ok {
 		return nil, nil
 	}
-	release = func() { s.outbox.free <- offset }
+	outbox := s.lender.outbox
+	release = func() { outbox.free <- offset }
 	n := min(len(s.src)-at, loanSize)
 	err := s.Do(
 		func() driver.Result {
-			return s.MemcpyDtoDAsync(s.outbox.base+driver.Address(offset), driver.AddressOf(s.src[at:]), uint64(n), s.down)
+			return s.MemcpyDtoDAsync(outbox.base+driver.Address(offset), driver.AddressOf(s.src[at:]), uint64(n), s.down)
 		},
 		func() driver.Result { return s.StreamSynchronize(s.down) })
 	if err != nil { // Fetch will meet it too, and can report it
 		release()
 		return nil, nil
 	}
-	return s.outbox.ticket(offset, n), release
+	return outbox.ticket(offset, n), release
 }

@@ -29,8 +29,9 @@ func roomOnGPU(all []device.Facts, rank int, ofHost, limit uint64, vocab int) fl
 	// The outbox for IPC, scratch memory and graphs; and logits, which on a CPU take
 	// memory only as they are used.
 	reserve := float64(128<<20 + 4*plan.MaxBatch*vocab)
-	// Weights take up to 9% more in the kernels' layout than in their file.
-	const usable = 0.91
+	// Weights take up to 9% more in the kernels' layout than in their file, and the
+	// slabs that hold them up to 3% more again.
+	const usable = 0.89
 
 	// A Jetson's driver counts cached files as used, and the CPU's ranks draw on the
 	// same memory, so there the host's figure is the true one.

@@ -12,9 +12,10 @@ const (
 	AttributeMajor           = 75 // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR
 	AttributeMinor           = 76 // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR
 
-	PointerMemoryType    = 2 // CU_POINTER_ATTRIBUTE_MEMORY_TYPE
-	PointerDeviceOrdinal = 9 // CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
-	MemoryTypeHost       = 1 // CU_MEMORYTYPE_HOST
+	PointerMemoryType    = 2  // CU_POINTER_ATTRIBUTE_MEMORY_TYPE
+	PointerDeviceOrdinal = 9  // CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
+	PointerRangeStart    = 11 // CU_POINTER_ATTRIBUTE_RANGE_START_ADDR
+	MemoryTypeHost       = 1  // CU_MEMORYTYPE_HOST
 
 	HostAllocPortable  = 1 // CU_MEMHOSTALLOC_PORTABLE
 	HostAllocDeviceMap = 2 // CU_MEMHOSTALLOC_DEVICEMAP

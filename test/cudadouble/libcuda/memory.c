@@ -8,12 +8,14 @@
 
 #define ARENA (64ull << 30)
 #define PAGE 4096
+#define GRANULE (2 << 20)
 
 typedef struct Block {
   struct Block *next; // by address
   u64 start, size;    // in the arena, or for pinned memory in the host's
   CUcontext context;
   bool imported;
+  int exporter; // its file, on which an imported block holds a lock
 } Block;
 
 static Block *blocks, *pinned;
@@ -32,15 +34,21 @@ static void open_arena(void) {
   addresses = (u64)mmap(0, ARENA, PROT_NONE, flags, -1, 0);
 }
 
-static u64 whole_pages(u64 size) { return (size + PAGE - 1) / PAGE * PAGE; }
+static u64 round_up(u64 size, u64 unit) { return (size + unit - 1) / unit * unit; }
+
+static u64 whole_pages(u64 size) { return round_up(size, PAGE); }
 
 size_t memory_bytes(void) { return setting("CUDA_DOUBLE_MEMORY_MB", 4096) << 20; }
 
-static size_t available(int gpu) {
-  size_t left = memory_bytes();
+// As in the driver, small allocations share granules, and others take whole ones.
+static u64 cost(u64 size) { return round_up(size, size > GRANULE / 2 ? GRANULE : 512); }
+
+// taken returns the memory that a GPU would have given out after one more allocation.
+static size_t taken(int gpu, u64 more) {
+  u64 sum = cost(more);
   for (Block *b = blocks; b; b = b->next)
-    if (b->context->gpu == gpu && !b->imported) left -= b->size;
-  return left;
+    if (b->context->gpu == gpu && !b->imported) sum += cost(b->size);
+  return round_up(sum, GRANULE);
 }
 
 // claim takes the first gap, so freed addresses come back at once. A page with
@@ -59,10 +67,21 @@ static Block *claim(CUcontext c, u64 size) {
   return *link = b;
 }
 
+static bool mapped_elsewhere(Block *b) {
+  struct flock range = {.l_type = F_WRLCK, .l_start = b->start, .l_len = b->size};
+  return fcntl(file, F_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+}
+
 static void drop(Block *b) {
   u64 size = whole_pages(b->size);
   memset(&shadow[b->start / PAGE], 0, size / PAGE * sizeof *shadow);
-  if (b->imported) mmap(backing + b->start, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, b->start);
+  if (b->imported) {
+    mmap(backing + b->start, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, b->start);
+    close(b->exporter);
+  } else if (mapped_elsewhere(b)) {
+    fputs("cuda double: memory was freed while another process maps it, which is undefined\n", stderr);
+    abort();
+  }
   fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, b->start, size);
   Block **link = &blocks;
   while (*link != b) link = &(*link)->next;
@@ -101,14 +120,14 @@ void *reach_fast(CUcontext c, u64 address, u32 size) {
 
 CUresult cuMemGetInfo(size_t *left, size_t *total) {
   ENTER;
-  *left = available(c->gpu), *total = memory_bytes();
+  *left = memory_bytes() - taken(c->gpu, 0), *total = memory_bytes();
   return CUDA_SUCCESS;
 }
 
 CUresult cuMemAlloc(CUdeviceptr *p, size_t size) {
   ENTER;
   if (!size) return CUDA_ERROR_INVALID_VALUE;
-  if (size > available(c->gpu)) return CUDA_ERROR_OUT_OF_MEMORY;
+  if (size > memory_bytes() || taken(c->gpu, size) > memory_bytes()) return CUDA_ERROR_OUT_OF_MEMORY;
   Block *b = claim(c, size);
   memset(backing + b->start, 0xff, size < 1 << 20 ? size : 1 << 20); // NaNs, for whoever counts on zeros
   *p = addresses + b->start;
@@ -164,6 +183,7 @@ CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdev
   switch (attribute) {
   case CU_POINTER_ATTRIBUTE_MEMORY_TYPE: *(unsigned *)value = b ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST; break;
   case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: *(int *)value = (b ? b->context : c)->ordinal; break;
+  case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: *(CUdeviceptr *)value = b ? addresses + b->start : p; break;
   default: return CUDA_ERROR_INVALID_VALUE;
   }
   return CUDA_SUCCESS;
@@ -204,7 +224,7 @@ static bool ipc_is(const char *mode) { return !strcmp(getenv("CUDA_DOUBLE_IPC") 
 
 CUresult cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr p) {
   ENTER;
-  if (nano) return CUDA_ERROR_NOT_SUPPORTED;
+  if (nano || ipc_is("no-export")) return CUDA_ERROR_NOT_SUPPORTED;
   Block *b = holder(blocks, p - addresses, 1);
   if (!b || b->imported) return CUDA_ERROR_INVALID_VALUE;
   Export e = {getpid(), file, c->gpu, b->start, b->size};
@@ -228,7 +248,8 @@ CUresult cuIpcOpenMemHandle(CUdeviceptr *p, CUipcMemHandle handle, unsigned flag
   Block *b = claim(c, e.size);
   b->imported = true;
   if (!ipc_is("blank")) mmap(backing + b->start, whole_pages(e.size), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, theirs, e.start);
-  close(theirs);
+  b->exporter = theirs;
+  if (fcntl(theirs, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK, .l_start = e.start, .l_len = e.size})) abort();
   *p = addresses + b->start;
   return CUDA_SUCCESS;
 }

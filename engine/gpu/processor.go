@@ -1,0 +1,51 @@
+package gpu
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/goclust/goclust/internal/cuda/driver"
+	"github.com/goclust/goclust/ranks"
+)
+
+// A processor is a device.Device on a card. It keeps its first failure, does
+// nothing after it, and reports it from the calls that wait.
+type processor struct {
+	*card
+	err   error
+	owned []ranks.View
+	slabs map[int]*slab // the newest for each size
+
+	queued   []launch
+	routines map[uint64]*routine
+	noGraphs bool
+
+	table                             table
+	quantised, partial, spare, upload scratch
+	result                            []float32
+	piece                             []byte // of a tensor, on its way
+}
+
+func (g *card) newProcessor() *processor {
+	return &processor{card: g, slabs: make(map[int]*slab), routines: make(map[uint64]*routine)}
+}
+
+func (p *processor) fail(err error) {
+	switch {
+	case p.err != nil || err == nil:
+	case errors.Is(err, driver.OutOfMemory), errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		p.err = err
+	default:
+		p.err = fmt.Errorf("%v failed: %w", p.Info(), err)
+	}
+}
+
+func (p *processor) Close() {
+	p.forgetRoutines()
+	for _, v := range p.owned {
+		_ = p.Free(v) // it fails only if the context has
+	}
+	p.owned = nil
+	clear(p.slabs)
+}
