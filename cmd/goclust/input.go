@@ -2,15 +2,27 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/goclust/goclust/ranks"
 )
+
+// whereMissing says whose disk lacks a file, which may not be the user's own.
+func whereMissing(comm *ranks.Comm, err error) error {
+	if host := comm.Member(0).Host; errors.Is(err, fs.ErrNotExist) && spansHosts(comm) {
+		return fmt.Errorf("%w on %s, where rank 0 runs; copy it there, or name the file - and pass it on standard input", err, host)
+	}
+	return err
+}
 
 // readPrompt returns the text of -f, or else of -p.
 func readPrompt(c *cli.Context) (string, error) {

@@ -27,6 +27,10 @@ func onRanks(c *cli.Context, work func(ctx context.Context, comm *ranks.Comm) er
 	return inJob(c, work)
 }
 
+func spansHosts(comm *ranks.Comm) bool {
+	return comm.Member(0).Host != comm.Member(comm.Size()-1).Host
+}
+
 // inJob runs work as one rank of the job that this process is in.
 func inJob(c *cli.Context, work func(ctx context.Context, comm *ranks.Comm) error) error {
 	s, err := readSettings(c)

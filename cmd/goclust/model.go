@@ -87,7 +87,7 @@ func onModel(c *cli.Context, read func(*cli.Context) (string, error), lead func(
 		var input string
 		if comm.Rank() == 0 {
 			if input, err = read(c); err != nil {
-				return err
+				return whereMissing(comm, err)
 			}
 		}
 		_, err = withModel(c, comm, func(m *engine.Model, description string) error { return lead(c, m, input, description) })

@@ -106,7 +106,7 @@ func serve(signalled context.Context, c *cli.Context, comm *ranks.Comm, giveUp f
 	defer stillLoading()
 	source, err := readTemplate(c)
 	if err != nil {
-		return err
+		return whereMissing(comm, err)
 	}
 	// Listening comes first, so that a port in use is told before a long load.
 	listener, err := new(net.ListenConfig).Listen(c.Context, "tcp", listenAddress(c))
@@ -135,7 +135,7 @@ func serve(signalled context.Context, c *cli.Context, comm *ranks.Comm, giveUp f
 		if fmt.Fprintln(c.App.ErrWriter, description); err != nil {
 			fmt.Fprintf(c.App.ErrWriter, "only /v1/completions will work: %v\n", err)
 		}
-		fmt.Fprintf(c.App.ErrWriter, "listening on http://%s%s\n", listener.Addr(), onHost(comm))
+		fmt.Fprintf(c.App.ErrWriter, "listening on http://%s%s\n", listener.Addr(), howToReach(comm, listener.Addr().(*net.TCPAddr)))
 		<-stopped
 		return failure
 	})
@@ -144,12 +144,16 @@ func serve(signalled context.Context, c *cli.Context, comm *ranks.Comm, giveUp f
 	return err
 }
 
-// onHost says where an address is, if the job has several hosts.
-func onHost(comm *ranks.Comm) string {
-	if host := comm.Member(0).Host; host != comm.Member(comm.Size()-1).Host {
+// howToReach says whose address it is, if the job has several hosts.
+func howToReach(comm *ranks.Comm, addr *net.TCPAddr) string {
+	switch host := comm.Member(0).Host; {
+	case !spansHosts(comm):
+		return ""
+	case addr.IP.IsLoopback():
+		return fmt.Sprintf(` of %s; from another machine, use "ssh -L %d:%s %[1]s", or give --listen :%[2]d and --api-key`, host, addr.Port, addr)
+	default:
 		return " of " + host
 	}
-	return ""
 }
 
 // modelID is the name that clients see, which tells them nothing of our folders.

@@ -9,10 +9,10 @@ import (
 
 func TestRanksDivideWhatTheyShare(t *testing.T) {
 	got := shareMemory([]memory{
-		{machineID: 1, machine: 900, group: machine.Unlimited},
-		{machineID: 1, machine: 900, group: 400, groupID: 7},
-		{machineID: 1, machine: 900, group: 400, groupID: 7, limit: 150},
-		{machineID: 2, machine: 900, group: 400, groupID: 7},
+		{MachineID: 1, Machine: 900, Group: machine.Unlimited},
+		{MachineID: 1, Machine: 900, Group: 400, GroupID: 7},
+		{MachineID: 1, Machine: 900, Group: 400, GroupID: 7, Limit: 150},
+		{MachineID: 2, Machine: 900, Group: 400, GroupID: 7},
 	})
 	if want := []uint64{300, 200, 150, 400}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/engine/internal/cores"
 	"github.com/goclust/goclust/engine/internal/cpu"
 	"github.com/goclust/goclust/engine/internal/device"
@@ -47,17 +46,29 @@ func (r *Result) Threads(rank int, working []int) int {
 	return cores.Threads(r.claims[rank], claims)
 }
 
+// Each rank tells the others its holdings, and later what it has measured.
+type (
+	holdings struct {
+		Cores  cores.Claim
+		Memory memory
+	}
+	measured struct {
+		Link           plan.Link
+		Read, Multiply float64
+		Threads        int // as the user set them
+	}
+)
+
 // Take is a collective.
 func Take(ctx context.Context, c *ranks.Comm, s Settings) (*Result, error) {
-	claim, mem := cores.Mine(), freeMemory()
-	all, err := gather(ctx, c, append(claim[:], mem.machine, mem.group, mem.groupID, uint64(s.Memory)))
+	claim := cores.Mine()
+	all, err := exchange.AllGather(ctx, c, holdings{claim, freeMemory(claim[0], uint64(s.Memory))})
 	if err != nil {
 		return nil, err
 	}
 	r, memories := &Result{}, make([]memory, c.Size())
-	for rank, words := range all {
-		rest := words[len(claim):]
-		r.claims, memories[rank] = append(r.claims, cores.Claim(words)), memory{rest[0], rest[1], rest[2], rest[3], words[0]}
+	for rank, h := range all {
+		r.claims, memories[rank] = append(r.claims, h.Cores), h.Memory
 	}
 	if r.GPUs, err = findGPUs(ctx, c, s.GPU); err != nil {
 		return nil, err
@@ -66,7 +77,7 @@ func Take(ctx context.Context, c *ranks.Comm, s Settings) (*Result, error) {
 		member := c.Member(rank)
 		r.Nodes = append(r.Nodes, plan.Node{Name: member.String(), Host: member.Host, Free: float64(free)})
 		if r.GPUs[rank].UUID != "" {
-			r.Nodes[rank].Free = roomOnGPU(r.GPUs, rank, free, memories[rank].limit, s.Vocab)
+			r.Nodes[rank].Free = roomOnGPU(r.GPUs, rank, free, memories[rank].Limit, s.Vocab)
 		}
 	}
 
@@ -82,34 +93,28 @@ func Take(ctx context.Context, c *ranks.Comm, s Settings) (*Result, error) {
 			return nil, err
 		}
 	}
-	measured, err := gather(ctx, c, []float64{mine.Link.Latency, mine.Link.PerByte, mine.Read, mine.Multiply, float64(s.Threads)})
+	speeds, err := exchange.AllGather(ctx, c, measured{mine.Link, mine.Read, mine.Multiply, s.Threads})
 	if err == nil {
-		r.record(measured)
+		r.record(speeds)
 	}
 	return r, err
 }
 
-func (r *Result) record(measured [][]float64) {
-	for rank, m := range measured {
+func (r *Result) record(all []measured) {
+	for rank, m := range all {
 		// Ranks on the same cores differ only by the scheduler's luck.
 		var read, multiply, twins float64
-		for other, o := range measured {
-			if r.claims[other] == r.claims[rank] && o[4] == m[4] && r.GPUs[other].UUID == r.GPUs[rank].UUID {
-				read, multiply, twins = read+o[2], multiply+o[3], twins+1
+		for other, o := range all {
+			if r.claims[other] == r.claims[rank] && o.Threads == m.Threads && r.GPUs[other].UUID == r.GPUs[rank].UUID {
+				read, multiply, twins = read+o.Read, multiply+o.Multiply, twins+1
 			}
 		}
 		n := &r.Nodes[rank]
-		n.Link, n.Read, n.Multiply = plan.Link{Latency: m[0], PerByte: m[1]}, read/twins, multiply/twins
-		if m[4] == 0 {
+		n.Link, n.Read, n.Multiply = m.Link, read/twins, multiply/twins
+		if m.Threads == 0 {
 			n.Cores = 1 + slices.Index(r.claims, r.claims[rank])
 		}
 	}
-}
-
-func gather[T uint64 | float64](ctx context.Context, c *ranks.Comm, mine []T) ([][]T, error) {
-	all := make([]T, len(mine)*c.Size())
-	err := collectives.AllGather(ctx, c, ranks.ViewOf(all), ranks.ViewOf(mine))
-	return slices.Collect(slices.Chunk(all, len(mine))), err
 }
 
 // measureSpeed runs on all ranks at once, as the model will, so that those which

@@ -110,7 +110,7 @@ func nowhere(ctx context.Context, c *ranks.Comm, found []finding, mine error) er
 	}
 	err := exchange.Error(ctx, c, mine)
 	if hosts := hostsOf(c, func(int) bool { return true }); !anyPresent && len(hosts) > 1 {
-		return fmt.Errorf("%w on %s; put the model on one of these hosts, or list the host that has it", err, listed(hosts))
+		return fmt.Errorf("%w on %s; put the model on one of these hosts, or list the host that has it, as localhost if it is this machine", err, listed(hosts))
 	}
 	return err
 }
