@@ -102,9 +102,14 @@ func (c *Comm) current() *Comm {
 // replacement from [Comm.Shrink], leaves the job and closes every other Comm.
 //
 // If c has failed, or ctx ends, Close returns that error without waiting for
-// the others, and releases c all the same.
+// the others, and releases c all the same. A deferred Close that runs during a
+// panic revokes c first, so that the panic is not hidden behind the wait. Before
+// any other early end, call [Comm.Revoke].
 func (c *Comm) Close(ctx context.Context) error {
 	c = c.current()
+	if cause := unwinding(); cause != nil {
+		c.Revoke(cause)
+	}
 	err := c.group.Meet(ctx, wire.Close)
 	if errors.Is(err, ErrBusy) {
 		c.Revoke(errors.New("it called Close during another collective"))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"testing"
 
 	"github.com/goclust/goclust/internal/override"
@@ -145,4 +146,23 @@ func TestSplitAgainstSplitByHostIsAMismatch(t *testing.T) {
 		}
 		return errors.Join(expect(err, ranks.ErrMismatch, "Split #1", "SplitByHost #1"), expect(c.Close(ctx), ranks.ErrMismatch))
 	})
+}
+
+func TestDeferredCloseDoesNotHideAPanic(t *testing.T) {
+	for says, stop := range map[string]func(){"it panicked": func() { panic("oops") }, "its goroutine was stopped": runtime.Goexit} {
+		rankstest.Run(t, 2, nil, func(ctx context.Context, c *ranks.Comm) error {
+			if c.Rank() == 0 {
+				return expect(await(ctx, c, 1), ranks.ErrRevoked, "rank 1 (", says)
+			}
+			stopped := make(chan struct{})
+			go func() {
+				defer close(stopped)
+				defer func() { _ = recover() }()
+				defer c.Close(ctx)
+				stop()
+			}()
+			<-stopped
+			return nil
+		})
+	}
 }

@@ -4,10 +4,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"time"
 
 	"github.com/goclust/goclust/internal/p2p"
 )
+
+// unwinding returns why the calling goroutine's deferred calls run, unless it has
+// simply returned. recover could tell too, but would lose the panic's stack.
+func unwinding() error {
+	stack := make([]uintptr, 16)
+	for frames, more := runtime.CallersFrames(stack[:runtime.Callers(2, stack)]), true; more; {
+		var frame runtime.Frame
+		switch frame, more = frames.Next(); frame.Function {
+		case "runtime.gopanic":
+			return errors.New("it panicked")
+		case "runtime.Goexit":
+			return errors.New("its goroutine was stopped, as by t.Fatal")
+		}
+	}
+	return nil
+}
 
 // lingerTime is how long a rank gives others to finish on a part of the job
 // that has outlived the whole.

@@ -25,12 +25,9 @@ type origin struct {
 
 func originOf(place scheduler.Place) origin {
 	hostname, _ := os.Hostname()
-	o := origin{place: place, host: cmp.Or(hostname, "localhost")}
+	o := origin{place: place, host: cmp.Or(hostname, "localhost"), launcher: tether.Inherited(place)}
 	if !place.Nested {
 		o.host = cmp.Or(os.Getenv(jobenv.Host), o.host)
-	}
-	if place.Launcher == scheduler.Goclust {
-		o.launcher = &tether.Line{Socket: os.Getenv(jobenv.Agent), Secret: os.Getenv(jobenv.Secret)}
 	}
 	return o
 }

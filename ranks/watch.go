@@ -126,12 +126,12 @@ func (w *watchdog) hearComplaints(ctx context.Context) {
 		report := stall.Diagnose(ranks)
 		if fatal && w.cfg.StallTimeout == 0 && w.fatalAfter > 0 {
 			if stall.Deadlocked(ranks, report, allowed) {
-				w.job.post(control.Notice{Kind: control.Aborted, Text: report.String() + advice(report)})
+				w.job.post(control.Notice{Kind: control.Aborted, Text: report.String() + "\n  " + report.Advice()})
 			}
 			continue
 		}
 		if told.News(ranks, allowed) {
-			w.cfg.Logger.WarnContext(ctx, fmt.Sprintf("the job has stalled for %v: %v%s", allowed, report, advice(report)))
+			w.cfg.Logger.WarnContext(ctx, fmt.Sprintf("the job has stalled for %v: %v\n  %s", allowed, report, report.Advice()))
 		}
 		if fatal {
 			w.job.post(control.Notice{
@@ -140,11 +140,4 @@ func (w *watchdog) hearComplaints(ctx context.Context) {
 			})
 		}
 	}
-}
-
-func advice(report stall.Report) string {
-	if len(report.Deadlock) > 0 {
-		return "\n  make the same collective calls in the same order on every rank, and exchange messages with SendRecv or StartSend"
-	}
-	return "\n  if the wait is expected, make it under ranks.Idle or raise GOCLUST_STALL_AFTER"
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/goclust/goclust/internal/jobenv"
-	"github.com/goclust/goclust/internal/jobsecret"
 	"github.com/goclust/goclust/internal/scheduler"
+	"github.com/goclust/goclust/internal/tether"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -33,6 +33,9 @@ func ownPlace() scheduler.Place {
 
 // isRank reports whether this process was started as one rank of a job.
 func isRank() bool { return ownPlace().Launcher != scheduler.None }
+
+// launcherLine returns nil unless goclust started this rank.
+func launcherLine() *tether.Line { return tether.Inherited(ownPlace()) }
 
 // keepQuiet ends a rank whose failure another one reports.
 func keepQuiet(ctx context.Context) error {
@@ -90,7 +93,7 @@ func tellOnce(ctx context.Context, comm *ranks.Comm, err error) error {
 func tellInTurn(ctx context.Context, err error) error {
 	place := ownPlace()
 	lost := errors.Is(err, ranks.ErrRankLost)
-	_, wholeHost := errors.AsType[*jobsecret.Error](err)
+	_, wholeHost := errors.AsType[jobenv.HostError](err)
 	turn := turnTime
 	switch {
 	case !place.SharesOutput() || place.Rank == 0 && !lost:

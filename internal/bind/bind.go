@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/goclust/goclust/internal/handshake"
+	"github.com/goclust/goclust/internal/jobenv"
 )
 
 // Rule says where to listen. The zero Rule allows every interface and port.
@@ -25,7 +26,7 @@ type Rule struct {
 // Parse reads the settings that transport.Config documents as Interface and
 // Ports. Either may be empty. It does not look at this machine.
 func Parse(interfaces, ports string) (Rule, error) {
-	r := Rule{interfaces: strings.FieldsFunc(interfaces, func(r rune) bool { return r == ',' || r == ' ' })}
+	r := Rule{interfaces: jobenv.SplitList(interfaces)}
 	for _, name := range r.interfaces {
 		if _, err := netip.ParsePrefix(name); err != nil && strings.Contains(name, "/") {
 			return Rule{}, fmt.Errorf("interface %q is no subnet; give a name such as eth0, or a subnet such as 10.0.0.0/24", name)

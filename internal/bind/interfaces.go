@@ -37,6 +37,15 @@ func localAddrs() ([]local, error) {
 	return found, nil
 }
 
+// OwnAddrs returns every address of this machine, or none if it cannot list them.
+func OwnAddrs() (addrs []netip.Addr) {
+	all, _ := localAddrs()
+	for _, l := range all {
+		addrs = append(addrs, l.addr)
+	}
+	return addrs
+}
+
 func (l local) matches(choice string) bool {
 	if subnet, err := netip.ParsePrefix(choice); err == nil {
 		return subnet.Contains(l.addr)

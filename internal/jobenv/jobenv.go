@@ -1,6 +1,6 @@
 // Package jobenv names what passes between a launcher and the ranks that it
-// starts: the variables going in, the user's settings among them, and one exit
-// status coming back.
+// starts: the variables going in, the user's settings among them, and word of
+// whose failure it was coming back.
 package jobenv
 
 // The variables that every rank finds in its environment.
@@ -41,3 +41,9 @@ const (
 // because another rank did, so that the launcher blames the other. Shells,
 // sysexits.h, ssh and Go's runtime all leave this value alone.
 const ExitPeerFailed = 117
+
+// HostError is a failure that all ranks of a host meet alike, such as a missing
+// secret, so that one of them can report it for the rest.
+type HostError string
+
+func (e HostError) Error() string { return string(e) }

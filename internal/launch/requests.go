@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/goclust/goclust/internal/launch/internal/wire"
+	"github.com/goclust/goclust/internal/stall"
 	"github.com/goclust/goclust/internal/tether"
 )
 
@@ -138,14 +138,10 @@ func (r *run) dismiss(lost []int) {
 	if len(lost) == 0 {
 		return
 	}
-	const shown = 8
 	var names []string
-	for _, rank := range lost[:min(len(lost), shown)] {
-		names = append(names, fmt.Sprintf("rank %d (%s)", rank, r.hostOf(rank).share.Host.Name))
+	for _, rank := range lost {
+		names = append(names, stall.Name(rank, r.hostOf(rank).share.Host.Name))
 	}
-	if len(lost) > shown {
-		names = append(names, fmt.Sprintf("and %d more", len(lost)-shown))
-	}
-	r.tasks.Go(func() { r.stdio.notice("the job goes on without %s", strings.Join(names, ", ")) })
+	r.tasks.Go(func() { r.stdio.notice("the job goes on without %s", stall.List(names)) })
 	r.broadcast(wire.Order{Dismiss: &wire.Dismissal{Ranks: lost}})
 }

@@ -3,7 +3,6 @@ package launch
 import (
 	"fmt"
 	"math"
-	"net"
 	"net/netip"
 	"os"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/goclust/goclust/internal/bind"
 	"github.com/goclust/goclust/internal/hostfile"
 )
 
@@ -79,10 +79,7 @@ func sshCure(h hostfile.Host, said string) string {
 func localNames() func(hostfile.Host) bool {
 	full, _ := os.Hostname()
 	short, _, _ := strings.Cut(full, ".")
-	ownAddrs := sync.OnceValue(func() []net.Addr {
-		addrs, _ := net.InterfaceAddrs()
-		return addrs
-	})
+	ownAddrs := sync.OnceValue(bind.OwnAddrs)
 	return func(h hostfile.Host) bool {
 		if h.User != "" || h.Port != 0 {
 			return false
@@ -91,9 +88,6 @@ func localNames() func(hostfile.Host) bool {
 		if err != nil {
 			return strings.EqualFold(h.Name, "localhost") || strings.EqualFold(h.Name, full) || strings.EqualFold(h.Name, short)
 		}
-		return ip.IsLoopback() || slices.ContainsFunc(ownAddrs(), func(addr net.Addr) bool {
-			prefix, _ := netip.ParsePrefix(addr.String())
-			return prefix.Addr() == ip
-		})
+		return ip.IsLoopback() || slices.Contains(ownAddrs(), ip)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/goclust/goclust/internal/hostfile"
 	"github.com/goclust/goclust/internal/jobenv"
 	"github.com/goclust/goclust/internal/launch/internal/wire"
+	"github.com/goclust/goclust/internal/stall"
 )
 
 // RankError names the rank that made a job fail.
@@ -18,7 +19,7 @@ type RankError struct {
 	Status int
 }
 
-func (e *RankError) Error() string { return fmt.Sprintf("rank %d (%s) %s", e.Rank, e.Host, e.What) }
+func (e *RankError) Error() string { return stall.Name(e.Rank, e.Host) + " " + e.What }
 
 // ExitCode is the status for the launcher to exit with.
 func (e *RankError) ExitCode() int { return e.Status }

@@ -117,11 +117,25 @@ func (rec *recorder) describeWaits(period time.Duration) (waits []stall.Wait) {
 			if r.member != Any {
 				wait.Peer = w.group.members[r.member]
 			}
+			wait.OtherTag = r.otherTag()
 		}
 		wait.Age, wait.Site = w.age.advance(2*period), callSite(w.stack)
 		waits = append(waits, wait)
 	}
 	return waits
+}
+
+// otherTag returns that of a message which r would have taken but for its tag, or "".
+func (r *Request) otherTag() string {
+	if r.sending || r.matched || r.call.Collective != wire.None {
+		return ""
+	}
+	for _, m := range r.group.messages.early.items() {
+		if r.member == Any || r.member == int(m.header.Source) {
+			return fmt.Sprint(m.header.Call.Tag)
+		}
+	}
+	return ""
 }
 
 // Snapshot returns what this rank is doing. For period, see Waits.

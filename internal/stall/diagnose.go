@@ -46,8 +46,9 @@ type Finding struct {
 	Recent []string `json:"recent,omitempty"`
 	Text   string   `json:"text"`
 
-	anyOf bool   // one of For would do
-	cause string // why the rank is gone
+	anyOf    bool   // one of For would do
+	cause    string // why the rank is gone
+	otherTag string // see Wait
 }
 
 // job is the snapshots of all ranks.
@@ -180,7 +181,7 @@ func (j job) findings(needs [][]need) []Finding {
 	merged := make(map[string]*Finding)
 	for rank := range j {
 		for _, f := range j.describe(rank, needs[rank], awaited[rank]) {
-			key := fmt.Sprint(f.State, f.Call, f.Site, f.For, f.anyOf, f.Recent, f.cause)
+			key := fmt.Sprint(f.State, f.Call, f.Site, f.For, f.anyOf, f.Recent, f.cause, f.otherTag)
 			if merged[key] == nil {
 				merged[key] = &f
 			}
@@ -215,7 +216,7 @@ func (j job) describe(rank int, needs []need, awaited bool) (findings []Finding)
 	for _, n := range needs {
 		f := Finding{
 			State: Waiting, Call: n.Call, Site: n.Site, Seconds: n.Age.Round(time.Millisecond).Seconds(),
-			For: n.ranks, Absent: n.absent, anyOf: n.anyOf,
+			For: n.ranks, Absent: n.absent, anyOf: n.anyOf, otherTag: n.OtherTag,
 		}
 		if n.Idle {
 			f.State = Idle

@@ -27,6 +27,9 @@ type Wait struct {
 	Matched bool          // the other end has made its call, so only the link is awaited
 	Idle    bool          // the caller expects to wait
 	Age     time.Duration // since anything moved
+
+	// OtherTag is that of a message from Peer that no receive has taken, if any.
+	OtherTag string `json:",omitempty"`
 }
 
 // Snapshot is what one rank says that it is doing.

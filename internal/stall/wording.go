@@ -27,6 +27,20 @@ func (r Report) String() string {
 	return strings.Join(lines, "\n  ")
 }
 
+// Advice says how a program might avoid the stall.
+func (r Report) Advice() string {
+	closing := slices.ContainsFunc(r.Findings, func(f Finding) bool { return strings.HasPrefix(f.Call, "Close #") })
+	switch {
+	case len(r.Deadlock) == 0:
+		return "if the wait is expected, make it under ranks.Idle or raise GOCLUST_STALL_AFTER"
+	case slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.otherTag != "" }):
+		return "give each receive the tag of its send, or AnyTag"
+	case closing:
+		return "a rank that ends early, as after an error, must call Revoke before Close"
+	}
+	return "make the same collective calls in the same order on every rank, and exchange messages with SendRecv or StartSend"
+}
+
 // Name returns a rank's name for people.
 func Name(rank int, host string) string { return fmt.Sprintf("rank %d (%s)", rank, host) }
 
@@ -81,6 +95,9 @@ func (j job) sentence(f *Finding) string {
 		text += verb(f.Ranks, " has been idle ", " have been idle ") + j.wait(f)
 	case Waiting:
 		text += verb(f.Ranks, " has waited ", " have waited ") + j.wait(f)
+	}
+	if f.otherTag != "" {
+		text += "; what has come instead has tag " + f.otherTag
 	}
 	const calls = 3
 	if len(f.Recent) > 0 {

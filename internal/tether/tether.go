@@ -9,16 +9,27 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"sync"
 	"time"
 
 	"github.com/goclust/goclust/internal/handshake"
+	"github.com/goclust/goclust/internal/jobenv"
+	"github.com/goclust/goclust/internal/scheduler"
 )
 
 // Line leads to the launcher. A rank that has none holds a nil *Line.
 type Line struct {
 	Socket string // the agent's
 	Secret string // the job's
+}
+
+// Inherited returns the Line of a process in that place, or nil unless goclust started it.
+func Inherited(place scheduler.Place) *Line {
+	if place.Launcher != scheduler.Goclust {
+		return nil
+	}
+	return &Line{Socket: os.Getenv(jobenv.Agent), Secret: os.Getenv(jobenv.Secret)}
 }
 
 // Dial returns a stream to addr as dialled on the host of peer, a rank of the

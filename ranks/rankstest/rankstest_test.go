@@ -83,6 +83,27 @@ func TestRunEndsADeadlockAndNamesItsLines(t *testing.T) {
 	}
 }
 
+func TestDeadlockComesWithItsCure(t *testing.T) {
+	for says, onRank1 := range map[string]func(context.Context, *ranks.Comm) error{
+		"must call Revoke before Close": func(context.Context, *ranks.Comm) error { return nil },
+		"what has come instead has tag 8": func(ctx context.Context, c *ranks.Comm) error {
+			return ranks.Send(ctx, c, 0, 8, []int{0})
+		},
+	} {
+		r := &recorder{TB: t}
+		rankstest.Run(impatient{r}, 2, nil, func(ctx context.Context, c *ranks.Comm) error {
+			if c.Rank() == 1 {
+				return onRank1(ctx, c)
+			}
+			_, err := ranks.Recv(ctx, c, 1, 7, []int{0})
+			return err
+		})
+		if len(r.failures) != 1 || !strings.Contains(r.failures[0], says) {
+			t.Errorf("reported %q, want %q", r.failures, says)
+		}
+	}
+}
+
 func TestRunWaitsForARankThatComputes(t *testing.T) {
 	r := &recorder{TB: t}
 	rankstest.Run(impatient{r}, 2, nil, func(_ context.Context, c *ranks.Comm) error {

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/goclust/goclust/internal/jobsecret"
+	"github.com/goclust/goclust/ranks/internal/jobsecret"
 )
 
 // note is a board for hosts that share the user's home folder: a small file that

@@ -22,8 +22,8 @@ import (
 	"github.com/goclust/goclust/internal/bind"
 	"github.com/goclust/goclust/internal/handshake"
 	"github.com/goclust/goclust/internal/jobenv"
-	"github.com/goclust/goclust/internal/jobsecret"
 	"github.com/goclust/goclust/internal/scheduler"
+	"github.com/goclust/goclust/ranks/internal/jobsecret"
 )
 
 // Config is what a rank knows beforehand.

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/goclust/goclust/internal/bind"
 	"github.com/goclust/goclust/internal/handshake"
 	"github.com/goclust/goclust/internal/jobenv"
 	"github.com/goclust/goclust/internal/launch/internal/wire"
@@ -70,12 +71,7 @@ func dialFor(stream wire.Stream, addr string) {
 
 // dialOwn refuses other hosts' addresses, so that the relay is no way into the network behind it.
 func dialOwn(addr string) (net.Conn, error) {
-	target, err := netip.ParseAddrPort(addr)
-	own, _ := net.InterfaceAddrs()
-	if err != nil || !slices.ContainsFunc(own, func(a net.Addr) bool {
-		prefix, _ := netip.ParsePrefix(a.String())
-		return prefix.Addr() == target.Addr()
-	}) {
+	if target, err := netip.ParseAddrPort(addr); err != nil || !slices.Contains(bind.OwnAddrs(), target.Addr()) {
 		return nil, fmt.Errorf("%s is not an address of that rank's host", addr)
 	}
 	return handshake.Dial(context.Background(), addr)

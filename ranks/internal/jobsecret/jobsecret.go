@@ -22,12 +22,7 @@ const (
 	longest  = 4096
 )
 
-// Error is any failure to get the secret. All ranks of a host meet the same one.
-type Error struct{ text string }
-
-func (e *Error) Error() string { return e.text }
-
-func errorf(format string, args ...any) error { return &Error{fmt.Sprintf(format, args...)} }
+func errorf(format string, args ...any) error { return jobenv.HostError(fmt.Sprintf(format, args...)) }
 
 // Folder returns the user's folder of settings, or "" if there is no home. It is
 // the same on macOS, so that one recipe serves for every host.
