@@ -30,6 +30,8 @@ func commands() []*cli.Command {
 		doctorCommand(),
 		statusCommand(),
 		versionCommand(),
+		completionCommand(),
+		candidatesCommand(),
 	}
 }
 
