@@ -1,0 +1,26 @@
+//go:build api
+
+package api
+
+import (
+	"go/ast"
+	"regexp"
+	"testing"
+
+	"github.com/goclust/goclust/internal/apirecord"
+)
+
+func TestVariablesAreAsRecorded(t *testing.T) {
+	tr, variable := loadTree(t), regexp.MustCompile(`^"(GOCLUST_[A-Z0-9_]+)=?"$`)
+	var names []string
+	for _, path := range tr.product() {
+		for _, file := range tr.parse(path) {
+			for node := range ast.Preorder(file) {
+				if literal, ok := node.(*ast.BasicLit); ok && variable.MatchString(literal.Value) {
+					names = append(names, variable.ReplaceAllString(literal.Value, "$1"))
+				}
+			}
+		}
+	}
+	apirecord.Check(t, "variables.txt", names)
+}
