@@ -1,17 +1,24 @@
 export CGO_ENABLED = 0
+# The archives need -trimpath. With it everywhere, all targets share one build cache.
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
 PYTHON ?= python3
 export PYTHON
 
 SMALL_MODEL = hf:HuggingFaceTB/SmolLM2-135M-Instruct
-ALL_TAGS = cluster,gpu,peers,rdma,soak
+ALL_TAGS = api,cluster,gpu,install,peers,rdma,soak
 PLATFORMS = linux/amd64 linux/arm64 darwin/arm64
+ARCHIVES = linux_amd64 linux_amd64_static linux_arm64 linux_arm64_static darwin_arm64
 ARM_CPUS = cortex-a57 cortex-a76 max
+
+FUZZTIME ?= 1m
+VULNDB ?= https://vuln.go.dev
 
 MODELS ?= bin/models
 BENCH_MODELS = $(patsubst %,$(MODELS)/%.gguf,7b-q4_k_m 1.1b-q4_k_m 1.1b-q4_0 1.1b-q8_0 1.1b-f16 smollm2-f16 smollm2-q4_k_m)
 
 .PHONY: build demo test test-race test-arm test-cluster test-cuda gpu-bundle test-rdma test-peers soak lint generate bench bench-serve bench-model bench-comm bench-rdma bench-start
+.PHONY: dist test-install api test-api fuzz vulncheck
 .DELETE_ON_ERROR:
 
 build:
@@ -57,6 +64,26 @@ test-peers:
 
 soak:
 	@SOAK_RUNS=$${SOAK_RUNS:-1000} test/tagged.sh soak
+
+fuzz:
+	@test/fuzz.sh $(FUZZTIME) '$(FUZZ)'
+
+dist:
+	@test/release/dist $(ARCHIVES)
+
+# The suite itself contacts nothing. It runs the model that "make demo" has cached.
+test-install:
+	go mod download
+	@test/tagged.sh install
+
+api:
+	@API_RECORD=add test/tagged.sh api
+
+test-api:
+	@test/tagged.sh api
+
+vulncheck:
+	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 -db $(VULNDB) ./...
 
 lint:
 	for p in $(PLATFORMS); do GOOS=$${p%/*} GOARCH=$${p#*/} go vet -tags $(ALL_TAGS) ./... || exit; done

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -26,16 +28,30 @@ func versionCommand() *cli.Command {
 }
 
 func versionLines() []string {
+	name := "goclust " + version()
+	if isStatic() {
+		name += ", static: without RDMA and GPUs"
+	}
 	return []string{
-		"goclust " + version(),
+		name,
 		fmt.Sprintf("%s %s/%s, %s kernels", runtime.Version(), runtime.GOOS, runtime.GOARCH, engine.Kernels()),
 	}
 }
 
-// version is the tag, or the date and commit, that the go command stamps into a build.
+// release is set by the linker in "make dist".
+var release string
+
+// version is the tag, or the date and commit, that was stamped into the build.
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
+		return cmp.Or(info.Main.Version, "(devel)")
 	}
-	return "(devel)"
+	return release
+}
+
+func isStatic() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.ContainsFunc(info.Settings, func(s debug.BuildSetting) bool {
+		return s.Key == "-tags" && slices.Contains(strings.Split(s.Value, ","), "static")
+	})
 }
