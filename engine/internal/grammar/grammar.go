@@ -119,12 +119,6 @@ func New(root *Rule) (*Grammar, error) {
 // Size returns the number of rules.
 func (g *Grammar) Size() int { return len(g.live) }
 
-// Matches reports whether the grammar describes all of text.
-func (g *Grammar) Matches(text []byte) bool {
-	m := g.Start()
-	return m.Read(text) && m.Finished()
-}
-
 // Characters is one character, in UTF-8, from one of the ranges lo, hi, lo, hi….
 func Characters(ranges ...rune) *Rule {
 	choice := Choice()

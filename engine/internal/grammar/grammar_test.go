@@ -26,13 +26,13 @@ func TestCharactersAreExactlyTheirRange(t *testing.T) {
 			g := compile(t, Characters(lo, hi))
 			for _, edge := range edges {
 				for c := edge - 1; c <= edge+1; c++ {
-					if utf8.ValidRune(c) && g.Matches([]byte(string(c))) != (lo <= c && c <= hi) {
+					if utf8.ValidRune(c) && g.Start().Completes([]byte(string(c))) != (lo <= c && c <= hi) {
 						t.Fatalf("%U to %U is wrong on %U", lo, hi, c)
 					}
 				}
 			}
 			for _, bad := range []string{"\x80", "\xc0\x80", "\xe0\x80\x80", "\xed\xa0\x80", "\xf4\x90\x80\x80", "\xc3"} {
-				if g.Matches([]byte(bad)) {
+				if g.Start().Completes([]byte(bad)) {
 					t.Fatalf("%U to %U has %q", lo, hi, bad)
 				}
 			}

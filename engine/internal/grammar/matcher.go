@@ -14,6 +14,8 @@ const (
 	// maxKept bounds the automaton, in stacks and tables of about 100 bytes.
 	// Past half of it, the matcher begins the automaton again.
 	maxKept = 1 << 18
+	// machineWork is how many stacks cost as much as a byte of a machine.
+	machineWork = 128
 )
 
 // ErrAmbiguous says that a text can be read in too many ways to follow.
@@ -44,6 +46,7 @@ type Matcher struct {
 	grammar *Grammar
 	now     *state
 	err     error
+	work    int
 
 	frames []frame
 	stacks map[frame]stack
@@ -65,8 +68,11 @@ func (m *Matcher) forget() {
 	m.dead = m.settle(nil)
 }
 
-// compact keeps only what the present state needs.
+// compact keeps only what the present state needs, once the automaton is large.
 func (m *Matcher) compact() {
+	if m.kept <= maxKept/2 {
+		return
+	}
 	old, moved := m.frames, map[stack]stack{emptyStack: emptyStack}
 	m.forget()
 	var move func(stack) stack
@@ -109,6 +115,7 @@ func (m *Matcher) settle(todo []stack) *state {
 		if todo = todo[:len(todo)-1]; seen[s] {
 			continue
 		}
+		m.work++
 		if seen[s] = true; len(seen) > maxVisits || m.kept > maxKept {
 			m.err = ErrAmbiguous
 			return m.dead
@@ -171,6 +178,7 @@ func (m *Matcher) step(from *state, b byte) *state {
 		return from.next[b]
 	}
 	var moved []stack
+	m.work += len(from.stacks)
 	for _, s := range from.stacks {
 		switch f, r := m.frames[s], m.frames[s].rule; {
 		case r.kind == rangeKind && r.min <= int(b) && int(b) <= r.max:
@@ -178,6 +186,7 @@ func (m *Matcher) step(from *state, b byte) *state {
 		case r.kind == literalKind && r.text[f.at] == b:
 			moved = append(moved, m.push(frame{rule: r, at: f.at + 1, then: f.then}))
 		case r.kind == machineKind:
+			m.work += machineWork
 			if next, ok := r.machine.Read(f.state, b); ok {
 				moved = append(moved, m.push(frame{rule: r, state: next, then: f.then}))
 			}
@@ -189,19 +198,33 @@ func (m *Matcher) step(from *state, b byte) *state {
 	return from.next[b]
 }
 
+func (m *Matcher) after(text []byte) *state {
+	at := m.now
+	for i := 0; i < len(text) && at != m.dead; i++ {
+		at = m.step(at, text[i])
+	}
+	return at
+}
+
 // Read takes text if the grammar allows it next, and otherwise changes nothing.
 func (m *Matcher) Read(text []byte) bool {
-	at := m.now
-	for _, b := range text {
-		if at = m.step(at, b); at == m.dead {
-			return false
-		}
+	at := m.after(text)
+	if at == m.dead {
+		return false
 	}
-	if m.now = at; m.kept > maxKept/2 {
-		m.compact()
-	}
+	m.now = at
+	m.compact()
 	return true
 }
+
+// Completes reports whether the text may end after rest, which it does not take.
+func (m *Matcher) Completes(rest []byte) bool {
+	defer m.compact()
+	return m.after(rest).finished
+}
+
+// Work returns how many stacks the matcher has looked at.
+func (m *Matcher) Work() int { return m.work }
 
 // Finished reports whether the text may end here.
 func (m *Matcher) Finished() bool { return m.now.finished }

@@ -36,6 +36,9 @@ func ReadIndex(path string) (Index, error) {
 	if err := modelfile.ReadJSON(path, maxIndexBytes, &index); err != nil {
 		return Index{}, err
 	}
+	if len(index.ShardOf) > maxTensors {
+		return Index{}, fmt.Errorf("%s: it lists more than %d tensors; download it again", path, maxTensors)
+	}
 	shards := index.Shards()
 	if len(shards) == 0 || len(shards) > maxShards {
 		return Index{}, fmt.Errorf("%s: its weight_map lists %d shards, not 1 to %d; download it again", path, len(shards), maxShards)

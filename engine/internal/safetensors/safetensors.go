@@ -25,6 +25,9 @@ const (
 	maxOffset      = 1 << 60 // leaves room to add sizes without overflow
 )
 
+// metadataName is the one entry of a header that is not a tensor.
+const metadataName = "__metadata__"
+
 // File is an open safetensors file, or all the shards of a model.
 type File struct {
 	Tensors []Tensor
@@ -146,11 +149,11 @@ func decodeHeader(header []byte) ([]entry, error) {
 			return nil, err
 		case seen[name]:
 			return nil, fmt.Errorf("tensor %.80q comes twice", name)
-		case len(entries) == maxTensors:
+		case len(entries) == maxTensors && name != metadataName:
 			return nil, fmt.Errorf("it lists more than %d tensors", maxTensors)
 		}
 		seen[name] = true
-		if name == "__metadata__" {
+		if name == metadataName {
 			continue
 		}
 		e := entry{name: name}

@@ -1,22 +1,57 @@
 package tokenizer
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"slices"
 )
 
-// maxSteps bounds the normalizer, the pre-tokenizer and the post-processor,
-// each with all that is nested in it.
-const maxSteps = 32
+// Limits on the normalizer, the pre-tokenizer and the post-processor, each with
+// all that is nested in it. A step takes a hundred times the size of its text.
+const (
+	maxSteps      = 32
+	maxStageBytes = 64 << 10
+)
 
 // tokenizerFile is tokenizer.json. Its decoder is implied by the rest, and its
 // padding and truncation are for training.
 type tokenizerFile struct {
-	Added         []addedEntry `json:"added_tokens"`
-	Normalizer    *step        `json:"normalizer"`
-	PreTokenizer  *step        `json:"pre_tokenizer"`
-	PostProcessor *step        `json:"post_processor"`
+	Added         addedEntries `json:"added_tokens"`
+	Normalizer    stage        `json:"normalizer"`
+	PreTokenizer  stage        `json:"pre_tokenizer"`
+	PostProcessor stage        `json:"post_processor"`
 	Model         modelSection `json:"model"`
+}
+
+// A stage is a step that may be null.
+type stage struct{ root *step }
+
+func (s *stage) UnmarshalJSON(data []byte) error {
+	if len(data) > maxStageBytes {
+		return damaged("a normalizer, pre-tokenizer or post-processor is over the limit of %d KiB", maxStageBytes>>10)
+	}
+	return json.Unmarshal(data, &s.root)
+}
+
+// addedEntries are counted as they are read, since each may be as short as {}.
+type addedEntries []addedEntry
+
+func (a *addedEntries) UnmarshalJSON(data []byte) error {
+	in := json.NewDecoder(bytes.NewReader(data))
+	if opener, _ := in.Token(); opener != nil && opener != json.Delim('[') {
+		return damaged("added_tokens is not a list")
+	}
+	for in.More() {
+		if len(*a) == maxTokens {
+			return damaged("the added tokens are over the limit of %d", maxTokens)
+		}
+		*a = append(*a, addedEntry{})
+		if err := in.Decode(&(*a)[len(*a)-1]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 type addedEntry struct {
@@ -89,12 +124,12 @@ type pipeline struct {
 
 func (f *tokenizerFile) pipeline() (*pipeline, error) {
 	p := new(pipeline)
-	for _, stage := range []struct {
-		root  *step
+	for _, s := range []struct {
+		stage
 		apply func(*step) error
 	}{{f.Normalizer, p.normalizer}, {f.PreTokenizer, p.preTokenizer}, {f.PostProcessor, p.postProcessor}} {
 		budget := maxSteps
-		if err := stage.root.walk(&budget, stage.apply); err != nil {
+		if err := s.root.walk(&budget, s.apply); err != nil {
 			return nil, err
 		}
 	}

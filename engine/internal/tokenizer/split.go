@@ -1,6 +1,10 @@
 package tokenizer
 
-import "github.com/dlclark/regexp2/v2"
+import (
+	"unicode/utf8"
+
+	"github.com/dlclark/regexp2/v2"
+)
 
 // A splitter cuts text into parts that no merge may cross, and emits them all
 // in order.
@@ -23,15 +27,25 @@ func splitByRegexp(pattern string) splitter {
 	// Not RE2 mode, in which \s would miss the no-break space.
 	re := regexp2.MustCompile(pattern, regexp2.OptionMaxBacktrackingStackSize(-1))
 	return func(text string, emit func(string)) {
-		matches, _ := re.FindAllStringIndex(text, -1) // fails only at a limit of time or stack, and it has neither
-		done := 0
-		for _, match := range matches {
-			if done < match[0] {
-				emit(text[done:match[0]])
+		done, doneRunes := 0, 0
+		emitUpTo := func(runes int) {
+			start := done
+			for ; doneRunes < runes; doneRunes++ {
+				_, size := utf8.DecodeRuneInString(text[done:])
+				done += size
 			}
-			emit(text[match[0]:match[1]])
-			done = match[1]
+			if start < done {
+				emit(text[start:done])
+			}
 		}
+		// A list of the matches would take hundreds of times the text's size. The
+		// search fails only at a limit of time or stack, and it has neither.
+		_ = re.FindRunesMatches([]rune(text), 0, func(match regexp2.MatchView) bool {
+			start, length, _ := match.GroupRange(0)
+			emitUpTo(start)
+			emitUpTo(start + length)
+			return true
+		})
 		if done < len(text) {
 			emit(text[done:])
 		}

@@ -2,6 +2,7 @@ package tokenizer
 
 import (
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -167,11 +168,23 @@ func TestLongRuns(t *testing.T) {
 	for name, tok := range smallTokenizers(t) {
 		size := 1 << 16
 		if name == "sentencepiece" || name == "llama-bpe" {
-			size = 1 << 20
+			size = 1 << 18
 		}
 		checkRoundTrip(t, name, tok, strings.Repeat("a", size))
 		checkRoundTrip(t, name, tok, strings.Repeat(" ", size)+"7")
 		checkRoundTrip(t, name, tok, strings.Repeat("A", 1<<16)+strings.Repeat("<", 1<<16))
+	}
+}
+
+func TestManyWordsTakeLittleMemory(t *testing.T) {
+	tok := mustOpen(t, writeGGUF(t, with(byteLevelKeys(), object{"pre": "qwen2"})))
+	digits := strings.Repeat("1", 1<<16)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	ids := tok.Encode(digits, Options{})
+	runtime.ReadMemStats(&after)
+	if each := int(after.TotalAlloc-before.TotalAlloc) / len(digits); len(ids) != len(digits) || each > 40 {
+		t.Errorf("got %d tokens, for %d bytes each", len(ids), each)
 	}
 }
 

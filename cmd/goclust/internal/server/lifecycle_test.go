@@ -77,6 +77,7 @@ func TestFullQueueAndClientsThatLeave(t *testing.T) {
 }
 
 func TestSlowAndLargeClientsLoseTheirPlace(t *testing.T) {
+	t.Parallel() // it mostly waits
 	torrent := scripted{tiny, func(_ context.Context, _ engine.Request, yield func(engine.Token, error) bool) {
 		for token := (engine.Token{Text: strings.Repeat("a", 1<<16)}); ; {
 			if !yield(token, nil) {
@@ -105,6 +106,7 @@ func TestBodiesWaitToBeParsed(t *testing.T) {
 }
 
 func TestAnswersMayOutlastThePatience(t *testing.T) {
+	t.Parallel() // it mostly waits
 	release := make(chan struct{})
 	s := run(t, Config{Patience: time.Second}, held(new(atomic.Int32), release))
 	stream, whole := s.open(streamed, 0), s.open(`{"prompt": "a"}`, 0)

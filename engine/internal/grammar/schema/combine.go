@@ -167,11 +167,18 @@ func (c *compiler) enumeration(values []any, rest object) *g.Rule {
 		return choice
 	}
 	c.spend(allowed.Size() / 4)
+	matcher, paid := allowed.Start(), 0
 	for _, value := range values {
 		text := orderedjson.Append(nil, value)
-		if c.spend(10 + len(text)/8); len(rest) == 0 || allowed.Matches(text) {
+		if len(rest) == 0 || matcher.Completes(text) {
 			choice.Add(g.Literal(string(text)))
 		}
+		if matcher.Err() != nil {
+			c.refuse("the rest of the schema reads the constant %.40s in too many ways; leave the rest out", text)
+		}
+		owed := matcher.Work()/64 - paid
+		c.spend(10 + len(text)/8 + owed)
+		paid += owed
 	}
 	return choice
 }

@@ -129,7 +129,7 @@ func TestGrammarsKeepToTheirSchemas(t *testing.T) {
 			continue
 		}
 		for _, text := range row[1:] {
-			if !grammar.Matches([]byte(text)) {
+			if !grammar.Start().Completes([]byte(text)) {
 				t.Errorf("%s lacks %s", row[0], text)
 			}
 		}
@@ -148,10 +148,24 @@ func TestBoundedIntegersAreExact(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		m := grammar.Start()
 		for n := -220; n <= 220; n++ {
-			if grammar.Matches(fmt.Append(nil, n)) != (lo < n && n <= hi && n%step == 0) {
+			if m.Completes(fmt.Append(nil, n)) != (lo < n && n <= hi && n%step == 0) {
 				t.Fatalf("multiples of %d in (%d, %d] are wrong on %d", step, lo, hi, n)
 			}
+		}
+	}
+}
+
+func TestLongListsOfConstantsAreKept(t *testing.T) {
+	for _, c := range []struct{ rest, item string }{{`"type": "string"`, `"item %d"`}, {`"minimum": 0`, "%d"}} {
+		items := make([]string, 8000)
+		for i := range items {
+			items[i] = fmt.Sprintf(c.item, i)
+		}
+		grammar, err := grammarOf(`{` + c.rest + `, "enum": [` + strings.Join(items, ",") + `]}`)
+		if err != nil || !grammar.Start().Completes([]byte(items[len(items)-1])) {
+			t.Errorf("with %s, the last is lost: %v", c.rest, err)
 		}
 	}
 }
@@ -161,7 +175,14 @@ func TestRefusals(t *testing.T) {
 	for i := range 40 {
 		doubling += fmt.Sprintf(`, "%d": {"minimum": 0, "anyOf": [{"$ref": "#/$defs/%d"}, {"$ref": "#/$defs/%[2]d"}]}`, i, i+1)
 	}
+	costly := `{"enum": [[0]`
+	for i := range 2000 {
+		costly += fmt.Sprintf(", [%d]", i)
+	}
+	costly += `], "items": {"anyOf": [{}` + strings.Repeat(`, {"minimum": 0}`, 2000) + `]}}`
 	for schema, phrase := range map[string]string{
+		costly: "expands to over",
+		`{"pattern": "` + strings.Repeat(`\\pL`, 30000) + `"}`:    "expands to over",
 		`{"properties": {"a": {"not": {}}}}`:                      "at #/properties/a: the keyword not",
 		`{"uniqueItems": true}`:                                   "uniqueItems",
 		`{"type": "text"}`:                                        `"text" is not a type`,

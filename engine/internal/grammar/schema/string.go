@@ -56,8 +56,10 @@ func (c *compiler) text(s object) *g.Rule {
 	if pattern == "" {
 		return quoted(g.Repeat(anyCharacter, least, most))
 	}
+	// Parsing spells out each class such as \p{L} in thousands of bytes.
+	c.spend(len(pattern) + 100*strings.Count(strings.ToLower(pattern), `\p`))
 	// Go folds the case of each character of a range, which can take hours.
-	if c.spend(len(pattern)); ignoreCase.MatchString(pattern) {
+	if ignoreCase.MatchString(pattern) {
 		c.refuse("a pattern cannot ignore case; list both, as in [aA]")
 	}
 	tree, err := syntax.Parse(unicodeEscape.ReplaceAllStringFunc(pattern, func(escape string) string {
