@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/goclust/goclust/test/bench/internal/figure"
 )
 
 var opNames = map[string]string{"pingpong": "ping-pong", "alltoall": "all-to-all", "reducescatter": "reduce-scatter", "random": "random get and put"}
@@ -85,32 +87,15 @@ func threeDigits(x float64) string {
 
 // svg draws a bar for the ratio of each row that has a target.
 func svg(rows []*row) string {
-	const left, unit, top, pitch, longest = 270.0, 260.0, 56, 22, 1.6
-	rows = slices.DeleteFunc(slices.Clone(rows), func(r *row) bool {
-		_, _, _, ok := r.ratio()
-		return r.target == 0 || !ok
-	})
-	x := func(ratio float64) float64 { return left + unit*min(ratio, longest) }
-	bottom := top + pitch*len(rows)
-	var b strings.Builder
-	draw := func(format string, args ...any) { fmt.Fprintf(&b, format+"\n", args...) }
-	draw(`<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%d" font-family="sans-serif" font-size="12">`, x(longest)+60, bottom+30)
-	draw(`<rect width="100%%" height="100%%" fill="white"/>`)
-	draw(`<text x="12" y="22" font-size="15" font-weight="bold">goclust's time over the better of Open MPI and MPICH</text>`)
-	draw(`<text x="12" y="40" fill="#555">Shorter is faster. Thin lines span the rounds; red marks are the targets.</text>`)
-	for ratio, colour := 0.0, map[bool]string{true: "#333", false: "#ddd"}; ratio <= longest; ratio += 0.5 {
-		draw(`<path d="M%.0f %dV%d" stroke="%s"/>`, x(ratio), top, bottom, colour[ratio == 1])
-		draw(`<text x="%.0f" y="%d" text-anchor="middle">%.1f</text>`, x(ratio), bottom+16, ratio)
+	plot := figure.Plot{
+		Title: "goclust's time over the better of Open MPI and MPICH", Longest: 1.6,
+		Key: "Shorter is faster. Thin lines span the rounds; red marks are the targets.",
 	}
-	for i, r := range rows {
-		ratio, low, high, _ := r.ratio()
-		y, colour := top+pitch*i+pitch/2, map[string]string{"tcp": "#7fb2e0", "shm": "#8fcf9b"}[r.link]
-		draw(`<text x="%.0f" y="%d" text-anchor="end">%s %s</text>`, left-8, y+4, r.link, r.name())
-		draw(`<path d="M%.0f %dH%.1f" stroke="%s" stroke-width="14"/>`, left, y, x(ratio), colour)
-		draw(`<path d="M%.1f %dH%.1f" stroke="#333"/>`, x(low), y, x(high))
-		draw(`<path d="M%.1f %dv18" stroke="#c22" stroke-width="2"/>`, x(r.target), y-9)
-		draw(`<text x="%.0f" y="%d">%.2f</text>`, x(longest)+14, y+4, ratio)
+	for _, r := range rows {
+		if ratio, low, high, ok := r.ratio(); ok && r.target != 0 {
+			colour := map[string]string{"tcp": figure.Blue, "shm": figure.Green}[r.link]
+			plot.Bars = append(plot.Bars, figure.Bar{Name: r.link + " " + r.name(), Colour: colour, Ratio: ratio, Low: low, High: high, Target: r.target})
+		}
 	}
-	draw(`</svg>`)
-	return b.String()
+	return plot.SVG()
 }

@@ -68,6 +68,7 @@ func main() {
 		only    = flag.String("only", "", "run only the rows that match this regular expression")
 		rounds  = flag.Int("rounds", 3, "how often each engine runs each row")
 		threads = flag.Int("threads", 2, "threads for every engine")
+		plot    = flag.String("plot", "", "draw the ratios in this SVG file")
 		onPair  = flag.Bool("cluster", false, "measure two ranks on a gigabit link instead, in network namespaces; needs root")
 		thief   = flag.Bool("steal", false, "used by the benchmark itself, to slow a core")
 	)
@@ -83,7 +84,7 @@ func main() {
 		if *onPair {
 			err = compareOnPair(ctx, *goclust, *dir, pattern, max(1, *rounds))
 		} else {
-			err = compare(ctx, engines(*goclust, *threads), *dir, pattern, max(1, *rounds), *threads)
+			err = compare(ctx, engines(*goclust, *threads), *dir, pattern, max(1, *rounds), *threads, *plot)
 		}
 		stop()
 	}
@@ -92,7 +93,7 @@ func main() {
 	}
 }
 
-func compare(ctx context.Context, engines []engine, dir string, only *regexp.Regexp, rounds, threads int) error {
+func compare(ctx context.Context, engines []engine, dir string, only *regexp.Regexp, rounds, threads int, plotFile string) error {
 	memory, err := newReadTest(threads)
 	if err != nil {
 		return err
@@ -103,24 +104,35 @@ func compare(ctx context.Context, engines []engine, dir string, only *regexp.Reg
 	}
 	head = append(head, "Of read speed", "Memory / file")
 	fmt.Printf("| %s |\n|%s\n", strings.Join(head, " | "), strings.Repeat("---|", len(head)))
+	plot := figure.Plot{Title: "goclust's speed over its peers'", Key: "Longer is faster. Thin lines span the rounds.", Longest: 4}
 	for _, t := range trials {
 		if !only.MatchString(t.String()) {
 			continue
 		}
-		row, err := measureRow(ctx, engines, t, filepath.Join(dir, t.model+".gguf"), rounds, memory)
+		row, ratios, err := measureRow(ctx, engines, t, filepath.Join(dir, t.model+".gguf"), rounds, memory)
 		if err != nil {
 			return fmt.Errorf("%s: %w", t, err)
 		}
 		fmt.Printf("| %s | %s |\n", t, strings.Join(row, " | "))
+		for i := 1; i < len(engines) && !t.start; i++ {
+			plot.Bars = append(plot.Bars, figure.Bar{
+				Name: fmt.Sprintf("%s, %s", t, engines[i].name), Colour: []string{figure.Green, figure.Blue}[i%2],
+				Ratio: figure.Median(ratios[i]), Low: slices.Min(ratios[i]), High: slices.Max(ratios[i]),
+			})
+		}
 	}
 	fmt.Printf("\nRead speed: %s GB/s\n", figure.Spread(memory.results, "%.1f"))
-	return nil
+	if plotFile == "" {
+		return nil
+	}
+	return os.WriteFile(plotFile, []byte(plot.SVG()), 0o644)
 }
 
-func measureRow(ctx context.Context, engines []engine, t trial, path string, rounds int, memory *readTest) ([]string, error) {
+// measureRow returns a row's cells, and goclust's ratio to each engine in each round.
+func measureRow(ctx context.Context, engines []engine, t trial, path string, rounds int, memory *readTest) ([]string, [][]float64, error) {
 	file, err := os.Stat(path)
 	if err != nil {
-		return nil, fmt.Errorf("%w; make bench-model writes the models", err)
+		return nil, nil, fmt.Errorf("%w; make bench-model writes the models", err)
 	}
 	values, ratios := make([][]float64, len(engines)), make([][]float64, len(engines))
 	var ofRead, resident []float64
@@ -129,7 +141,7 @@ func measureRow(ctx context.Context, engines []engine, t trial, path string, rou
 			before := memory.run()
 			r, err := e.measure(ctx, t, path)
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", e.name, err)
+				return nil, nil, fmt.Errorf("%s: %w", e.name, err)
 			}
 			values[i] = append(values[i], r.value)
 			ratios[i] = append(ratios[i], values[0][len(values[0])-1]/r.value)
@@ -151,5 +163,5 @@ func measureRow(ctx context.Context, engines []engine, t trial, path string, rou
 	if t.decode > 0 {
 		read = fmt.Sprintf("%.0f%%", figure.Median(ofRead))
 	}
-	return append(row, read, fmt.Sprintf("%.2f", slices.Max(resident))), nil
+	return append(row, read, fmt.Sprintf("%.2f", slices.Max(resident))), ratios, nil
 }

@@ -32,7 +32,7 @@ func main() {
 		model    = flag.String("model", "bin/models/1.1b-q4_k_m.gguf", "the model")
 		rounds   = flag.Int("rounds", 3, "how often each server runs each row")
 		threads  = flag.String("threads", "2", "threads for every server")
-		settings = flag.String("peer", "-fa on,-fa off", "the peer's settings to try, with commas between")
+		settings = flag.String("peer", "-fa on,-fa off,-fa on -kvu", "the peer's settings to try, with commas between")
 		prefix   = flag.Bool("prefix", true, "measure the repeated prefix too")
 	)
 	flag.Parse()
