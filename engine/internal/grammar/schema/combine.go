@@ -160,25 +160,39 @@ func (c *compiler) constants(s object) (values []any, ok bool) {
 
 // enumeration is those of values that satisfy the rest of their schema.
 func (c *compiler) enumeration(values []any, rest object) *g.Rule {
-	choice := g.Choice()
-	allowed, err := g.New(c.compile(rest))
+	choice, allows := g.Choice(), c.checker(rest)
+	for _, value := range values {
+		text := orderedjson.Append(nil, value)
+		if c.spend(4 + len(text)/8); allows(text) {
+			choice.Add(g.Literal(string(text)))
+		}
+	}
+	return choice
+}
+
+// checker returns a test of whether a JSON text satisfies a schema.
+func (c *compiler) checker(s object) func(text []byte) bool {
+	switch {
+	case len(s) == 0:
+		return func([]byte) bool { return true }
+	case len(s) == 1 && s[0].Key == "type" && s[0].Value == "string": // as beside nearly every enum
+		return func(text []byte) bool { return text[0] == '"' }
+	}
+	allowed, err := g.New(c.compile(s))
 	if err != nil {
 		c.spend(maxWork / 100) // the rules that it looked through are not known
-		return choice
+		return func([]byte) bool { return false }
 	}
 	c.spend(allowed.Size() / 4)
 	matcher, paid := allowed.Start(), 0
-	for _, value := range values {
-		text := orderedjson.Append(nil, value)
-		if len(rest) == 0 || matcher.Completes(text) {
-			choice.Add(g.Literal(string(text)))
-		}
+	return func(text []byte) bool {
+		ok := matcher.Completes(text)
 		if matcher.Err() != nil {
 			c.refuse("the rest of the schema reads the constant %.40s in too many ways; leave the rest out", text)
 		}
 		owed := matcher.Work()/64 - paid
-		c.spend(10 + len(text)/8 + owed)
+		c.spend(owed)
 		paid += owed
+		return ok
 	}
-	return choice
 }

@@ -27,6 +27,7 @@ var schemas = [][]string{
 	{`{"prefixItems": [{"const": 0}], "items": {"const": 1}, "minItems": 3, "maxItems": 4}`, `[0, 1, 1]`, `[0, 1, 1, 1]`},
 	{`{"type": "array", "maxItems": 0}`, `[]`},
 	{`{"type": "string", "minLength": 2, "maxLength": 3}`, `"😀😀😀"`, `"\n\u0041"`},
+	{`{"type": "string", "enum": ["a", null, ["b"]]}`, `"a"`},
 	{`{"type": "string", "enum": ["a", "bcd", 5], "maxLength": 2}`, `"a"`},
 	{`{"type": "string", "pattern": "^[A-Z]{2}-\\d+(\\.[^a-z\"]|\\s\"|\\\\)?$"}`, `"AB-12"`, `"AB-1\t\""`, `"AB-1\\"`, `"AB-1.é"`},
 	{`{"pattern": "^https?://|x$"}`, `"http://a"`, `"x"`},
@@ -158,7 +159,7 @@ func TestBoundedIntegersAreExact(t *testing.T) {
 }
 
 func TestLongListsOfConstantsAreKept(t *testing.T) {
-	for _, c := range []struct{ rest, item string }{{`"type": "string"`, `"item %d"`}, {`"minimum": 0`, "%d"}} {
+	for _, c := range []struct{ rest, item string }{{`"minLength": 1`, `"item %d"`}, {`"minimum": 0`, "%d"}} {
 		items := make([]string, 8000)
 		for i := range items {
 			items[i] = fmt.Sprintf(c.item, i)
@@ -166,6 +167,19 @@ func TestLongListsOfConstantsAreKept(t *testing.T) {
 		grammar, err := grammarOf(`{` + c.rest + `, "enum": [` + strings.Join(items, ",") + `]}`)
 		if err != nil || !grammar.Start().Completes([]byte(items[len(items)-1])) {
 			t.Errorf("with %s, the last is lost: %v", c.rest, err)
+		}
+	}
+}
+
+func TestManyToolsFitOneBudget(t *testing.T) {
+	parameters := `{"properties": {"p": {}`
+	for i := range 40 {
+		parameters += fmt.Sprintf(`, "p%d": {"type": "string", "enum": ["alpha", "beta", "gamma"]}`, i)
+	}
+	var budget Budget
+	for range 128 {
+		if _, err := budget.Arguments([]byte(parameters + "}}")); err != nil {
+			t.Fatal(err)
 		}
 	}
 }
