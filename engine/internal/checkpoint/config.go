@@ -2,13 +2,12 @@ package checkpoint
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
-	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/goclust/goclust/engine/internal/modelfile"
 )
 
 // modelKind is the part of config.json that says what the rest means.
@@ -67,20 +66,7 @@ type config struct {
 	} `json:"quantization_config"`
 }
 
-// whole is an integer that may be spelled 4096.0, as scripts leave it.
-type whole int
-
-func (w *whole) UnmarshalJSON(text []byte) error {
-	value := float64(*w)
-	if err := json.Unmarshal(text, &value); err != nil {
-		return err
-	}
-	if value != math.Trunc(value) || math.Abs(value) > 1<<53 {
-		return &json.UnmarshalTypeError{Value: "number " + string(text), Type: reflect.TypeFor[int]()}
-	}
-	*w = whole(value)
-	return nil
-}
+type whole = modelfile.Whole
 
 // defaults returns what transformers assumes for the keys that a file leaves out.
 func (k modelKind) defaults() (config, error) {

@@ -93,8 +93,14 @@ func (ids *tokenIDs) UnmarshalJSON(data []byte) error {
 	if data[0] != '[' && string(data) != "null" {
 		data = slices.Concat([]byte("["), data, []byte("]"))
 	}
-	err := json.Unmarshal(data, (*[]int64)(ids))
-	*ids = slices.DeleteFunc(*ids, func(id int64) bool { return id < 0 })
+	var numbers []modelfile.Whole
+	err := json.Unmarshal(data, &numbers)
+	*ids = nil
+	for _, id := range numbers {
+		if id >= 0 {
+			*ids = append(*ids, int64(id))
+		}
+	}
 	return err
 }
 

@@ -71,7 +71,8 @@ func TestConfigFiles(t *testing.T) {
 			object{"tokenizer_config": `{"add_bos_token": true, "bos_token": {"content": "<|start|>"}, "eos_token": "<|stop|>"}`},
 			261, true, []int32{262},
 		},
-		"by id": {object{"config": `{"bos_token_id": 261, "eos_token_id": 262}`}, 261, false, []int32{262}},
+		"by id":               {object{"config": `{"bos_token_id": 261, "eos_token_id": 262}`}, 261, false, []int32{262}},
+		"by id, with a point": {object{"config": `{"bos_token_id": 261.0, "eos_token_id": [262.0]}`}, 261, false, []int32{262}},
 		"generation_config first": {
 			object{"config": `{"eos_token_id": 2}`, "generation_config": `{"eos_token_id": [262, 261]}`},
 			none, false, []int32{261, 262},
