@@ -46,10 +46,9 @@ func runDoctor(c *cli.Context) error {
 	if isRank() {
 		err = inJob(c, func(ctx context.Context, comm *ranks.Comm) (err error) {
 			host := doctor.Survey(version(), engine.Kernels()).WithRDMA(settings)
-			var probe doctor.GPUProbe
-			host.CUDA, probe = surveyGPUs()
+			seen, probe := surveyGPUs()
 			if report, err = doctor.Examine(ctx, comm, host); err == nil {
-				report.GPURanks, err = doctor.ExamineGPUs(ctx, comm, probe)
+				err = report.ExamineGPUs(ctx, comm, seen, probe)
 			}
 			return err
 		})

@@ -1,6 +1,8 @@
 package doctor
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -43,30 +45,38 @@ type GPURank struct {
 // GPUProbe is a collective of the ranks that see a GPU.
 type GPUProbe func(context.Context, *ranks.Comm) (GPURank, error)
 
-// ExamineGPUs is called by every rank, with a nil probe if it sees no GPU. On rank
-// 0 it returns the findings of those that do.
-func ExamineGPUs(ctx context.Context, c *ranks.Comm, probe GPUProbe) ([]GPURank, error) {
+// gpuSurvey is what one rank finds.
+type gpuSurvey struct {
+	Host  string
+	Seen  CUDA
+	Taken *GPURank // nil if it sees no GPU
+}
+
+// ExamineGPUs is called by every rank, with what it sees, and a nil probe if that
+// is no GPU. On rank 0 it adds the findings to r, which has its hosts.
+func (r *Report) ExamineGPUs(ctx context.Context, c *ranks.Comm, seen CUDA, probe GPUProbe) error {
 	color, lengths := -1, make([]int64, c.Size())
 	if probe != nil {
 		color = 0
 	}
 	with, err := c.Split(ctx, color, c.Rank())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var own []byte
+	survey := gpuSurvey{Host: c.Member(c.Rank()).Host, Seen: seen}
 	if with != nil {
 		found, err := probe(ctx, with)
 		if err != nil {
 			with.Revoke(err)
 		}
 		if err := with.Close(ctx); err != nil {
-			return nil, err
+			return err
 		}
-		own, _ = json.Marshal(found) // it is plain data
+		survey.Taken = &found
 	}
+	own, _ := json.Marshal(survey) // it is plain data
 	if err := collectives.AllGather(ctx, c, lengths, []int64{int64(len(own))}); err != nil {
-		return nil, err
+		return err
 	}
 	counts, total := make([]int, c.Size()), 0
 	for rank, n := range lengths {
@@ -74,14 +84,36 @@ func ExamineGPUs(ctx context.Context, c *ranks.Comm, probe GPUProbe) ([]GPURank,
 	}
 	joined := make([]byte, total)
 	if err := collectives.GatherV(ctx, c, joined, own, counts, 0); err != nil || c.Rank() != 0 {
-		return nil, err
+		return err
 	}
-	var all []GPURank
-	for decoder := json.NewDecoder(strings.NewReader(string(joined))); decoder.More() && err == nil; {
-		all = append(all, GPURank{})
-		err = decoder.Decode(&all[len(all)-1])
+	for decoder := json.NewDecoder(bytes.NewReader(joined)); decoder.More(); {
+		var survey gpuSurvey
+		if err := decoder.Decode(&survey); err != nil {
+			return err
+		}
+		r.addGPUs(survey)
 	}
-	return all, err
+	return nil
+}
+
+// addGPUs gives a host the GPUs of all its ranks, as a scheduler may show each
+// rank only its own.
+func (r *Report) addGPUs(s gpuSurvey) {
+	if s.Taken != nil {
+		r.GPURanks = append(r.GPURanks, *s.Taken)
+	}
+	for i := range r.Hosts {
+		if r.Hosts[i].Name != s.Host {
+			continue
+		}
+		all := &r.Hosts[i].CUDA
+		all.Driver, all.Failure = cmp.Or(all.Driver, s.Seen.Driver), cmp.Or(all.Failure, s.Seen.Failure)
+		for _, g := range s.Seen.GPUs {
+			if !slices.Contains(all.GPUs, g) {
+				all.GPUs = append(all.GPUs, g)
+			}
+		}
+	}
 }
 
 func (r *Report) checkGPUs() {

@@ -61,6 +61,14 @@ func TestDoctorShowsGPUsAndPaths(t *testing.T) {
 	contains(t, out, "warning:", "SYSTEM_DRIVER_MISMATCH", "reboot")
 }
 
+// As under "srun --gpus-per-task=1", but the last rank has been given none.
+func TestDoctorListsGPUsThatRankZeroCannotSee(t *testing.T) {
+	NeedDouble(t)
+	all := Need(t)
+	out, _ := goclust(t, nil, "launch", "-n", "3", "sh", "-c", "CUDA_VISIBLE_DEVICES=$GOCLUST_RANK exec goclust doctor")
+	contains(t, out, "12.9 "+all[0].UUID, "12.9 "+all[1].UUID, all[1].UUID+" 0 staged over shm: 0", "CUDA_ERROR_NO_DEVICE")
+}
+
 func TestBenchComm(t *testing.T) {
 	Need(t)
 	out, log := goclust(t, nil, "bench", "comm", "--ranks", "2", "--device", "cuda", "--json", "--seconds", "0.001", "--cases", "p2p,allreduce,alltoall,rma")

@@ -47,7 +47,7 @@ var results = map[Result]struct{ name, advice string }{
 	4:   {"DEINITIALIZED", ""},
 	34:  {"STUB_LIBRARY", "take the toolkit's stubs folder out of LD_LIBRARY_PATH"},
 	46:  {"DEVICE_UNAVAILABLE", "if the GPU is in exclusive mode, run one rank on it"},
-	100: {"NO_DEVICE", "check nvidia-smi and CUDA_VISIBLE_DEVICES"},
+	100: {"NO_DEVICE", "check nvidia-smi and CUDA_VISIBLE_DEVICES, and under Slurm ask for GPUs with --gpus-per-task=1"},
 	101: {"INVALID_DEVICE", "check CUDA_VISIBLE_DEVICES"},
 	200: {"INVALID_IMAGE", ""},
 	201: {"INVALID_CONTEXT", ""},
