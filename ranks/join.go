@@ -72,6 +72,7 @@ func join(ctx context.Context, cfg Config, from origin) (*Comm, error) {
 			defer meeting.Withdraw()
 			cfg.Addr, cfg.Secret = strings.Join(meeting.Addrs, ","), meeting.Secret
 			j.control, err = j.meet(ctx, cfg, meeting)
+			j.traceHangUp(ctx, err)
 		}
 		if err != nil {
 			j.tasks.Wait()

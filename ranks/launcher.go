@@ -2,6 +2,7 @@ package ranks
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -11,11 +12,15 @@ import (
 const (
 	// watchAfter spares the launcher the ranks that reach rank 0 in the usual time.
 	watchAfter = 250 * time.Millisecond
+	// tracingTime is how long the launcher has to learn that rank 0 has ended.
+	tracingTime = time.Second
 	// aftermath is how long a fault is taken for a result of the one before it.
 	aftermath = 2 * time.Second
 	// tellingTime is the most by which the launcher may delay the news of a fault.
 	tellingTime = 250 * time.Millisecond
 )
+
+const beforeMeeting = "before the ranks had met, "
 
 // watchEnds implements control.Config.WatchEnds. Only the launcher can know of a
 // rank that ends before it joins.
@@ -30,9 +35,23 @@ func (j *job) watchEnds(ctx context.Context, ended func(rank int, text string)) 
 			}
 		}
 		if end := j.origin.launcher.AwaitEnd(ctx); end != nil && end.Rank < j.origin.place.Size {
-			ended(end.Rank, "before the ranks had met, "+end.Text)
+			ended(end.Rank, beforeMeeting+end.Text)
 		}
 	})
+}
+
+// traceHangUp corrects the error of a Join in which rank 0 hung up because it had
+// heard of another's end, just as this rank arrived.
+func (j *job) traceHangUp(ctx context.Context, err error) {
+	lost, ok := errors.AsType[*control.LostError](err)
+	if !ok || !lost.HungUp || j.origin.launcher == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, tracingTime)
+	defer cancel()
+	if end := j.origin.launcher.AwaitEnd(ctx); end != nil && end.Rank != 0 {
+		lost.Text = beforeMeeting + end.Text
+	}
 }
 
 // tellLauncher has the lowest of the other ranks say which one a failure began

@@ -132,6 +132,17 @@ func TestLaunchForwardsSignals(t *testing.T) {
 	wantLines(t, job.stdout.String(), "up", "up", "usr1", "usr1", "term", "term")
 }
 
+func TestLaunchCanBeInterruptedWhileItStartsRanks(t *testing.T) {
+	t.Parallel()
+	const size = 10_000
+	job := begin(t, launchCmd(t, "-n", strconv.Itoa(size), "echo", "up"))
+	job.awaitLines(1)
+	job.signal(syscall.SIGTERM)
+	if job.fails(143, "interrupted by SIGTERM"); len(job.awaitLines(1)) > size/2 {
+		t.Error("it went on starting ranks")
+	}
+}
+
 func TestLaunchPassesStdinExactly(t *testing.T) {
 	t.Parallel()
 	input := everyByte(3 << 20)

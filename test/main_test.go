@@ -54,9 +54,10 @@ func buildAndRun(m *testing.M) error {
 	return nil
 }
 
-// build compiles a package as releases are, with any further variables.
+// build compiles a package as releases are, with any further variables. Without
+// debugging data it links in half the time.
 func build(output, pkg string, env ...string) error {
-	cmd := exec.Command("go", "build", "-o", output, pkg)
+	cmd := exec.Command("go", "build", "-ldflags=-s -w", "-o", output, pkg)
 	cmd.Env = append(append(os.Environ(), "CGO_ENABLED=0"), env...)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("building %s: %w\n%s", pkg, err, out)

@@ -17,10 +17,13 @@ import (
 // Limits keep a slip of the keyboard from becoming a huge allocation.
 const (
 	maxFileSize = 16 << 20
+	maxListSize = 4 << 20 // of a line, or of JSON, whose parts are all held at once
 	maxHosts    = 1 << 16
 	// MaxRanks is the most ranks that a job, or slots that a list, may have.
 	MaxRanks = 1 << 20
 )
+
+var errLongList = fmt.Errorf("a line, or a list in JSON, may take at most %d MiB; write one host a line", maxListSize>>20)
 
 // Host is one machine and how to reach it.
 type Host struct {

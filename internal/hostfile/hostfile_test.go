@@ -1,6 +1,7 @@
 package hostfile
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -217,4 +218,18 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("filling %d hosts gives %d shares and error %v", len(list.Hosts), len(shares), err)
 		}
 	})
+}
+
+func TestLongListsAreRefusedBeforeTheyAreSplit(t *testing.T) {
+	for _, text := range []string{strings.Repeat("a,", maxListSize/2+1), "[" + strings.Repeat(`"a",`, maxListSize/4) + `"a"]`} {
+		if _, err := Parse([]byte(text)); !errors.Is(err, errLongList) {
+			t.Errorf("%s gives %v", quote(text), err)
+		}
+	}
+}
+
+func TestOneWarningServesForEveryHost(t *testing.T) {
+	if list, err := Parse([]byte("a:22\nb:22\n")); err != nil || len(list.Warnings) != 1 {
+		t.Errorf("got warnings %q and error %v", list.Warnings, err)
+	}
 }

@@ -32,6 +32,9 @@ func (h *jsonHost) UnmarshalJSON(data []byte) error {
 
 // addJSON takes a list of hosts, bare or under the key "hosts".
 func (b *builder) addJSON(text string) error {
+	if len(text) > maxListSize {
+		return errLongList
+	}
 	var file struct {
 		Hosts []jsonHost `json:"hosts"`
 	}

@@ -35,7 +35,7 @@ func (b *builder) addLines(text string) error {
 	number, several := 0, strings.Contains(text, "\n")
 	for line := range strings.Lines(text) {
 		number++
-		if err := b.addLine(splitWords(line)); err != nil {
+		if err := b.addLine(line); err != nil {
 			if several {
 				err = fmt.Errorf("line %d: %w", number, err)
 			}
@@ -46,7 +46,11 @@ func (b *builder) addLines(text string) error {
 }
 
 // addLine takes groups of hosts, each followed by the options that they share.
-func (b *builder) addLine(words []word) error {
+func (b *builder) addLine(line string) error {
+	if len(line) > maxListSize {
+		return errLongList
+	}
+	words := splitWords(line)
 	if isGridEngine(words) {
 		words = words[:2]
 	}
@@ -164,7 +168,7 @@ func (b *builder) addPattern(text string, opts options) error {
 	case n > maxColonSlots:
 		err = fmt.Errorf("%s could give a port or a count; write port=%d or slots=%d", quote(text), n, n)
 	default:
-		if n == 22 {
+		if n == 22 && len(b.Warnings) == 0 { // once is enough
 			b.Warnings = append(b.Warnings, quote(text)+" means 22 slots; for ssh's port write port=22")
 		}
 		err = setNumber(&opts.slots, "slots", addr.number, MaxRanks)

@@ -15,7 +15,11 @@ import (
 )
 
 // LostError is the failure of a Join because a rank has ended.
-type LostError struct{ Text string }
+type LostError struct {
+	Text string
+	// HungUp says that rank 0 has, without a word. It may only have given up on another.
+	HungUp bool
+}
 
 func (e *LostError) Error() string { return e.Text }
 
@@ -75,7 +79,10 @@ func (c *Client) meet(ctx context.Context) (err error) {
 	}
 	arrived.Store(true)
 	if c.session, err = newSession(ctx, conn, true, c.cfg.LostAfter); err != nil {
-		return fmt.Errorf("cannot join rank 0: %w", errors.Join(ctx.Err(), err))
+		if ctx.Err() != nil {
+			return fmt.Errorf("cannot join rank 0: %w", ctx.Err())
+		}
+		return &LostError{Text: "rank 0 " + errEnded.Error(), HungUp: true}
 	}
 	if err = c.enrol(ctx); err != nil {
 		c.session.close()
@@ -110,7 +117,7 @@ func (c *Client) findFirstHub(ctx context.Context) (net.Conn, error) {
 	// One silent address must not hide what settles the matter.
 	searching, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
-	c.cfg.WatchEnds(searching, func(_ int, text string) { giveUp(&LostError{text}) })
+	c.cfg.WatchEnds(searching, func(_ int, text string) { giveUp(&LostError{Text: text}) })
 	try := func(ctx context.Context, addr string) (net.Conn, error) {
 		raw, err := c.cfg.Dial(ctx, addr)
 		if err != nil {
@@ -165,9 +172,9 @@ func (c *Client) enrol(ctx context.Context) error {
 	case err != nil && interrupted:
 		return fmt.Errorf("rank 0 did not say which ranks it still waits for; check that it runs: %w", ctx.Err())
 	case err != nil:
-		return &LostError{"rank 0 " + err.Error()}
+		return &LostError{Text: "rank 0 " + err.Error(), HungUp: errors.Is(err, errEnded)}
 	case n.Kind == refused && len(n.Ranks) > 0:
-		return &LostError{n.Text}
+		return &LostError{Text: n.Text}
 	case n.Kind == refused && interrupted:
 		return fmt.Errorf("%s: %w", n.Text, ctx.Err())
 	case n.Kind == refused:

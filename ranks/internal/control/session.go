@@ -134,8 +134,10 @@ func (s *session) fate() error {
 	if asleep := time.Since(s.ticks[0]); asleep > limit {
 		return fmt.Errorf("hung up while this rank was suspended or starved for %v; if that is expected, raise GOCLUST_LOST_AFTER", asleep.Round(s.beat))
 	}
-	return errors.New("ended without closing: it exited before Close, crashed or was killed; see its output, and its host's log for lack of memory")
+	return errEnded
 }
+
+var errEnded = errors.New("ended without closing: it exited before Close, crashed or was killed; see its output, and its host's log for lack of memory")
 
 // hangUp ends the session, dropping notices that are not yet written.
 func (s *session) hangUp() {

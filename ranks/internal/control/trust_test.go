@@ -256,3 +256,22 @@ func FuzzHub(f *testing.F) {
 		}
 	})
 }
+
+func TestJoinSaysThatRankZeroHungUp(t *testing.T) {
+	l := listen(t)
+	m := startMember(t.Context(), t, 1, 2, l.Addr().String(), nil)
+	raw, err := l.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	config, err := handshake.TLS(secret)
+	if err == nil {
+		_, err = handshake.Identity{Secret: secret}.Server(tls.Server(raw, config))
+	}
+	if raw.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if lost, ok := errors.AsType[*LostError](m.wait()); !ok || !lost.HungUp {
+		t.Errorf("got %#v", m.err)
+	}
+}

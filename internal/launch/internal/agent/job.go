@@ -68,17 +68,34 @@ func (j *job) run(orders <-chan wire.Order) {
 	j.stdio = newStdio(j.plan, j.session)
 	j.live = make(map[int]int)
 	defer j.finish()
+	if early, ok := j.startAll(order.Start, orders); ok {
+		j.supervise(early, orders, children)
+	}
+}
+
+// startAll returns the orders that came meanwhile, so that each reaches every
+// rank. It starts no more after one that ends the job.
+func (j *job) startAll(addr string, orders <-chan wire.Order) (early []wire.Order, ok bool) {
 	for local := range j.plan.Count {
 		if local == 0 && j.hasCaller() {
 			continue
 		}
-		if err := j.start(local, order.Start); err != nil {
+		if err := j.start(local, addr); err != nil {
 			// Say so before finish kills the earlier ranks, or they get the blame.
 			j.session.Send(wire.Report{Failure: err.Error()})
-			return
+			return nil, false
+		}
+		j.reap() // or short ranks would use up the host's process ids
+		select {
+		case order, open := <-orders:
+			early = append(early, order)
+			if !open || slices.Contains([]string{"SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"}, order.Signal) {
+				return early, open
+			}
+		default:
 		}
 	}
-	j.supervise(orders, children)
+	return early, true
 }
 
 func (j *job) hasCaller() bool { return j.plan.Caller && j.plan.First == 0 }
@@ -155,11 +172,33 @@ func startError(name string, err error) error {
 }
 
 // supervise returns when the ranks and their output have ended, or must.
-func (j *job) supervise(orders <-chan wire.Order, children <-chan os.Signal) {
+func (j *job) supervise(early []wire.Order, orders <-chan wire.Order, children <-chan os.Signal) {
 	var drained <-chan struct{}
 	var lingered, dismissal <-chan time.Time
 	var dismissed []int
 	callerStays := j.hasCaller()
+	obey := func(order wire.Order) (goOn bool) {
+		sig := unix.SignalNum(order.Signal)
+		if sig == syscall.SIGKILL {
+			return false
+		}
+		callerStays = callerStays && !order.CallerLeft
+		if order.Dismiss != nil {
+			dismissed, dismissal = append(dismissed, order.Dismiss.Ranks...), time.After(dismissTime)
+		}
+		if order.Window != nil {
+			j.stdio.resize(*order.Window)
+		}
+		if sig != 0 {
+			j.signal(sig)
+		}
+		return true
+	}
+	for _, order := range early {
+		if !obey(order) {
+			return
+		}
+	}
 	for {
 		if len(j.live) == 0 && !callerStays && drained == nil {
 			drained, lingered = j.stdio.drained(), time.After(lingerTime)
@@ -174,19 +213,8 @@ func (j *job) supervise(orders <-chan wire.Order, children <-chan os.Signal) {
 				}
 			}
 		case order, ok := <-orders:
-			sig := unix.SignalNum(order.Signal)
-			if !ok || sig == syscall.SIGKILL {
+			if !ok || !obey(order) {
 				return
-			}
-			callerStays = callerStays && !order.CallerLeft
-			if order.Dismiss != nil {
-				dismissed, dismissal = append(dismissed, order.Dismiss.Ranks...), time.After(dismissTime)
-			}
-			if order.Window != nil {
-				j.stdio.resize(*order.Window)
-			}
-			if sig != 0 {
-				j.signal(sig)
 			}
 		case <-drained:
 			return
