@@ -9,6 +9,7 @@ import (
 )
 
 func TestBenchCommPrintsALineForEachCase(t *testing.T) {
+	t.Parallel()
 	out := stdoutOf(t, bin, "bench", "comm", "--ranks", "3", "--json", "--seconds", "0.001", "--cases", "barrier,p2p,allreduce,alltoall,others")
 	var ops []string
 	for line := range strings.Lines(out) {
@@ -31,6 +32,7 @@ func TestBenchCommPrintsALineForEachCase(t *testing.T) {
 }
 
 func TestBenchCommRefusesWrongFlags(t *testing.T) {
+	t.Parallel()
 	for flag, says := range map[string]string{
 		"--cases=p2p,ping": `unknown case "ping"; choose among p2p, allreduce`,
 		"--seconds=0":      "--seconds must be above 0",

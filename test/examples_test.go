@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -26,10 +25,7 @@ func stdoutOf(t *testing.T, command ...string) string {
 // exampleOutput returns what an example prints, alone and on three ranks alike.
 func exampleOutput(t *testing.T, name string) string {
 	t.Helper()
-	program := filepath.Join(t.TempDir(), name)
-	if err := build(program, "../examples/"+name); err != nil {
-		t.Fatal(err)
-	}
+	program := built(t, "../examples/"+name)
 	alone, launched := stdoutOf(t, program), stdoutOf(t, bin, "launch", "-n", "3", program)
 	if alone != launched {
 		t.Fatalf("one rank prints %q, and three %q", alone, launched)
@@ -37,9 +33,15 @@ func exampleOutput(t *testing.T, name string) string {
 	return alone
 }
 
+func TestAllReduceExample(t *testing.T) {
+	t.Parallel()
+	wantLines(t, begin(t, launchCmd(t, "-n", "3", built(t, "../examples/allreduce"))).succeeds(), "pi is 3.1415926536, from 3 ranks")
+}
+
 // Four plates, each hot on another edge, add up to one that is hot all over. So
 // the centre settles at a quarter of the heat.
 func TestHaloExample(t *testing.T) {
+	t.Parallel()
 	var steps int
 	var centre float64
 	out := exampleOutput(t, "halo")
@@ -49,6 +51,7 @@ func TestHaloExample(t *testing.T) {
 }
 
 func TestSortExample(t *testing.T) {
+	t.Parallel()
 	keys := make([]uint64, 1_000_000)
 	for i := range keys {
 		keys[i] = rand.NewPCG(1, uint64(i)).Uint64()

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -18,17 +17,10 @@ import (
 	"github.com/goclust/goclust/internal/status"
 )
 
-var faultPrograms = sync.OnceValue(func() error {
-	return build(filepath.Dir(bin), "./internal/faulty/...")
-})
-
 // faultProgram returns the path of one of the programs in internal/faulty.
 func faultProgram(t *testing.T, name string) string {
 	t.Helper()
-	if err := faultPrograms(); err != nil {
-		t.Fatal(err)
-	}
-	return filepath.Join(filepath.Dir(bin), name)
+	return built(t, "./internal/faulty/"+name)
 }
 
 // event is a line in the log of the program survivor.

@@ -17,7 +17,7 @@ var importOrder = []string{"internal", "transport", "ranks", "collectives", "cud
 var leaves = []string{module + "internal/machine"}
 
 // forTests are the internal packages that only tests, and each other, may import.
-var forTests = []string{module + "internal/need", module + "internal/llamacpp", module + "internal/softroce"}
+var forTests = []string{module + "internal/apirecord", module + "internal/need", module + "internal/llamacpp", module + "internal/softroce"}
 
 // commandsOwn are the internal packages that only the command may import.
 var commandsOwn = []string{"internal/doctor"}
@@ -27,6 +27,7 @@ var commandsOwn = []string{"internal/doctor"}
 var gpuShared = []string{module + "internal/cuda/driver", module + "internal/cuda/kernel"}
 
 func TestImportsRunOneWay(t *testing.T) {
+	t.Parallel()
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...").Output()
 	if err != nil {
 		t.Fatal(err)

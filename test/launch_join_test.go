@@ -8,25 +8,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 )
-
-var buildMember = sync.OnceValues(func() (string, error) {
-	path := filepath.Join(filepath.Dir(bin), "member")
-	return path, build(path, "./testdata/member")
-})
 
 // member returns the path of a user's program that prints its ranks' hosts, and
 // the links from rank 0 to other hosts.
 func member(t *testing.T) string {
 	t.Helper()
-	path, err := buildMember()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return path
+	return built(t, "./testdata/member")
 }
 
 // writeSecret gives a home or settings folder the user's secret.

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -52,6 +53,20 @@ func buildAndRun(m *testing.M) error {
 	}
 	m.Run() // its result becomes the exit status
 	return nil
+}
+
+// builds holds, by package, a function that builds it the first time.
+var builds sync.Map
+
+// built returns the path of a package's program, which all tests share.
+func built(t *testing.T, pkg string) string {
+	t.Helper()
+	path := filepath.Join(filepath.Dir(bin), filepath.Base(pkg))
+	once, _ := builds.LoadOrStore(pkg, sync.OnceValue(func() error { return build(path, pkg) }))
+	if err := once.(func() error)(); err != nil {
+		t.Fatal(err)
+	}
+	return path
 }
 
 // build compiles a package as releases are, with any further variables. Without

@@ -42,8 +42,8 @@ func jsonResult[T any](t *testing.T, cmd *exec.Cmd) (value T) {
 func tinyModel(t *testing.T, flags ...string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "tiny.gguf")
-	args := slices.Concat([]string{"run", "../engine/internal/checkpoint/checkpointtest/tinymodel"}, flags, []string{path})
-	if out, err := exec.CommandContext(t.Context(), "go", args...).CombinedOutput(); err != nil {
+	writer := built(t, "../engine/internal/checkpoint/checkpointtest/tinymodel")
+	if out, err := exec.CommandContext(t.Context(), writer, append(flags, path)...).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	return path
@@ -85,6 +85,7 @@ func checkStories(t *testing.T, command func(args ...string) *exec.Cmd) {
 }
 
 func TestStoriesOnLocalRanks(t *testing.T) {
+	t.Parallel()
 	for n := 1; n <= 4; n++ {
 		checkStories(t, func(args ...string) *exec.Cmd {
 			return launchCmd(t, append([]string{"-n", fmt.Sprint(n), "goclust"}, args...)...)
@@ -93,6 +94,7 @@ func TestStoriesOnLocalRanks(t *testing.T) {
 }
 
 func TestModelCommandsAgreeAcrossRanks(t *testing.T) {
+	t.Parallel()
 	model := tinyModel(t)
 	prose := strings.Repeat("the small boards\nsit on a shelf ", 12)
 	texts := []string{prose, "\ufeff" + strings.ReplaceAll(prose, "\n", "\r\n") + "\r\n"}
@@ -128,6 +130,7 @@ func TestModelCommandsAgreeAcrossRanks(t *testing.T) {
 }
 
 func TestTokenizeMatchesVectors(t *testing.T) {
+	t.Parallel()
 	vocabulary := need.Shared(t, "data/vocab/ggml-vocab-llama-spm.gguf")
 	for want, flags := range map[string][]string{
 		"1 15043 3186 2\n":               nil,
@@ -144,6 +147,7 @@ func TestTokenizeMatchesVectors(t *testing.T) {
 }
 
 func TestBadModelInputIsOneLine(t *testing.T) {
+	t.Parallel()
 	model := tinyModel(t, "-context", "16")
 	whole, err := os.ReadFile(model)
 	if err != nil {
@@ -183,12 +187,4 @@ func checkToldOnce(t *testing.T, l *launched, phrase string) {
 	if status == 0 || !strings.Contains(first, phrase) || strings.Count(rest, "\n") > 1 || strings.Contains(rest, phrase) {
 		t.Errorf("got status %d and stderr %q; want %q once", status, log, phrase)
 	}
-}
-
-func TestAllReduceExample(t *testing.T) {
-	program := filepath.Join(t.TempDir(), "pi")
-	if err := build(program, "../examples/allreduce"); err != nil {
-		t.Fatal(err)
-	}
-	wantLines(t, begin(t, launchCmd(t, "-n", "3", program)).succeeds(), "pi is 3.1415926536, from 3 ranks")
 }
