@@ -11,7 +11,10 @@ import (
 // link may keep it registered with a network card. No other memory may be kept
 // so: Go returns freed pages to the system, and the card would go on using the
 // old ones. A Region holds its memory, which keeps the collector away.
-type Region struct{ Bytes []byte }
+type Region struct {
+	Bytes []byte
+	pins  int // under pinned.mu
+}
 
 // Like the addresses in it, this belongs to the process and not to a job.
 var pinned struct {
@@ -30,19 +33,34 @@ type Watcher interface {
 // Pin makes memory a Region, until release is called. That must happen while no
 // call uses the memory, and before it is unmapped. Pin itself costs next to
 // nothing: a link registers the memory when it first carries it.
+//
+// Those who pin the very same bytes share a Region, which ends with the last
+// release, so that none takes a registration from under another's call.
 func Pin(memory []byte) (release func()) {
-	r := &Region{memory}
 	pinned.mu.Lock()
 	defer pinned.mu.Unlock()
-	pinned.regions.Store(new(append(slices.Clone(regions()), r)))
+	r := &Region{Bytes: memory}
+	if i := slices.IndexFunc(regions(), r.coincides); i >= 0 {
+		r = regions()[i]
+	} else {
+		pinned.regions.Store(new(append(slices.Clone(regions()), r)))
+	}
+	r.pins++
 	return sync.OnceFunc(func() {
 		pinned.mu.Lock()
 		defer pinned.mu.Unlock()
-		pinned.regions.Store(new(slices.DeleteFunc(slices.Clone(regions()), func(other *Region) bool { return other == r })))
+		if r.pins--; r.pins > 0 {
+			return
+		}
+		pinned.regions.Store(new(slices.DeleteFunc(slices.Clone(regions()), r.coincides)))
 		for w := range pinned.watchers {
 			w.Forget(r)
 		}
 	})
+}
+
+func (r *Region) coincides(other *Region) bool {
+	return Address(r.Bytes) == Address(other.Bytes) && len(r.Bytes) == len(other.Bytes)
 }
 
 func regions() []*Region {

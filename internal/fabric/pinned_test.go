@@ -26,3 +26,17 @@ func TestARegionHoldsExactlyItsBytesUntilReleased(t *testing.T) {
 		t.Errorf("after release: found %v, told %v and %v", Find(memory[10:20]), told, stopped)
 	}
 }
+
+func TestTheSameBytesStayARegionUntilTheLastRelease(t *testing.T) {
+	memory := make([]byte, 30)
+	var told forgotten
+	defer Watch(&told)()
+	first, second := Pin(memory), Pin(memory)
+	region := Find(memory)
+	if first(); Find(memory) != region || len(told) != 0 {
+		t.Errorf("after one release: found %v, told %v", Find(memory), told)
+	}
+	if second(); Find(memory) != nil || len(told) != 1 {
+		t.Errorf("after both: found %v, told %v", Find(memory), told)
+	}
+}

@@ -45,6 +45,7 @@ type round struct {
 
 	Number, PSN          uint32
 	LID                  uint16
+	Global               bool
 	MTU, Reads, MaxPiece int
 	Ring                 fabric.Place
 }
@@ -145,12 +146,7 @@ func (m *meeting) try(ctx context.Context, near, far port) (_ *link, err error) 
 	if err != nil {
 		return nil, err
 	}
-	route := verbs.Route{
-		Port: near.Name.Number, GIDIndex: near.GIDIndex,
-		Number: theirs.Number, LID: theirs.LID, GID: far.GID.As16(), Global: near.Kind != infiniBand || near.Subnet != far.Subnet,
-		SendPSN: ours.PSN, ReceivePSN: theirs.PSN, MTU: min(ours.MTU, theirs.MTU), Reads: min(ours.Reads, theirs.Reads),
-		Resend: m.Patience / (2 * (verbs.Retries + 1)), // a card may wait twice as long as it is told
-	}
+	route := m.route(near, far, ours, theirs)
 	l.stream.far, l.accesses.maxPiece = theirs.Ring, min(ours.MaxPiece, theirs.MaxPiece)
 	dead := func(cause error) error {
 		if cause == nil {
@@ -168,11 +164,24 @@ func (m *meeting) try(ctx context.Context, near, far port) (_ *link, err error) 
 	return l, l.use()
 }
 
+// longestResend keeps a very patient job from stalling for minutes on one lost packet.
+const longestResend = 5 * time.Second
+
+func (m *meeting) route(near, far port, ours, theirs round) verbs.Route {
+	return verbs.Route{
+		Port: near.Name.Number, GIDIndex: near.GIDIndex,
+		Number: theirs.Number, LID: theirs.LID, GID: far.GID.As16(),
+		Global:  near.Kind != infiniBand || near.Subnet != far.Subnet || ours.Global || theirs.Global,
+		SendPSN: ours.PSN, ReceivePSN: theirs.PSN, MTU: min(ours.MTU, theirs.MTU), Reads: min(ours.Reads, theirs.Reads),
+		Resend: min(m.Patience/(2*(verbs.Retries+1)), longestResend), // a card may wait twice as long as it is told
+	}
+}
+
 func (m *meeting) describe(l *link) (round, error) {
 	const mostReads, longestPiece = 16, 1 << 20
 	attrs, err := l.device.Port(l.port.Name.Number)
 	return round{
-		Number: l.queue.Number(), PSN: rand.Uint32N(1 << 24), LID: attrs.LID,
+		Number: l.queue.Number(), PSN: rand.Uint32N(1 << 24), LID: attrs.LID, Global: attrs.Global,
 		MTU: min(attrs.MTU, cmp.Or(m.mtu, attrs.MTU)), Reads: min(l.device.Reads, mostReads), MaxPiece: min(attrs.MaxMessage, longestPiece),
 		Ring: fabric.Place{Address: fabric.Address(l.stream.in.bytes), Key: l.stream.in.RemoteKey},
 	}, err

@@ -141,6 +141,23 @@ func TestRDMAPeersReachOnlyWhatIsOpenToThem(t *testing.T) {
 	}
 }
 
+func TestRDMAAnOpenDestinationIsNotRegisteredAgainForItsParts(t *testing.T) {
+	begin(t)
+	peer, owner := linked(t)
+	memory := make([]byte, 1000)
+	defer fabric.Pin(memory)()
+	for _, c := range []struct{ from, to, made int }{{100, 900, 1}, {100, 500, 1}, {300, 900, 1}, {99, 900, 2}, {100, 901, 3}} {
+		clear(memory)
+		want := bytes.Repeat([]byte{1}, c.to-c.from)
+		place, _ := owner.Expose(memory[c.from:c.to])
+		_, _, err := peer.Put(place, want)
+		must(t, errors.Join(err, outcome(peer)))
+		if owner.made != c.made || !bytes.Equal(memory[c.from:c.to], want) {
+			t.Errorf("%+v: %d registrations, and %d bytes arrived", c, owner.made, bytes.Count(memory, want[:1]))
+		}
+	}
+}
+
 func TestRDMAShortWritesBothWaysNeverRunOutOfCredit(t *testing.T) {
 	begin(t)
 	a, b := linked(t)

@@ -51,6 +51,9 @@ func (p *pins) find(memory []byte, access int, owner *fabric.Region) pin {
 		key.serial = p.made
 	}
 	found, known := p.all[key]
+	if !known && access == forExpose {
+		found, known = p.covering(key, owner)
+	}
 	if known || owner != nil && len(p.all) >= mostPins {
 		return found
 	}
@@ -67,6 +70,18 @@ func (p *pins) find(memory []byte, access int, owner *fabric.Region) pin {
 		p.all[key] = found
 	}
 	return found
+}
+
+// covering finds a registration that already holds all of want. Messages of many
+// lengths to one buffer would otherwise each lock it again.
+func (p *pins) covering(want extent, owner *fabric.Region) (pin, bool) {
+	for e, found := range p.all {
+		if found.works && found.owner == owner && e.access == want.access &&
+			e.address <= want.address && want.address+uint64(want.size) <= e.address+uint64(e.size) {
+			return found, true
+		}
+	}
+	return pin{}, false
 }
 
 // local returns the key with which the card can use b in place, if it should.

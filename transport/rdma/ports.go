@@ -140,7 +140,10 @@ func (p port) problem(choice fabric.Choice) error {
 	return fmt.Errorf("its RDMA port %v has no GID; give its interface an IP address", p.Name)
 }
 
-// preferred orders ports from the best. Ranks of one host take turns among equals.
+// mostPorts keeps a greeting short on a host with hundreds of virtual functions.
+const mostPorts = 64
+
+// preferred returns the best ports, in order. Ranks of one host take turns among equals.
 func preferred(ports []port, seat int) []port {
 	order := func(a, b port) int {
 		return cmp.Or(cmp.Compare(a.drawback(), b.drawback()), cmp.Compare(b.Gigabits, a.Gigabits))
@@ -150,7 +153,7 @@ func preferred(ports []port, seat int) []port {
 	for equals < len(ports) && order(ports[0], ports[equals]) == 0 {
 		equals++
 	}
-	return slices.Concat(ports[seat%equals:equals], ports[:seat%equals], ports[equals:])
+	return slices.Concat(ports[seat%equals:equals], ports[:seat%equals], ports[equals:])[:min(len(ports), mostPorts)]
 }
 
 // path joins a port of the lower rank to one of the higher.

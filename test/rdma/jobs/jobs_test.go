@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -95,6 +96,21 @@ func TestRDMAAKilledPeerIsNamed(t *testing.T) {
 	if err == nil || strings.Count(output, "lost [2]") != 2 {
 		t.Errorf("%v:\n%s", err, output)
 	}
+}
+
+// The ranks are started by hand, since a launcher would kill the frozen one.
+func TestRDMAAFrozenPeerIsNamedAndShutOut(t *testing.T) {
+	softroce.Need(t)
+	var outputs [3][]byte
+	var all sync.WaitGroup
+	for rank := range outputs {
+		cmd := exec.CommandContext(t.Context(), os.Args[0], "task", "faint")
+		cmd.Env = append(os.Environ(), fmt.Sprint("GOCLUST_RANK=", rank), "GOCLUST_SIZE=3", "GOCLUST_ADDR=127.0.0.1:7000", "GOCLUST_SECRET=s", "GOCLUST_LINKS=rdma")
+		all.Go(func() { outputs[rank], _ = cmd.CombinedOutput() }) // each fails, and says how
+	}
+	all.Wait()
+	wantWords(t, string(outputs[0]), "lost [2]", "stopped answering", "untouched")
+	wantWords(t, string(outputs[1]), "lost [2]", "stopped answering")
 }
 
 func TestRDMAEachPairFallsBackAlone(t *testing.T) {

@@ -22,7 +22,7 @@ import (
 )
 
 var tasks = map[string]func(context.Context, *ranks.Comm) error{
-	"outgrow": outgrow, "freeze": freeze, "die": die, "links": printLinks, "mix": printLinks, "apart": printLinks,
+	"outgrow": outgrow, "freeze": freeze, "die": die, "faint": faint, "links": printLinks, "mix": printLinks, "apart": printLinks,
 }
 
 func TestMain(m *testing.M) {
@@ -101,6 +101,13 @@ func outgrow(ctx context.Context, c *ranks.Comm) error {
 	return nil
 }
 
+func awaitStop(pid int64) (err error) {
+	for stat := []byte(nil); err == nil && !strings.Contains(string(stat), ") T "); time.Sleep(10 * time.Millisecond) {
+		stat, err = os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	}
+	return err
+}
+
 // freeze puts and gets while the target's process is stopped.
 func freeze(ctx context.Context, c *ranks.Comm) error {
 	data, back, pid := noise(0, 700_000), make([]byte, 700_000), []int64{int64(os.Getpid())}
@@ -112,11 +119,8 @@ func freeze(ctx context.Context, c *ranks.Comm) error {
 		return err
 	}
 	if c.Rank() == 0 {
-		err = syscall.Kill(int(pid[0]), syscall.SIGSTOP)
-		for stat := []byte(nil); err == nil && !strings.Contains(string(stat), ") T "); time.Sleep(10 * time.Millisecond) {
-			stat, err = os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid[0]))
-		}
-		err = cmp.Or(err, window.Put(ctx, w, 1, 0, data), w.Flush(ctx), window.Get(ctx, w, 1, 0, back), syscall.Kill(int(pid[0]), syscall.SIGCONT))
+		err = cmp.Or(syscall.Kill(int(pid[0]), syscall.SIGSTOP), awaitStop(pid[0]),
+			window.Put(ctx, w, 1, 0, data), w.Flush(ctx), window.Get(ctx, w, 1, 0, back), syscall.Kill(int(pid[0]), syscall.SIGCONT))
 	}
 	if err = cmp.Or(err, w.Fence(ctx)); err == nil && !bytes.Equal(data, [][]byte{back, w.Local()}[c.Rank()]) {
 		err = errors.New("the bytes are wrong")
@@ -145,6 +149,46 @@ func die(ctx context.Context, c *ranks.Comm) error {
 			_, err = ranks.Recv(ctx, c, 0, 0, buf)
 		}
 	}
+	return tellLoss(err)
+}
+
+// faint stops rank 2, whose card goes on answering, with an offer of a message
+// open. Rank 0 gives it a place to write to, and rank 1 fills its ring. Once it
+// has been given up, it wakes.
+func faint(ctx context.Context, c *ranks.Comm) error {
+	buf, pid := bytes.Repeat([]byte{byte(c.Rank())}, 2<<20), []int64{int64(os.Getpid())}
+	defer ranks.Register(buf)()
+	if err := cmp.Or(printLinks(ctx, c), collectives.Broadcast(ctx, c, pid, 2), collectives.Barrier(ctx, c)); err != nil {
+		return err
+	}
+	if c.Rank() == 2 {
+		send := ranks.StartSend(c, 0, 0, buf)
+		if err := syscall.Kill(os.Getpid(), syscall.SIGSTOP); err != nil {
+			return err
+		}
+		_, err := send.Wait(ctx)
+		return err
+	}
+	err := awaitStop(pid[0])
+	if c.Rank() == 1 {
+		for err == nil {
+			err = ranks.Send(ctx, c, 2, 0, buf[:100_000])
+		}
+		return tellLoss(err)
+	}
+	if err == nil {
+		_, err = ranks.Recv(ctx, c, 2, 0, buf)
+	}
+	for syscall.Kill(int(pid[0]), syscall.SIGCONT) == nil { // until it has ended
+		time.Sleep(10 * time.Millisecond)
+	}
+	if bytes.Count(buf, []byte{0}) == len(buf) {
+		fmt.Println("untouched")
+	}
+	return tellLoss(err)
+}
+
+func tellLoss(err error) error {
 	if op, ok := errors.AsType[*ranks.OpError](err); ok && errors.Is(err, ranks.ErrRankLost) && len(op.Peers) == 1 {
 		fmt.Println("lost", []int{op.Peers[0].Rank})
 	}

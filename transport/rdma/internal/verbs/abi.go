@@ -37,8 +37,10 @@ type cPortAttr struct {
 	_          [8]byte
 	maxMessage uint32 `c:"max_msg_sz"`
 	_          [10]byte
-	lid        uint16   `c:"lid"`
-	_          [92]byte // newer libraries have more members
+	lid        uint16 `c:"lid"`
+	_          [11]byte
+	flags      uint8    `c:"flags"`
+	_          [80]byte // newer libraries have more members
 }
 
 type cChannel struct {
@@ -179,6 +181,7 @@ const (
 const (
 	reliableConnected = 2
 	portActive        = 4
+	globalRequired    = 1 << 0
 	forkDisabled      = 0
 
 	stateInit, stateReceive, stateSend = 1, 2, 3

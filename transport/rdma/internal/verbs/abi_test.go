@@ -46,7 +46,7 @@ func probe() string {
 		"IBV_ACCESS_LOCAL_WRITE": LocalWrite, "IBV_ACCESS_REMOTE_WRITE": RemoteWrite, "IBV_ACCESS_REMOTE_READ": RemoteRead,
 		"IBV_WC_SUCCESS": Success, "IBV_PORT_ACTIVE": portActive, "IBV_WC_REM_ACCESS_ERR": RemoteAccess, "IBV_WC_RETRY_EXC_ERR": RetryExceeded,
 		"IBV_QPT_RC": reliableConnected, "IBV_FORK_DISABLED": forkDisabled, "IBV_MTU_256": 1, "IBV_MTU_4096": 5,
-		"IBV_QPS_INIT": stateInit, "IBV_QPS_RTR": stateReceive, "IBV_QPS_RTS": stateSend,
+		"IBV_QPS_INIT": stateInit, "IBV_QPS_RTR": stateReceive, "IBV_QPS_RTS": stateSend, "IBV_QPF_GRH_REQUIRED": globalRequired,
 		"IBV_EVENT_CQ_ERR": eventCQError, "IBV_EVENT_QP_FATAL": eventQPFatal, "IBV_EVENT_QP_REQ_ERR": eventQPRequest,
 		"IBV_EVENT_QP_ACCESS_ERR": eventQPAccess, "IBV_EVENT_DEVICE_FATAL": eventDeviceFatal,
 

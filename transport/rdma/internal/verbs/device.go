@@ -111,13 +111,17 @@ type Port struct {
 	LID        uint16
 	MTU        int // in bytes
 	MaxMessage int
+	Global     bool // packets must be routed by GID, as a virtual function's are
 }
 
 // Port describes the port of that number.
 func (d *Device) Port(number int) (Port, error) {
 	attr := new(cPortAttr)
 	err := failure("querying the port", lib.queryPort.call(d.context, uintptr(number), uintptr(unsafe.Pointer(attr))))
-	return Port{Active: attr.state == portActive, LID: attr.lid, MTU: 128 << attr.mtu, MaxMessage: int(attr.maxMessage)}, err
+	return Port{
+		Active: attr.state == portActive, LID: attr.lid, MTU: 128 << attr.mtu, MaxMessage: int(attr.maxMessage),
+		Global: attr.flags&globalRequired != 0,
+	}, err
 }
 
 // Close must follow that of every Queue.
