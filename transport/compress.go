@@ -8,6 +8,7 @@ import (
 	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/wire"
 	"github.com/goclust/goclust/transport/internal/codec"
+	"github.com/goclust/goclust/transport/internal/pieces"
 )
 
 // maxRaw bounds a record that is not compressed.
@@ -58,7 +59,7 @@ type compressedConn struct {
 // Write takes at most one record, so that the caller also gets to read.
 func (c *compressedConn) Write(bufs [][]byte) (int, error) {
 	if c.rawLeft == 0 && c.out.plain == 0 {
-		n := totalLen(bufs)
+		n := pieces.Len(bufs)
 		if n == 0 {
 			return 0, nil
 		}
@@ -99,7 +100,7 @@ func (c *compressedConn) begin(bufs [][]byte, n int) {
 func (c *compressedConn) pack(bufs [][]byte, n int) bool {
 	start := time.Now()
 	c.plain = sized(c.plain, n)
-	gather(c.plain, bufs)
+	pieces.Gather(c.plain, bufs, 0)
 	h := recordHeader{method: codec.Choose(c.plain), plain: n, packed: n}
 	if h.method != codec.Raw {
 		c.outgoing = sized(c.outgoing, wire.Block+wire.Padded(codec.Bound(n)))

@@ -14,6 +14,7 @@ import (
 	"github.com/goclust/goclust/internal/handshake"
 	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/transport/internal/pieces"
 )
 
 // A sealed record is a lead that gives its length, the data under AES-256-GCM,
@@ -111,7 +112,7 @@ func newSealedConn(below link.Conn, out, in key) link.Conn {
 // Write takes at most one record, so that the caller also gets to read.
 func (c *sealedConn) Write(bufs [][]byte) (int, error) {
 	if c.out.plain == 0 {
-		n := min(totalLen(bufs), maxSealed)
+		n := min(pieces.Len(bufs), maxSealed)
 		if n == 0 {
 			return 0, nil
 		}
@@ -121,7 +122,7 @@ func (c *sealedConn) Write(bufs [][]byte) (int, error) {
 		c.outgoing = sized(c.outgoing, wire.Block+n)
 		lead, data := c.outgoing[:leadSize], c.outgoing[leadSize:][:n]
 		binary.LittleEndian.PutUint32(lead, uint32(n))
-		gather(data, bufs)
+		pieces.Gather(data, bufs, 0)
 		c.sealer.aead.Seal(data[:0], c.sealer.nonce[:], data, lead)
 		c.out = outRecord{[1][]byte{c.outgoing}, n}
 	}

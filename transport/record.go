@@ -43,20 +43,6 @@ func sized(buf []byte, n int) []byte {
 	return buf[:n]
 }
 
-func totalLen(bufs [][]byte) (n int) {
-	for _, b := range bufs {
-		n += len(b)
-	}
-	return n
-}
-
-// gather fills dst from the start of bufs.
-func gather(dst []byte, bufs [][]byte) {
-	for _, b := range bufs {
-		dst = dst[copy(dst, b):]
-	}
-}
-
 // readByPeek is Read for a Conn that has the bytes in its own memory anyway.
 func readByPeek(c link.Conn, p []byte) (int, error) {
 	arrived, err := c.Peek(len(p))

@@ -10,6 +10,7 @@ import (
 	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/wire"
 	"github.com/goclust/goclust/transport/internal/codec"
+	"github.com/goclust/goclust/transport/internal/pieces"
 )
 
 // tape is a Conn that reads back what was written to it.
@@ -17,7 +18,7 @@ type tape struct{ bytes []byte }
 
 func (c *tape) Write(bufs [][]byte) (int, error) {
 	c.bytes = append(c.bytes, slices.Concat(bufs...)...)
-	return totalLen(bufs), nil
+	return pieces.Len(bufs), nil
 }
 
 func (c *tape) Peek(int) ([]byte, error)      { return c.bytes[:wholeBlocks(len(c.bytes))], nil }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/goclust/goclust/internal/fabric"
 	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/transport/internal/pieces"
 	"github.com/goclust/goclust/transport/rdma/internal/verbs"
 )
 
@@ -111,7 +112,7 @@ func (l *link) sendChunk(bufs [][]byte, start, end int, lent *loan) bool {
 	segments := make([]verbs.Segment, 0, verbs.MaxSegments)
 	stage := func(from, to int) {
 		if b := mirror[from-start : to-start]; len(b) > 0 {
-			gather(b, bufs, from)
+			pieces.Gather(b, bufs, from)
 			l.copiedOut += uint64(len(b))
 			segments = append(segments, segment(b, s.out.LocalKey))
 		}
@@ -128,14 +129,6 @@ func (l *link) sendChunk(bufs [][]byte, start, end int, lent *loan) bool {
 	}
 	l.announce(len(mirror), flags, segments)
 	return from < to
-}
-
-// gather fills dst from bufs, less their first skip bytes.
-func gather(dst []byte, bufs [][]byte, skip int) {
-	for _, b := range bufs {
-		n := min(skip, len(b))
-		dst, skip = dst[copy(dst, b[n:]):], skip-n
-	}
 }
 
 // announce writes to the other end's ring, and hands back all that is owed.
