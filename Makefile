@@ -107,7 +107,8 @@ bench-serve: build $(MODELS)/1.1b-q4_k_m.gguf
 	go run ./test/bench/serve -model $(MODELS)/1.1b-q4_k_m.gguf $(BENCH_FLAGS)
 
 bench-rdma: build
-	RDMA_VM_WITH=bin/goclust test/rdma/vm test/rdma/bench.sh
+	go build -o bin/bench-rdma ./test/bench/rdma
+	RDMA_VM_WITH=bin/goclust RDMA_VM_TIMEOUT=$${RDMA_VM_TIMEOUT:-900} test/rdma/vm bin/bench-rdma $(BENCH_FLAGS)
 
 bench-model: build $(BENCH_MODELS)
 	go run ./test/bench/inference -models $(MODELS) $(BENCH_FLAGS)
