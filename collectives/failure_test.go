@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/ranks"
@@ -104,13 +105,14 @@ func TestSecondCollectiveIsBusy(t *testing.T) {
 }
 
 func TestSteadyCallsDoNotAllocate(t *testing.T) {
-	const rounds = 300
-	rankstest.Run(t, 2, nil, func(ctx context.Context, c *ranks.Comm) error {
+	const warmUp, rounds = 20, 300
+	// Heartbeats allocate, and on a busy machine many would fall within the rounds.
+	rankstest.Run(t, 2, &ranks.Config{LostAfter: time.Hour}, func(ctx context.Context, c *ranks.Comm) error {
 		short, long, peer := make([]float32, 4096), make([]float32, 300_000), 1-c.Rank()
 		counts := []int{2048, 2048}
 		var before, after runtime.MemStats
-		for round := range 2 * rounds {
-			if round == rounds {
+		for round := range warmUp + rounds {
+			if round == warmUp {
 				runtime.ReadMemStats(&before)
 			}
 			err := errors.Join(
@@ -135,7 +137,7 @@ func TestSteadyCallsDoNotAllocate(t *testing.T) {
 			}
 		}
 		runtime.ReadMemStats(&after)
-		// Heartbeats and the runtime allocate a little. One allocation in any of
+		// The runtime allocates a little. One allocation in any of
 		// the calls would count twice a round, since both ranks share this heap.
 		if n := after.Mallocs - before.Mallocs; n >= rounds {
 			return fmt.Errorf("%d allocations in %d rounds", n, rounds)

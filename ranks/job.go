@@ -43,7 +43,7 @@ func (j *job) start(cfg Config, roster control.Roster, overrides override.Settin
 		}
 	}()
 	j.life, j.end = context.WithCancelCause(context.Background())
-	j.roster, j.watchdog = roster, newWatchdog(j, cfg, overrides.DeadlockAfter)
+	j.roster, j.watchdog = roster, newWatchdog(j, cfg, overrides)
 	offers := make([]link.Offer, cfg.Size)
 	self := roster.Members[j.rank]
 	opts := p2p.Options{

@@ -56,7 +56,8 @@ func TestSteadyMessagesDoNotAllocate(t *testing.T) {
 		"tcp":       {Links: []string{"tcp"}},
 		"encrypted": {Links: []string{"tcp"}, Encrypt: true},
 	} {
-		rankstest.Run(t, 2, &ranks.Config{Transport: cfg}, func(ctx context.Context, c *ranks.Comm) error {
+		// Heartbeats allocate, and on a busy machine many would fall within the rounds.
+		rankstest.Run(t, 2, &ranks.Config{Transport: cfg, LostAfter: time.Hour}, func(ctx context.Context, c *ranks.Comm) error {
 			out, in, peer := make([]byte, 1<<20+1), make([]byte, 1<<20+1), 1-c.Rank()
 			var before, after runtime.MemStats
 			for round := range rounds + 20 {

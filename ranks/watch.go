@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/goclust/goclust/internal/override"
 	"github.com/goclust/goclust/internal/stall"
 	"github.com/goclust/goclust/internal/status"
 	"github.com/goclust/goclust/ranks/internal/control"
@@ -21,14 +22,15 @@ type watchdog struct {
 	period time.Duration
 	// fatalAfter is cfg.StallTimeout. Without one it may be a limit on deadlocks alone.
 	fatalAfter time.Duration
+	hidden     bool // from "goclust status"
 
 	// Complaints that come during a survey need only one more.
 	warnings, fatalities chan time.Duration
 }
 
-func newWatchdog(j *job, cfg Config, deadlockAfter time.Duration) *watchdog {
+func newWatchdog(j *job, cfg Config, overrides override.Settings) *watchdog {
 	w := &watchdog{
-		job: j, cfg: cfg, period: time.Second, fatalAfter: cmp.Or(cfg.StallTimeout, deadlockAfter),
+		job: j, cfg: cfg, period: time.Second, fatalAfter: cmp.Or(cfg.StallTimeout, overrides.DeadlockAfter), hidden: overrides.Hidden,
 		warnings: make(chan time.Duration, 1), fatalities: make(chan time.Duration, 1),
 	}
 	for _, limit := range []time.Duration{cfg.LostAfter, cfg.StallAfter, w.fatalAfter} {
@@ -44,7 +46,7 @@ func (w *watchdog) start(ctx context.Context, id uint64) {
 	j := w.job
 	j.tasks.Go(func() { w.patrol(ctx) })
 	j.tasks.Go(func() { w.hearComplaints(ctx) })
-	if j.control == nil {
+	if j.control == nil || w.hidden {
 		return
 	}
 	// A job that may not open this socket is only hidden from "goclust status".

@@ -13,6 +13,7 @@ type Settings struct {
 	Listener net.Listener          // for rank 0, which closes it
 	Host     func(rank int) string // the name of each rank's host
 	NoEager  bool                  // every send waits for its receive
+	Hidden   bool                  // from "goclust status"
 
 	// DeadlockAfter ends a job that has no StallTimeout, once ranks have waited
 	// for each other in a cycle for this long.

@@ -21,6 +21,7 @@ type recorder struct {
 	calls  [8]recordedCall // by count
 	count  uint64
 	waits  []*longWait
+	spare  []*longWait // so that a busy host makes no garbage
 	lastID uint64
 }
 
@@ -65,11 +66,13 @@ func (rec *recorder) begin(ctx context.Context, r *Request) *longWait {
 
 func (rec *recorder) enter(ctx context.Context, g *Group) *longWait {
 	rec.lastID++
-	stack := make([]uintptr, 24)
-	w := &longWait{
-		id: rec.lastID, group: g, idle: ctx.Value(idleKey{}) != nil,
-		stack: stack[:runtime.Callers(2, stack)], age: stopwatch{read: time.Now()},
+	if len(rec.spare) == 0 {
+		rec.spare = append(rec.spare, &longWait{stack: make([]uintptr, 24)})
 	}
+	w := rec.spare[len(rec.spare)-1]
+	rec.spare = rec.spare[:len(rec.spare)-1]
+	w.id, w.group, w.idle, w.age = rec.lastID, g, ctx.Value(idleKey{}) != nil, stopwatch{read: time.Now()}
+	w.stack = w.stack[:runtime.Callers(2, w.stack[:cap(w.stack)])]
 	rec.waits = append(rec.waits, w)
 	return w
 }
@@ -77,6 +80,8 @@ func (rec *recorder) enter(ctx context.Context, g *Group) *longWait {
 func (rec *recorder) end(w *longWait) {
 	if w != nil {
 		rec.waits = slices.DeleteFunc(rec.waits, func(other *longWait) bool { return other == w })
+		*w = longWait{stack: w.stack}
+		rec.spare = append(rec.spare, w)
 	}
 }
 

@@ -53,6 +53,7 @@ func Run(t testing.TB, n int, cfg *ranks.Config, f func(ctx context.Context, c *
 	errs := make([]error, n)
 	settings := override.From(t.Context())
 	settings.Listener, settings.DeadlockAfter = listener, cmp.Or(settings.DeadlockAfter, deadlockAfter)
+	settings.Hidden = true // or any "goclust status" on the machine would disturb a test that counts allocations
 	joining, abandon := context.WithCancel(override.With(t.Context(), settings))
 	defer abandon()
 	var wg sync.WaitGroup

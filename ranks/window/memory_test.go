@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/goclust/goclust/ranks"
 )
@@ -13,6 +14,8 @@ import (
 // Under the race detector, a sync.Pool drops some of what it is given.
 func TestSteadyCallsDoNotAllocate(t *testing.T) {
 	for _, l := range []layout{oneHost, overTCP} {
+		// Heartbeats allocate, and on a busy machine many would fall within the rounds.
+		l.lostAfter = time.Hour
 		l.run(t, 2, func(ctx context.Context, c *ranks.Comm) error {
 			return using(ctx, c, 1<<16, func(w *Window[float32]) (err error) {
 				const runs = 100

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -27,10 +28,11 @@ func TestMain(m *testing.M) {
 
 // layout is where the ranks of a job are, and how they reach each other.
 type layout struct {
-	name    string
-	perHost int
-	links   []string
-	noEager bool
+	name      string
+	perHost   int
+	links     []string
+	noEager   bool
+	lostAfter time.Duration
 }
 
 var (
@@ -58,7 +60,7 @@ func (p placed) Context() context.Context {
 
 func (l layout) run(t *testing.T, size int, f func(context.Context, *ranks.Comm) error) {
 	t.Helper()
-	rankstest.Run(placed{t, l}, size, &ranks.Config{Transport: transport.Config{Links: l.links}}, f)
+	rankstest.Run(placed{t, l}, size, &ranks.Config{Transport: transport.Config{Links: l.links}, LostAfter: l.lostAfter}, f)
 }
 
 func onEachLayout(t *testing.T, size int, f func(context.Context, *ranks.Comm) error) {
