@@ -16,11 +16,11 @@ func TestStoredDownloadsStillServe(t *testing.T) {
 		if err := os.CopyFS(m.cacheDir, os.DirFS("testdata/stored")); err != nil {
 			t.Fatal(err)
 		}
-		dir, err := m.settings.resolve(t.Context(), model, true, nil)
+		dir, err := m.resolve(t.Context(), model, true, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if path, err := m.settings.resolve(t.Context(), model+":Q8_0", true, nil); err != nil || path != filepath.Join(dir, "model-Q8_0.gguf") {
+		if path, err := m.resolve(t.Context(), model+":Q8_0", true, nil); err != nil || path != filepath.Join(dir, "model-Q8_0.gguf") {
 			t.Errorf("got %s and error %v", path, err)
 		}
 		for name, want := range files {
