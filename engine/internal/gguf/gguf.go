@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/goclust/goclust/engine/internal/dtype"
 	"github.com/goclust/goclust/engine/internal/modelfile"
@@ -15,12 +14,13 @@ import (
 
 // File is an open GGUF file, or all the parts of a split one.
 type File struct {
+	modelfile.Files // the metadata stays readable once they are closed
+
 	Path    string   // as given to Open
 	Tensors []Tensor // in the file's order; none if it holds only a vocabulary
 
 	metadata    map[string]any
 	metadataEnd int64 // in the first part
-	parts       []*os.File
 }
 
 // Tensor is an entry of the tensor directory.
@@ -45,11 +45,8 @@ func Open(path string) (*File, error) {
 	return openSplit(named)
 }
 
-// Parts returns the open files, in order.
-func (f *File) Parts() []*os.File { return f.parts }
-
 // Preamble returns the start of the first part, up to the end of the metadata.
-func (f *File) Preamble() *io.SectionReader { return io.NewSectionReader(f.parts[0], 0, f.metadataEnd) }
+func (f *File) Preamble() *io.SectionReader { return io.NewSectionReader(f.Files[0], 0, f.metadataEnd) }
 
 // OpenPreamble reads a file that holds what [File.Preamble] gave. The result
 // has all the metadata and no tensors.
@@ -68,16 +65,6 @@ func OpenPreamble(path string) (*File, error) {
 	return f, nil
 }
 
-// Close ends all access to the tensors' data. Metadata stays readable.
-func (f *File) Close() error {
-	var err error
-	for _, part := range f.parts {
-		err = errors.Join(err, part.Close())
-	}
-	f.parts = nil
-	return err
-}
-
 func openPart(path string) (*File, error) {
 	file, size, err := modelfile.Open(path)
 	if err != nil {
@@ -87,6 +74,6 @@ func openPart(path string) (*File, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
 	}
-	f.Path, f.parts = path, []*os.File{file}
+	f.Path, f.Files = path, modelfile.Files{file}
 	return f, nil
 }

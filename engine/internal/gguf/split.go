@@ -69,7 +69,7 @@ func (f *File) gather(stem string, want splitInfo) error {
 		if err != nil {
 			return err
 		}
-		f.parts = append(f.parts, part.parts...)
+		f.Files = append(f.Files, part.Files...)
 		f.Tensors = append(f.Tensors, part.Tensors...)
 		if want.index == 0 {
 			f.metadata, f.metadataEnd = part.metadata, part.metadataEnd

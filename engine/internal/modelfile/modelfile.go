@@ -35,6 +35,21 @@ func Open(path string) (*os.File, int64, error) {
 	return file, info.Size(), nil
 }
 
+// Files are the open files that hold a model's tensors.
+type Files []*os.File
+
+// Parts returns them in order.
+func (f Files) Parts() []*os.File { return f }
+
+// Close ends all access to the tensors' data.
+func (f *Files) Close() (err error) {
+	for _, file := range *f {
+		err = errors.Join(err, file.Close())
+	}
+	*f = nil
+	return err
+}
+
 // standIn recognises what people get in place of the file that they wanted.
 func standIn(start []byte) error {
 	text := bytes.ToLower(bytes.TrimLeft(start, "\ufeff \t\r\n"))

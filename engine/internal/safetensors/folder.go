@@ -96,7 +96,7 @@ func (f *File) gather(dir string, index Index) error {
 		if err != nil {
 			return err
 		}
-		f.shards = append(f.shards, shard.shards...)
+		f.Files = append(f.Files, shard.Files...)
 		for _, t := range shard.Tensors {
 			if unseen[t.Name] != name {
 				return fmt.Errorf("%s: it holds tensor %.80q, which %s does not put there; download the model again", path, t.Name, IndexName)

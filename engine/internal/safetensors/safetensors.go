@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/goclust/goclust/engine/internal/dtype"
 	"github.com/goclust/goclust/engine/internal/modelfile"
@@ -30,9 +29,8 @@ const metadataName = "__metadata__"
 
 // File is an open safetensors file, or all the shards of a model.
 type File struct {
-	Tensors []Tensor
-
-	shards []*os.File
+	modelfile.Files // in the order of their names
+	Tensors         []Tensor
 }
 
 // Tensor is an entry of the directory.
@@ -62,20 +60,7 @@ func Open(path string) (*File, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
 	}
-	return &File{Tensors: tensors, shards: []*os.File{file}}, nil
-}
-
-// Parts returns the open shards, in the order of their names.
-func (f *File) Parts() []*os.File { return f.shards }
-
-// Close ends all access to the tensors' data.
-func (f *File) Close() error {
-	var err error
-	for _, shard := range f.shards {
-		err = errors.Join(err, shard.Close())
-	}
-	f.shards = nil
-	return err
+	return &File{Tensors: tensors, Files: modelfile.Files{file}}, nil
 }
 
 func parse(r io.ReaderAt, size int64) ([]Tensor, error) {
