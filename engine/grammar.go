@@ -14,6 +14,7 @@ import (
 // A Grammar is a form that a continuation is held to while it is sampled. Any
 // number of requests may share one.
 type Grammar struct {
+	_       [0]func()
 	grammar *grammar.Grammar
 	calls   *toolcall.Format // if answers may call tools
 }
@@ -33,7 +34,7 @@ func newGrammar(rule *grammar.Rule, calls *toolcall.Format) (*Grammar, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Grammar{g, calls}, nil
+	return &Grammar{grammar: g, calls: calls}, nil
 }
 
 func answerRule(jsonSchema []byte) (*grammar.Rule, error) {

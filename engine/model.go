@@ -83,7 +83,7 @@ func (m *Model) Tokenizer() *Tokenizer {
 	if m.vocab == nil {
 		return nil
 	}
-	return &Tokenizer{m.vocab}
+	return &Tokenizer{vocab: m.vocab}
 }
 
 // Encode returns the tokens of a raw prompt, as Generate would read it. It

@@ -12,7 +12,10 @@ import (
 
 // A Tokenizer turns text into a model's tokens and back. It is safe for
 // concurrent use.
-type Tokenizer struct{ vocab *tokenizer.Tokenizer }
+type Tokenizer struct {
+	_     [0]func()
+	vocab *tokenizer.Tokenizer
+}
 
 // EncodeOptions are the settings of Encode.
 type EncodeOptions struct {
@@ -38,7 +41,7 @@ func OpenTokenizer(ctx context.Context, name string, opts *Options) (*Tokenizer,
 	if err != nil {
 		return nil, err
 	}
-	return &Tokenizer{vocab}, nil
+	return &Tokenizer{vocab: vocab}, nil
 }
 
 // Encode returns the tokens of text. A nil opts means the defaults.

@@ -31,6 +31,7 @@ type handle = p2p.Handle
 // Comm is a group of ranks that can exchange messages. Messages and collectives
 // on one Comm never meet those on another. It is safe for concurrent use.
 type Comm struct {
+	_ [0]func()
 	handle
 	group *p2p.Group
 	job   *job

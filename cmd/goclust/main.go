@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"strings"
 
@@ -37,6 +38,9 @@ func commands() []*cli.Command {
 
 func main() {
 	launch.ServeIfAgent()
+	// The library's warnings pass through package log, and should look like our own lines.
+	log.SetFlags(0)
+	log.SetPrefix("goclust: ")
 	ctx, stop := launch.NotifyContext(context.Background())
 	err := run(ctx, commands(), os.Args, os.Stdout)
 	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
