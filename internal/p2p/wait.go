@@ -68,9 +68,9 @@ func (e *Engine) drive(ctx context.Context, requests []*Request) {
 
 func (e *Engine) mayStare() bool { return !e.opts.Polite && e.opts.RanksPerCore <= 1 }
 
-// stare watches the links in memory that requests wait for, for a microsecond or
-// two, and reports whether one became ready. A reply on such a link comes sooner
-// than a yield of the core returns.
+// stare watches the links in memory that requests wait for, and reports whether
+// one became ready. A reply on such a link comes sooner than a yield of the core
+// returns. It holds the mutex for a microsecond or two, or longer on RDMA.
 func (e *Engine) stare(requests []*Request) bool {
 	for looks := 0; looks < stareFor; {
 		for _, r := range requests {

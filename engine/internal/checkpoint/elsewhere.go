@@ -1,11 +1,12 @@
 package checkpoint
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/goclust/goclust/engine/internal/gguf"
 	"github.com/goclust/goclust/engine/internal/tokenizer"
@@ -25,22 +26,21 @@ func (c *Checkpoint) TextFiles(visit func(name string, content *io.SectionReader
 	if f, ok := c.files.(*gguf.File); ok {
 		return visit(preambleName, f.Preamble())
 	}
-	entries, err := os.ReadDir(c.path)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if slices.Contains(tokenizer.FolderFiles(), entry.Name()) {
-			if err := visitFile(filepath.Join(c.path, entry.Name()), visit); err != nil {
-				return err
-			}
+	for _, name := range tokenizer.FolderFiles() {
+		if err := visitFile(c.path, name, visit); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func visitFile(path string, visit func(string, *io.SectionReader) error) error {
+// visitFile skips a file that is absent.
+func visitFile(dir, name string, visit func(string, *io.SectionReader) error) error {
+	path := filepath.Join(dir, name)
 	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func visitFile(path string, visit func(string, *io.SectionReader) error) error {
 		return err
 	}
 	defer file.Close()
-	return visit(filepath.Base(path), io.NewSectionReader(file, 0, info.Size()))
+	return visit(name, io.NewSectionReader(file, 0, info.Size()))
 }
 
 // Assemble makes the Checkpoint of a model whose files are on another host. It

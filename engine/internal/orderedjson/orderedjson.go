@@ -9,8 +9,12 @@ import (
 	"slices"
 )
 
-// MaxDepth is the deepest nesting that Parse reads.
-const MaxDepth = 64
+const (
+	// MaxDepth is the deepest nesting that Parse reads.
+	MaxDepth = 64
+	// maxValues bounds memory: a value may take fifty times that of its text.
+	maxValues = 1 << 17
+)
 
 // An Object is a list of members with distinct keys.
 type Object []Member
@@ -35,12 +39,20 @@ func Parse(data []byte) (any, error) {
 	if err := json.Unmarshal(data, new(json.RawMessage)); err != nil {
 		return nil, fmt.Errorf("not valid JSON: %w", err)
 	}
-	d := json.NewDecoder(bytes.NewReader(data))
+	d := decoder{Decoder: json.NewDecoder(bytes.NewReader(data))}
 	d.UseNumber()
-	return parse(d, 0)
+	return d.parse(0)
 }
 
-func parse(d *json.Decoder, depth int) (any, error) {
+type decoder struct {
+	*json.Decoder
+	values int
+}
+
+func (d *decoder) parse(depth int) (any, error) {
+	if d.values++; d.values > maxValues {
+		return nil, fmt.Errorf("the JSON has more than %d keys and values; shorten it", maxValues)
+	}
 	token, err := d.Token()
 	opener, ok := token.(json.Delim)
 	if !ok {
@@ -51,7 +63,7 @@ func parse(d *json.Decoder, depth int) (any, error) {
 	}
 	items := []any{}
 	for d.More() {
-		item, err := parse(d, depth+1)
+		item, err := d.parse(depth + 1)
 		if err != nil {
 			return nil, err
 		}

@@ -37,11 +37,15 @@ func chatFromGGUF(f *gguf.File, bos, eos string) Chat {
 	return Chat{strings.Clone(template), strings.Clone(forTools), bos, eos, cmp.Or(err, errTools)}
 }
 
-// chat prefers chat_template.jinja to tokenizer_config.json, as transformers does.
+// chat prefers templates in files of their own to tokenizer_config.json, as transformers does.
 func (f *folder) chat(dir string) Chat {
 	c := Chat{BOS: f.config.BOS.Content, EOS: f.config.EOS.Content}
 	if text, err := modelfile.ReadText(filepath.Join(dir, templateName), maxConfigFile); !errors.Is(err, fs.ErrNotExist) {
-		c.Template, c.Err = string(text), err
+		forTools, errTools := modelfile.ReadText(filepath.Join(dir, toolsName), maxConfigFile)
+		if errors.Is(errTools, fs.ErrNotExist) {
+			errTools = nil
+		}
+		c.Template, c.ToolTemplate, c.Err = string(text), string(forTools), cmp.Or(err, errTools)
 		return c
 	}
 	if f.config.Chat == nil || json.Unmarshal(f.config.Chat, &c.Template) == nil {

@@ -24,11 +24,12 @@ const (
 	generationName = "generation_config.json"
 	modelName      = "config.json"
 	templateName   = "chat_template.jinja"
+	toolsName      = "additional_chat_templates/tool_use.jinja"
 )
 
-// FolderFiles lists all that [FromFolder] may read.
+// FolderFiles lists all that [FromFolder] may read, sorted.
 func FolderFiles() []string {
-	return []string{modelName, generationName, configName, templateName, FileName}
+	return []string{toolsName, templateName, modelName, generationName, FileName, configName}
 }
 
 // FromFolder reads the tokenizer.json of a Hugging Face folder. It takes the

@@ -101,6 +101,23 @@ func TestAnyRankMayHaveTheModelUnderAnyOfItsNames(t *testing.T) {
 	}
 }
 
+func TestTemplatesInFilesOfTheirOwnReachRankZero(t *testing.T) {
+	dir := checkpointtest.WriteFolder(t, small)
+	must(t, os.Mkdir(filepath.Join(dir, "additional_chat_templates"), 0o700))
+	must(t, os.WriteFile(filepath.Join(dir, "chat_template.jinja"), []byte("plain"), 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, "additional_chat_templates", "tool_use.jinja"), []byte("tools"), 0o600))
+	newCluster(t, absent, dir).mustRun(func(_ context.Context, c *ranks.Comm, m *Model) error {
+		vocab, err := m.Checkpoint.Tokenizer()
+		if err != nil {
+			return err
+		}
+		if chat := vocab.Chat(); chat.Template != "plain" || chat.ToolTemplate != "tools" || chat.Err != nil {
+			t.Errorf("rank %d has %+v", c.Rank(), chat)
+		}
+		return nil
+	})
+}
+
 func TestAMissingOrMangledPartIsNamed(t *testing.T) {
 	for kind, save := range severalFiles {
 		for damage, do := range map[string]func(string) error{

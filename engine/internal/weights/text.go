@@ -60,7 +60,7 @@ func (m *Model) receiveText(ctx context.Context, c *ranks.Comm, source int) erro
 		return err
 	}
 	s, dir := newStream(c, source), fmt.Sprintf("text-%016x", xxhash.Sum64String(fmt.Sprint(offer)))
-	place := func(f textFile) string { return filepath.Join(dir, filepath.Base(f.Name)) }
+	place := func(f textFile) string { return filepath.Join(dir, filepath.Clean("/"+f.Name)) }
 	wanted := slices.ContainsFunc(offer, func(f textFile) bool { return !m.folder.Intact(place(f), f.Sum, s.buf) })
 	if err := exchange.Send(ctx, c, source, requestTag, wanted); err != nil {
 		return err
