@@ -1,6 +1,7 @@
 package p2p
 
 import (
+	"context"
 	"runtime"
 	"time"
 
@@ -30,6 +31,15 @@ const (
 	firstSpell   = 2 * time.Millisecond
 	longestSpell = 256 * time.Millisecond
 )
+
+type withoutSpin struct{}
+
+// WithoutSpin marks calls that sleep as soon as they must wait.
+func WithoutSpin(ctx context.Context) context.Context {
+	return context.WithValue(ctx, withoutSpin{}, true)
+}
+
+func maySpin(ctx context.Context) bool { return ctx.Value(withoutSpin{}) == nil }
 
 var epoch = time.Now()
 

@@ -1,6 +1,8 @@
 package p2p
 
 import (
+	"context"
+	"errors"
 	"testing"
 	"time"
 )
@@ -23,5 +25,27 @@ func TestSpellsGrowOnlyWhileYieldsStaySlow(t *testing.T) {
 		if s.noteYield(start, start+yield.took); s.spell != yield.spell {
 			t.Fatalf("after %+v: %+v", yield, s)
 		}
+	}
+}
+
+func TestACallWithoutSpinLooksOnceAndSleeps(t *testing.T) {
+	turnsBeforeSleep := func(ctx context.Context) (turns int) {
+		s := newScripted(t, 0)
+		ctx, cancel := context.WithCancel(ctx)
+		go func() {
+			defer cancel()
+			for e, parked := s.engine, 0; parked == 0; time.Sleep(time.Millisecond) {
+				e.mu.Lock()
+				turns, parked = int(e.turns), e.background.parked
+				e.mu.Unlock()
+			}
+		}()
+		if _, err := s.start(false, make([]byte, 8)).Wait(ctx); !errors.Is(err, context.Canceled) {
+			t.Fatal(err)
+		}
+		return turns
+	}
+	if with, without := turnsBeforeSleep(t.Context()), turnsBeforeSleep(WithoutSpin(t.Context())); with < 2 || without != 1 {
+		t.Errorf("%d turns as usual, and %d without spinning", with, without)
 	}
 }

@@ -57,7 +57,7 @@ func (e *Engine) drive(ctx context.Context, requests []*Request) {
 		}
 		busy := moved || e.mayStare() && e.stare(requests)
 		e.mu.Unlock()
-		patient = busy || e.spinner.pause(polite)
+		patient = busy || (e.spinner.vain > 0 || maySpin(ctx)) && e.spinner.pause(polite)
 		e.mu.Lock()
 	}
 	e.driving = false

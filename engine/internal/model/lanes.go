@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/engine/internal/device"
+	"github.com/goclust/goclust/ranks"
 )
 
 // On a slow link a batch runs as two lanes, so that the ranks sum one half of
@@ -96,7 +97,7 @@ func (m *Decoder) startSum(ctx context.Context, l *lane, norm []float32, sparse 
 }
 
 func (s *sums) sumAside(ctx context.Context, h device.Rows, sparse bool) {
-	s.done <- s.sum(ctx, h, sparse)
+	s.done <- s.sum(ranks.WithoutSpin(ctx), h, sparse)
 }
 
 func (s *sums) awaitSum() error {

@@ -13,7 +13,12 @@ import (
 // probeTag is apart from those of a model's steps.
 const probeTag ranks.Tag = 100
 
-const probeBytes = 128 << 10
+const (
+	// A shaper lets a burst through at any speed, so a link between hosts that
+	// takes a probe in under suspectSeconds gets a long one too.
+	probeBytes, longProbeBytes = 128 << 10, 2 << 20
+	suspectSeconds             = 500e-6
+)
 
 // anchor returns the rank to which a rank's link is measured: the first of its
 // host, or for that one rank 0.
@@ -29,46 +34,64 @@ func anchor(c *ranks.Comm, rank int) int {
 // measureLinks returns this rank's link. An anchor takes its ranks in turn, so
 // that each has the link to itself.
 func measureLinks(ctx context.Context, c *ranks.Comm) (link plan.Link, err error) {
-	noise := make([]byte, probeBytes) // which no link can compress
+	noise := make([]byte, longProbeBytes) // which no link can compress
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	if c.Rank() > 0 {
-		if link, err = pingPong(ctx, c, anchor(c, c.Rank()), noise); err != nil {
-			return link, err
+		peer := anchor(c, c.Rank())
+		link, err = gauge(c.Member(peer).Host != c.Member(c.Rank()).Host, func(n int) (float64, error) {
+			return oneWay(ctx, c, peer, noise[:n])
+		})
+		if err == nil {
+			err = ranks.Send(ctx, c, peer, probeTag, noise[:0])
 		}
 	}
 	for rank := c.Rank() + 1; rank < c.Size() && err == nil; rank++ {
 		if anchor(c, rank) == c.Rank() {
-			_, err = pingPong(ctx, c, rank, noise)
+			err = echo(ctx, c, rank, noise)
 		}
 	}
 	return link, err
 }
 
-// pingPong takes the best of a few trips, since a busy moment says nothing of a link.
-func pingPong(ctx context.Context, c *ranks.Comm, peer int, buf []byte) (plan.Link, error) {
-	best := func(trips int, buf []byte) (float64, error) {
+// gauge takes the best of a few trips, since a busy moment says nothing of a link.
+func gauge(acrossHosts bool, seconds func(bytes int) (float64, error)) (link plan.Link, err error) {
+	best := func(trips, bytes int) float64 {
 		least := math.Inf(1)
-		for range trips {
-			start := time.Now()
-			for _, sends := range []bool{peer < c.Rank(), peer > c.Rank()} {
-				var err error
-				if sends {
-					err = ranks.Send(ctx, c, peer, probeTag, buf)
-				} else {
-					_, err = ranks.Recv(ctx, c, peer, probeTag, buf)
-				}
-				if err != nil {
-					return 0, err
-				}
-			}
-			least = min(least, time.Since(start).Seconds()/2)
+		for ; trips > 0 && err == nil; trips-- {
+			var took float64
+			took, err = seconds(bytes)
+			least = min(least, took)
 		}
-		return least, nil
+		return least
 	}
-	short, err := best(12, buf[:8])
-	if err != nil {
-		return plan.Link{}, err
+	link.Latency = best(12, 8)
+	extra, bytes := best(3, probeBytes)-link.Latency, probeBytes
+	if acrossHosts && extra < suspectSeconds {
+		extra, bytes = best(3, longProbeBytes)-link.Latency, longProbeBytes
 	}
-	long, err := best(3, buf)
-	return plan.Link{Latency: short, PerByte: max(0, long-short) / probeBytes}, err
+	link.PerByte = max(0, extra) / float64(bytes)
+	return link, err
+}
+
+// oneWay returns half the time of a round trip to a peer that echoes.
+func oneWay(ctx context.Context, c *ranks.Comm, peer int, buf []byte) (float64, error) {
+	start := time.Now()
+	if err := ranks.Send(ctx, c, peer, probeTag, buf); err != nil {
+		return 0, err
+	}
+	_, err := ranks.Recv(ctx, c, peer, probeTag, buf)
+	return time.Since(start).Seconds() / 2, err
+}
+
+// echo returns a peer's messages until an empty one comes.
+func echo(ctx context.Context, c *ranks.Comm, peer int, buf []byte) error {
+	for {
+		got, err := ranks.Recv(ctx, c, peer, probeTag, buf)
+		if err != nil || got.Count == 0 {
+			return err
+		}
+		if err := ranks.Send(ctx, c, peer, probeTag, buf[:got.Count]); err != nil {
+			return err
+		}
+	}
 }

@@ -43,9 +43,9 @@ type setup struct {
 }
 
 // compareOnPair prints a table for each comparison whose title matches.
-func compareOnPair(ctx context.Context, goclust, dir string, only *regexp.Regexp, rounds int) (err error) {
+func compareOnPair(ctx context.Context, goclust, dir string, only *regexp.Regexp, rounds, burst int) (err error) {
 	p := pair{goclust: goclust}
-	if p.Cable, err = cable.New(ctx, "ip addr add "+subnet+"$N/24 dev eth0; "+cable.Shape("1gbit")); err != nil {
+	if p.Cable, err = cable.New(ctx, "ip addr add "+subnet+"$N/24 dev eth0; "+cable.ShapeBursts("1gbit", burst)); err != nil {
 		return err
 	}
 	defer p.Close()

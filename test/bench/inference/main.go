@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/goclust/goclust/test/bench/internal/figure"
+	"github.com/goclust/goclust/test/internal/cable"
 )
 
 // A trial is one row of the table.
@@ -70,6 +71,7 @@ func main() {
 		threads = flag.Int("threads", 2, "threads for every engine")
 		plot    = flag.String("plot", "", "draw the ratios in this SVG file")
 		onPair  = flag.Bool("cluster", false, "measure two ranks on a gigabit link instead, in network namespaces; needs root")
+		burst   = flag.Int("burst", cable.OnePacket, "with -cluster, the bytes that the shaper may send at once")
 		thief   = flag.Bool("steal", false, "used by the benchmark itself, to slow a core")
 	)
 	flag.Parse()
@@ -82,7 +84,7 @@ func main() {
 	if err == nil {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 		if *onPair {
-			err = compareOnPair(ctx, *goclust, *dir, pattern, max(1, *rounds))
+			err = compareOnPair(ctx, *goclust, *dir, pattern, max(1, *rounds), *burst)
 		} else {
 			err = compare(ctx, engines(*goclust, *threads), *dir, pattern, max(1, *rounds), *threads, *plot)
 		}

@@ -30,7 +30,7 @@ const subnet = "192.0.2."
 var (
 	program = flag.String("goclust", "bin/goclust", "the program to measure")
 	mbit    = flag.Int("mbit", 1000, "the link's speed")
-	burst   = flag.Int("burst", 1600, "the bytes that the shaper may send at once; with few, it needs a timer for each packet")
+	burst   = flag.Int("burst", cable.OnePacket, "the bytes that the shaper may send at once; with few, it needs a timer for each packet")
 	rounds  = flag.Int("rounds", 5, "how often each is timed")
 	side    = flag.Int("side", -1, "used by the benchmark itself, for one end of the TCP copy")
 )
@@ -54,7 +54,7 @@ func main() {
 }
 
 func measure(ctx context.Context, model string) error {
-	shape := strings.Replace(cable.Shape(fmt.Sprint(*mbit, "mbit")), "burst 1600", fmt.Sprint("burst ", *burst), 1)
+	shape := cable.ShapeBursts(fmt.Sprint(*mbit, "mbit"), *burst)
 	link, err := cable.New(ctx, "ip addr add "+subnet+"$N/24 dev eth0; "+shape)
 	if err != nil {
 		return err

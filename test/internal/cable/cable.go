@@ -91,8 +91,13 @@ func (c *Cable) Close() {
 	}
 }
 
+// OnePacket is the burst that shapes even short messages. It takes a timer for each packet.
+const OnePacket = 1600
+
 // Shape returns a script that limits what a side sends to a rate such as "1gbit".
-// A larger burst would let short messages through unshaped.
-func Shape(rate string) string {
-	return "tc qdisc add dev eth0 root tbf rate " + rate + " burst 1600 latency 5ms"
+func Shape(rate string) string { return ShapeBursts(rate, OnePacket) }
+
+// ShapeBursts is [Shape], but lets so many bytes through at once.
+func ShapeBursts(rate string, bytes int) string {
+	return fmt.Sprintf("tc qdisc add dev eth0 root tbf rate %s burst %d latency 5ms", rate, bytes)
 }
