@@ -58,7 +58,7 @@ func TestAFolderGetsOnlyWhatItNeeds(t *testing.T) {
 	if _, err := m.resolve(t.Context(), model, false, nil); err != nil {
 		t.Fatal(err)
 	}
-	m.wantDownloads("config.json", "tokenizer_config.json", "tokenizer.json")
+	m.wantDownloads("config.json", "tokenizer.json", "tokenizer_config.json")
 	dir := m.mustGet(model)
 	m.wantDownloads("model.safetensors.index.json", "model-1.safetensors", "model-2.safetensors")
 	if got := modelfiletest.Read(t, filepath.Join(dir, "model-2.safetensors")); string(got) != "second" {
@@ -76,7 +76,7 @@ func TestAnUnusableFolderIsRefusedBeforeItsWeights(t *testing.T) {
 	m := newMock(t, files)
 	_, err := m.get(model)
 	modelfiletest.WantError(t, err, model, `architecture "mamba"`)
-	m.wantDownloads("config.json", "tokenizer_config.json", "tokenizer.json")
+	m.wantDownloads("config.json", "tokenizer.json", "tokenizer_config.json")
 
 	files = folderFiles()
 	delete(files, "tokenizer.json")
