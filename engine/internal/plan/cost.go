@@ -13,6 +13,8 @@ const (
 	layerSeconds = 20e-6
 	// skew is how much longer the last of several ranks takes than their mean.
 	skew = 1.04
+	// unhidden is the part of the time to read the weights that a batch's computing does not hide.
+	unhidden = 0.3
 )
 
 // MicroBatch returns how many tokens of a prompt go into each step, so that
@@ -112,7 +114,7 @@ func (p *planner) stageSeconds(stage []int, shares []Share, gains map[int]float6
 		attendMany = max(attendMany, perRow*float64((s.Heads.Len()+2*s.KVHeads.Len())*shape.HeadDim+s.AttentionColumns.Len()))
 		feedMany = max(feedMany, perRow*3*float64(s.FeedForward.Len())*mean, b.FeedForward*min(1, batch*mean/held)/node.Read)
 	}
-	one, many = attend+feed+output+layers*layerSeconds, attendMany+feedMany+batch*layers*layerSeconds
+	one, many = attend+feed+output+layers*layerSeconds, attendMany+feedMany+unhidden*(attend+feed)+batch*layers*layerSeconds
 	if len(stage) == 1 {
 		return one, many
 	}

@@ -26,6 +26,7 @@ const subnet = "192.0.2."
 type pair struct {
 	*cable.Cable
 	goclust, cache string
+	stolen         time.Duration
 }
 
 type pairResult struct {
@@ -43,8 +44,8 @@ type setup struct {
 }
 
 // compareOnPair prints a table for each comparison whose title matches.
-func compareOnPair(ctx context.Context, goclust, dir string, only *regexp.Regexp, rounds, burst int) (err error) {
-	p := pair{goclust: goclust}
+func compareOnPair(ctx context.Context, goclust, dir string, only *regexp.Regexp, rounds, burst int, stolen time.Duration) (err error) {
+	p := pair{goclust: goclust, stolen: stolen}
 	if p.Cable, err = cable.New(ctx, "ip addr add "+subnet+"$N/24 dev eth0; "+cable.ShapeBursts("1gbit", burst)); err != nil {
 		return err
 	}
@@ -90,7 +91,7 @@ func (p pair) compare(ctx context.Context, model string, setups []setup, slowed 
 		if err != nil {
 			return err
 		}
-		thief := exec.CommandContext(ctx, "taskset", "-c", "1", "chrt", "-f", "1", self, "-steal")
+		thief := exec.CommandContext(ctx, "taskset", "-c", "1", "chrt", "-f", "1", self, "-steal", "-stolen", p.stolen.String())
 		if err := thief.Start(); err != nil {
 			return err
 		}
@@ -126,15 +127,13 @@ func (p pair) compare(ctx context.Context, model string, setups []setup, slowed 
 	return nil
 }
 
-// steal takes about half of its core, in slices far shorter than a layer's work.
+// steal takes part of its core, in slices far shorter than a layer's work.
 // It runs at real-time priority, for as long as its parent.
-func steal() {
-	const slice = 150 * time.Microsecond
+func steal(slice time.Duration) {
 	for parent := os.Getppid(); os.Getppid() == parent; {
-		// Switching takes the rest.
-		for start := time.Now(); time.Since(start) < slice*6/10; { //nolint:revive // the waste is the point
+		for start := time.Now(); time.Since(start) < slice; { //nolint:revive // the waste is the point
 		}
-		pause := unix.NsecToTimeval(int64(slice))
+		pause := unix.NsecToTimeval(int64(150 * time.Microsecond))
 		_, _ = unix.Select(0, nil, nil, nil, &pause)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/goclust/goclust/test/bench/internal/figure"
 	"github.com/goclust/goclust/test/internal/cable"
@@ -72,11 +73,12 @@ func main() {
 		plot    = flag.String("plot", "", "draw the ratios in this SVG file")
 		onPair  = flag.Bool("cluster", false, "measure two ranks on a gigabit link instead, in network namespaces; needs root")
 		burst   = flag.Int("burst", cable.OnePacket, "with -cluster, the bytes that the shaper may send at once")
+		stolen  = flag.Duration("stolen", 90*time.Microsecond, "with -cluster, what a slowed core loses after each 150 µs; set it so that its speed is half")
 		thief   = flag.Bool("steal", false, "used by the benchmark itself, to slow a core")
 	)
 	flag.Parse()
 	if *thief {
-		steal()
+		steal(*stolen)
 		return
 	}
 	log.SetFlags(0)
@@ -84,7 +86,7 @@ func main() {
 	if err == nil {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 		if *onPair {
-			err = compareOnPair(ctx, *goclust, *dir, pattern, max(1, *rounds), *burst)
+			err = compareOnPair(ctx, *goclust, *dir, pattern, max(1, *rounds), *burst, *stolen)
 		} else {
 			err = compare(ctx, engines(*goclust, *threads), *dir, pattern, max(1, *rounds), *threads, *plot)
 		}
