@@ -161,7 +161,7 @@ func TestSequencesDoNotDisturbEachOther(t *testing.T) {
 				})
 			}
 			err := together.Wait()
-			if s := m.Stats(ctx); s.Sequences != 0 || s.CachedTokens != 0 {
+			if s := m.Stats(ctx); s.Sequences != 0 || s.OpenTokens != 0 {
 				t.Errorf("places outlive their sequences: %+v", s)
 			}
 			return err

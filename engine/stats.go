@@ -15,9 +15,9 @@ type Stats struct {
 	Steps int64 // forward passes so far
 
 	Sequences int // that are running, or waiting for memory
-	// CachedTokens is what they have in the KV cache, and KeptTokens what stays
+	// OpenTokens is what they have in the KV cache, and KeptTokens what stays
 	// there of finished ones until the room is needed.
-	CachedTokens, KeptTokens int
+	OpenTokens, KeptTokens int
 
 	Recovering bool  // from the loss of a rank
 	Err        error // why no request can run any more
@@ -57,7 +57,7 @@ func (m *Model) Stats(ctx context.Context) Stats {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s := Stats{Ranks: l.polling.ranks, Steps: l.steps, Sequences: len(l.table.Running()), Recovering: l.recovering, Err: l.refusal}
-	s.CachedTokens, s.KeptTokens = l.table.Usage()
+	s.OpenTokens, s.KeptTokens = l.table.Usage()
 	return s
 }
 

@@ -116,6 +116,18 @@ func TestTemplatesComeWithTheModel(t *testing.T) {
 	}
 }
 
+func TestAChatsJSONHasOneLimit(t *testing.T) {
+	template := must(must(OpenTokenizer(t.Context(), smallModel(t), nil))(t).Template("a"))(t)
+	call := Call{Name: "f", Arguments: `{"a": [` + strings.Repeat("0,", 100_000) + "0]}"}
+	chat := said("a", "b")
+	chat.Messages[1].Calls = []Call{call}
+	must(template.variables(chat, false))(t)
+	chat.Messages[1].Calls = []Call{call, call}
+	if _, err := template.variables(chat, false); err == nil || !strings.Contains(err.Error(), "shorten it") {
+		t.Errorf("got %v", err)
+	}
+}
+
 var testTools = []Tool{
 	{Name: "get", Parameters: []byte(`{"properties": {"q": {"type": "string", "maxLength": 9}}, "required": ["q"]}`)},
 	{Name: "get.time"},

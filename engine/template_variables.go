@@ -19,8 +19,13 @@ func (t *Template) variables(chat *Chat, shortIDs bool) (map[string]any, error) 
 		return nil, &ChatError{Field: "Messages", Err: errors.New("the chat has no messages")}
 	}
 	var messages []any
+	parser := new(orderedjson.Parser)
 	for _, m := range chat.Messages {
-		messages = append(messages, messageValue(m, shortIDs))
+		message, err := messageValue(parser, m, shortIDs)
+		if err != nil {
+			return nil, &ChatError{Field: "Messages", Err: err}
+		}
+		messages = append(messages, message)
 	}
 	files := t.vocab.Chat()
 	variables := map[string]any{
@@ -29,7 +34,7 @@ func (t *Template) variables(chat *Chat, shortIDs bool) (map[string]any, error) 
 	}
 	var tools []any
 	for _, tool := range chat.Tools {
-		parameters, err := orderedjson.Parse([]byte(cmp.Or(string(tool.Parameters), `{"type": "object", "properties": {}}`)))
+		parameters, err := parser.Parse([]byte(cmp.Or(string(tool.Parameters), `{"type": "object", "properties": {}}`)))
 		if err != nil {
 			return nil, &ChatError{Field: "Tools", Err: fmt.Errorf("the parameters of %.64s: %w", tool.Name, err)}
 		}
@@ -39,7 +44,7 @@ func (t *Template) variables(chat *Chat, shortIDs bool) (map[string]any, error) 
 	if chat.Variables == nil {
 		return variables, nil
 	}
-	parsed, err := orderedjson.Parse(chat.Variables)
+	parsed, err := parser.Parse(chat.Variables)
 	more, ok := parsed.(orderedjson.Object)
 	if !ok {
 		return nil, &ChatError{Field: "Variables", Err: cmp.Or(err, errors.New("the template's variables must be a JSON object"))}
@@ -60,7 +65,7 @@ func members(keysAndValues ...any) (o orderedjson.Object) {
 	return o
 }
 
-func messageValue(m Message, shortIDs bool) orderedjson.Object {
+func messageValue(parser *orderedjson.Parser, m Message, shortIDs bool) (orderedjson.Object, error) {
 	id := func(id string) string {
 		if !shortIDs || len(id) == len(toolcall.ProbeID) {
 			return id
@@ -81,8 +86,10 @@ func messageValue(m Message, shortIDs bool) orderedjson.Object {
 	}
 	var calls []any
 	for _, call := range m.Calls {
-		arguments, err := orderedjson.Parse([]byte(cmp.Or(call.Arguments, "{}")))
-		if err != nil {
+		arguments, err := parser.Parse([]byte(cmp.Or(call.Arguments, "{}")))
+		if errors.Is(err, orderedjson.ErrTooLong) {
+			return nil, fmt.Errorf("the arguments of the calls: %w", err)
+		} else if err != nil {
 			arguments = call.Arguments // cut short by the limit on tokens, perhaps
 		}
 		calls = append(calls, members("id", id(call.ID), "type", "function", "function", members("name", call.Name, "arguments", arguments)))
@@ -90,5 +97,5 @@ func messageValue(m Message, shortIDs bool) orderedjson.Object {
 	if calls != nil {
 		fields = append(fields, "tool_calls", calls)
 	}
-	return members(fields...)
+	return members(fields...), nil
 }

@@ -18,7 +18,7 @@ func benchModelCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "model",
 		Usage: "measure a model's tokens a second and memory, by llama-bench's method",
-		Flags: modelFlags("as many as fit",
+		Flags: modelFlags(contextFlag("as many as fit"),
 			&cli.IntFlag{Name: "prompt", Aliases: []string{"p"}, Base: 10, Value: 128, Usage: "time a prompt of `N` tokens; 0 for none"},
 			&cli.IntFlag{Name: "decode", Aliases: []string{"n"}, Base: 10, Value: 32, Usage: "time the decoding of `N` tokens; 0 for none"},
 			&cli.IntFlag{Name: "depth", Aliases: []string{"d"}, Base: 10, Usage: "start each with `N` tokens of context"},

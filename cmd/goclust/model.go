@@ -25,7 +25,7 @@ func modelFlag() cli.Flag {
 func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print the result as JSON"} }
 
 // modelFlags returns a command's own flags and those of all that run a model.
-func modelFlags(contextDefault string, own ...cli.Flag) []cli.Flag {
+func modelFlags(context cli.Flag, own ...cli.Flag) []cli.Flag {
 	flags := append([]cli.Flag{modelFlag()}, own...)
 	flags = append(flags,
 		&cli.IntFlag{Name: "threads", Aliases: []string{"t"}, Base: 10, EnvVars: []string{"GOCLUST_THREADS"},
@@ -36,14 +36,18 @@ func modelFlags(contextDefault string, own ...cli.Flag) []cli.Flag {
 			Usage: "use at most `SIZE` on each rank, such as 1.5GiB"},
 		&cli.StringFlag{Name: "quant", EnvVars: []string{"GOCLUST_QUANT"}, Usage: "quantise a 16-bit model to `TYPE` as it loads: q8_0 or q4_0"},
 		&cli.StringFlag{Name: "kv-type", EnvVars: []string{"GOCLUST_KV_TYPE"}, DefaultText: "f16", Usage: "keep the KV cache in `TYPE`: f32, f16 or q8_0"},
-		&cli.IntFlag{Name: "ctx", Base: 10, EnvVars: []string{"GOCLUST_CTX"}, DefaultText: contextDefault, Usage: "allow `N` tokens in a sequence"},
+		context,
 	)
 	return append(flags, jobFlags()...)
 }
 
+func contextFlag(byDefault string) cli.Flag {
+	return &cli.IntFlag{Name: "ctx", Base: 10, EnvVars: []string{"GOCLUST_CTX"}, DefaultText: byDefault, Usage: "allow `N` tokens in a sequence"}
+}
+
 // generatingFlags is modelFlags for the commands that write text.
 func generatingFlags(own ...cli.Flag) []cli.Flag {
-	return modelFlags("as many as fit", append(own,
+	return modelFlags(contextFlag("as many as fit"), append(own,
 		&cli.IntFlag{Name: "speculate", Base: 10, EnvVars: []string{"GOCLUST_SPECULATE"}, DefaultText: "none, or 6 with --draft",
 			Usage: "guess up to `N` tokens from the text so far, and check them in one step"},
 		&cli.StringFlag{Name: "draft", EnvVars: []string{"GOCLUST_DRAFT"}, Usage: "guess with the small `MODEL` instead"},

@@ -20,7 +20,9 @@ func perplexityCommand() *cli.Command {
 		Usage: "measure how well a model predicts a text, by llama.cpp's method",
 		Description: "The text is cut into chunks of --ctx tokens, and the second half of each\n" +
 			"is scored. Lower is better.",
-		Flags: modelFlags(fmt.Sprint(defaultChunk),
+		Flags: modelFlags(
+			// It changes the score, so it does not heed a variable that was set for serving.
+			&cli.IntFlag{Name: "ctx", Base: 10, DefaultText: fmt.Sprint(defaultChunk), Usage: "cut the text into chunks of `N` tokens"},
 			&cli.StringFlag{Name: "file", Aliases: []string{"f"}, Usage: "read the text from `FILE`, or - for standard input"},
 			&cli.UintFlag{Name: "chunks", Base: 10, DefaultText: "all", Usage: "score only the first `N` chunks"},
 			jsonFlag(),
@@ -66,7 +68,7 @@ func perplexity(c *cli.Context, m *engine.Model, text, description string) error
 	value := math.Exp(mean)
 	standardError := value * math.Sqrt(max(0, squares/n-mean*mean)/max(1, n-1))
 	if c.Bool("json") {
-		return json.NewEncoder(c.App.Writer).Encode(map[string]float64{"perplexity": value, "standard_error": standardError, "tokens": n})
+		return json.NewEncoder(c.App.Writer).Encode(map[string]any{"perplexity": value, "standard_error": standardError, "scored_tokens": int(n)})
 	}
 	_, err := fmt.Fprintf(c.App.Writer, "%.4f +/- %.4f\n", value, standardError)
 	return err

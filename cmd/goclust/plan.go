@@ -18,7 +18,7 @@ func planCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "plan",
 		Usage: "show which rank would hold what of a model, and the speed to expect",
-		Flags: modelFlags("as many as fit", jsonFlag()),
+		Flags: modelFlags(contextFlag("as many as fit"), jsonFlag()),
 		Action: func(c *cli.Context) error {
 			if err := checkModelNamed(c); err != nil {
 				return err

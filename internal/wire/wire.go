@@ -12,8 +12,8 @@ import (
 
 const (
 	// Version changes whenever two builds could misread each other: frames,
-	// control notices or the schedule of a collective.
-	Version = 3
+	// control notices, the schedule of a collective, or the engine's messages.
+	Version = 4
 
 	// Block is the unit of framing. Whole cache lines double the speed of bulk
 	// copies, and no element ever straddles two blocks.

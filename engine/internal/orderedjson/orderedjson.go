@@ -35,23 +35,32 @@ func (o Object) Get(key string) (value any, ok bool) {
 
 // Parse returns nil, a bool, a json.Number, a string, a []any or an Object. Of
 // members with one key, the last value counts.
-func Parse(data []byte) (any, error) {
+func Parse(data []byte) (any, error) { return new(Parser).Parse(data) }
+
+// A Parser reads texts that share the limit on values.
+type Parser struct{ values int }
+
+// ErrTooLong is the error for passing that limit.
+var ErrTooLong = fmt.Errorf("the JSON has more than %d keys and values in all; shorten it", maxValues)
+
+// Parse is like the function [Parse].
+func (p *Parser) Parse(data []byte) (any, error) {
 	if err := json.Unmarshal(data, new(json.RawMessage)); err != nil {
 		return nil, fmt.Errorf("not valid JSON: %w", err)
 	}
-	d := decoder{Decoder: json.NewDecoder(bytes.NewReader(data))}
+	d := decoder{json.NewDecoder(bytes.NewReader(data)), p}
 	d.UseNumber()
 	return d.parse(0)
 }
 
 type decoder struct {
 	*json.Decoder
-	values int
+	*Parser
 }
 
 func (d *decoder) parse(depth int) (any, error) {
 	if d.values++; d.values > maxValues {
-		return nil, fmt.Errorf("the JSON has more than %d keys and values; shorten it", maxValues)
+		return nil, ErrTooLong
 	}
 	token, err := d.Token()
 	opener, ok := token.(json.Delim)

@@ -23,6 +23,7 @@ const (
 const (
 	maxIndexBytes = 32 << 20
 	maxShards     = 999
+	maxShardName  = 255
 )
 
 // Index says which shard holds each tensor.
@@ -44,7 +45,7 @@ func ReadIndex(path string) (Index, error) {
 		return Index{}, fmt.Errorf("%s: its weight_map lists %d shards, not 1 to %d; download it again", path, len(shards), maxShards)
 	}
 	for _, shard := range shards {
-		if !filepath.IsLocal(shard) || strings.ContainsFunc(shard, unicode.IsControl) {
+		if len(shard) > maxShardName || !filepath.IsLocal(shard) || strings.ContainsFunc(shard, unicode.IsControl) {
 			return Index{}, fmt.Errorf("%s: the shard %.80q is not a file in the model's folder; download it again", path, shard)
 		}
 	}

@@ -14,8 +14,8 @@ import (
 const probeTag ranks.Tag = 100
 
 const (
-	// A shaper lets a burst through at any speed, so a link between hosts that
-	// takes a probe in under suspectSeconds gets a long one too.
+	// A shaper lets a burst through at any speed, so between hosts only the time
+	// that a longer probe adds counts. Under suspectSeconds, the long one follows.
 	probeBytes, longProbeBytes = 128 << 10, 2 << 20
 	suspectSeconds             = 500e-6
 )
@@ -65,11 +65,15 @@ func gauge(acrossHosts bool, seconds func(bytes int) (float64, error)) (link pla
 		return least
 	}
 	link.Latency = best(12, 8)
-	extra, bytes := best(3, probeBytes)-link.Latency, probeBytes
-	if acrossHosts && extra < suspectSeconds {
-		extra, bytes = best(3, longProbeBytes)-link.Latency, longProbeBytes
+	first := best(3, probeBytes)
+	link.PerByte = max(0, first-link.Latency) / probeBytes
+	if acrossHosts {
+		added, bytes := best(3, 2*probeBytes)-first, probeBytes
+		if added < suspectSeconds {
+			added, bytes = best(3, longProbeBytes)-first, longProbeBytes-probeBytes
+		}
+		link.PerByte = max(link.PerByte, added/float64(bytes))
 	}
-	link.PerByte = max(0, extra) / float64(bytes)
 	return link, err
 }
 

@@ -11,9 +11,12 @@ func TestALinkIsGaugedThroughItsShaper(t *testing.T) {
 		rate           float64
 		burst, longest int
 	}{
-		{12.5e6, 1600, probeBytes},
-		{125e6, 1600, probeBytes},
-		{125e6, 128 << 10, longProbeBytes},
+		{12.5e6, 1600, 2 * probeBytes},
+		{12.5e6, 120 << 10, 2 * probeBytes},
+		{125e6, 1600, 2 * probeBytes},
+		{125e6, 64 << 10, 2 * probeBytes},
+		{125e6, 128 << 10, 2 * probeBytes},
+		{125e6, 256 << 10, longProbeBytes},
 		{1250e6, 1600, longProbeBytes},
 	} {
 		longest := 0

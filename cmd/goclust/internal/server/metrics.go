@@ -107,7 +107,7 @@ func (s *Server) metrics(w http.ResponseWriter, r *http.Request) error {
 		e.family("steps_total", "counter", "Forward passes.").sample("", stats.Steps)
 		e.family("sequences", "gauge", "Sequences in the engine.").sample("", stats.Sequences)
 		e.family("kv_cache_tokens", "gauge", "Tokens in the KV cache: of open answers, and kept for reuse.")
-		e.sample(`{use="open"}`, stats.CachedTokens)
+		e.sample(`{use="open"}`, stats.OpenTokens)
 		e.sample(`{use="kept"}`, stats.KeptTokens)
 		e.ranks(ranksOf(m.Placement(), stats))
 	}

@@ -39,6 +39,9 @@ func TestRoutesAreAsRecorded(t *testing.T) {
 	s := run(t, Config{}, tiny)
 	var lines []string
 	for _, pattern := range literals(t, `/[\w/.{}$]*`) {
+		if strings.HasPrefix(pattern, "/page.") {
+			continue // the page's own parts may change
+		}
 		route := strings.TrimSuffix(pattern, "{$}")
 		path := strings.Replace(route, "{id...}", s.config.Name, 1)
 		switch status, header, body := s.do(path, ""); status {

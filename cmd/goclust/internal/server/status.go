@@ -75,7 +75,7 @@ func (s *Server) cluster(w http.ResponseWriter, r *http.Request) error {
 	running, waiting := s.queue.load()
 	view := object{
 		"model": s.config.Name, "has_chat_template": m.template != nil, "status": condition(stats), "split": placement.Split, "ranks": ranksOf(placement, stats),
-		"answers_running": running, "answers_waiting": waiting, "kv_cache_tokens": object{"open": stats.CachedTokens, "kept": stats.KeptTokens},
+		"answers_running": running, "answers_waiting": waiting, "kv_cache_tokens": object{"open": stats.OpenTokens, "kept": stats.KeptTokens},
 		"generated_tokens": totals.generated, "uptime_seconds": time.Since(s.started).Seconds(),
 	}
 	if stats.Err != nil {
