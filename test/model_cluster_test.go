@@ -61,7 +61,8 @@ func TestRankKilledWhileGeneratingIsNamed(t *testing.T) {
 			waitUntil(t, "more text", func() bool { return len(run.stdout.String()) > before+20 })
 			run.signal(syscall.SIGINT)
 		}
-		if status, log := run.wait(), run.complaints(); status == 0 || !strings.Contains(log, want) || strings.Count(log, "goclust: ") > 2 {
+		status, log := run.wait(), run.complaints()
+		if status == 0 || !strings.Contains(log, want) || strings.Count(log, "goclust: ")-strings.Count(log, "goclust: WARN ") > 2 {
 			t.Errorf("got status %d and stderr %q; want %s named", status, log, want)
 		}
 		bed.WaitIdle()

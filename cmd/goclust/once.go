@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/goclust/goclust/internal/jobenv"
+	"github.com/goclust/goclust/internal/launch"
 	"github.com/goclust/goclust/internal/scheduler"
 	"github.com/goclust/goclust/internal/tether"
 	"github.com/goclust/goclust/ranks"
@@ -23,6 +24,8 @@ const (
 	speakingTime = time.Second
 	// turnTime is longer than any launcher takes to stop a job after a failure.
 	turnTime = 4 * time.Second
+	// signalSpread is how much later than another rank this one may get a job's signal.
+	signalSpread = 500 * time.Millisecond
 )
 
 // ownPlace is good even if the variables are not, which Join then reports.
@@ -79,6 +82,8 @@ func tellOnce(ctx context.Context, comm *ranks.Comm, err error) error {
 	switch {
 	case comm.Rank() != speaker:
 		return keepQuiet(ctx)
+	case errors.Is(err, ranks.ErrRevoked) && launch.TellsOfSignal(err) && !wait(ctx, signalSpread):
+		return context.Cause(ctx)
 	case named && op.Op == "Follow": // the ranks have shrunk, so the launcher no longer blames those lost
 		return err
 	case lost:

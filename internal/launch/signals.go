@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/signal"
 	"sync"
+	"strings"
 	"syscall"
 	"time"
 
@@ -16,7 +17,13 @@ type Interrupted struct {
 	Signal syscall.Signal
 }
 
-func (e *Interrupted) Error() string { return "interrupted by " + unix.SignalName(e.Signal) }
+const interruptedBy = "interrupted by "
+
+func (e *Interrupted) Error() string { return interruptedBy + unix.SignalName(e.Signal) }
+
+// TellsOfSignal reports whether err quotes an [Interrupted]. Another rank's
+// error arrives only as text.
+func TellsOfSignal(err error) bool { return strings.Contains(err.Error(), interruptedBy+"SIG") }
 
 // Is makes an interruption a kind of [context.Canceled].
 func (e *Interrupted) Is(target error) bool { return target == context.Canceled }

@@ -103,7 +103,8 @@ func (v *verdict) lose(host hostfile.Share, err error) {
 }
 
 func (v *verdict) interrupt(cause error) {
-	if !v.failed() {
+	// Ranks that gave up with no cause in sight may have had the same signal sooner.
+	if !v.failed() || len(v.causes)+len(v.quitters) == 0 && !v.ending {
 		v.fail(cause)
 		v.interrupted = true
 	}

@@ -18,6 +18,9 @@ const (
 	// that a longer probe adds counts. Under suspectSeconds, the long one follows.
 	probeBytes, longProbeBytes = 128 << 10, 2 << 20
 	suspectSeconds             = 500e-6
+
+	// A model under this size is not worth the bytes of those probes.
+	leastForLongProbes = 256 << 20
 )
 
 // anchor returns the rank to which a rank's link is measured: the first of its
@@ -33,12 +36,16 @@ func anchor(c *ranks.Comm, rank int) int {
 
 // measureLinks returns this rank's link. An anchor takes its ranks in turn, so
 // that each has the link to itself.
-func measureLinks(ctx context.Context, c *ranks.Comm) (link plan.Link, err error) {
-	noise := make([]byte, longProbeBytes) // which no link can compress
+func measureLinks(ctx context.Context, c *ranks.Comm, thorough bool) (link plan.Link, err error) {
+	longest := probeBytes
+	if thorough {
+		longest = longProbeBytes
+	}
+	noise := make([]byte, longest) // which no link can compress
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	if c.Rank() > 0 {
 		peer := anchor(c, c.Rank())
-		link, err = gauge(c.Member(peer).Host != c.Member(c.Rank()).Host, func(n int) (float64, error) {
+		link, err = gauge(thorough && c.Member(peer).Host != c.Member(c.Rank()).Host, func(n int) (float64, error) {
 			return oneWay(ctx, c, peer, noise[:n])
 		})
 		if err == nil {
@@ -54,7 +61,7 @@ func measureLinks(ctx context.Context, c *ranks.Comm) (link plan.Link, err error
 }
 
 // gauge takes the best of a few trips, since a busy moment says nothing of a link.
-func gauge(acrossHosts bool, seconds func(bytes int) (float64, error)) (link plan.Link, err error) {
+func gauge(pastBursts bool, seconds func(bytes int) (float64, error)) (link plan.Link, err error) {
 	best := func(trips, bytes int) float64 {
 		least := math.Inf(1)
 		for ; trips > 0 && err == nil; trips-- {
@@ -67,7 +74,7 @@ func gauge(acrossHosts bool, seconds func(bytes int) (float64, error)) (link pla
 	link.Latency = best(12, 8)
 	first := best(3, probeBytes)
 	link.PerByte = max(0, first-link.Latency) / probeBytes
-	if acrossHosts {
+	if pastBursts {
 		added, bytes := best(3, 2*probeBytes)-first, probeBytes
 		if added < suspectSeconds {
 			added, bytes = best(3, longProbeBytes)-first, longProbeBytes-probeBytes

@@ -18,7 +18,7 @@ import (
 	"github.com/goclust/goclust/ranks"
 )
 
-// Settings say what to measure. All ranks must agree on Speeds.
+// Settings say what to measure. All ranks must agree on Speeds and Bytes.
 type Settings struct {
 	Threads int   // or 0 for a fair share
 	Memory  int64 // the most to use, or 0
@@ -83,7 +83,7 @@ func Take(ctx context.Context, c *ranks.Comm, s Settings) (*Result, error) {
 
 	mine := &r.Nodes[c.Rank()]
 	if s.Speeds || slices.ContainsFunc(r.Nodes, func(n plan.Node) bool { return n.Host != mine.Host }) {
-		if mine.Link, err = measureLinks(ctx, c); err != nil {
+		if mine.Link, err = measureLinks(ctx, c, s.Bytes >= leastForLongProbes); err != nil {
 			return nil, err
 		}
 	}
