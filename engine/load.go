@@ -28,7 +28,10 @@ func Load(ctx context.Context, c *ranks.Comm, name string, opts *Options) (*Mode
 	if err != nil {
 		return nil, err
 	}
-	if err := m.arrange(ctx); err != nil {
+	if err = m.arrange(ctx); err == nil {
+		err = exchange.FirstLeavesLast(ctx, m.comm)
+	}
+	if err != nil {
 		_ = m.free(ctx, err) // it can only repeat the cause
 		return nil, err
 	}

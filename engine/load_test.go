@@ -49,10 +49,6 @@ func TestFailureInStepReachesEveryRank(t *testing.T) {
 			return err
 		}
 		defer m.Close(ctx)
-		// A rank that is still in Load would get the failure from that.
-		if err := collectives.Barrier(ctx, c); err != nil {
-			return err
-		}
 		if c.Rank() == 0 {
 			if err := os.Truncate(paths[0], 0); err != nil {
 				return err

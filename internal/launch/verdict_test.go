@@ -45,7 +45,7 @@ func TestVerdict(t *testing.T) {
 		{[]step{follows(0), graceEnds, killed(1)}, "rank 1 (h) did not end"},
 		{[]step{follows(1), follows(0)}, "rank 1 (h) lost touch"},
 		{[]step{interrupt, graceEnds, exits(0, 0), killed(1)}, "context canceled"},
-		{[]step{exits(1, jobenv.ExitPeerFailed), interrupt, graceEnds, killed(0)}, "context canceled"},
+		{[]step{follows(1), interrupt, graceEnds, killed(0)}, "context canceled"},
 		{[]step{interrupt, graceEnds, exits(0, 0), exits(1, 0)}, "<nil>"},
 		{[]step{exits(0, 3), interrupt, graceEnds, exits(1, 0)}, "rank 0 (h) exited with status 3"},
 		{[]step{killed(1), shrunk(1), exits(0, 0)}, "<nil>"},

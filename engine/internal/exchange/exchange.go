@@ -163,3 +163,18 @@ func Apart(ctx context.Context, c *ranks.Comm, work func(*ranks.Comm) error) err
 	}
 	return Error(ctx, c, err)
 }
+
+// leaveTag is apart from those of a model's steps and of a survey.
+const leaveTag ranks.Tag = 101
+
+// FirstLeavesLast returns on rank 0 only once no other rank waits in an earlier
+// call. A failure from then on cannot catch any of them still in that.
+func FirstLeavesLast(ctx context.Context, c *ranks.Comm) (err error) {
+	if c.Rank() != 0 {
+		return ranks.Send(ctx, c, 0, leaveTag, []byte{})
+	}
+	for rank := 1; rank < c.Size() && err == nil; rank++ {
+		_, err = ranks.Recv(ctx, c, rank, leaveTag, []byte{})
+	}
+	return err
+}
