@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"os"
 	"strings"
 	"syscall"
@@ -16,7 +15,9 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/engine"
+	"github.com/goclust/goclust/internal/handshake"
 	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/override"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -31,14 +32,12 @@ type ledJob struct {
 
 func leadModel(t *testing.T, size int, model string, opts engine.Options, flags ...string) *ledJob {
 	t.Helper()
-	free, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	if err == nil {
-		err = free.Close()
-	}
+	listener, err := handshake.Listen(t.Context(), "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	cfg := ranks.Config{Addr: free.Addr().String(), Secret: rand.Text(), Size: size, LostAfter: 3 * time.Second}
+	defer listener.Close()
+	cfg := ranks.Config{Addr: listener.Addr().String(), Secret: rand.Text(), Size: size, LostAfter: 3 * time.Second}
 	j := &ledJob{followers: map[int]*launched{}}
 	for rank := 1; rank < size; rank++ {
 		cmd := goclust(t, append([]string{"generate", "-m", model, "--lost-after", "3s"}, flags...)...)
@@ -46,7 +45,7 @@ func leadModel(t *testing.T, size int, model string, opts engine.Options, flags 
 		j.followers[rank] = begin(t, cmd)
 	}
 	opts.Logger = slog.New(slog.NewTextHandler(&j.log, nil))
-	if j.comm, err = ranks.Join(untilHung(t), &cfg); err == nil {
+	if j.comm, err = ranks.Join(override.With(untilHung(t), override.Settings{Listener: listener}), &cfg); err == nil {
 		j.Model, err = engine.Load(untilHung(t), j.comm, model, &opts)
 	}
 	if err != nil {
