@@ -202,9 +202,15 @@ func (t *Table[T]) Next(step *Step[T]) bool {
 	// In a pipeline each stage should have some of the decoding to work on. The
 	// end of a prompt takes none of those places, which older sequences would fill.
 	places := (decoding + t.stages - 1) / t.stages
-	for _, s := range running {
-		if !s.waits() || s.pages == nil || s.remaining() > shortFeed || s.answered && places == 0 || !t.makeRoom(s) {
+	for i, s := range running {
+		if !s.waits() || s.pages == nil || s.remaining() > shortFeed || s.answered && places == 0 {
 			continue
+		}
+		// No one overtakes a sequence that waits for memory, here or below: it
+		// would take their pages back in every step, and the steps would never cease.
+		if !t.makeRoom(s) {
+			running = running[:i]
+			break
 		}
 		if t.feed(step, s, plan.MaxBatch-len(step.Tokens)); s.answered {
 			places--
@@ -218,7 +224,6 @@ func (t *Table[T]) Next(step *Step[T]) bool {
 		if !s.waits() || s.fed || s.pages != nil && s.remaining() <= shortFeed || room <= 0 {
 			continue
 		}
-		// No one overtakes a sequence that waits for memory.
 		if t.open(s); !t.makeRoom(s) {
 			break
 		}

@@ -57,11 +57,11 @@ func apply(t *testing.T, caches map[int32][]int32, step *Step[*client]) {
 
 func TestEveryRequestIsAnsweredWithinMemory(t *testing.T) {
 	const context = 600
-	for seed := range uint64(60) {
+	for seed := range uint64(300) {
 		rng, caches := rand.New(rand.NewPCG(seed, 0)), map[int32][]int32{}
 		var table Table[*client]
 		var step Step[*client]
-		pages := kvcache.Pages(context) + 1 + rng.IntN(30)
+		pages := kvcache.Pages(context) + 1 + rng.IntN(1+30*int(seed%2)) // every other seed has the least that a plan gives
 		table.Reset(pages*kvcache.PageTokens, 1+rng.IntN(4))
 		clients, reused := make([]*client, 1+rng.IntN(12)), 0
 		for round := 0; round < 300 || table.Waiting(); round++ {
@@ -83,7 +83,7 @@ func TestEveryRequestIsAnsweredWithinMemory(t *testing.T) {
 					c.Ask(first, more, len(more), 0)
 				}
 			}
-			if rng.IntN(100) == 0 {
+			if round < 300 && rng.IntN(100) == 0 {
 				table.Reset(pages*kvcache.PageTokens, 1+rng.IntN(4))
 				clear(caches)
 			}
@@ -166,5 +166,31 @@ func TestEvictAbsentSaysWhetherItDid(t *testing.T) {
 	absent.Answer()
 	if got := []bool{asking, table.EvictAbsent(), table.EvictAbsent()}; !slices.Equal(got, []bool{false, true, false}) {
 		t.Errorf("got %v", got)
+	}
+}
+
+// The leader evicts absent sequences only once steps cease. So a younger sequence
+// must not keep them coming, by taking a cache that the waiting one takes back.
+func TestStepsCeaseWhileDecodingWaitsForMemory(t *testing.T) {
+	var table Table[int]
+	var step Step[int]
+	var absent Sequence[int]
+	decoding, younger := Sequence[int]{Shares: true}, Sequence[int]{Shares: true}
+	table.Reset(2*kvcache.PageTokens, 1)
+	for _, s := range []*Sequence[int]{&absent, &decoding} {
+		table.Add(s)
+		s.Ask(0, make([]int32, kvcache.PageTokens), 1, 0)
+		for table.Next(&step) {
+		}
+		s.Answer()
+	}
+	decoding.Ask(kvcache.PageTokens, []int32{1}, 1, 0)
+	table.Add(&younger)
+	younger.Ask(0, make([]int32, 200), 1, 0)
+	if table.Next(&step) {
+		t.Fatalf("with no page free, the step is %+v", step.Ops)
+	}
+	if !table.EvictAbsent() || !table.Next(&step) || step.Feeds[0].To != &decoding {
+		t.Errorf("after the eviction, the step is %+v", step.Ops)
 	}
 }
