@@ -4,8 +4,8 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"sync"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
