@@ -44,6 +44,16 @@ func Shape(t testing.TB, rule string) {
 	}
 }
 
+// DropJumboFrames makes the wire a switch without them, until the test ends.
+func DropJumboFrames(t testing.TB) {
+	// tbf drops what exceeds its burst. Under netem it does so unknown to the
+	// sender, which would otherwise resend without pause and starve the guest.
+	Shape(t, "handle 1: netem")
+	for _, end := range []string{"veth0", "veth1"} {
+		run(t, "tc qdisc add dev "+end+" parent 1:1 tbf rate 1gbit burst 1600 limit 1000000")
+	}
+}
+
 // Unplug takes the wire down, and with it both ports, until the test ends.
 func Unplug(t testing.TB) {
 	set := func(state, portState string) {

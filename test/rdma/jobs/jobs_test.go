@@ -155,8 +155,7 @@ func TestRDMADoctorExplains(t *testing.T) {
 		doctor(t, root, "rdma", "RoCE v2 down", "port rxe0:1 is down cure: check the cable", "problem: links:")
 	})
 	t.Run("a dead path", func(t *testing.T) {
-		// Like a switch without jumbo frames, this drops what is longer than its burst.
-		softroce.Shape(t, "tbf rate 1gbit burst 1600 limit 1000000")
+		softroce.DropJumboFrames(t)
 		output, err := root.launch(t, 2, "rdma", "apart")
 		if err == nil {
 			t.Error("--links rdma allowed a fallback")
