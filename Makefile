@@ -17,7 +17,7 @@ VULNDB ?= https://vuln.go.dev
 MODELS ?= bin/models
 BENCH_MODELS = $(patsubst %,$(MODELS)/%.gguf,7b-q4_k_m 1.1b-q4_k_m 1.1b-q4_0 1.1b-q8_0 1.1b-f16 smollm2-f16 smollm2-q4_k_m)
 
-.PHONY: build demo test test-race test-arm test-cluster test-cuda gpu-bundle test-rdma test-peers soak lint generate bench bench-serve bench-model bench-comm bench-rdma bench-start
+.PHONY: build demo test test-race test-arm test-cluster test-cuda gpu-bundle test-rdma test-peers soak vet lint generate bench bench-serve bench-model bench-comm bench-rdma bench-start
 .PHONY: dist test-install api test-api fuzz vulncheck
 .DELETE_ON_ERROR:
 
@@ -85,8 +85,10 @@ test-api:
 vulncheck:
 	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 -db $(VULNDB) ./...
 
-lint:
+vet:
 	for p in $(PLATFORMS); do GOOS=$${p%/*} GOARCH=$${p#*/} go vet -tags $(ALL_TAGS) ./... || exit; done
+
+lint: vet
 	golangci-lint run --build-tags $(ALL_TAGS)
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check $$(git ls-files '*.py')
