@@ -11,7 +11,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/goclust/goclust/internal/plaintext"
+	"github.com/goclust/goclust/internal/sys/textfile"
 )
 
 // Limits keep a slip of the keyboard from becoming a huge allocation.
@@ -73,7 +73,7 @@ func read(path string) (List, error) {
 
 // Parse reads the contents of a host file, or a list from a command line.
 func Parse(data []byte) (List, error) {
-	text, err := plaintext.Decode(data)
+	text, err := textfile.Decode(data)
 	if err != nil {
 		return List{}, err
 	}

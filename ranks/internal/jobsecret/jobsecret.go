@@ -14,7 +14,7 @@ import (
 	"syscall"
 
 	"github.com/goclust/goclust/internal/jobenv"
-	"github.com/goclust/goclust/internal/plaintext"
+	"github.com/goclust/goclust/internal/sys/textfile"
 )
 
 const (
@@ -58,7 +58,7 @@ func Read(path string) (string, error) {
 	if err != nil {
 		return "", errorf("cannot read the job's secret: %v", err)
 	}
-	secret, err := plaintext.Decode(data)
+	secret, err := textfile.Decode(data)
 	if err != nil {
 		secret = string(data) // random bytes are a good secret too
 	}

@@ -1,5 +1,5 @@
-// Package plaintext reads a small text file however an editor has saved it.
-package plaintext
+// Package textfile reads a small text file however an editor has saved it.
+package textfile
 
 import (
 	"errors"
