@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -20,6 +21,7 @@ import (
 )
 
 const (
+	apiKeyVariable        = "GOCLUST_API_KEY"
 	maxParallel, maxQueue = 256, 4096
 	// closingTime is what the ranks get to end in, once the server has drained.
 	closingTime = 5 * time.Second
@@ -31,7 +33,8 @@ func serveCommand() *cli.Command {
 		Usage: "offer a model through OpenAI's API, and a page",
 		Flags: generatingFlags(
 			&cli.StringFlag{Name: "listen", EnvVars: []string{"GOCLUST_LISTEN"}, Value: "127.0.0.1:8080", Usage: "listen at `ADDR` on rank 0's host; port 0 picks a free one"},
-			&cli.StringFlag{Name: "api-key", EnvVars: []string{"GOCLUST_API_KEY"}, Usage: "answer only clients that send `KEY`; the variable keeps it out of ps"},
+			&cli.GenericFlag{Name: "api-key", EnvVars: []string{apiKeyVariable}, Value: new(repeated),
+				Usage: "answer only clients that send `KEY`; may be repeated. The variable keeps keys out of ps, with spaces between them"},
 			&cli.BoolFlag{Name: "no-auth", EnvVars: []string{"GOCLUST_NO_AUTH"}, Usage: "answer anyone who can reach the address, with no key"},
 			templateFlag(),
 			&cli.IntFlag{Name: "parallel", EnvVars: []string{"GOCLUST_PARALLEL"}, Base: 10, Value: 16, Usage: "generate up to `N` answers at once"},
@@ -56,16 +59,10 @@ func serveCommand() *cli.Command {
 }
 
 func checkServeFlags(c *cli.Context) error {
-	key := apiKey(c)
-	switch host, _, err := net.SplitHostPort(listenAddress(c)); {
+	host, _, err := net.SplitHostPort(listenAddress(c))
+	switch {
 	case err != nil:
 		return usageErrorf(c, "--listen takes HOST:PORT, such as 127.0.0.1:8080, not %q", c.String("listen"))
-	case c.IsSet("api-key") && key == "" || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return usageErrorf(c, "the API key must be printable ASCII, with no spaces, and not empty")
-	case key != "" && c.Bool("no-auth"):
-		return usageErrorf(c, "give --api-key or --no-auth, not both")
-	case key == "" && !c.Bool("no-auth") && !strings.EqualFold(host, "localhost") && !net.ParseIP(host).IsLoopback():
-		return usageErrorf(c, "other machines can reach %s, so give --api-key KEY, or --no-auth to let them all in", listenAddress(c))
 	case c.Int("parallel") < 1 || c.Int("parallel") > maxParallel:
 		return usageErrorf(c, "--parallel must be from 1 to %d", maxParallel)
 	case c.Int("queue") < 0 || c.Int("queue") > maxQueue:
@@ -73,11 +70,49 @@ func checkServeFlags(c *cli.Context) error {
 	case c.Duration("drain") < 0:
 		return usageErrorf(c, "--drain must be 0 or more")
 	}
+	if ownPlace().Rank == 0 { // no other rank listens, so none is given the keys
+		if err := checkAPIKeys(c, host); err != nil {
+			return err
+		}
+	}
 	return checkModelNamed(c)
 }
 
-// apiKey drops the newline that a key from a file often has.
-func apiKey(c *cli.Context) string { return strings.TrimSpace(c.String("api-key")) }
+func checkAPIKeys(c *cli.Context, host string) error {
+	keys := apiKeys(c)
+	malformed := func(key string) bool {
+		return key == "" || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' })
+	}
+	switch {
+	case slices.ContainsFunc(keys, malformed):
+		return usageErrorf(c, "an API key must be printable ASCII, with no spaces, and not empty")
+	case len(keys) > 0 && c.Bool("no-auth"):
+		return usageErrorf(c, "give --api-key or --no-auth, not both")
+	case len(keys) == 0 && !c.Bool("no-auth") && !strings.EqualFold(host, "localhost") && !net.ParseIP(host).IsLoopback():
+		return usageErrorf(c, "other machines can reach %s, so give --api-key KEY, or --no-auth to let them all in", listenAddress(c))
+	}
+	return nil
+}
+
+// apiKeys returns the keys of the flags, or else those of the variable. White
+// space parts those, as a key may hold any other character.
+func apiKeys(c *cli.Context) (keys []string) {
+	variable, isSet := os.LookupEnv(apiKeyVariable)
+	flags := repeatedValues(c, "api-key")
+	if variable != "" {
+		flags = flags[1:] // the library puts the variable first
+	}
+	for _, key := range flags {
+		keys = append(keys, strings.TrimSpace(key)) // a key from a file often has a newline
+	}
+	switch {
+	case len(keys) > 0 || !isSet:
+		return keys
+	case strings.TrimSpace(variable) == "":
+		return []string{""} // to be refused: a script has lost its key
+	}
+	return strings.Fields(variable)
+}
 
 // listenAddress reads a bare port as one on loopback.
 func listenAddress(c *cli.Context) string {
@@ -114,7 +149,7 @@ func serve(signalled context.Context, c *cli.Context, comm *ranks.Comm, giveUp f
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	s := server.New(server.Config{
-		Name: modelID(c.String("model")), Key: apiKey(c), Open: c.Bool("no-auth"),
+		Name: modelID(c.String("model")), Keys: apiKeys(c), Open: c.Bool("no-auth"),
 		Parallel: c.Int("parallel"), Queue: c.Int("queue"), Drain: c.Duration("drain"), Log: c.App.ErrWriter,
 	})
 	serving, stop := context.WithCancel(signalled)

@@ -2,23 +2,21 @@ package server
 
 import (
 	"crypto/sha256"
-	"crypto/subtle"
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 )
 
-// guard admits the clients that have the key. With no key, it keeps out the web
+// guard admits the clients that have a key. With no key, it keeps out the web
 // pages of other sites, which a browser on this machine could otherwise let in.
 func (s *Server) guard(h handler) handler {
-	want, origins := sha256.Sum256([]byte(s.config.Key)), http.NewCrossOriginProtection()
+	origins := http.NewCrossOriginProtection()
 	return func(w http.ResponseWriter, r *http.Request) error {
-		scheme, key, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		got := sha256.Sum256([]byte(strings.TrimSpace(key)))
 		switch {
-		case s.config.Key != "":
-			if !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(got[:], want[:]) == 0 {
+		case len(s.config.Keys) > 0:
+			if s.keyIndex(r) < 0 {
 				w.Header().Set("WWW-Authenticate", "Bearer")
 				return refusal(http.StatusUnauthorized, "invalid_api_key", `the API key is missing or wrong; send it as "Authorization: Bearer KEY"`)
 			}
@@ -30,6 +28,16 @@ func (s *Server) guard(h handler) handler {
 		}
 		return h(w, r)
 	}
+}
+
+// keyIndex returns which of the server's keys a request has, or -1. It compares
+// hashes, so that the time it takes says nothing of a key.
+func (s *Server) keyIndex(r *http.Request) int {
+	scheme, key, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return -1
+	}
+	return slices.Index(s.keyHashes, sha256.Sum256([]byte(strings.TrimSpace(key))))
 }
 
 // isLocal is false for a name that its owner could point at this machine. No one

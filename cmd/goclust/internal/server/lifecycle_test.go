@@ -159,7 +159,7 @@ func TestFailuresOfTheModel(t *testing.T) {
 }
 
 func TestAccess(t *testing.T) {
-	keyed, local, open := run(t, Config{Key: "k1"}, tiny), run(t, Config{}, tiny), run(t, Config{Open: true}, tiny)
+	keyed, local, open := run(t, Config{Keys: []string{"k0", "k1"}}, tiny), run(t, Config{}, tiny), run(t, Config{Open: true}, tiny)
 	for _, c := range []struct {
 		server     *running
 		path, body string

@@ -5,6 +5,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"iter"
@@ -40,11 +41,11 @@ type Model interface {
 
 // Config holds the settings of a server.
 type Config struct {
-	Name     string // of the model, as clients see it
-	Key      string // that clients must send, if any
-	Open     bool   // without a key, answer under any host name and not only localhost
-	Parallel int    // how many answers are generated at once
-	Queue    int    // how many more may wait
+	Name     string   // of the model, as clients see it
+	Keys     []string // a client must send one of them, if there are any
+	Open     bool     // without a key, answer under any host name and not only localhost
+	Parallel int      // how many answers are generated at once
+	Queue    int      // how many more may wait
 	// Patience is how long a client may take to send a request, or to accept a
 	// part of its answer. The default is 30 s.
 	Patience time.Duration
@@ -55,6 +56,7 @@ type Config struct {
 // A Server answers 503 until it is given its model.
 type Server struct {
 	config    Config
+	keyHashes [][sha256.Size]byte
 	log       *log.Logger
 	started   time.Time
 	queue     *queue
@@ -71,10 +73,14 @@ type loaded struct {
 // New returns a server that does not listen yet.
 func New(config Config) *Server {
 	config.Patience = cmp.Or(config.Patience, 30*time.Second)
-	return &Server{
+	s := &Server{
 		config: config, log: log.New(config.Log, "", 0), started: time.Now(),
 		queue: newQueue(config.Parallel, config.Queue), preparing: make(chan struct{}, 2),
 	}
+	for _, key := range config.Keys {
+		s.keyHashes = append(s.keyHashes, sha256.Sum256([]byte(key)))
+	}
+	return s
 }
 
 // Offer makes the server ready. With a nil template it only completes text.
