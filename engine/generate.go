@@ -18,7 +18,8 @@ type Token struct {
 	Logprobs []Logprob
 	// Finish is set on the last token.
 	Finish Finish
-	// Reused is how many of the prompt's tokens were cached from other requests.
+	// Reused is how many of the prompt's tokens were cached from other requests
+	// with the same CacheSalt.
 	Reused int
 
 	_ [0]func()
@@ -37,9 +38,9 @@ const (
 
 // Generate continues a text, a token at a time. An error is the last thing
 // that it yields. It is for rank 0, where concurrent calls share their steps,
-// and a prompt that begins like a recent text is computed only from where it
-// differs. Leaving the loop or ending ctx frees the sequence and leaves the
-// model ready for others.
+// and a prompt that begins like a recent text with the same CacheSalt is computed
+// only from where it differs. Leaving the loop or ending ctx frees the sequence
+// and leaves the model ready for others.
 func (m *Model) Generate(ctx context.Context, r Request) iter.Seq2[Token, error] {
 	return func(yield func(Token, error) bool) {
 		if err := m.generate(ctx, &r, func(t Token) bool { return yield(t, nil) }); err != nil {
@@ -64,7 +65,7 @@ func (m *Model) generate(ctx context.Context, r *Request, yield func(Token) bool
 	if r.Logprobs {
 		keep = 0
 	}
-	predictor, err := m.newPredictor(ctx, history, keep)
+	predictor, err := m.newPredictor(ctx, history, keep, r.CacheSalt)
 	if err != nil {
 		return err
 	}

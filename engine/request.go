@@ -33,6 +33,11 @@ type Request struct {
 
 	Seed uint64 // 0 draws one at random
 
+	// CacheSalt keeps users apart: a prompt reuses only what was computed for
+	// requests with the same salt. Give each user their own, or Token.Reused and
+	// the time to the first token tell them how far their prompt matches another's.
+	CacheSalt string
+
 	Grammar *Grammar // if set, the form that the continuation must have
 
 	Logprobs    bool // report each token's probability

@@ -44,6 +44,11 @@ func (m *Model) begin(ctx context.Context, tokens []int32) (*sequence, error) {
 	return s, nil
 }
 
+// share lets it use the caches of the sequences with the same salt, and them its own.
+func (s *sequence) share(salt string) {
+	s.leader.update(nil, func() { s.entry.Shares, s.entry.Salt = true, salt })
+}
+
 // extend appends tokens, and fills logits with a row for each of the last of
 // them, as many as it has room for. After an error, logits may still be written.
 func (s *sequence) extend(tokens []int32, logits []float32) error {

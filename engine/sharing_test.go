@@ -190,3 +190,23 @@ func TestDraftCountsTowardsMemory(t *testing.T) {
 		return nil
 	})
 }
+
+func TestCacheSaltKeepsUsersApart(t *testing.T) {
+	path := longModel(t, 0)
+	onRanks(t, 1, path, Options{Draft: path}, func(ctx context.Context, m *Model) error {
+		for i, c := range []struct {
+			salt         string
+			reused, kept int
+		}{{"ann", 0, 1}, {"bob", 0, 2}, {"", 0, 3}, {"ann", 99, 3}} {
+			for token, err := range m.Generate(ctx, Request{Tokens: randomTokens(100), MaxTokens: 1, CacheSalt: c.salt}) {
+				if err != nil || token.Reused != c.reused {
+					t.Errorf("request %d reused %d tokens, want %d: %v", i, token.Reused, c.reused, err)
+				}
+			}
+			if kept := m.draft.Stats(ctx).KeptTokens / 100; kept != c.kept {
+				t.Errorf("after request %d the draft keeps %d texts, want %d", i, kept, c.kept)
+			}
+		}
+		return nil
+	})
+}

@@ -38,20 +38,20 @@ type predictor struct {
 	draftRows []float32
 }
 
-func (m *Model) newPredictor(ctx context.Context, prompt []int32, keep int) (*predictor, error) {
+func (m *Model) newPredictor(ctx context.Context, prompt []int32, keep int, salt string) (*predictor, error) {
 	s, err := m.begin(ctx, prompt)
 	if err != nil {
 		return nil, err
 	}
 	s.keep = keep
-	m.leader.update(nil, func() { s.entry.Shares = true })
+	s.share(salt)
 	p := &predictor{sequence: s, model: m, most: m.opts.Speculate}
 	if m.draft != nil {
 		p.most = cmp.Or(p.most, draftGuesses)
 		// Any token will do to begin with. A draft that has failed only stops guessing.
 		if p.drafting, _ = m.draft.begin(ctx, []int32{0}); p.drafting != nil {
 			p.drafting.keep, p.draftRows = 1, make([]float32, m.draft.file.Params.Vocab)
-			m.draft.leader.update(nil, func() { p.drafting.entry.Shares = true })
+			p.drafting.share(salt)
 		}
 	}
 	p.reach, p.rows = min(p.most, 3), make([]float32, (1+p.most)*m.file.Params.Vocab)

@@ -27,3 +27,14 @@ func TestOfficialClients(t *testing.T) {
 	}
 	s.stop()
 }
+
+func TestPageInChromiumWithALaterKey(t *testing.T) {
+	b, s := openBrowser(t), serveOn(t, 1, "-m", tinyModel(t), "--api-key", apiKey, "--api-key", "guest")
+	b.call("Page.navigate", members{"url": s.url})
+	b.await(`$("#key").checkVisibility()`)
+	b.enter("#key", "guest")
+	b.await(`$("#state").textContent == "ok" && $("#model").textContent && !$("#cluster").checkVisibility()`)
+	b.eval(`$("#key").value = "` + apiKey + `"`)
+	b.await(`$("#state").textContent == "ok" && $("#cluster").checkVisibility() && $("#ranks").rows.length == 1`)
+	s.stop()
+}

@@ -60,8 +60,10 @@ type Delivery[T any] struct {
 // A Sequence is one text.
 type Sequence[T any] struct {
 	Owner T
-	// Shares says that it may use other sequences' caches, and they its own.
+	// Shares says that it may use the caches of other sequences with its Salt,
+	// and they its own.
 	Shares bool
+	Salt   string
 	// Reused is how many tokens of its first request were cached already.
 	Reused int
 
@@ -99,6 +101,12 @@ func (s *Sequence[T]) Answer() bool {
 }
 
 func (s *Sequence[T]) waits() bool { return s.asking && !s.issued }
+
+// sharesWith guards every comparison of two texts. Whatever depends on one, be
+// it only a time, tells the owner of each about the other.
+func (s *Sequence[T]) sharesWith(other *Sequence[T]) bool {
+	return s.Shares && other.Shares && s.Salt == other.Salt
+}
 
 func (s *Sequence[T]) remaining() int { return len(s.tokens) - s.cached }
 
@@ -143,18 +151,20 @@ func (t *Table[T]) Add(s *Sequence[T]) { t.running = append(t.running, s) }
 // Remove ends a sequence. Its cache may stay until the room is needed.
 func (t *Table[T]) Remove(s *Sequence[T]) {
 	t.running = slices.DeleteFunc(t.running, func(r *Sequence[T]) bool { return r == s })
-	if s.asking = false; !s.Shares || s.cached < leastReused {
+	s.asking = false
+	if !s.Shares || s.cached < leastReused {
 		t.release(s)
 		return
 	}
 	t.kept = slices.DeleteFunc(t.kept, func(old *Sequence[T]) bool {
-		covered := CommonPrefix(old.tokens[:old.cached], s.tokens[:s.cached]) == old.cached
+		covered := s.sharesWith(old) && CommonPrefix(old.tokens[:old.cached], s.tokens[:s.cached]) == old.cached
 		if covered {
 			t.release(old)
 		}
 		return covered
 	})
-	if t.kept = append(t.kept, s); len(t.kept) > mostKept {
+	t.kept = append(t.kept, s)
+	if len(t.kept) > mostKept {
 		t.dropOldestKept()
 	}
 }
@@ -244,7 +254,7 @@ func (t *Table[T]) open(s *Sequence[T]) {
 	var source *Sequence[T]
 	longest := leastReused - 1
 	for _, other := range slices.Concat(t.kept, t.running) {
-		if !s.Shares || !other.Shares || other.pages == nil {
+		if !s.sharesWith(other) || other.pages == nil {
 			continue
 		}
 		if n := CommonPrefix(other.tokens[:other.settled], s.tokens[:len(s.tokens)-max(1, s.outputs)]); n > longest {

@@ -194,3 +194,26 @@ func TestStepsCeaseWhileDecodingWaitsForMemory(t *testing.T) {
 		t.Errorf("after the eviction, the step is %+v", step.Ops)
 	}
 }
+
+func TestTextsWithOtherSaltsAreNeverCompared(t *testing.T) {
+	var table Table[int]
+	var step Step[int]
+	table.Reset(1<<14, 1)
+	compute := func(salt string, length int) *Sequence[int] {
+		s := &Sequence[int]{Shares: true, Salt: salt}
+		table.Add(s)
+		s.Ask(0, make([]int32, length), 1, 0)
+		for table.Next(&step) {
+		}
+		s.Answer()
+		return s
+	}
+	ann := compute("ann", 100)
+	whileRunning := compute("bob", 110)
+	table.Remove(ann)
+	table.Remove(whileRunning) // which covers all of the other
+	got := []int{whileRunning.Reused, compute("", 120).Reused, compute("ann", 120).Reused}
+	if want := []int{0, 0, 100}; !slices.Equal(got, want) {
+		t.Errorf("reused %v, want %v", got, want)
+	}
+}

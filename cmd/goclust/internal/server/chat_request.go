@@ -21,7 +21,7 @@ func readChat(f fields, m *loaded) (*job, error) {
 	}
 
 	// Labels, and hints on speed and price.
-	f.ignore("metadata", "safety_identifier", "prompt_cache_key", "prediction")
+	f.ignore("metadata", "prompt_cache_key", "prediction")
 	f.choice("service_tier", "auto", "default")
 	f.unsupported("store", "answers are not stored", "false")
 	f.unsupported("modalities", "the model writes only text", `["text"]`)

@@ -49,7 +49,7 @@ func (s *Server) generate(out *stream, r *http.Request, read reader) error {
 	if err != nil {
 		return err
 	}
-	j, err := s.prepare(r.Context(), body, m, read)
+	j, err := s.prepare(r.Context(), sentKey(r), body, m, read)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (s *Server) generate(out *stream, r *http.Request, read reader) error {
 }
 
 // prepare lets few bodies be parsed and tokenised at once: one may take 30 times its size.
-func (s *Server) prepare(ctx context.Context, body []byte, m *loaded, read reader) (*job, error) {
+func (s *Server) prepare(ctx context.Context, key keyHash, body []byte, m *loaded, read reader) (*job, error) {
 	select {
 	case s.preparing <- struct{}{}:
 	case <-ctx.Done():
@@ -75,7 +75,15 @@ func (s *Server) prepare(ctx context.Context, body []byte, m *loaded, read reade
 	if err != nil {
 		return nil, err
 	}
-	return read(f, m)
+	salt := readSalt(key, f)
+	j, err := read(f, m)
+	if err != nil {
+		return nil, err
+	}
+	for i := range j.requests {
+		j.requests[i].CacheSalt = salt
+	}
+	return j, nil
 }
 
 func (s *Server) readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {

@@ -83,6 +83,9 @@ func (e *exposition) sample(rest string, value any) { fmt.Fprintf(e, "%s%s %v\n"
 var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
 func (s *Server) metrics(w http.ResponseWriter, r *http.Request) error {
+	if !s.seesLoad(r) {
+		return refusal(http.StatusForbidden, "first_key_only", "the metrics tell of all clients' requests; use the server's first API key")
+	}
 	var e exposition
 	t := s.counts.totals()
 	e.family("requests_total", "counter", "Requests for completions, by status; 499 is a client that left.")

@@ -64,6 +64,7 @@ func TestRoutesAreAsRecorded(t *testing.T) {
 			// No field takes this value, so the kind of refusal tells whether the name is known.
 			request, err := parseFields(fmt.Appendf(nil, `{%s, %q: [[{}]]}`, leastRequests[path], name))
 			check(t, err)
+			readSalt(keyHash{}, request)
 			if _, err = read(request, s.loaded.Load()); err == nil || !strings.HasSuffix(explain(err).code, "_parameter") {
 				lines = append(lines, "POST "+path+" takes ."+name)
 			}

@@ -24,7 +24,6 @@ type sampling struct {
 
 func readSampling(f fields, m *loaded) sampling {
 	f.text("model") // there is only one, and the answer names it
-	f.ignore("user")
 	single := func(name string, byDefault, least, most float64) float32 {
 		return float32(f.number(name, byDefault, least, most))
 	}

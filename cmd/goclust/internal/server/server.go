@@ -42,7 +42,7 @@ type Model interface {
 // Config holds the settings of a server.
 type Config struct {
 	Name     string   // of the model, as clients see it
-	Keys     []string // a client must send one of them, if there are any
+	Keys     []string // a client must send one of them, if there are any; only the first sees the load
 	Open     bool     // without a key, answer under any host name and not only localhost
 	Parallel int      // how many answers are generated at once
 	Queue    int      // how many more may wait
@@ -56,7 +56,7 @@ type Config struct {
 // A Server answers 503 until it is given its model.
 type Server struct {
 	config    Config
-	keyHashes [][sha256.Size]byte
+	keyHashes []keyHash
 	log       *log.Logger
 	started   time.Time
 	queue     *queue

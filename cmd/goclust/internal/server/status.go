@@ -2,6 +2,7 @@ package server
 
 import (
 	"errors"
+	"maps"
 	"net/http"
 	"time"
 
@@ -71,15 +72,18 @@ func (s *Server) cluster(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	stats := m.Stats(r.Context())
-	placement, totals := m.Placement(), s.counts.totals()
-	running, waiting := s.queue.load()
-	view := object{
-		"model": s.config.Name, "has_chat_template": m.template != nil, "status": condition(stats), "split": placement.Split, "ranks": ranksOf(placement, stats),
-		"answers_running": running, "answers_waiting": waiting, "kv_cache_tokens": object{"open": stats.OpenTokens, "kept": stats.KeptTokens},
-		"generated_tokens": totals.generated, "uptime_seconds": time.Since(s.started).Seconds(),
-	}
+	view := object{"model": s.config.Name, "has_chat_template": m.template != nil, "status": condition(stats)}
 	if stats.Err != nil {
 		view["error"] = stats.Err.Error()
+	}
+	if s.seesLoad(r) {
+		placement := m.Placement()
+		running, waiting := s.queue.load()
+		maps.Copy(view, object{
+			"split": placement.Split, "ranks": ranksOf(placement, stats),
+			"answers_running": running, "answers_waiting": waiting, "kv_cache_tokens": object{"open": stats.OpenTokens, "kept": stats.KeptTokens},
+			"generated_tokens": s.counts.totals().generated, "uptime_seconds": time.Since(s.started).Seconds(),
+		})
 	}
 	return s.reply(w, http.StatusOK, view)
 }

@@ -56,21 +56,26 @@ function showState(text, bad) {
   $("state").classList.toggle("bad", bad);
 }
 
+function showLoad(before, view) {
+  const seconds = view.uptime_seconds - before.uptime_seconds;
+  const all = shares(before, view);
+  $("rate").textContent = (seconds > 0 ? (view.generated_tokens - before.generated_tokens) / seconds : 0).toFixed(1);
+  $("running").textContent = view.answers_running;
+  $("waiting").textContent = view.answers_waiting;
+  $("cached").textContent = view.kv_cache_tokens.open + view.kv_cache_tokens.kept;
+  $("split").textContent = view.ranks.length > 1 ? `Split by ${view.split}` : "";
+  $("ranks").replaceChildren(...view.ranks.map((rank, i) => row(rank, all[i], all)));
+}
+
 async function watch() {
   try {
     const view = await (await call("cluster", { signal: AbortSignal.timeout(5000) })).json();
-    const before = latest ?? view;
-    const seconds = view.uptime_seconds - before.uptime_seconds;
-    const all = shares(before, view);
-    latest = view;
     showState(view.error ?? view.status, view.status !== "ok");
     $("model").textContent = view.model;
-    $("rate").textContent = (seconds > 0 ? (view.generated_tokens - before.generated_tokens) / seconds : 0).toFixed(1);
-    $("running").textContent = view.answers_running;
-    $("waiting").textContent = view.answers_waiting;
-    $("cached").textContent = view.kv_cache_tokens.open + view.kv_cache_tokens.kept;
-    $("split").textContent = view.ranks.length > 1 ? `Split by ${view.split}` : "";
-    $("ranks").replaceChildren(...view.ranks.map((rank, i) => row(rank, all[i], all)));
+    // Of several keys, only the first is shown the load.
+    $("cluster").hidden = !view.ranks;
+    if (view.ranks) showLoad(latest?.ranks ? latest : view, view);
+    latest = view;
   } catch (error) {
     showState(error.message, true);
   }
