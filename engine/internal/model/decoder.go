@@ -68,8 +68,21 @@ func (m *Decoder) Embed(vectors []float32, tokens []int32) error {
 // Forward passes a vector for each token of the segments through this rank's
 // layers. The last stage returns its part of the logits, valid until the next
 // call, and any other replaces the vectors. A stage's ranks must call it alike.
+// No sum outlives it, so the device may be closed after an error.
 func (m *Decoder) Forward(ctx context.Context, vectors []float32, segments []Segment) (device.Rows, error) {
-	d, lanes := m.device, m.formLanes(segments)
+	lanes := m.formLanes(segments)
+	if !m.twoLanes {
+		return m.forward(ctx, vectors, lanes)
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	logits, err := m.forward(ctx, vectors, lanes)
+	cancel(err)
+	_ = m.awaitSum() // one is left only after an error, which says more
+	return logits, err
+}
+
+func (m *Decoder) forward(ctx context.Context, vectors []float32, lanes []lane) (device.Rows, error) {
+	d := m.device
 	x := m.x.First(len(m.positions))
 	d.Write(x, vectors)
 	m.global.Rotation.Seek(m.positions)

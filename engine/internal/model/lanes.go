@@ -53,7 +53,8 @@ func (m *Decoder) formLanes(segments []Segment) []lane {
 		}
 	}
 	n, cut, lanes := len(m.positions), len(m.positions), m.lanes[:1]
-	if m.twoLanes = m.overlap && n >= leastToOverlap; m.twoLanes {
+	m.twoLanes = m.overlap && n >= leastToOverlap
+	if m.twoLanes {
 		cut, lanes = n/2&^7, m.lanes[:]
 	}
 	m.lanes[0] = lane{rows: cut, spans: m.lanes[0].spans[:0]}

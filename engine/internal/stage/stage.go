@@ -126,7 +126,8 @@ func (w *Worker) Close(ctx context.Context, cause error) (err error) {
 	if w.team.comm != nil {
 		err = w.team.comm.Close(ctx)
 	}
-	if w.team.release(); w.unregister != nil {
+	w.team.release()
+	if w.unregister != nil {
 		w.unregister()
 	}
 	if w.pool != nil {
