@@ -210,3 +210,22 @@ func TestCacheSaltKeepsUsersApart(t *testing.T) {
 		return nil
 	})
 }
+
+func TestPausedSequencesDoNotStopSpeculation(t *testing.T) {
+	path := longModel(t, 0)
+	onRanks(t, 1, path, Options{Draft: path}, func(ctx context.Context, m *Model) error {
+		for range mostGuesses {
+			next, stop := iter.Pull2(m.Generate(ctx, Request{Tokens: []int32{7}, IgnoreEnd: true}))
+			defer stop()
+			if _, err, _ := next(); err != nil {
+				return err
+			}
+		}
+		before := m.Stats(ctx).Steps
+		_, err := collect(ctx, m, Request{Tokens: randomTokens(120), MaxTokens: 150, IgnoreEnd: true})
+		if steps := m.Stats(ctx).Steps - before; steps > 40 {
+			t.Errorf("%d steps for 150 tokens, with a perfect draft", steps)
+		}
+		return err
+	})
+}

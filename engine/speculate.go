@@ -103,7 +103,7 @@ func (p *predictor) guess(to, history []int32) []int32 {
 	m := p.model
 	m.mu.Lock()
 	// A step that is full of other sequences has no time to spare.
-	n := min(p.reach, (mostGuesses+1)/max(1, len(m.leader.table.Running()))-1, m.info.Context-len(history))
+	n := min(p.reach, (mostGuesses+1)/max(1, m.leader.table.Active())-1, m.info.Context-len(history))
 	m.mu.Unlock()
 	switch {
 	case n <= 0:

@@ -22,6 +22,9 @@ const (
 	shortFeed = 16
 	// besideDecoding is the tokens of prompts in a step that others wait for.
 	besideDecoding = 32
+	// A sequence that asks for nothing in so many steps for each stage has paused.
+	// One that is only late, such as for its draft, misses fewer.
+	pausedAfter = 4
 	// leastReused tokens are worth copying a page for.
 	leastReused = 8
 )
@@ -72,6 +75,7 @@ type Sequence[T any] struct {
 	asking        bool // has a request that is not yet answered
 	issued        bool // all of that request is in steps
 	answered      bool // ever
+	missed        int  // steps since its answer
 
 	id     int32
 	pages  *kvcache.Sequence // nil without a cache
@@ -89,7 +93,7 @@ func (s *Sequence[T]) Len() int { return len(s.tokens) }
 // last outputs of the new ones.
 func (s *Sequence[T]) Ask(first int, tokens []int32, outputs, keep int) {
 	s.tokens, s.cached = append(s.tokens[:first], tokens...), min(s.cached, first)
-	s.outputs, s.keep, s.asking, s.issued = outputs, keep, true, false
+	s.outputs, s.keep, s.asking, s.issued, s.missed = outputs, keep, true, false, 0
 }
 
 // Answer records that the last feed of the request is complete, and reports
@@ -133,6 +137,18 @@ func (t *Table[T]) Reset(cacheTokens, stages int) {
 
 // Running returns the sequences between Add and Remove.
 func (t *Table[T]) Running() []*Sequence[T] { return t.running }
+
+// Active returns how many of the running sequences have not paused.
+func (t *Table[T]) Active() (n int) {
+	for _, s := range t.running {
+		if !t.paused(s) {
+			n++
+		}
+	}
+	return n
+}
+
+func (t *Table[T]) paused(s *Sequence[T]) bool { return s.missed >= pausedAfter*t.stages }
 
 // Usage returns the tokens that running and finished sequences have cached.
 func (t *Table[T]) Usage() (running, kept int) {
@@ -205,7 +221,8 @@ func (t *Table[T]) Next(step *Step[T]) bool {
 		s.settled, s.fed = s.cached, false
 	}
 	for _, s := range running {
-		if s.settled, s.fed = s.cached, false; s.answered && s.pages != nil && s.remaining() <= shortFeed {
+		s.settled, s.fed = s.cached, false
+		if s.answered && s.pages != nil && s.remaining() <= shortFeed && !t.paused(s) {
 			decoding++
 		}
 	}
@@ -222,7 +239,8 @@ func (t *Table[T]) Next(step *Step[T]) bool {
 			running = running[:i]
 			break
 		}
-		if t.feed(step, s, plan.MaxBatch-len(step.Tokens)); s.answered {
+		t.feed(step, s, plan.MaxBatch-len(step.Tokens))
+		if s.answered {
 			places--
 		}
 	}
@@ -234,11 +252,17 @@ func (t *Table[T]) Next(step *Step[T]) bool {
 		if !s.waits() || s.fed || s.pages != nil && s.remaining() <= shortFeed || room <= 0 {
 			continue
 		}
-		if t.open(s); !t.makeRoom(s) {
+		t.open(s)
+		if !t.makeRoom(s) {
 			break
 		}
 		room = min(room, plan.MicroBatch(len(s.tokens)-s.Reused, t.stages))
 		room -= t.feed(step, s, room)
+	}
+	for _, s := range t.running {
+		if !s.asking && len(step.Feeds) > 0 {
+			s.missed++
+		}
 	}
 	step.Ops, t.ops = t.ops, step.Ops[:0]
 	return len(step.Ops) > 0
@@ -287,7 +311,8 @@ func (t *Table[T]) makeRoom(s *Sequence[T]) bool {
 		if victim == s {
 			return false
 		}
-		if youngest--; !victim.fed {
+		youngest--
+		if !victim.fed {
 			t.release(victim)
 		}
 	}

@@ -217,3 +217,33 @@ func TestTextsWithOtherSaltsAreNeverCompared(t *testing.T) {
 		t.Errorf("reused %v, want %v", got, want)
 	}
 }
+
+func TestPausedSequenceDoesNotSlowPrompts(t *testing.T) {
+	for stages := 1; stages <= 3; stages++ {
+		var table Table[int]
+		var step Step[int]
+		var paused, long Sequence[int]
+		table.Reset(1<<16, stages)
+		table.Add(&paused)
+		paused.Ask(0, []int32{1}, 1, 0)
+		table.Next(&step)
+		paused.Answer()
+		table.Add(&long)
+		long.Ask(0, make([]int32, 20000), 1, 0)
+		table.Next(&step)
+		if len(step.Tokens) != besideDecoding {
+			t.Errorf("%d stages: one that is a step late must wait for %d tokens", stages, len(step.Tokens))
+		}
+		for range 20 {
+			table.Next(&step)
+		}
+		if want := plan.MicroBatch(long.Len(), stages); len(step.Tokens) != want {
+			t.Errorf("%d stages: beside a paused sequence a step has %d tokens, want %d", stages, len(step.Tokens), want)
+		}
+		paused.Ask(1, []int32{1}, 1, 0)
+		table.Next(&step)
+		if len(step.Tokens) != 1+besideDecoding {
+			t.Errorf("%d stages: once it resumes, a step has %d tokens", stages, len(step.Tokens))
+		}
+	}
+}
