@@ -21,7 +21,7 @@ func lead(ctx context.Context, cfg Config, alone origin) (*Comm, error) {
 	for _, warning := range list.Warnings {
 		cfg.Logger.WarnContext(ctx, warning)
 	}
-	shares, err := launch.CallerShares(list.Hosts)
+	shares, err := launch.CallerShares(list)
 	if err != nil {
 		return nil, err
 	}

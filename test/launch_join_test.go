@@ -54,6 +54,9 @@ func TestConfigHosts(t *testing.T) {
 	wantLines(t, run().succeeds(), "[localhost localhost localhost] []")
 	wantLines(t, begin(t, launchCmd(t, "-n", "2", member(t), "-hosts", hosts)).succeeds(), "[localhost localhost] []")
 
+	elsewhere := writeProgram(t, t.TempDir(), "hosts", "localhost slots=0\n127.0.0.1")
+	wantFailure(begin(t, exec.CommandContext(untilHung(t), member(t), "-hosts", elsewhere)), "localhost has slots=0", "would be rank 0")
+
 	wantFailure(early, "Join: before the ranks had met, rank 2 (localhost) exited with status 0")
 	wantFailure(late, "Close: rank 1 (localhost) exited with status 3")
 	if out := late.stdout.String(); !strings.Contains(out, "last words") {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/goclust/goclust/internal/sys/textfile"
@@ -37,6 +38,7 @@ type Host struct {
 // List is a set of hosts in the order of their first mention.
 type List struct {
 	Hosts    []Host
+	Excluded []Host   // given slots=0, and so not among Hosts, whatever other lines say
 	Warnings []string // about text that is valid but probably not what was meant
 }
 
@@ -91,6 +93,10 @@ func Parse(data []byte) (List, error) {
 	if err != nil {
 		return List{}, err
 	}
+	b.Hosts = slices.DeleteFunc(b.Hosts, func(h Host) bool { return b.excluded[h.machine()] })
+	if len(b.Hosts) == 0 && len(b.Excluded) > 0 {
+		return List{}, errors.New("every host has slots=0; give one of them a slot")
+	}
 	if len(b.Hosts) == 0 {
 		return List{}, errors.New(`no host is named; write one a line, such as "node1 slots=4"`)
 	}
@@ -100,14 +106,30 @@ func Parse(data []byte) (List, error) {
 // builder adds up repeated mentions of a host.
 type builder struct {
 	List
-	index map[login]int
-	slots int
+	index    map[login]int
+	excluded map[login]bool // by machine
+	slots    int
 }
 
 // login tells hosts apart. One name on two ports is two machines behind a gateway.
 type login struct {
 	name, user string
 	port       int
+}
+
+// machine is the same for all users of a host.
+func (h Host) machine() login { return login{name: strings.ToLower(h.Name), port: h.Port} }
+
+func (b *builder) exclude(h Host) error {
+	if len(b.Excluded) == maxHosts {
+		return fmt.Errorf("more than %d hosts with slots=0", maxHosts)
+	}
+	if b.excluded == nil {
+		b.excluded = make(map[login]bool)
+	}
+	b.excluded[h.machine()] = true
+	b.Excluded = append(b.Excluded, Host{Name: h.Name, Port: h.Port})
+	return nil
 }
 
 func (b *builder) add(h Host) error {

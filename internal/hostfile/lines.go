@@ -29,6 +29,7 @@ var optionKeys = map[string]string{
 type options struct {
 	slots, maxSlots, port int
 	user                  string
+	noSlots               bool // slots=0 was given
 }
 
 func (b *builder) addLines(text string) error {
@@ -123,7 +124,7 @@ func (o *options) set(text string) error {
 	value = strings.Trim(value, `"'`)
 	switch key := optionKeys[strings.ReplaceAll(strings.ToLower(key), "-", "_")]; key {
 	case "slots":
-		return setNumber(&o.slots, key, value, MaxRanks)
+		return o.setSlots(value)
 	case "max_slots":
 		return setNumber(&o.maxSlots, key, value, MaxRanks)
 	case "port":
@@ -139,6 +140,20 @@ func (o *options) set(text string) error {
 	}
 	return fmt.Errorf("unknown option %s; use slots, max_slots, user or port", quote(key))
 }
+
+func (o *options) setSlots(value string) error {
+	n, err := strconv.Atoi(value)
+	switch {
+	case err != nil || n < 0 || n > MaxRanks:
+		return fmt.Errorf("slots must be a whole number from 0 to %d, not %s", MaxRanks, quote(value))
+	case o.hasSlots() && o.slots != n:
+		return fmt.Errorf("slots is given twice, as %d and %d", o.slots, n)
+	}
+	o.slots, o.noSlots = n, n == 0
+	return nil
+}
+
+func (o *options) hasSlots() bool { return o.slots != 0 || o.noSlots }
 
 func setNumber(field *int, key, value string, limit int) error {
 	n, err := strconv.Atoi(value)
@@ -163,7 +178,7 @@ func (b *builder) addPattern(text string, opts options) error {
 	}
 	switch n, _ := strconv.Atoi(addr.number); {
 	case !addr.hasNumber:
-	case addr.isURL || opts.slots != 0:
+	case addr.isURL || opts.hasSlots():
 		err = setNumber(&opts.port, "port", addr.number, maxPort)
 	case n > maxColonSlots:
 		err = fmt.Errorf("%s could give a port or a count; write port=%d or slots=%d", quote(text), n, n)
@@ -171,7 +186,7 @@ func (b *builder) addPattern(text string, opts options) error {
 		if n == 22 && len(b.Warnings) == 0 { // once is enough
 			b.Warnings = append(b.Warnings, quote(text)+" means 22 slots; for ssh's port write port=22")
 		}
-		err = setNumber(&opts.slots, "slots", addr.number, MaxRanks)
+		err = opts.setSlots(addr.number)
 	}
 	if err != nil {
 		return err
@@ -180,9 +195,13 @@ func (b *builder) addPattern(text string, opts options) error {
 	if opts.maxSlots != 0 && slots > opts.maxSlots {
 		return fmt.Errorf("slots=%d is above max_slots=%d", slots, opts.maxSlots)
 	}
+	add := b.add
+	if opts.noSlots {
+		add = b.exclude
+	}
 	for _, name := range addr.names {
 		host := Host{Name: name, User: cmp.Or(addr.user, opts.user), Port: opts.port, Slots: slots, MaxSlots: opts.maxSlots}
-		if err := b.add(host); err != nil {
+		if err := add(host); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package launch
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"slices"
@@ -34,7 +35,12 @@ type Caller struct {
 
 // CallerShares fills every slot, with this machine first. If it is not among
 // the hosts, it has one rank besides theirs.
-func CallerShares(hosts []hostfile.Host) ([]hostfile.Share, error) {
+func CallerShares(list hostfile.List) ([]hostfile.Share, error) {
+	if i := slices.IndexFunc(list.Excluded, localNames()); i >= 0 {
+		return nil, fmt.Errorf("%s has slots=0, but this process runs there and would be rank 0; "+
+			"start it on another host, or with goclust launch", list.Excluded[i].Name)
+	}
+	hosts := list.Hosts
 	own := hostfile.Host{Name: "localhost", Slots: 1}
 	if i := slices.IndexFunc(hosts, localNames()); i >= 0 {
 		own, hosts = hosts[i], slices.Delete(slices.Clone(hosts), i, i+1)
