@@ -200,6 +200,7 @@ func TestUnderSlurm(t *testing.T) {
 	// node2 cannot resolve node1, so this is by the folder that they share.
 	writeSecret(t, settings)
 	wantOutput(srun(member(t)), overTCP)
+	wantOutput(srun("--mpi=cray_shasta", member(t)), overTCP)
 	wantToldOnce(srun(badModel()...), "absent.gguf")
 
 	// And this is by name, with a folder each.

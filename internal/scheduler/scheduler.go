@@ -96,7 +96,7 @@ func foreign(getenv func(string) string) (Place, error) {
 		p = r.openMPI()
 	case r.has("PMI_RANK", "PMI_FD"):
 		p = r.pmi()
-	case r.has("PALS_RANKID"):
+	case r.has("PALS_RANKID") && !r.slurmActsAsPALS():
 		p = r.pals()
 	case r.has("SLURM_STEP_NUM_TASKS"): // a batch script has SLURM_PROCID too, and runs alone
 		p = r.slurm()
@@ -180,6 +180,15 @@ func (r *reader) pmi() Place {
 		p.OneHost = r.getenv("SLURM_STEP_NUM_NODES") == "1"
 	}
 	return p
+}
+
+// slurmActsAsPALS reports whether the variables of PALS come from Slurm's
+// cray_shasta plugin, whose id is JOB.STEP where that of PALS is a UUID.
+func (r *reader) slurmActsAsPALS() bool {
+	job, step, _ := strings.Cut(r.getenv("PALS_APID"), ".")
+	_, jobErr := strconv.ParseUint(job, 10, 32)
+	_, stepErr := strconv.ParseUint(step, 10, 32)
+	return jobErr == nil && stepErr == nil && r.has("SLURM_JOB_ID")
 }
 
 func (r *reader) pals() Place {

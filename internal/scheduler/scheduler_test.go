@@ -42,6 +42,11 @@ func TestDetect(t *testing.T) {
 		"PALS_RANKID=1 PMI_RANK=1 PMI_SIZE=2 PALS_APID=x":                                {Launcher: PALS, Rank: 1, Size: 2, Job: "x"},
 		"JOB_COMPLETION_INDEX=3 GOCLUST_SIZE=4":                                          {Launcher: Kubernetes, Rank: 3, Size: 4},
 
+		// Slurm's cray_shasta plugin, in a step and in the shell of salloc; then PALS itself inside a step.
+		srun + "PALS_RANKID=3 PALS_APID=9.2":                  {Launcher: Slurm, Rank: 3, Size: 4, LocalRank: 1, Job: "/9.2", Host: "n08"},
+		"SLURM_JOB_ID=9 PALS_RANKID=0 PALS_APID=9.4294967290": alone,
+		srun + "PALS_RANKID=1 PMI_SIZE=2 PALS_APID=0f-3c":     {Launcher: PALS, Rank: 1, Size: 2, Job: "0f-3c"},
+
 		mpirun + "GOCLUST_RANK=0 GOCLUST_SIZE=1": {Launcher: ByHand, Size: 1},
 		launched:                                 ours,
 		launched + torchrun:                      nested,
