@@ -66,6 +66,9 @@ func runLaunch(c *cli.Context) error {
 	if !c.Args().Present() && !c.Bool("dry-run") {
 		return usageErrorf(c, "name a program to start, as in: goclust launch -n 2 hostname")
 	}
+	if err := refuseSecondProgram(c); err != nil {
+		return err
+	}
 	list, err := hostsOrAllocation(c)
 	if err != nil {
 		return err
@@ -181,26 +184,4 @@ func runJob(c *cli.Context, job launch.Job) error {
 	job.Signals = signals
 	job.Stdin, job.Stdout, job.Stderr = os.Stdin, os.Stdout, os.Stderr
 	return launch.Run(c.Context, job)
-}
-
-// repeated collects each use of a flag as it was typed, where the library's
-// slices would split it at commas and trim it.
-type repeated []string
-
-// aliasCopy is what the library passes to Set when it copies a flag to its
-// aliases, which share one list. No argument can hold a NUL.
-const aliasCopy = "\x00"
-
-func (r *repeated) Serialize() string { return aliasCopy }
-func (r *repeated) String() string    { return strings.Join(*r, " ") }
-
-func (r *repeated) Set(value string) error {
-	if value != aliasCopy {
-		*r = append(*r, value)
-	}
-	return nil
-}
-
-func repeatedValues(c *cli.Context, name string) []string {
-	return *c.Generic(name).(*repeated)
 }

@@ -57,3 +57,30 @@ func TestRelaunch(t *testing.T) {
 		}
 	}
 }
+
+func TestSecondProgramIsRefused(t *testing.T) {
+	for line, refused := range map[string]bool{
+		"-n 1 a : -n 2 b":          true,
+		"a -v : -np 2 b x":         true,
+		"a : --ranks=2 b":          true,
+		"a : -x V=1 -H h -n 2 b":   true,
+		"a : -env V 1 -host h sh":  true,
+		"a : /bin/sh":              true,
+		"sh a.sh : sh b.sh":        true,
+		"cut -d : -f1 : -n 2 b":    true,
+		"cut -d : -f1":             false,
+		"cut -d : -c 1 file":       false,
+		"sort -t : -n file":        false,
+		"sort -t : -n -k 2 file":   false,
+		"awk -F : /bin/sh":         false,
+		"tr : sh":                  false,
+		"echo :":                   false,
+		"-n 1 -- echo a : -n 2 b":  false,
+		"-n 2 -n 2 a -n 3 -n 4 -x": false,
+	} {
+		_, stderr, status := commandLine(t, strings.Fields("launch --dry-run --host localhost:2 "+line)...)
+		if refused && (status != 2 || !strings.Contains(stderr, "GOCLUST_RANK")) || !refused && status != 0 {
+			t.Errorf("%s: got status %d and %q", line, status, stderr)
+		}
+	}
+}

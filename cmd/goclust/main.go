@@ -79,6 +79,13 @@ func run(ctx context.Context, commands []*cli.Command, args []string, stdout io.
 func setUpCommands(commands []*cli.Command) {
 	for _, command := range commands {
 		command.OnUsageError = onUsageError
+		before := command.Before
+		command.Before = func(c *cli.Context) error {
+			if err := refuseRepeats(c); err != nil || before == nil {
+				return err
+			}
+			return before(c)
+		}
 		if len(command.Subcommands) == 0 {
 			command.HideHelpCommand = true // "help" and "h" may be arguments
 		} else if command.Action == nil {
