@@ -30,7 +30,7 @@ var (
 	countFlags   = []string{"n", "np", "ranks"}
 	programFlags = map[string]int{
 		"H": 1, "host": 1, "hosts": 1, "hostfile": 1, "machinefile": 1, "x": 1, "env": 2, "envlist": 1, "envall": 0, "envnone": 0,
-		"wdir": 1, "wd": 1, "path": 1, "map-by": 1, "bind-to": 1, "rank-by": 1, "c": 1, "N": 1, "ppn": 1, "oversubscribe": 0,
+		"wdir": 1, "wd": 1, "path": 1, "map-by": 1, "bind-to": 1, "rank-by": 1, "N": 1, "ppn": 1, "oversubscribe": 0,
 	}
 )
 
