@@ -28,8 +28,8 @@ func TestSSHRunsRanks(t *testing.T) {
 
 	cmd := launchOn(t, bed, "-n", "4", "sh", "-c", `echo $GOCLUST_RANK $GOCLUST_LOCAL_RANK/$GOCLUST_LOCAL_SIZE $GOCLUST_HOST $(uname -n) $HF_TOKEN "$PWD"`)
 	cmd.Dir, cmd.Env = t.TempDir(), append(cmd.Env, "HF_TOKEN=t")
-	end := " t " + cmd.Dir
-	wantLines(t, begin(t, cmd).succeeds(), "0 0/2 node1 node1"+end, "1 1/2 node1 node1"+end, "2 0/1 node2 node2"+end, "3 0/1 node3 node3"+end)
+	end := " " + cmd.Dir
+	wantLines(t, begin(t, cmd).succeeds(), "0 0/2 node1 node1 t"+end, "1 1/2 node1 node1"+end, "2 0/1 node2 node2"+end, "3 0/1 node3 node3"+end)
 
 	got := begin(t, launchOn(t, bed, append([]string{"-n", "1", "printf", "<%s>"}, awkwardArgs...)...)).succeeds()
 	if want := "<" + strings.Join(awkwardArgs, "><") + ">"; got != want {

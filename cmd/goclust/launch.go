@@ -178,6 +178,7 @@ func runJob(c *cli.Context, job launch.Job) error {
 		return err
 	}
 	job.Env, job.LostAfter = append(job.Env, settings.Environ()...), settings.LostAfter
+	keepPrivate(c, &job)
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, launch.ForwardedSignals()...)
 	defer signal.Stop(signals)

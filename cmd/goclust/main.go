@@ -52,6 +52,10 @@ func main() {
 
 // run carries out a command line. It prints no error and never exits.
 func run(ctx context.Context, commands []*cli.Command, args []string, stdout io.Writer) error {
+	args, err := restorePrivate(args)
+	if err != nil {
+		return err
+	}
 	app := &cli.App{
 		Name:           "goclust",
 		Usage:          "run programs and language models across machines",
@@ -72,7 +76,7 @@ func run(ctx context.Context, commands []*cli.Command, args []string, stdout io.
 	if err := app.RunContext(ctx, args); err != nil || help.Len() == 0 {
 		return err
 	}
-	_, err := help.WriteTo(stdout)
+	_, err = help.WriteTo(stdout)
 	return err
 }
 

@@ -28,19 +28,19 @@ type child struct {
 	exited chan struct{}
 }
 
-func startChild(argv []string, isAgent bool) (*child, error) {
+func startChild(argv, env []string, isAgent bool) (*child, error) {
 	theirIn, out, errIn := os.Pipe()
 	in, theirOut, errOut := os.Pipe()
 	defer theirIn.Close()
 	defer theirOut.Close()
 	c := &child{conn: wire.Pipes{In: in, Out: out}, cmd: exec.Command(argv[0], argv[1:]...), exited: make(chan struct{})}
+	c.cmd.Env = env
 	c.cmd.Stdin, c.cmd.Stdout, c.cmd.Stderr = theirIn, theirOut, &c.said
 	c.cmd.WaitDelay = 200 * time.Millisecond // a ControlPersist master may keep stderr open
 	// With no terminal the child cannot prompt, even for a jump host, and Ctrl-C
 	// reaches only us.
 	c.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if !isAgent {
-		c.cmd.Env = append(os.Environ(), "SSH_ASKPASS_REQUIRE=never")
 		dieWithParent(c.cmd.SysProcAttr)
 	}
 

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -74,7 +76,7 @@ func (h *host) start(ctx context.Context) (*child, error) {
 		if !h.local {
 			argv = sshCommand(h.share.Host, h.run.job.LostAfter, bootstrap.Command(nonce))
 		}
-		child, err := startChild(argv, h.local)
+		child, err := startChild(argv, h.childEnv(), h.local)
 		if err != nil {
 			return nil, err
 		}
@@ -94,6 +96,17 @@ func (h *host) start(ctx context.Context) (*child, error) {
 		}
 		return nil, h.explainStart(err, child)
 	}
+}
+
+// childEnv is the environment of ssh, or of a local agent and so of its ranks.
+func (h *host) childEnv() []string {
+	switch {
+	case !h.local:
+		return append(os.Environ(), "SSH_ASKPASS_REQUIRE=never")
+	case h.run.plan.Program == wire.FromAgent && !h.run.plan.Caller:
+		return slices.DeleteFunc(os.Environ(), IsCredential)
+	}
+	return os.Environ()
 }
 
 func (h *host) ranks() string {
@@ -153,6 +166,9 @@ func (h *host) converse(ctx context.Context) (done, silent bool) {
 	plan := h.run.plan
 	plan.Host, plan.First, plan.Count = h.share.Host.Name, h.share.First, h.share.Count
 	plan.Local = h.local
+	if plan.First == 0 {
+		plan.Rank0Env = h.run.rank0Env
+	}
 	if h.local && plan.Program != wire.FromAgent {
 		plan.Program = wire.FromHost
 	}

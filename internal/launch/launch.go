@@ -17,7 +17,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -36,7 +35,9 @@ type Job struct {
 	Args   []string         // the program and its arguments
 	// Env holds NAME=VALUE, or NAME to pass this process's value. Local ranks
 	// inherit every variable, and remote ones those of goclust and Hugging Face.
+	// Only the local ranks of another program than Self inherit credentials.
 	Env       []string
+	Rank0Env  []string      // NAME=VALUE for rank 0 alone, unless Env has that name
 	Binaries  []string      // builds of the running binary for other platforms
 	LostAfter time.Duration // how long a host may be silent
 
@@ -102,6 +103,7 @@ func newRun(job Job) (*run, error) {
 		LostAfter: job.LostAfter,
 	}}
 	r.program, r.plan.Program = locate(job.Args[0], self)
+	r.rank0Env = without(job.Rank0Env, env)
 	r.plan.OneHost = true
 	isLocal := localNames()
 	for _, share := range job.Shares {
@@ -128,40 +130,15 @@ func locate(name, self string) (ours string, source wire.Source) {
 	return ours, wire.FromHostOrLauncher
 }
 
+// IsSelf reports whether a program's name means the running binary.
+func IsSelf(name string) bool {
+	self, _ := os.Executable() // no file is the same as ""
+	_, source := locate(name, self)
+	return source == wire.FromAgent
+}
+
 func sameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
-// forwardedEnv returns the variables that every host adds to its own.
-func forwardedEnv(environ, asked []string) ([]string, error) {
-	ours := []string{
-		jobenv.Rank, jobenv.Size, jobenv.LocalRank, jobenv.LocalSize,
-		jobenv.Secret, jobenv.Host, jobenv.Addr, jobenv.ListenFD, jobenv.Agent, jobenv.Outer,
-	}
-	var env []string
-	for _, variable := range environ {
-		name, _, _ := strings.Cut(variable, "=")
-		if (strings.HasPrefix(name, "GOCLUST_") || strings.HasPrefix(name, "HF_")) && !slices.Contains(ours, name) {
-			env = append(env, variable)
-		}
-	}
-	for _, variable := range asked {
-		name, _, hasValue := strings.Cut(variable, "=")
-		switch {
-		case name == "":
-			return nil, errors.New("-x needs NAME or NAME=VALUE")
-		case slices.Contains(ours, name):
-			return nil, fmt.Errorf("-x %s: the launcher sets this variable itself; leave it out", name)
-		case !hasValue:
-			i := slices.IndexFunc(environ, func(v string) bool { return strings.HasPrefix(v, name+"=") })
-			if i < 0 {
-				return nil, fmt.Errorf("-x %s: this variable is not set; export it, or write -x %[1]s=VALUE", name)
-			}
-			variable = environ[i]
-		}
-		env = append(env, variable)
-	}
-	return env, nil
 }

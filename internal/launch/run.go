@@ -33,13 +33,14 @@ const (
 // run is one launch of a job. Hosts have a goroutine each, and send events to the
 // one that decides.
 type run struct {
-	job     Job
-	plan    wire.Plan // what all hosts share
-	self    string    // the path of the running binary
-	program string    // the path of the job's program here, if it is here
-	shelf   bootstrap.Shelf
-	stdio   *stdio
-	caller  *Caller // nil unless this process is rank 0
+	job      Job
+	plan     wire.Plan // what all hosts share
+	rank0Env []string
+	self     string // the path of the running binary
+	program  string // the path of the job's program here, if it is here
+	shelf    bootstrap.Shelf
+	stdio    *stdio
+	caller   *Caller // nil unless this process is rank 0
 
 	hosts   []*host
 	events  chan event

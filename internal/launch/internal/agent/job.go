@@ -144,6 +144,11 @@ func (j *job) start(local int, addr string) error {
 	os.Setenv(jobenv.LocalRank, strconv.Itoa(local))
 	env := os.Environ()
 	if rank == 0 {
+		for _, variable := range j.plan.Rank0Env {
+			name, _, _ := strings.Cut(variable, "=")
+			env = slices.DeleteFunc(env, func(own string) bool { return strings.HasPrefix(own, name+"=") })
+			env = append(env, variable)
+		}
 		env = append(env, jobenv.ListenFD+"="+strconv.Itoa(len(files)))
 		files = append(files, j.listener)
 	}

@@ -38,6 +38,7 @@ type Plan struct {
 	Args         []string
 	Program      Source
 	Env          []string
+	Rank0Env     []string // sent only to that rank's host
 	Dir          string
 	OneHost      bool // rank 0 listens on loopback
 	Caller       bool // rank 0 is the launcher's own process, which no agent starts

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/goclust/goclust/internal/launch"
+)
+
+// Any user of a host can read the arguments of its processes, but not their
+// variables. So where a rank's argument would be private, it gets a stand-in, and
+// rank 0 alone gets a variable with the argument.
+
+const (
+	// standIn is no flag, so a goclust that does not know it fails rather than going without.
+	standIn         = "--private-argument-"
+	privateVariable = "GOCLUST_PRIVATE_ARGUMENT_"
+)
+
+// privateFlags hold keys or the user's text, by command. Only rank 0 reads them.
+var privateFlags = map[string][]string{
+	"generate": {"prompt", "stop"},
+	"chat":     {"system", "stop"},
+	"serve":    {"api-key"},
+}
+
+// keepPrivate gives the job's keys, tokens and text to rank 0 alone, and only
+// those that it may need.
+func keepPrivate(c *cli.Context, job *launch.Job) {
+	command, start := findOwnCommand(c, job.Args)
+	// Any other program may run the engine, or a server.
+	isOwn := command != nil && start == 2 && command.Name != "launch"
+	namesHub := func(text string) bool { return strings.HasPrefix(text, "hf:") || strings.Contains(text, "=hf:") }
+	downloads := slices.ContainsFunc(slices.Concat(job.Args, job.Env, os.Environ()), namesHub)
+	for _, variable := range os.Environ() {
+		isKey := strings.HasPrefix(variable, apiKeyVariable+"=")
+		if launch.IsCredential(variable) && (!isOwn || isKey && command.Name == "serve" || !isKey && downloads) {
+			job.Rank0Env = append(job.Rank0Env, variable)
+		}
+	}
+	if command == nil {
+		return
+	}
+	job.Args = slices.Clone(job.Args)
+	for _, i := range privateArgs(command, job.Args[start:]) {
+		number := strconv.Itoa(i)
+		job.Rank0Env = append(job.Rank0Env, privateVariable+number+"="+job.Args[start+i])
+		job.Args[start+i] = standIn + number
+	}
+}
+
+// findOwnCommand returns the command of ours that args run, perhaps through a
+// wrapper such as numactl, and where its arguments start.
+func findOwnCommand(c *cli.Context, args []string) (command *cli.Command, start int) {
+	for i := 1; i < len(args); i++ {
+		command = c.App.Command(args[i])
+		if command != nil && (filepath.Base(args[i-1]) == launch.Self || launch.IsSelf(args[i-1])) {
+			return command, i + 1
+		}
+	}
+	return nil, 0
+}
+
+// privateArgs returns the places of a command's private flags and their values.
+func privateArgs(command *cli.Command, args []string) (places []int) {
+	isPrivate := func(flag cli.Flag) bool {
+		return flag != nil && slices.Contains(privateFlags[command.Name], flag.Names()[0])
+	}
+	hide := func(from, to int) {
+		for i := from; i < to; i++ {
+			places = append(places, i)
+		}
+	}
+	uses, rest := scanFlags(command, args)
+	for _, use := range uses {
+		if isPrivate(use.flag) {
+			hide(use.from, use.to)
+		}
+	}
+	// Rank 0 will refuse the rest. It may hold a key after a misspelt flag, or text that lacks its quotes.
+	if slices.ContainsFunc(args, func(arg string) bool {
+		flag, _, _ := lookUpFlag(command, arg)
+		return isPrivate(flag)
+	}) {
+		hide(rest, len(args))
+	}
+	return places
+}
+
+// restorePrivate undoes keepPrivate on rank 0, and drops the stand-ins on other ranks.
+func restorePrivate(args []string) (restored []string, err error) {
+	for _, arg := range args {
+		number, isStandIn := strings.CutPrefix(arg, standIn)
+		if !isStandIn {
+			restored = append(restored, arg)
+			continue
+		}
+		value, given := os.LookupEnv(privateVariable + number)
+		os.Unsetenv(privateVariable + number)
+		switch {
+		case given:
+			restored = append(restored, value)
+		case ownPlace().Rank == 0:
+			return nil, fmt.Errorf("rank 0 gets its prompt and keys in the variables %s*, which were cleared on the way; "+
+				"have the program that starts goclust pass them on", privateVariable)
+		}
+	}
+	return restored, nil
+}
