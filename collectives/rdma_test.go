@@ -5,6 +5,7 @@ package collectives_test
 import (
 	"testing"
 
+	"github.com/goclust/goclust/internal/jobenv"
 	"github.com/goclust/goclust/internal/override"
 	"github.com/goclust/goclust/internal/softroce"
 	_ "github.com/goclust/goclust/transport/rdma"
@@ -16,6 +17,8 @@ func TestRDMAMatchesSerialReference(t *testing.T) {
 	placed := setup{"rdma with no eager sends", []string{"rdma"}, override.Settings{NoEager: true}}
 	mixed := setup{"shm and rdma", []string{"shm", "rdma"}, override.Settings{Host: twoHosts}}
 	softroce.Weather(t, func(t *testing.T, rough bool) {
+		eager.run(t, 3, tryAll(7, 1, 70_001))
+		t.Setenv(jobenv.Plaintext, "1") // the cards now move the rest themselves
 		for n := 2; n <= 4; n++ {
 			eager.run(t, n, tryAll(8, 1, 20_001))
 		}

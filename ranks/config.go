@@ -47,8 +47,8 @@ type Config struct {
 	Rank, Size int
 
 	// Transport says how ranks may reach each other (GOCLUST_LINKS,
-	// GOCLUST_INTERFACE, GOCLUST_PORTS, GOCLUST_ENCRYPT, GOCLUST_COMPRESS,
-	// GOCLUST_RDMA).
+	// GOCLUST_INTERFACE, GOCLUST_PORTS, GOCLUST_PLAINTEXT, GOCLUST_ENCRYPT,
+	// GOCLUST_COMPRESS, GOCLUST_RDMA).
 	Transport transport.Config
 
 	// StallAfter is how long a call waits before the job logs who waits for whom
@@ -63,8 +63,8 @@ type Config struct {
 	// (GOCLUST_LOST_AFTER, by default 8s). One that only computes is not silent.
 	LostAfter time.Duration
 
-	// Logger receives warnings of stalls, and of RDMA that cannot be used.
-	// The default is [slog.Default].
+	// Logger receives warnings of stalls, and of RDMA that cannot be used or is
+	// slowed by encryption. The default is [slog.Default].
 	Logger *slog.Logger
 
 	_ [0]func()
@@ -96,7 +96,8 @@ func (cfg Config) resolved() (Config, scheduler.Place, error) {
 
 	s, err := cfg.settings().Filled(os.Getenv)
 	t := &cfg.Transport
-	t.Links, t.Interface, t.Ports, t.Encrypt, t.Compress, t.RDMA = s.Links, s.Interface, s.Ports, s.Encrypt, s.Compress, s.RDMA
+	t.Links, t.Interface, t.Ports, t.Compress, t.RDMA = s.Links, s.Interface, s.Ports, s.Compress, s.RDMA
+	t.Plaintext, t.Encrypt = s.Plaintext, s.Encrypt
 	cfg.StallAfter = cmp.Or(s.StallAfter, jobenv.DefaultStallAfter)
 	cfg.StallTimeout = s.StallTimeout
 	cfg.LostAfter = cmp.Or(s.LostAfter, jobenv.DefaultLostAfter)
@@ -106,7 +107,7 @@ func (cfg Config) resolved() (Config, scheduler.Place, error) {
 func (cfg Config) settings() jobenv.Settings {
 	t := cfg.Transport
 	return jobenv.Settings{
-		Links: t.Links, Interface: t.Interface, Ports: t.Ports, Encrypt: t.Encrypt, Compress: t.Compress, RDMA: t.RDMA,
+		Links: t.Links, Interface: t.Interface, Ports: t.Ports, Plaintext: t.Plaintext, Encrypt: t.Encrypt, Compress: t.Compress, RDMA: t.RDMA,
 		StallAfter: cfg.StallAfter, StallTimeout: cfg.StallTimeout, LostAfter: cfg.LostAfter,
 	}
 }

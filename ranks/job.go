@@ -71,6 +71,7 @@ func (j *job) start(cfg Config, roster control.Roster, overrides override.Settin
 			return err
 		}
 		j.warnOfHostsWithoutRDMA(cfg.Logger)
+		j.noteEncryptedRDMA(cfg.Logger)
 		j.control.Watch(control.Hooks{Hear: j.hear, Snapshot: j.watchdog.snapshot, Dial: j.endpoint.DialControl})
 	}
 	j.watchdog.start(j.life, roster.Job)

@@ -11,8 +11,9 @@ import (
 )
 
 // Register says that buf, or parts of it, will be sent or received again and
-// again. The rdma link then has the network card read and write it in place,
-// where it would otherwise copy. Other links ignore it, and it costs them nothing.
+// again. Under transport.Config.Plaintext, the rdma link then has the network card
+// read and write it in place, where it would otherwise copy. Other links ignore
+// it, and it costs them nothing.
 //
 // buf stays in memory until release is called. Call that once no call uses buf
 // and, if buf does not come from Go's heap, before unmapping it.
@@ -36,6 +37,14 @@ func (j *job) warnOfHostsWithoutRDMA(logger *slog.Logger) {
 			j.warnOfFallback(logger, peer)
 			return
 		}
+	}
+}
+
+// noteEncryptedRDMA has rank 0 say what the default costs, for the whole job.
+func (j *job) noteEncryptedRDMA(logger *slog.Logger) {
+	if j.rank == 0 && j.endpoint.EncryptsRDMA() {
+		logger.InfoContext(j.life, "data on rdma is encrypted, which holds each rank to the few GB/s that one core can encrypt; "+
+			"on a fabric that you trust, --plaintext (GOCLUST_PLAINTEXT=1) lets the cards move it at their own speed, and without copies")
 	}
 }
 

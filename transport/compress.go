@@ -11,38 +11,53 @@ import (
 	"github.com/goclust/goclust/transport/internal/pieces"
 )
 
-// maxRaw bounds a record that is not compressed.
-const maxRaw = 4 << 20
+const (
+	// maxRaw bounds a record that is not compressed.
+	maxRaw = 4 << 20
+
+	// A padded record has one of paddedSizes lengths, at least leastPadding apart.
+	paddedSizes  = 32
+	leastPadding = 512
+)
 
 // recordHeader is the block that leads each record of a compressedConn.
 type recordHeader struct {
-	method        codec.Method
-	plain, packed int // its lengths; packed is before padding, and 0 if it is raw
+	method codec.Method
+	plain  int
+	packed int // 0 if it is raw
+	stored int // packed with its padding
 }
 
 func (h recordHeader) encode(b []byte) {
 	b[0] = byte(h.method)
 	binary.LittleEndian.PutUint32(b[4:], uint32(h.plain))
 	binary.LittleEndian.PutUint32(b[8:], uint32(h.packed))
+	binary.LittleEndian.PutUint32(b[12:], uint32(h.stored))
 }
 
 func decodeRecordHeader(b []byte) (recordHeader, error) {
-	h := recordHeader{codec.Method(b[0]), int(binary.LittleEndian.Uint32(b[4:])), int(binary.LittleEndian.Uint32(b[8:]))}
+	length := func(at int) int { return int(binary.LittleEndian.Uint32(b[at:])) }
+	h := recordHeader{codec.Method(b[0]), length(4), length(8), length(12)}
 	limit := codec.MaxRecord
 	if h.method == codec.Raw {
 		limit = maxRaw
 	}
-	if h.plain <= 0 || h.plain > limit || h.plain%wire.Block != 0 || h.packed < 0 || h.packed >= h.plain {
+	if h.plain <= 0 || h.plain > limit || (h.plain|h.stored)%wire.Block != 0 || h.packed < 0 || h.packed > h.stored || h.stored >= h.plain {
 		return h, fmt.Errorf("bad compressed frame of %d bytes packed in %d", h.plain, h.packed)
 	}
 	return h, nil
 }
 
-// compressedConn compresses the records that its thrift picks. The others pass
+// compressedConn compresses the records that its compressionPolicy picks. The others pass
 // to and from the Conn below without a copy.
 type compressedConn struct {
 	link.Conn
-	thrift thrift
+	policy compressionPolicy
+
+	// Encryption does not hide a record's length. Padding leaves that a few bits.
+	// Dictionary coding would let someone who can put data beside a secret guess it
+	// piece by piece.
+	padded, dictionary bool
 
 	header          [wire.Block]byte
 	headerLeft      int // of a raw record on its way out
@@ -84,11 +99,11 @@ func (c *compressedConn) Write(bufs [][]byte) (int, error) {
 // begin starts a record with some of the n bytes in bufs.
 func (c *compressedConn) begin(bufs [][]byte, n int) {
 	if n = min(n, maxRaw); n >= codec.MinRecord {
-		if !c.thrift.fast() {
+		if !c.policy.fast() {
 			// Equal parts leave no scrap that is too short to compress.
 			n = wire.Padded(n / ((n-1)/codec.MaxRecord + 1))
 		}
-		if c.thrift.tries(n) && c.pack(bufs, min(n, codec.MaxRecord)) {
+		if c.policy.tries(n) && c.pack(bufs, min(n, codec.MaxRecord)) {
 			return
 		}
 	}
@@ -101,18 +116,30 @@ func (c *compressedConn) pack(bufs [][]byte, n int) bool {
 	start := time.Now()
 	c.plain = sized(c.plain, n)
 	pieces.Gather(c.plain, bufs, 0)
-	h := recordHeader{method: codec.Choose(c.plain), plain: n, packed: n}
+	h := recordHeader{method: codec.Choose(c.plain, c.dictionary), plain: n, packed: n}
 	if h.method != codec.Raw {
 		c.outgoing = sized(c.outgoing, wire.Block+wire.Padded(codec.Bound(n)))
 		h.packed = codec.Encode(h.method, c.outgoing[wire.Block:], c.plain)
 	}
-	size := wire.Padded(h.packed)
-	if c.thrift.learn(n, n-size, time.Since(start)); size >= n {
+	h.stored = c.storedSize(h.packed, n)
+	c.policy.learn(n, n-h.stored, time.Since(start))
+	if h.stored >= n {
 		return false
 	}
 	h.encode(c.outgoing)
-	c.out = outRecord{[1][]byte{c.outgoing[:wire.Block+size]}, n}
+	record := c.outgoing[:wire.Block+h.stored]
+	clear(record[wire.Block+h.packed:])
+	c.out = outRecord{[1][]byte{record}, n}
 	return true
+}
+
+// storedSize returns what a record of n bytes takes on the link, once packed.
+func (c *compressedConn) storedSize(packed, n int) int {
+	step := wire.Block
+	if c.padded {
+		step = wire.Padded(max(n/paddedSizes, leastPadding))
+	}
+	return (packed + step - 1) / step * step
 }
 
 // advance reads on, as far as the next bytes for the caller. It reports whether
@@ -134,7 +161,7 @@ func (c *compressedConn) advance() (raw bool, err error) {
 	if c.in.method == codec.Raw {
 		return true, nil
 	}
-	if whole, err := fill(&c.incoming, wire.Padded(c.in.packed), c.Conn); !whole {
+	if whole, err := fill(&c.incoming, c.in.stored, c.Conn); !whole {
 		return false, err
 	}
 	c.memory = sized(c.memory, c.in.plain)

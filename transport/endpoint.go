@@ -2,6 +2,7 @@ package transport
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"net/netip"
@@ -28,6 +29,7 @@ type endpoint struct {
 
 	job        link.Job
 	identity   handshake.Identity
+	tlsConfig  func() (*tls.Config, error)
 	deliver    func(peer int, conn link.Conn, err error)
 	neighbours int // other ranks in the same Memory
 	peers      []peerState
@@ -52,7 +54,7 @@ func newEndpoint(cfg Config) (link.Endpoint, error) {
 }
 
 func (e *endpoint) Listen(ctx context.Context, host string, loopbackOnly bool, reserved ...int) (link.Offer, error) {
-	offer := link.Offer{Host: host, Links: e.cfg.Links, Encrypt: e.cfg.Encrypt, Compress: e.cfg.Compress}
+	offer := link.Offer{Host: host, Links: e.cfg.Links, Plaintext: e.cfg.Plaintext, Encrypt: e.cfg.Encrypt, Compress: e.cfg.Compress, NoAES: !hasAES}
 	if slices.Contains(offer.Links, "shm") {
 		offer.Memory = memfd.Domain()
 	}
@@ -91,6 +93,7 @@ func (e *endpoint) Serve(job link.Job, deliver func(peer int, conn link.Conn, er
 		}
 	}
 	e.identity = handshake.Identity{Secret: job.Secret, Job: job.ID, Rank: job.Rank}
+	e.tlsConfig = sync.OnceValues(func() (*tls.Config, error) { return handshake.TLS(job.Secret) })
 	e.peers = make([]peerState, len(job.Offers))
 	e.wg.Go(func() { handshake.Serve(e.listener, e.admit) })
 	return nil

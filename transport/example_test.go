@@ -9,13 +9,12 @@ import (
 	"github.com/goclust/goclust/transport"
 )
 
-// Between hosts, this job uses only encrypted TCP, on ports that a firewall leaves open.
+// Between hosts, this job uses only TCP, on ports that a firewall leaves open.
 func ExampleConfig() {
 	ctx := context.Background()
 	c, err := ranks.Join(ctx, &ranks.Config{Transport: transport.Config{
-		Links:   []string{"shm", "tcp"},
-		Ports:   "7000-7099",
-		Encrypt: true,
+		Links: []string{"shm", "tcp"},
+		Ports: "7000-7099",
 	}})
 	if err != nil {
 		log.Fatal(err)

@@ -47,32 +47,32 @@ func (e *endpoint) open(peer int, conn net.Conn, relayed bool) (link.Conn, error
 // openStream opens tcp or mux, with encryption over it and compression over that.
 func (e *endpoint) openStream(peer int, conn net.Conn, name string) (opened link.Conn, err error) {
 	ours, theirs := e.offer(), e.job.Offers[peer]
-	lower, encrypt := e.job.Rank < peer, ours.Encrypt || theirs.Encrypt
-	var out, in key
+	encrypt := encrypts(ours, theirs, name)
+	var agreed ciphers
 	if encrypt {
-		if out, in, err = agreeKeys(e.ctx, conn, e.job.Secret, lower); err != nil {
+		if agreed, err = e.agreeCiphers(peer, conn); err != nil {
 			return nil, err
 		}
 	}
-	var saver thrift
+	var policy compressionPolicy
 	if name == "tcp" {
 		s, err := openTCP(conn)
 		if err != nil {
 			return nil, err
 		}
-		opened, saver.gauge = s, s.speed
-	} else if opened, err = openMux(e.ctx, conn, lower); err != nil {
+		opened, policy.gauge = s, s.speed
+	} else if opened, err = openMux(e.ctx, conn, e.job.Rank < peer); err != nil {
 		return nil, err
 	}
 	if encrypt {
-		opened = newSealedConn(opened, out, in)
+		opened = newSealedConn(opened, agreed)
 	}
-	// Only tcp can measure its speed. Under encryption, the lengths of compressed
-	// records would tell an eavesdropper something of the data.
-	mayPay := name == "tcp" && !encrypt && ours.Host != theirs.Host && (!onLoopback(ours) || !onLoopback(theirs))
+	// Only tcp can measure its speed.
+	mayPay := name == "tcp" && !staysOnHost(ours, theirs) && (!onLoopback(ours) || !onLoopback(theirs))
 	wishes := []string{ours.Compress, theirs.Compress}
-	if saver.always = slices.Contains(wishes, "on"); (saver.always || mayPay) && !slices.Contains(wishes, "off") {
-		opened = &compressedConn{Conn: opened, thrift: saver}
+	policy.always = slices.Contains(wishes, "on")
+	if (policy.always || mayPay) && !slices.Contains(wishes, "off") {
+		opened = &compressedConn{Conn: opened, policy: policy, padded: encrypt, dictionary: policy.always || !encrypt}
 	}
 	if name == "mux" {
 		opened = pumpedConn{opened, conn}

@@ -70,7 +70,7 @@ func (e *endpoint) Fallback(peer int) string {
 
 // openRDMA returns no Conn and no error if the pair must try another link, for
 // which conn is then free.
-func (e *endpoint) openRDMA(peer int, conn net.Conn) (opened link.Conn, err error) {
+func (e *endpoint) openRDMA(peer int, conn net.Conn) (_ link.Conn, err error) {
 	ours, theirs := e.offer(), e.job.Offers[peer]
 	pair := fabric.Pair{Name: e.name(e.job.Rank), Lower: e.job.Rank < peer, Patience: cmp.Or(e.job.LostAfter, handshake.Timeout)}
 	for rank, other := range e.job.Offers {
@@ -81,14 +81,14 @@ func (e *endpoint) openRDMA(peer int, conn net.Conn) (opened link.Conn, err erro
 			pair.Peers++
 		}
 	}
-	encrypt := ours.Encrypt || theirs.Encrypt
-	var out, in key
+	encrypt := encrypts(ours, theirs, "rdma")
+	var agreed ciphers
 	if encrypt {
-		if out, in, err = agreeKeys(e.ctx, conn, e.job.Secret, pair.Lower); err != nil {
+		if agreed, err = e.agreeCiphers(peer, conn); err != nil {
 			return nil, err
 		}
 	}
-	opened, err = e.adapter.Connect(e.ctx, conn.(*net.TCPConn), pair)
+	card, err := e.adapter.Connect(e.ctx, conn.(*net.TCPConn), pair)
 	if refusal, ok := errors.AsType[*fabric.Refusal](err); ok {
 		e.peers[peer].refusal.Store(&refusal.Reason)
 		return nil, nil
@@ -96,8 +96,26 @@ func (e *endpoint) openRDMA(peer int, conn net.Conn) (opened link.Conn, err erro
 		return nil, err
 	}
 	if encrypt {
-		// This also hides the methods by which a card would reach the callers' memory.
-		opened = newSealedConn(opened, out, in)
+		return sealedRDMA{newSealedConn(card, agreed), card}, nil
 	}
-	return opened, nil
+	return card, nil
+}
+
+// sealedRDMA hides the methods by which a card would reach the callers' memory.
+type sealedRDMA struct {
+	*sealedConn
+	card fabric.Link
+}
+
+// Ready is Watch for a caller that will not sleep.
+func (c sealedRDMA) Ready(write bool) bool { return c.buffered() || c.card.Ready(write) }
+
+func (e *endpoint) EncryptsRDMA() bool {
+	// The ranks of a job seldom differ in their settings, so one is set against the rest.
+	offers := e.job.Offers
+	first := slices.IndexFunc(offers, func(o link.Offer) bool { return o.RDMA })
+	return first >= 0 && slices.ContainsFunc(offers[first+1:], func(other link.Offer) bool {
+		one := offers[first]
+		return choose(one, other) == "rdma" && encrypts(one, other, "rdma") && !one.Encrypt && !other.Encrypt
+	})
 }

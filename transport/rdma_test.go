@@ -12,7 +12,7 @@ import (
 func TestRDMAConformance(t *testing.T) {
 	softroce.Need(t)
 	testConformance(t, map[string]Config{
-		"rdma":           {Links: []string{"rdma"}},
-		"rdma encrypted": {Links: []string{"rdma"}, Encrypt: true},
+		"rdma":           {Links: []string{"rdma"}, Plaintext: true},
+		"rdma encrypted": {Links: []string{"rdma"}},
 	})
 }

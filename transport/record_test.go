@@ -2,7 +2,9 @@ package transport
 
 import (
 	"bytes"
-	"errors"
+	"encoding/binary"
+	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -27,10 +29,8 @@ func (c *tape) Read(p []byte) (int, error)    { return readByPeek(c, p) }
 func (c *tape) Watch(bool) (int, int16, bool) { return -1, 0, len(c.bytes) > 0 }
 func (*tape) Close() error                    { return nil }
 
-func sealed(below link.Conn) link.Conn { return newSealedConn(below, key{1}, key{1}) }
-
 func compressed(below link.Conn) link.Conn {
-	return &compressedConn{Conn: below, thrift: thrift{always: true}}
+	return &compressedConn{Conn: below, policy: compressionPolicy{always: true}, dictionary: true}
 }
 
 // record returns what a layer makes of data.
@@ -55,75 +55,67 @@ func replay(layer func(link.Conn) link.Conn, stream []byte) (data []byte, err er
 	}
 }
 
-var secretText = bytes.Repeat([]byte("a private prompt"), 16)
-
-func TestEitherRankCanAskForEncryption(t *testing.T) {
-	for _, name := range []string{"tcp", "mux"} {
-		p := newPair(t, Config{Links: []string{name}}, func(job *link.Job) { job.Offers[1].Encrypt = true })
-		a, b := p.connect(t, 0)
-		if pumped, ok := b.(pumpedConn); ok {
-			b = pumped.Conn
-		}
-		below := b.(*sealedConn).Conn
-		_, err := a.Write([][]byte{secretText})
-		must(t, err)
-		var overheard []byte
-		for len(overheard) == 0 {
-			sleep(below, nil)
-			overheard, err = below.Peek(1)
-			must(t, err)
-		}
-		if s := b.(*sealedConn); bytes.Contains(overheard, secretText[:8]) || s.sealer.key == s.opener.key {
-			t.Errorf("%s carried %q, or has one key for both ways", name, overheard)
-		}
-	}
-}
-
-func TestChangedRecordsDoNotOpen(t *testing.T) {
-	stream := record(sealed, secretText)
-	for i := range stream {
-		changed := slices.Concat(stream, make([]byte, maxSealed)) // enough for any length
-		changed[i] ^= 0x40
-		if data, err := replay(sealed, changed); len(data) > 0 || !errors.Is(err, errForged) {
-			t.Fatalf("with byte %d changed, got %q, %v", i, data, err)
-		}
-	}
-	if data, err := replay(sealed, slices.Concat(stream, stream)); !bytes.Equal(data, secretText) || !errors.Is(err, errForged) {
-		t.Errorf("a repeated record gave %q, %v", data, err)
-	}
-}
-
-func TestKeyChangesBeforeItWearsOut(t *testing.T) {
-	c := sealed(new(tape)).(*sealedConn)
-	carry(t, c, c, 1, wire.Block)
-	c.sealer.records, c.opener.records = recordsPerKey, recordsPerKey
-	for range 2 {
-		carry(t, c, c, 2, wire.Block)
-	}
-	if c.sealer.key == (key{1}) {
-		t.Error("it kept the key")
-	}
-}
-
 func TestCompressionIsSetUpWhereItMayPay(t *testing.T) {
-	remote := func(job *link.Job) { job.Offers[1].Host, job.Offers[1].Bound = "there", false }
+	type setup struct{ compressed, padded, dictionary bool }
 	for name, tc := range map[string]struct {
 		cfg    Config
 		change func(*link.Job)
-		want   bool
+		want   setup
 	}{
-		"between hosts": {Config{}, remote, true},
-		"on loopback":   {Config{}, func(job *link.Job) { job.Offers[1].Host = "there" }, false},
-		"encrypted":     {Config{Encrypt: true}, remote, false},
-		"off":           {Config{Compress: "off"}, remote, false},
-		"on for one":    {Config{Links: []string{"tcp"}}, func(job *link.Job) { job.Offers[0].Compress = "on" }, true},
-		"off for one":   {Config{Links: []string{"tcp"}, Compress: "on"}, func(job *link.Job) { job.Offers[0].Compress = "off" }, false},
+		"between hosts":    {Config{}, twoHosts, setup{true, true, false}},
+		"on between hosts": {Config{Compress: "on"}, twoHosts, setup{true, true, true}},
+		"in plaintext":     {Config{Plaintext: true}, twoHosts, setup{true, false, true}},
+		"on loopback":      {Config{}, func(job *link.Job) { job.Offers[1].Host = "there" }, setup{}},
+		"off":              {Config{Compress: "off"}, twoHosts, setup{}},
+		"on for one":       {Config{Links: []string{"tcp"}}, func(job *link.Job) { job.Offers[0].Compress = "on" }, setup{true, false, true}},
+		"off for one":      {Config{Links: []string{"tcp"}, Compress: "on"}, func(job *link.Job) { job.Offers[0].Compress = "off" }, setup{}},
 	} {
 		a, b := newPair(t, tc.cfg, tc.change).connect(t, 0)
-		if _, got := a.(*compressedConn); got != tc.want {
-			t.Errorf("%s: got %v", name, got)
+		var got setup
+		if c, ok := a.(*compressedConn); ok {
+			got = setup{true, c.padded, c.dictionary}
+		}
+		if got != tc.want {
+			t.Errorf("%s: got %+v", name, got)
 		}
 		carry(t, a, b, 1, 1<<20)
+	}
+}
+
+// private compresses as an encrypted link does by default.
+func private(below link.Conn) link.Conn {
+	return &compressedConn{Conn: below, policy: compressionPolicy{always: true}, padded: true}
+}
+
+func TestPaddedLengthsDoNotTellRowsOfFloatsApart(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	lengths := map[int]bool{}
+	for range 100 {
+		var row []byte
+		for range 8192 {
+			row = binary.LittleEndian.AppendUint16(row, uint16(math.Float32bits(float32(random.NormFloat64()))>>16))
+		}
+		stream := record(private, row)
+		if got, err := replay(private, stream); err != nil || !bytes.Equal(got, row) || len(stream) > len(row)*3/4 {
+			t.Fatalf("%d bytes came back from %d (%v)", len(got), len(stream), err)
+		}
+		lengths[len(stream)] = true
+	}
+	if len(lengths) > 2 {
+		t.Errorf("the rows took %v bytes", lengths)
+	}
+}
+
+func TestARightGuessOfASecretIsNoShorter(t *testing.T) {
+	secret, wrong := make([]byte, codec.MinRecord), make([]byte, codec.MinRecord)
+	fillRandomly(secret, 1, 4)
+	fillRandomly(wrong, 2, 4)
+	beside := func(guess []byte) []byte { return slices.Concat(secret, bytes.Repeat(guess, 7)) }
+	if right, other := len(record(private, beside(secret))), len(record(private, beside(wrong))); right != other {
+		t.Errorf("it took %d bytes, and a wrong one %d", right, other)
+	}
+	if right, other := len(record(compressed, beside(secret))), len(record(compressed, beside(wrong))); right >= other {
+		t.Errorf("even dictionary coding took %d bytes, and %d for a wrong one", right, other)
 	}
 }
 
@@ -139,13 +131,13 @@ func TestOnlyWhatShrinksIsCompressed(t *testing.T) {
 	}
 }
 
-func TestThriftCompressesWhereItPays(t *testing.T) {
+func TestPolicyCompressesWhereItPays(t *testing.T) {
 	const records, saved, took = 1000, codec.MaxRecord / 3, 200 * time.Microsecond
 	for speed, want := range map[float64][2]int{0: {0, 0}, 12e6: {records, records}, 300e6: {1, records / 25}, 3e9: {0, 0}} {
-		saver, tries := thrift{gauge: func(int) float64 { return speed }}, 0
+		policy, tries := compressionPolicy{gauge: func(int) float64 { return speed }}, 0
 		for range records {
-			if saver.tries(codec.MaxRecord) {
-				saver.learn(codec.MaxRecord, saved, took)
+			if policy.tries(codec.MaxRecord) {
+				policy.learn(codec.MaxRecord, saved, took)
 				tries++
 			}
 		}
@@ -155,30 +147,30 @@ func TestThriftCompressesWhereItPays(t *testing.T) {
 	}
 }
 
-func TestThriftMissesNothingAfterRandomDataOnASlowLink(t *testing.T) {
-	for _, saver := range []thrift{{always: true}, {gauge: func(int) float64 { return 12e6 }}} {
+func TestPolicyMissesNothingAfterRandomDataOnASlowLink(t *testing.T) {
+	for _, policy := range []compressionPolicy{{always: true}, {gauge: func(int) float64 { return 12e6 }}} {
 		for i := range 100 {
-			if !saver.tries(codec.MaxRecord) {
-				t.Fatalf("with always %v, record %d went by untried", saver.always, i)
+			if !policy.tries(codec.MaxRecord) {
+				t.Fatalf("with always %v, record %d went by untried", policy.always, i)
 			}
-			saver.learn(codec.MaxRecord, 0, 15*time.Microsecond)
+			policy.learn(codec.MaxRecord, 0, 15*time.Microsecond)
 		}
 	}
 }
 
-func TestThriftIgnoresSpikesAndGapsInItsReadings(t *testing.T) {
+func TestPolicyIgnoresSpikesAndGapsInItsReadings(t *testing.T) {
 	for want, readings := range map[bool][]float64{
 		true:  {12e6, 160e6, 160e6, 160e6, 9e6, 2e6, 900e6, 900e6, 11e6},
 		false: {3e9, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0},
 	} {
 		calls := 0
-		saver := thrift{gauge: func(int) float64 { calls++; return readings[min(calls, len(readings))-1] }}
+		policy := compressionPolicy{gauge: func(int) float64 { calls++; return readings[min(calls, len(readings))-1] }}
 		for i := range 1000 {
-			if saver.tries(codec.MaxRecord) != want {
+			if policy.tries(codec.MaxRecord) != want {
 				t.Fatalf("after %v, record %d: want a try to be %v", readings, i, want)
 			}
 			if want {
-				saver.learn(codec.MaxRecord, codec.MaxRecord/3, 400*time.Microsecond)
+				policy.learn(codec.MaxRecord, codec.MaxRecord/3, 400*time.Microsecond)
 			}
 		}
 	}
@@ -212,7 +204,7 @@ func FuzzRecords(f *testing.F) {
 		if data, _ := replay(compressed, stream); len(data)%wire.Block != 0 || len(data) > len(stream)/wire.Block*codec.MaxRecord {
 			t.Errorf("%d bytes inflated to %d", len(stream), len(data))
 		}
-		if data, _ := replay(sealed, stream); len(data) > 0 && !bytes.Equal(data, secretText) {
+		if data, _ := replay(sealed, stream); !bytes.HasPrefix(secretText, data) {
 			t.Errorf("it opened %q", data)
 		}
 	})

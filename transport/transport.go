@@ -35,14 +35,18 @@ type Config struct {
 	// port for each of its ranks, and rank 0's host one more.
 	Ports string
 
-	// Encrypt encrypts and authenticates the data that this rank exchanges over
-	// rdma, tcp and mux, whatever the other rank has set. With it, "auto" does not
-	// compress.
+	// Data between hosts is encrypted and authenticated. Plaintext turns that off
+	// for each pair in which both ranks set it.
+	Plaintext bool
+
+	// Encrypt also covers this rank's sockets within a host, and wins over the
+	// Plaintext of either rank.
 	Encrypt bool
 
 	// Compress says when data sent over tcp and mux is compressed, without loss:
 	// "auto" where the link is slow enough for that to save time, "on" whenever
-	// the data shrinks, or "off". Empty means "auto".
+	// the data shrinks, or "off". Empty means "auto". Only "on" looks for repeats
+	// in encrypted data, where their lengths could give away a secret.
 	Compress string
 
 	// RDMA overrides what the rdma link would choose. It is a comma-separated list

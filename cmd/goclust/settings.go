@@ -20,7 +20,8 @@ func settingFlags() []cli.Flag {
 		text(jobenv.Links, "all", "move data only over the links in `LIST`, such as shm,rdma,tcp,mux"),
 		text(jobenv.Interface, "all", "listen only on the interface or subnet `NAME`, such as eth0 or 10.0.0.0/24"),
 		text(jobenv.Ports, "any", "listen only on the ports in `RANGE`, such as 7000-7099"),
-		&cli.BoolFlag{Name: jobenv.Flag(jobenv.Encrypt), Usage: "encrypt data between hosts [$" + jobenv.Encrypt + "]"},
+		&cli.BoolFlag{Name: jobenv.Flag(jobenv.Plaintext), Usage: "on a network that you trust, do not encrypt data between hosts [$" + jobenv.Plaintext + "]"},
+		&cli.BoolFlag{Name: jobenv.Flag(jobenv.Encrypt), Usage: "encrypt data on sockets within a host too, whatever --plaintext says [$" + jobenv.Encrypt + "]"},
 		text(jobenv.Compress, "auto", "compress data between hosts `WHEN`: auto, on or off"),
 		text(jobenv.RDMA, "found by itself", "for RDMA, use the devices and settings in `LIST`, such as mlx5_0:1,gid=3,mtu=1024"),
 		text(jobenv.StallAfter, jobenv.DefaultStallAfter.String(), "say who waits for whom after this `DURATION`"),
@@ -62,5 +63,5 @@ func readSettings(c *cli.Context, given ...string) (jobenv.Settings, error) {
 }
 
 func transportConfig(s jobenv.Settings) transport.Config {
-	return transport.Config{Links: s.Links, Interface: s.Interface, Ports: s.Ports, Encrypt: s.Encrypt, Compress: s.Compress, RDMA: s.RDMA}
+	return transport.Config{Links: s.Links, Interface: s.Interface, Ports: s.Ports, Plaintext: s.Plaintext, Encrypt: s.Encrypt, Compress: s.Compress, RDMA: s.RDMA}
 }

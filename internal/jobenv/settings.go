@@ -15,6 +15,7 @@ const (
 	Links        = "GOCLUST_LINKS"
 	Interface    = "GOCLUST_INTERFACE"
 	Ports        = "GOCLUST_PORTS"
+	Plaintext    = "GOCLUST_PLAINTEXT"
 	Encrypt      = "GOCLUST_ENCRYPT"
 	Compress     = "GOCLUST_COMPRESS"
 	RDMA         = "GOCLUST_RDMA"
@@ -36,7 +37,7 @@ const (
 type Settings struct {
 	Links                               []string
 	Interface, Ports, Compress          string
-	Encrypt                             bool
+	Plaintext, Encrypt                  bool
 	StallAfter, StallTimeout, LostAfter time.Duration
 	RDMA                                string
 }
@@ -53,9 +54,11 @@ func (s Settings) Filled(getenv func(string) string) (Settings, error) {
 	s.RDMA = cmp.Or(s.RDMA, getenv(RDMA))
 
 	var err error
-	if text := getenv(Encrypt); !s.Encrypt && text != "" {
-		if s.Encrypt, err = strconv.ParseBool(text); err != nil {
-			return s, fmt.Errorf("%s is %q; give true or false", describe(Encrypt), text)
+	for variable, value := range map[string]*bool{Plaintext: &s.Plaintext, Encrypt: &s.Encrypt} {
+		if text := getenv(variable); !*value && text != "" {
+			if *value, err = strconv.ParseBool(text); err != nil {
+				return s, fmt.Errorf("%s is %q; give true or false", describe(variable), text)
+			}
 		}
 	}
 	for _, d := range s.durations() {
@@ -87,6 +90,7 @@ func (s Settings) Environ() []string {
 	add(s.Ports != "", Ports, s.Ports)
 	add(s.Compress != "", Compress, s.Compress)
 	add(s.RDMA != "", RDMA, s.RDMA)
+	add(s.Plaintext, Plaintext, true)
 	add(s.Encrypt, Encrypt, true)
 	for _, d := range s.durations() {
 		add(*d.value != 0, d.variable, *d.value)

@@ -41,6 +41,10 @@ type Endpoint interface {
 	// Config rules RDMA out, or if neither host has a device.
 	Fallback(peer int) string
 
+	// EncryptsRDMA reports whether some pair of the job expects to use the rdma
+	// link, and encrypts it only because that is the default.
+	EncryptsRDMA() bool
+
 	// Close stops listening and connecting. After it, deliver is not called again.
 	Close() error
 }
@@ -59,10 +63,13 @@ type Offer struct {
 	RDMA   bool   `json:",omitempty"`
 	NoRDMA string `json:",omitempty"`
 
+	// NoAES is set if its processor lacks instructions for AES-GCM.
+	NoAES bool `json:",omitempty"`
+
 	// These come from the rank's Config.
-	Links    []string
-	Encrypt  bool
-	Compress string
+	Links              []string
+	Plaintext, Encrypt bool `json:",omitempty"`
+	Compress           string
 }
 
 // Job is what a rank knows of the others once all have met.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/goclust/goclust/internal/jobenv"
 	"github.com/goclust/goclust/internal/softroce"
 	"github.com/goclust/goclust/ranks"
 	_ "github.com/goclust/goclust/transport/rdma"
@@ -16,6 +17,8 @@ var overRDMA = layout{name: "rdma", perHost: 100, links: []string{"rdma"}}
 
 func TestRDMARandomCalls(t *testing.T) {
 	softroce.Weather(t, func(t *testing.T, _ bool) {
+		overRDMA.run(t, 2, func(ctx context.Context, c *ranks.Comm) error { return randomAccess(ctx, c, 1) })
+		t.Setenv(jobenv.Plaintext, "1") // the cards now reach the windows themselves
 		for size := 2; size <= 4; size++ {
 			overRDMA.run(t, size, func(ctx context.Context, c *ranks.Comm) error {
 				return errors.Join(randomAccess(ctx, c, uint64(size)), swapInTurn(ctx, c))
@@ -40,6 +43,7 @@ func swapInTurn(ctx context.Context, c *ranks.Comm) error {
 
 func TestRDMAKeepsTheRules(t *testing.T) {
 	softroce.Need(t)
+	t.Setenv(jobenv.Plaintext, "1")
 	defer func(before []layout) { layouts = before }(layouts)
 	layouts = []layout{overRDMA}
 	t.Run("lengths", TestPartsStartZeroAndMayDifferInLength)

@@ -41,7 +41,7 @@ func inPair(t *testing.T, encrypt bool, f func(context.Context, *ranks.Comm, *li
 			return l, err
 		}
 	})
-	cfg := &ranks.Config{StallTimeout: time.Minute, Transport: transport.Config{Links: []string{"rdma"}, Encrypt: encrypt}}
+	cfg := &ranks.Config{StallTimeout: time.Minute, Transport: transport.Config{Links: []string{"rdma"}, Plaintext: !encrypt}}
 	rankstest.Run(t, 2, cfg, func(ctx context.Context, c *ranks.Comm) error {
 		if err := collectives.Barrier(ctx, c); err != nil {
 			return err

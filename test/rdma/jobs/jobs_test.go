@@ -71,6 +71,9 @@ func TestRDMAStoriesCrossTheWire(t *testing.T) {
 	if err != nil || got != want.Text {
 		t.Errorf("got %q, want %q: %v\n%s", got, want.Text, err, log)
 	}
+	if strings.Count(log, "--plaintext") != 1 {
+		t.Errorf("the job did not say once what encryption costs:\n%s", log)
+	}
 	// For each token, both ranks send 64 floats twice in each of 5 layers.
 	messages := want.N * 2 * 2 * 5
 	if t.Logf("%d tokens took %d packets and %d bytes", want.N, packets(), wire()); packets() < messages || wire() < messages*64*4 {
@@ -79,13 +82,15 @@ func TestRDMAStoriesCrossTheWire(t *testing.T) {
 }
 
 func TestRDMAUnderAnOrdinaryMemlockLimit(t *testing.T) {
+	t.Setenv("GOCLUST_PLAINTEXT", "1")
 	output, err := ordinary.launch(t, 4, "rdma", "outgrow")
-	if err != nil || strings.Count(output, "verified") != 4 {
+	if err != nil || strings.Count(output, "verified") != 4 || strings.Contains(output, "is encrypted") {
 		t.Errorf("%v:\n%s", err, output)
 	}
 }
 
 func TestRDMAWindowsNeedNoWorkOfTheTarget(t *testing.T) {
+	t.Setenv("GOCLUST_PLAINTEXT", "1")
 	if output, err := root.launch(t, 2, "rdma", "freeze"); err != nil || !strings.Contains(output, "verified") {
 		t.Errorf("%v:\n%s", err, output)
 	}
@@ -100,6 +105,7 @@ func TestRDMAAKilledPeerIsNamed(t *testing.T) {
 
 // The ranks are started by hand, since a launcher would kill the frozen one.
 func TestRDMAAFrozenPeerIsNamedAndShutOut(t *testing.T) {
+	t.Setenv("GOCLUST_PLAINTEXT", "1")
 	softroce.Need(t)
 	var outputs [3][]byte
 	var all sync.WaitGroup

@@ -61,7 +61,7 @@ func TestEveryMethodRestoresEveryKind(t *testing.T) {
 func TestSampleChoosesWell(t *testing.T) {
 	for kind, want := range kinds {
 		record := generate(kind, MaxRecord)
-		if m := Choose(record); m != want.method {
+		if m := Choose(record, true); m != want.method {
 			t.Errorf("%s: chose method %d, want %d", kind, m, want.method)
 		} else if m != Raw && float64(len(pack(m, record))) > MaxRecord/want.ratio {
 			t.Errorf("%s: %d bytes became %d, want a ratio of %v", kind, MaxRecord, len(pack(m, record)), want.ratio)
@@ -126,7 +126,7 @@ func BenchmarkCodec(b *testing.B) {
 				}
 			})
 		}
-		if run("choose", func() { Choose(record) }); m == Raw {
+		if run("choose", func() { Choose(record, true) }); m == Raw {
 			continue
 		}
 		packed, out := pack(m, record), make([]byte, Bound(MaxRecord))

@@ -22,15 +22,18 @@ const (
 )
 
 // Choose returns the method that suits a record, or Raw if none would gain much.
-func Choose(record []byte) Method {
+// It considers Repeats only if dictionary is set.
+func Choose(record []byte, dictionary bool) Method {
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
 	sample, step := s.planes[:0], len(record)/stretches&^(wire.Block-1)
 	for i := range stretches {
 		sample = append(sample, record[i*step:][:stretchSize]...)
 	}
-	repeats := float64(len(s2.Encode(s.planes[sampleSize:], sample))) / sampleSize //nolint:staticcheck // s2 is the wire format
-	planes := s.planesShare(sample)
+	repeats, planes := 1.0, s.planesShare(sample)
+	if dictionary {
+		repeats = float64(len(s2.Encode(s.planes[sampleSize:], sample))) / sampleSize //nolint:staticcheck // s2 is the wire format
+	}
 	switch {
 	case min(repeats, planes) > worthwhile:
 		return Raw

@@ -13,10 +13,10 @@ const (
 	vainShare = 0.01
 )
 
-// thrift decides which records are worth compressing. It compares the time that
+// compressionPolicy decides which records are worth compressing. It compares the time that
 // the last one took to compress with the time that this saved on the link, and
 // rests ever longer after each that did not pay.
-type thrift struct {
+type compressionPolicy struct {
 	always bool                // the link's speed does not matter
 	gauge  func(n int) float64 // measures that speed for records of n bytes; 0 if unknown
 
@@ -24,50 +24,50 @@ type thrift struct {
 	rest, skip     int
 }
 
-func (t *thrift) fast() bool { return t.speed > fastLink }
+func (p *compressionPolicy) fast() bool { return p.speed > fastLink }
 
 // tries reports whether to try to compress the next record, of n bytes.
-func (t *thrift) tries(n int) bool {
-	if t.always {
+func (p *compressionPolicy) tries(n int) bool {
+	if p.always {
 		return true
 	}
-	if t.skip == 0 || !t.fast() {
-		t.note(t.gauge(n))
+	if p.skip == 0 || !p.fast() {
+		p.note(p.gauge(n))
 	}
-	if t.skip > 0 {
-		t.skip--
+	if p.skip > 0 {
+		p.skip--
 		return false
 	}
-	if t.fast() {
-		t.lengthenRest()
+	if p.fast() {
+		p.lengthenRest()
 	}
-	return t.speed > 0 && !t.fast()
+	return p.speed > 0 && !p.fast()
 }
 
 // note moves the speed a step towards each new reading. A busy receiver makes a
 // link look slow, and a burst through an idle shaper ten times too fast.
-func (t *thrift) note(reading float64) {
+func (p *compressionPolicy) note(reading float64) {
 	switch {
-	case reading == 0 || reading == t.reading:
+	case reading == 0 || reading == p.reading:
 		return
-	case t.speed == 0:
-		t.speed = reading
+	case p.speed == 0:
+		p.speed = reading
 	default:
-		t.speed = min(max(reading, 0.75*t.speed), 1.5*t.speed)
+		p.speed = min(max(reading, 0.75*p.speed), 1.5*p.speed)
 	}
-	t.reading = reading
+	p.reading = reading
 }
 
 // learn takes the outcome of a try on n bytes. Inflating is taken to last as long
 // again, and neither to overlap with the transfer.
-func (t *thrift) learn(n, saved int, took time.Duration) {
-	if t.always || saved > 0 && float64(saved)/t.speed > 2*took.Seconds() {
-		t.rest = 0
+func (p *compressionPolicy) learn(n, saved int, took time.Duration) {
+	if p.always || saved > 0 && float64(saved)/p.speed > 2*took.Seconds() {
+		p.rest = 0
 		return
 	}
 	// On a slow link a sample costs next to nothing, and the data may change.
-	t.lengthenRest()
-	t.skip = min(t.skip, int(took.Seconds()/vainShare*t.speed)/n)
+	p.lengthenRest()
+	p.skip = min(p.skip, int(took.Seconds()/vainShare*p.speed)/n)
 }
 
-func (t *thrift) lengthenRest() { t.skip, t.rest = t.rest, min(2*t.rest+1, longestRest) }
+func (p *compressionPolicy) lengthenRest() { p.skip, p.rest = p.rest, min(2*p.rest+1, longestRest) }
