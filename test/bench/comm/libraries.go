@@ -17,15 +17,16 @@ import (
 	"time"
 )
 
-// The libraries, in the order of the table's columns.
+// The libraries, with goclust in two forms.
 const (
 	ours = iota
 	openMPI
 	mpich
+	encrypted
 	libraryCount
 )
 
-var libraryNames = [libraryCount]string{"goclust", "Open MPI", "MPICH"}
+var libraryNames = [libraryCount]string{"goclust", "Open MPI", "MPICH", "Encrypted"}
 
 // A library returns the command lines that run a job, one for each of its
 // settings that may be the fastest.
@@ -38,6 +39,13 @@ var mpibench string
 func prepare(ctx context.Context, goclust, dir string) (libraries [libraryCount]library, err error) {
 	libraries[ours] = func(j job, seconds string) [][]string {
 		return [][]string{{goclust, "bench", "comm", "--json", "--ranks", strconv.Itoa(j.ranks), "--links", j.link, "--cases", j.group, "--seconds", seconds}}
+	}
+	// Within a host, goclust encrypts only if asked. It does between hosts by default.
+	libraries[encrypted] = func(j job, seconds string) [][]string {
+		if j.link == "shm" {
+			return nil
+		}
+		return [][]string{append(libraries[ours](j, seconds)[0], "--encrypt")}
 	}
 	if libraries[openMPI], err = compile(ctx, "OPENMPI_HOME", dir, openMPISettings); err == nil {
 		libraries[mpich], err = compile(ctx, "MPICH_HOME", dir, mpichSettings)

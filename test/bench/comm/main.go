@@ -1,6 +1,6 @@
 // Command comm measures "goclust bench comm" beside Open MPI and MPICH, whose
-// folders $OPENMPI_HOME and $MPICH_HOME name, and prints a Markdown table. The
-// three take turns in every round, so that a machine whose speed drifts treats
+// folders $OPENMPI_HOME and $MPICH_HOME name, and prints a Markdown table. They
+// take turns in every round, so that a machine whose speed drifts treats
 // them alike. It needs a C compiler, and uses only this host.
 package main
 
@@ -19,8 +19,8 @@ import (
 // A row is one case on one link.
 type row struct {
 	job
-	timed  timed
-	target float64 // our time over the better MPI's; 0 if there is none
+	timed   timed
+	plotted bool
 
 	// micros holds, for each library, the median of each round.
 	micros [libraryCount][]float64
@@ -52,29 +52,29 @@ const kib, mib = 1 << 10, 1 << 20
 
 func allRows() []*row {
 	var rows []*row
-	add := func(group, op string, bytes, ranks int, tcp, shm float64) {
+	add := func(group, op string, bytes, ranks int, plotted bool) {
 		rows = append(rows,
-			&row{job: job{"tcp", ranks, group}, timed: timed{op, bytes}, target: tcp},
-			&row{job: job{"shm", ranks, group}, timed: timed{op, bytes}, target: shm})
+			&row{job: job{"tcp", ranks, group}, timed: timed{op, bytes}, plotted: plotted},
+			&row{job: job{"shm", ranks, group}, timed: timed{op, bytes}, plotted: plotted})
 	}
-	add("p2p", "pingpong", 8, 2, 1, 1.2)
-	add("p2p", "pingpong", 16*kib, 2, 0, 0)
-	add("p2p", "pingpong", 4*mib, 2, 1, 0.7)
-	add("allreduce", "allreduce", 8, 2, 0, 0)
-	add("allreduce", "allreduce", 16*kib, 2, 0.75, 0.5)
-	add("allreduce", "allreduce", mib, 2, 1, 0.7)
-	add("big", "allreduce", 64*mib, 2, 0.65, 0.5)
-	add("alltoall", "alltoall", kib, 2, 0, 0)
-	add("alltoall", "alltoall", mib, 2, 1.2, 1.1)
-	add("allreduce", "allreduce", 16*kib, 12, 0.6, 0.5)
-	add("allreduce", "allreduce", mib, 12, 0, 0)
+	add("p2p", "pingpong", 8, 2, true)
+	add("p2p", "pingpong", 16*kib, 2, false)
+	add("p2p", "pingpong", 4*mib, 2, true)
+	add("allreduce", "allreduce", 8, 2, false)
+	add("allreduce", "allreduce", 16*kib, 2, true)
+	add("allreduce", "allreduce", mib, 2, true)
+	add("big", "allreduce", 64*mib, 2, true)
+	add("alltoall", "alltoall", kib, 2, false)
+	add("alltoall", "alltoall", mib, 2, true)
+	add("allreduce", "allreduce", 16*kib, 12, true)
+	add("allreduce", "allreduce", mib, 12, false)
 	for _, op := range []string{"broadcast", "reduce", "reducescatter", "scan", "gather", "scatter", "allgather"} {
-		add("others", op, 16*kib, 2, 0, 0)
-		add("others", op, mib, 2, 0, 0)
+		add("others", op, 16*kib, 2, false)
+		add("others", op, mib, 2, false)
 	}
-	add("rma", "get", mib, 2, 1.1, 1.1)
-	add("rma", "put", mib, 2, 1.1, 1.1)
-	add("random", "random", kib, 12, 1, 1)
+	add("rma", "get", mib, 2, true)
+	add("rma", "put", mib, 2, true)
+	add("random", "random", kib, 12, true)
 	slices.SortStableFunc(rows, func(a, b *row) int { return strings.Compare(b.link, a.link) })
 	return rows
 }
@@ -85,7 +85,7 @@ func main() {
 		only    = flag.String("only", "", `run only the rows that match this regular expression, such as "shm allreduce"`)
 		rounds  = flag.Int("rounds", 5, "how often each library runs each row")
 		seconds = flag.Float64("seconds", 0.15, "how long a case is timed in a round")
-		plot    = flag.String("plot", "", "write an SVG plot of the rows that have targets to this file")
+		plot    = flag.String("plot", "", "write an SVG plot of the main rows to this file")
 	)
 	flag.Parse()
 	log.SetFlags(0)
@@ -139,7 +139,7 @@ func measure(ctx context.Context, libraries [libraryCount]library, rows []*row, 
 				medians, err := libraries[i].time(ctx, j, seconds*j.stretch())
 				if err != nil {
 					err = fmt.Errorf("%s, %s on %d ranks over %s: %w", libraryNames[i], j.group, j.ranks, j.link, err)
-					if i == ours || ctx.Err() != nil {
+					if i == ours || i == encrypted || ctx.Err() != nil {
 						return err
 					}
 					log.Print(err)

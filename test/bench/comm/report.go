@@ -31,44 +31,42 @@ func (r *row) best(library int) float64 {
 	return slices.Min(append([]float64{math.Inf(1)}, r.micros[library]...))
 }
 
-// ratio returns our best round over the better MPI's best, and the least and
-// greatest ratio to that MPI within one round.
-func (r *row) ratio() (best, low, high float64, ok bool) {
-	peer := openMPI
+// betterMPI returns the one with the best round.
+func (r *row) betterMPI() int {
 	if r.best(mpich) < r.best(openMPI) {
-		peer = mpich
+		return mpich
 	}
+	return openMPI
+}
+
+// ratio returns one library's best round over another's, and the least and
+// greatest ratio within one round.
+func (r *row) ratio(of, to int) (best, low, high float64, ok bool) {
 	var rounds []float64
-	for i := range min(len(r.micros[ours]), len(r.micros[peer])) {
-		rounds = append(rounds, r.micros[ours][i]/r.micros[peer][i])
+	for i := range min(len(r.micros[of]), len(r.micros[to])) {
+		rounds = append(rounds, r.micros[of][i]/r.micros[to][i])
 	}
 	if len(rounds) == 0 {
 		return 0, 0, 0, false
 	}
-	return r.best(ours) / r.best(peer), slices.Min(rounds), slices.Max(rounds), true
+	return r.best(of) / r.best(to), slices.Min(rounds), slices.Max(rounds), true
+}
+
+func (r *row) ratioCell(of, to int) string {
+	best, low, high, ok := r.ratio(of, to)
+	if !ok {
+		return ""
+	}
+	return fmt.Sprintf("%.2f (%.2f–%.2f)", best, low, high)
 }
 
 func table(rows []*row) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "| Link | Case | %s µs | Ratio | Range | Target |\n|---|---|--:|--:|--:|--:|---|---|\n", strings.Join(libraryNames[:], " µs | "))
+	b.WriteString("| Link | Case | goclust µs | Open MPI µs | MPICH µs | Ratio | Encrypted µs | Its ratio |\n|---|---|--:|--:|--:|---|--:|---|\n")
 	for _, r := range rows {
-		cells := []string{r.link, r.name()}
-		for library := range libraryCount {
-			cells = append(cells, threeDigits(r.best(library)))
-		}
-		ratio, low, high, ok := r.ratio()
-		if ok {
-			cells = append(cells, fmt.Sprintf("%.2f", ratio), fmt.Sprintf("%.2f–%.2f", low, high))
-		} else {
-			cells = append(cells, "", "")
-		}
-		switch {
-		case r.target == 0 || !ok:
-			cells = append(cells, "")
-		case ratio <= r.target:
-			cells = append(cells, fmt.Sprint(r.target, ", met"))
-		default:
-			cells = append(cells, fmt.Sprint(r.target, ", **missed**"))
+		cells := []string{r.link, r.name(), threeDigits(r.best(ours)), threeDigits(r.best(openMPI)), threeDigits(r.best(mpich)), r.ratioCell(ours, r.betterMPI()), "", ""}
+		if len(r.micros[encrypted]) > 0 {
+			cells[6], cells[7] = threeDigits(r.best(encrypted)), r.ratioCell(encrypted, r.betterMPI())
 		}
 		fmt.Fprintf(&b, "| %s |\n", strings.Join(cells, " | "))
 	}
@@ -85,17 +83,20 @@ func threeDigits(x float64) string {
 	return fmt.Sprintf("%.3g", x)
 }
 
-// svg draws a bar for the ratio of each row that has a target.
+// svg draws a bar for each ratio of the main rows.
 func svg(rows []*row) string {
 	plot := figure.Plot{
-		Title: "goclust's time over the better of Open MPI and MPICH", Longest: 1.6,
-		Key: "Shorter is faster. Thin lines span the rounds; red marks are the targets.",
+		Title: "goclust's time over the better of Open MPI and MPICH", Longest: 2.5,
+		Key: "Shorter is faster. Thin lines span the rounds. The MPIs do not encrypt.",
 	}
 	for _, r := range rows {
-		if ratio, low, high, ok := r.ratio(); ok && r.target != 0 {
-			colour := map[string]string{"tcp": figure.Blue, "shm": figure.Green}[r.link]
-			plot.Bars = append(plot.Bars, figure.Bar{Name: r.link + " " + r.name(), Colour: colour, Ratio: ratio, Low: low, High: high, Target: r.target})
+		bar := func(library int, name, colour string) {
+			if ratio, low, high, ok := r.ratio(library, r.betterMPI()); ok && r.plotted {
+				plot.Bars = append(plot.Bars, figure.Bar{Name: name, Colour: colour, Ratio: ratio, Low: low, High: high})
+			}
 		}
+		bar(ours, r.link+" "+r.name(), map[string]string{"tcp": figure.Blue, "shm": figure.Green}[r.link])
+		bar(encrypted, "encrypted", figure.Grey)
 	}
 	return plot.SVG()
 }

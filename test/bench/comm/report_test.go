@@ -22,13 +22,13 @@ func TestParseReadsBothBenchmarks(t *testing.T) {
 
 func TestReportComparesWithTheBetterPeer(t *testing.T) {
 	rows := []*row{
-		{job{"tcp", 2, ""}, timed{"pingpong", 8}, 1, [...][]float64{{6, 9}, {20, 12}, {8, 10}}},
-		{job{"shm", 12, ""}, timed{"allreduce", 16 * kib}, 0.5, [...][]float64{{300}, {400}, nil}},
-		{job{"shm", 2, ""}, timed{"get", mib}, 1.1, [...][]float64{{30}, nil, nil}},
+		{job{"tcp", 2, ""}, timed{"pingpong", 8}, true, [...][]float64{{6, 9}, {20, 12}, {8, 10}, {12, 10}}},
+		{job{"shm", 12, ""}, timed{"allreduce", 16 * kib}, true, [...][]float64{{300}, {400}, nil, nil}},
+		{job{"shm", 2, ""}, timed{"get", mib}, true, [...][]float64{{30}, nil, nil, nil}},
 	}
 	for _, want := range []string{
-		"| tcp | ping-pong 8 B | 6 | 12 | 8 | 0.75 | 0.75–0.90 | 1, met |\n",
-		"| shm | allreduce 16 KiB, 12 ranks | 300 | 400 | no result | 0.75 | 0.75–0.75 | 0.5, **missed** |\n",
+		"| tcp | ping-pong 8 B | 6 | 12 | 8 | 0.75 (0.75–0.90) | 10 | 1.25 (1.00–1.50) |\n",
+		"| shm | allreduce 16 KiB, 12 ranks | 300 | 400 | no result | 0.75 (0.75–0.75) |  |  |\n",
 		"| shm | get 1 MiB | 30 | no result | no result |  |  |  |\n",
 	} {
 		if !strings.Contains(table(rows), want) {
@@ -39,7 +39,7 @@ func TestReportComparesWithTheBetterPeer(t *testing.T) {
 		Labels []string `xml:"text"`
 	}
 	err := xml.Unmarshal([]byte(svg(rows)), &plot)
-	if labels := strings.Join(plot.Labels, "|"); err != nil || !strings.HasSuffix(labels, "tcp ping-pong 8 B|0.75|shm allreduce 16 KiB, 12 ranks|0.75") {
+	if labels := strings.Join(plot.Labels, "|"); err != nil || !strings.HasSuffix(labels, "tcp ping-pong 8 B|0.75|encrypted|1.25|shm allreduce 16 KiB, 12 ranks|0.75") {
 		t.Errorf("the plot says %q: %v", labels, err)
 	}
 }

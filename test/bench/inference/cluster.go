@@ -67,6 +67,12 @@ func compareOnPair(ctx context.Context, goclust, dir string, only *regexp.Regexp
 		}},
 		{"1.1b-q4_0", "equal ranks", false, append(p.distributedLlama(),
 			p.both("two ranks", small), p.both("two ranks, expected", "plan"), p.alone("one rank, one thread", "0", small))},
+		{"7b-q4_k_m", "encryption", false, []setup{
+			p.both("plaintext", large+" --split tensor --plaintext"), p.both("encrypted", large+" --split tensor"),
+		}},
+		{"1.1b-q4_k_m", "encryption", false, []setup{
+			p.both("plaintext", small+" --split tensor --plaintext"), p.both("encrypted", small+" --split tensor"),
+		}},
 		{"7b-q4_k_m", "one rank slowed", true, []setup{
 			p.both("even split", large+" --split tensor"), p.both("the planner's", large), p.both("the planner's, expected", "plan"),
 		}},

@@ -1,41 +1,48 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 )
 
-// An engine is a benchmark program at its best settings.
+// An engine is a benchmark program.
 type engine struct {
 	name     string
 	command  []string
-	noWarmUp []string // further arguments
+	settings []string // each set of flags that may be the fastest
+	noWarmUp string   // further flags
 	parse    func(output []byte) (result, error)
 }
 
 type result struct {
 	value                  float64 // tokens a second, or seconds
+	overhead               float64 // seconds of the process that are not the engine's
 	weightBytes, peakBytes float64
 }
 
 // engines returns goclust and then the peers that are at hand.
 func engines(goclust string, threads int) []engine {
 	t := fmt.Sprint(threads)
-	all := []engine{{"goclust", []string{goclust, "bench", "model", "--json", "-t", t}, []string{"--no-warmup"}, parseGoclust}}
-	for _, peer := range []struct{ name, variable, flags, noWarmUp string }{
-		{"llama.cpp", "LLAMA_BENCH", "-fa 1", "--no-warmup"},
-		{"ik_llama.cpp", "IK_BENCH", "-fa 1 -rtr 1", "-w 0"},
+	all := []engine{{"goclust", []string{goclust, "bench", "model", "--json", "-t", t}, []string{""}, "--no-warmup", parseGoclust}}
+	for _, peer := range []struct {
+		name, variable, noWarmUp string
+		settings                 []string
+	}{
+		{"llama.cpp", "LLAMA_BENCH", "--no-warmup", []string{"-fa 1", "-fa 0"}},
+		{"ik_llama.cpp", "IK_BENCH", "-w 0", []string{"-fa 1 -rtr 0", "-fa 1 -rtr 1", "-fa 0 -rtr 0", "-fa 0 -rtr 1"}},
 	} {
-		if program := os.Getenv(peer.variable); program != "" {
-			command := append([]string{program, "-o", "json", "-t", t}, strings.Fields(peer.flags)...)
-			all = append(all, engine{peer.name, command, strings.Fields(peer.noWarmUp), parseLlamaBench})
+		if program := strings.Fields(os.Getenv(peer.variable)); len(program) > 0 {
+			all = append(all, engine{peer.name, append(program, "-o", "json", "-t", t), peer.settings, peer.noWarmUp, parseLlamaBench})
 		} else {
 			log.Printf("%s is left out: set %s to its llama-bench, compiled for this CPU", peer.name, peer.variable)
 		}
@@ -43,7 +50,30 @@ func engines(goclust string, threads int) []engine {
 	return all
 }
 
-func (e engine) measure(ctx context.Context, t trial, path string) (result, error) {
+// keptSettings is how many of an engine's settings go on to the next round.
+const keptSettings = 2
+
+// measureBest tries each of the engine's settings, and keeps only the best, in order.
+func (e *engine) measureBest(ctx context.Context, t trial, path string) (result, error) {
+	results := make(map[string]result)
+	for _, flags := range e.settings {
+		r, err := e.measure(ctx, t, path, flags)
+		if err != nil {
+			return r, fmt.Errorf("%s %s: %w", e.name, flags, err)
+		}
+		results[flags] = r
+	}
+	e.settings = slices.SortedFunc(maps.Keys(results), func(a, b string) int {
+		if t.start {
+			return cmp.Compare(results[a].value, results[b].value)
+		}
+		return cmp.Compare(results[b].value, results[a].value)
+	})
+	e.settings = e.settings[:min(len(e.settings), keptSettings)]
+	return results[e.settings[0]], nil
+}
+
+func (e *engine) measure(ctx context.Context, t trial, path, flags string) (result, error) {
 	if err := warm(path); err != nil {
 		return result{}, err
 	}
@@ -58,12 +88,11 @@ func (e engine) measure(ctx context.Context, t trial, path string) (result, erro
 	case t.depth > 0:
 		test += fmt.Sprintf(" -d %d", t.depth)
 	}
-	cmd := exec.CommandContext(ctx, e.command[0], e.command[1:]...)
-	cmd.Args = append(append(cmd.Args, "-m", path), strings.Fields(test)...)
 	// A prompt of many seconds needs no second run to warm it up.
 	if t.start || t.prompt > 100 && strings.HasPrefix(t.model, "7b") {
-		cmd.Args = append(cmd.Args, e.noWarmUp...)
+		test += " " + e.noWarmUp
 	}
+	cmd := exec.CommandContext(ctx, e.command[0], slices.Concat(e.command[1:], []string{"-m", path}, strings.Fields(flags+" "+test))...)
 	begin := time.Now()
 	out, err := output(cmd)
 	took := time.Since(begin)
@@ -72,7 +101,7 @@ func (e engine) measure(ctx context.Context, t trial, path string) (result, erro
 	}
 	r, err := e.parse(out)
 	if t.start {
-		r.value = took.Seconds()
+		r.value = took.Seconds() - r.overhead
 	}
 	return r, err
 }
@@ -96,7 +125,7 @@ func parseGoclust(output []byte) (result, error) {
 		Weights [1]float64 `json:"weight_bytes"`
 	}
 	err := json.Unmarshal(output, &r)
-	return result{max(r.Prompt, r.Decode), r.Weights[0], r.Peak[0]}, err
+	return result{value: max(r.Prompt, r.Decode), weightBytes: r.Weights[0], peakBytes: r.Peak[0]}, err
 }
 
 func parseLlamaBench(output []byte) (result, error) {
@@ -105,6 +134,10 @@ func parseLlamaBench(output []byte) (result, error) {
 	var r result
 	if _, err := fmt.Sscanf(rest, "%g", &r.value); err != nil {
 		return r, fmt.Errorf("no speed in %q", output)
+	}
+	if _, rest, ok := strings.Cut(rest, `"overhead_s":`); ok { // from llama_bench.py
+		_, err := fmt.Sscanf(rest, "%g", &r.overhead)
+		return r, err
 	}
 	return r, nil
 }

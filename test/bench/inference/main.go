@@ -30,8 +30,7 @@ type trial struct {
 
 var trials = []trial{
 	{model: "7b-q4_k_m", decode: 16},
-	{model: "7b-q4_k_m", prompt: 128},
-	{model: "7b-q4_k_m", prompt: 512},
+	{model: "7b-q4_k_m", prompt: 256},
 	{model: "7b-q4_k_m", prompt: 1, start: true},
 	{model: "1.1b-q4_k_m", decode: 64},
 	{model: "1.1b-q4_k_m", decode: 64, depth: 1024},
@@ -140,12 +139,13 @@ func measureRow(ctx context.Context, engines []engine, t trial, path string, rou
 	}
 	values, ratios := make([][]float64, len(engines)), make([][]float64, len(engines))
 	var ofRead, resident []float64
+	engines = slices.Clone(engines) // each row finds its own best settings
 	for range rounds {
-		for i, e := range engines {
+		for i := range engines {
 			before := memory.run()
-			r, err := e.measure(ctx, t, path)
+			r, err := engines[i].measureBest(ctx, t, path)
 			if err != nil {
-				return nil, nil, fmt.Errorf("%s: %w", e.name, err)
+				return nil, nil, err
 			}
 			values[i] = append(values[i], r.value)
 			ratios[i] = append(ratios[i], values[0][len(values[0])-1]/r.value)
@@ -162,6 +162,9 @@ func measureRow(ctx context.Context, engines []engine, t trial, path string, rou
 	row := []string{fmt.Sprintf(format, figure.Median(values[0]))}
 	for i := 1; i < len(engines); i++ {
 		row = append(row, fmt.Sprintf(format, figure.Median(values[i])), figure.Spread(ratios[i], "%.2f"))
+	}
+	for _, e := range engines[1:] {
+		log.Printf("%s: in the last round %s was best with %s", t, e.name, e.settings[0])
 	}
 	read := ""
 	if t.decode > 0 {

@@ -29,6 +29,7 @@ func main() {
 	var (
 		rates  = flag.String("rates", "1gbit,100mbit", "the links to measure: 1gbit, 100mbit or both")
 		rounds = flag.Int("rounds", 5, "how often each row is timed, in turn with the others")
+		burst  = flag.Int("burst", cable.OnePacket, "the bytes that the shaper may send at once")
 		side   = flag.Int("side", -1, "used by the benchmark itself, to start a rank")
 	)
 	flag.Parse()
@@ -38,31 +39,31 @@ func main() {
 	if *side >= 0 {
 		err = runRank(ctx, *side, *rates, max(*rounds, 1))
 	} else {
-		err = runAll(ctx, strings.Split(*rates, ","), *rounds)
+		err = runAll(ctx, strings.Split(*rates, ","), *rounds, *burst)
 	}
 	if stop(); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func runAll(ctx context.Context, rates []string, rounds int) error {
+func runAll(ctx context.Context, rates []string, rounds, burst int) error {
 	for _, rate := range rates {
 		if sizes[rate] == 0 {
 			return fmt.Errorf("unknown rate %q; choose 1gbit or 100mbit", rate)
 		}
-		if err := runPair(ctx, rate, rounds); err != nil {
+		if err := runPair(ctx, rate, rounds, burst); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func runPair(ctx context.Context, rate string, rounds int) error {
+func runPair(ctx context.Context, rate string, rounds, burst int) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	link, err := cable.New(ctx, "ip addr add "+subnet+"$N/24 dev eth0; "+cable.Shape(rate))
+	link, err := cable.New(ctx, "ip addr add "+subnet+"$N/24 dev eth0; "+cable.ShapeBursts(rate, burst))
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ type row struct {
 
 func runRank(ctx context.Context, rank int, rate string, rounds int) (err error) {
 	var comms []*ranks.Comm
-	for i, cfg := range []transport.Config{{}, {Compress: "off"}, {Encrypt: true}} {
+	for i, cfg := range []transport.Config{{}, {Compress: "off"}, {Plaintext: true}} {
 		c, err := ranks.Join(ctx, &ranks.Config{Addr: fmt.Sprint(subnet, "1:", 7001+i), Rank: rank, Size: 2, Transport: cfg})
 		if err != nil {
 			return err
@@ -39,7 +39,7 @@ func runRank(ctx context.Context, rank int, rate string, rounds int) (err error)
 			err = errors.Join(err, c.Close(ctx))
 		}
 	}()
-	usual, uncompressed, encrypted := comms[0], comms[1], comms[2]
+	usual, uncompressed, plaintext := comms[0], comms[1], comms[2]
 	conn, err := plainConn(ctx, usual)
 	if err != nil {
 		return err
@@ -57,14 +57,26 @@ func runRank(ctx context.Context, rank int, rate string, rounds int) (err error)
 		return summing(ctx, c, ours.halves, theirs.halves, &checks,
 			func(a, b ranks.BFloat16) ranks.BFloat16 { return ranks.NewBFloat16(a.Float32() + b.Float32()) })
 	}
+	short := func(c *ranks.Comm) func() error {
+		const size, times = 16 << 10, 1000
+		once := summing(ctx, c, ours.bytes[:size], theirs.bytes[:size], &checks, func(a, b uint8) uint8 { return a + b })
+		return func() (err error) {
+			for i := 0; i < times && err == nil; i++ {
+				err = once()
+			}
+			return err
+		}
+	}
 	rows := []row{
 		{name: "plain two-way TCP copy", run: func() error { return swap(conn, scratch, ours.bytes) }},
-		{name: "random bytes", run: random(usual)},
-		{name: "random bytes, encrypted", run: random(encrypted)},
-		{name: "random bytes, compression off", run: random(uncompressed)},
-		{name: "random bytes", base: 3, run: random(usual)},
-		{name: "bf16, compression off", run: bf16(uncompressed)},
-		{name: "bf16", base: 5, run: bf16(usual)},
+		{name: "random bytes, plaintext", run: random(plaintext)},
+		{name: "random bytes", base: 1, run: random(usual)},
+		{name: "random bytes, compression off", base: 2, run: random(uncompressed)},
+		{name: "bf16, compression off", base: 4, run: bf16(uncompressed)},
+		{name: "bf16", base: 4, run: bf16(usual)},
+		{name: "bf16, plaintext", base: 5, run: bf16(plaintext)},
+		{name: "1,000 times 16 KiB, plaintext", base: 7, run: short(plaintext)},
+		{name: "1,000 times 16 KiB", base: 7, run: short(usual)},
 	}
 	if err := timeRows(ctx, usual, rows, rounds); err != nil {
 		return err

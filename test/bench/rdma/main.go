@@ -41,10 +41,10 @@ type job struct {
 }
 
 func allJobs() []job {
-	const comm = "goclust bench comm --json --ranks 2 --links rdma --seconds 0.6 --cases "
+	const comm = "goclust bench comm --json --ranks 2 --links rdma --plaintext --seconds 0.6 --cases "
 	return []job{
 		{comm + "rma", []*row{{name: "`Put` and `Flush` of 1 MiB", op: "put", bytes: mib, against: writeBandwidth}}},
-		{"goclust launch -n 2 --links rdma -- " + os.Args[0] + " -rank", []*row{
+		{"goclust launch -n 2 --links rdma --plaintext -- " + os.Args[0] + " -rank", []*row{
 			{name: "The same, registered", op: "put", bytes: mib, against: writeBandwidth},
 			{name: "A message of 4 MiB, registered", op: "pingpong", bytes: 4 * mib, against: writeBandwidth},
 		}},

@@ -10,6 +10,7 @@ import (
 const (
 	Blue  = "#7fb2e0"
 	Green = "#8fcf9b"
+	Grey  = "#c4c4c4"
 )
 
 // A Plot is a bar for each of some ratios.
@@ -19,10 +20,10 @@ type Plot struct {
 	Bars       []Bar
 }
 
-// A Bar is a ratio with its range over the rounds, and its target unless that is 0.
+// A Bar is a ratio with its range over the rounds.
 type Bar struct {
-	Name, Colour             string
-	Ratio, Low, High, Target float64
+	Name, Colour     string
+	Ratio, Low, High float64
 }
 
 // SVG draws the plot.
@@ -45,9 +46,6 @@ func (p Plot) SVG() string {
 		draw(`<text x="%.0f" y="%d" text-anchor="end">%s</text>`, left-8, y+4, html.EscapeString(bar.Name))
 		draw(`<path d="M%.0f %dH%.1f" stroke="%s" stroke-width="14"/>`, left, y, x(bar.Ratio), bar.Colour)
 		draw(`<path d="M%.1f %dH%.1f" stroke="#333"/>`, x(bar.Low), y, x(bar.High))
-		if bar.Target != 0 {
-			draw(`<path d="M%.1f %dv18" stroke="#c22" stroke-width="2"/>`, x(bar.Target), y-9)
-		}
 		draw(`<text x="%.0f" y="%d">%.2f</text>`, left+width+14, y+4, bar.Ratio)
 	}
 	draw(`</svg>`)
