@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -148,8 +147,7 @@ func (c *client) statusError(response *http.Response) error {
 	case response.Header.Get("X-Error-Code") == "GatedRepo":
 		return errors.New(gatedAdvice)
 	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status >= 500:
-		seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16) // 0 if absent
-		return &transient{fmt.Errorf("%s; try again later", answered), time.Duration(seconds) * time.Second}
+		return c.busyError(answered, response)
 	// The hub answers alike for a repository that is private and one that is not there.
 	case status != http.StatusUnauthorized && status != http.StatusForbidden && status != http.StatusNotFound:
 		return fmt.Errorf("%s; check HF_ENDPOINT and your proxy", answered)

@@ -3,12 +3,15 @@ package hub
 import (
 	"context"
 	"errors"
+	"fmt"
+	"log/slog"
 	"time"
 )
 
 const (
 	maxAttempts = 5 // in a row that gain nothing
-	maxPause    = 30 * time.Second
+	// quietWait is the longest wait that the user is not told of.
+	quietWait = 5 * time.Second
 )
 
 // transient is a failure that another attempt may not meet.
@@ -33,7 +36,10 @@ func (s settings) retry(ctx context.Context, attempt func() error, gained *int64
 		if !ok || failures == maxAttempts {
 			return err
 		}
-		if err := sleep(ctx, min(max(s.firstPause<<(failures-1), failure.retryAfter), maxPause)); err != nil {
+		if failure.retryAfter > quietWait {
+			slog.Warn(fmt.Sprintf("%v (waiting until then)", err))
+		}
+		if err := sleep(ctx, max(s.firstPause<<(failures-1), failure.retryAfter)); err != nil {
 			return err
 		}
 	}
