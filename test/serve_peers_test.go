@@ -38,3 +38,9 @@ func TestPageInChromiumWithALaterKey(t *testing.T) {
 	b.await(`$("#state").textContent == "ok" && $("#cluster").checkVisibility() && $("#ranks").rows.length == 1`)
 	s.stop()
 }
+
+func TestOfficialClientsAreToldOfLargeBodies(t *testing.T) {
+	python, s := need.Python(t, "openai"), serveOn(t, 1, "-m", tinyModel(t), "--api-key", apiKey)
+	outside(t, python, "testdata/large_body_client.py", s.url, apiKey)
+	s.stop()
+}

@@ -3,6 +3,7 @@ package server
 import (
 	"embed"
 	"errors"
+	"io"
 	"io/fs"
 	"net/http"
 )
@@ -38,7 +39,17 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("/", s.adapt(func(_ http.ResponseWriter, r *http.Request) error {
 		return refusal(http.StatusNotFound, "unknown_url", "there is nothing at %.80s; use /v1/chat/completions, /v1/completions or /v1/models", r.URL.Path)
 	}))
-	return mux
+	return draining(mux)
+}
+
+// draining discards what h has left of a body, for as long as a request may take.
+// Closing a socket with data unread resets it, and a client that sends all before
+// it reads, as Python's do, would never see its refusal.
+func draining(h http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		h.ServeHTTP(w, r)
+		_, _ = io.Copy(io.Discard, r.Body) // the client may have stopped sending
+	}
 }
 
 // A handler returns an error only if it has written nothing.

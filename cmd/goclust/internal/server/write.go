@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -25,9 +26,12 @@ func (s *Server) reply(w http.ResponseWriter, status int, body any) error {
 	if err != nil {
 		return err
 	}
+	data = append(data, '\n')
 	w.Header().Set("Content-Type", "application/json")
+	// With a length, the answer is complete before the rest of the request has been drained.
+	w.Header().Set("Content-Length", strconv.Itoa(len(data)))
 	w.WriteHeader(status)
-	return s.send(w, append(data, '\n'))
+	return s.send(w, data)
 }
 
 // A stream writes server-sent events. It begins only with its first, so that an
