@@ -57,10 +57,14 @@ func (m *Model) generate(ctx context.Context, r *Request, yield func(Token) bool
 	if err != nil {
 		return err
 	}
-	history := slices.Clone(r.Tokens)
-	if len(history) == 0 {
-		history = m.Encode(r.Prompt)
+	history, err := checkLength(r.Tokens, m.Info().Context)
+	if len(r.Tokens) == 0 {
+		history, err = m.Tokenizer().EncodeWithin(r.Prompt, m.Info().Context)
 	}
+	if err != nil {
+		return err
+	}
+	history = slices.Clone(history)
 	keep := p.sampler.Candidates()
 	if r.Logprobs {
 		keep = 0

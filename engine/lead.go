@@ -81,7 +81,8 @@ func (l *leader) stop(ctx context.Context) {
 // update makes a change for a sequence, if any, and has the goroutine look.
 func (l *leader) update(s *sequence, change func()) {
 	l.mu.Lock()
-	if change(); s != nil {
+	change()
+	if s != nil {
 		l.unexpect(s)
 	}
 	l.mu.Unlock()
@@ -241,7 +242,8 @@ func (l *leader) land(ctx context.Context) error {
 			}
 			l.worker.NextRow(&f.reply, op.Keep, row)
 		}
-		if feeds = feeds[1:]; d.Last && d.To.Answer() {
+		feeds = feeds[1:]
+		if d.Last && d.To.Answer() {
 			s.expected, l.expected = true, l.expected+1
 			l.gatherUntil = l.landed.Add(min(mostGather, max(leastGather, l.landed.Sub(f.started)/8)))
 			s.tell(nil)

@@ -68,11 +68,13 @@ func (p *picker) next(logits []float32, history []int32, full bool) (Token, erro
 	if !ended {
 		t.Text, stopped = p.text.Push(p.split(&t))
 	}
-	switch p.made++; {
+	p.made++
+	switch {
 	case stopped:
 		t.Finish = FinishStop
 	case ended, p.matcher != nil && p.matcher.Exhausted():
-		if t.Finish = FinishStop; p.calls != nil && p.calls.Called() {
+		t.Finish = FinishStop
+		if p.calls != nil && p.calls.Called() {
 			t.Finish = FinishCalls
 		}
 	case p.made == r.MaxTokens:

@@ -31,7 +31,7 @@ func (m *Model) begin(ctx context.Context, tokens []int32) (*sequence, error) {
 	case len(tokens) == 0:
 		return nil, errors.New("the prompt is empty, and this model has no start token; give it some text")
 	case len(tokens) > m.Info().Context:
-		return nil, fmt.Errorf("the prompt has %d tokens, but the context holds %d; shorten it", len(tokens), m.Info().Context)
+		return nil, lengthError{len(tokens), m.Info().Context}
 	}
 	for _, id := range tokens {
 		if vocab := m.file.Params.Vocab; id < 0 || int(id) >= vocab {

@@ -14,7 +14,7 @@ var importOrder = []string{"internal", "transport", "ranks", "collectives", "cud
 
 // leaves know nothing of ranks, and import nothing of this module. The engine
 // may use no other internal package, so it reaches other ranks only as users can.
-var leaves = []string{module + "internal/machine"}
+var leaves = []string{module + "internal/machine", module + "internal/sys/textfile"}
 
 // forTests are the internal packages that only tests, and each other, may import.
 var forTests = []string{module + "internal/apirecord", module + "internal/need", module + "internal/llamacpp", module + "internal/softroce"}

@@ -4,16 +4,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"strings"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/goclust/goclust/internal/sys/textfile"
 	"github.com/goclust/goclust/ranks"
+)
+
+const (
+	// maxPrompt is some four million tokens, which is more than any context holds.
+	maxPrompt = 16 << 20
+	// maxCorpus bounds a text that need not fit a context.
+	maxCorpus = 256 << 20
 )
 
 // whereMissing says whose disk lacks a file, which may not be the user's own.
@@ -29,12 +34,32 @@ func readPrompt(c *cli.Context) (string, error) {
 	if c.IsSet("file") {
 		return readText(c.Context, c.String("file"))
 	}
-	return c.String("prompt"), nil
+	text, err := textfile.Text([]byte(c.String("prompt")))
+	if err != nil {
+		return "", fmt.Errorf("--prompt: %w", err)
+	}
+	return string(text), nil
 }
 
-// readInput reads a whole file, or standard input for "-".
+// readText reads a prompt or a template.
+func readText(ctx context.Context, path string) (string, error) {
+	return readPlainText(ctx, path, maxPrompt)
+}
+
+// readPlainText gives the same tokens whatever a file's line ends are. Like
+// llama.cpp, it drops the newline that ends the last line.
+func readPlainText(ctx context.Context, path string, limit int64) (string, error) {
+	text, err := readFile(ctx, path, limit, textfile.Read)
+	return strings.TrimSuffix(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n"), err
+}
+
+// readInput returns a file byte for byte.
 func readInput(ctx context.Context, path string) (string, error) {
-	const limit = 256 << 20
+	return readFile(ctx, path, maxCorpus, textfile.ReadBytes)
+}
+
+// readFile takes "-" for standard input.
+func readFile(ctx context.Context, path string, limit int64, read func(*os.File, int64) ([]byte, error)) (string, error) {
 	type result struct {
 		text []byte
 		err  error
@@ -42,7 +67,7 @@ func readInput(ctx context.Context, path string) (string, error) {
 	done := make(chan result, 1)
 	// A read of a terminal or pipe cannot be cancelled, but the process then ends.
 	go func() {
-		file := os.Stdin
+		file, name := os.Stdin, "standard input"
 		if path != "-" {
 			var err error
 			if file, err = os.Open(path); err != nil {
@@ -50,10 +75,13 @@ func readInput(ctx context.Context, path string) (string, error) {
 				return
 			}
 			defer file.Close()
+			name = path
 		}
-		text, err := io.ReadAll(io.LimitReader(file, limit+1))
-		if len(text) > limit {
-			err = fmt.Errorf("%s is over %d MiB; give a part of it", file.Name(), limit>>20)
+		text, err := read(file, limit)
+		if errors.Is(err, textfile.ErrTooLarge) {
+			err = fmt.Errorf("%s: %w; give a part of it", name, err)
+		} else if err != nil {
+			err = fmt.Errorf("%s: %w", name, err)
 		}
 		done <- result{text, err}
 	}()
@@ -63,18 +91,4 @@ func readInput(ctx context.Context, path string) (string, error) {
 	case <-ctx.Done():
 		return "", context.Cause(ctx)
 	}
-}
-
-// readText reads a text file so that it gives the same tokens however it was
-// saved: with a byte order mark, in UTF-16, or with CRLF. Like llama.cpp, it
-// drops the newline that ends the last line.
-func readText(ctx context.Context, path string) (string, error) {
-	text, err := readInput(ctx, path)
-	if err != nil {
-		return "", err
-	}
-	if text, _, err = transform.String(unicode.BOMOverride(transform.Nop), text); err != nil {
-		return "", fmt.Errorf("%s: %w; save it as UTF-8", path, err)
-	}
-	return strings.TrimSuffix(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n"), nil
 }

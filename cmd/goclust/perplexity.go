@@ -31,9 +31,13 @@ func perplexityCommand() *cli.Command {
 			if c.String("file") == "" {
 				return usageErrorf(c, "name a text with -f")
 			}
-			return onModel(c, readPrompt, perplexity)
+			return onModel(c, readCorpus, perplexity)
 		},
 	}
+}
+
+func readCorpus(c *cli.Context) (string, error) {
+	return readPlainText(c.Context, c.String("file"), maxCorpus)
 }
 
 func perplexity(c *cli.Context, m *engine.Model, text, description string) error {

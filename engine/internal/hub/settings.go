@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/goclust/goclust/internal/sys/textfile"
 )
 
 // settings are huggingface_hub's variables, and the patience of this package.
@@ -96,17 +98,26 @@ func (env environment) token(path string) (string, error) {
 	}
 	token, source := strings.TrimSpace(cmp.Or(env("HF_TOKEN"), env("HUGGING_FACE_HUB_TOKEN"))), "HF_TOKEN"
 	if token == "" {
-		text, err := os.ReadFile(path)
+		text, err := readToken(path)
 		// A cache that several people share often holds a token that only one may read.
 		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
-			return "", fmt.Errorf("reading the hub's token: %w; set HF_TOKEN instead", err)
+			return "", fmt.Errorf("reading the hub's token in %s: %w; set HF_TOKEN instead", path, err)
 		}
-		token, source = strings.Trim(string(text), "\ufeff \t\r\n"), path
+		token, source = strings.TrimSpace(string(text)), path
 	}
 	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return "", fmt.Errorf("%s holds more than a token; put only the token there", source)
 	}
 	return token, nil
+}
+
+func readToken(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, errors.Unwrap(err) // the caller names the file
+	}
+	defer file.Close()
+	return textfile.Read(file, 1<<20)
 }
 
 func (env environment) timeout(key string) (time.Duration, error) {

@@ -6,27 +6,24 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"reflect"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/goclust/goclust/internal/sys/textfile"
 )
 
-// ReadText reads a file of at most limit bytes. It takes UTF-8 and, after a
-// byte order mark, UTF-16, which Windows tools write.
+// ReadText reads a regular file of at most limit bytes, by [textfile.Read].
 func ReadText(path string, limit int64) ([]byte, error) {
-	file, size, err := Open(path)
+	file, _, err := Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	if size > limit {
-		return nil, fmt.Errorf("%s: its %d bytes are over the limit of %d; download it again", path, size, limit)
-	}
-	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, size), unicode.BOMOverride(transform.Nop)))
-	if err != nil {
+	text, err := textfile.Read(file, limit)
+	switch {
+	case errors.Is(err, textfile.ErrTooLarge):
+		return nil, fmt.Errorf("%s: %w; download it again", path, err)
+	case err != nil:
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return text, nil

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -54,17 +53,21 @@ func Read(path string) (string, error) {
 	if err := checkPrivate(f); err != nil {
 		return "", err
 	}
-	data, err := io.ReadAll(io.LimitReader(f, longest+1))
-	if err != nil {
-		return "", errorf("cannot read the job's secret: %v", err)
+	wrongLength := errorf("the secret in %s must have from %d to %d characters; make one with: %s", path, shortest, longest, recipe(path))
+	data, err := textfile.ReadBytes(f, longest)
+	switch {
+	case errors.Is(err, textfile.ErrTooLarge):
+		return "", wrongLength
+	case err != nil:
+		return "", errorf("cannot read the job's secret in %s: %v", path, err)
 	}
 	secret, err := textfile.Decode(data)
 	if err != nil {
 		secret = string(data) // random bytes are a good secret too
 	}
 	secret = strings.TrimSpace(secret)
-	if len(secret) < shortest || len(data) > longest {
-		return "", errorf("the secret in %s must have from %d to %d characters; make one with: %s", path, shortest, longest, recipe(path))
+	if len(secret) < shortest {
+		return "", wrongLength
 	}
 	return secret, nil
 }

@@ -35,13 +35,13 @@ func TestTheAdviceWorks(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	dir := t.TempDir()
-	short, pipe := filepath.Join(dir, "short"), filepath.Join(dir, "pipe")
-	if os.WriteFile(short, []byte("hunter2\n"), 0o600) != nil || syscall.Mkfifo(pipe, 0o600) != nil {
+	short, long, pipe := filepath.Join(dir, "short"), filepath.Join(dir, "long"), filepath.Join(dir, "pipe")
+	if os.WriteFile(short, []byte("hunter2\n"), 0o600) != nil || os.WriteFile(long, []byte(strings.Repeat("hunter2", 600)), 0o600) != nil || syscall.Mkfifo(pipe, 0o600) != nil {
 		t.Fatal("cannot make the files")
 	}
 	t.Setenv("XDG_CONFIG_HOME", "")
 	t.Setenv("HOME", "")
-	for path, want := range map[string]string{short: "from 16", pipe: "not a plain file", dir: "not a plain file", "": "no HOME"} {
+	for path, want := range map[string]string{short: "from 16", long: "to 4096", pipe: "not a plain file", dir: "not a plain file", "": "no HOME"} {
 		if _, err := Read(path); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: got %v, want %q", path, err, want)
 		}

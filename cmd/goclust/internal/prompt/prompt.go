@@ -13,10 +13,9 @@ import (
 	"sync"
 
 	"golang.org/x/term"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/goclust/goclust/internal/keys"
+	"github.com/goclust/goclust/internal/sys/textfile"
 )
 
 const (
@@ -37,7 +36,7 @@ type Input struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
-	lines *bufio.Scanner // or else the fields below
+	lines *textfile.Lines // or else the fields below
 
 	editor  *term.Terminal
 	screen  *os.File
@@ -59,8 +58,7 @@ func Open(ctx context.Context, in, screen *os.File) *Input {
 		release, err = keys.Grab(int(in.Fd()))
 	}
 	if err != nil {
-		p.lines = bufio.NewScanner(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))
-		p.lines.Buffer(nil, maxLine)
+		p.lines = textfile.NewLines(source, maxLine)
 		return p
 	}
 	p.release, p.typed = release, make(chan byte, 64<<10)
@@ -76,7 +74,8 @@ func (p *Input) Interactive() bool { return p.editor != nil }
 // Close leaves the terminal as it was found.
 func (p *Input) Close() {
 	p.cancel(nil)
-	if p.pumping.Wait(); p.Interactive() {
+	p.pumping.Wait()
+	if p.Interactive() {
 		p.editor.SetBracketedPasteMode(false)
 		p.release()
 	}
@@ -85,15 +84,14 @@ func (p *Input) Close() {
 // Line returns the next line, or io.EOF.
 func (p *Input) Line() (string, error) {
 	if !p.Interactive() {
-		switch ok := p.lines.Scan(); {
-		case errors.Is(p.lines.Err(), bufio.ErrTooLong):
-			return "", fmt.Errorf("a line is over %d MiB; shorten it", maxLine>>20)
-		case p.lines.Err() != nil:
-			return "", p.lines.Err()
-		case !ok:
-			return "", io.EOF
+		line, err := p.lines.Next()
+		switch {
+		case err == nil || errors.Is(err, io.EOF) || p.ctx.Err() != nil:
+			return line, err
+		case errors.Is(err, textfile.ErrTooLarge):
+			return "", fmt.Errorf("standard input: %w; shorten it", err)
 		}
-		return p.lines.Text(), nil
+		return "", fmt.Errorf("standard input: %w", err)
 	}
 	if columns, rows, err := term.GetSize(int(p.screen.Fd())); err == nil && columns > 0 {
 		_ = p.editor.SetSize(columns, rows) // a failure to write shows in ReadLine

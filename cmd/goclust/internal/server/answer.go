@@ -48,7 +48,8 @@ func (s *Server) answer(ctx context.Context, out *stream, m Model, j *job) error
 			if next.err != nil {
 				return next.err
 			}
-			if s.account(j, next, began); next.token.Finish != "" {
+			s.account(j, next, began)
+			if next.token.Finish != "" {
 				open--
 			}
 			if !j.stream {
@@ -115,7 +116,8 @@ func (s *Server) account(j *job, next step, began time.Time) {
 	if j.promptOnly {
 		return
 	}
-	if j.generatedTokens++; j.generatedTokens == 1 {
+	j.generatedTokens++
+	if j.generatedTokens == 1 {
 		s.counts.countStart(j.promptTokens, time.Since(began))
 	}
 	reused := 0

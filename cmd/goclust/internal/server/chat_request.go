@@ -1,6 +1,7 @@
 package server
 
 import (
+	"errors"
 	"math"
 	"strings"
 
@@ -44,12 +45,14 @@ func readChat(f fields, m *loaded) (*job, error) {
 	if s.Grammar, err = m.template.Grammar(chat); err != nil { // first, since it holds the tools to their limits
 		return nil, err
 	}
-	tokens, err := m.template.Encode(chat)
-	if err != nil {
+	tokens, err := m.template.EncodeWithin(chat, m.Info().Context)
+	if errors.Is(err, engine.ErrPromptTooLong) {
+		return nil, badField(contextExceeded, "messages", "%v", err)
+	} else if err != nil {
 		return nil, err
 	}
 	j := &job{shape: &chatShape{logprobs: s.Logprobs}}
-	return j, j.add(s, tokens, "messages", m)
+	return j, j.add(s, tokens, "messages")
 }
 
 // readMessages passes over fields that it does not know, since clients send

@@ -22,13 +22,13 @@ func readCompletion(f fields, m *loaded) (*job, error) {
 	}
 	f.unsupported("best_of", "use n", "1", strconv.Itoa(s.choices))
 	f.unsupported("suffix", "the model only continues text", `""`)
-	texts, prompts := readPrompts(f, m.Tokenizer(), maxChoices/s.choices)
+	texts, prompts := readPrompts(f, m.Tokenizer(), m.Info().Context, maxChoices/s.choices)
 	if err := f.finish(); err != nil {
 		return nil, err
 	}
 	j := &job{shape: shape, promptOnly: s.MaxTokens == 0}
 	for i, tokens := range prompts {
-		if err := j.add(s, tokens, "prompt", m); err != nil {
+		if err := j.add(s, tokens, "prompt"); err != nil {
 			return nil, err
 		}
 		state := textState{offset: utf8.RuneCountInString(texts[i])}
@@ -41,7 +41,7 @@ func readCompletion(f fields, m *loaded) (*job, error) {
 }
 
 // readPrompts takes a text, a list of tokens, or a list of either.
-func readPrompts(f fields, vocab *engine.Tokenizer, most int) (texts []string, prompts [][]int32) {
+func readPrompts(f fields, vocab *engine.Tokenizer, context, most int) (texts []string, prompts [][]int32) {
 	const what = "a string, an array of tokens, or an array of either"
 	f.require("prompt")
 	switch inside := bytes.TrimLeft(bytes.TrimPrefix(f.unread["prompt"], []byte("[")), " \t\r\n"); {
@@ -61,11 +61,20 @@ func readPrompts(f fields, vocab *engine.Tokenizer, most int) (texts []string, p
 	}
 	if texts != nil {
 		for _, text := range texts {
-			prompts = append(prompts, vocab.Encode(text, nil))
+			tokens, err := vocab.EncodeWithin(text, context)
+			if err != nil {
+				f.fail(contextExceeded, "prompt", "%v", err)
+				return nil, nil
+			}
+			prompts = append(prompts, tokens)
 		}
 		return texts, prompts
 	}
 	for _, tokens := range prompts {
+		if len(tokens) > context {
+			f.fail(contextExceeded, "prompt", "the prompt has %d tokens, but the context holds %d; shorten it", len(tokens), context)
+			return nil, nil
+		}
 		if len(tokens) == 0 || slices.Min(tokens) < 0 || int(slices.Max(tokens)) >= vocab.Size() {
 			f.invalid("prompt", "give at least one token, each from 0 to %d", vocab.Size()-1)
 		}
@@ -92,7 +101,8 @@ func (*textShape) names() (idPrefix, whole, chunk string) {
 func (s *textShape) whole(index int, tokens []engine.Token) object {
 	state := &s.choices[index]
 	choice := object{"index": index, "text": state.echo + joinText(tokens), "logprobs": nil, "finish_reason": finishReason(tokens)}
-	if state.echo = ""; s.logprobs {
+	state.echo = ""
+	if s.logprobs {
 		choice["logprobs"] = state.probabilities(tokens)
 	}
 	return choice

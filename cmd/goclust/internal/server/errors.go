@@ -15,6 +15,9 @@ var errClientLeft = errors.New("the client has left")
 // statusClientLeft is what the metrics count that under, as nginx does.
 const statusClientLeft = 499
 
+// contextExceeded is the code by which clients know to shorten a conversation.
+const contextExceeded = "context_length_exceeded"
+
 // An apiError is a failure as the API reports it.
 type apiError struct {
 	status               int

@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/goclust/goclust/internal/sys/textfile"
 )
 
 // fields are the members of an object in a request that have not been read yet.
@@ -23,7 +25,11 @@ type fields struct {
 
 func parseFields(body []byte) (fields, error) {
 	f := fields{mistake: new(error)}
-	err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), &f.unread)
+	text, err := textfile.Text(body) // package json would read a code page's letters as U+FFFD
+	if err != nil {
+		return f, refusal(http.StatusBadRequest, "invalid_json", "the body is not text: %v", err)
+	}
+	err = json.Unmarshal(text, &f.unread)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return f, refusal(http.StatusBadRequest, "invalid_json", "the body is not valid JSON at byte %d: %v", syntax.Offset, err)
 	} else if err != nil || f.unread == nil {

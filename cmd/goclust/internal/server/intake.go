@@ -23,7 +23,8 @@ func (s *Server) generating(read reader) handler {
 		if err != nil {
 			status = explain(err).status
 		}
-		if s.counts.countRequest(status); status == http.StatusInternalServerError {
+		s.counts.countRequest(status)
+		if status == http.StatusInternalServerError {
 			s.log.Printf("a request failed: %v", err)
 		}
 		if err != nil && out.begun {

@@ -28,11 +28,8 @@ func (j *job) usage() object {
 }
 
 // add gives a job the choices for one prompt.
-func (j *job) add(s sampling, tokens []int32, param string, m *loaded) error {
-	switch context := m.Info().Context; {
-	case len(tokens) > context:
-		return badField("context_length_exceeded", param, "the prompt has %d tokens, but the model's context holds %d; shorten it", len(tokens), context)
-	case len(tokens) == 0:
+func (j *job) add(s sampling, tokens []int32, param string) error {
+	if len(tokens) == 0 {
 		return badField("invalid_value", param, "the prompt is empty, and this model has no start token; give it some text")
 	}
 	j.stream, j.streamUsage, j.choices, j.promptTokens = s.stream, s.usage, s.choices, j.promptTokens+len(tokens)

@@ -1,0 +1,92 @@
+package server
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+// sendThenRead is a client like Python's, which reads nothing until all is sent.
+func (s *running) sendThenRead(path, headers, body string) (status int, err error) {
+	conn, err := new(net.Dialer).DialContext(s.t.Context(), "tcp", s.addr)
+	check(s.t, err)
+	defer conn.Close()
+	check(s.t, conn.SetDeadline(time.Now().Add(time.Minute)))
+	check(s.t, conn.(*net.TCPConn).SetWriteBuffer(64<<10))
+	if _, err := fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: localhost\r\n%s\r\n\r\n%s", path, headers, body); err != nil {
+		return 0, err
+	}
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	_, err = io.ReadAll(response.Body)
+	return response.StatusCode, err
+}
+
+func TestRefusalsReachClientsThatAreStillSending(t *testing.T) {
+	patient := Config{Patience: time.Hour, Parallel: 1}
+	keyed := patient
+	keyed.Keys = []string{"key"}
+	ready, full := run(t, patient, tiny), run(t, patient, held(new(atomic.Int32), nil))
+	full.open(streamed, 0)
+	full.awaitLoad(1, 0)
+	body := strings.Repeat(" ", 2*maxBody)
+	length := fmt.Sprint("Content-Length: ", len(body))
+	for _, c := range []struct {
+		server *running
+		path   string
+		want   int
+	}{
+		{ready, textPath, 413}, {ready, "/v2", 404}, {ready, "/health", 405}, {ready, "/" + textPath, 307},
+		{run(t, keyed, tiny), textPath, 401}, {full, textPath, 429}, {run(t, patient, nil), textPath, 503},
+	} {
+		for headers, body := range map[string]string{
+			length:                           body,
+			length + "\r\nConnection: close": body,
+			"Transfer-Encoding: chunked":     fmt.Sprintf("%x\r\n%s\r\n0\r\n\r\n", len(body), body),
+		} {
+			if status, err := c.server.sendThenRead(c.path, headers, body); status != c.want || err != nil {
+				t.Errorf("%q gives %d, %v; want %d", headers, status, err, c.want)
+			}
+		}
+	}
+	// Nor does the refusal wait for the body, for a client that would spare itself that.
+	for _, headers := range []string{length, length + "\r\nExpect: 100-continue"} {
+		if status, err := ready.sendThenRead(textPath, headers, ""); status != 413 || err != nil {
+			t.Errorf("%q and no body give %d, %v", headers, status, err)
+		}
+	}
+}
+
+func TestBodyInACodePageIsRefused(t *testing.T) {
+	run(t, Config{}, tiny).refuses(textPath, "{\"prompt\": \"caf\xe9\"}", http.StatusBadRequest, "column 16", "0xE9 is not valid UTF-8")
+}
+
+func TestLongPromptsAreRefusedCheaply(t *testing.T) {
+	s, text := run(t, Config{}, tiny), strings.Repeat("abcdefgh", maxBody/8-100)
+	for _, c := range []struct {
+		read reader
+		body string
+	}{
+		{readCompletion, `{"prompt": "` + text + `"}`},
+		{readChat, `{"messages": [{"role": "user", "content": "` + text + `"}]}`},
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := s.prepare(t.Context(), keyHash{}, []byte(c.body), s.loaded.Load(), c.read)
+		runtime.ReadMemStats(&after)
+		took := after.TotalAlloc - before.TotalAlloc
+		if err == nil || explain(err).code != contextExceeded || took > 16*maxBody {
+			t.Errorf("%.20s gives %v, after allocating %d MiB", c.body, err, took>>20)
+		}
+	}
+}
