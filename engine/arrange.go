@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -17,6 +18,8 @@ import (
 // left, lack the memory for a model.
 var ErrNoRoom = plan.ErrNoRoom
 
+var errLoadingAgain = errors.New("the model is being loaded again")
+
 // arrange shares the model out among the ranks that it has now.
 func (m *Model) arrange(ctx context.Context) error {
 	p, settings, err := m.decide(ctx, false)
@@ -27,26 +30,27 @@ func (m *Model) arrange(ctx context.Context) error {
 }
 
 // install loads this rank's share of a plan.
-func (m *Model) install(ctx context.Context, p *plan.Plan, settings stage.Settings) (err error) {
+func (m *Model) install(ctx context.Context, p *plan.Plan, settings stage.Settings) error {
 	c := m.comm
-	if err := m.weights.Fetch(ctx, c, model.Parts(m.file, p.Shares[c.Rank()])); err != nil {
-		return err
-	}
-	if m.worker, err = stage.Join(ctx, c, p); err != nil {
-		return err
-	}
-	watched, stop := stage.Watch(ctx, c)
-	err = m.worker.Load(watched, m.file, settings)
-	stop()
-	if err := exchange.Error(ctx, c, err); err != nil {
+	err := m.weights.Load(ctx, c, model.Parts(m.file, p.Shares[c.Rank()]), func() (err error) {
+		m.dropWorker(ctx, errLoadingAgain)
+		if m.worker, err = stage.Join(ctx, c, p); err != nil {
+			return err
+		}
+		watched, stop := stage.Watch(ctx, c)
+		defer stop()
+		return m.worker.Load(watched, m.file, settings)
+	})
+	if err != nil {
 		return err
 	}
 	params := m.file.Params
-	m.mostCacheBytes = p.Shares[c.Rank()].TokenBytes * float64(p.CacheTokens)
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.mostCacheBytes = p.Shares[c.Rank()].TokenBytes * float64(p.CacheTokens)
 	m.info = Info{Name: params.Name, Layers: params.Layers, Context: p.Context, WeightBytes: m.worker.WeightBytes(), Threads: settings.Threads}
-	if m.placement = m.describe(p); m.leader != nil {
+	m.placement = m.describe(p)
+	if m.leader != nil {
 		m.leader.adopt(p)
 	}
 	return nil
@@ -77,7 +81,7 @@ func (m *Model) decide(ctx context.Context, predict bool) (*plan.Plan, stage.Set
 	var p *plan.Plan
 	if c.Rank() == 0 {
 		if m.draft != nil {
-			surveyed.Nodes[0].Free = max(0, surveyed.Nodes[0].Free-m.draft.mostCacheBytes)
+			surveyed.Nodes[0].Free = max(0, surveyed.Nodes[0].Free-m.draft.cacheLimit())
 		}
 		p, err = choose(m.weights.ID, plan.Request{
 			Shape: shape, Nodes: surveyed.Nodes, Split: wish.Split,

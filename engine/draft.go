@@ -24,7 +24,8 @@ func (m *Model) loadDraft(ctx context.Context) error {
 			Logger: m.opts.Logger, Download: m.opts.Download, isDraft: true,
 		}
 		if m.draft, err = Load(ctx, alone, m.opts.Draft, &opts); err == nil {
-			if err = m.checkDraft(); m.opts.Memory > 0 {
+			err = m.checkDraft()
+			if m.opts.Memory > 0 {
 				m.opts.Memory = max(1, m.opts.Memory-m.draft.Info().WeightBytes)
 			}
 		} else {
@@ -33,6 +34,13 @@ func (m *Model) loadDraft(ctx context.Context) error {
 		}
 	}
 	return exchange.Error(ctx, m.comm, err)
+}
+
+// cacheLimit returns the bytes that this rank's KV cache may grow to.
+func (m *Model) cacheLimit() float64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.mostCacheBytes
 }
 
 // checkDraft allows the few special tokens in which a family's models differ.

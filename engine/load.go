@@ -23,6 +23,9 @@ import (
 // If a rank other than 0 is lost later, the model calls [ranks.Comm.Shrink] on c,
 // shares itself out among the survivors and carries on. After that c is good
 // only for Close.
+//
+// The model stays what its files held at this call. If one of them is written to
+// later, the ranks take its bytes from elsewhere, or else requests fail and name it.
 func Load(ctx context.Context, c *ranks.Comm, name string, opts *Options) (*Model, error) {
 	m, err := prepare(ctx, c, name, opts)
 	if err != nil {
@@ -83,7 +86,8 @@ func (m *Model) open(ctx context.Context, name string) error {
 		return err
 	}
 	m.file = m.weights.Checkpoint
-	if m.kvType = typeNames[strings.ToLower(opts.KVType)]; opts.KVType == "" {
+	m.kvType = typeNames[strings.ToLower(opts.KVType)]
+	if opts.KVType == "" {
 		m.kvType = model.CacheType(m.file)
 	}
 	return nil

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"os"
 	"strings"
 	"testing"
 
@@ -42,22 +41,20 @@ func TestEveryRankLearnsWhyLoadFailed(t *testing.T) {
 }
 
 func TestFailureInStepReachesEveryRank(t *testing.T) {
-	paths := []string{smallModel(t), smallModel(t), smallModel(t)}
+	path, failure := smallModel(t), errors.New("the stage has failed")
 	rankstest.Run(t, 3, nil, func(ctx context.Context, c *ranks.Comm) error {
-		m, err := Load(ctx, c, paths[c.Rank()], nil)
+		m, err := Load(ctx, c, path, &Options{Split: "tensor"})
 		if err != nil {
 			return err
 		}
 		defer m.Close(ctx)
 		if c.Rank() == 0 {
-			if err := os.Truncate(paths[0], 0); err != nil {
-				return err
-			}
+			m.worker.Revoke(failure)
 			_, err = collect(ctx, m, Request{Prompt: "a"})
 		} else {
 			err = m.Follow(ctx)
 		}
-		if err == nil || !strings.Contains(err.Error(), "must stay in place") {
+		if err == nil || !strings.Contains(err.Error(), failure.Error()) {
 			t.Errorf("rank %d got %v", c.Rank(), err)
 		}
 		return nil

@@ -48,11 +48,10 @@ type Model struct {
 	broken error          // why, if not by Close
 	closed bool
 
-	mostCacheBytes float64 // that this rank's KV cache may grow to
-
-	mu        sync.Mutex // guards the fields below, and the leader's queue
-	info      Info
-	placement Placement
+	mu             sync.Mutex // guards the fields below, and the leader's queue
+	info           Info
+	placement      Placement
+	mostCacheBytes float64
 }
 
 // Info describes a loaded model as one rank has it.
@@ -113,7 +112,12 @@ func (m *Model) Follow(ctx context.Context) error {
 	if m.closed {
 		return errClosed
 	}
-	m.run(ctx, func(ctx context.Context) error { return m.worker.Follow(ctx) })
+	m.run(ctx, func(ctx context.Context) error {
+		if err := m.worker.Follow(ctx); err != nil || !m.worker.Interrupted() {
+			return err
+		}
+		return weights.ErrChanged // as rank 0 has found
+	})
 	return m.broken
 }
 
@@ -139,7 +143,8 @@ func (m *Model) Close(ctx context.Context) error {
 // free does not wait for the other ranks if there is a cause.
 func (m *Model) free(ctx context.Context, cause error) error {
 	var workerErr, draftErr error
-	if m.closed = true; cause != nil {
+	m.closed = true
+	if cause != nil {
 		m.comm.Revoke(cause)
 	}
 	if m.worker != nil {

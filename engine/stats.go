@@ -19,7 +19,7 @@ type Stats struct {
 	// there of finished ones until the room is needed.
 	OpenTokens, KeptTokens int
 
-	Recovering bool  // from the loss of a rank
+	Recovering bool  // from the loss of a rank, or a change to a file
 	Err        error // why no request can run any more
 
 	_ [0]func()
@@ -96,6 +96,10 @@ func (l *leader) refresh(ctx context.Context) {
 }
 
 func (l *leader) poll(ctx context.Context) error {
+	// Whoever watches the model's health should not have to wait for a request to fail.
+	if err := l.weights.Check(ctx); err != nil {
+		return err
+	}
 	poll, err := l.worker.Poll(ctx)
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/engine/internal/stage"
+	"github.com/goclust/goclust/engine/internal/weights"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -19,6 +20,9 @@ func (m *Model) run(ctx context.Context, steps func(context.Context) error) {
 	for !m.ended {
 		err := steps(ctx)
 		m.ended = err == nil
+		if errors.Is(err, weights.ErrChanged) {
+			err = m.reload(ctx, err)
+		}
 		for err != nil && !m.ended {
 			if loss := m.survivable(ctx, err); loss != nil {
 				err = m.regroup(ctx, loss)
@@ -55,12 +59,40 @@ func (m *Model) isFirst(member ranks.Member) bool { return member.Rank == m.firs
 
 var errCannotRegroup = errors.New("the other ranks cannot go on without it")
 
-// regroup shares the model out again. If the survivors are sound but cannot
-// hold it, they stand by, so that rank 0 lives to refuse requests.
-func (m *Model) regroup(ctx context.Context, loss error) error {
-	start, log := time.Now(), slog.New(slog.DiscardHandler)
+// log is silent on all ranks but 0.
+func (m *Model) log() *slog.Logger {
+	if m.leader == nil {
+		return slog.New(slog.DiscardHandler)
+	}
+	return cmp.Or(m.opts.Logger, slog.Default())
+}
+
+// reload is for when rank 0 has found, before it began a step, that it can no
+// longer read the embedding. The ranks are still in step.
+func (m *Model) reload(ctx context.Context, change error) error {
 	if m.leader != nil {
-		log = cmp.Or(m.opts.Logger, slog.Default())
+		m.leader.pause()
+		if err := m.worker.Interrupt(ctx); err != nil {
+			return err
+		}
+	}
+	m.log().Warn(fmt.Sprintf("%v; looking for the right weights", change))
+	err := m.worker.Close(ctx, nil)
+	m.worker = nil
+	if err == nil {
+		err = m.arrange(ctx)
+	}
+	if err != nil {
+		return m.standBy(ctx, err, err)
+	}
+	m.log().Warn("carrying on with the weights that the job began with")
+	return nil
+}
+
+// regroup shares the model out again among the survivors of a loss.
+func (m *Model) regroup(ctx context.Context, loss error) error {
+	start, log := time.Now(), m.log()
+	if m.leader != nil {
 		m.leader.pause()
 	}
 	m.dropWorker(ctx, loss)
@@ -69,7 +101,8 @@ func (m *Model) regroup(ctx context.Context, loss error) error {
 	if err != nil {
 		return fmt.Errorf("%w; %w: %w", loss, errCannotRegroup, err)
 	}
-	if m.noteLost(job); !m.isFirst(job.Member(0)) {
+	m.noteLost(job)
+	if !m.isFirst(job.Member(0)) {
 		err = fmt.Errorf("%w: it is %s, and %w", ranks.ErrRankLost, m.first, errCannotRegroup)
 		return &ranks.OpError{Op: "Follow", Peers: m.lost, Err: err}
 	}
@@ -85,15 +118,25 @@ func (m *Model) regroup(ctx context.Context, loss error) error {
 		log.Warn(fmt.Sprintf("carrying on with %d of the ranks after %.1f s, without %s", own.Size(), time.Since(start).Seconds(), listRanks(m.lost)))
 		return nil
 	}
-	if errors.Is(err, ranks.ErrRankLost) || stage.Health(ctx, own) != nil {
-		return err
+	return m.standBy(ctx, err, fmt.Errorf("%v, and without it %w", loss, err)) //nolint:errorlint // the Comm has recovered from the loss
+}
+
+// standBy keeps ranks that are sound but could not load the model, so that rank 0
+// lives to refuse requests. If they are not sound, it returns the failure.
+func (m *Model) standBy(ctx context.Context, failure, refusal error) (err error) {
+	if errors.Is(failure, ranks.ErrRankLost) || ctx.Err() != nil || stage.Health(ctx, m.comm) != nil {
+		return failure
 	}
-	m.dropWorker(ctx, err)
+	m.dropWorker(ctx, failure)
 	if m.leader != nil {
-		m.leader.refuse(fmt.Errorf("%v, and without it %w", loss, err)) //nolint:errorlint // the Comm has recovered from the loss
-		log.Error(fmt.Sprint("cannot carry on: ", err))
+		m.leader.refuse(refusal)
 	}
-	m.worker, err = stage.Join(ctx, own, nil)
+	if m.opts.isDraft {
+		m.log().Warn(fmt.Sprint("carrying on without the draft model: ", failure))
+	} else {
+		m.log().Error(fmt.Sprint("cannot carry on: ", failure))
+	}
+	m.worker, err = stage.Join(ctx, m.comm, nil)
 	return err
 }
 

@@ -55,13 +55,21 @@ func visitFile(dir, name string, visit func(string, *io.SectionReader) error) er
 	return visit(name, io.NewSectionReader(file, 0, info.Size()))
 }
 
+// WithTensors returns the same model, read through other tensors. Closing either
+// closes both.
+func (c *Checkpoint) WithTensors(tensors []Tensor) *Checkpoint {
+	other := *c
+	other.tensors, other.byName = tensors, make(map[string]Tensor, len(tensors))
+	for _, t := range tensors {
+		other.byName[t.Name] = t
+	}
+	return &other
+}
+
 // Assemble makes the Checkpoint of a model whose files are on another host. It
 // has a tokenizer if textDir is a folder with copies of the model's TextFiles.
 func Assemble(p Params, tensors []Tensor, textDir string) (*Checkpoint, error) {
-	c := &Checkpoint{Params: p, path: p.Name, files: io.NopCloser(nil), tensors: tensors, byName: make(map[string]Tensor, len(tensors))}
-	for _, t := range tensors {
-		c.byName[t.Name] = t
-	}
+	c := (&Checkpoint{Params: p, path: p.Name, files: io.NopCloser(nil)}).WithTensors(tensors)
 	if textDir == "" {
 		return c, nil
 	}

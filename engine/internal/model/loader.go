@@ -94,7 +94,9 @@ func (l *loader) place(v []float32) []float32 {
 }
 
 func (l *loader) embedding(name string) embedding {
-	if t, ok := l.whole(name, l.file.Params.Vocab, l.file.Params.Width); ok {
+	t, ok := l.whole(name, l.file.Params.Vocab, l.file.Params.Width)
+	l.parts[len(l.parts)-1].OnDemand = true
+	if ok {
 		return newEmbedding(t)
 	}
 	return embedding{}
@@ -121,7 +123,7 @@ func newEmbedding(t checkpoint.Tensor) embedding {
 
 func (e embedding) row(dst []float32, i int32) error {
 	if _, err := e.Data.ReadAt(e.buf, int64(i)*int64(len(e.buf))); err != nil {
-		return fmt.Errorf("reading tensor %s: %w; the model's file must stay in place while it runs", e.Name, err)
+		return fmt.Errorf("reading tensor %s: %w", e.Name, err)
 	}
 	dtype.Decode(e.Type, dst, e.buf)
 	return nil

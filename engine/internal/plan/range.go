@@ -27,6 +27,8 @@ func (r Range) Intersect(other Range) Range {
 type Part struct {
 	Tensor     string
 	Rows, Cols Range
+	// OnDemand says that it is not loaded: its rows are read as the model runs.
+	OnDemand bool
 }
 
 // apportion shares out units so that the last to finish, at speeds given by

@@ -4,97 +4,80 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
-	"golang.org/x/sys/unix"
 
 	"github.com/goclust/goclust/engine/internal/checkpoint"
 	"github.com/goclust/goclust/engine/internal/dtype"
+	"github.com/goclust/goclust/engine/internal/plan"
 	"github.com/goclust/goclust/engine/internal/weights/store"
 )
 
-// A localCopy is the model's files as this rank's host has them.
+// A localCopy is the model's files as this rank's host has them. They stay open,
+// so it does not matter what becomes of their names.
 type localCopy struct {
 	file *checkpoint.Checkpoint
 	// stored is the tensors as on disk, and tensors as the engine reads them.
 	// They differ if the model is quantised as it loads.
 	stored, tensors []checkpoint.Tensor
-	infos           []os.FileInfo // of the weights' files, when they were opened
-	// stamp changes whenever the files do, provided that they have settled.
-	stamp   uint64
-	settled bool
-	sums    *store.Sums
+	paths           []string // of each tensor's file
+
+	states []fileState // of the weights' files, before this load read any
+	used   atomic.Bool // this load relies on them
+	sums   *store.Sums // in the first load
+	proofs [][]proof   // in later ones, for each tensor
+	// faulty is the path of a file that has failed a proof.
+	faulty atomic.Pointer[string]
 }
 
-func openCopy(path string, quant dtype.Type) (*localCopy, error) {
+// openCopy opens files that are new a second time, since only that shows that
+// the headers were read after the last write.
+func openCopy(ctx context.Context, path string, quant dtype.Type) (*localCopy, error) {
+	const mostOpenings = 3
+	var before []fileState
+	for range mostOpenings {
+		start := time.Now()
+		l, err := readHeaders(path, quant)
+		if err != nil || !l.changedAround(start) || slices.Equal(l.states, before) {
+			return l, err
+		}
+		before = l.states
+		l.close()
+		if err := l.settle(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return nil, errBeingWritten(path)
+}
+
+func readHeaders(path string, quant dtype.Type) (*localCopy, error) {
 	file, err := checkpoint.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	l := &localCopy{file: file, stored: file.Tensors()}
-	if err = l.takeStamp(); err == nil && quant != dtype.F32 {
-		err = file.Quantise(quant)
+	if quant != dtype.F32 {
+		if err := file.Quantise(quant); err != nil {
+			l.close()
+			return nil, err
+		}
 	}
-	if err != nil {
-		l.close()
-		return nil, err
+	l.tensors, l.states = file.Tensors(), l.currentStates()
+	l.paths = slices.Repeat([]string{path}, len(l.stored))
+	for i, t := range l.stored {
+		if holder, _, _ := placeOnDisk(t, plan.Range{}); holder != nil {
+			l.paths[i] = holder.Name()
+		}
 	}
-	l.tensors = file.Tensors()
 	return l, nil
 }
 
 func (l *localCopy) close() {
 	_ = l.file.Close() // it was only read
 	l.sums.Close()
-}
-
-// takeStamp leaves out the device, whose number may change at each mount.
-func (l *localCopy) takeStamp() error {
-	hash := xxhash.New()
-	host, _ := os.Hostname() // the rest tells files apart too
-	fmt.Fprintln(hash, host)
-	l.settled = true
-	for _, file := range l.file.WeightFiles() {
-		info, err := file.Stat()
-		var stat unix.Stat_t
-		if err == nil {
-			err = unix.Fstat(int(file.Fd()), &stat)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", file.Name(), err)
-		}
-		// Programs can set the time of modification, but not that of change.
-		changed := time.Unix(stat.Ctim.Unix())
-		fmt.Fprintln(hash, stat.Ino, info.Size(), info.ModTime().UnixNano(), changed.UnixNano())
-		l.infos, l.settled = append(l.infos, info), l.settled && hasSettled(changed)
-	}
-	l.stamp = hash.Sum64()
-	return nil
-}
-
-// hasSettled reports whether a further write would get a later time than this.
-// File systems count in ticks of the kernel's clock, or in up to two seconds.
-func hasSettled(changed time.Time) bool {
-	tick := 20 * time.Millisecond
-	if changed.Nanosecond() == 0 {
-		tick = 2 * time.Second
-	}
-	return time.Since(changed).Abs() > tick
-}
-
-func (l *localCopy) checkUnchanged() error {
-	for i, file := range l.file.WeightFiles() {
-		now, err := file.Stat()
-		if err != nil {
-			return err
-		}
-		if now.Size() != l.infos[i].Size() || !now.ModTime().Equal(l.infos[i].ModTime()) {
-			return fmt.Errorf("%s changed while it was in use; start again once it is written", file.Name())
-		}
-	}
-	return nil
 }
 
 // identify hashes the list of tensors and a sample of their weights. That tells
@@ -107,10 +90,11 @@ func (l *localCopy) identify() (string, error) {
 	}
 	buf := make([]byte, sampleBytes)
 	for i := range samples {
-		t := l.stored[i*len(l.stored)/samples]
+		tensor := i * len(l.stored) / samples
+		t := l.stored[tensor]
 		sample := io.NewSectionReader(t.Data, t.Data.Size()/samples*int64(i), sampleBytes)
 		if _, err := io.CopyBuffer(hash, sample, buf); err != nil {
-			return "", fmt.Errorf("reading tensor %s: %w", t.Name, err)
+			return "", fmt.Errorf("reading tensor %s of %s: %w", t.Name, l.paths[tensor], err)
 		}
 	}
 	return fmt.Sprintf("%016x", hash.Sum64()), nil
@@ -124,7 +108,7 @@ func (l *localCopy) sum(ctx context.Context, tensors []checkpoint.Tensor, r stor
 	}
 	sum, err := store.Sum(readRange(t, r), buf)
 	if err != nil {
-		return 0, fmt.Errorf("reading tensor %s: %w", t.Name, err)
+		return 0, fmt.Errorf("reading tensor %s of %s: %w", t.Name, l.paths[r.Tensor], err)
 	}
 	l.sums.Set(r, t.Type, sum)
 	return sum, context.Cause(ctx)

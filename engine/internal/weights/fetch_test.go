@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -83,7 +82,7 @@ func TestOnlyTheShareCanBeRead(t *testing.T) {
 		return err
 	})
 	k.fails(func(ctx context.Context, c *ranks.Comm, m *Model) error {
-		return m.Fetch(ctx, c, []plan.Part{{Tensor: "output.weight", Rows: plan.Range{Hi: 1}, Cols: plan.Range{Hi: 33}}})
+		return m.fetch(ctx, c, []plan.Part{{Tensor: "output.weight", Rows: plan.Range{Hi: 1}, Cols: plan.Range{Hi: 33}}})
 	}, "rank 1", "no part")
 }
 
@@ -99,7 +98,6 @@ func TestCopiesAreConfirmedByContent(t *testing.T) {
 
 	// One bit changes in the last rank's share, after its copy was confirmed.
 	k = newCluster(t, k.names[0], k.names[1])
-	settle()
 	k.start(0, 0)
 	k.wantNotice()
 	flip(t, k.names[1], unsampled)
@@ -110,7 +108,6 @@ func TestCopiesAreConfirmedByContent(t *testing.T) {
 
 func TestAChangeAtTheSourceReplacesWhatWasCached(t *testing.T) {
 	k := newCluster(t, checkpointtest.WriteGGUF(t, small), absent)
-	settle()
 	k.start(0, k.share(1))
 	flip(t, k.truth, unsampled)
 	k.start(0, lastRange(k))
@@ -121,8 +118,6 @@ func lastRange(k *cluster) int64 {
 	parts := evenShare(k.openTruth(), 1, 2)
 	return int64(parts[len(parts)-1].Rows.Len() * small.Type.RowBytes(small.Width))
 }
-
-func settle() { time.Sleep(30 * time.Millisecond) }
 
 type readerFunc func(p []byte, offset int64) (int, error)
 
@@ -147,12 +142,11 @@ func beforeReads(m *Model, hook func(tensor int) error) {
 
 func TestAWarmStartReadsNoFileToConfirmIt(t *testing.T) {
 	k := newCluster(t, checkpointtest.WriteGGUF(t, small), checkpointtest.WriteGGUF(t, small), absent)
-	settle()
 	reads := func() int64 {
 		var n atomic.Int64
 		k.mustRun(func(ctx context.Context, c *ranks.Comm, m *Model) error {
 			beforeReads(m, func(int) error { n.Add(1); return nil })
-			return m.Fetch(ctx, c, evenShare(m.Checkpoint, c.Rank(), c.Size()))
+			return m.fetch(ctx, c, evenShare(m.Checkpoint, c.Rank(), c.Size()))
 		})
 		return n.Load()
 	}
@@ -163,7 +157,6 @@ func TestAWarmStartReadsNoFileToConfirmIt(t *testing.T) {
 
 func TestDamagedEntriesAreFetchedAgain(t *testing.T) {
 	k := newCluster(t, checkpointtest.WriteGGUF(t, small), absent)
-	settle()
 	k.start(0, k.share(1))
 	entries := k.cached(1, "t*")
 	size := flip(t, entries[0], 7)
@@ -214,9 +207,9 @@ func TestAnInterruptedTransferResumes(t *testing.T) {
 
 func TestAFileThatChangesWhileItIsSentIsRefused(t *testing.T) {
 	k := newCluster(t, checkpointtest.WriteGGUF(t, small), absent)
-	for phrase, change := range map[string]func() error{
-		"changed while":    func() error { return os.Chtimes(k.truth, time.Time{}, time.Unix(1e9, 0)) },
-		"stay as they are": func() error { return os.Truncate(k.truth, 100_000) },
+	for _, change := range []func() error{
+		func() error { return os.Chtimes(k.truth, time.Time{}, time.Unix(1e9, 0)) },
+		func() error { return os.Truncate(k.truth, 100_000) },
 	} {
 		k.caches[1] = t.TempDir()
 		must(t, checkpointtest.SaveGGUF(k.truth, small))
@@ -225,7 +218,7 @@ func TestAFileThatChangesWhileItIsSentIsRefused(t *testing.T) {
 				must(t, change())
 			}
 			return k.load(ctx, c, m)
-		}, "rank 0", phrase)
+		}, "rank 0", k.truth+" changed while")
 	}
 }
 
@@ -294,43 +287,6 @@ func TestRanksMayShareACache(t *testing.T) {
 	}
 	k.mustRun(k.load)
 	k.start(0, 0, 0, 0, 0)
-}
-
-func TestFetchAfterRanksHaveLeft(t *testing.T) {
-	path := checkpointtest.WriteGGUF(t, small)
-	without := func(k *cluster, gone int, then func(context.Context, *ranks.Comm, *Model) error) []error {
-		return k.run(func(ctx context.Context, c *ranks.Comm, m *Model) error {
-			if err := k.load(ctx, c, m); err != nil {
-				return err
-			}
-			color := 0
-			if c.Rank() == gone {
-				color = -1
-			}
-			rest, err := c.Split(ctx, color, 0)
-			if rest == nil {
-				return err
-			}
-			return errors.Join(then(ctx, rest, m), rest.Close(ctx))
-		})
-	}
-	t.Run("a receiver", func(t *testing.T) {
-		k := newCluster(t, path, absent, absent)
-		must(t, errors.Join(without(k, 1, k.load)...))
-	})
-	t.Run("the source, whose copy takes over", func(t *testing.T) {
-		k := newCluster(t, absent, path, checkpointtest.WriteGGUF(t, small))
-		must(t, errors.Join(without(k, 1, k.load)...))
-	})
-	t.Run("the only holder", func(t *testing.T) {
-		k := newCluster(t, absent, path, absent)
-		if errs := without(k, 1, k.load); errs[0] == nil || errs[2] == nil || !strings.Contains(errs[2].Error(), "only rank 1 (node1) had") {
-			t.Errorf("got %v", errs)
-		}
-		must(t, errors.Join(without(k, 1, func(ctx context.Context, c *ranks.Comm, m *Model) error {
-			return k.fetch(ctx, c, m, evenShare(m.Checkpoint, 2*c.Rank(), 3))
-		})...))
-	})
 }
 
 // In both halves no disk answers until every rank waits for one, so ranks that

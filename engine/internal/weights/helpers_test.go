@@ -103,9 +103,13 @@ func (k *cluster) load(ctx context.Context, c *ranks.Comm, m *Model) error {
 }
 
 func (k *cluster) fetch(ctx context.Context, c *ranks.Comm, m *Model, parts []plan.Part) error {
-	if err := m.Fetch(ctx, c, parts); err != nil {
+	if err := m.fetch(ctx, c, parts); err != nil {
 		return err
 	}
+	return k.compare(m, parts)
+}
+
+func (k *cluster) compare(m *Model, parts []plan.Part) error {
 	truth := k.openTruth()
 	if !reflect.DeepEqual(m.Checkpoint.Params, truth.Params) {
 		return fmt.Errorf("the parameters are %+v, want %+v", m.Checkpoint.Params, truth.Params)

@@ -3,7 +3,8 @@
 //
 // The lowest rank that can open them is the source, and its bytes are the
 // model. Another rank reads a range from its host's copy or cache only if the
-// source has the same checksum for it, and is sent the rest.
+// source has the same checksum for it, and is sent the rest. The first load
+// leaves a manifest of checksums, to which all that is read later is held.
 package weights
 
 import (
@@ -13,6 +14,7 @@ import (
 
 	"github.com/goclust/goclust/engine/internal/checkpoint"
 	"github.com/goclust/goclust/engine/internal/dtype"
+	"github.com/goclust/goclust/engine/internal/offheap"
 	"github.com/goclust/goclust/engine/internal/weights/store"
 	"github.com/goclust/goclust/ranks"
 )
@@ -38,18 +40,32 @@ type Options struct {
 // A Model is one rank's access to a model.
 type Model struct {
 	// Checkpoint has the source's headers, and on rank 0 its tokenizer. The parts
-	// given to Fetch can be read from it. It is closed with the Model.
+	// given to Load can be read from it. It is closed with the Model.
 	Checkpoint *checkpoint.Checkpoint
 	// ID is the same on all ranks, and for all copies of a model, whatever their
 	// names and however they are split in files.
 	ID string
 
-	opts    Options
-	source  ranks.Member
-	tensors []checkpoint.Tensor
-	local   *localCopy // nil unless this host's files have the ID
-	spoilt  bool       // some of local differs from the source's
-	folder  *store.Folder
+	opts       Options
+	source     ranks.Member
+	sourceRank int // in the Comm that opened the model
+	tensors    []checkpoint.Tensor
+	index      map[string]int // of tensors, by name
+	local      *localCopy     // nil unless this host's files have the ID
+	folder     *store.Folder
+
+	// These are how the first load tells later ones what the model is.
+	tallies   [][]*tally // for each tensor, during it
+	loaded    bool
+	manifest  [][]record           // for each tensor, if there is a local copy
+	embedding *embedding           // on the rank that reads one
+	entries   map[store.Entry]bool // of the cache, whose checksums are the model's
+
+	// These are for a later load that does without the cache.
+	bypassCache bool
+	lenders     []int
+	borrower    *borrower
+	kept        offheap.Arena
 
 	mu     sync.RWMutex // guards the following against readers of the tensors
 	whole  bool         // local is the very files that the source reads
@@ -64,6 +80,7 @@ func (m *Model) Close() {
 	if m.folder != nil {
 		_ = m.folder.Close() // it only releases a lock
 	}
+	m.kept.Free()
 }
 
 // header is what every rank knows of the model.
@@ -89,7 +106,9 @@ func (l *localCopy) header() header {
 // adopt gives the model tensors that read from its pieces.
 func (m *Model) adopt(h header) {
 	m.pieces = make([][]piece, len(h.Tensors))
+	m.index = make(map[string]int, len(h.Tensors))
 	for i, t := range h.Tensors {
+		m.index[t.Name] = i
 		data := io.NewSectionReader(patchwork{m, i}, 0, int64(t.Rows)*int64(t.Type.RowBytes(t.Cols)))
 		m.tensors = append(m.tensors, checkpoint.Tensor{Name: t.Name, Type: t.Type, Rows: t.Rows, Cols: t.Cols, Data: data})
 	}
@@ -110,8 +129,9 @@ func (m *Model) openCache(ctx context.Context) (err error) {
 	if m.opts.Quant != dtype.F32 {
 		name += " as " + m.opts.Quant.String()
 	}
-	if m.folder, err = store.Open(ctx, root, m.ID, name); err == nil && m.local != nil && m.local.settled {
-		m.local.sums = m.folder.Sums(m.local.stamp)
+	m.folder, err = store.Open(ctx, root, m.ID, name)
+	if err == nil && m.local != nil && !m.loaded {
+		m.local.sums = m.folder.Sums(m.local.stamp())
 	}
 	return err
 }

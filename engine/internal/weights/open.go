@@ -13,6 +13,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/checkpoint"
 	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/engine/internal/hub"
+	"github.com/goclust/goclust/engine/internal/weights/store"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -30,7 +31,7 @@ type finding struct {
 // Open is a collective that finds a model on any rank's host, and reads its
 // headers. Only rank 0 downloads an hf: name. If one rank fails, all do.
 func Open(ctx context.Context, c *ranks.Comm, name string, opts Options) (*Model, error) {
-	m := &Model{opts: opts}
+	m := &Model{opts: opts, entries: map[store.Entry]bool{}}
 	if err := m.open(ctx, c, name); err != nil {
 		m.Close()
 		return nil, err
@@ -63,12 +64,15 @@ func (m *Model) open(ctx context.Context, c *ranks.Comm, name string) error {
 	if c.Rank() == 0 {
 		m.tellOfOthers(c, name, found, source)
 	}
-	m.ID, m.source = found[source].ID, c.Member(source)
+	m.ID, m.source, m.sourceRank = found[source].ID, c.Member(source), source
 	if m.local != nil && mine.ID != m.ID {
 		m.local.close()
 		m.local = nil
 	}
 	m.whole = m.local != nil && mine.Stamp == found[source].Stamp && c.Member(c.Rank()).Host == m.source.Host
+	if m.whole {
+		m.local.used.Store(true)
+	}
 	return m.shareHeaders(ctx, c, source)
 }
 
@@ -89,10 +93,10 @@ func (m *Model) find(ctx context.Context, name string, download bool) (f finding
 		}
 	}
 	if err == nil {
-		m.local, err = openCopy(path, m.opts.Quant)
+		m.local, err = openCopy(ctx, path, m.opts.Quant)
 	}
 	if err == nil {
-		f.Stamp = m.local.stamp
+		f.Stamp = m.local.stamp()
 		f.ID, err = m.local.identify()
 	}
 	if err != nil {
@@ -149,16 +153,16 @@ func listed(hosts []string) string {
 func (m *Model) shareHeaders(ctx context.Context, c *ranks.Comm, source int) (err error) {
 	var h header
 	if c.Rank() == source {
-		h, m.tensors, m.Checkpoint = m.local.header(), m.local.tensors, m.local.file
+		h = m.local.header()
 	}
 	if h, err = exchange.Broadcast(ctx, c, h, source); err != nil {
 		return err
 	}
-	if c.Rank() != source {
-		m.adopt(h)
-		if m.Checkpoint, err = checkpoint.Assemble(h.Params, m.tensors, ""); err != nil {
-			return err
-		}
+	m.adopt(h)
+	if c.Rank() == source {
+		m.Checkpoint = m.local.file.WithTensors(m.tensors)
+	} else if m.Checkpoint, err = checkpoint.Assemble(h.Params, m.tensors, ""); err != nil {
+		return err
 	}
 	if source == 0 {
 		return nil

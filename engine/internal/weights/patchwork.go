@@ -2,21 +2,29 @@ package weights
 
 import (
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/goclust/goclust/engine/internal/weights/store"
 )
 
-// A piece is a range whose bytes are known to be the source's.
+// A piece is a range whose bytes are known to be the model's. It is in a file of
+// the cache, or has content of its own, or else is in the local copy.
 type piece struct {
 	store.Range
-	file string // in the cache, or empty for the local copy
+	file    string
+	sum     uint64 // of file
+	content io.ReaderAt
 }
 
-func (m *Model) addPiece(r store.Range, file string) {
+func cachedPiece(e store.Entry) piece { return piece{Range: e.Range, file: e.Name(), sum: e.Sum} }
+
+func (p piece) inCopy() bool { return p.file == "" && p.content == nil }
+
+func (m *Model) addPiece(p piece) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.pieces[r.Tensor] = append(m.pieces[r.Tensor], piece{r, file})
+	m.pieces[p.Tensor] = append(m.pieces[p.Tensor], p)
 }
 
 // A patchwork reads a tensor from its pieces.
@@ -25,7 +33,20 @@ type patchwork struct {
 	tensor int
 }
 
-func (w patchwork) ReadAt(p []byte, offset int64) (n int, err error) {
+func (w patchwork) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := w.read(p, offset)
+	switch {
+	case w.tallies != nil && err == nil:
+		w.count(w.tensor, p, offset)
+	case w.loaded && w.embedding.is(w.tensor):
+		if err = w.checkRows(p, offset, err); err != nil {
+			n = 0
+		}
+	}
+	return n, err
+}
+
+func (w patchwork) read(p []byte, offset int64) (n int, err error) {
 	w.mu.RLock()
 	whole, pieces := w.whole, w.pieces[w.tensor]
 	w.mu.RUnlock()
@@ -59,10 +80,14 @@ func (w patchwork) readRun(pieces []piece, p []byte, offset int64) (int, error) 
 		run += (c.Rows.Hi - row - 1) * stride
 	}
 	p = p[:min(len(p), run)]
-	if c.file == "" {
+	inPiece := int64(row-c.Rows.Lo)*int64(width) + int64(skip)
+	switch {
+	case c.inCopy():
 		return w.local.tensors[w.tensor].Data.ReadAt(p, offset)
+	case c.content != nil:
+		return c.content.ReadAt(p, inPiece)
 	}
-	if err := w.folder.ReadAt(c.file, p, int64(row-c.Rows.Lo)*int64(width)+int64(skip)); err != nil {
+	if err := w.folder.ReadAt(c.file, p, inPiece); err != nil {
 		return 0, err
 	}
 	return len(p), nil

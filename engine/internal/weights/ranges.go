@@ -45,14 +45,16 @@ func (g region) add(r store.Range) {
 }
 
 // remove takes out what the region has of a range.
-func (g region) remove(hole store.Range) {
-	var rest []store.Range
+func (g region) remove(hole store.Range) { g[hole.Tensor] = without(g[hole.Tensor], hole) }
+
+// without returns what is left of some ranges of one tensor.
+func without(ranges []store.Range, hole store.Range) (rest []store.Range) {
 	keep := func(rows, cols plan.Range) {
 		if rows.Len() > 0 && cols.Len() > 0 {
 			rest = append(rest, store.Range{Tensor: hole.Tensor, Rows: rows, Cols: cols})
 		}
 	}
-	for _, r := range g[hole.Tensor] {
+	for _, r := range ranges {
 		rows, cols := r.Rows.Intersect(hole.Rows), r.Cols.Intersect(hole.Cols)
 		if rows.Len() == 0 || cols.Len() == 0 {
 			rest = append(rest, r)
@@ -63,12 +65,12 @@ func (g region) remove(hole store.Range) {
 		keep(rows, plan.Range{Lo: cols.Hi, Hi: r.Cols.Hi})
 		keep(plan.Range{Lo: rows.Hi, Hi: r.Rows.Hi}, r.Cols)
 	}
-	g[hole.Tensor] = rest
+	return rest
 }
 
-// touches reports whether the region has any of a range.
-func (g region) touches(r store.Range) bool {
-	for _, own := range g[r.Tensor] {
+// touches reports whether some ranges of one tensor have any of another.
+func touches(ranges []store.Range, r store.Range) bool {
+	for _, own := range ranges {
 		if own.Rows.Intersect(r.Rows).Len() > 0 && own.Cols.Intersect(r.Cols).Len() > 0 {
 			return true
 		}
@@ -84,6 +86,16 @@ func (g region) ranges(tensors []checkpoint.Tensor) (all []store.Range) {
 		}
 	}
 	return all
+}
+
+// chosen returns the items whose marks are set.
+func chosen[T any](items []T, marks []bool) (some []T) {
+	for i, item := range items {
+		if marks[i] {
+			some = append(some, item)
+		}
+	}
+	return some
 }
 
 // readRange returns the bytes of a range of a tensor, row after row.

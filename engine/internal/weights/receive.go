@@ -8,9 +8,10 @@ import (
 	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/engine/internal/plan"
 	"github.com/goclust/goclust/engine/internal/weights/store"
+	"github.com/goclust/goclust/ranks"
 )
 
-// A receiver is one Fetch of a rank that does not read the source's own files.
+// A receiver is one rank's side of a transfer.
 type receiver struct {
 	*Model
 	stream stream
@@ -19,7 +20,7 @@ type receiver struct {
 }
 
 // receive takes what it can from the local copy, then from the cache, and has
-// the rest sent.
+// the rest sent. After the first load, that is only what the sender can prove.
 func (m *Model) receive(ctx context.Context, s stream, parts []plan.Part) error {
 	lack, err := m.lacking(parts)
 	if err != nil {
@@ -27,7 +28,7 @@ func (m *Model) receive(ctx context.Context, s stream, parts []plan.Part) error 
 	}
 	r := receiver{Model: m, stream: s, lack: lack, report: reporter{comm: s.comm}}
 	noCache := m.openCache(ctx) // a rank with a good copy needs none
-	if m.local != nil {
+	if m.local != nil && !m.loaded {
 		if err := r.useCopy(ctx); err != nil {
 			return err
 		}
@@ -38,15 +39,33 @@ func (m *Model) receive(ctx context.Context, s stream, parts []plan.Part) error 
 			return err
 		}
 	}
-	wanted = append(wanted, lack.ranges(m.tensors)...)
-	if len(wanted) > 0 && noCache != nil {
+	rest := lack.ranges(m.tensors)
+	offered, err := r.offered(ctx, rest)
+	if err != nil {
+		return err
+	}
+	wanted = append(wanted, chosen(rest, offered)...)
+	switch {
+	case m.bypassCache:
+		m.borrow(s.peer, wanted)
+		return r.download(ctx, nil)
+	case len(wanted) > 0 && noCache != nil:
 		return noCache
 	}
 	return r.download(ctx, wanted)
 }
 
-func (r *receiver) ask(ctx context.Context, what want, ranges []store.Range) error {
-	return exchange.Send(ctx, r.stream.comm, r.stream.peer, requestTag, request{what, ranges})
+// offered reports of each range whether the sender has the model's bytes for it.
+func (r *receiver) offered(ctx context.Context, ranges []store.Range) ([]bool, error) {
+	if !r.loaded {
+		return slices.Repeat([]bool{true}, len(ranges)), nil
+	}
+	if err := r.stream.ask(ctx, wantProofs, ranges); err != nil {
+		return nil, err
+	}
+	// The sender reads them all first.
+	right, _, err := exchange.Recv[[]bool](ranks.Idle(ctx), r.stream.comm, r.stream.peer, replyTag)
+	return right, err
 }
 
 func (r *receiver) size(of store.Range) int64 { return byteSize(r.tensors[of.Tensor], of) }
@@ -55,7 +74,7 @@ func (r *receiver) size(of store.Range) int64 { return byteSize(r.tensors[of.Ten
 // same of its files.
 func (r *receiver) useCopy(ctx context.Context) error {
 	ranges := r.lack.ranges(r.tensors)
-	if err := r.ask(ctx, wantStoredSums, ranges); err != nil {
+	if err := r.stream.ask(ctx, wantStoredSums, ranges); err != nil {
 		return err
 	}
 	for _, part := range ranges {
@@ -65,11 +84,11 @@ func (r *receiver) useCopy(ctx context.Context) error {
 			return err
 		}
 		if unreadable != nil || own != right {
-			r.spoilt = true
 			r.report.Differing++
 			continue
 		}
-		r.addPiece(part, "")
+		r.local.used.Store(true)
+		r.addPiece(piece{Range: part})
 		r.lack.remove(part)
 	}
 	return nil
@@ -79,7 +98,7 @@ func (r *receiver) useCopy(ctx context.Context) error {
 // so replaced, since deleting it could take away another rank's repair.
 func (r *receiver) useCache(ctx context.Context) (damaged []store.Range, err error) {
 	entries := slices.DeleteFunc(r.folder.Entries(), func(e store.Entry) bool {
-		return !inside(r.tensors, e.Range) || !r.lack.touches(e.Range)
+		return !inside(r.tensors, e.Range) || !touches(r.lack[e.Tensor], e.Range)
 	})
 	// The last tensor goes first, so that the page cache is left with those that
 	// load first.
@@ -88,20 +107,24 @@ func (r *receiver) useCache(ctx context.Context) (damaged []store.Range, err err
 	for i, e := range entries {
 		ranges[i] = e.Range
 	}
-	if err := r.ask(ctx, wantSums, ranges); err != nil {
+	offered, err := r.offered(ctx, ranges)
+	if err != nil {
 		return nil, err
 	}
-	for _, e := range entries {
+	if err := r.stream.ask(ctx, wantSums, chosen(ranges, offered)); err != nil {
+		return nil, err
+	}
+	for _, e := range chosen(entries, offered) {
 		right, err := r.stream.receiveSum(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if e.Sum != right || !r.lack.touches(e.Range) {
+		if e.Sum != right || !touches(r.lack[e.Tensor], e.Range) {
 			continue
 		}
 		r.lack.remove(e.Range)
 		if r.folder.Intact(e.Name(), e.Sum, r.stream.buf) {
-			r.addPiece(e.Range, e.Name())
+			r.addPiece(cachedPiece(e))
 		} else {
 			damaged = append(damaged, e.Range)
 		}
@@ -119,7 +142,7 @@ func (r *receiver) download(ctx context.Context, ranges []store.Range) error {
 			return err
 		}
 	}
-	if err := r.ask(ctx, wantWeights, ranges); err != nil {
+	if err := r.stream.ask(ctx, wantWeights, ranges); err != nil {
 		return err
 	}
 	arrived := func(bytes int) error { return r.report.advance(ctx, bytes) }
@@ -137,7 +160,7 @@ func (r *receiver) download(ctx context.Context, ranges []store.Range) error {
 		if err != nil {
 			return err
 		}
-		r.addPiece(part, entry.Name())
+		r.addPiece(cachedPiece(entry))
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/goclust/goclust/ranks"
 )
 
-// A request asks the source for something about each of some ranges.
+// A request asks the sender for something about each of some ranges.
 type request struct {
 	Want   want
 	Ranges []store.Range
@@ -25,8 +25,14 @@ type want int
 const (
 	wantStoredSums want = iota // of the bytes in the files, before any quantising
 	wantSums
+	wantProofs  // whether the files still hold the model there
+	wantLoan    // the weights, with more requests to come
 	wantWeights // a rank's last request
 )
+
+func (s stream) ask(ctx context.Context, what want, ranges []store.Range) error {
+	return exchange.Send(ctx, s.comm, s.peer, requestTag, request{what, ranges})
+}
 
 // rangesAhead keeps the disk ahead of the link. A share skips through the file,
 // which the kernel's own read-ahead cannot foresee.
@@ -56,6 +62,12 @@ func (l *localCopy) serve(ctx context.Context, s stream) error {
 		if i := slices.IndexFunc(req.Ranges, func(r store.Range) bool { return !inside(l.tensors, r) }); i >= 0 {
 			return fmt.Errorf("%s asked for %+v, which is not in the model", s.comm.Member(s.peer), req.Ranges[i])
 		}
+		if req.Want == wantProofs {
+			if err := l.sendProofs(ctx, s, req.Ranges); err != nil {
+				return err
+			}
+			continue
+		}
 		next := 0
 		for i, r := range req.Ranges {
 			for ; req.Want == wantWeights && next < min(i+rangesAhead, len(req.Ranges)); next++ {
@@ -71,12 +83,20 @@ func (l *localCopy) serve(ctx context.Context, s stream) error {
 	}
 }
 
+func (l *localCopy) sendProofs(ctx context.Context, s stream, ranges []store.Range) error {
+	right, err := l.proven(ctx, ranges)
+	if err != nil {
+		return err
+	}
+	return exchange.Send(ctx, s.comm, s.peer, replyTag, right)
+}
+
 func (l *localCopy) answer(ctx context.Context, s stream, what want, r store.Range) error {
 	tensors := l.tensors
 	switch what {
-	case wantWeights:
+	case wantWeights, wantLoan:
 		t := tensors[r.Tensor]
-		sum, err := s.send(ctx, "tensor "+t.Name, readRange(t, r))
+		sum, err := s.send(ctx, "tensor "+t.Name+" of "+l.paths[r.Tensor], readRange(t, r))
 		if err == nil {
 			l.sums.Set(r, t.Type, sum)
 		}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+	"golang.org/x/sys/unix"
 
 	"github.com/goclust/goclust/engine/internal/disk"
 )
@@ -27,11 +28,12 @@ type Folder struct {
 
 	mu      sync.RWMutex
 	reading map[string]*os.File
+	stamps  map[string]Stamp // of files, from when their checksums were known
 }
 
 // Open opens the folder of the model with an ID under root, or makes it.
 func Open(ctx context.Context, root, id, name string) (*Folder, error) {
-	f := &Folder{root: root, dir: filepath.Join(root, version, id), reading: map[string]*os.File{}}
+	f := &Folder{root: root, dir: filepath.Join(root, version, id), reading: map[string]*os.File{}, stamps: map[string]Stamp{}}
 	err := os.MkdirAll(filepath.Dir(f.dir), 0o700)
 	if err != nil {
 		return nil, explain(root, err)
@@ -72,19 +74,55 @@ func (f *Folder) sweep() {
 // Path returns the path of a file in the folder.
 func (f *Folder) Path(name string) string { return filepath.Join(f.dir, name) }
 
-// Intact reads a file through buf, and reports whether it has the checksum. If
-// so it counts as used now.
+// Intact reads a file through buf, and reports whether it has the checksum. The
+// file counts as used now.
 func (f *Folder) Intact(name string, sum uint64, buf []byte) bool {
+	f.markUsed(name)
+	return f.hasSum(name, sum, buf)
+}
+
+// StillIntact is Intact for a file that has passed it, or was Put. It reads only
+// one that something has happened to since.
+func (f *Folder) StillIntact(name string, sum uint64, buf []byte) bool {
+	f.mu.RLock()
+	then := f.stamps[name]
+	f.mu.RUnlock()
+	return then != Stamp{} && f.Stamp(name) == then || f.hasSum(name, sum, buf)
+}
+
+func (f *Folder) hasSum(name string, sum uint64, buf []byte) bool {
 	file, err := os.Open(f.Path(name))
 	if err != nil {
 		return false
 	}
 	defer file.Close()
-	if got, err := Sum(file, buf); err != nil || got != sum {
-		return false
+	got, err := Sum(file, buf)
+	return err == nil && got == sum
+}
+
+// A Stamp changes whenever its file does. It is zero for one that is gone.
+type Stamp struct {
+	inode                   uint64
+	size, modified, changed int64
+}
+
+// Stamp returns that of a file in the folder.
+func (f *Folder) Stamp(name string) Stamp {
+	var stat unix.Stat_t
+	if unix.Stat(f.Path(name), &stat) != nil {
+		return Stamp{}
 	}
-	touch(file.Name())
-	return true
+	return Stamp{stat.Ino, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()}
+}
+
+// markUsed also gives the file an exact time, which no write would leave as it
+// is, however coarse the kernel's clock.
+func (f *Folder) markUsed(name string) {
+	touch(f.Path(name))
+	stamp := f.Stamp(name)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.stamps[name] = stamp
 }
 
 // touch keeps a file from being pruned as old.
@@ -126,6 +164,13 @@ func (f *Folder) ReadAt(name string, p []byte, offset int64) error {
 		return fmt.Errorf("the cache %s changed while in use: %w", f.root, err)
 	}
 	return nil
+}
+
+// Forget makes ReadAt open its files again, since they may have been replaced.
+func (f *Folder) Forget() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.closeFiles()
 }
 
 func (f *Folder) closeFiles() {

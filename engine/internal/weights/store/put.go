@@ -57,5 +57,8 @@ func (f *Folder) Put(fill func(io.Writer) error, accept func(sum uint64) (name s
 	if err == nil {
 		err = os.Rename(d.file.Name(), f.Path(name))
 	}
+	if err == nil {
+		f.markUsed(name)
+	}
 	return explain(f.root, err)
 }
