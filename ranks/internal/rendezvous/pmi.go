@@ -17,10 +17,12 @@ import (
 	"github.com/goclust/goclust/internal/jobenv"
 )
 
-const pmiKey = "goclust-v1"
+const pmiKey = "goclust-v2"
 
-// throughPMI has rank 0 hand out one value, SECRET/ADDRS. A secret that the user
-// gave stays out of it.
+// madeSecret leads rank 0's value if it has made the secret, and sealed it to each rank.
+const madeSecret = "made"
+
+// throughPMI has rank 0 hand out its addresses, and a secret unless the user gave one.
 func throughPMI(ctx context.Context, cfg Config) (Meeting, error) {
 	conn, err := inheritedConn(cfg.Place.PMIFD)
 	if err != nil {
@@ -33,33 +35,10 @@ func throughPMI(ctx context.Context, cfg Config) (Meeting, error) {
 
 	var m Meeting
 	var openErr error
-	if cfg.Place.Rank == 0 && p.err == nil {
-		var made string
-		if cfg.Secret == "" {
-			made = rand.Text()
-			cfg.Secret = made
-		}
-		if len(cfg.Addrs) > 0 {
-			m, openErr = atAddress(ctx, cfg)
-		} else {
-			m, openErr = openAnywhere(ctx, cfg, nil)
-		}
-		value := made + "/"
-		if openErr == nil {
-			value += strings.Join(m.Addrs, ",")
-		}
-		for len(value) >= longest && strings.Contains(value, ",") {
-			value = value[:strings.LastIndexByte(value, ',')]
-		}
-		p.call("put_result", "cmd=put kvsname=%s key=%s value=%s", p.space, pmiKey, value)
-	}
-	p.call("barrier_out", "cmd=barrier_in")
-	if cfg.Place.Rank != 0 {
-		made, addrs, _ := strings.Cut(p.call("get_result", "cmd=get kvsname=%s key=%s", p.space, pmiKey)["value"], "/")
-		m.Secret, m.Addrs = cmp.Or(made, cfg.Secret), jobenv.SplitList(addrs)
-		if m.OneHost = allLoopback(m.Addrs); len(m.Addrs) == 0 {
-			openErr = ErrRankZero
-		}
+	if cfg.Place.Rank == 0 {
+		m, openErr = p.announce(ctx, cfg, longest)
+	} else {
+		m, openErr = p.learn(cfg)
 	}
 	// MPICH's mpiexec kills the job if a rank that began ends without this.
 	p.call("finalize_ack", "cmd=finalize")
@@ -78,6 +57,52 @@ func throughPMI(ctx context.Context, cfg Config) (Meeting, error) {
 		m.Listener.Close()
 	}
 	return m, err
+}
+
+// announce is rank 0's part. It keeps in step with the others even if it cannot listen.
+func (p *pmi) announce(ctx context.Context, cfg Config, longest int) (m Meeting, err error) {
+	p.barrier()
+	if p.err != nil {
+		return m, nil
+	}
+	value := "/"
+	if cfg.Secret == "" {
+		cfg.Secret, value = rand.Text(), madeSecret+"/"
+		for rank := 1; rank < cfg.Place.Size; rank++ {
+			p.sealSecret(rank, cfg.Secret)
+		}
+	}
+	if len(cfg.Addrs) > 0 {
+		m, err = atAddress(ctx, cfg)
+	} else {
+		m, err = openAnywhere(ctx, cfg, nil)
+	}
+	if err == nil {
+		value += strings.Join(m.Addrs, ",")
+	}
+	for len(value) >= longest && strings.Contains(value, ",") {
+		value = value[:strings.LastIndexByte(value, ',')]
+	}
+	p.put(pmiKey, value)
+	p.barrier()
+	return m, err
+}
+
+// learn is the other ranks' part.
+func (p *pmi) learn(cfg Config) (Meeting, error) {
+	key := p.publishKey(cfg.Place.Rank)
+	p.barrier()
+	p.barrier() // between the two, rank 0 reads the keys and answers
+	origin, addrs, _ := strings.Cut(p.get(pmiKey), "/")
+	m := Meeting{Secret: cfg.Secret, Addrs: jobenv.SplitList(addrs)}
+	if len(m.Addrs) == 0 {
+		return m, ErrRankZero
+	}
+	m.OneHost = allLoopback(m.Addrs)
+	if origin == madeSecret {
+		m.Secret = p.openSecret(cfg.Place.Rank, key)
+	}
+	return m, nil
 }
 
 // inheritedConn returns a copy of a socket. The number itself stays taken, so
@@ -116,6 +141,17 @@ func (p *pmi) begin() int {
 	return min(max(longest, leastLimit), 640)
 }
 
+func (p *pmi) put(key, value string) {
+	p.call("put_result", "cmd=put kvsname=%s key=%s value=%s", p.space, key, value)
+}
+
+func (p *pmi) get(key string) string {
+	return p.call("get_result", "cmd=get kvsname=%s key=%s", p.space, key)["value"]
+}
+
+// barrier also makes what each rank has put visible to the others.
+func (p *pmi) barrier() { p.call("barrier_out", "cmd=barrier_in") }
+
 // call sends a line, and returns the fields of its answer, which must be of this kind.
 func (p *pmi) call(kind, format string, args ...any) map[string]string {
 	if p.err != nil {
@@ -133,7 +169,6 @@ func (p *pmi) call(kind, format string, args ...any) map[string]string {
 		key, value, _ := strings.Cut(field, "=")
 		fields[key] = value
 	}
-	// The line itself may hold the secret, so no message quotes it.
 	if rc := cmp.Or(fields["rc"], "0"); fields["cmd"] != kind || rc != "0" {
 		p.err = fmt.Errorf("it answered %q with rc=%q where %q was due", fields["cmd"], rc, kind)
 	}

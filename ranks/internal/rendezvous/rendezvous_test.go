@@ -99,7 +99,7 @@ func pmiScript(rest ...string) []string {
 }
 
 func TestPMIDoesNotCarryTheUsersSecret(t *testing.T) {
-	fd, heard := pmiServer(t, pmiScript("cmd=put_result rc=0", "cmd=barrier_out", "cmd=finalize_ack")...)
+	fd, heard := pmiServer(t, pmiScript("cmd=barrier_out", "cmd=put_result rc=0", "cmd=barrier_out", "cmd=finalize_ack")...)
 	m := rankZero(t, Config{Place: scheduler.Place{Launcher: scheduler.PMI, Size: 2, OneHost: true, PMIFD: fd}, Secret: "my-own"})
 	if said := heard(); strings.Contains(said, "my-own") || !strings.Contains(said, m.Addrs[0]) || !strings.HasSuffix(said, "cmd=finalize\n") {
 		t.Errorf("rank 0 said %q", said)
@@ -108,12 +108,12 @@ func TestPMIDoesNotCarryTheUsersSecret(t *testing.T) {
 
 func TestPMIFailures(t *testing.T) {
 	gives := func(value string) []string {
-		return pmiScript("cmd=barrier_out", "cmd=get_result rc=0 value="+value, "cmd=finalize_ack")
+		return pmiScript("cmd=put_result rc=0", "cmd=barrier_out", "cmd=barrier_out", "cmd=get_result rc=0 value="+value, "cmd=finalize_ack")
 	}
 	for want, script := range map[string][]string{
 		"rank 0 could not":    gives("made/"),
 		"rank 1 none":         gives("/127.0.0.1:1"),
-		`rc="-1"`:             pmiScript("cmd=barrier_out", "cmd=get_result rc=-1 value=hidden"),
+		`rc="-1"`:             pmiScript("cmd=put_result rc=0", "cmd=barrier_out", "cmd=barrier_out", "cmd=get_result rc=-1 value=hidden"),
 		"not every rank came": pmiScript(),
 	} {
 		limit := time.Minute
