@@ -84,7 +84,7 @@ func serve(ctx context.Context, session *wire.Session, plan *wire.Plan) error {
 	orders := make(chan wire.Order)
 	go receiveOrders(session, plan.Local, orders)
 	job := &job{plan: plan, session: session}
-	job.run(orders)
+	job.run(ctx, orders)
 	session.Stdout.Close()
 	session.Stderr.Close()
 	session.Send(wire.Report{Done: true})

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -16,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goclust/goclust/internal/jobenv"
+	"github.com/goclust/goclust/internal/launch/internal/mpicheck"
 	"github.com/goclust/goclust/internal/launch/internal/wire"
 	"github.com/goclust/goclust/internal/scheduler"
 )
@@ -45,8 +47,8 @@ type job struct {
 }
 
 // run returns when no process is left and all output is sent.
-func (j *job) run(orders <-chan wire.Order) {
-	ready, err := j.prepare()
+func (j *job) run(ctx context.Context, orders <-chan wire.Order) {
+	ready, err := j.prepare(ctx)
 	if err != nil {
 		j.session.Send(wire.Report{Failure: err.Error()})
 		return
@@ -101,7 +103,7 @@ func (j *job) startAll(addr string, orders <-chan wire.Order) (early []wire.Orde
 func (j *job) hasCaller() bool { return j.plan.Caller && j.plan.First == 0 }
 
 // prepare does all that can fail before any rank of the job starts.
-func (j *job) prepare() (ready wire.Report, err error) {
+func (j *job) prepare(ctx context.Context) (ready wire.Report, err error) {
 	// A host that lacks the launcher's folder starts ranks where ssh left us.
 	if os.Chdir(j.plan.Dir) == nil {
 		os.Setenv("PWD", j.plan.Dir)
@@ -121,6 +123,9 @@ func (j *job) prepare() (ready wire.Report, err error) {
 	if j.program, err = findProgram(j.plan, j.session.Program); err != nil {
 		return ready, err
 	}
+	if err := j.refuseMPI(ctx); err != nil {
+		return ready, err
+	}
 	if ready.Addr, err = j.listen(); err != nil {
 		return ready, err
 	}
@@ -131,6 +136,19 @@ func (j *job) prepare() (ready wire.Report, err error) {
 	os.Setenv(jobenv.Agent, ready.Socket)
 	os.Setenv(jobenv.Outer, scheduler.Outer(os.Getenv))
 	return ready, nil
+}
+
+// refuseMPI looks at the file that this host would run, which may be its own.
+func (j *job) refuseMPI(ctx context.Context) error {
+	if j.plan.Size == 1 || j.plan.Program == wire.FromAgent {
+		return nil
+	}
+	evidence := mpicheck.Evidence(ctx, j.program, j.plan.Args)
+	if evidence == "" {
+		return nil
+	}
+	return fmt.Errorf(`%s, and would run as %d separate jobs of one rank; start it with that MPI's mpiexec, `+
+		`or if its ranks do not meet through MPI, launch it as sh -c 'exec PROGRAM ARGS'`, evidence, j.plan.Size)
 }
 
 func (j *job) start(local int, addr string) error {
