@@ -137,6 +137,20 @@ func TestArchitecturesMatchPeers(t *testing.T) {
 			}
 		})
 	}
+	t.Run("gemma3-as-published", func(t *testing.T) {
+		gemma := filepath.Join(dir, "gemma3")
+		// Google's tokenizer has one token more than the 1B's embedding has rows.
+		extra := fmt.Sprintf(`{"added_tokens_decoder": {"%d": {"content": "<image_soft_token>", "special": true}}}`, checkpointtest.Vocab)
+		for _, folder := range []string{gemma + "-vision", gemma + "-vision-renamed"} {
+			for name, content := range map[string][]byte{"tokenizer.json": vocabulary, "tokenizer_config.json": []byte(extra)} {
+				if err := os.WriteFile(filepath.Join(folder, name), content, 0o600); err != nil {
+					t.Fatal(err)
+				}
+			}
+			checkAgainstFile(t, folder, gemma+"-vision.logits", tokens, 10*float32Error)
+		}
+		checkAgainstFile(t, gemma+"-ollama.gguf", gemma+".logits", tokens, 10*float32Error)
+	})
 }
 
 // checkAgainstLlamaCpp compares perplexities on one chunk of random letters.

@@ -5,6 +5,8 @@ usage: reference.py logits FOLDER OUT IDS   float32 logits after each token
 
 The second takes a JSON object of configs. For each it writes, under its name, a
 folder with random weights, the same model as a .gguf file, and its .logits.
+A Gemma 3 is also written as Google and Ollama publish it, with a vision tower:
+NAME-vision and NAME-vision-renamed, NAME-vision.logits and NAME-ollama.gguf.
 """
 
 import json
@@ -15,7 +17,13 @@ from pathlib import Path
 import gguf
 import numpy as np
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedConfig, PreTrainedModel
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    PreTrainedConfig,
+    PreTrainedModel,
+)
 
 ARCHITECTURES = {
     "mistral": "llama",
@@ -61,7 +69,34 @@ def add_rope(out: gguf.GGUFWriter, c: PreTrainedConfig, head_dim: int) -> None:
             out.add_tensor(f"rope_factors_{length}.weight", factors)
 
 
-def write_gguf(model: PreTrainedModel, path: Path) -> None:
+def imitate_ollama(out: gguf.GGUFWriter, c: PreTrainedConfig) -> None:
+    keys = out.kv_data[0]
+    for key in ("attention.layer_norm_rms_epsilon", "rope.scaling.type", "rope.scaling.factor"):
+        del keys[f"gemma3.{key}"]
+    del keys["tokenizer.ggml.add_space_prefix"]
+    keys["gemma3.rope.global.freq_base"] = keys.pop("gemma3.rope.freq_base")
+    keys["gemma3.rope.local.freq_base"] = keys.pop("gemma3.rope.freq_base_swa")
+    keys["gemma3.context_length"].value = 131072
+    out.add_sliding_window_pattern([kind == "sliding_attention" for kind in c.layer_types])
+    out.add_tensor("v.blk.0.attn_q.weight", np.ones((4, 4), np.float32))
+    for key, extra in (("tokens", "<image_soft_token>"), ("scores", 0.0), ("token_type", 4)):
+        keys[f"tokenizer.ggml.{key}"].value.append(extra)
+
+
+def write_with_vision(model: PreTrainedModel, path: Path, ids: list[int]) -> None:
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "image_size": 32, "patch_size": 16}
+    vision = {**sizes, "num_hidden_layers": 1, "num_attention_heads": 1}
+    config = AutoConfig.for_model(
+        "gemma3", text_config=model.config, vision_config=vision, mm_tokens_per_image=4
+    )
+    whole = AutoModelForImageTextToText.from_config(config, attn_implementation="eager")
+    whole.model.language_model.load_state_dict(model.model.state_dict())
+    whole.save_pretrained(path)
+    whole.save_pretrained(f"{path}-renamed", save_original_format=False)
+    write_logits(whole, path.with_suffix(".logits"), ids)
+
+
+def write_gguf(model: PreTrainedModel, path: Path, as_ollama: bool = False) -> None:
     c = model.config
     arch = ARCHITECTURES.get(c.model_type, c.model_type)
     head_dim = getattr(c, "head_dim", None) or c.hidden_size // c.num_attention_heads
@@ -92,11 +127,15 @@ def write_gguf(model: PreTrainedModel, path: Path) -> None:
 
     tokens = ["<unk>", "<s>", "</s>", *(f"<0x{i:02X}>" for i in range(256))]
     out.add_tokenizer_model("llama")
+    out.add_add_space_prefix(not arch.startswith("gemma"))
     out.add_token_scores([0.0] * c.vocab_size)
     out.add_token_types([2, 3, 3] + [6] * 256 + [1] * (c.vocab_size - len(tokens)))
     tokens += [chr(0x2581 + i) for i in range(c.vocab_size - len(tokens))]
     # llama.cpp looks for this one in a Phi-3.
     out.add_token_list([*tokens[:-1], "<|endoftext|>"])
+
+    if as_ollama:
+        imitate_ollama(out, c)
 
     kind = next(k for k, name in gguf.MODEL_ARCH_NAMES.items() if name == arch)
     names = gguf.get_tensor_name_map(kind, c.num_hidden_layers)
@@ -130,6 +169,9 @@ def main(command: str, folder: str, argument: str, tokens: str) -> None:
         model.save_pretrained(Path(folder, name), max_shard_size="200KB")
         write_gguf(model, Path(folder, name + ".gguf"))
         write_logits(model, Path(folder, name + ".logits"), ids)
+        if model.config.model_type == "gemma3_text":
+            write_gguf(model, Path(folder, name + "-ollama.gguf"), as_ollama=True)
+            write_with_vision(model, Path(folder, name + "-vision"), ids)
 
 
 if __name__ == "__main__":

@@ -12,4 +12,11 @@ var phi3 = architecture{
 			r.Type = "longrope"
 		}
 	},
+	// The first files of Phi-3 mini and medium, with their context of 4K, lack the window.
+	ggufDefaults: func(m *metadata) ggufDefaults {
+		if layers := m.intOr("block_count", 0); (layers == 32 || layers == 40) && m.intOr("context_length", 0) == 4096 {
+			return ggufDefaults{window: 2047}
+		}
+		return ggufDefaults{}
+	},
 }

@@ -27,12 +27,23 @@ type architecture struct {
 	normBias float32
 	// experts, if set, names the parts of a mixture in a folder.
 	experts *expertNames
+	// vision, if set, says that files may hold a vision tower too.
+	vision *visionWrapper
 
 	// defaults sets what transformers assumes for keys that config.json leaves
 	// out, and adjust mends what it would read differently.
 	defaults, adjust func(*config)
-	// finish completes the parameters of a GGUF file.
-	finish func(*Params)
+	// ggufDefaults gives what published GGUF files leave out, and finish mends
+	// what they cannot say, or say wrongly.
+	ggufDefaults func(*metadata) ggufDefaults
+	finish       func(*metadata, *Params)
+}
+
+// ggufDefaults stand in for keys that are absent. Zero means the usual default.
+type ggufDefaults struct {
+	window                      int
+	epsilon, scoreCap, logitCap float64
+	ropeBase, ropeFactor        float64
 }
 
 // Traits are the optional steps of a forward pass.

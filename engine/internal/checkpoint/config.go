@@ -41,6 +41,10 @@ type config struct {
 	NormEps       *float32 `json:"rms_norm_eps"`
 	Tied          bool     `json:"tie_word_embeddings"`
 
+	ChunkedAttention *struct {
+		OriginalContext whole `json:"original_max_position_embeddings"`
+	} `json:"dual_chunk_attention_config"`
+
 	RopeBase        *float64    `json:"rope_theta"`
 	LocalRopeBase   *float64    `json:"rope_local_base_freq"`
 	OriginalContext whole       `json:"original_max_position_embeddings"`
@@ -73,12 +77,17 @@ func (k modelKind) defaults() (config, error) {
 	if k.ModelType == "" {
 		return config{}, errors.New(`it has no "model_type"; use the config.json that came with the model`)
 	}
-	arch, err := findArchitecture(k.ModelType, func(a *architecture) bool { return a.model == k.ModelType })
+	arch, err := findArchitecture(k.ModelType, func(a *architecture) bool {
+		return a.model == k.ModelType || a.vision != nil && a.vision.model == k.ModelType
+	})
 	if err != nil {
 		return config{}, err
 	}
 	for _, class := range k.Architectures {
-		if _, err := findArchitecture(class, func(a *architecture) bool { return strings.EqualFold(a.class, class) }); err != nil {
+		hasClass := func(a *architecture) bool {
+			return strings.EqualFold(a.class, class) || a.vision != nil && strings.EqualFold(a.vision.class, class)
+		}
+		if _, err := findArchitecture(class, hasClass); err != nil {
 			return config{}, err
 		}
 	}
@@ -100,7 +109,7 @@ func (c config) params() (Params, error) {
 		c.arch.adjust(&c)
 	}
 	p := Params{
-		Arch:          c.ModelType,
+		Arch:          c.arch.model,
 		Layers:        int(c.Layers),
 		Width:         int(c.Width),
 		FeedForward:   int(c.FeedForward),
@@ -127,6 +136,10 @@ func (c config) params() (Params, error) {
 	if err == nil {
 		p.Rope, p.LocalRope, err = c.ropes(p)
 	}
+	// Qwen2.5-1M needs dual chunk attention beyond the context that it was trained on.
+	if c.ChunkedAttention != nil {
+		p.Context = min(p.Context, int(c.ChunkedAttention.OriginalContext))
+	}
 	return p, err
 }
 
@@ -139,8 +152,12 @@ func (c config) refuseVariants() error {
 		return unsupported("the model is a %s with %d experts", c.ModelType, c.Experts)
 	case c.ExpertsEvery > 1 || len(c.DenseLayers) > 0:
 		return unsupported("the model has experts in only some layers")
-	case c.AttentionBias || c.MLPBias:
+	case c.AttentionBias && !c.arch.Biases || c.MLPBias:
 		return unsupported("the model sets attention_bias or mlp_bias")
+	case c.ChunkedAttention != nil && c.ChunkedAttention.OriginalContext < 1:
+		return unknownSetting("dual_chunk_attention_config")
+	case c.arch.localRopeBase == 0 && (c.LocalRopeBase != nil || c.RopeParameters != nil && c.RopeParameters.Sliding != nil):
+		return unsupported("the model is a %s with another RoPE for the layers that have a window", c.ModelType)
 	case c.Bidirectional:
 		return unsupported("the model attends in both directions")
 	case c.arch.GELU && c.GemmaActivation != "" && c.GemmaActivation != "gelu_pytorch_tanh":

@@ -20,8 +20,10 @@ type ropeConfig struct {
 
 	FastTurns float64 `json:"beta_fast"` // YaRN
 	SlowTurns float64 `json:"beta_slow"`
-	Truncate  *bool   `json:"truncate"`
-	MScale    float64 `json:"mscale_all_dim"`
+	// Multiplier scales the usual magnitude, as in YaRN's own code and in vLLM.
+	Multiplier float64 `json:"attn_factor"`
+	Truncate   *bool   `json:"truncate"`
+	MScale     float64 `json:"mscale_all_dim"`
 
 	ShortFactors []float64 `json:"short_factor"` // LongRoPE
 	LongFactors  []float64 `json:"long_factor"`
@@ -73,7 +75,7 @@ func (c config) rope(p Params, r *ropeConfig, base *float64) (Rope, error) {
 			return Rope{}, unsupported("the model's YaRN sets mscale_all_dim or truncate")
 		}
 		err = rope.scaleYaRN(*base, factor, original, cmp.Or(r.FastTurns, yarnFastTurns), cmp.Or(r.SlowTurns, yarnSlowTurns))
-		rope.Magnitude = cmp.Or(r.Magnitude, rope.Magnitude)
+		rope.Magnitude = cmp.Or(r.Magnitude, rope.Magnitude*cmp.Or(r.Multiplier, 1))
 	case "longrope":
 		err = rope.scaleLong(r.ShortFactors, r.LongFactors, original)
 		rope.Magnitude = cmp.Or(r.Magnitude, math.Sqrt(1+math.Log(max(1, factor))/math.Log(original)))

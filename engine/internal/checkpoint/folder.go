@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -55,10 +56,26 @@ func readConfig(dir string) (p Params, cfg config, err error) {
 	if err != nil {
 		return Params{}, config{}, fmt.Errorf("%s: %w", path, err)
 	}
-	if err := modelfile.ReadJSON(path, maxConfigBytes, &cfg); err != nil {
-		return Params{}, config{}, err
+	// The keys of a language model beside a vision tower override the outer ones.
+	var all map[string]any
+	nested := struct {
+		Text *config `json:"text_config"`
+	}{&cfg}
+	targets := []any{&all, &cfg}
+	if cfg.arch.vision != nil {
+		targets = append(targets, &nested)
 	}
-	if p, err = cfg.params(); err != nil {
+	for _, target := range targets {
+		if err := modelfile.ReadJSON(path, maxConfigBytes, target); err != nil {
+			return Params{}, config{}, err
+		}
+	}
+	text, _ := all["text_config"].(map[string]any)
+	if inner, ok := text["model_type"]; ok && cfg.arch.vision != nil && inner != cfg.arch.model {
+		return Params{}, config{}, fmt.Errorf("%s: %w", path, unsupported("the model is a %s with a language model of %.60q", kind.ModelType, cfg.ModelType))
+	}
+	p, err = cfg.params()
+	if err := cmp.Or(err, cfg.refuseUnread(all), cfg.refuseUnread(text)); err != nil {
 		return Params{}, config{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return p, cfg, nil
@@ -97,11 +114,18 @@ func (c *Checkpoint) bindFolder(f *safetensors.File, arch *architecture, mayTie 
 		if strings.HasSuffix(t.Name, ".rotary_emb.inv_freq") {
 			continue // old transformers saved this, and computes it again from the config
 		}
+		if arch.isVision(t.Name) {
+			continue
+		}
 		encoding, ok := t.Type()
 		if !ok {
 			return fmt.Errorf("tensor %.80q is stored as %.20q, which is not supported; use BF16, F16 or F32 weights, or a GGUF file", t.Name, t.DType)
 		}
-		inv[t.Name] = stored{encoding, t.Shape, t.Data}
+		name := arch.unwrap(t.Name)
+		if _, taken := inv[name]; taken {
+			return damaged("tensor %.80q is there under two names", name)
+		}
+		inv[name] = stored{encoding, t.Shape, t.Data}
 	}
 	// A tied matrix is saved once, under either of its names.
 	head, hasHead := inv[output.folder]

@@ -67,7 +67,7 @@ func TestConfigSlidingWindow(t *testing.T) {
 }
 
 var badConfigs = map[string]string{
-	`"model_type": "gemma3", "hidden_size": [1]`:                `architecture "gemma3"`,
+	`"model_type": "gemma3n", "hidden_size": [1]`:               `architecture "gemma3n"`,
 	`"model_type": ""`:                                          `no "model_type"`,
 	`"architectures": ["LlamaForSequenceClassification"]`:       "LlamaForSequenceClassification",
 	`"quantization_config": {"quant_method": "gptq"}`:           `"gptq"`,

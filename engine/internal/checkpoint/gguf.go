@@ -27,11 +27,14 @@ func (c *Checkpoint) readGGUF(f *gguf.File) error {
 	if len(f.Tensors) == 0 {
 		return errors.New("the file holds no weights, at most a vocabulary; name a whole model")
 	}
-	m := &metadata{file: f}
+	m := &metadata{file: f, asked: map[string]bool{}}
 	if err := m.refuseVariants(); err != nil {
 		return err
 	}
-	inv, err := ggufInventory(f)
+	if m.arch.ggufDefaults != nil {
+		m.defaults = m.arch.ggufDefaults(m)
+	}
+	inv, err := ggufInventory(f, m.arch)
 	if err != nil {
 		return err
 	}
@@ -45,14 +48,20 @@ func (c *Checkpoint) readGGUF(f *gguf.File) error {
 	if c.Params.Rope, c.Params.LocalRope, err = m.ropes(c.Params, inv); err != nil {
 		return err
 	}
+	if err := m.refuseUnread(c.Params); err != nil {
+		return err
+	}
 	inv.unstack(c.Params.Experts)
 	_, untied := inv[output.gguf]
 	return c.bind(m.arch.weights(c.Params, !untied), inv, func(n names) string { return n.gguf })
 }
 
-func ggufInventory(f *gguf.File) (inventory, error) {
+func ggufInventory(f *gguf.File, arch *architecture) (inventory, error) {
 	inv := make(inventory, len(f.Tensors))
 	for _, t := range f.Tensors {
+		if arch.isVision(t.Name) {
+			continue
+		}
 		if !t.Type.Supported() {
 			return nil, fmt.Errorf("tensor %.80q is stored as %v, which is not supported; use another quantisation, such as Q4_K_M or Q8_0", t.Name, t.Type)
 		}
@@ -64,35 +73,6 @@ func ggufInventory(f *gguf.File) (inventory, error) {
 		inv[t.Name] = stored{t.Type, shape, t.Data}
 	}
 	return inv, nil
-}
-
-// metadata reads many keys, under the architecture's name, and keeps the first error.
-type metadata struct {
-	file *gguf.File
-	arch *architecture
-	err  error
-}
-
-func (m *metadata) required(key string) int {
-	n, err := m.file.Int(m.key(key))
-	m.err = cmp.Or(m.err, err)
-	return int(n)
-}
-
-func (m *metadata) intOr(key string, fallback int) int {
-	return int(optional(m, m.file.Int, m.key(key), int64(fallback)))
-}
-
-func (m *metadata) numberOr(key string, fallback float64) float64 {
-	return optional(m, m.file.Float, m.key(key), fallback)
-}
-
-func (m *metadata) key(name string) string { return m.arch.name + "." + name }
-
-func optional[T any](m *metadata, getter func(string) (T, error), key string, fallback T) T {
-	value, err := gguf.Optional(getter, key, fallback)
-	m.err = cmp.Or(m.err, err)
-	return value
 }
 
 func (m *metadata) refuseVariants() error {
@@ -115,6 +95,9 @@ func (m *metadata) refuseVariants() error {
 func (m *metadata) params(vocab int) (Params, error) {
 	heads := m.required("attention.head_count")
 	epsilon, err := m.file.Float(m.key("attention.layer_norm_rms_epsilon"))
+	if errors.Is(err, gguf.ErrNoKey) && m.defaults.epsilon != 0 {
+		epsilon, err = m.defaults.epsilon, nil
+	}
 	p := Params{
 		Arch:          m.arch.name,
 		Traits:        m.arch.Traits,
@@ -126,26 +109,47 @@ func (m *metadata) params(vocab int) (Params, error) {
 		ActiveExperts: m.intOr("expert_used_count", 0),
 		Heads:         heads,
 		KVHeads:       m.intOr("attention.head_count_kv", heads),
-		HeadDim:       m.intOr("attention.key_length", 0),
+		HeadDim:       m.intOr("attention.key_length", m.intOr("attention.head_dim", 0)),
 		Vocab:         vocab,
 		Context:       m.required("context_length"),
-		SlidingWindow: m.intOr("attention.sliding_window", 0),
+		SlidingWindow: m.intOr("attention.sliding_window", m.defaults.window),
 		NormEps:       float32(epsilon),
-		ScoreCap:      float32(m.numberOr("attn_logit_softcapping", 0)),
-		LogitCap:      float32(m.numberOr("final_logit_softcapping", 0)),
+		ScoreCap:      float32(m.numberOr(m.defaults.scoreCap, "attn_logit_softcapping")),
+		LogitCap:      float32(m.numberOr(m.defaults.logitCap, "final_logit_softcapping")),
 	}
-	if p.NormaliseExperts = p.Experts > 0; p.Experts == 0 || p.FeedForward == 0 {
+	p.NormaliseExperts = optional(m, m.file.Bool, m.key("expert_weights_norm", "norm_top_k_prob"), true) && p.Experts > 0
+	if p.Experts == 0 || p.FeedForward == 0 {
 		p.FeedForward = m.required("feed_forward_length")
 	}
 	if err := cmp.Or(m.err, err, p.complete()); err != nil {
 		return Params{}, err
 	}
-	p.Slides = slidingLayers(p, m.intOr("attention.sliding_window_pattern", m.arch.globalEvery))
+	if p.Slides, err = m.slidingLayers(p); err != nil {
+		return Params{}, err
+	}
 	if m.arch.finish != nil {
-		m.arch.finish(&p)
+		m.arch.finish(m, &p)
 	}
 	if values := m.intOr("attention.value_length", p.HeadDim); values != p.HeadDim {
 		return Params{}, unsupported("the model's heads have keys of %d and values of %d", p.HeadDim, values)
 	}
 	return p, m.err
+}
+
+// slidingLayers reads the window's pattern, which is a period or a flag for each layer.
+func (m *metadata) slidingLayers(p Params) ([]bool, error) {
+	key := m.key("attention.sliding_window_pattern")
+	flags, err := m.file.Bools(key)
+	if err != nil {
+		period, err := gguf.Optional(m.file.Int, key, int64(m.arch.globalEvery))
+		return slidingLayers(p, int(period)), err
+	}
+	if len(flags) != p.Layers {
+		return nil, damaged("%s lists %d layers of %d", key, len(flags), p.Layers)
+	}
+	slides := make([]bool, p.Layers)
+	for i, flag := range flags {
+		slides[i] = flag && p.SlidingWindow > 0
+	}
+	return slides, nil
 }

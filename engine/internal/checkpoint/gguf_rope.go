@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/goclust/goclust/engine/internal/dtype"
 )
@@ -13,22 +14,26 @@ func (m *metadata) ropes(p Params, inv inventory) (global, local Rope, err error
 	if global, err = m.rope(p, inv); err != nil || m.arch.localRopeBase == 0 {
 		return global, global, err
 	}
-	local, err = newRope(p.HeadDim, m.numberOr("rope.freq_base_swa", m.arch.localRopeBase), 1, !m.arch.interleaved)
+	local, err = newRope(p.HeadDim, m.numberOr(m.arch.localRopeBase, "rope.freq_base_swa", "rope.local.freq_base"), 1, !m.arch.interleaved)
 	return global, local, cmp.Or(m.err, err)
 }
 
 func (m *metadata) rope(p Params, inv inventory) (Rope, error) {
 	var (
 		rotated   = m.intOr("rope.dimension_count", p.HeadDim)
-		base      = m.numberOr("rope.freq_base", defaultRopeBase)
+		base      = m.numberOr(cmp.Or(m.defaults.ropeBase, defaultRopeBase), "rope.freq_base", "rope.global.freq_base")
 		scaling   = optional(m, m.file.String, m.key("rope.scaling.type"), "linear")
-		factor    = cmp.Or(m.numberOr("rope.scaling.factor", m.numberOr("rope.scale_linear", 0)), 1)
+		factor    = cmp.Or(m.numberOr(m.defaults.ropeFactor, "rope.scaling.factor", "rope.scale_linear"), 1)
 		original  = float64(m.intOr("rope.scaling.original_context_length", p.Context))
-		fastTurns = m.numberOr("rope.scaling.yarn_beta_fast", yarnFastTurns)
-		slowTurns = m.numberOr("rope.scaling.yarn_beta_slow", yarnSlowTurns)
-		magnitude = m.numberOr("rope.scaling.attn_factor", 1)
+		fastTurns = m.numberOr(yarnFastTurns, "rope.scaling.yarn_beta_fast", "rope.scaling.beta_fast")
+		slowTurns = m.numberOr(yarnSlowTurns, "rope.scaling.yarn_beta_slow", "rope.scaling.beta_slow")
+		magnitude = m.numberOr(1, "rope.scaling.attn_factor")
 		linear    = 1.0
 	)
+	// Ollama's converter, known by head_dim, assumes that the heads fill the width.
+	if m.has("attention.head_dim") && rotated == p.Width/p.Heads {
+		rotated = p.HeadDim
+	}
 	switch {
 	case m.err != nil:
 		return Rope{}, m.err
@@ -41,13 +46,31 @@ func (m *metadata) rope(p Params, inv inventory) (Rope, error) {
 	}
 	r, err := newRope(rotated, base, linear, !m.arch.interleaved)
 	if err == nil && scaling == "yarn" {
-		err = r.scaleYaRN(base, factor, original, fastTurns, slowTurns)
+		err = cmp.Or(r.scaleYaRN(base, factor, original, fastTurns, slowTurns), m.applyYaRNFactor(&r))
 	}
 	if err == nil {
 		err = applyRopeTensors(&r, inv, original)
 	}
+	if err == nil && scaling == "longrope" && r.Long == nil {
+		err = damaged("the model uses LongRoPE, and the tensors of its factors are missing")
+	}
 	r.Magnitude *= magnitude
 	return r, cmp.Or(err, r.check())
+}
+
+// applyYaRNFactor reads a key under which the converter writes either of two
+// settings: the magnitude itself, or a multiplier of the usual one. They can be
+// told apart where the first is the usual one, or the second cancels it.
+func (m *metadata) applyYaRNFactor(r *Rope) error {
+	const name = "rope.scaling.yarn_attn_factor"
+	same := func(a, b float64) bool { return math.Abs(a/b-1) < 1e-4 }
+	switch factor := m.numberOr(r.Magnitude, name); {
+	case same(factor*r.Magnitude, 1):
+		r.Magnitude = 1
+	case !same(factor, r.Magnitude):
+		return fmt.Errorf("%s is %g, which may replace YaRN's magnitude or multiply it; use the model's Hugging Face folder, which says which", m.key(name), factor)
+	}
+	return m.err
 }
 
 // applyRopeTensors applies Llama 3's scaling or LongRoPE's, which GGUF stores

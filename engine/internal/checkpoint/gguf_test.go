@@ -76,7 +76,7 @@ func TestGGUFMetadataIsRefused(t *testing.T) {
 		{"llama.block_count", uint32(1), `"blk.1.attn_k.weight" beyond`},
 		{"llama.embedding_length", uint32(8192), "token_embd.weight has shape [331 32]"},
 		{"llama.feed_forward_length", uint32(1 << 24), "ffn_gate.weight has shape [64 32]"},
-		{"llama.feed_forward_length", []int32{64, 64}, "not an integer"},
+		{"llama.feed_forward_length", []float32{64, 64}, "not an integer"},
 		{"llama.attention.head_count", uint32(0), "heads is 0"},
 		{"llama.attention.head_count_kv", uint32(0), "key-value heads is 0"},
 		{"llama.attention.head_count_kv", uint32(3), "cannot share"},

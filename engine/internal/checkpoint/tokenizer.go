@@ -1,24 +1,17 @@
 package checkpoint
 
 import (
-	"fmt"
-
 	"github.com/goclust/goclust/engine/internal/gguf"
 	"github.com/goclust/goclust/engine/internal/tokenizer"
 )
 
 // Tokenizer builds the model's tokenizer. Every id that it can give is a row of
 // the embedding.
-func (c *Checkpoint) Tokenizer() (t *tokenizer.Tokenizer, err error) {
+func (c *Checkpoint) Tokenizer() (*tokenizer.Tokenizer, error) {
 	if f, ok := c.files.(*gguf.File); ok {
-		t, err = tokenizer.FromGGUF(f)
-	} else {
-		t, err = tokenizer.FromFolder(c.path)
+		return tokenizer.FitGGUF(f, c.Params.Vocab)
 	}
-	if err == nil && t.Size() > c.Params.Vocab {
-		return nil, fmt.Errorf("%s: %w", c.path, damaged("the tokenizer has %d tokens and the embedding only %d", t.Size(), c.Params.Vocab))
-	}
-	return t, err
+	return tokenizer.FitFolder(c.path, c.Params.Vocab)
 }
 
 // OpenTokenizer builds the tokenizer of what [Open] takes, but needs no weights

@@ -46,6 +46,9 @@ func (f *File) Floats(key string) ([]float32, error) {
 	return get[[]float32](f, key, "an array of floats")
 }
 
+// Bools returns an array of flags.
+func (f *File) Bools(key string) ([]bool, error) { return get[[]bool](f, key, "an array of flags") }
+
 // Strings returns an array of strings.
 func (f *File) Strings(key string) ([]string, error) {
 	return get[[]string](f, key, "an array of strings")

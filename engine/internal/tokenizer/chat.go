@@ -14,7 +14,7 @@ import (
 
 // Chat is what a model's files say about conversations.
 type Chat struct {
-	Template     string // empty if there is none
+	Template     string // Jinja, or the name of a format; empty if there is none
 	ToolTemplate string // for conversations with tools, if that is another
 	BOS, EOS     string // as a template spells them
 	Err          error  // why the templates could not be read, which matters only to a chat
@@ -34,6 +34,9 @@ func chatFromGGUF(f *gguf.File, bos, eos string) Chat {
 	const key = "tokenizer.chat_template"
 	template, err := gguf.Optional(f.String, key, "")
 	forTools, errTools := gguf.Optional(f.String, key+".tool_use", "")
+	if template == "" && f.IsOllamaGemma3() {
+		template = "gemma" // Ollama keeps its templates outside the file
+	}
 	return Chat{strings.Clone(template), strings.Clone(forTools), bos, eos, cmp.Or(err, errTools)}
 }
 

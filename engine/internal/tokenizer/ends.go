@@ -11,19 +11,18 @@ var endSpellings = []string{
 	"<|endoftext|>", "<|end_of_text|>", "<|eot_id|>", "<|eom_id|>", "<|eot|>", "<|eom|>",
 	"<|im_end|>", "<|end|>", "<|return|>", "<|call|>", "<｜end▁of▁sentence｜>",
 	"<|fim_pad|>", "<|repo_name|>", "<|file_sep|>",
-	"</s>", "<eos>", "<end_of_turn>", "<EOT>", "<|EOT|>",
+	"</s>", "<eos>", "<end_of_turn>", "<end_of_utterance>", "<EOT>", "<|EOT|>",
 }
 
 // markEnds returns the declared end tokens and those known by their spelling.
 // It makes the latter control tokens, since converters often mark them wrongly.
-func (l tokenList) markEnds(declared []int32) []int32 {
+func (l tokenList) markEnds(declared []int32, bos int32) []int32 {
 	ends := slices.DeleteFunc(declared, func(id int32) bool { return id == none })
 	for id, spelling := range l.spellings {
 		if !strings.HasPrefix(spelling, "<") || !slices.Contains(endSpellings, spelling) {
 			continue
 		}
-		// Markup can be an ordinary word of a vocabulary: Qwen has </s>.
-		if l.kinds[id] == normalToken && !strings.ContainsAny(spelling, "|｜") {
+		if isText(spelling, l.kinds[id], l.spelling(bos)) {
 			continue
 		}
 		l.kinds[id] = controlToken
@@ -35,4 +34,13 @@ func (l tokenList) markEnds(declared []int32) []int32 {
 	}
 	slices.Sort(ends)
 	return slices.Compact(ends)
+}
+
+// isText reports whether a token only looks like an end. </s> is also a tag of
+// HTML, which Qwen has as a word and Gemma, whose BOS is <bos>, as an added token.
+func isText(spelling string, k kind, bos string) bool {
+	if spelling == "</s>" {
+		return k == normalToken || bos == "<bos>" || k == userToken && bos != "<s>"
+	}
+	return k == normalToken && !strings.ContainsAny(spelling, "|｜")
 }

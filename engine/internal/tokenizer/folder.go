@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"math"
 	"path/filepath"
 	"slices"
 
@@ -35,7 +36,10 @@ func FolderFiles() []string {
 // FromFolder reads the tokenizer.json of a Hugging Face folder. It takes the
 // BOS and end tokens from tokenizer_config.json, generation_config.json and
 // config.json, any of which may be absent.
-func FromFolder(dir string) (*Tokenizer, error) {
+func FromFolder(dir string) (*Tokenizer, error) { return FitFolder(dir, math.MaxInt) }
+
+// FitFolder is [FromFolder] for an embedding of so many rows.
+func FitFolder(dir string, rows int) (*Tokenizer, error) {
 	var f folder
 	err := modelfile.ReadJSON(filepath.Join(dir, FileName), maxTokenizerFile, &f.tokenizer)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -53,11 +57,10 @@ func FromFolder(dir string) (*Tokenizer, error) {
 			return nil, err
 		}
 	}
-	t, err := f.build()
+	t, err := f.build(f.chat(dir), rows)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
-	t.chat = f.chat(dir)
 	return t, nil
 }
 
@@ -105,7 +108,7 @@ func (ids *tokenIDs) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-func (f *folder) build() (*Tokenizer, error) {
+func (f *folder) build(chat Chat, rows int) (*Tokenizer, error) {
 	model := &f.tokenizer.Model
 	if err := model.check(); err != nil {
 		return nil, err
@@ -118,7 +121,7 @@ func (f *folder) build() (*Tokenizer, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Tokenizer{nfc: p.nfc, prefix: p.prefix, wholeWords: model.IgnoreMerges, unknown: none}
+	t := &Tokenizer{nfc: p.nfc, prefix: p.prefix, wholeWords: model.IgnoreMerges, unknown: none, chat: chat}
 	if model.Unknown != "" {
 		t.unknown = int32(slices.Index(list.spellings, model.Unknown))
 	}
@@ -126,6 +129,9 @@ func (f *folder) build() (*Tokenizer, error) {
 		return nil, err
 	}
 	if err := f.setEnds(t, list); err != nil {
+		return nil, err
+	}
+	if list, err = t.fit(list, rows); err != nil {
 		return nil, err
 	}
 	if t.vocab, err = newVocab(list, p.byteLevel); err != nil {
@@ -216,7 +222,7 @@ func (f *folder) setEnds(t *Tokenizer, list tokenList) error {
 		}
 		ends = append(ends, int32(id))
 	}
-	t.ends = list.markEnds(ends)
+	t.ends = list.markEnds(ends, t.bos)
 	return nil
 }
 

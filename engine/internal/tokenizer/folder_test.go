@@ -182,7 +182,7 @@ func FuzzTokenizerJSON(f *testing.F) {
 		if json.Unmarshal([]byte(file), &content.tokenizer) != nil || json.Unmarshal([]byte(config), &content.config) != nil {
 			return
 		}
-		tok, err := content.build()
+		tok, err := content.build(Chat{}, maxTokens)
 		if err != nil {
 			checkRefused(t, err, "; ")
 			return

@@ -1,7 +1,6 @@
 package tokenizer
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -14,15 +13,18 @@ import (
 const keyPrefix = "tokenizer.ggml."
 
 // FromGGUF reads the tokenizer in a file's metadata. The file may be closed afterwards.
-func FromGGUF(f *gguf.File) (*Tokenizer, error) {
-	t, err := fromMetadata(f)
+func FromGGUF(f *gguf.File) (*Tokenizer, error) { return FitGGUF(f, math.MaxInt) }
+
+// FitGGUF is [FromGGUF] for an embedding of so many rows.
+func FitGGUF(f *gguf.File, rows int) (*Tokenizer, error) {
+	t, err := fromMetadata(f, rows)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Path, err)
 	}
 	return t, nil
 }
 
-func fromMetadata(f *gguf.File) (*Tokenizer, error) {
+func fromMetadata(f *gguf.File, rows int) (*Tokenizer, error) {
 	model, err := f.String(keyPrefix + "model")
 	if err != nil {
 		return nil, err
@@ -30,13 +32,21 @@ func fromMetadata(f *gguf.File) (*Tokenizer, error) {
 	if model != "llama" && model != "gpt2" {
 		return nil, fmt.Errorf(`tokenizer %.40q is not supported; use a model with SentencePiece ("llama") or byte-level BPE ("gpt2")`, model)
 	}
+	if err := refuseUnread(f); err != nil {
+		return nil, err
+	}
 	byteLevel := model == "gpt2"
 	list, err := readTokenList(f, byteLevel)
 	if err != nil {
 		return nil, err
 	}
+	list.mendKinds(f)
 	t := new(Tokenizer)
 	if err := t.readSpecialIDs(f, list, byteLevel); err != nil {
+		return nil, err
+	}
+	inFile := len(list.spellings)
+	if list, err = t.fit(list, rows); err != nil {
 		return nil, err
 	}
 	if t.vocab, err = newVocab(list, byteLevel); err != nil {
@@ -45,7 +55,7 @@ func fromMetadata(f *gguf.File) (*Tokenizer, error) {
 	if byteLevel {
 		err = t.readByteLevel(f, list)
 	} else {
-		err = t.readSentencePiece(f)
+		err = t.readSentencePiece(f, list, inFile)
 	}
 	if err != nil {
 		return nil, err
@@ -56,11 +66,7 @@ func fromMetadata(f *gguf.File) (*Tokenizer, error) {
 	if t.wantsBOS && t.bos == none {
 		return nil, damaged("add_bos_token is set but there is no bos_token_id")
 	}
-	name, err := gguf.Optional(f.String, "general.name", "")
-	if err != nil {
-		return nil, err
-	}
-	t.added = newAddedTokens(list, rulesByName(name, list))
+	t.added = newAddedTokens(list, impliedRules(f, list, byteLevel))
 	return t, nil
 }
 
@@ -113,6 +119,8 @@ func (t *Tokenizer) readSpecialIDs(f *gguf.File, list tokenList, byteLevel bool)
 			return err
 		case id == none || id == math.MaxUint32:
 			id = none
+		case !list.has(id) && (special.id == &eot || special.id == &eom):
+			id = none // old converters wrote Code Llama's into models that lack it
 		case !list.has(id):
 			return damaged("%s is %d, but there are %d tokens", key, id, len(list.spellings))
 		case !f.Has(keyPrefix + "token_type"):
@@ -123,25 +131,38 @@ func (t *Tokenizer) readSpecialIDs(f *gguf.File, list tokenList, byteLevel bool)
 	if byteLevel {
 		t.unknown = none // files name their end token here, which a stray byte must not become
 	}
-	t.ends = list.markEnds([]int32{eos, eot, eom})
+	ends := []int32{eos, eot, eom}
+	more, err := gguf.Optional(f.Ints, keyPrefix+"eos_token_ids", nil) // Ollama's
+	if err != nil {
+		return err
+	}
+	for _, id := range more {
+		if list.has(id) {
+			ends = append(ends, int32(id))
+		}
+	}
+	t.ends = list.markEnds(ends, t.bos)
 	t.chat = chatFromGGUF(f, list.spelling(t.bos), list.spelling(eos))
 	return nil
 }
 
-func (t *Tokenizer) readSentencePiece(f *gguf.File) error {
+func (t *Tokenizer) readSentencePiece(f *gguf.File, list tokenList, inFile int) error {
 	values, err := f.Floats(keyPrefix + "scores")
 	if err != nil {
 		return err
 	}
-	if len(values) != t.Size() {
-		return damaged("there are %d scores for %d tokens", len(values), t.Size())
+	if len(values) != inFile {
+		return damaged("there are %d scores for %d tokens", len(values), inFile)
 	}
 	if id := slices.IndexFunc(values, func(v float32) bool { return math.IsNaN(float64(v)) }); id >= 0 {
 		return damaged("the score of token %d is NaN", id)
 	}
 	t.ranks, t.splitters, t.wantsBOS = scores(values), splitWhereSafe(t.vocab), true
-	prefix, err := gguf.Optional(f.Bool, keyPrefix+"add_space_prefix", true)
-	if prefix {
+	prefix, err := gguf.Optional(f.Bool, keyPrefix+"add_space_prefix", !isGemma(f))
+	switch {
+	case prefix && list.isMistral():
+		t.prefix = prefixIfMissing // its templates spell the space after a marker
+	case prefix:
 		t.prefix = prefixAll
 	}
 	return err
@@ -152,11 +173,19 @@ func (t *Tokenizer) readByteLevel(f *gguf.File, list tokenList) error {
 	if err != nil {
 		return err
 	}
-	family, known := findFamily(cmp.Or(name, "default"))
+	// Converters write "default" for a vocabulary that they do not know.
+	if name == "" || name == "default" {
+		name = list.familyName()
+	}
+	if name == "" {
+		return errors.New("the file does not say how its tokenizer splits words; convert the model again, or name one of the pre-tokenizers in docs/text.md with gguf-new-metadata --pre-tokenizer")
+	}
+	family, known := findFamily(name)
 	if !known {
 		return fmt.Errorf("pre-tokenizer %.40q is not supported; use a model with one of those in docs/text.md", name)
 	}
 	t.splitters, t.wholeWords, t.wantsBOS = splitByPatterns(family.patterns), family.wholeWords, family.wantsBOS
+	t.nfc = list.isQwen() // GGUF has no key for it
 	pairs, err := f.Strings(keyPrefix + "merges")
 	if err != nil {
 		return err
@@ -170,14 +199,4 @@ func (t *Tokenizer) readByteLevel(f *gguf.File, list tokenList) error {
 	}
 	t.ranks = merges.table
 	return nil
-}
-
-// rulesByName makes up for GGUF having no place for matchRules. Phi-3 was
-// trained with the white space after its turn markers removed.
-func rulesByName(model string, list tokenList) func(id int32) matchRules {
-	model = strings.ToLower(model)
-	phi3 := strings.Contains(model, "phi-3") || strings.Contains(model, "phi3")
-	return func(id int32) matchRules {
-		return matchRules{RStrip: phi3 && !slices.Contains([]string{"<unk>", "<s>", "<|endoftext|>"}, list.spellings[id])}
-	}
 }

@@ -20,7 +20,6 @@ func TestGGUFSettings(t *testing.T) {
 		"Phi-3 strips":       {with(sp, object{"general.name": "Phi-3.5"}), "</s>\n ab", "#1|#2| ab"},
 		"whole words, BOS":   {with(bl, object{"pre": "llama-bpe"}), "aab", "#261|aab"},
 		"file overrides BOS": {with(bl, object{"pre": "llama-bpe", "add_bos_token": false}), "ab", "ab"},
-		"no pre-tokenizer":   {with(bl, object{"pre": nil}), "a ab", "a| ab"},
 		"a token spans words": {
 			object{"model": "llama", "tokens": strings.Fields("<unk> <s> </s> a ▁ a▁"), "scores": make([]float32, 6)},
 			"a a", "#1| |a |a",
@@ -30,7 +29,7 @@ func TestGGUFSettings(t *testing.T) {
 			"a中文a", "#1| |a|#0|a",
 		},
 		"a byte with no token": {
-			object{"model": "gpt2", "tokens": []string{"!", "!!", "<e>"}, "merges": []string{"! !"}, "unknown_token_id": uint32(2)},
+			object{"model": "gpt2", "pre": "gpt-2", "tokens": []string{"!", "!!", "<e>"}, "merges": []string{"! !"}, "unknown_token_id": uint32(2)},
 			"!\x04", "!",
 		},
 	} {
@@ -42,7 +41,7 @@ func TestGGUFSettings(t *testing.T) {
 
 func TestGGUFEndTokens(t *testing.T) {
 	words := func(tokens string) object {
-		return object{"model": "gpt2", "tokens": strings.Fields(tokens), "merges": []string{}}
+		return object{"model": "gpt2", "pre": "gpt-2", "tokens": strings.Fields(tokens), "merges": []string{}}
 	}
 	for _, c := range []struct {
 		keys object

@@ -20,6 +20,7 @@ const (
 	llama3Words = contractions + `|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|` + lineBreaks
 	qwen2Words  = contractions + `|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|` + lineBreaks
 	qwen35Words = contractions + `|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|` + lineBreaks
+	seedWords   = contractions + `|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1}| ?[^\s\p{L}\p{N}\r\n]+|` + lineBreaks
 	tekkenWords = lowerWord + `|` + upperWord + `|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|` + lineBreaks
 	gpt4oWords  = lowerWord + contractions + `?|` + upperWord + contractions + `?|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|` + lineBreaks
 
@@ -54,11 +55,11 @@ type family struct {
 }
 
 var families = []family{
-	{names: "gpt-2 phi-2 mpt olmo jais gigachat exaone4 trillion granite-docling mellum", patterns: []string{gpt2Words}},
+	{names: "gpt-2 phi-2 mpt olmo jais gigachat exaone4 trillion granite-docling mellum a.x-4.0", patterns: []string{gpt2Words}},
 	{names: "starcoder smollm refact command-r codeshell exaone minerva-7b", patterns: []string{eachDigit, gpt2Words}},
-	{names: "llama-bpe llama3 llama-v3 falcon3 falcon-h1 pixtral lfm2", patterns: []string{llama3Words}, wholeWords: true, wantsBOS: true},
+	{names: "llama-bpe llama3 llama-v3 falcon3 falcon-h1 pixtral lfm2 midm-2.0", patterns: []string{llama3Words}, wholeWords: true, wantsBOS: true},
 	{names: "dbrx smaug-bpe glm4 chatglm-bpe", patterns: []string{llama3Words}},
-	{names: "qwen2 deepseek-r1-qwen stablelm2 megrez hunyuan", patterns: []string{qwen2Words}},
+	{names: "qwen2 deepseek-r1-qwen stablelm2 megrez hunyuan kormo", patterns: []string{qwen2Words}},
 	{names: "qwen35", patterns: []string{qwen35Words}},
 	{names: "tekken", patterns: []string{tekkenWords}, wholeWords: true, wantsBOS: true},
 	{names: "gpt-4o llama4", patterns: []string{gpt4oWords}},
@@ -66,7 +67,7 @@ var families = []family{
 	{names: "deepseek-coder", patterns: []string{`[\r\n]`, `\s?\p{L}+`, `\s?\p{P}+`, deepseekAsian, eachDigit}},
 	{names: "deepseek-v3 hunyuan-dense", patterns: []string{`\p{N}{1,3}`, "[\u4e00-\u9fa5\u3040-\u309f\u30a0-\u30ff]+", deepseek3Words}},
 	{names: "falcon", patterns: []string{punctuationRun, gpt2Words, threeDigits}},
-	{names: "default", patterns: []string{`[\p{P}$+<=>^~|]+`, gpt2Words, digitRuns, threeDigits}},
+	{names: "seed-coder", patterns: []string{seedWords}},
 }
 
 func findFamily(name string) (family, bool) {
@@ -87,5 +88,5 @@ func knownPattern(pattern string) (string, bool) {
 
 // matchesAllText reports whether a pattern leaves nothing between its matches.
 func matchesAllText(pattern string) bool {
-	return slices.Contains([]string{gpt2Words, llama3Words, qwen2Words, qwen35Words, tekkenWords, gpt4oWords}, pattern)
+	return slices.Contains([]string{gpt2Words, llama3Words, qwen2Words, qwen35Words, seedWords, tekkenWords, gpt4oWords}, pattern)
 }

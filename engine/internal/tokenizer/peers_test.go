@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/goclust/goclust/engine/internal/gguf"
 	"github.com/goclust/goclust/engine/internal/gguf/gguftest"
 	"github.com/goclust/goclust/internal/need"
@@ -125,6 +127,9 @@ func TestLlamaCppVocabularies(t *testing.T) {
 	for _, name := range sharedVocabularies {
 		t.Run(name, func(t *testing.T) {
 			text := textForLlamaCpp(name, 2, 1000)
+			if name == "qwen2" {
+				text = norm.NFC.String(text) // llama.cpp leaves this step out
+			}
 			compareWithLlamaCpp(t, vocabPath(t, name), text, false)
 			if name == "qwen2" {
 				// llama.cpp takes Qwen's ordinary word </s> for a control token.

@@ -128,7 +128,7 @@ func TestMergeAgreesWithItsDefinition(t *testing.T) {
 			tokens, pairs = append(tokens, left+right), append(pairs, left+" "+right)
 		}
 		random.Shuffle(len(pairs), func(i, j int) { pairs[i], pairs[j] = pairs[j], pairs[i] })
-		tok := mustOpen(t, writeGGUF(t, object{"model": "gpt2", "tokens": tokens, "merges": pairs}))
+		tok := mustOpen(t, writeGGUF(t, object{"model": "gpt2", "pre": "gpt-2", "tokens": tokens, "merges": pairs}))
 		for range 30 {
 			word := ""
 			for range 1 + random.IntN(10) {
