@@ -14,32 +14,49 @@ type Tool struct {
 
 var idCharacter = g.Choice(g.Range('0', '9'), g.Range('a', 'z'), g.Range('A', 'Z'))
 
-func fixed(text string) *g.Rule {
-	sequence := []*g.Rule{}
-	for i, part := range strings.Split(text, idMark) {
-		if i > 0 {
-			sequence = append(sequence, idCharacter)
+// space is bounded, so that a model cannot run on in it.
+var space = g.Repeat(g.Choice(g.Literal(" "), g.Literal("\n"), g.Literal("\t"), g.Literal("\r")), 0, 24)
+
+func isPunctuation(b byte) bool { return strings.IndexByte("{}[]:,", b) >= 0 }
+
+// fixed is a part of the format.
+func (f *Format) fixed(text string) *g.Rule {
+	var sequence []*g.Rule
+	for i := range len(text) {
+		if f.anySpacing && (isPunctuation(text[i]) || i > 0 && isPunctuation(text[i-1])) {
+			sequence = append(sequence, space)
 		}
-		sequence = append(sequence, g.Literal(part))
+		if text[i] == idMark[0] {
+			sequence = append(sequence, idCharacter)
+		} else {
+			sequence = append(sequence, g.Literal(text[i:i+1]))
+		}
+	}
+	if f.anySpacing && strings.HasSuffix(text, ":") {
+		sequence = append(sequence, space)
 	}
 	return g.Sequence(sequence...)
 }
 
 // afterTrigger is the rest of an answer that has begun to call tools.
 func (f *Format) afterTrigger(tools []Tool, several bool) *g.Rule {
-	call, middle, more := g.Choice(), fixed(f.middle), 0
+	call, middle, more := g.Choice(), f.fixed(f.middle), 0
 	for _, tool := range tools {
 		call.Add(g.Sequence(g.Literal(tool.Name), middle, tool.Arguments))
 	}
 	if several && f.between != "" {
 		more = g.Unbounded
 	}
-	return g.Sequence(fixed(f.open[len(f.trigger):]), call, g.Repeat(g.Sequence(fixed(f.between), call), 0, more), fixed(f.close))
+	return g.Sequence(f.fixed(f.open[len(f.trigger):]), call, g.Repeat(g.Sequence(f.fixed(f.between), call), 0, more), f.fixed(f.close))
 }
 
 // Calls is an answer that is nothing but calls.
 func (f *Format) Calls(tools []Tool, several bool) *g.Rule {
-	return g.Sequence(g.Optional(g.Literal(" ")), g.Literal(f.trigger), f.afterTrigger(tools, several))
+	trigger := f.fixed(f.trigger)
+	if f.anySpacing {
+		trigger = g.Choice(trigger, f.fixed(f.typedTrigger()))
+	}
+	return g.Sequence(g.Optional(g.Literal(" ")), trigger, f.afterTrigger(tools, several))
 }
 
 // TextOrCalls is any text, which may turn into calls of tools, if there are any.

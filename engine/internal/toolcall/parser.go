@@ -76,7 +76,7 @@ func (p *Parser) text(symbols []byte) (text, rest []byte) {
 			p.held = append(p.held, b)
 		}
 		if p.found == f.trigger {
-			text = []byte(strings.TrimRight(strings.TrimSuffix(string(p.held), f.trigger), " \n"))
+			text = p.beforeTrigger()
 			p.held = nil
 			p.pass(inOpen, len(f.open)-len(f.trigger))
 			return text, symbols[i+1:]
@@ -84,10 +84,18 @@ func (p *Parser) text(symbols []byte) (text, rest []byte) {
 	}
 	certain := len(p.held)
 	if p.found != past {
-		certain = len(strings.TrimRight(strings.TrimSuffix(string(p.held), p.found), " \n"))
+		certain = len(p.beforeTrigger())
 	}
 	text, p.held = p.held[:certain:certain], p.held[certain:]
 	return text, nil
+}
+
+// beforeTrigger is the held text, up to the space before what was found of the trigger.
+func (p *Parser) beforeTrigger() []byte {
+	if p.format.Bare {
+		return nil
+	}
+	return []byte(strings.TrimRight(strings.TrimSuffix(string(p.held), p.found), " \n"))
 }
 
 // pass skips n bytes in a stage, and then goes to the next.
@@ -98,6 +106,9 @@ func (p *Parser) pass(s stage, n int) {
 }
 
 func (p *Parser) call(b byte, deltas []Delta) []Delta {
+	if p.format.anySpacing && p.depth == 0 && isSpace(b) {
+		return deltas
+	}
 	switch p.stage {
 	case inOpen, inMiddle:
 		p.pass(p.stage, p.skip-1)

@@ -31,6 +31,9 @@ type Format struct {
 	trigger string
 	// Bare says that calls have no marker, but are JSON at the start of an answer.
 	Bare bool
+	// anySpacing says that the parts are JSON without its white space, which the
+	// model may put anywhere. With no marker to lead it, it keeps to no one form.
+	anySpacing bool
 	// HasIDs says that the template shows each call's id.
 	HasIDs bool
 }
@@ -42,6 +45,8 @@ var (
 	// A marker is a control token, or runs to the end of a tag or word.
 	marker  = regexp.MustCompile(`^[^\s{\]>]+[\]>]?`)
 	bareKey = regexp.MustCompile(`^[\[{\s]+"\w+"`)
+
+	jsonSpace = strings.NewReplacer(" ", "", "\n", "")
 )
 
 // Learn takes what a template writes for an answer that is one probe call, and
@@ -56,7 +61,7 @@ func Learn(one, two string) (*Format, error) {
 	if spelling, ok := strings.CutPrefix(f.open, tokenizer.ControlMark); ok {
 		f.trigger = f.open[:strings.Index(spelling, tokenizer.ControlMark)+2]
 	} else if f.trigger = bareKey.FindString(f.open); f.trigger != "" {
-		f.Bare = true
+		f.Bare, f.anySpacing = true, true
 	} else {
 		f.trigger = marker.FindString(f.open)
 	}
@@ -67,6 +72,11 @@ func Learn(one, two string) (*Format, error) {
 	if rest, ok := strings.CutPrefix(two, f.open+call); ok {
 		if between, ok := strings.CutSuffix(rest, call+f.close); ok && !strings.HasPrefix(f.close, between) {
 			f.between = between
+		}
+	}
+	if f.anySpacing {
+		for _, part := range []*string{&f.trigger, &f.open, &f.middle, &f.between, &f.close} {
+			*part = jsonSpace.Replace(*part)
 		}
 	}
 	return f, nil

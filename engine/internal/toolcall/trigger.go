@@ -22,6 +22,8 @@ func (f *Format) seek(state string, b byte) string {
 		return ""
 	case state == inControl:
 		return inControl
+	case f.anySpacing && (state != "" || b != tokenizer.ControlMark[0]):
+		return f.seekJSON(state, b)
 	case b == f.trigger[len(state)]:
 		return f.trigger[:len(state)+1]
 	case f.Bare && state == "" && b == tokenizer.ControlMark[0]:
@@ -38,4 +40,24 @@ func (f *Format) seek(state string, b byte) string {
 	return text
 }
 
-func isSpace(b byte) bool { return b == ' ' || b == '\n' }
+// typedTrigger is the trigger as Llama 3.3 writes it, though its template does not.
+func (f *Format) typedTrigger() string {
+	return strings.Replace(f.trigger, `{"name"`, `{"type":"function","name"`, 1)
+}
+
+// seekJSON is seek for a format with any spacing.
+func (f *Format) seekJSON(state string, b byte) string {
+	inString := strings.Count(state, `"`)%2 == 1
+	if isSpace(b) && !inString {
+		return state
+	}
+	switch next, typed := state+string([]byte{b}), f.typedTrigger(); {
+	case next == typed:
+		return f.trigger
+	case strings.HasPrefix(f.trigger, next) || strings.HasPrefix(typed, next):
+		return next
+	}
+	return past
+}
+
+func isSpace(b byte) bool { return b == ' ' || b == '\n' || b == '\t' || b == '\r' }
