@@ -22,11 +22,13 @@ type Template struct {
 	vocab           *tokenizer.Tokenizer
 	plain, forTools *jinja.Template
 	source          string // of both
+	given           bool   // by the caller, who may mean it to forget earlier turns
 	callFormat      func() (*toolcall.Format, error)
 }
 
-// Template reads a chat template in Jinja, or for "" the model's own. It refuses
-// one that loops or recurses without end on the simplest chat.
+// Template reads a chat template in Jinja, or the name of a format such as
+// "chatml", or for "" the model's own. It refuses one that leaves out the user's
+// words, or loops or recurses without end, on the simplest chat.
 func (t *Tokenizer) Template(source string) (*Template, error) {
 	files := tokenizer.Chat{Template: source}
 	if source == "" {
@@ -34,7 +36,12 @@ func (t *Tokenizer) Template(source string) (*Template, error) {
 			return nil, cmp.Or(files.Err, ErrNoTemplate)
 		}
 	}
-	plain, err := jinja.Parse(files.Template)
+	given := source != ""
+	source, err := resolveTemplate(files.Template)
+	if err != nil {
+		return nil, err
+	}
+	plain, err := jinja.Parse(source)
 	forTools := plain
 	if err == nil && files.ToolTemplate != "" {
 		forTools, err = jinja.Parse(files.ToolTemplate)
@@ -42,16 +49,21 @@ func (t *Tokenizer) Template(source string) (*Template, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the chat template: %w", err)
 	}
-	template := &Template{vocab: t.vocab, plain: plain, forTools: forTools, source: files.Template + files.ToolTemplate}
+	template := &Template{vocab: t.vocab, plain: plain, forTools: forTools, source: source + files.ToolTemplate, given: given}
 	template.callFormat = sync.OnceValues(template.learnCalls)
-	if _, err := template.render(&Chat{Messages: []Message{{Role: "user", Content: "Hello"}}}, nil); errors.Is(err, jinja.ErrLimit) {
+	simplest := &Chat{Messages: []Message{{Role: "user", Content: "Hello"}}}
+	if _, err := template.render(simplest, nil); errors.Is(err, jinja.ErrLimit) {
 		return nil, err
+	}
+	if template.omitted(simplest, nil) != nil {
+		return nil, errors.New("the chat template leaves out what the user says")
 	}
 	return template, nil
 }
 
 // Encode returns the prompt that asks for a chat's next answer. It begins with
-// exactly one start token if the model wants one.
+// exactly one start token if the model wants one. A chat is refused if the
+// template would leave out one of its messages.
 func (t *Template) Encode(chat *Chat) ([]int32, error) {
 	var calls *toolcall.Format
 	if len(chat.Tools) > 0 || slices.ContainsFunc(chat.Messages, func(m Message) bool { return len(m.Calls) > 0 }) {
@@ -59,6 +71,10 @@ func (t *Template) Encode(chat *Chat) ([]int32, error) {
 		if calls, err = t.callFormat(); err != nil {
 			return nil, err
 		}
+	}
+	chat, err := t.withoutOmissions(chat, calls)
+	if err != nil {
+		return nil, err
 	}
 	text, err := t.render(chat, calls)
 	if err != nil {

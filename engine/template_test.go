@@ -90,11 +90,11 @@ func tinyFolder(t *testing.T, config map[string]any, controls ...string) string 
 }
 
 func TestTemplatesComeWithTheModel(t *testing.T) {
-	named := []map[string]string{{"name": "tool_use", "template": "b"}, {"name": "default", "template": "{{ bos_token }}a"}}
+	named := []map[string]string{{"name": "tool_use", "template": "b"}, {"name": "default", "template": "{{ bos_token }}a{{ messages[0].content }}"}}
 	for want, c := range map[string]struct {
 		config any
 		file   string
-	}{"hello": {"{{ messages[0].content }}{{ eos_token }}", ""}, "a": {named, ""}, "b\nc": {"a", "\ufeffb\r\nc\r\n"}} {
+	}{"hello": {"{{ messages[0].content }}{{ eos_token }}", ""}, "ahello": {named, ""}, "b\nhello": {"a", "\ufeffb\r\n{{ messages[0].content }}\r\n"}} {
 		dir := tinyFolder(t, map[string]any{"chat_template": c.config})
 		if c.file != "" && os.WriteFile(filepath.Join(dir, "chat_template.jinja"), []byte(c.file), 0o600) != nil {
 			t.Fatal("cannot write the template")
@@ -117,7 +117,7 @@ func TestTemplatesComeWithTheModel(t *testing.T) {
 }
 
 func TestAChatsJSONHasOneLimit(t *testing.T) {
-	template := must(must(OpenTokenizer(t.Context(), smallModel(t), nil))(t).Template("a"))(t)
+	template := must(must(OpenTokenizer(t.Context(), smallModel(t), nil))(t).Template("chatml"))(t)
 	call := Call{Name: "f", Arguments: `{"a": [` + strings.Repeat("0,", 100_000) + "0]}"}
 	chat := said("a", "b")
 	chat.Messages[1].Calls = []Call{call}
