@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"time"
 
+	"github.com/goclust/goclust/internal/outage"
 	"github.com/goclust/goclust/internal/override"
 	"github.com/goclust/goclust/internal/stall"
 	"github.com/goclust/goclust/internal/status"
@@ -77,7 +79,7 @@ func (w *watchdog) patrol(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		w.job.engine.CheckLinks(w.period, w.cfg.LostAfter)
+		w.checkLinks(ctx)
 		waits := w.job.engine.Waits(w.period)
 		for _, complaint := range []control.Notice{
 			{Kind: control.Stalled, Allowed: w.cfg.StallAfter},
@@ -94,6 +96,15 @@ func (w *watchdog) patrol(ctx context.Context) {
 		for _, wait := range waits {
 			before[wait.ID] = wait
 		}
+	}
+}
+
+// checkLinks dials each rank whose link has long been silent.
+func (w *watchdog) checkLinks(ctx context.Context) {
+	j := w.job
+	for rank, watch := range j.engine.CheckLinks(w.period, w.cfg.LostAfter, j.roster.Members[j.rank].Offer.Port) {
+		dial := func(ctx context.Context) (net.Conn, error) { return j.endpoint.DialControl(ctx, rank) }
+		j.tasks.Go(func() { watch.Ask(ctx, func(ctx context.Context) bool { return outage.Reaches(ctx, dial) }) })
 	}
 }
 

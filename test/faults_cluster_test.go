@@ -56,6 +56,20 @@ func TestSSHSurvivorsGoOn(t *testing.T) {
 	}
 }
 
+// Only the launcher's connection fails, so the agent ends a rank that was healthy.
+func TestLostAgentIsNotPutDownToMemory(t *testing.T) {
+	t.Parallel()
+	bed, log := testbed.New(t, 3), newDiary(t)
+	job := begin(t, launchOn(t, bed, "-n", "3", "--lost-after", "2s", faultProgram(t, "survivor"), string(log), "2:run:cut:0"))
+	log.await(t, "run", 3)
+	bed.Hosts[2].Run(`nft 'add table inet cut; add chain inet cut input { type filter hook input priority 0; }; add rule inet cut input tcp dport 22 drop'`)
+	job.wait()
+	if said := job.stderr.String() + log.String(); !strings.Contains(said, "rank 2 (node3)") || strings.Contains(said, "memory") {
+		t.Error(said)
+	}
+	bed.WaitIdle()
+}
+
 // survivorsByHand starts a rank of survivor on each host, with no launcher that could
 // relay around a cut or end the losing side. The ranks in doomed cannot finish.
 func survivorsByHand(t *testing.T, bed *testbed.Bed, setting string, doomed ...int) (diary, []*launched) {

@@ -19,6 +19,7 @@ import (
 	"github.com/goclust/goclust/internal/launch/internal/bootstrap"
 	"github.com/goclust/goclust/internal/launch/internal/console"
 	"github.com/goclust/goclust/internal/launch/internal/wire"
+	"github.com/goclust/goclust/internal/outage"
 )
 
 // loginTime is allowed for each step of a start. It is well over LostAfter, since
@@ -27,9 +28,10 @@ func (j Job) loginTime() time.Duration { return 4 * max(j.LostAfter, time.Second
 
 // host is the launcher's side of one agent.
 type host struct {
-	run   *run
-	share hostfile.Share
-	local bool
+	run     *run
+	share   hostfile.Share
+	local   bool
+	silence *outage.Watch
 
 	platform bootstrap.Platform
 	session  *wire.Session // set before the host reports that it is ready
@@ -175,7 +177,7 @@ func (h *host) converse(ctx context.Context) (done, silent bool) {
 
 	var tasks sync.WaitGroup
 	tasks.Go(func() { h.session.Send(wire.Order{Plan: &plan}) })
-	tasks.Go(func() { silent = h.session.Watch(ctx, plan.LostAfter, wire.Order{}) })
+	tasks.Go(func() { silent = h.session.Watch(ctx, h.silence, wire.Order{}, h.reach) })
 	tasks.Go(h.offerProgram)
 	h.run.tasks.Go(func() { h.session.Serve(func(stream wire.Stream) { h.run.answer(ctx, stream) }) })
 	h.run.tasks.Go(func() { h.show(h.session.Stdout, h.run.stdio.stdout) })

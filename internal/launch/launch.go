@@ -107,7 +107,7 @@ func newRun(job Job) (*run, error) {
 	r.plan.OneHost = true
 	isLocal := localNames()
 	for _, share := range job.Shares {
-		h := &host{run: r, share: share, local: isLocal(share.Host)}
+		h := &host{run: r, share: share, local: isLocal(share.Host), silence: wire.NewWatch(job.LostAfter)}
 		r.hosts = append(r.hosts, h)
 		r.plan.OneHost = r.plan.OneHost && (h.local || len(job.Shares) == 1)
 	}

@@ -13,8 +13,8 @@ func whileRenewed(stream wire.Stream, renewed func()) {
 	for err := tether.Write(stream, tether.Reply{}); err == nil; {
 		renewed()
 		var request tether.Request
-		_ = stream.SetReadDeadline(time.Now().Add(tether.Lease))
-		if err = tether.Read(stream, &request); !request.Keys && !request.Linger {
+		err = tether.Read(stream.Within(tether.Lease), &request)
+		if !request.Keys && !request.Linger {
 			return
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/goclust/goclust/internal/launch/internal/wire"
 	"github.com/goclust/goclust/internal/stall"
@@ -124,8 +123,7 @@ func (r *run) holdFor(ctx context.Context, stream wire.Stream) {
 	tell(hold{change: +1})
 	for {
 		var request tether.Request
-		_ = stream.SetReadDeadline(time.Now().Add(tether.Lease))
-		if tether.Read(stream, &request) != nil || !request.Hold {
+		if tether.Read(stream.Within(tether.Lease), &request) != nil || !request.Hold {
 			tell(hold{-1, request.Lost})
 			return
 		}
@@ -140,6 +138,7 @@ func (r *run) dismiss(lost []int) {
 	}
 	var names []string
 	for _, rank := range lost {
+		r.accuse(rank)
 		names = append(names, stall.Name(rank, r.hostOf(rank).share.Host.Name))
 	}
 	r.tasks.Go(func() { r.stdio.notice("the job goes on without %s", stall.List(names)) })

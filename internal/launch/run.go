@@ -168,6 +168,7 @@ func (r *run) supervise(ctx context.Context) {
 				grace = graceTime + r.job.LostAfter/4
 			}
 		case rank := <-r.suspects:
+			r.accuse(rank)
 			if r.verdict.suspect == nil {
 				r.verdict.suspect, acquit = &rank, time.After(suspicionTime)
 			}

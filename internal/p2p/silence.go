@@ -4,16 +4,26 @@ import (
 	"fmt"
 	"syscall"
 	"time"
+
+	"github.com/goclust/goclust/internal/outage"
 )
 
-// silence is how long what was sent to each peer has gone unacknowledged.
-type silence map[*peer]*stopwatch
+// silence follows each peer that has not acknowledged what was sent to it.
+type silence map[*peer]*outage.Watch
+
+// tcpState is what the kernel says of a socket.
+type tcpState struct {
+	retrying  bool // it has had to send something again
+	sinceAck  time.Duration
+	localPort uint16 // if it is retrying
+}
 
 // CheckLinks reports through Job.Unreachable each TCP link whose far host has
 // acknowledged nothing for limit, though there was something to acknowledge.
-// Heartbeats cannot see that: they go to the hub, not between each pair. For
-// period, see Waits.
-func (e *Engine) CheckLinks(period, limit time.Duration) {
+// Heartbeats cannot see that: they go to the hub, not between each pair. It
+// returns, by rank, the Watches of those that the caller must now Ask. port is
+// where this rank listens. For period, see Waits.
+func (e *Engine) CheckLinks(period, limit time.Duration, port uint16) (missed map[int]*outage.Watch) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	var silent silence
@@ -21,36 +31,45 @@ func (e *Engine) CheckLinks(period, limit time.Duration) {
 		if p.memory != nil {
 			continue
 		}
-		if sinceAck, retrying := p.unacknowledged(); retrying {
-			watch := e.silent[p]
-			if watch == nil || sinceAck < watch.elapsed {
-				watch = new(stopwatch)
-			}
-			if silent == nil {
-				silent = make(silence)
-			}
-			silent[p] = watch
+		state := p.tcpState()
+		if !state.retrying {
+			continue
 		}
+		watch := e.silent[p]
+		if watch == nil || state.sinceAck < watch.Silent() {
+			watch = outage.NewWatch(limit, period)
+		}
+		if state.localPort == port {
+			watch.Blind() // the peer dialled, and a firewall may keep us from dialling it
+		}
+		if silent == nil {
+			silent, missed = make(silence), make(map[int]*outage.Watch)
+		}
+		silent[p] = watch
 	}
 	e.silent = silent
 	for p, watch := range silent {
-		if watch.advance(2*period) >= limit-period {
+		state, _ := watch.Check()
+		if state == outage.Lost {
 			e.sever(p, fmt.Errorf("nothing sent was acknowledged for %v", limit))
+		} else if state == outage.Missed {
+			missed[p.rank] = watch
 		}
 	}
+	return missed
 }
 
-// unacknowledged asks the socket that carries p's bytes to its host.
-func (p *peer) unacknowledged() (sinceAck time.Duration, retrying bool) {
+// tcpState asks the socket that carries p's bytes to its host.
+func (p *peer) tcpState() (state tcpState) {
 	pumped, ok := p.conn.(pumpedConn)
 	if !ok {
 		fd, _, _ := p.conn.Watch(false)
-		return unacknowledged(fd)
+		return tcpStateOf(fd)
 	}
 	if socket, ok := pumped.Pumped().(syscall.Conn); ok {
 		if raw, err := socket.SyscallConn(); err == nil {
-			_ = raw.Control(func(fd uintptr) { sinceAck, retrying = unacknowledged(int(fd)) }) // a closed one is no such case
+			_ = raw.Control(func(fd uintptr) { state = tcpStateOf(int(fd)) }) // a closed one is not retrying
 		}
 	}
-	return sinceAck, retrying
+	return state
 }

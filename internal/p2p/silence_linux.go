@@ -6,13 +6,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// unacknowledged reports whether fd is a TCP socket that has had to send
-// something again, and when its far end last acknowledged anything. A process
-// that does not read is no such case, since its kernel answers for it.
-func unacknowledged(fd int) (sinceAck time.Duration, retrying bool) {
+// tcpStateOf returns the zero state unless fd is a TCP socket that is retrying. A
+// process that does not read causes no retries, since its kernel answers for it.
+func tcpStateOf(fd int) tcpState {
 	info, err := unix.GetsockoptTCPInfo(fd, unix.IPPROTO_TCP, unix.TCP_INFO)
-	if err != nil {
-		return 0, false
+	if err != nil || info.Retransmits == 0 && info.Probes <= 1 {
+		return tcpState{}
 	}
-	return time.Duration(info.Last_ack_recv) * time.Millisecond, info.Retransmits > 0 || info.Probes > 1
+	state := tcpState{retrying: true, sinceAck: time.Duration(info.Last_ack_recv) * time.Millisecond}
+	local, _ := unix.Getsockname(fd) // a connected socket has a name
+	switch local := local.(type) {
+	case *unix.SockaddrInet4:
+		state.localPort = uint16(local.Port)
+	case *unix.SockaddrInet6:
+		state.localPort = uint16(local.Port)
+	}
+	return state
 }

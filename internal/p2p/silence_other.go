@@ -2,7 +2,5 @@
 
 package p2p
 
-import "time"
-
-// unacknowledged leaves it to TCP's own timeout to find a silent link.
-func unacknowledged(int) (sinceAck time.Duration, retrying bool) { return 0, false }
+// tcpStateOf leaves it to TCP's own timeout to find a silent link.
+func tcpStateOf(int) tcpState { return tcpState{} }

@@ -57,7 +57,8 @@ const Stalled Kind = "stalled"
 
 // The notices that stay inside this package.
 const (
-	beat Kind = "beat"
+	beat   Kind = "beat"
+	missed Kind = "missed" // a beat from an end that has long heard nothing
 
 	join      Kind = "join"      // a rank's first notice to the first hub
 	impatient Kind = "impatient" // it will wait no longer for the others
@@ -92,6 +93,7 @@ type Notice struct {
 
 	Size      int             `json:",omitempty"`
 	LostAfter time.Duration   `json:",omitempty"`
+	Relayed   bool            `json:",omitempty"` // the session of this join or rejoin passes through the launcher
 	Member    *Member         `json:",omitempty"`
 	Roster    *Roster         `json:",omitempty"`
 	History   []Notice        `json:",omitempty"`

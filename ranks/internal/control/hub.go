@@ -57,6 +57,7 @@ func (h *hub) admit(raw net.Conn, job uint64) {
 		return err
 	})
 	if err == nil {
+		h.reached(rank)
 		h.attend(rank, conn)
 	} else {
 		h.noteRefusal(raw.RemoteAddr(), err)
@@ -74,13 +75,16 @@ func (h *hub) connectSelf() net.Conn {
 func (h *hub) attend(rank int, conn net.Conn) {
 	s, err := newSession(h.ctx, conn, false, h.cfg.LostAfter)
 	if err != nil {
-		return // the loser of a race between addresses
+		return // the loser of a race between addresses, or a sign of life
 	}
 	defer s.close()
 	defer context.AfterFunc(h.ctx, s.hangUp)()
 	n, err := s.next()
 	if err != nil {
 		return
+	}
+	if n.Relayed {
+		s.watch.Blind()
 	}
 	seated := h.seat(rank, s, n)
 	for err == nil { // one that was turned away reads why, and hangs up

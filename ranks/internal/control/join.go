@@ -78,7 +78,8 @@ func (c *Client) meet(ctx context.Context) (err error) {
 		return err
 	}
 	arrived.Store(true)
-	if c.session, err = newSession(ctx, conn, true, c.cfg.LostAfter); err != nil {
+	redial := func(ctx context.Context) (net.Conn, error) { return c.cfg.Dial(ctx, conn.RemoteAddr().String()) }
+	if c.session, err = c.openSession(ctx, conn, 0, 0, redial); err != nil {
 		if ctx.Err() != nil {
 			return fmt.Errorf("cannot join rank 0: %w", ctx.Err())
 		}
@@ -105,10 +106,10 @@ func (c *Client) warnOfWait(ctx context.Context, arrived bool) {
 }
 
 // greet secures a connection to the hub of a rank, and closes it if that fails.
-func (c *Client) greet(ctx context.Context, raw net.Conn, rank int) (*tls.Conn, error) {
+func (c *Client) greet(ctx context.Context, raw net.Conn, job uint64, rank int) (*tls.Conn, error) {
 	conn := tls.Client(raw, c.hub.tls)
 	return conn, handshake.Guard(ctx, raw, func() error {
-		return handshake.Identity{Secret: c.cfg.Secret, Job: c.Roster.Job, Rank: c.cfg.Rank}.Client(conn, rank)
+		return handshake.Identity{Secret: c.cfg.Secret, Job: job, Rank: c.cfg.Rank}.Client(conn, rank)
 	})
 }
 
@@ -123,7 +124,7 @@ func (c *Client) findFirstHub(ctx context.Context) (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		conn, err := c.greet(ctx, raw, 0)
+		conn, err := c.greet(ctx, raw, 0, 0)
 		if errors.Is(err, handshake.ErrRefused) && conn.ConnectionState().HandshakeComplete { // it has the secret
 			giveUp(fmt.Errorf("cannot join rank 0 at %s: %w", addr, err))
 		}
@@ -155,7 +156,7 @@ func (c *Client) findFirstHub(ctx context.Context) (net.Conn, error) {
 // hub, so that every rank learns who was missing.
 func (c *Client) enrol(ctx context.Context) error {
 	s := c.session
-	s.post(Notice{Kind: join, Size: c.cfg.Size, LostAfter: c.cfg.LostAfter, Member: &c.cfg.Self})
+	s.post(Notice{Kind: join, Size: c.cfg.Size, LostAfter: c.cfg.LostAfter, Member: &c.cfg.Self, Relayed: isRelayed(s.conn)})
 	answered := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		s.post(Notice{Kind: impatient})

@@ -16,6 +16,7 @@ type lobby struct {
 	listener net.Listener
 	members  []*Member
 	joined   int
+	relayed  bool
 	refusal  *Notice // why the job cannot start
 	lastNo   string  // why a process was last turned away
 }
@@ -54,8 +55,11 @@ func (h *hub) enter(rank int, s *session, n Notice) bool {
 		return false
 	}
 	l.members[rank], h.sessions[rank] = n.Member, s
-	if l.joined++; l.joined == h.cfg.Size {
+	l.joined++
+	l.relayed = l.relayed || n.Relayed
+	if l.joined == h.cfg.Size {
 		h.roster = newRoster(l.members)
+		h.roster.Relayed = l.relayed
 		h.broadcast(Notice{Kind: roster, Roster: h.roster})
 	}
 	return true

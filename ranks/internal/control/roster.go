@@ -22,6 +22,7 @@ type Roster struct {
 	Job     uint64
 	Members []Member
 	PerCore map[string]int // ranks on each core, by host, rounded up
+	Relayed bool           // some rank reaches the hub through the launcher
 }
 
 func (r *Roster) name(rank int) string { return stall.Name(rank, r.Members[rank].Offer.Host) }
@@ -53,13 +54,14 @@ func newRoster(members []*Member) *Roster {
 type packedRoster struct {
 	Job     uint64
 	PerCore map[string]int
+	Relayed bool              `json:",omitempty"`
 	Offers  []json.RawMessage // without their ports
 	Members [][3]int          // its place in Offers, its port, and a number for its process
 }
 
 // MarshalJSON keeps of each Process only which others are the same.
 func (r *Roster) MarshalJSON() ([]byte, error) {
-	packed := packedRoster{Job: r.Job, PerCore: r.PerCore}
+	packed := packedRoster{Job: r.Job, PerCore: r.PerCore, Relayed: r.Relayed}
 	offers, processes := make(map[string]int), make(map[string]int)
 	for rank, m := range r.Members {
 		port := m.Offer.Port
@@ -91,7 +93,7 @@ func (r *Roster) UnmarshalJSON(data []byte) error {
 			return err
 		}
 	}
-	*r = Roster{Job: packed.Job, PerCore: packed.PerCore, Members: make([]Member, len(packed.Members))}
+	*r = Roster{Job: packed.Job, PerCore: packed.PerCore, Relayed: packed.Relayed, Members: make([]Member, len(packed.Members))}
 	for rank, m := range packed.Members {
 		if m[0] < 0 || m[0] >= len(offers) {
 			return errors.New("a member of the roster has no offer")

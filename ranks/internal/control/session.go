@@ -8,16 +8,15 @@ import (
 	"net"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/yamux"
 
 	"github.com/goclust/goclust/internal/handshake"
+	"github.com/goclust/goclust/internal/outage"
 )
 
-// missedBeats is how many heartbeats may go unheard. Counting beats and not
-// seconds keeps a job alive that is suspended and resumed as a whole.
+// missedBeats is how many heartbeats are sent in LostAfter.
 const missedBeats = 8
 
 // session is one end of the connection between a Client and a hub. A hub has one
@@ -27,12 +26,15 @@ type session struct {
 	stream  *yamux.Stream
 	decoder *json.Decoder
 	beat    time.Duration
-	unheard atomic.Int32
+	watch   *outage.Watch
+	ctx     context.Context // ends with the session
+	cancel  context.CancelFunc
 
 	mu      sync.Mutex
 	outbox  [][]byte // shared with other sessions
 	writing bool
-	writer  sync.WaitGroup
+	reach   func(context.Context) bool // nil unless this end can ask after the other
+	tasks   sync.WaitGroup
 	closed  bool
 	timer   *time.Timer
 	ticks   [2]time.Time // the last two heartbeats that this end sent, oldest first
@@ -46,6 +48,8 @@ func newSession(ctx context.Context, conn net.Conn, client bool, lostAfter time.
 	}
 	now := time.Now()
 	s := &session{conn: conn, stream: stream, decoder: json.NewDecoder(stream), beat: lostAfter / missedBeats, ticks: [2]time.Time{now, now}}
+	s.watch = outage.NewWatch(lostAfter, s.beat)
+	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.timer = time.AfterFunc(s.beat, s.tick)
@@ -70,7 +74,7 @@ func (s *session) postEncoded(line []byte) {
 	}
 	if s.outbox = append(s.outbox, line); !s.writing {
 		s.writing = true
-		s.writer.Go(s.write)
+		s.tasks.Go(s.write)
 	}
 }
 
@@ -97,15 +101,37 @@ func (s *session) write() {
 }
 
 func (s *session) tick() {
-	if s.unheard.Add(1) > missedBeats {
+	state, next := s.watch.Check()
+	switch state {
+	case outage.Lost:
 		s.hangUp()
 		return
+	case outage.Missed:
+		s.post(Notice{Kind: missed})
+		s.ask()
+	case outage.Present:
+		s.postEncoded(heartbeat)
 	}
-	s.postEncoded(heartbeat)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.ticks = [2]time.Time{s.ticks[1], time.Now()}; !s.closed {
-		s.timer.Reset(s.beat)
+	s.ticks = [2]time.Time{s.ticks[1], time.Now()}
+	if !s.closed {
+		s.timer.Reset(next)
+	}
+}
+
+func (s *session) reachWith(reach func(context.Context) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.reach = reach
+}
+
+// ask tries the other end on a new connection. It never blocks.
+func (s *session) ask() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if reach := s.reach; reach != nil && !s.closed {
+		s.tasks.Go(func() { s.watch.Ask(s.ctx, reach) })
 	}
 }
 
@@ -117,8 +143,10 @@ func (s *session) next() (Notice, error) {
 		if err := s.decoder.Decode(&n); err != nil {
 			return n, s.fate()
 		}
-		s.unheard.Store(0)
-		if n.Kind != beat {
+		s.watch.Heard()
+		if n.Kind == missed {
+			s.ask()
+		} else if n.Kind != beat {
 			return n, nil
 		}
 	}
@@ -126,7 +154,8 @@ func (s *session) next() (Notice, error) {
 
 func (s *session) fate() error {
 	limit := missedBeats * s.beat
-	if s.unheard.Load() > missedBeats {
+	// It may be the other end, or the launcher, that gave up first.
+	if s.watch.Silent() >= limit {
 		return fmt.Errorf("stopped answering %v ago; check that its host is up and on the network, or raise GOCLUST_LOST_AFTER", limit)
 	}
 	s.mu.Lock()
@@ -137,13 +166,14 @@ func (s *session) fate() error {
 	return errEnded
 }
 
-var errEnded = errors.New("ended without closing: it exited before Close, crashed or was killed; see its output, and its host's log for lack of memory")
+var errEnded = errors.New("ended without closing: it exited before Close, crashed or was killed; see its output, and what its launcher says")
 
 // hangUp ends the session, dropping notices that are not yet written.
 func (s *session) hangUp() {
 	s.mu.Lock()
 	s.closed = true
 	s.timer.Stop()
+	s.cancel()
 	s.mu.Unlock()
 	_ = s.conn.SetDeadline(time.Now()) // frees a write to a frozen rank; fails only if closed
 	s.stream.Session().Close()
@@ -151,5 +181,5 @@ func (s *session) hangUp() {
 
 func (s *session) close() {
 	s.hangUp()
-	s.writer.Wait()
+	s.tasks.Wait()
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/goclust/goclust/internal/outage"
 )
 
 // Admit serves a connection that another rank opened with Hooks.Dial, until that
@@ -25,14 +27,15 @@ func (c *Client) succeed() (int, *session) {
 			conn = c.hub.connectSelf()
 			c.hub.wg.Go(func() { c.hub.awaitRanks(c.hooks.Dial) })
 		}
-		s, err := newSession(c.ctx, conn, true, c.cfg.LostAfter)
+		redial := func(ctx context.Context) (net.Conn, error) { return c.hooks.Dial(ctx, leader) }
+		s, err := c.openSession(c.ctx, conn, c.Roster.Job, leader, redial)
 		if err != nil {
 			c.passOver(leader, err)
 			continue
 		}
 		c.mu.Lock()
 		c.session = s
-		s.post(Notice{Kind: rejoin, History: slices.Concat(c.known.facts, c.said, c.votes())})
+		s.post(Notice{Kind: rejoin, Relayed: isRelayed(conn), History: slices.Concat(c.known.facts, c.said, c.votes())})
 		c.mu.Unlock()
 		return leader, s
 	}
@@ -120,7 +123,7 @@ func (c *Client) tryHub(ctx context.Context, rank int) *attempt {
 		ctx, cancel := context.WithTimeout(ctx, c.cfg.LostAfter)
 		defer cancel()
 		if a.conn, a.err = c.hooks.Dial(ctx, rank); a.err == nil {
-			a.conn, a.err = c.greet(ctx, a.conn, rank)
+			a.conn, a.err = c.greet(ctx, a.conn, c.Roster.Job, rank)
 		}
 		if a.err != nil && ctx.Err() != nil {
 			a.err = fmt.Errorf("no answer in %v", c.cfg.LostAfter)
@@ -138,6 +141,10 @@ const regroupBeats = missedBeats + 4
 func (h *hub) awaitRanks(dial func(context.Context, int) (net.Conn, error)) {
 	interval := h.cfg.LostAfter / missedBeats
 	pause := min(interval, 250*time.Millisecond)
+	patience := regroupBeats
+	if h.roster.Relayed { // such a rank is slow to give up on the last hub
+		patience += int((outage.Recovery(h.cfg.LostAfter) - h.cfg.LostAfter) / interval)
+	}
 	for beats := 0; ; beats++ {
 		select {
 		case <-time.After(pause):
@@ -154,8 +161,8 @@ func (h *hub) awaitRanks(dial func(context.Context, int) (net.Conn, error)) {
 		ctx, cancel := context.WithTimeout(h.ctx, interval)
 		var wg sync.WaitGroup
 		for _, rank := range absent {
-			if beats >= regroupBeats {
-				h.giveUpOn(rank, fmt.Errorf("no word in %v", regroupBeats*interval))
+			if beats >= patience {
+				h.giveUpOn(rank, fmt.Errorf("no word in %v", time.Duration(patience)*interval))
 				continue
 			}
 			wg.Go(func() {

@@ -15,6 +15,7 @@ func (h *Host) Cut(others ...*Host) {
 	// The loss is on the way in, where no sender can see it. Only the head's end
 	// has no rules of its own, so a host that is cut from it drops what it sends too.
 	if len(others) == 0 {
+		h.bed.cutOff = true
 		h.drop("input", `iifname "eth0"`)
 		h.drop("output", `oifname "eth0"`)
 		return
@@ -32,8 +33,14 @@ func (h *Host) drop(hook, match string) {
 	h.Run(fmt.Sprintf(`nft 'add table inet cut; add chain inet cut %[1]s { type filter hook %[1]s priority -10; }; add rule inet cut %[1]s %[2]s drop'`, hook, match))
 }
 
-// Mend undoes every Cut at this host's end.
+// Down takes the host's interface down, so that its neighbours forget its address too.
+func (h *Host) Down() {
+	h.bed.t.Helper()
+	h.Run("ip link set dev eth0 down")
+}
+
+// Mend undoes Down, and every Cut at this host's end.
 func (h *Host) Mend() {
 	h.bed.t.Helper()
-	h.Run(`nft 'add table inet cut; delete table inet cut'`)
+	h.Run(`ip link set dev eth0 up; nft 'add table inet cut; delete table inet cut'`)
 }

@@ -20,7 +20,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/goclust/goclust/internal/jobenv"
 	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/outage"
 )
 
 // HeadAddr is the address at which hosts reach the head.
@@ -37,6 +39,7 @@ type Bed struct {
 	dir       string
 	head      *sandbox
 	sshConfig string
+	cutOff    bool // a host has lost the head, which its agent takes a while to be sure of
 }
 
 // Host is one machine of a Bed.
@@ -103,10 +106,14 @@ func (b *Bed) HostFile(slots int) string {
 }
 
 // WaitIdle fails the test unless all that it started, on every host and on the
-// head, ends within a few seconds.
+// head, ends within a few seconds of when it should.
 func (b *Bed) WaitIdle() {
 	b.t.Helper()
-	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+	patience := 10 * time.Second
+	if b.cutOff {
+		patience += outage.Recovery(jobenv.DefaultLostAfter) - jobenv.DefaultLostAfter
+	}
+	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
 		left := b.head.processes()
 		for _, h := range b.Hosts {
 			left = append(left, h.Processes()...)
@@ -169,6 +176,7 @@ func (h *Host) Processes() []Process {
 // Unplug cuts the host off in silence, as a pulled cable does.
 func (h *Host) Unplug() {
 	h.bed.t.Helper()
+	h.bed.cutOff = true
 	h.bed.onHead("ip", "link", "set", "dev", h.Name, "nomaster")
 }
 

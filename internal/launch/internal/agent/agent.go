@@ -79,7 +79,9 @@ func awaitPlan(conn io.ReadWriteCloser) (*wire.Session, *wire.Plan, error) {
 func serve(ctx context.Context, session *wire.Session, plan *wire.Plan) error {
 	session.Excuse(plan.Local)
 	silent := make(chan bool, 1)
-	go func() { silent <- session.Watch(ctx, plan.LostAfter, wire.Report{}) }()
+	watch := wire.NewWatch(plan.LostAfter)
+	watch.Blind() // the launcher's machine need not listen anywhere
+	go func() { silent <- session.Watch(ctx, watch, wire.Report{}, nil) }()
 
 	orders := make(chan wire.Order)
 	go receiveOrders(session, plan.Local, orders)
@@ -90,8 +92,9 @@ func serve(ctx context.Context, session *wire.Session, plan *wire.Plan) error {
 	session.Send(wire.Report{Done: true})
 	for range orders { //nolint:revive // The launcher hangs up once it has read everything.
 	}
-	if session.Close(); <-silent {
-		return fmt.Errorf("the launcher was silent for %v, so the agent ended the ranks", plan.LostAfter)
+	session.Close()
+	if <-silent {
+		return fmt.Errorf("the launcher was silent for %v, so the agent ended the ranks", watch.Silent().Round(time.Second))
 	}
 	return nil
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/yamux"
+
+	"github.com/goclust/goclust/internal/outage"
 )
 
 const (
@@ -39,12 +41,12 @@ type Session struct {
 // watchedConn notes that bytes have arrived.
 type watchedConn struct {
 	io.ReadWriteCloser
-	heard atomic.Bool
+	reads atomic.Uint64
 }
 
 func (c *watchedConn) Read(p []byte) (int, error) {
 	n, err := c.ReadWriteCloser.Read(p)
-	c.heard.Store(true)
+	c.reads.Add(1)
 	return n, err
 }
 
@@ -90,7 +92,7 @@ func newSession(
 // Open starts one more stream, which begins with a tether.Request.
 func (s *Session) Open() (Stream, error) {
 	stream, err := s.mux.OpenStream()
-	return Stream{stream}, err
+	return Stream{stream, s.conn}, err
 }
 
 // Serve runs handle for each stream that the other end opens, and closes it
@@ -105,7 +107,7 @@ func (s *Session) Serve(handle func(Stream)) {
 		}
 		handlers.Go(func() {
 			defer stream.Close()
-			handle(Stream{stream})
+			handle(Stream{stream, s.conn})
 		})
 	}
 }
@@ -136,41 +138,53 @@ func (s *Session) Excuse(excused bool) {
 	s.excused.Store(excused)
 }
 
-// Watch sends heartbeats until the session ends. It ends the session itself when
-// ctx is done, or when nothing has arrived for limit, which it reports as silent.
-func (s *Session) Watch(ctx context.Context, limit time.Duration, heartbeat any) (silent bool) {
-	// Counting ticks, not reading the clock, means that time for which this
-	// process was itself stopped is not held against the peer.
-	const ticks = 16
-	ticker := time.NewTicker(limit / ticks)
-	defer ticker.Stop()
+// beat is the time between heartbeats.
+func beat(lostAfter time.Duration) time.Duration { return min(lostAfter/16, 500*time.Millisecond) }
 
-	beat := make(chan struct{}, 1)
-	var beating sync.WaitGroup
-	beating.Go(func() {
-		for range beat {
+// NewWatch returns what [Session.Watch] needs.
+func NewWatch(lostAfter time.Duration) *outage.Watch {
+	return outage.NewWatch(lostAfter, beat(lostAfter))
+}
+
+// Watch sends heartbeats until the session ends. It ends the session itself when
+// ctx is done, or when watch finds the peer lost, which it reports as silent. For
+// reach, see [outage.Watch.Ask].
+func (s *Session) Watch(ctx context.Context, watch *outage.Watch, heartbeat any, reach func(context.Context) bool) (silent bool) {
+	beats := make(chan struct{}, 1)
+	var tasks sync.WaitGroup
+	tasks.Go(func() {
+		for range beats {
 			s.Send(heartbeat)
 		}
 	})
-	defer beating.Wait()
-	defer close(beat)
+	defer tasks.Wait()
+	defer close(beats)
 	defer s.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 
-	for missed := 0; missed < ticks; missed++ {
+	for reads := uint64(0); ; {
+		if now := s.conn.reads.Load(); now != reads || s.excused.Load() {
+			reads = now
+			watch.Heard()
+		}
+		state, next := watch.Check()
+		if state == outage.Lost {
+			return true
+		}
+		if state == outage.Missed {
+			tasks.Go(func() { watch.Ask(ctx, reach) })
+		}
 		select {
 		case <-ctx.Done():
 			return false
 		case <-s.mux.CloseChan():
 			return false
-		case <-ticker.C:
+		case <-time.After(next):
 		}
 		select {
-		case beat <- struct{}{}:
+		case beats <- struct{}{}:
 		default:
 		}
-		if s.conn.heard.Swap(false) || s.excused.Load() {
-			missed = 0
-		}
 	}
-	return true
 }

@@ -5,8 +5,8 @@
 //
 // Each further argument dooms a rank. DELAY after it begins a PHASE (join, run or
 // shrink), it deals itself the BLOW (kill or freeze). For any other blow, it
-// waits for the test. Ranks append what happens to LOG, which works even when
-// they are cut off.
+// waits for the test, which with SIGUSR1 to any rank can also lift all dooms. Ranks
+// append what happens to LOG, which works even when they are cut off.
 package main
 
 import (
@@ -16,6 +16,7 @@ import (
 	"log"
 	"math/rand/v2"
 	"os"
+	"os/signal"
 	"strconv"
 	"strings"
 	"syscall"
@@ -31,6 +32,7 @@ type survivor struct {
 	log    *os.File
 	dooms  map[int][]string // by rank: phase, blow and delay
 	random *rand.Rand
+	pardon chan os.Signal
 }
 
 func main() {
@@ -38,7 +40,8 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	s := &survivor{log: file, dooms: make(map[int][]string)}
+	s := &survivor{log: file, dooms: make(map[int][]string), pardon: make(chan os.Signal, 1)}
+	signal.Notify(s.pardon, syscall.SIGUSR1)
 	s.rank, _ = strconv.Atoi(os.Getenv(jobenv.Rank))
 	s.random = rand.New(rand.NewPCG(uint64(s.rank), uint64(len(fmt.Sprint(os.Args[2:])))))
 	for _, doom := range os.Args[2:] {
@@ -63,11 +66,11 @@ func (s *survivor) begin(phase string) {
 	if doom == nil || doom[0] != phase {
 		return
 	}
-	if signal, own := map[string]syscall.Signal{"kill": syscall.SIGKILL, "freeze": syscall.SIGSTOP}[doom[1]]; own {
+	if blow, own := map[string]syscall.Signal{"kill": syscall.SIGKILL, "freeze": syscall.SIGSTOP}[doom[1]]; own {
 		delay, _ := time.ParseDuration(doom[2])
 		time.AfterFunc(delay, func() {
 			s.note("struck", doom[1])
-			_ = syscall.Kill(os.Getpid(), signal)
+			_ = syscall.Kill(os.Getpid(), blow)
 		})
 	}
 }
@@ -133,6 +136,13 @@ func (s *survivor) work(ctx context.Context, c *ranks.Comm) error {
 		}
 		if step == 3 {
 			s.note("linked", "") // each size of vector has opened its links
+		}
+		if step%4 == 3 {
+			pardons := []int64{int64(len(s.pardon))}
+			if err := collectives.AllReduce(ctx, c, pardons, pardons, ranks.Sum); err != nil {
+				return err
+			}
+			doomed = doomed && pardons[0] == 0
 		}
 		time.Sleep(time.Duration(min(step, 20)) * time.Millisecond) // leaves the cores to other tests
 	}
