@@ -56,6 +56,12 @@ func (c config) rope(p Params, r *ropeConfig, base *float64) (Rope, error) {
 	if share != 1 && !c.arch.partialRope || !(share > 0 && share <= 1) {
 		return Rope{}, unsupported("the model has a partial_rotary_factor of %g", share)
 	}
+	if r.Type == "" && r.OldType == "" && r.Factor != 0 && r.Factor != 1 {
+		return Rope{}, damaged(`RoPE's scaling has a factor of %g and no "rope_type"`, r.Factor)
+	}
+	if r.kind() != "yarn" && r.Multiplier != 0 && r.Multiplier != 1 {
+		return Rope{}, unknownSetting("attn_factor")
+	}
 	linear := 1.0
 	if r.kind() == "linear" {
 		linear = r.Factor

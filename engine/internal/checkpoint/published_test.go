@@ -198,6 +198,8 @@ func TestConfigKeysThatAreNotUnderstood(t *testing.T) {
 		`"scale_depth": 1.4`:         `"scale_depth"`,
 		`"rope_local_base_freq": 16`: "another RoPE",
 
+		`"rope_scaling": {"factor": 8}`:                                      `no "rope_type"`,
+		`"rope_scaling": {"type": "linear", "factor": 2, "attn_factor": 3}`:  `"attn_factor"`,
 		`"rope_scaling": {"type": "linear", "factor": 2, "alpha": 3}`:        `"rope_scaling.alpha"`,
 		`"rope_parameters": {"full_attention": {"llama_4_scaling_beta": 1}}`: `"rope_parameters.full_attention.llama_4_scaling_beta"`,
 	} {
