@@ -90,3 +90,15 @@ func TestLongPromptsAreRefusedCheaply(t *testing.T) {
 		}
 	}
 }
+
+func TestAClientThatHasItsAnswerFindsItsPlaceFree(t *testing.T) {
+	release := make(chan struct{})
+	close(release)
+	s := run(t, Config{Parallel: 1}, held(new(atomic.Int32), release))
+	for i := range 100 {
+		status, _, text := s.do(textPath, `{"prompt": "a"}`)
+		if counted := s.counts.totals().requests[http.StatusOK]; status != http.StatusOK || counted != i+1 {
+			t.Fatalf("request %d gives %d, with %d counted: %s", i, status, counted, text)
+		}
+	}
+}

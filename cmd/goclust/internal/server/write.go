@@ -28,8 +28,11 @@ func (s *Server) reply(w http.ResponseWriter, status int, body any) error {
 	}
 	data = append(data, '\n')
 	w.Header().Set("Content-Type", "application/json")
-	// With a length, the answer is complete before the rest of the request has been drained.
-	w.Header().Set("Content-Length", strconv.Itoa(len(data)))
+	// A length makes a refusal complete before the request has been drained. An answer
+	// has none, so that it ends only once its place in the queue is free.
+	if status != http.StatusOK {
+		w.Header().Set("Content-Length", strconv.Itoa(len(data)))
+	}
 	w.WriteHeader(status)
 	return s.send(w, data)
 }
