@@ -24,6 +24,7 @@ func TestInputThatIsNotTextIsRefused(t *testing.T) {
 		}
 	}
 	begin(t, goclust(t, "generate", "-m", model, "-n", "1", "-p", "caf\xe9")).fails(1, "--prompt", "0xE9")
+	begin(t, goclust(t, "chat", "-m", model, "--system", "caf\xe9")).fails(2, "--system", "0xE9")
 }
 
 func TestHugePromptFileIsRefusedBeforeTheLoad(t *testing.T) {
@@ -33,4 +34,16 @@ func TestHugePromptFileIsRefusedBeforeTheLoad(t *testing.T) {
 		t.Fatal(err)
 	}
 	begin(t, goclust(t, "generate", "-m", "absent.gguf", "-f", path)).fails(1, path, "16 MiB")
+}
+
+func TestLongPromptIsRefusedUncounted(t *testing.T) {
+	t.Parallel()
+	const phrase = "has over 32 tokens, but the context holds 16"
+	model, text := tinyModel(t, "-context", "16"), strings.Repeat("word ", 1<<19)
+	begin(t, goclust(t, "generate", "-m", model, "-f", writeFile(t, []byte(text)))).fails(1, phrase)
+	cmd := goclust(t, "chat", "-m", model, "--chat-template", writeFile(t, []byte("{{ messages[-1].content }}")))
+	cmd.Stdin = strings.NewReader(text)
+	if chat := begin(t, cmd); chat.wait() != 1 || !strings.Contains(chat.stderr.String(), phrase) {
+		t.Errorf("chat says %s", chat.stderr.String())
+	}
 }

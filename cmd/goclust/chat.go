@@ -16,6 +16,7 @@ import (
 
 	"github.com/goclust/goclust/cmd/goclust/internal/prompt"
 	"github.com/goclust/goclust/engine"
+	"github.com/goclust/goclust/internal/sys/textfile"
 )
 
 func chatCommand() *cli.Command {
@@ -29,6 +30,9 @@ func chatCommand() *cli.Command {
 		Action: func(c *cli.Context) error {
 			if err := checkSampling(c); err != nil {
 				return err
+			}
+			if _, err := textfile.Text([]byte(c.String("system"))); err != nil {
+				return usageErrorf(c, "--system: %v", err)
 			}
 			return onModel(c, readTemplate, chat)
 		},
@@ -96,15 +100,13 @@ func (v *conversation) encode(question engine.Message) ([]int32, error) {
 	context := v.model.Info().Context
 	room := context - min(context/4, 512)
 	for dropped := 0; ; dropped += 2 {
-		tokens, err := v.template.Encode(&engine.Chat{Messages: slices.Concat(v.system, v.turns[dropped:], []engine.Message{question})})
+		tokens, err := v.template.EncodeWithin(&engine.Chat{Messages: slices.Concat(v.system, v.turns[dropped:], []engine.Message{question})}, context)
 		switch {
-		case err != nil:
-			return nil, refusal{err}
-		case len(tokens) > room && dropped < len(v.turns):
+		case (len(tokens) > room || errors.Is(err, engine.ErrPromptTooLong)) && dropped < len(v.turns):
 			room = context / 2
 			continue
-		case len(tokens) > context:
-			return nil, refusal{fmt.Errorf("the message takes %d tokens, but the context holds %d; shorten it", len(tokens), context)}
+		case err != nil:
+			return nil, refusal{err}
 		case dropped > 0:
 			fmt.Fprintf(v.c.App.ErrWriter, "the context of %d tokens is nearly full, so the model forgets the first %s\n", context, count(dropped, "message"))
 		}

@@ -45,7 +45,10 @@ type generation struct {
 
 func generate(c *cli.Context, m *engine.Model, prompt, description string) (err error) {
 	request := samplingRequest(c)
-	request.Tokens, request.IgnoreEnd = m.Encode(prompt), c.Bool("ignore-end")
+	request.IgnoreEnd = c.Bool("ignore-end")
+	if request.Tokens, err = m.Tokenizer().EncodeWithin(prompt, m.Info().Context); err != nil {
+		return err
+	}
 	var text strings.Builder
 	out, log := io.MultiWriter(&text, c.App.Writer), c.App.ErrWriter
 	if c.Bool("json") {

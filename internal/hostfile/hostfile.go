@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -63,12 +62,12 @@ func read(path string) (List, error) {
 		return List{}, err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
-	if err != nil {
-		return List{}, err
-	}
-	if len(data) > maxFileSize {
+	data, err := textfile.ReadBytes(f, maxFileSize)
+	switch {
+	case errors.Is(err, textfile.ErrTooLarge):
 		return List{}, fmt.Errorf("larger than %d MiB, so it cannot be a list of hosts", maxFileSize>>20)
+	case err != nil:
+		return List{}, err
 	}
 	return Parse(data)
 }
