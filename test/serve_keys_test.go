@@ -2,6 +2,7 @@ package test
 
 import (
 	"net/http"
+	"os"
 	"regexp"
 	"testing"
 )
@@ -41,4 +42,11 @@ func TestServeTakesSeveralKeysOnRankZeroAlone(t *testing.T) {
 		}
 		s.stop()
 	}
+}
+
+func TestAPassphraseIsNotTakenForSeveralKeys(t *testing.T) {
+	t.Parallel()
+	cmd := goclust(t, "serve", "-m", "absent.gguf")
+	cmd.Env = append(os.Environ(), "GOCLUST_API_KEY=correct horse battery")
+	begin(t, cmd).fails(2, "no spaces")
 }

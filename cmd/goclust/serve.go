@@ -94,24 +94,21 @@ func checkAPIKeys(c *cli.Context, host string) error {
 	return nil
 }
 
-// apiKeys returns the keys of the flags, or else those of the variable. White
-// space parts those, as a key may hold any other character.
+// apiKeys returns the keys of the flags, or else those of the variable, one a
+// line. Spaces do not part them, or each word of a passphrase would be a key.
 func apiKeys(c *cli.Context) (keys []string) {
 	variable, isSet := os.LookupEnv(apiKeyVariable)
-	flags := repeatedValues(c, "api-key")
+	given := repeatedValues(c, "api-key")
 	if variable != "" {
-		flags = flags[1:] // the library puts the variable first
+		given = given[1:] // the library puts the variable first
 	}
-	for _, key := range flags {
+	if len(given) == 0 && isSet {
+		given = strings.Split(strings.TrimSpace(variable), "\n") // an empty one is refused: a script has lost its key
+	}
+	for _, key := range given {
 		keys = append(keys, strings.TrimSpace(key)) // a key from a file often has a newline
 	}
-	switch {
-	case len(keys) > 0 || !isSet:
-		return keys
-	case strings.TrimSpace(variable) == "":
-		return []string{""} // to be refused: a script has lost its key
-	}
-	return strings.Fields(variable)
+	return keys
 }
 
 // listenAddress reads a bare port as one on loopback.
