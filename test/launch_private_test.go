@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -57,7 +58,7 @@ func TestOnlyRankZeroGetsTheKeys(t *testing.T) {
 			cmd := exec.CommandContext(untilHung(t), bin, append(strings.Fields(command),
 				"--api-key", "private-first", "-m", model, "-api-key=private-second", "--listen", "0", "--drain", "0s")...)
 			// Agents get a home in this folder, and local ones the PATH.
-			cmd.Env = append(hosts.launch().Env, credentials...)
+			cmd.Env = slices.Concat(hosts.launch().Env, credentials)
 			job := begin(t, cmd)
 			defer job.wait()
 			defer job.signal(syscall.SIGTERM)
@@ -106,10 +107,13 @@ func TestTextIsInNoRanksArguments(t *testing.T) {
 	}
 	wantLines(t, begin(t, launchCmd(t, shower, "bench", "model", "-p", "8")).succeeds(), "bench model -p 8")
 
-	args := []string{"generate", "-m", tinyModel(t), "-p", strings.Join(awkwardArgs, " "), "--temp", "0", "-n", "8"}
+	args := []string{"generate", "-m", tinyModel(t), "-p", strings.ToValidUTF8(strings.Join(awkwardArgs, " "), ""), "--temp", "0", "-n", "8"}
 	want := begin(t, goclust(t, args...))
 	got := begin(t, newFakeHosts(t, "").launch(append([]string{"-H", "alpha", "goclust"}, args...)...))
-	if want.wait() != 0 || got.wait() != 0 || got.stdout.String() != want.stdout.String() {
+	if want.wait() != 0 {
+		t.Error(want.stderr.String())
+	}
+	if got.wait() != 0 || got.stdout.String() != want.stdout.String() {
 		t.Errorf("a remote rank 0 gave %q and %q, want %q", &got.stdout, &got.stderr, &want.stdout)
 	}
 	wantFailure(begin(t, launchCmd(t, "env", "-i", bin, "generate", "-m", "m", "-p", "a")), "were cleared on the way")

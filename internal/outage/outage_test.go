@@ -17,7 +17,8 @@ func untilLost(t *testing.T, w *Watch, back time.Duration) time.Duration {
 	start := time.Now()
 	dial := func(ctx context.Context) (net.Conn, error) {
 		if time.Since(start) >= back {
-			return nil, syscall.ECONNREFUSED
+			conn, _ := net.Pipe()
+			return conn, nil
 		}
 		<-ctx.Done()
 		return nil, ctx.Err()
@@ -82,12 +83,15 @@ func TestWhenAPeerIsLost(t *testing.T) {
 	}
 }
 
-func TestUnreachableIsNoAnswer(t *testing.T) {
+func TestOnlyARefusalIsAnAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		if Reaches(ctx, func(context.Context) (net.Conn, error) { return nil, syscall.EHOSTUNREACH }) {
 			t.Error("a host with no route has answered")
+		}
+		if !Reaches(t.Context(), func(context.Context) (net.Conn, error) { return nil, syscall.ECONNREFUSED }) {
+			t.Error("a host that refuses has not answered")
 		}
 	})
 }

@@ -49,11 +49,12 @@ func (e *Engine) CheckLinks(period, limit time.Duration, port uint16) (missed ma
 	}
 	e.silent = silent
 	for p, watch := range silent {
-		state, _ := watch.Check()
-		if state == outage.Lost {
+		switch state, _ := watch.Check(); state {
+		case outage.Lost:
 			e.sever(p, fmt.Errorf("nothing sent was acknowledged for %v", limit))
-		} else if state == outage.Missed {
+		case outage.Missed:
 			missed[p.rank] = watch
+		case outage.Present:
 		}
 	}
 	return missed
