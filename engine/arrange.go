@@ -52,6 +52,7 @@ func (m *Model) install(ctx context.Context, p *plan.Plan, settings stage.Settin
 	m.placement = m.describe(p)
 	if m.leader != nil {
 		m.leader.adopt(p)
+		m.admission.setLimit(p.Answers)
 	}
 	return nil
 }
@@ -81,11 +82,12 @@ func (m *Model) decide(ctx context.Context, predict bool) (*plan.Plan, stage.Set
 	var p *plan.Plan
 	if c.Rank() == 0 {
 		if m.draft != nil {
-			surveyed.Nodes[0].Free = max(0, surveyed.Nodes[0].Free-m.draft.cacheLimit())
+			surveyed.Nodes[0].Reserve(m.draft.cacheLimit())
 		}
 		p, err = choose(m.weights.ID, plan.Request{
 			Shape: shape, Nodes: surveyed.Nodes, Split: wish.Split,
 			Context: m.wantedContext(), Exact: m.opts.Context > 0, Draft: m.opts.isDraft,
+			Answers: m.opts.Parallel, ExtraRows: m.extraRows(),
 		})
 	}
 	// On rank 0 the refusal needs no rank's name in front.

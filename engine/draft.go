@@ -21,7 +21,7 @@ func (m *Model) loadDraft(ctx context.Context) error {
 	if alone != nil {
 		opts := Options{
 			Device: m.opts.Device, Threads: m.opts.Threads, Memory: m.opts.Memory, KVType: m.opts.KVType,
-			Logger: m.opts.Logger, Download: m.opts.Download, isDraft: true,
+			Parallel: 1, Logger: m.opts.Logger, Download: m.opts.Download, isDraft: true,
 		}
 		if m.draft, err = Load(ctx, alone, m.opts.Draft, &opts); err == nil {
 			err = m.checkDraft()

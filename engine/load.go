@@ -10,6 +10,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/engine/internal/model"
 	"github.com/goclust/goclust/engine/internal/weights"
+	"github.com/goclust/goclust/internal/machine"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -74,7 +75,7 @@ func prepare(ctx context.Context, c *ranks.Comm, name string, opts *Options) (*M
 // open gives every rank the model's headers, from whichever host has them.
 func (m *Model) open(ctx context.Context, name string) error {
 	opts := &m.opts
-	err := exchange.Error(ctx, m.comm, opts.check())
+	err := exchange.Error(ctx, m.comm, cmp.Or(opts.check(), checkUlimit()))
 	if err != nil {
 		return err
 	}
@@ -89,6 +90,14 @@ func (m *Model) open(ctx context.Context, name string) error {
 	m.kvType = typeNames[strings.ToLower(opts.KVType)]
 	if opts.KVType == "" {
 		m.kvType = model.CacheType(m.file)
+	}
+	return nil
+}
+
+// checkUlimit refuses before the headers are read, since even those may need more.
+func checkUlimit() error {
+	if machine.Mappable() == 0 {
+		return fmt.Errorf("%w: ulimit -v or -d leaves no room beside the program itself; raise it", ErrNoRoom)
 	}
 	return nil
 }

@@ -33,9 +33,10 @@ type Model struct {
 	first   ranks.Member // rank 0
 
 	// These are set on rank 0 only.
-	vocab  *tokenizer.Tokenizer
-	draft  *Model
-	leader *leader
+	vocab     *tokenizer.Tokenizer
+	draft     *Model
+	leader    *leader
+	admission admission
 
 	// turn is held by whatever runs the steps, and guards the fields below.
 	turn   chan struct{}

@@ -24,12 +24,16 @@ type Options struct {
 	// physical cores, shared with the other ranks that run on them.
 	Threads int
 	// Memory is the most bytes that this rank may use. The default is what is
-	// free, within the limits of its cgroups.
+	// free, within the limits of its cgroups and of ulimit.
 	Memory int64
 	// Context is the most tokens in one sequence; rank 0's value counts. The
 	// default is the model's own, or as many as fit. Memory is taken only as a
 	// sequence grows.
 	Context int
+	// Parallel is the most calls of Generate that run at once, up to 256; rank 0's
+	// value counts. The plan makes room for their logits, and further calls wait.
+	// The default is 16, and as many more as a tenth of the spare memory holds.
+	Parallel int
 	// Split is how the model is shared out; rank 0's value counts. "tensor" gives
 	// each rank a part of every layer, "pipeline" some whole layers, and "expert"
 	// some whole experts, all in shares as equal as memory allows. "auto", the
@@ -68,6 +72,8 @@ func (o *Options) check() error {
 		return fmt.Errorf("the memory is %d bytes; give a positive number, or 0 for what is free", o.Memory)
 	case o.Speculate < 0 || o.Speculate > mostGuesses:
 		return fmt.Errorf("cannot speculate on %d tokens; give 1 to %d", o.Speculate, mostGuesses)
+	case o.Parallel < 0 || o.Parallel > plan.MaxAnswers:
+		return fmt.Errorf("parallel is %d; give 1 to %d", o.Parallel, plan.MaxAnswers)
 	case o.Context < 0:
 		return fmt.Errorf("the context is %d tokens; give a positive number, or 0 for the model's own", o.Context)
 	}

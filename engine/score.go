@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/goclust/goclust/engine/internal/plan"
 )
 
-// scoreBatch bounds the logits that Score holds at once.
-const scoreBatch = 64
+// mostScored bounds the logits that Score holds at once.
+const mostScored = 64
 
 // Score returns the natural logarithm of the probability of each token from
 // index first on, given those before it. It is for rank 0.
@@ -16,6 +18,15 @@ func (m *Model) Score(ctx context.Context, tokens []int32, first int) ([]float64
 	if first < 1 || first >= len(tokens) {
 		return nil, fmt.Errorf("cannot score from token %d of %d; the first token has none before it, and one at least must follow", first, len(tokens))
 	}
+	// Its rows take the room of many answers, but leave some, so that it may be
+	// called from within Generate's loop.
+	limit := m.admission.currentLimit()
+	scoreBatch := min(mostScored, plan.StepRows(limit))
+	leave, err := m.admission.enter(ctx, min(scoreBatch, limit/2+1))
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 	s, err := m.begin(ctx, tokens)
 	if err != nil {
 		return nil, err

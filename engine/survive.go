@@ -79,10 +79,10 @@ func (m *Model) reload(ctx context.Context, change error) error {
 	m.log().Warn(fmt.Sprintf("%v; looking for the right weights", change))
 	err := m.worker.Close(ctx, nil)
 	m.worker = nil
-	if err == nil {
-		err = m.arrange(ctx)
-	}
 	if err != nil {
+		return err
+	}
+	if err := m.arrange(ctx); err != nil {
 		return m.standBy(ctx, err, err)
 	}
 	m.log().Warn("carrying on with the weights that the job began with")

@@ -122,7 +122,8 @@ func negate(weights []byte) {
 
 func TestRecoveryChecksTheCache(t *testing.T) {
 	t.Parallel()
-	model := tinyBytes(t)
+	// A share has more files than a rank keeps open.
+	model := tinyBytes(t, "-layers", "10", "-width", "64", "-feed-forward", "96")
 	for name, damage := range map[string]func(cache string) error{
 		"damaged": func(cache string) error {
 			entries, err := filepath.Glob(cache + "/weights-v1/*/t[0-9]*")

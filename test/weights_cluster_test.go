@@ -148,3 +148,24 @@ func TestSurvivorsAreSentTheWeightsOfALostRank(t *testing.T) {
 	run.wait()
 	bed.WaitIdle()
 }
+
+func TestSurvivorWithAFullDiskLoadsWithoutItsCache(t *testing.T) {
+	bed, model := testbed.New(t, 3), tinyModel(t, "-context", "1000000")
+	hide(filepath.Dir(model), bed.Hosts[1:]...)
+	worker := bed.Hosts[2]
+	cache := filepath.Join(worker.Home, ".cache/goclust/weights-v1")
+	worker.Run(fmt.Sprintf("mkdir -p %[1]q; mount -t tmpfs -o size=16m tmpfs %[1]q", cache))
+	run := begin(t, onHosts(t, bed, "generate", "-m", model, "--split", "tensor", "--temp", "0", "--ignore-end"))
+	waitUntil(t, "some text", func() bool { return len(run.stdout.String()) > 20 })
+	worker.Run(fmt.Sprintf("head -c 16m /dev/zero >%q || true", cache+"/filler"))
+	killRank(t, bed.Hosts[1])
+	waitUntil(t, "recovery", func() bool { return strings.Contains(run.stderr.String(), "carrying on") })
+	written := len(run.stdout.String())
+	waitUntil(t, "more text", func() bool { return len(run.stdout.String()) > written+20 })
+	if log := run.stderr.String(); !strings.Contains(log, "without caching") || !strings.Contains(log, "rank 2 (node3): its share needs") {
+		t.Errorf("the log is %q", log)
+	}
+	run.signal(os.Interrupt)
+	run.wait()
+	bed.WaitIdle()
+}

@@ -103,7 +103,10 @@ func onModel(c *cli.Context, read func(*cli.Context) (string, error), lead func(
 func modelOptions(c *cli.Context, comm *ranks.Comm) (_ *engine.Options, finish func()) {
 	opts := &engine.Options{
 		Device: c.String("device"), Threads: c.Int("threads"), Context: c.Int("ctx"), Split: c.String("split"), Quant: c.String("quant"), KVType: c.String("kv-type"),
-		Memory: int64(*c.Generic("memory").(*byteSize)), Speculate: c.Int("speculate"), Draft: c.String("draft"),
+		Memory: int64(*c.Generic("memory").(*byteSize)), Speculate: c.Int("speculate"), Draft: c.String("draft"), Parallel: c.Int("parallel"),
+	}
+	if name := c.Command.Name; name == "generate" || name == "chat" {
+		opts.Parallel = 1 // they write one text at a time
 	}
 	downloads := newDownloadDisplay(c.App.ErrWriter)
 	if comm.Rank() == 0 {

@@ -7,6 +7,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/goclust/goclust/internal/machine"
 )
 
 // regionBytes is the least that an arena maps at once. Only the pages that
@@ -26,17 +28,29 @@ type Arena struct {
 func (a *Arena) Alloc(n int) ([]byte, error) {
 	padded := (n + 63) &^ 63
 	if padded > len(a.rest) {
-		region, err := unix.Mmap(-1, 0, max(padded, regionBytes), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+		region, err := mapRegion(padded)
 		if err != nil {
 			return nil, fmt.Errorf("cannot allocate %d MiB: %w; use more ranks or a smaller model", n>>20+1, err)
 		}
-		// A small arena stays on small pages, which cost nothing to clear.
-		adviseHugePages(region[hugePage:])
 		a.regions, a.rest = append(a.regions, region), region
 	}
 	b := a.rest[:n:n]
 	a.rest = a.rest[padded:]
 	return b, nil
+}
+
+// mapRegion maps at least n bytes, and under ulimit no more.
+func mapRegion(n int) ([]byte, error) {
+	// A small arena stays on small pages, which cost nothing to clear.
+	size, onSmallPages := max(n, regionBytes), hugePage
+	if machine.Mappable() != machine.Unlimited {
+		size, onSmallPages = n, 0
+	}
+	region, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	if err == nil {
+		adviseHugePages(region[onSmallPages:])
+	}
+	return region, err
 }
 
 // Free returns all of the arena's memory, which must not be used again.

@@ -237,7 +237,7 @@ func (p *planner) complete(c candidate) *Plan {
 			tokens = min(tokens, ofSpare*(s.FreeBytes-s.WeightBytes-s.WorkBytes)/s.TokenBytes)
 		}
 	}
-	plan := &Plan{Layout: c.Layout, Shares: c.shares}
+	plan := &Plan{Layout: c.Layout, Shares: c.shares, Answers: p.mostAnswers(c.shares)}
 	plan.SlowLink = slices.ContainsFunc(c.shares, func(s Share) bool { return s.Overlap })
 	plan.CacheTokens = max(cacheTokens(p.context), int(tokens)/kvcache.PageTokens*kvcache.PageTokens)
 	plan.Context = min(p.Context, plan.CacheTokens-kvcache.PageTokens)
@@ -250,6 +250,12 @@ func (p *planner) complete(c candidate) *Plan {
 func (p *planner) refuse(c candidate) error {
 	const mib = 1 << 20
 	s, cure := c.shares[c.fullest], "add a host, free some memory, or use a smaller quantisation or context"
+	if s.FreeBytes < p.Nodes[c.fullest].Free {
+		cure = "raise its ulimit -v and -d, add a host, or use a smaller quantisation or context"
+	}
+	if p.Answers > 1 {
+		cure += fmt.Sprintf(", or a lower --parallel: the logits of %d answers take %.0f MiB", p.Answers, math.Ceil(p.logitBytes(&s, p.Answers)/mib))
+	}
 	return fmt.Errorf("%w: at best %s needs %.0f MiB, of which %.0f for weights and %.0f for a context of %d tokens, and has %.0f MiB free; %s",
 		ErrNoRoom, p.Nodes[c.fullest].Name, math.Ceil(p.need(s)/mib), s.WeightBytes/mib, s.TokenBytes*float64(cacheTokens(p.context))/mib,
 		p.context, math.Floor(s.FreeBytes/mib), cure)

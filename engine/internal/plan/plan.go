@@ -37,6 +37,9 @@ type LayerBytes struct{ Query, KeyValue, Out, FeedForward, Whole float64 }
 type Node struct {
 	Name, Host string
 	Free       float64 // bytes
+	// Mappable, unless 0, is what ulimit leaves. That also counts memory which is
+	// never touched.
+	Mappable float64
 	// Read is the bytes of weights a second in decoding, and Multiply the
 	// multiplications a second in prompts. Both are 0 where not measured.
 	Read, Multiply float64
@@ -45,6 +48,14 @@ type Node struct {
 	Cores int
 	// Link leads to the first rank of the host, or from that one to rank 0.
 	Link Link
+}
+
+// Reserve takes some bytes from what the node has free.
+func (n *Node) Reserve(bytes float64) {
+	n.Free = max(0, n.Free-bytes)
+	if n.Mappable > 0 {
+		n.Mappable = max(1, n.Mappable-bytes)
+	}
 }
 
 // A Link is the seconds that a short message takes, and each byte more.
@@ -67,6 +78,9 @@ type Request struct {
 	// it is cut to what fits.
 	Context int
 	Exact   bool
+	// Answers is how many must have room for their logits at once, or 0 for the
+	// usual number and as many more as fit. Each keeps ExtraRows beside its one.
+	Answers, ExtraRows int
 	// Draft says that another model is yet to load, and should get most of the memory.
 	Draft bool
 	// Last, if set, is how the same model was laid out on the same hosts.
@@ -87,6 +101,8 @@ type Plan struct {
 	Shares []Share
 	// Context is the most tokens in one sequence, and CacheTokens in all.
 	Context, CacheTokens int
+	// Answers is the most that may run at once.
+	Answers int
 	// Decode and Prompt are the expected tokens a second, if speeds were measured.
 	Decode, Prompt float64
 }

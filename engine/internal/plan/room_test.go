@@ -23,20 +23,43 @@ func fillsInTurn(r Request) bool {
 }
 
 func TestLogitsTakeRoom(t *testing.T) {
-	wide := mistral
-	wide.Vocab = 256000
-	work := func(s Shape) (first, second float64) {
-		p, err := Choose(Request{Shape: s, Nodes: boards(2, 7<<30, gigabit), Split: Tensor, Context: 1024})
-		if err != nil {
-			t.Fatal(err)
+	work := func(answers, extraRows int) (first, second float64) {
+		p, err := Choose(Request{Shape: mistral, Nodes: boards(2, 7<<30, gigabit), Split: Tensor, Context: 1024, Answers: answers, ExtraRows: extraRows})
+		if err != nil || p.Answers != answers {
+			t.Fatalf("got %+v, %v", p, err)
 		}
 		return p.Shares[0].WorkBytes, p.Shares[1].WorkBytes
 	}
-	first, second := work(mistral)
-	wideFirst, wideSecond := work(wide)
-	rows := float64(4 * logitRows * (wide.Vocab - mistral.Vocab))
-	if wideSecond-second != rows || wideFirst-first != 3*rows {
-		t.Errorf("the ranks need %g and %g bytes more, where the logits are %g more", wideFirst-first, wideSecond-second, rows)
+	first, second := work(16, 0)
+	moreFirst, moreSecond := work(116, 0)
+	// Each rank has half of a row twice. Rank 0 also has it as received, as kept,
+	// and seven times that to sample from.
+	rows := float64(100 * 4 * mistral.Vocab)
+	if moreSecond-second != rows || moreFirst-first != 10*rows {
+		t.Errorf("the ranks need %g and %g bytes more, where the logits are %g more", moreFirst-first, moreSecond-second, rows)
+	}
+	if guessing, _ := work(100, 3); guessing-3*rows != moreFirst-0.16*10*rows {
+		t.Errorf("with guesses, rank 0 needs %g bytes", guessing)
+	}
+}
+
+func TestSpareMemoryAllowsMoreAnswers(t *testing.T) {
+	last := 0
+	for _, spare := range []float64{300e6, 1e9, 8e9} {
+		r := Request{Shape: mistral, Nodes: boards(1, mistral.Bytes()+spare, gigabit), Split: Auto, Context: 1024}
+		p, err := Choose(r)
+		if err != nil || p.Answers <= last || p.Answers < usualAnswers {
+			t.Fatalf("with %g bytes to spare: %+v, %v", spare, p, err)
+		}
+		s, planner := p.Shares[0], newPlanner(r)
+		more := planner.logitBytes(&s, p.Answers) - planner.logitBytes(&s, usualAnswers)
+		if all := s.WeightBytes + s.WorkBytes + more + s.TokenBytes*float64(p.CacheTokens); all > s.FreeBytes {
+			t.Errorf("%d answers make it %g bytes of %g", p.Answers, all, s.FreeBytes)
+		}
+		last = p.Answers
+	}
+	if last != MaxAnswers {
+		t.Errorf("ample memory allows %d answers", last)
 	}
 }
 

@@ -1,6 +1,9 @@
 package plan
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // rowUnit keeps shares in whole vectors.
 const rowUnit = 16
@@ -11,19 +14,17 @@ const MaxBatch = 256
 // runtimeBytes is what a rank needs besides weights, caches and activations.
 const runtimeBytes = 32 << 20
 
-// logitRows is the answers, or guessed tokens, that a step has room for.
-const logitRows = 16
-
 // A planner is a request with what many layouts need of it.
 type planner struct {
 	Request
 	before  []LayerBytes // the sum of the layers before each
 	context int          // that a layout must have room for
+	answers int          // likewise
 	uplinks map[string]Link
 }
 
 func newPlanner(r Request) *planner {
-	p := &planner{Request: r, before: make([]LayerBytes, 1, len(r.Shape.Layers)+1), uplinks: map[string]Link{}}
+	p := &planner{Request: r, answers: cmp.Or(r.Answers, usualAnswers), before: make([]LayerBytes, 1, len(r.Shape.Layers)+1), uplinks: map[string]Link{}}
 	for i, l := range r.Shape.Layers {
 		p.before = append(p.before, p.before[i].plus(l, 1))
 	}
@@ -69,9 +70,12 @@ func (p *planner) shares(l Layout) []Share {
 		if s.Layers.Len() > 0 {
 			s.WorkBytes = runtimeBytes + 4*MaxBatch*float64(4*p.Shape.Width+2*(s.Heads.Len()+s.KVHeads.Len())*p.Shape.HeadDim+s.FeedForward.Len())
 		}
-		// A rank computes and packs its logits. Rank 0 receives and unpacks them all.
-		if s.WorkBytes += 2 * 4 * logitRows * float64(s.Vocab.Len()); s.Embeds {
-			s.WorkBytes += 2 * 4 * logitRows * float64(p.Shape.Vocab)
+		logits := p.logitBytes(s, p.answers)
+		s.WorkBytes += logits
+		if mappable := p.Nodes[rank].Mappable; mappable > 0 {
+			// The logits of a full batch are mapped, and the collector lets garbage grow
+			// as large as those in use.
+			s.FreeBytes = min(s.FreeBytes, max(0, mappable-logits-float64(4*MaxBatch*s.Vocab.Len())))
 		}
 	}
 	return shares

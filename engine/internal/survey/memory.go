@@ -7,12 +7,13 @@ type memory struct {
 	Machine, Group uint64
 	GroupID        uint64 // of the cgroup that has the limit
 	Limit          uint64 // the user's, or 0
+	Mappable       uint64 // under ulimit
 	MachineID      uint64
 }
 
 func freeMemory(machineID, limit uint64) memory {
 	m := machine.ReadMemory()
-	return memory{Machine: m.Free, Group: m.FreeInGroup, GroupID: m.Group, Limit: limit, MachineID: machineID}
+	return memory{Machine: m.Free, Group: m.FreeInGroup, GroupID: m.Group, Limit: limit, Mappable: machine.Mappable(), MachineID: machineID}
 }
 
 // shareMemory divides what ranks have in common evenly among them.

@@ -15,6 +15,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/dtype"
 	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/engine/internal/plan"
+	"github.com/goclust/goclust/internal/machine"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -78,6 +79,9 @@ func Take(ctx context.Context, c *ranks.Comm, s Settings) (*Result, error) {
 		r.Nodes = append(r.Nodes, plan.Node{Name: member.String(), Host: member.Host, Free: float64(free)})
 		if r.GPUs[rank].UUID != "" {
 			r.Nodes[rank].Free = roomOnGPU(r.GPUs, rank, free, memories[rank].Limit, s.Vocab)
+		} else if mappable := memories[rank].Mappable; mappable != machine.Unlimited {
+			r.Nodes[rank].Mappable = float64(max(1, mappable))
+			r.Nodes[rank].Free = float64(min(free, max(1, mappable)))
 		}
 	}
 
