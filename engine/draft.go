@@ -51,7 +51,8 @@ func (m *Model) checkDraft() error {
 			differ++
 		}
 	}
-	if differ += max(ours.Size(), theirs.Size()) - min(ours.Size(), theirs.Size()); differ > ours.Size()/100 {
+	differ += max(ours.Size(), theirs.Size()) - min(ours.Size(), theirs.Size())
+	if differ > ours.Size()/100 {
 		return fmt.Errorf("the draft model has another vocabulary, with %d tokens that differ; use a small model of the same family", differ)
 	}
 	return nil

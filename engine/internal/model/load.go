@@ -39,7 +39,8 @@ func (l *loader) decoder(share plan.Share, tokens int) *Decoder {
 
 	for i, slides := range p.Slides[share.Layers.Lo:share.Layers.Hi] {
 		m.layers = append(m.layers, l.layer(share.Layers.Lo+i, share))
-		if m.layers[i].attention = &m.global; slides {
+		m.layers[i].attention = &m.global
+		if slides {
 			m.layers[i].attention = &m.local
 		}
 	}

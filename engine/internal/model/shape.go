@@ -63,7 +63,8 @@ func MainType(c *checkpoint.Checkpoint) (most dtype.Type) {
 		if !strings.HasPrefix(t.Name, "blk.") {
 			continue
 		}
-		if weights[t.Type] += t.Rows * t.Cols; weights[t.Type] > weights[most] {
+		weights[t.Type] += t.Rows * t.Cols
+		if weights[t.Type] > weights[most] {
 			most = t.Type
 		}
 	}

@@ -48,7 +48,8 @@ func Choose(r Request) (*Plan, error) {
 	}
 	var best candidate
 	for _, p.context = range slices.Compact(contexts) {
-		if best = p.best(); best.fits() {
+		best = p.best()
+		if best.fits() {
 			return p.complete(best), nil
 		}
 	}
@@ -104,7 +105,8 @@ func (p *planner) layouts() iter.Seq[Layout] {
 					if !yield(l) {
 						return
 					}
-					if l.ByExperts = true; p.Shape.Experts > 0 && len(stages) < n && !yield(l) {
+					l.ByExperts = true
+					if p.Shape.Experts > 0 && len(stages) < n && !yield(l) {
 						return
 					}
 				}
@@ -116,7 +118,8 @@ func (p *planner) layouts() iter.Seq[Layout] {
 // ladder returns the counts up to n that are worth trying: all the small ones.
 func ladder(n int) (counts []int) {
 	for i, step := 1, 1; i < n; i += step {
-		if counts = append(counts, i); i == 16*step {
+		counts = append(counts, i)
+		if i == 16*step {
 			step *= 2
 		}
 	}
@@ -198,7 +201,8 @@ func (p *planner) fit(l Layout) candidate {
 				l.Weights[rank] = max(1e-6, l.Weights[rank]/(over*1.02))
 			}
 		}
-		if c = p.assess(l); c.excess < best.excess*0.999 || c.fits() {
+		c = p.assess(l)
+		if c.excess < best.excess*0.999 || c.fits() {
 			best, fruitless = c, 0
 		}
 	}

@@ -83,7 +83,8 @@ func (p *planner) speeds(l Layout, shares []Share) (decode, prompt float64) {
 func (p *planner) gains(shares []Share) map[int]float64 {
 	gains, working := map[int]float64{}, map[int]float64{}
 	for rank, n := range p.Nodes {
-		if gains[n.Cores]++; shares[rank].Layers.Len() > 0 {
+		gains[n.Cores]++
+		if shares[rank].Layers.Len() > 0 {
 			working[n.Cores]++
 		}
 	}
@@ -123,7 +124,8 @@ func (p *planner) stageSeconds(stage []int, shares []Share, gains map[int]float6
 		bytes /= 2
 	}
 	sums := 2 * layers * link.allReduce(len(stage), batch*bytes)
-	if many *= skew; first.Overlap {
+	many *= skew
+	if first.Overlap {
 		// The kernel's share of a transfer still takes a core's time.
 		many, sums = max(many, sums), min(many, sums)*0.75
 	}

@@ -128,7 +128,8 @@ func (s *Shape) splitLayer(weights []float64, byExperts, last bool) []Share {
 	} else {
 		experts, feedForward = slices.Repeat([]Range{{Hi: s.Experts}}, n), divide(s.FeedForward, max(rowUnit, s.FeedForwardBlock), reversed)
 	}
-	if vocab = make([]Range, n); last {
+	vocab = make([]Range, n)
+	if last {
 		vocab = divide(s.Vocab, rowUnit, weights)
 	}
 	shares := make([]Share, n)

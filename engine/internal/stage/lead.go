@@ -37,7 +37,8 @@ func (w *Worker) Issue(ctx context.Context, ops []batch.Op, tokens []int32, r *R
 		p := &r.parts[i]
 		p.words = slices.Grow(p.words[:0], n)[:n]
 		// A later stage must be able to finish while this rank waits to send it more.
-		if p.unread, p.request = p.words, nil; n > 0 && last[0] != 0 {
+		p.unread, p.request = p.words, nil
+		if n > 0 && last[0] != 0 {
 			p.request = ranks.StartRecv(w.comm, rank, logitsTag, p.words)
 		}
 	}

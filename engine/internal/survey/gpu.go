@@ -43,7 +43,8 @@ func roomOnGPU(all []device.Facts, rank int, ofHost, limit uint64, vocab int) fl
 				sharers++
 			}
 		}
-		if free = own.Free / sharers; limit > 0 {
+		free = own.Free / sharers
+		if limit > 0 {
 			free = min(free, limit)
 		}
 	}

@@ -88,7 +88,8 @@ func (m *Model) find(ctx context.Context, name string, download bool) (f finding
 	case download:
 		path, err = hub.Resolve(ctx, name, m.opts.Download)
 	default:
-		if path, cached = hub.Cached(name); !cached {
+		path, cached = hub.Cached(name)
+		if !cached {
 			f.Absent, err = true, fs.ErrNotExist
 		}
 	}

@@ -24,7 +24,8 @@ type reporter struct {
 }
 
 func (r *reporter) advance(ctx context.Context, bytes int) error {
-	if r.Done += int64(bytes); r.Done < r.Total && time.Since(r.last) < reportEvery {
+	r.Done += int64(bytes)
+	if r.Done < r.Total && time.Since(r.last) < reportEvery {
 		return nil
 	}
 	r.last = time.Now()
@@ -39,7 +40,8 @@ func (m *Model) watch(ctx context.Context, c *ranks.Comm, receivers []int) error
 		if err != nil {
 			return err
 		}
-		if latest[rank] = p; p.Done == p.Total {
+		latest[rank] = p
+		if p.Done == p.Total {
 			left--
 		}
 		host := c.Member(rank).Host

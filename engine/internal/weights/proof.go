@@ -39,7 +39,8 @@ func (l *localCopy) distrust(manifest [][]record) (changed bool) {
 func (l *localCopy) proven(ctx context.Context, ranges []store.Range) ([]bool, error) {
 	right := make([]bool, len(ranges))
 	return right, inParallel(ctx, len(ranges), func(i int, buf []byte) error {
-		if right[i] = l.prove(ranges[i], buf); right[i] {
+		right[i] = l.prove(ranges[i], buf)
+		if right[i] {
 			l.used.Store(true)
 		} else {
 			l.faulty.CompareAndSwap(nil, &l.paths[ranges[i].Tensor])
