@@ -70,3 +70,20 @@ func TestScoreWaitsForRoom(t *testing.T) {
 		return err
 	})
 }
+
+func TestGenerateKeepsToParallel(t *testing.T) {
+	onRanks(t, 2, smallModel(t), Options{Parallel: 2}, func(ctx context.Context, m *Model) error {
+		var callers sync.WaitGroup
+		for range 8 {
+			callers.Go(func() {
+				for _, err := range m.Generate(ctx, Request{Prompt: "a", MaxTokens: 8, IgnoreEnd: true}) {
+					if running := m.Stats(ctx).Sequences; err != nil || running > 2 {
+						t.Errorf("%d texts are running, with error %v", running, err)
+					}
+				}
+			})
+		}
+		callers.Wait()
+		return nil
+	})
+}

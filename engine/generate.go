@@ -69,6 +69,11 @@ func (m *Model) generate(ctx context.Context, r *Request, yield func(Token) bool
 	if r.Logprobs {
 		keep = 0
 	}
+	leave, err := m.admission.enter(ctx, 1)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	predictor, err := m.newPredictor(ctx, history, keep, r.CacheSalt)
 	if err != nil {
 		return err
