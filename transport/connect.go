@@ -1,26 +1,18 @@
 package transport
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"net"
-	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/goclust/goclust/internal/handshake"
 	"github.com/goclust/goclust/internal/link"
 )
 
-// relayAfter is how long a host may ignore a dial before the relay is used. It
-// allows for one lost packet.
-const relayAfter = 3 * time.Second
-
 func (e *endpoint) Connect(peer int) {
 	e.wg.Go(func() {
-		conn, route, err := e.dial(e.ctx, peer, e.identity)
+		conn, route, err := e.dial(e.ctx, peer, e.identity, redial)
 		if err == nil {
 			err = e.settle(peer, conn, route)
 		}
@@ -33,7 +25,7 @@ func (e *endpoint) Connect(peer int) {
 func (e *endpoint) DialControl(ctx context.Context, peer int) (net.Conn, error) {
 	identity := e.identity
 	identity.Rank += len(e.peers) // how admit tells it from a link
-	conn, _, err := e.dial(ctx, peer, identity)
+	conn, _, err := e.dial(ctx, peer, identity, handshake.Dial) // its callers try again themselves
 	return conn, err
 }
 
@@ -44,47 +36,6 @@ const (
 	relayed       // from a dialler: it came through the relay
 	admitted      // never sent: this rank did not dial
 )
-
-// dial reaches peer directly or else through the relay, and says which.
-func (e *endpoint) dial(ctx context.Context, peer int, as handshake.Identity) (conn net.Conn, route byte, err error) {
-	ours, theirs := e.offer(), e.job.Offers[peer]
-	race := func(addrs []string, open func(context.Context, string) (net.Conn, error)) (net.Conn, error) {
-		return handshake.Race(ctx, addrs, func(ctx context.Context, addr string) (net.Conn, error) {
-			conn, err := open(ctx, addr)
-			if err != nil {
-				return nil, err
-			}
-			return conn, handshake.Guard(ctx, conn, func() error { return as.Client(conn, peer) })
-		})
-	}
-	within := func(limit time.Duration) (net.Conn, error) {
-		return race(candidates(ours, theirs), func(ctx context.Context, addr string) (net.Conn, error) {
-			ctx, cancel := context.WithTimeout(ctx, limit)
-			defer cancel()
-			return handshake.Dial(ctx, addr)
-		})
-	}
-	if e.job.Relay == nil || ours.Host == theirs.Host || !slices.Contains(common(ours, theirs), "mux") {
-		conn, err = within(max(cmp.Or(e.job.LostAfter, handshake.Timeout), relayAfter))
-		return conn, keep, err
-	}
-	direct, _ := e.walled.Load(theirs.Host)
-	if direct == nil {
-		if conn, direct = within(relayAfter); direct == nil {
-			return conn, keep, nil
-		}
-	}
-	conn, err = race(candidates(theirs, theirs)[:1], func(ctx context.Context, addr string) (net.Conn, error) {
-		ctx, cancel := context.WithTimeout(ctx, handshake.Timeout)
-		defer cancel()
-		return e.job.Relay(ctx, peer, addr)
-	})
-	if err != nil {
-		return nil, 0, fmt.Errorf("%v, and through the launcher %w", direct, err)
-	}
-	e.walled.Store(theirs.Host, direct)
-	return conn, relayed, nil
-}
 
 func (e *endpoint) admit(conn net.Conn) {
 	var peer int

@@ -33,7 +33,7 @@ type endpoint struct {
 	deliver    func(peer int, conn link.Conn, err error)
 	neighbours int // other ranks in the same Memory
 	peers      []peerState
-	walled     sync.Map // for each host that needs the relay, how dialling it failed
+	walled     sync.Map // the hosts that need the relay
 
 	ctx    context.Context // ends with Close
 	cancel context.CancelFunc

@@ -27,7 +27,7 @@ const (
 const (
 	// DefaultStallAfter is longer than any wait of a healthy job's ranks for each other.
 	DefaultStallAfter = 30 * time.Second
-	// DefaultLostAfter leaves time to end the job within ten seconds of losing a host.
+	// DefaultLostAfter leaves time to name a lost host within ten seconds.
 	DefaultLostAfter = 8 * time.Second
 	// MinLostAfter keeps an ordinary pause from ending a job.
 	MinLostAfter = 200 * time.Millisecond

@@ -79,8 +79,7 @@ type Job struct {
 	Rank   int
 	Offers []Offer // one for each rank
 
-	// LostAfter, if set, shortens the wait for a host that ignores a dial, or for
-	// an RDMA path that has died.
+	// LostAfter, if set, is the outage that a dial, or an RDMA path, must outlast.
 	LostAfter time.Duration
 
 	// Relay, if set, returns a stream to addr as dialled on the host of peer. It

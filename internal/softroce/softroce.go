@@ -135,7 +135,7 @@ func Weather(t *testing.T, f func(t *testing.T, rough bool)) {
 		Shape(t, "netem loss 2%")
 		Intercept(t, func(connect Connector) Connector {
 			return func(ctx context.Context, conn *net.TCPConn, pair fabric.Pair) (fabric.Link, error) {
-				pair.Patience = time.Second // or each lost last packet would cost half a second
+				pair.Patience = 400 * time.Millisecond // or each lost last packet would cost two seconds
 				return connect(ctx, conn, pair)
 			}
 		})

@@ -158,7 +158,7 @@ func (m *meeting) try(ctx context.Context, near, far port) (_ *link, err error) 
 	if _, err = m.agree(ctx, round{}, dead(l.queue.Connect(route))); err != nil {
 		return nil, err
 	}
-	if _, err = m.agree(ctx, round{}, dead(l.probe(ctx, min(max(4*route.Resend, 2*time.Second), handshake.Timeout/2)))); err != nil {
+	if _, err = m.agree(ctx, round{}, dead(l.probe(ctx, min(max(3*route.Resend, 2*time.Second), handshake.Timeout/2)))); err != nil {
 		return nil, err
 	}
 	return l, l.use()
@@ -173,7 +173,7 @@ func (m *meeting) route(near, far port, ours, theirs round) verbs.Route {
 		Number: theirs.Number, LID: theirs.LID, GID: far.GID.As16(),
 		Global:  near.Kind != infiniBand || near.Subnet != far.Subnet || ours.Global || theirs.Global,
 		SendPSN: ours.PSN, ReceivePSN: theirs.PSN, MTU: min(ours.MTU, theirs.MTU), Reads: min(ours.Reads, theirs.Reads),
-		Resend: min(m.Patience/(2*(verbs.Retries+1)), longestResend), // a card may wait twice as long as it is told
+		Resend: min(m.Patience/verbs.Retries, longestResend), // the last try comes after any shorter outage
 	}
 }
 

@@ -32,7 +32,7 @@ func TestInfiniBandIsRoutedByGIDOnlyWhereItMustBe(t *testing.T) {
 }
 
 func TestALostPacketIsResentSoonHoweverPatientTheJob(t *testing.T) {
-	for patience, want := range map[time.Duration]time.Duration{7 * time.Second: time.Second / 2, time.Hour: 5 * time.Second} {
+	for patience, want := range map[time.Duration]time.Duration{6 * time.Second: time.Second, time.Hour: 5 * time.Second} {
 		m := meeting{Pair: fabric.Pair{Patience: patience}}
 		if got := m.route(port{}, port{}, round{}, round{}).Resend; got != want {
 			t.Errorf("with %v it is resent after %v, want %v", patience, got, want)

@@ -285,6 +285,21 @@ func TestRDMACancellingInsideATransfer(t *testing.T) {
 	})
 }
 
+func TestRDMAOutlastsAShortOutage(t *testing.T) {
+	inPair(t, true, func(ctx context.Context, c *ranks.Comm, _ *link) error {
+		if c.Rank() == 1 {
+			return pingPong(ctx, c, make([]byte, 1))
+		}
+		sent := make(chan error)
+		t.Run("outage", func(t *testing.T) { // its end mends the wire
+			softroce.Shape(t, "netem loss 100%")
+			go func() { sent <- pingPong(ctx, c, make([]byte, 1)) }()
+			time.Sleep(jobenv.DefaultLostAfter * 3 / 4)
+		})
+		return <-sent
+	})
+}
+
 func TestRDMAFaultsAreNamedInTime(t *testing.T) {
 	for cause, strike := range map[string]func(*testing.T, *link){
 		"the port is down":              func(t *testing.T, _ *link) { softroce.Unplug(t) },
@@ -301,7 +316,7 @@ func TestRDMAFaultsAreNamedInTime(t *testing.T) {
 					close(struck)
 				}
 				<-struck
-				ctx, cancel := context.WithTimeout(ctx, 2*jobenv.DefaultLostAfter)
+				ctx, cancel := context.WithTimeout(ctx, 3*jobenv.DefaultLostAfter)
 				defer cancel()
 				start := time.Now()
 				for err == nil {

@@ -111,13 +111,13 @@ type Route struct {
 
 	SendPSN, ReceivePSN uint32 // the first packet numbers, of 24 bits
 	MTU, Reads          int
-	Resend              time.Duration // the most that a packet should wait for its acknowledgement
+	Resend              time.Duration // the least that a packet should wait for its acknowledgement
 }
 
 // Connect makes q ready to send and receive.
 func (q *Queue) Connect(r Route) error {
 	// The timer counts in powers of two of 4.096 µs, and 0 would mean for ever.
-	timeout := min(max(bits.Len64(uint64(r.Resend/4096))-1, 1), 31)
+	timeout := min(max(bits.Len64(uint64(r.Resend/4096)), 1), 31)
 	attr := &cQueueAttr{
 		state: stateReceive, mtu: uint32(bits.Len(uint(r.MTU / 256))), recvPSN: r.ReceivePSN, sendPSN: r.SendPSN,
 		farNumber: r.Number, farLID: r.LID, pathPort: uint8(r.Port),
