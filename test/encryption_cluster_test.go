@@ -8,9 +8,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/goclust/goclust/internal/need"
 	"github.com/goclust/goclust/test/internal/cable"
+	"github.com/goclust/goclust/test/internal/testbed"
 )
 
 // newCable joins two hosts that have one name, as new boards do.
@@ -97,4 +99,18 @@ func TestAChangedByteOnALinkIsNamedAndChangesNoText(t *testing.T) {
 	if !strings.HasPrefix(want, got) || status == 0 && got != want || !strings.Contains(log, "record was damaged") {
 		t.Errorf("got status %d, %q and the log %q; want %q", status, got, log, want)
 	}
+}
+
+func TestAChangedByteInAHeartbeatIsNamedAsDamage(t *testing.T) {
+	t.Parallel()
+	need.Program(t, "nft")
+	bed := testbed.New(t, 3)
+	log, ranks := survivorsByHand(t, bed, "", 2)
+	bed.Hosts[0].Run(fmt.Sprintf(`nft 'add table ip damage; add chain ip damage arriving { type filter hook prerouting priority 0; }; `+
+		`add rule ip damage arriving ip saddr %s tcp dport 7070 meta length > 80 @th,320,32 set 0x40404040'`, bed.Hosts[2].Addr))
+	for _, process := range ranks {
+		process.wait()
+	}
+	wantNamed(t, log, time.Now(), 2, "is cut off, as an encrypted record was damaged", 0, 1)
+	log.wantSurvivors(t, 0, 1)
 }

@@ -134,7 +134,7 @@ func TestOnlyOneSideOfAPartitionGoesOn(t *testing.T) {
 func TestCutBetweenTwoRanksIsFound(t *testing.T) {
 	t.Parallel()
 	const fromTheStart = ""
-	for _, setting := range []string{fromTheStart, "GOCLUST_LINKS=tcp", "GOCLUST_LINKS=mux", "GOCLUST_ENCRYPT=1"} {
+	for _, setting := range []string{fromTheStart, "GOCLUST_LINKS=tcp", "GOCLUST_LINKS=mux", "GOCLUST_PLAINTEXT=1"} {
 		t.Run(setting, func(t *testing.T) {
 			t.Parallel()
 			bed, cause := testbed.New(t, 3), "nothing sent was acknowledged"

@@ -34,7 +34,7 @@ func serveCommand() *cli.Command {
 		Flags: generatingFlags(
 			&cli.StringFlag{Name: "listen", EnvVars: []string{"GOCLUST_LISTEN"}, Value: "127.0.0.1:8080", Usage: "listen at `ADDR` on rank 0's host; port 0 picks a free one"},
 			&cli.GenericFlag{Name: "api-key", EnvVars: []string{apiKeyVariable}, Value: new(repeated),
-				Usage: "answer only clients that send `KEY`; may be repeated. The variable keeps keys out of ps, with spaces between them"},
+				Usage: "answer only clients that send `KEY`; may be repeated. The variable takes one key a line, and keeps them out of ps"},
 			&cli.BoolFlag{Name: "no-auth", EnvVars: []string{"GOCLUST_NO_AUTH"}, Usage: "answer anyone who can reach the address, with no key"},
 			templateFlag(),
 			&cli.IntFlag{Name: "parallel", EnvVars: []string{"GOCLUST_PARALLEL"}, Base: 10, Value: 16, Usage: "generate up to `N` answers at once"},

@@ -22,7 +22,7 @@ const missedBeats = 8
 // session is one end of the connection between a Client and a hub. A hub has one
 // for every rank, so it keeps no goroutine of its own and no large buffer.
 type session struct {
-	conn    net.Conn
+	conn    *checkedConn
 	stream  *yamux.Stream
 	decoder *json.Decoder
 	beat    time.Duration
@@ -42,12 +42,13 @@ type session struct {
 
 // newSession owns conn, even if it fails.
 func newSession(ctx context.Context, conn net.Conn, client bool, lostAfter time.Duration) (*session, error) {
-	stream, err := handshake.Multiplex(ctx, conn, client)
+	checked := &checkedConn{Conn: conn}
+	stream, err := handshake.Multiplex(ctx, checked, client)
 	if err != nil {
 		return nil, err
 	}
 	now := time.Now()
-	s := &session{conn: conn, stream: stream, decoder: json.NewDecoder(stream), beat: lostAfter / missedBeats, ticks: [2]time.Time{now, now}}
+	s := &session{conn: checked, stream: stream, decoder: json.NewDecoder(stream), beat: lostAfter / missedBeats, ticks: [2]time.Time{now, now}}
 	s.watch = outage.NewWatch(lostAfter, s.beat)
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.mu.Lock()
@@ -153,6 +154,9 @@ func (s *session) next() (Notice, error) {
 }
 
 func (s *session) fate() error {
+	if s.conn.damaged.Load() {
+		return errDamaged
+	}
 	limit := missedBeats * s.beat
 	// It may be the other end, or the launcher, that gave up first.
 	if s.watch.Silent() >= limit {
