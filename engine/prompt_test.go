@@ -33,8 +33,8 @@ func TestEncodeWithinRefusesOnlyWhatDoesNotFit(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, text := range []string{"Once upon a time", strings.Repeat("é the", countedBytes/4)} {
-		// The template leaves the first message out.
-		chat := &Chat{Messages: []Message{{Role: "user", Content: strings.Repeat(text, 50)}, {Role: "user", Content: text}}}
+		// The template forgets the first turn.
+		chat := &Chat{Messages: []Message{{Role: "user", Content: strings.Repeat(text, 50)}, {Role: "assistant", Content: "a"}, {Role: "user", Content: text}}}
 		want := vocab.Encode(text, nil)
 		for _, encode := range []func(int) ([]int32, error){
 			func(context int) ([]int32, error) { return vocab.EncodeWithin(text, context) },

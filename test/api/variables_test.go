@@ -11,7 +11,8 @@ import (
 )
 
 func TestVariablesAreAsRecorded(t *testing.T) {
-	tr, variable := loadTree(t), regexp.MustCompile(`^"(GOCLUST_[A-Z0-9_]+)=?"$`)
+	// A name that ends in an underscore is a prefix, which only goclust itself completes.
+	tr, variable := loadTree(t), regexp.MustCompile(`^"(GOCLUST_[A-Z0-9_]*[A-Z0-9])=?"$`)
 	var names []string
 	for _, path := range tr.product() {
 		for _, file := range tr.parse(path) {
