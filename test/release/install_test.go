@@ -84,7 +84,7 @@ func TestArchivesHoldWhatTheirNamesSay(t *testing.T) {
 		if machine, static := linkage(t, binary); machine != want || static != strings.HasSuffix(kind, "_static") {
 			t.Errorf("%s is for %v, and static is %v", kind, machine, static)
 		}
-		mustShell(t, filepath.Dir(binary), "ls README.md docs/install.md licenses/*yamux*")
+		mustShell(t, filepath.Dir(binary), "ls README.md CHANGELOG.md docs/install.md licenses/*yamux*")
 	}
 	f, err := macho.Open(unpack(t, "darwin_arm64"))
 	if err != nil {
