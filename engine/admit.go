@@ -5,19 +5,31 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 )
 
+// awayAfter is how long a caller may dwell on a token while others wait for its place.
+const awayAfter = 50 * time.Millisecond
+
 // An admission keeps the calls that hold logits to the number that the plan has
-// room for. The others wait in the order of asking.
+// room for. The others wait in the order of asking. A call whose caller is away
+// gives its place up, since that caller may be waiting for one of the others.
 type admission struct {
-	mu           sync.Mutex
-	limit, taken int
-	waiting      []*applicant
+	mu            sync.Mutex
+	limit, taken  int
+	waiting, away []*ticket
 }
 
-type applicant struct {
-	places   int
-	admitted chan struct{}
+// A ticket is one call's claim on some places.
+type ticket struct {
+	admission *admission
+	places    int
+	admitted  chan struct{}
+	timer     *time.Timer
+
+	// The admission's mutex guards these.
+	holding bool
+	free    func() // set while the caller has control
 }
 
 // setLimit lets the calls that are under way finish, whatever the new limit.
@@ -31,26 +43,10 @@ func (a *admission) currentLimit() int {
 	return a.limit
 }
 
-// enter waits for some places, and returns what gives them back.
-func (a *admission) enter(ctx context.Context, places int) (leave func(), err error) {
-	me := &applicant{places, make(chan struct{})}
-	a.change(func() { a.waiting = append(a.waiting, me) })
-	leave = func() {
-		a.change(func() {
-			if i := slices.Index(a.waiting, me); i >= 0 {
-				a.waiting = slices.Delete(a.waiting, i, i+1)
-			} else {
-				a.taken -= places
-			}
-		})
-	}
-	select {
-	case <-me.admitted:
-		return leave, nil
-	case <-ctx.Done():
-		leave()
-		return nil, context.Cause(ctx)
-	}
+// enter waits for some places.
+func (a *admission) enter(ctx context.Context, places int) (*ticket, error) {
+	t := &ticket{admission: a, places: places, admitted: make(chan struct{}, 1)}
+	return t, t.resume(ctx)
 }
 
 // change does something under the mutex, and then admits whom it can.
@@ -58,11 +54,84 @@ func (a *admission) change(do func()) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	do()
-	for len(a.waiting) > 0 && (a.taken == 0 || a.taken+a.waiting[0].places <= a.limit) {
-		a.taken += a.waiting[0].places
-		close(a.waiting[0].admitted)
-		a.waiting = slices.Delete(a.waiting, 0, 1)
+	for len(a.waiting) > 0 {
+		switch next := a.waiting[0]; {
+		case a.taken == 0 || a.taken+next.places <= a.limit:
+			a.waiting = a.waiting[1:]
+			a.taken += next.places
+			next.holding = true
+			next.admitted <- struct{}{}
+		case len(a.away) > 0:
+			a.away[0].free()
+			a.away[0].release()
+		default:
+			return
+		}
 	}
+}
+
+// pause hands control to the caller. Until resume or leave, the ticket may lose
+// its places, and free is then called to drop the memory that they stand for.
+func (t *ticket) pause(free func()) {
+	a := t.admission
+	a.change(func() { t.free = free })
+	if t.timer != nil {
+		t.timer.Reset(awayAfter)
+		return
+	}
+	t.timer = time.AfterFunc(awayAfter, func() {
+		a.change(func() {
+			if t.holding && t.free != nil && !slices.Contains(a.away, t) {
+				a.away = append(a.away, t)
+			}
+		})
+	})
+}
+
+// resume waits for the places, unless the ticket still has them.
+func (t *ticket) resume(ctx context.Context) error {
+	a, kept := t.admission, false
+	a.change(func() {
+		t.free, a.away, kept = nil, without(a.away, t), t.holding
+		if !kept {
+			a.waiting = append(a.waiting, t)
+		}
+	})
+	if kept {
+		return nil
+	}
+	select {
+	case <-t.admitted:
+		return nil
+	case <-ctx.Done():
+		t.leave()
+		return context.Cause(ctx)
+	}
+}
+
+// leave gives the places back for good. It may be called twice.
+func (t *ticket) leave() {
+	if t.timer != nil {
+		t.timer.Stop()
+	}
+	a := t.admission
+	a.change(func() {
+		if t.holding {
+			t.release()
+		} else {
+			a.waiting = without(a.waiting, t)
+		}
+	})
+}
+
+func (t *ticket) release() {
+	a := t.admission
+	a.taken -= t.places
+	t.holding, a.away = false, without(a.away, t)
+}
+
+func without(tickets []*ticket, t *ticket) []*ticket {
+	return slices.DeleteFunc(tickets, func(other *ticket) bool { return other == t })
 }
 
 // extraRows returns the rows of logits that an answer keeps for speculation.

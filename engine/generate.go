@@ -69,16 +69,20 @@ func (m *Model) generate(ctx context.Context, r *Request, yield func(Token) bool
 	if r.Logprobs {
 		keep = 0
 	}
-	leave, err := m.admission.enter(ctx, 1)
+	ticket, err := m.admission.enter(ctx, 1)
 	if err != nil {
 		return err
 	}
-	defer leave()
+	defer ticket.leave()
 	predictor, err := m.newPredictor(ctx, history, keep, r.CacheSalt)
 	if err != nil {
 		return err
 	}
 	defer predictor.end()
+	free := func() {
+		predictor.free()
+		p.free()
+	}
 
 	for {
 		logits, err := predictor.after(history)
@@ -90,8 +94,12 @@ func (m *Model) generate(ctx context.Context, r *Request, yield func(Token) bool
 			return err
 		}
 		t.Reused, history = predictor.reused, append(history, t.ID)
+		ticket.pause(free)
 		if !yield(t) || t.Finish != "" {
 			return nil
+		}
+		if err := ticket.resume(ctx); err != nil {
+			return err
 		}
 	}
 }

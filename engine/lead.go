@@ -246,6 +246,7 @@ func (l *leader) land(ctx context.Context) error {
 		if d.Last && d.To.Answer() {
 			s.expected, l.expected = true, l.expected+1
 			l.gatherUntil = l.landed.Add(min(mostGather, max(leastGather, l.landed.Sub(f.started)/8)))
+			s.logits = nil // its caller may let go of them
 			s.tell(nil)
 		}
 	}

@@ -92,6 +92,12 @@ func (p *picker) next(logits []float32, history []int32, full bool) (Token, erro
 	return t, nil
 }
 
+// free drops the memory that next needs only while it runs.
+func (p *picker) free() {
+	p.raw = nil
+	p.sampler.Free()
+}
+
 // split gives a token its parts of calls, and returns the bytes of its text.
 func (p *picker) split(t *Token) []byte {
 	if p.calls == nil {

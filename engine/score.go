@@ -18,15 +18,14 @@ func (m *Model) Score(ctx context.Context, tokens []int32, first int) ([]float64
 	if first < 1 || first >= len(tokens) {
 		return nil, fmt.Errorf("cannot score from token %d of %d; the first token has none before it, and one at least must follow", first, len(tokens))
 	}
-	// Its rows take the room of many answers, but leave some, so that it may be
-	// called from within Generate's loop.
+	// Its rows take the room of many answers, but leave some to Generate.
 	limit := m.admission.currentLimit()
 	scoreBatch := min(mostScored, plan.StepRows(limit))
-	leave, err := m.admission.enter(ctx, min(scoreBatch, limit/2+1))
+	ticket, err := m.admission.enter(ctx, min(scoreBatch, limit/2+1))
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
+	defer ticket.leave()
 	s, err := m.begin(ctx, tokens)
 	if err != nil {
 		return nil, err

@@ -50,11 +50,11 @@ func (m *Model) newPredictor(ctx context.Context, prompt []int32, keep int, salt
 		p.most = cmp.Or(p.most, draftGuesses)
 		// Any token will do to begin with. A draft that has failed only stops guessing.
 		if p.drafting, _ = m.draft.begin(ctx, []int32{0}); p.drafting != nil {
-			p.drafting.keep, p.draftRows = 1, make([]float32, m.draft.file.Params.Vocab)
+			p.drafting.keep = 1
 			p.drafting.share(salt)
 		}
 	}
-	p.reach, p.rows = min(p.most, 3), make([]float32, (1+p.most)*m.file.Params.Vocab)
+	p.reach = min(p.most, 3)
 	return p, nil
 }
 
@@ -65,9 +65,24 @@ func (p *predictor) end() {
 	p.sequence.end()
 }
 
+// free drops the logits, and with them the guesses that are left.
+func (p *predictor) free() {
+	p.rows, p.draftRows, p.guesses, p.right = nil, nil, nil, 0
+}
+
+func (p *predictor) allocate() {
+	p.rows = make([]float32, (1+p.most)*p.model.file.Params.Vocab)
+	if p.drafting != nil {
+		p.draftRows = make([]float32, p.model.draft.file.Params.Vocab)
+	}
+}
+
 // after returns the logits after history, which the caller may overwrite.
 func (p *predictor) after(history []int32) ([]float32, error) {
 	m, vocab := p.model, p.model.file.Params.Vocab
+	if p.rows == nil {
+		p.allocate()
+	}
 	row := func() []float32 { return p.rows[p.right*vocab:][:vocab] }
 	if p.right < len(p.guesses) && p.guesses[p.right] == history[len(history)-1] {
 		p.right++

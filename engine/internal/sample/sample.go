@@ -58,6 +58,9 @@ func (s *Sampler) Candidates() int {
 	return n + p.RepeatWindow
 }
 
+// Free drops the lists of candidates, which the next draw makes again.
+func (s *Sampler) Free() { s.pool = pool{} }
+
 var errNoLogit = errors.New("the model produced no usable logit, only NaN or -Inf; its weights may be damaged, so download or convert it again")
 
 // A Constraint limits which token may come next.
