@@ -14,6 +14,9 @@ func (e *endpoint) Connect(peer int) {
 	e.wg.Go(func() {
 		conn, route, err := e.dial(e.ctx, peer, e.identity, redial)
 		if err == nil {
+			if route == relayed { // only this dial tries hard enough to tell a wall from an outage
+				e.walled.Store(e.job.Offers[peer].Host, true)
+			}
 			err = e.settle(peer, conn, route)
 		}
 		if err != nil && !e.peers[peer].joined.Load() {
@@ -39,12 +42,12 @@ const (
 
 func (e *endpoint) admit(conn net.Conn) {
 	var peer int
-	err := handshake.Guard(e.ctx, conn, func() (err error) {
+	err := handshake.GuardFor(e.ctx, conn, e.patience(), func() (err error) {
 		peer, err = e.identity.Server(conn)
 		return err
 	})
 	switch {
-	case err != nil: // Guard has closed it
+	case err != nil: // GuardFor has closed it
 	case peer >= len(e.peers) && e.job.Control != nil:
 		e.job.Control(conn)
 	case peer >= len(e.peers) || peer == e.job.Rank:
@@ -68,7 +71,7 @@ func (e *endpoint) settle(peer int, conn net.Conn, route byte) error {
 	joined := &e.peers[peer].joined
 	word := []byte{route}
 	claimed := false
-	err := handshake.Guard(e.ctx, conn, func() (err error) {
+	err := handshake.GuardFor(e.ctx, conn, e.patience(), func() (err error) {
 		if route == admitted {
 			_, err = io.ReadFull(conn, word)
 		} else {

@@ -37,10 +37,14 @@ func redial(ctx context.Context, addr string) (net.Conn, error) {
 	return nil, *cmp.Or(failure.Load(), &os.ErrDeadlineExceeded)
 }
 
+func (e *endpoint) lostAfter() time.Duration { return cmp.Or(e.job.LostAfter, handshake.Timeout) }
+
+// patience bounds each step in opening a link.
+func (e *endpoint) patience() time.Duration { return handshake.Patience(e.job.LostAfter) }
+
 // dial reaches peer directly or else through the relay, and says which.
 func (e *endpoint) dial(ctx context.Context, peer int, as handshake.Identity, open opener) (conn net.Conn, route byte, err error) {
 	ours, theirs := e.offer(), e.job.Offers[peer]
-	lostAfter := cmp.Or(e.job.LostAfter, handshake.Timeout)
 	race := func(ctx context.Context, addrs []string, open opener, limit time.Duration) (net.Conn, error) {
 		return handshake.Race(ctx, addrs, func(ctx context.Context, addr string) (net.Conn, error) {
 			opening, cancel := context.WithTimeout(ctx, limit)
@@ -49,11 +53,11 @@ func (e *endpoint) dial(ctx context.Context, peer int, as handshake.Identity, op
 			if err != nil {
 				return nil, err
 			}
-			return conn, handshake.Guard(ctx, conn, func() error { return as.Client(conn, peer) })
+			return conn, handshake.GuardFor(ctx, conn, e.patience(), func() error { return as.Client(conn, peer) })
 		})
 	}
 	directly := func(ctx context.Context) (net.Conn, error) {
-		return race(ctx, candidates(ours, theirs), open, max(lostAfter+time.Second, relayAfter))
+		return race(ctx, candidates(ours, theirs), open, max(e.lostAfter()+time.Second, relayAfter))
 	}
 	if e.job.Relay == nil || ours.Host == theirs.Host || !slices.Contains(common(ours, theirs), "mux") {
 		conn, err = directly(ctx)
@@ -61,7 +65,7 @@ func (e *endpoint) dial(ctx context.Context, peer int, as handshake.Identity, op
 	}
 	byRelay := func(ctx context.Context) (net.Conn, error) {
 		relay := func(ctx context.Context, addr string) (net.Conn, error) { return e.job.Relay(ctx, peer, addr) }
-		return race(ctx, candidates(theirs, theirs)[:1], relay, max(outage.Recovery(lostAfter), handshake.Timeout))
+		return race(ctx, candidates(theirs, theirs)[:1], relay, e.patience())
 	}
 	if _, walled := e.walled.Load(theirs.Host); walled {
 		if conn, err = byRelay(ctx); err != nil {
@@ -69,11 +73,7 @@ func (e *endpoint) dial(ctx context.Context, peer int, as handshake.Identity, op
 		}
 		return conn, relayed, err
 	}
-	conn, route, err = preferDirect(ctx, directly, byRelay)
-	if err == nil && route == relayed {
-		e.walled.Store(theirs.Host, true)
-	}
-	return conn, route, err
+	return preferDirect(ctx, directly, byRelay)
 }
 
 // preferDirect gives the direct way a head start, and lets it go on beside the

@@ -50,7 +50,7 @@ type ciphers struct{ out, in *tlsrecord.Cipher }
 // for each direction. It closes conn if it fails.
 func (e *endpoint) agreeCiphers(peer int, conn net.Conn) (agreed ciphers, err error) {
 	lower, suite := e.job.Rank < peer, suiteFor(e.offer(), e.job.Offers[peer])
-	err = handshake.Guard(e.ctx, conn, func() error {
+	err = handshake.GuardFor(e.ctx, conn, e.patience(), func() error {
 		config, err := e.tlsConfig()
 		if err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"os"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/hashicorp/yamux"
 	"golang.org/x/sys/unix"
@@ -25,8 +26,8 @@ type muxConn struct {
 	wg      sync.WaitGroup
 }
 
-func openMux(ctx context.Context, conn net.Conn, lower bool) (link.Conn, error) {
-	stream, err := handshake.Multiplex(ctx, conn, lower)
+func openMux(ctx context.Context, conn net.Conn, lower bool, limit time.Duration) (link.Conn, error) {
+	stream, err := handshake.Multiplex(ctx, conn, lower, limit)
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ func (e *endpoint) open(peer int, conn net.Conn, relayed bool) (link.Conn, error
 		names = []string{"mux"}
 	}
 	if names[0] == "shm" {
-		region, err := shareRings(e.ctx, conn, lower, ringSize(e.neighbours))
+		region, err := shareRings(e.ctx, conn, lower, ringSize(e.neighbours), e.patience())
 		if err != nil {
 			return nil, err
 		}
@@ -61,7 +61,7 @@ func (e *endpoint) openStream(peer int, conn net.Conn, name string) (opened link
 			return nil, err
 		}
 		opened, policy.gauge = s, s.speed
-	} else if opened, err = openMux(e.ctx, conn, e.job.Rank < peer); err != nil {
+	} else if opened, err = openMux(e.ctx, conn, e.job.Rank < peer, e.patience()); err != nil {
 		return nil, err
 	}
 	if encrypt {

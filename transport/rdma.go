@@ -1,14 +1,12 @@
 package transport
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net"
 	"slices"
 
 	"github.com/goclust/goclust/internal/fabric"
-	"github.com/goclust/goclust/internal/handshake"
 	"github.com/goclust/goclust/internal/link"
 )
 
@@ -72,7 +70,7 @@ func (e *endpoint) Fallback(peer int) string {
 // which conn is then free.
 func (e *endpoint) openRDMA(peer int, conn net.Conn) (_ link.Conn, err error) {
 	ours, theirs := e.offer(), e.job.Offers[peer]
-	pair := fabric.Pair{Name: e.name(e.job.Rank), Lower: e.job.Rank < peer, Patience: cmp.Or(e.job.LostAfter, handshake.Timeout)}
+	pair := fabric.Pair{Name: e.name(e.job.Rank), Lower: e.job.Rank < peer, Patience: e.lostAfter()}
 	for rank, other := range e.job.Offers {
 		if rank < e.job.Rank && other.Host == ours.Host {
 			pair.Seat++

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math/bits"
 	"net"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -48,10 +49,10 @@ type shmConn struct {
 
 // shareRings has the lower rank make memory for the rings, and the other map it.
 // Both return nil if either could not, and conn is then free for another link.
-func shareRings(ctx context.Context, conn net.Conn, lower bool, size int) (region *memfd.Region, err error) {
+func shareRings(ctx context.Context, conn net.Conn, lower bool, size int, limit time.Duration) (region *memfd.Region, err error) {
 	var ticket memfd.Ticket
 	verdict := []byte{drop}
-	err = handshake.Guard(ctx, conn, func() (err error) {
+	err = handshake.GuardFor(ctx, conn, limit, func() (err error) {
 		if lower {
 			if region, err = memfd.Create(controlSize + 2*size); err == nil {
 				defer region.Withdraw()

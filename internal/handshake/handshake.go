@@ -16,6 +16,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/goclust/goclust/internal/outage"
 	"github.com/goclust/goclust/internal/wire"
 )
 
@@ -139,14 +140,22 @@ func expect(r io.Reader, proof []byte) error {
 	return nil
 }
 
-// Timeout bounds the opening of one connection. It is longer than it takes to
-// find a frozen rank, which is the better explanation when both apply.
+// Timeout is the least time that a step in opening a connection is given.
 const Timeout = 15 * time.Second
 
-// Guard runs greet, and interrupts its reads and writes on conn once ctx ends
-// or Timeout has passed. It closes conn if that or anything else goes wrong.
+// Patience is the time for such a step in a job that must outlast any outage
+// shorter than lostAfter.
+func Patience(lostAfter time.Duration) time.Duration { return max(Timeout, outage.Recovery(lostAfter)) }
+
+// Guard is GuardFor with Timeout, for connections on which no rank's life depends.
 func Guard(ctx context.Context, conn net.Conn, greet func() error) error {
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	return GuardFor(ctx, conn, Timeout, greet)
+}
+
+// GuardFor runs greet, and interrupts its reads and writes on conn once ctx ends
+// or limit has passed. It closes conn if that or anything else goes wrong.
+func GuardFor(ctx context.Context, conn net.Conn, limit time.Duration, greet func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
 	err := greet()

@@ -10,9 +10,9 @@ import (
 	"github.com/hashicorp/yamux"
 )
 
-// Multiplex starts yamux on conn and returns the session's first stream.
-// Closing the stream's session closes conn.
-func Multiplex(ctx context.Context, conn net.Conn, client bool) (*yamux.Stream, error) {
+// Multiplex starts yamux on conn and returns the session's first stream, within
+// limit. Closing the stream's session closes conn.
+func Multiplex(ctx context.Context, conn net.Conn, client bool, limit time.Duration) (*yamux.Stream, error) {
 	config := yamux.DefaultConfig()
 	config.LogOutput = io.Discard
 	config.MaxStreamWindowSize = 4 << 20
@@ -33,7 +33,7 @@ func Multiplex(ctx context.Context, conn net.Conn, client bool) (*yamux.Stream, 
 		return nil, err
 	}
 	var stream *yamux.Stream
-	if err := Guard(ctx, conn, func() (err error) {
+	if err := GuardFor(ctx, conn, limit, func() (err error) {
 		stream, err = first(session)
 		return err
 	}); err != nil {

@@ -61,7 +61,7 @@ type meeting struct {
 // Connect implements fabric.Adapter.
 func (a *adapter) Connect(ctx context.Context, socket *net.TCPConn, pair fabric.Pair) (fabric.Link, error) {
 	ours := greeting{pair.Name, preferred(a.ports, pair.Seat), ringSize(lockLimit(), pair.Peers)}
-	theirs, err := exchange(ctx, socket, ours)
+	theirs, err := exchange(ctx, socket, pair, ours)
 	if err != nil {
 		return nil, err
 	}
@@ -97,8 +97,8 @@ func inOrder[T any](keep bool, a, b T) (T, T) {
 }
 
 // exchange swaps two short messages. It closes socket if that fails.
-func exchange[T any](ctx context.Context, socket net.Conn, ours T) (theirs T, err error) {
-	err = handshake.Guard(ctx, socket, func() error {
+func exchange[T any](ctx context.Context, socket net.Conn, pair fabric.Pair, ours T) (theirs T, err error) {
+	err = handshake.GuardFor(ctx, socket, handshake.Patience(pair.Patience), func() error {
 		text, err := json.Marshal(ours)
 		if err != nil {
 			return err
@@ -124,7 +124,7 @@ func (m *meeting) agree(ctx context.Context, ours round, failure error) (round, 
 	if failure != nil {
 		ours.Failure = fmt.Sprint(m.Name, ": ", failure)
 	}
-	theirs, err := exchange(ctx, m.socket, ours)
+	theirs, err := exchange(ctx, m.socket, m.Pair, ours)
 	if reason := cmp.Or(inOrder(m.Lower, ours.Failure, theirs.Failure)); err == nil && reason != "" {
 		err = &fabric.Refusal{Reason: reason}
 	}

@@ -49,7 +49,7 @@ func newHub(cfg Config, config *tls.Config) *hub {
 func (h *hub) admit(raw net.Conn, job uint64) {
 	conn := tls.Server(raw, h.tls)
 	var rank int
-	err := handshake.Guard(h.ctx, raw, func() (err error) {
+	err := handshake.GuardFor(h.ctx, raw, handshake.Patience(h.cfg.LostAfter), func() (err error) {
 		rank, err = handshake.Identity{Secret: h.cfg.Secret, Job: job, Rank: h.cfg.Rank}.Server(conn)
 		if err == nil && rank <= h.cfg.Rank {
 			return handshake.ErrRefused

@@ -108,7 +108,7 @@ func (c *Client) warnOfWait(ctx context.Context, arrived bool) {
 // greet secures a connection to the hub of a rank, and closes it if that fails.
 func (c *Client) greet(ctx context.Context, raw net.Conn, job uint64, rank int) (*tls.Conn, error) {
 	conn := tls.Client(raw, c.hub.tls)
-	return conn, handshake.Guard(ctx, raw, func() error {
+	return conn, handshake.GuardFor(ctx, raw, handshake.Patience(c.cfg.LostAfter), func() error {
 		return handshake.Identity{Secret: c.cfg.Secret, Job: job, Rank: c.cfg.Rank}.Client(conn, rank)
 	})
 }

@@ -43,7 +43,7 @@ type session struct {
 // newSession owns conn, even if it fails.
 func newSession(ctx context.Context, conn net.Conn, client bool, lostAfter time.Duration) (*session, error) {
 	checked := &checkedConn{Conn: conn}
-	stream, err := handshake.Multiplex(ctx, checked, client)
+	stream, err := handshake.Multiplex(ctx, checked, client, handshake.Patience(lostAfter))
 	if err != nil {
 		return nil, err
 	}
