@@ -71,7 +71,7 @@ func TestOnlyRankZeroGetsTheKeys(t *testing.T) {
 			}
 			first := variables["0"]
 			delete(variables, "0")
-			if got, want := fmt.Sprint(variables), "map[1: 2: agent:]"; got != want || name != "wrapped" && strings.Contains(first, "private-new") {
+			if got, want := fmt.Sprint(variables), "map[1: 2: agent:]"; got != want || strings.Contains(first, "private-new") {
 				t.Errorf("the variables hold %s, and on rank 0 %s", got, first)
 			}
 			for key, want := range map[string]int{"private-first": 200, "private-second": 200, "wrong": 401} {
@@ -98,6 +98,8 @@ func TestTextIsInNoRanksArguments(t *testing.T) {
 		"generate -p private-text --json --stop=private-stop -n 3",
 		"generate --prompt=private-text -stop private-stop",
 		"generate -p private-text private-unquoted",
+		"-- generate -p private-text",
+		"launch -n 2 goclust generate -p private-text",
 		"chat --tmep 0 -system private-text",
 	} {
 		out := begin(t, launchCmd(t, append([]string{"-n", "2", shower}, strings.Fields(line)...)...)).succeeds()
@@ -115,6 +117,10 @@ func TestTextIsInNoRanksArguments(t *testing.T) {
 	}
 	if got.wait() != 0 || got.stdout.String() != want.stdout.String() {
 		t.Errorf("a remote rank 0 gave %q and %q, want %q", &got.stdout, &got.stderr, &want.stdout)
+	}
+	nested := begin(t, launchCmd(t, append([]string{"-n", "2", "goclust", "launch", "goclust"}, args...)...))
+	if nested.wait() != 0 || strings.Count(nested.stdout.String(), want.stdout.String()) != 2 {
+		t.Errorf("two jobs within a job gave %q and %q, want %q twice", &nested.stdout, &nested.stderr, &want.stdout)
 	}
 	wantFailure(begin(t, launchCmd(t, "env", "-i", bin, "generate", "-m", "m", "-p", "a")), "were cleared on the way")
 }

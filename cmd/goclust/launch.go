@@ -113,6 +113,14 @@ func relaunch(c *cli.Context) (launched bool, err error) {
 
 // namedHosts returns the hosts on the command line or in the variable, if any.
 func namedHosts(c *cli.Context) (hostfile.List, error) {
+	list, err := readHosts(c)
+	if err == nil {
+		list.Hosts, err = launch.Usable(list)
+	}
+	return list, err
+}
+
+func readHosts(c *cli.Context) (hostfile.List, error) {
 	switch {
 	case c.IsSet("hosts") && c.IsSet("host"):
 		return hostfile.List{}, usageErrorf(c, "give --hosts or --host, not both")

@@ -68,12 +68,18 @@ func TestSecondProgramIsRefused(t *testing.T) {
 		"a : /bin/sh":              true,
 		"sh a.sh : sh b.sh":        true,
 		"cut -d : -f1 : -n 2 b":    true,
+		"a : --mca btl tcp -n 2 b": true,
+		"a : -genv A B -n 2 b":     true,
+		"a : -c 2 b":               true,
+		"a : only-on-the-hosts":    true,
+		"a -v : --host h b":        true,
+		"a -v : --new 1 -n 2 b":    true,
+		"a -v : /bin/sh":           true,
 		"cut -d : -f1":             false,
 		"cut -d : -c 1 file":       false,
 		"sort -t : -n file":        false,
 		"sort -t : -n -k 2 file":   false,
-		"awk -F : /bin/sh":         false,
-		"tr : sh":                  false,
+		"awk -F : {print} file":    false,
 		"echo :":                   false,
 		"-n 1 -- echo a : -n 2 b":  false,
 		"-n 2 -n 2 a -n 3 -n 4 -x": false,
@@ -82,5 +88,15 @@ func TestSecondProgramIsRefused(t *testing.T) {
 		if refused && (status != 2 || !strings.Contains(stderr, "GOCLUST_RANK")) || !refused && status != 0 {
 			t.Errorf("%s: got status %d and %q", line, status, stderr)
 		}
+	}
+}
+
+func TestNoSlotsBarsThisMachineUnderEveryName(t *testing.T) {
+	stdout, stderr, _ := commandLine(t, "launch", "--dry-run", "--host", "localhost:0,127.0.0.1,other")
+	if stdout != "0\tother\n" {
+		t.Errorf("got %q and %q", stdout, stderr)
+	}
+	if _, stderr, status := commandLine(t, "launch", "--dry-run", "--host", "localhost:0,127.0.0.1"); status == 0 || !strings.Contains(stderr, "slots=0") {
+		t.Errorf("with no other host, got status %d and %q", status, stderr)
 	}
 }

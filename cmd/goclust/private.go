@@ -33,9 +33,9 @@ var privateFlags = map[string][]string{
 // keepPrivate gives the job's keys, tokens and text to rank 0 alone, and only
 // those that it may need.
 func keepPrivate(c *cli.Context, job *launch.Job) {
-	command, start := findOwnCommand(c, job.Args)
+	command, start, nested := findOwnCommand(c, job.Args)
 	// Any other program may run the engine, or a server.
-	isOwn := command != nil && start == 2 && command.Name != "launch"
+	isOwn := command != nil && !nested
 	namesHub := func(text string) bool { return strings.HasPrefix(text, "hf:") || strings.Contains(text, "=hf:") }
 	downloads := slices.ContainsFunc(slices.Concat(job.Args, job.Env, os.Environ()), namesHub)
 	for _, variable := range os.Environ() {
@@ -48,23 +48,36 @@ func keepPrivate(c *cli.Context, job *launch.Job) {
 		return
 	}
 	job.Args = slices.Clone(job.Args)
+	readers := &job.Rank0Env
+	if nested { // each rank starts a job of its own
+		readers = &job.Env
+	}
 	for _, i := range privateArgs(command, job.Args[start:]) {
 		number := strconv.Itoa(i)
-		job.Rank0Env = append(job.Rank0Env, privateVariable+number+"="+job.Args[start+i])
+		*readers = append(*readers, privateVariable+number+"="+job.Args[start+i])
 		job.Args[start+i] = standIn + number
 	}
 }
 
 // findOwnCommand returns the command of ours that args run, perhaps through a
-// wrapper such as numactl, and where its arguments start.
-func findOwnCommand(c *cli.Context, args []string) (command *cli.Command, start int) {
-	for i := 1; i < len(args); i++ {
-		command = c.App.Command(args[i])
-		if command != nil && (filepath.Base(args[i-1]) == launch.Self || launch.IsSelf(args[i-1])) {
-			return command, i + 1
+// wrapper such as numactl, where its arguments start, and whether another launch runs it.
+func findOwnCommand(c *cli.Context, args []string) (command *cli.Command, start int, nested bool) {
+	for i := 0; i < len(args)-1; i++ {
+		if filepath.Base(args[i]) != launch.Self && !launch.IsSelf(args[i]) {
+			continue
+		}
+		if args[i+1] == "--" && i+2 < len(args) {
+			i++
+		}
+		switch command = c.App.Command(args[i+1]); {
+		case command == nil:
+		case command.Name == "launch":
+			nested = true
+		default:
+			return command, i + 2, nested
 		}
 	}
-	return nil, 0
+	return nil, 0, nested
 }
 
 // privateArgs returns the places of a command's private flags and their values.

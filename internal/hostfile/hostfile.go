@@ -3,6 +3,7 @@
 package hostfile
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -117,7 +118,10 @@ type login struct {
 }
 
 // machine is the same for all users of a host.
-func (h Host) machine() login { return login{name: strings.ToLower(h.Name), port: h.Port} }
+func (h Host) machine() login {
+	const sshPort = 22
+	return login{name: strings.ToLower(h.Name), port: cmp.Or(h.Port, sshPort)}
+}
 
 func (b *builder) exclude(h Host) error {
 	if len(b.Excluded) == maxHosts {

@@ -100,6 +100,8 @@ func TestKindredForms(t *testing.T) {
 		"a:0,b":                                             "b",
 		"a 0 b 2":                                           "b b",
 		"a:22 slots=0\nb":                                   "b",
+		"ssh://a:22 slots=0\na\nb":                          "b",
+		"ssh://a:2222 slots=0\na":                           "a",
 		"a slots=0 max_slots=4\nb":                          "b",
 		"N2 slots=0\nops@n[1-3]":                            "n1 n3",
 		`[{"ssh":"a","slots":0},"b"]`:                       "b",

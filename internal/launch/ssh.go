@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"net/netip"
@@ -72,6 +73,19 @@ func sshCure(h hostfile.Host, said string) string {
 		return "check the name, or use the host's address"
 	}
 	return fmt.Sprintf(`check that the host is up and that "%s true" works`, login)
+}
+
+// Usable returns the hosts of a list, less this machine if slots=0 bars it under another name.
+func Usable(list hostfile.List) ([]hostfile.Host, error) {
+	isLocal := localNames()
+	if !slices.ContainsFunc(list.Excluded, isLocal) {
+		return list.Hosts, nil
+	}
+	hosts := slices.DeleteFunc(slices.Clone(list.Hosts), isLocal)
+	if len(hosts) == 0 {
+		return nil, errors.New("every host is this machine, which has slots=0; give it a slot, or name another")
+	}
+	return hosts, nil
 }
 
 // localNames returns a test of whether a host is plainly this machine, which then
