@@ -14,8 +14,8 @@ var gemma2 = architecture{
 	finish:       func(_ *metadata, p *Params) { gemmaQuerySize(p, 46) },
 }
 
-// The layers of each size of Gemma 3.
-const gemma1B, gemma4B, gemma12B, gemma27B = 26, 34, 48, 62
+// The layers of the larger sizes of Gemma 3.
+const gemma4B, gemma12B, gemma27B = 34, 48, 62
 
 var gemma3 = architecture{
 	name: "gemma3", model: "gemma3_text", class: "Gemma3ForCausalLM", normBias: 1, globalEvery: 6, localRopeBase: 10000,
@@ -40,8 +40,8 @@ var gemma3 = architecture{
 	},
 	finish: func(m *metadata, p *Params) {
 		gemmaQuerySize(p, gemma27B)
-		// Ollama's converter gave the 1B the cap of Gemma 2.
-		if m.file.IsOllamaGemma3() && p.Layers == gemma1B && p.LogitCap == 30 {
+		// Ollama's converter gave text-only models the cap of Gemma 2. One with no window does have it.
+		if m.file.IsOllamaGemma3() && 0 < p.SlidingWindow && p.SlidingWindow < p.Context && p.LogitCap == 30 {
 			p.LogitCap = 0
 		}
 	},

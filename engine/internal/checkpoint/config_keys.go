@@ -12,12 +12,12 @@ import (
 var (
 	arithmeticWords = strings.Fields(`act activation alibi attention attn bias cap causal clamp clip depth dim
 		emb embed embedding embeddings eps epsilon expert experts factor ffn gate gating head heads
-		kv layer layernorm layers logit logits mlp moe mrope multiplier mup nope norm parallel position qk qkv
+		kv layer layernorm layers logit logits loops mlp moe mrope multiplier mup nope norm ntk parallel position qk qkv
 		quant quantization residual rmsnorm rope rotary routed router routing scalar scale scaling scoring
-		sink sinks sliding softcap softcapping theta topk window`)
+		sink sinks sliding softcap softcapping softmax swiglu theta topk window`)
 	// These concern training, images or speed, whatever stands beside them.
 	harmlessWords = strings.Fields(`audio checkpointing dropout flash fp32 freeze fuse image implementation init initializer
-		jitter lora loss lr mm pdrop recompute train training tune unsloth vision`)
+		jitter lora loss lr mm pdrop recompute smoothing train training tune unsloth vision`)
 	harmlessConfigKeys = strings.Fields(`layer_norm_eps layer_norm_epsilon num_logits_to_keep output_router_logits
 		sequence_parallel sliding_window_size tensor_parallel_degree tensor_parallel_size`)
 )
@@ -30,11 +30,16 @@ func (c config) agrees(key string, value any) bool {
 		return value == c.arch.HeadNorms
 	case "qkv_bias":
 		return value == c.arch.Biases
-	case "use_rope", "is_causal":
+	case "use_rope", "is_causal", "rope_is_neox_style":
 		return value == true
+	case "swiglu", "use_swiglu":
+		return value == !c.arch.GELU
+	case "num_layers":
+		return value == float64(c.Layers)
 	case "position_embedding_type":
 		return value == "rope"
-	case "embedding_multiplier", "residual_multiplier", "logit_scale", "logits_scaling", "routed_scaling_factor", "full_attn_mod", "interpolate_factor":
+	case "embedding_multiplier", "residual_multiplier", "logit_scale", "logits_scaling", "routed_scaling_factor",
+		"full_attn_mod", "interpolate_factor", "scale_emb", "num_loops":
 		return value == 1.0
 	}
 	list, isList := value.([]any)

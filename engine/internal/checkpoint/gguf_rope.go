@@ -60,11 +60,14 @@ func (m *metadata) rope(p Params, inv inventory) (Rope, error) {
 
 // applyYaRNFactor reads a key under which the converter writes either of two
 // settings: the magnitude itself, or a multiplier of the usual one. They can be
-// told apart where the first is the usual one, or the second cancels it.
+// told apart where the first is the usual one, or the second cancels it. Only
+// configs that mean the second also have an extrapolation factor.
 func (m *metadata) applyYaRNFactor(r *Rope) error {
 	const name = "rope.scaling.yarn_attn_factor"
 	same := func(a, b float64) bool { return math.Abs(a/b-1) < 1e-4 }
 	switch factor := m.numberOr(r.Magnitude, name); {
+	case m.has(name) && m.has("rope.scaling.yarn_ext_factor"):
+		r.Magnitude *= factor
 	case same(factor*r.Magnitude, 1):
 		r.Magnitude = 1
 	case !same(factor, r.Magnitude):

@@ -102,10 +102,11 @@ func TestPublishedGGUFFiles(t *testing.T) {
 			odd:   merged(gemma, yarn, keys{"rope.scaling.beta_fast": float32(2), "rope.scaling.extrapolation_factor": float32(1)}),
 			plain: merged(gemma, yarn, keys{"rope.scaling.yarn_beta_fast": float32(2)}),
 		},
-		"no scaling":            {arch: &gemma3, odd: merged(ollama, long), plain: merged(gemma, long, scaled)},
-		"no scaling in the 4B":  {arch: &gemma3, layers: 34, odd: ollama, plain: merged(gemma, scaled)},
-		"truly no scaling":      {arch: &gemma3, layers: 34, odd: merged(gemma, long), plain: merged(gemma, long, keys{"rope.scaling.type": "none"})},
-		"a stray cap in the 1B": {arch: &gemma3, layers: 26, odd: merged(ollama, keys{"final_logit_softcapping": float32(30)}), plain: gemma},
+		"no scaling":              {arch: &gemma3, odd: merged(ollama, long), plain: merged(gemma, long, scaled)},
+		"no scaling in the 4B":    {arch: &gemma3, layers: 34, odd: ollama, plain: merged(gemma, scaled)},
+		"truly no scaling":        {arch: &gemma3, layers: 34, odd: merged(gemma, long), plain: merged(gemma, long, keys{"rope.scaling.type": "none"})},
+		"a stray cap in the 1B":   {arch: &gemma3, layers: 26, odd: merged(ollama, keys{"final_logit_softcapping": float32(30)}), plain: gemma},
+		"a stray cap in the 270M": {arch: &gemma3, layers: 18, odd: merged(ollama, keys{"final_logit_softcapping": float32(30)}), plain: gemma},
 		"a pattern as an array": {
 			arch:  &gemma3,
 			odd:   merged(gemma, keys{"attention.sliding_window_pattern": []bool{true, false}}),
@@ -135,6 +136,7 @@ func TestPublishedGGUFFiles(t *testing.T) {
 				"attention.head_dim": uint32(8), "tensor_data_layout": "reference", "general.sampling.top_k": int32(20),
 			},
 		},
+		"YaRN's first keys":      {arch: &qwen3, odd: merged(yarn, keys{"rope.scaling.yarn_attn_factor": float32(1), "rope.scaling.yarn_ext_factor": float32(1)}), plain: yarn},
 		"YaRN's usual magnitude": {arch: &qwen3, odd: merged(yarn, keys{"rope.scaling.yarn_attn_factor": float32(1.1386294)}), plain: yarn},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -194,6 +196,10 @@ func TestConfigKeysThatAreNotUnderstood(t *testing.T) {
 		`"rope_interleaved": true`:   `"rope_interleaved"`,
 		`"no_rope_layers": [1, 0]`:   `"no_rope_layers"`,
 		`"use_qk_norm": true`:        `"use_qk_norm"`,
+		`"swiglu_limit": 7`:          `"swiglu_limit"`,
+		`"use_dynamic_ntk": true`:    `"use_dynamic_ntk"`,
+		`"num_loops": 2`:             `"num_loops"`,
+		`"num_layers": 99`:           `"num_layers"`,
 		`"is_causal": false`:         `"is_causal"`,
 		`"scale_depth": 1.4`:         `"scale_depth"`,
 		`"rope_local_base_freq": 16`: "another RoPE",
@@ -213,6 +219,7 @@ func TestConfigKeysThatChangeNothing(t *testing.T) {
 		"interpolate_factor": 1, "is_llama_config": true, "lm_head_bias": false, "output_router_logits": true, "pretraining_tp": 1,
 		"pruned_heads": {}, "qkv_bias": false, "rope_interleaved": false, "router_aux_loss_coef": 0.02, "router_jitter_noise": 0.01,
 		"shared_expert_intermediate_size": 0, "sliding_window_size": 4096, "unsloth_fixed": true, "use_mrope": false,
+		"label_smoothing_factor": 0.1, "scale_emb": 1, "rope_is_neox_style": true,
 		"transformers.js_config": {"kv_cache_dtype": {}}, "rope_scaling": {"rope_type": "default", "mrope_section": [1, 1, 2]}`)),
 		mustOpen(t, checkpointtest.WriteFolder(t, small)))
 }
