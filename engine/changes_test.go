@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -69,6 +70,32 @@ func TestAnOverwrittenModelIsNamed(t *testing.T) {
 				}
 			}
 			return nil
+		})
+	}
+}
+
+// cp empties a file before it writes it, and a health check may come between.
+func TestAModelCopiedOverItselfComesBack(t *testing.T) {
+	for _, n := range []int{1, 3} {
+		path := checkpointtest.WriteGGUF(t, liveSpec)
+		onRanks(t, n, path, Options{Logger: unheard}, func(ctx context.Context, m *Model) error {
+			want, err := collect(ctx, m, story)
+			if err = cmp.Or(err, os.Truncate(path, 0)); err != nil {
+				return err
+			}
+			for _, refuses := range []bool{true, false} {
+				for (m.Stats(ctx).Err != nil) != refuses && ctx.Err() == nil {
+					time.Sleep(10 * time.Millisecond)
+				}
+				if refuses {
+					err = checkpointtest.SaveGGUF(path, liveSpec)
+				}
+			}
+			got, failure := collect(ctx, m, story)
+			if !slices.Equal(got.IDs, want.IDs) {
+				t.Errorf("%d ranks give %v, want %v", n, got.IDs, want.IDs)
+			}
+			return cmp.Or(err, failure)
 		})
 	}
 }

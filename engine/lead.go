@@ -10,6 +10,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/batch"
 	"github.com/goclust/goclust/engine/internal/plan"
 	"github.com/goclust/goclust/engine/internal/stage"
+	"github.com/goclust/goclust/engine/internal/weights"
 )
 
 const (
@@ -43,6 +44,7 @@ type leader struct {
 	landed      time.Time // when the last step did
 	gatherUntil time.Time
 	timer       *time.Timer
+	rewrite     rewriteWatch
 }
 
 // A flight is a step on its way through the stages.
@@ -125,7 +127,7 @@ func (l *leader) pause() {
 	l.update(nil, func() { l.recovering, l.polling = true, polling{} })
 }
 
-// refuse fails every request from now on.
+// refuse fails every request until the next plan.
 func (l *leader) refuse(err error) {
 	l.update(nil, func() {
 		l.refusal, l.recovering = cmp.Or(l.refusal, err), false
@@ -202,9 +204,18 @@ func (l *leader) sleep(most time.Duration) {
 }
 
 func (l *leader) idle(ctx context.Context) error {
+	var lookAgain <-chan time.Time
+	if l.rewrite.tried != "" {
+		if l.rewrite.rewritten(l.weights.CopyState()) {
+			return fmt.Errorf("the model's file %w", weights.ErrChanged)
+		}
+		lookAgain = time.After(settledAfter / 2)
+	}
 	watched, stop := stage.Watch(ctx, l.comm)
 	defer stop()
 	select {
+	case <-lookAgain:
+		return stage.Health(ctx, l.comm)
 	case <-l.wake:
 		return stage.Health(ctx, l.comm) // calls may come too often for the watch to see anything
 	case <-watched.Done():

@@ -20,7 +20,7 @@ type Stats struct {
 	OpenTokens, KeptTokens int
 
 	Recovering bool  // from the loss of a rank, or a change to a file
-	Err        error // why no request can run any more
+	Err        error // why no request can run
 
 	_ [0]func()
 }

@@ -82,7 +82,7 @@ func (m *Model) reload(ctx context.Context, change error) error {
 	if err != nil {
 		return err
 	}
-	if err := m.arrange(ctx); err != nil {
+	if err := m.arrangeAgain(ctx); err != nil {
 		return m.standBy(ctx, err, err)
 	}
 	m.log().Warn("carrying on with the weights that the job began with")
@@ -114,11 +114,42 @@ func (m *Model) regroup(ctx context.Context, loss error) error {
 	}
 	_ = m.comm.Close(ctx) // it has failed
 	m.comm = own
-	if err = m.arrange(ctx); err == nil {
+	if err = m.arrangeAgain(ctx); err == nil {
 		log.Warn(fmt.Sprintf("carrying on with %d of the ranks after %.1f s, without %s", own.Size(), time.Since(start).Seconds(), listRanks(m.lost)))
 		return nil
 	}
 	return m.standBy(ctx, err, fmt.Errorf("%v, and without it %w", loss, err)) //nolint:errorlint // the Comm has recovered from the loss
+}
+
+// arrangeAgain is arrange, after which rank 0 tries once more if it failed and the
+// file then changes: it may have been caught halfway through being copied.
+func (m *Model) arrangeAgain(ctx context.Context) error {
+	tried := m.weights.CopyState()
+	err := m.arrange(ctx)
+	if m.leader != nil {
+		m.leader.rewrite = rewriteWatch{}
+		if err != nil && !errors.Is(err, ErrNoRoom) && !m.opts.isDraft {
+			m.leader.rewrite = rewriteWatch{tried: tried, seen: tried}
+		}
+	}
+	return err
+}
+
+// A rewriteWatch follows a model's file that could not be loaded. Its zero value follows none.
+type rewriteWatch struct {
+	tried, seen string // states of the file
+	since       time.Time
+}
+
+// settledAfter is how long a file must rest before it counts as written.
+const settledAfter = time.Second
+
+// rewritten reports whether the file is not the one that was tried, and has come to rest.
+func (w *rewriteWatch) rewritten(state string) bool {
+	if state != w.seen {
+		w.seen, w.since = state, time.Now()
+	}
+	return state != w.tried && time.Since(w.since) >= settledAfter
 }
 
 // standBy keeps ranks that are sound but could not load the model, so that rank 0

@@ -66,6 +66,14 @@ func (l *localCopy) currentStates() (states []fileState) {
 	return states
 }
 
+// CopyState changes whenever this rank's own copy of the model is written to.
+func (m *Model) CopyState() string {
+	if m.local == nil {
+		return ""
+	}
+	return fmt.Sprint(m.local.currentStates())
+}
+
 // stamp changes whenever the files do.
 func (l *localCopy) stamp() uint64 {
 	hash := xxhash.New()
