@@ -246,12 +246,12 @@ func TestServeRefusesBadSettings(t *testing.T) {
 	for phrase, source := range map[string]string{
 		"without end":   "{% for i in range(10**12) %}{% endfor %}",
 		"line 2":        "\r\n{{ 1 + }}",
-		"no Jinja tags": "chatml",
+		"neither Jinja": "Hello",
 	} {
 		begin(t, goclust(t, "serve", "-m", model, "--listen", "0", "--chat-template", writeFile(t, []byte(source)))).fails(1, phrase)
 	}
 	begin(t, goclust(t, "chat", "-m", model)).fails(1, "--chat-template")
-	s := serveOn(t, 1, "-m", model)
+	s := serveOn(t, 1, "-m", model, "--chat-template", "chatml")
 	checkToldOnce(t, begin(t, goclust(t, "serve", "-m", model, "--ranks", "2", "--listen", strings.TrimPrefix(s.url, "http://"))), "in use")
 	s.stop()
 }

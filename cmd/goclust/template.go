@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -12,7 +13,7 @@ import (
 
 func templateFlag() cli.Flag {
 	return &cli.StringFlag{Name: "chat-template", EnvVars: []string{"GOCLUST_CHAT_TEMPLATE"}, DefaultText: "the model's own",
-		Usage: "format chats by the Jinja template in `FILE`, on rank 0's host"}
+		Usage: "format chats by the Jinja template in `FILE`, on rank 0's host, or by a named one such as chatml"}
 }
 
 // readTemplate returns "" for the model's own.
@@ -23,10 +24,10 @@ func readTemplate(c *cli.Context) (string, error) {
 	}
 	source, err := readText(c.Context, path)
 	switch {
+	case errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(path, "./"):
+		return path, nil // a name, which the engine looks up
 	case err != nil:
 		return "", fmt.Errorf("--chat-template: %w", err)
-	case !strings.Contains(source, "{{") && !strings.Contains(source, "{%"):
-		return "", fmt.Errorf("%s is not a chat template, since it has no Jinja tags", path)
 	case strings.HasSuffix(path, ".json"):
 		return "", fmt.Errorf("%s is JSON; save the text of its chat_template in a .jinja file", path)
 	}

@@ -41,7 +41,7 @@ func FuzzAnswer(f *testing.F) {
 		r.MaxTokens = 3
 		tiny.Generate(ctx, r)(yield)
 	}}, template)
-	routes := s.routes()
+	routes := s.routes(f.Context())
 	f.Fuzz(func(t *testing.T, chat bool, body string) {
 		path, w := map[bool]string{true: chatPath, false: textPath}[chat], recorder{httptest.NewRecorder()}
 		routes.ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodPost, path, strings.NewReader(body)))

@@ -67,6 +67,23 @@ func TestRefusalsReachClientsThatAreStillSending(t *testing.T) {
 	}
 }
 
+func TestAStalledUploadDoesNotHoldUpTheEnd(t *testing.T) {
+	s := run(t, Config{Patience: time.Hour, Drain: time.Hour}, tiny)
+	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", s.addr)
+	check(t, err)
+	defer conn.Close()
+	_, err = fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n", textPath, 2*maxBody)
+	check(t, err)
+	_, err = conn.Read(make([]byte, 1))
+	check(t, err)
+	s.stop()
+	select {
+	case <-s.stopped:
+	case <-time.After(time.Minute):
+		t.Error("the server waits for the body of a request that it has refused")
+	}
+}
+
 func TestBodyInACodePageIsRefused(t *testing.T) {
 	run(t, Config{}, tiny).refuses(textPath, "{\"prompt\": \"caf\xe9\"}", http.StatusBadRequest, "column 16", "0xE9 is not valid UTF-8")
 }

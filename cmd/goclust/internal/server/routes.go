@@ -1,17 +1,19 @@
 package server
 
 import (
+	"context"
 	"embed"
 	"errors"
 	"io"
 	"io/fs"
 	"net/http"
+	"time"
 )
 
 //go:embed page
 var pageFiles embed.FS
 
-func (s *Server) routes() http.Handler {
+func (s *Server) routes(serving context.Context) http.Handler {
 	mux := http.NewServeMux()
 	route := func(method, path string, h handler) {
 		mux.Handle(path, s.adapt(func(w http.ResponseWriter, r *http.Request) error {
@@ -39,15 +41,18 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("/", s.adapt(func(_ http.ResponseWriter, r *http.Request) error {
 		return refusal(http.StatusNotFound, "unknown_url", "there is nothing at %.80s; use /v1/chat/completions, /v1/completions or /v1/models", r.URL.Path)
 	}))
-	return draining(mux)
+	return draining(serving, mux)
 }
 
 // draining discards what h has left of a body, for as long as a request may take.
 // Closing a socket with data unread resets it, and a client that sends all before
 // it reads, as Python's do, would never see its refusal.
-func draining(h http.Handler) http.HandlerFunc {
+func draining(serving context.Context, h http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		h.ServeHTTP(w, r)
+		// A stalled client must not hold up the server's end.
+		control := http.NewResponseController(w)
+		defer context.AfterFunc(serving, func() { _ = control.SetReadDeadline(time.Now().Add(lastWordTime)) })()
 		_, _ = io.Copy(io.Discard, r.Body) // the client may have stopped sending
 	}
 }

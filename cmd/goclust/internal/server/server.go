@@ -99,7 +99,7 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 	requests, cutShort := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cutShort(nil)
 	server := &http.Server{
-		Handler:     s.routes(),
+		Handler:     s.routes(ctx),
 		BaseContext: func(net.Listener) context.Context { return requests },
 		ErrorLog:    s.log, MaxHeaderBytes: maxHeaders, IdleTimeout: idleTime,
 		ReadTimeout: s.config.Patience, WriteTimeout: s.config.Patience,
