@@ -27,7 +27,7 @@ func (e *endpoint) Connect(peer int) {
 
 func (e *endpoint) DialControl(ctx context.Context, peer int) (net.Conn, error) {
 	identity := e.identity
-	identity.Rank += len(e.peers) // how admit tells it from a link
+	identity.Rank += len(e.peers)                               // how admit tells it from a link
 	conn, _, err := e.dial(ctx, peer, identity, handshake.Dial) // its callers try again themselves
 	return conn, err
 }
