@@ -3,11 +3,17 @@
 package test
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"net"
+	"path/filepath"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/goclust/goclust/internal/handshake"
+	"github.com/goclust/goclust/internal/tether"
 	"github.com/goclust/goclust/test/internal/testbed"
 )
 
@@ -34,5 +40,36 @@ func TestShortOutageAsALinkOpensLosesNobody(t *testing.T) {
 			}
 			log.wantSurvivors(t, 0, 1, 2)
 		})
+	}
+}
+
+// The agent answers only once ssh has carried the request to the far host and back.
+func TestARelayedDialWaitsAsLongAsItsCaller(t *testing.T) {
+	t.Parallel()
+	line := tether.Line{Socket: filepath.Join(t.TempDir(), "s"), Secret: "s"}
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "unix", line.Socket)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	answered := make(chan error, 1)
+	go func() {
+		conn, err := listener.Accept()
+		if err == nil {
+			defer conn.Close()
+			err = cmp.Or(tether.Admit(t.Context(), conn, line.Secret), tether.Read(conn, new(tether.Request)))
+			time.Sleep(handshake.Timeout + time.Second)
+			err = cmp.Or(err, tether.Write(conn, tether.Reply{}))
+		}
+		answered <- err
+	}()
+	ctx, cancel := context.WithTimeout(t.Context(), handshake.Patience(time.Minute))
+	defer cancel()
+	conn, err := line.Dial(ctx, 1, "127.0.0.1:1")
+	if err == nil {
+		conn.Close()
+	}
+	if err = cmp.Or(err, <-answered); err != nil {
+		t.Error(err)
 	}
 }

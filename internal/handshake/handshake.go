@@ -147,7 +147,7 @@ const Timeout = 15 * time.Second
 // shorter than lostAfter.
 func Patience(lostAfter time.Duration) time.Duration { return max(Timeout, outage.Recovery(lostAfter)) }
 
-// Guard is GuardFor with Timeout, for connections on which no rank's life depends.
+// Guard is GuardFor with Timeout.
 func Guard(ctx context.Context, conn net.Conn, greet func() error) error {
 	return GuardFor(ctx, conn, Timeout, greet)
 }

@@ -129,9 +129,13 @@ func (l *Line) Suspect(ctx context.Context, rank int) {
 }
 
 func (l *Line) open(ctx context.Context, request Request) (net.Conn, error) {
+	limit := handshake.Timeout
+	if deadline, ok := ctx.Deadline(); ok { // the answer crosses the network, and may have to outlast an outage
+		limit = max(limit, time.Until(deadline))
+	}
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", l.Socket)
 	if err == nil {
-		err = handshake.Guard(ctx, conn, func() error {
+		err = handshake.GuardFor(ctx, conn, limit, func() error {
 			if err := identity(l.Secret).Client(conn, 0); err != nil {
 				return err
 			}
