@@ -3,8 +3,8 @@ package collectives
 import (
 	"context"
 
-	"github.com/goclust/goclust/internal/elem"
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/wire"
 	"github.com/goclust/goclust/ranks"
 )
 

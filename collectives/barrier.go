@@ -3,7 +3,7 @@ package collectives
 import (
 	"context"
 
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/messaging/wire"
 	"github.com/goclust/goclust/ranks"
 )
 

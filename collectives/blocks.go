@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/goclust/goclust/collectives/internal/schedule"
-	"github.com/goclust/goclust/internal/elem"
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/wire"
 	"github.com/goclust/goclust/ranks"
 )
 

@@ -11,8 +11,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/goclust/goclust/collectives"
-	"github.com/goclust/goclust/internal/elem"
-	"github.com/goclust/goclust/internal/override"
+	"github.com/goclust/goclust/internal/job/override"
+	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
 	"github.com/goclust/goclust/transport"

@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/goclust/goclust/collectives/internal/schedule"
-	"github.com/goclust/goclust/internal/elem"
+	"github.com/goclust/goclust/internal/messaging/elem"
 )
 
 // A rank with a GPU's buffers follows the same plan as any other, so the ranks

@@ -5,9 +5,9 @@ package collectives_test
 import (
 	"testing"
 
-	"github.com/goclust/goclust/internal/jobenv"
-	"github.com/goclust/goclust/internal/override"
-	"github.com/goclust/goclust/internal/softroce"
+	"github.com/goclust/goclust/internal/job/jobenv"
+	"github.com/goclust/goclust/internal/job/override"
+	"github.com/goclust/goclust/internal/testkit/softroce"
 	_ "github.com/goclust/goclust/transport/rdma"
 )
 

@@ -3,9 +3,9 @@ package collectives
 import (
 	"context"
 
-	"github.com/goclust/goclust/internal/elem"
-	"github.com/goclust/goclust/internal/fold"
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/fold"
+	"github.com/goclust/goclust/internal/messaging/wire"
 	"github.com/goclust/goclust/ranks"
 )
 

@@ -4,10 +4,10 @@ import (
 	"context"
 
 	"github.com/goclust/goclust/collectives/internal/schedule"
-	"github.com/goclust/goclust/internal/elem"
-	"github.com/goclust/goclust/internal/fold"
-	"github.com/goclust/goclust/internal/p2p"
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/fold"
+	"github.com/goclust/goclust/internal/messaging/p2p"
+	"github.com/goclust/goclust/internal/messaging/wire"
 	"github.com/goclust/goclust/ranks"
 )
 

@@ -6,8 +6,8 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/goclust/goclust/internal/need"
-	"github.com/goclust/goclust/internal/override"
+	"github.com/goclust/goclust/internal/job/override"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 // Any 85 seeds in a row try each setup at 1 to 17 ranks.

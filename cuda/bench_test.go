@@ -10,8 +10,8 @@ import (
 
 	"github.com/goclust/goclust/cuda"
 	"github.com/goclust/goclust/internal/cuda/driver"
-	"github.com/goclust/goclust/internal/elem"
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/wire"
 	"github.com/goclust/goclust/test/gputest"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/cuda"
-	"github.com/goclust/goclust/internal/elem"
+	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/test/gputest"
 )

@@ -8,7 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/goclust/goclust/internal/cuda/driver"
-	"github.com/goclust/goclust/internal/elem"
+	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/ranks"
 )
 

@@ -20,7 +20,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/checkpoint/checkpointtest"
 	"github.com/goclust/goclust/engine/internal/dtype"
 	"github.com/goclust/goclust/engine/internal/plan"
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
 	"github.com/goclust/goclust/test/gputest"

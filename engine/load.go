@@ -10,7 +10,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/engine/internal/model"
 	"github.com/goclust/goclust/engine/internal/weights"
-	"github.com/goclust/goclust/internal/machine"
+	"github.com/goclust/goclust/internal/sys/machine"
 	"github.com/goclust/goclust/ranks"
 )
 

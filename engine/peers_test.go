@@ -18,8 +18,8 @@ import (
 	"github.com/goclust/goclust/engine/internal/checkpoint/checkpointtest"
 	"github.com/goclust/goclust/engine/internal/hub"
 	"github.com/goclust/goclust/engine/internal/offheap"
-	"github.com/goclust/goclust/internal/llamacpp"
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/llamacpp"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 func transformers(t *testing.T, command, folder, argument string, tokens []int32) {

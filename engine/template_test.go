@@ -13,7 +13,7 @@ import (
 
 	"github.com/goclust/goclust/engine/internal/checkpoint/checkpointtest"
 	"github.com/goclust/goclust/engine/internal/jinja"
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 func sharedTemplate(t *testing.T, vocab *Tokenizer, name string) *Template {

@@ -1,6 +1,6 @@
 package ranks
 
-import "github.com/goclust/goclust/internal/elem"
+import "github.com/goclust/goclust/internal/messaging/elem"
 
 // Element is a type of value that ranks can exchange. An int is an int64 to the
 // other ranks and in errors, and a uint a uint64.

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/goclust/goclust/internal/p2p"
-	"github.com/goclust/goclust/internal/stall"
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/messaging/p2p"
+	"github.com/goclust/goclust/internal/messaging/stall"
+	"github.com/goclust/goclust/internal/messaging/wire"
 )
 
 // Member is a process of the job.

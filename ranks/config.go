@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/goclust/goclust/internal/hostfile"
-	"github.com/goclust/goclust/internal/jobenv"
-	"github.com/goclust/goclust/internal/scheduler"
+	"github.com/goclust/goclust/internal/job/hostfile"
+	"github.com/goclust/goclust/internal/job/jobenv"
+	"github.com/goclust/goclust/internal/job/scheduler"
 	"github.com/goclust/goclust/transport"
 )
 

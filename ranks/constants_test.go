@@ -3,7 +3,7 @@ package ranks_test
 import (
 	"testing"
 
-	"github.com/goclust/goclust/internal/p2p"
+	"github.com/goclust/goclust/internal/messaging/p2p"
 	"github.com/goclust/goclust/ranks"
 )
 

@@ -1,6 +1,6 @@
 package ranks
 
-import "github.com/goclust/goclust/internal/p2p"
+import "github.com/goclust/goclust/internal/messaging/p2p"
 
 // The kinds of failure. Test for them with [errors.Is].
 var (

@@ -1,6 +1,6 @@
 package ranks
 
-import "github.com/goclust/goclust/internal/elem"
+import "github.com/goclust/goclust/internal/messaging/elem"
 
 // Float16 holds the bits of an IEEE 754 half-precision number.
 type Float16 uint16

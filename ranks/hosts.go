@@ -3,9 +3,9 @@ package ranks
 import (
 	"context"
 
-	"github.com/goclust/goclust/internal/hostfile"
-	"github.com/goclust/goclust/internal/launch"
-	"github.com/goclust/goclust/internal/scheduler"
+	"github.com/goclust/goclust/internal/job/hostfile"
+	"github.com/goclust/goclust/internal/job/launch"
+	"github.com/goclust/goclust/internal/job/scheduler"
 )
 
 // For Config.Hosts, a copy of the user's program is each host's agent. It must

@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/goclust/goclust/internal/job/override"
 	"github.com/goclust/goclust/internal/link"
-	"github.com/goclust/goclust/internal/override"
-	"github.com/goclust/goclust/internal/p2p"
+	"github.com/goclust/goclust/internal/messaging/p2p"
 	"github.com/goclust/goclust/ranks/internal/control"
 )
 

@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/goclust/goclust/internal/bind"
-	"github.com/goclust/goclust/internal/jobenv"
+	"github.com/goclust/goclust/internal/job/jobenv"
+	"github.com/goclust/goclust/internal/job/override"
 	"github.com/goclust/goclust/internal/link"
-	"github.com/goclust/goclust/internal/override"
-	"github.com/goclust/goclust/internal/p2p"
-	"github.com/goclust/goclust/internal/stall"
+	"github.com/goclust/goclust/internal/link/bind"
+	"github.com/goclust/goclust/internal/messaging/p2p"
+	"github.com/goclust/goclust/internal/messaging/stall"
 	"github.com/goclust/goclust/ranks/internal/control"
 	"github.com/goclust/goclust/ranks/internal/rendezvous"
 )

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goclust/goclust/internal/override"
+	"github.com/goclust/goclust/internal/job/override"
 	"github.com/goclust/goclust/ranks"
 )
 

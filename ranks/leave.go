@@ -7,7 +7,7 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/goclust/goclust/internal/p2p"
+	"github.com/goclust/goclust/internal/messaging/p2p"
 )
 
 // unwinding returns why the calling goroutine's deferred calls run, unless it has

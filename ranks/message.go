@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/goclust/goclust/internal/elem"
-	"github.com/goclust/goclust/internal/p2p"
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/p2p"
 )
 
 // Tag tells messages between two ranks apart. It is 0 or more.

@@ -1,6 +1,6 @@
 package ranks
 
-import "github.com/goclust/goclust/internal/elem"
+import "github.com/goclust/goclust/internal/messaging/elem"
 
 // Op says how a reduction combines two elements.
 type Op uint8

@@ -8,11 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/goclust/goclust/internal/handshake"
-	"github.com/goclust/goclust/internal/jobenv"
-	"github.com/goclust/goclust/internal/launch"
-	"github.com/goclust/goclust/internal/scheduler"
-	"github.com/goclust/goclust/internal/tether"
+	"github.com/goclust/goclust/internal/job/jobenv"
+	"github.com/goclust/goclust/internal/job/launch"
+	"github.com/goclust/goclust/internal/job/scheduler"
+	"github.com/goclust/goclust/internal/job/tether"
+	"github.com/goclust/goclust/internal/link/handshake"
 )
 
 // origin is what a rank keeps of the way in which it was started.

@@ -10,7 +10,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/goclust/goclust/internal/override"
+	"github.com/goclust/goclust/internal/job/override"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
 	"github.com/goclust/goclust/transport"

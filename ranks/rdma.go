@@ -5,9 +5,9 @@ import (
 	"log/slog"
 	"sync"
 
-	"github.com/goclust/goclust/internal/elem"
-	"github.com/goclust/goclust/internal/fabric"
 	"github.com/goclust/goclust/internal/link"
+	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/messaging/elem"
 )
 
 // Register says that buf, or parts of it, will be sent or received again and

@@ -3,7 +3,7 @@ package ranks
 import (
 	"context"
 
-	"github.com/goclust/goclust/internal/p2p"
+	"github.com/goclust/goclust/internal/messaging/p2p"
 )
 
 // Request is a send or receive under way. It moves on while the program does

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/goclust/goclust/internal/p2p"
-	"github.com/goclust/goclust/internal/stall"
+	"github.com/goclust/goclust/internal/messaging/p2p"
+	"github.com/goclust/goclust/internal/messaging/stall"
 	"github.com/goclust/goclust/ranks/internal/agree"
 )
 

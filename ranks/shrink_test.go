@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/goclust/goclust/internal/override"
+	"github.com/goclust/goclust/internal/job/override"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
 )

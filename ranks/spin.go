@@ -3,7 +3,7 @@ package ranks
 import (
 	"context"
 
-	"github.com/goclust/goclust/internal/p2p"
+	"github.com/goclust/goclust/internal/messaging/p2p"
 )
 
 // WithoutSpin returns a context for calls that run beside a computation. A call

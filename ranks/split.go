@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/goclust/goclust/internal/elem"
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/wire"
 )
 
 // Split is a collective that returns a new Comm of the members that passed the

@@ -7,10 +7,10 @@ import (
 	"net"
 	"time"
 
-	"github.com/goclust/goclust/internal/outage"
-	"github.com/goclust/goclust/internal/override"
-	"github.com/goclust/goclust/internal/stall"
-	"github.com/goclust/goclust/internal/status"
+	"github.com/goclust/goclust/internal/job/override"
+	"github.com/goclust/goclust/internal/job/status"
+	"github.com/goclust/goclust/internal/link/outage"
+	"github.com/goclust/goclust/internal/messaging/stall"
 	"github.com/goclust/goclust/ranks/internal/control"
 )
 

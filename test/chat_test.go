@@ -11,7 +11,7 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/term"
 
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 var chatSummary = regexp.MustCompile(`\[prompt: (\d+) tokens, (\d+) reused;[^\]]*\]`)

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 	"github.com/goclust/goclust/test/internal/cable"
 	"github.com/goclust/goclust/test/internal/testbed"
 )

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goclust/goclust/internal/handshake"
-	"github.com/goclust/goclust/internal/tether"
+	"github.com/goclust/goclust/internal/job/tether"
+	"github.com/goclust/goclust/internal/link/handshake"
 	"github.com/goclust/goclust/test/internal/testbed"
 )
 

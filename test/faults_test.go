@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goclust/goclust/internal/status"
+	"github.com/goclust/goclust/internal/job/status"
 )
 
 // faultProgram returns the path of one of the programs in internal/faulty.

@@ -14,13 +14,10 @@ var importOrder = []string{"internal", "transport", "ranks", "collectives", "cud
 
 // leaves know nothing of ranks, and import nothing of this module. The engine
 // may use no other internal package, so it reaches other ranks only as users can.
-var leaves = []string{module + "internal/machine", module + "internal/sys/textfile"}
+var leaves = []string{module + "internal/sys/machine", module + "internal/sys/textfile"}
 
 // forTests are the internal packages that only tests, and each other, may import.
-var forTests = []string{module + "internal/apirecord", module + "internal/need", module + "internal/llamacpp", module + "internal/softroce"}
-
-// commandsOwn are the internal packages that only the command may import.
-var commandsOwn = []string{"internal/doctor"}
+var forTests = []string{module + "internal/testkit/apirecord", module + "internal/testkit/need", module + "internal/testkit/llamacpp", module + "internal/testkit/softroce"}
 
 // gpuShared are the internal packages that engine/gpu may import all the same. They
 // drive a GPU and know nothing of ranks, and are kept out of package cuda's API.
@@ -33,10 +30,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		t.Fatal(err)
 	}
 	folder := func(path string) string {
-		if path = strings.TrimPrefix(path, module); slices.Contains(commandsOwn, path) {
-			return "cmd"
-		}
-		return strings.Split(path, "/")[0]
+		return strings.Split(strings.TrimPrefix(path, module), "/")[0]
 	}
 	checked := 0
 	for line := range strings.Lines(string(out)) {

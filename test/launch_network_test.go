@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/internal/doctor"
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/cmd/goclust/internal/doctor"
+	"github.com/goclust/goclust/internal/testkit/need"
 	"github.com/goclust/goclust/test/internal/testbed"
 )
 

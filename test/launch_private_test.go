@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 var credentials = []string{"GOCLUST_API_KEY=private-variable", "HF_TOKEN=private-new", "HUGGING_FACE_HUB_TOKEN=private-old", "HF_WRITE_TOKEN=private-other"}

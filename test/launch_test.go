@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/goclust/goclust/internal/jobenv"
+	"github.com/goclust/goclust/internal/job/jobenv"
 )
 
 func TestLaunchTellsRanksTheirPlace(t *testing.T) {

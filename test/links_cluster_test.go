@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 	"github.com/goclust/goclust/test/internal/cable"
 )
 

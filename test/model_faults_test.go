@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/engine"
-	"github.com/goclust/goclust/internal/handshake"
-	"github.com/goclust/goclust/internal/need"
-	"github.com/goclust/goclust/internal/override"
+	"github.com/goclust/goclust/internal/job/override"
+	"github.com/goclust/goclust/internal/link/handshake"
+	"github.com/goclust/goclust/internal/testkit/need"
 	"github.com/goclust/goclust/ranks"
 )
 

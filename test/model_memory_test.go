@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 type plannedMemory struct {

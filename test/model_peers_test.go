@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/internal/llamacpp"
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/llamacpp"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 func outside(t *testing.T, program string, args ...string) string {

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 func goclust(t *testing.T, args ...string) *exec.Cmd {

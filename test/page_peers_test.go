@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 // A browser is a tab of headless Chromium, driven by the DevTools protocol.

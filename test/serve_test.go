@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 // served is goclust serve under the launcher.

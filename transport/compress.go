@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/internal/link"
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/messaging/wire"
 	"github.com/goclust/goclust/transport/internal/codec"
 	"github.com/goclust/goclust/transport/internal/pieces"
 )

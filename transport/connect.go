@@ -6,8 +6,8 @@ import (
 	"net"
 	"sync/atomic"
 
-	"github.com/goclust/goclust/internal/handshake"
 	"github.com/goclust/goclust/internal/link"
+	"github.com/goclust/goclust/internal/link/handshake"
 )
 
 func (e *endpoint) Connect(peer int) {

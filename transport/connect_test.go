@@ -11,10 +11,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/internal/handshake"
 	"github.com/goclust/goclust/internal/link"
-	"github.com/goclust/goclust/internal/memfd"
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/link/handshake"
+	"github.com/goclust/goclust/internal/link/memfd"
+	"github.com/goclust/goclust/internal/messaging/wire"
 )
 
 func (p *pair) wantLink(t *testing.T, want string) {

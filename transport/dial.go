@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/goclust/goclust/internal/handshake"
-	"github.com/goclust/goclust/internal/outage"
+	"github.com/goclust/goclust/internal/link/handshake"
+	"github.com/goclust/goclust/internal/link/outage"
 )
 
 // relayAfter is how long a host may ignore a dial before the relay is tried too. It

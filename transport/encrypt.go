@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sys/cpu"
 
-	"github.com/goclust/goclust/internal/handshake"
 	"github.com/goclust/goclust/internal/link"
+	"github.com/goclust/goclust/internal/link/handshake"
 	"github.com/goclust/goclust/transport/internal/tlsrecord"
 )
 

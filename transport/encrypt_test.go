@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/goclust/goclust/internal/link"
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/messaging/wire"
 	"github.com/goclust/goclust/transport/internal/tlsrecord"
 )
 

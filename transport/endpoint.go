@@ -9,11 +9,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/goclust/goclust/internal/bind"
-	"github.com/goclust/goclust/internal/fabric"
-	"github.com/goclust/goclust/internal/handshake"
 	"github.com/goclust/goclust/internal/link"
-	"github.com/goclust/goclust/internal/memfd"
+	"github.com/goclust/goclust/internal/link/bind"
+	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/handshake"
+	"github.com/goclust/goclust/internal/link/memfd"
 )
 
 func init() {

@@ -13,8 +13,8 @@ import (
 	"github.com/hashicorp/yamux"
 	"golang.org/x/sys/unix"
 
-	"github.com/goclust/goclust/internal/handshake"
 	"github.com/goclust/goclust/internal/link"
+	"github.com/goclust/goclust/internal/link/handshake"
 )
 
 // muxConn is a Conn on a yamux stream. Such a stream blocks and cannot be

@@ -6,8 +6,8 @@ import (
 	"net"
 	"slices"
 
-	"github.com/goclust/goclust/internal/fabric"
 	"github.com/goclust/goclust/internal/link"
+	"github.com/goclust/goclust/internal/link/fabric"
 )
 
 // offerRDMA looks for ports, if the Config allows the link.

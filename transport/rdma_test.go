@@ -5,7 +5,7 @@ package transport
 import (
 	"testing"
 
-	"github.com/goclust/goclust/internal/softroce"
+	"github.com/goclust/goclust/internal/testkit/softroce"
 	_ "github.com/goclust/goclust/transport/rdma"
 )
 

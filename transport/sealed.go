@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/goclust/goclust/internal/link"
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/messaging/wire"
 	"github.com/goclust/goclust/transport/internal/pieces"
 	"github.com/goclust/goclust/transport/internal/tlsrecord"
 )

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goclust/goclust/internal/handshake"
 	"github.com/goclust/goclust/internal/link"
-	"github.com/goclust/goclust/internal/memfd"
+	"github.com/goclust/goclust/internal/link/handshake"
+	"github.com/goclust/goclust/internal/link/memfd"
 	"github.com/goclust/goclust/transport/internal/ring"
 )
 

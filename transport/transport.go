@@ -16,7 +16,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goclust/goclust/internal/fabric"
+	"github.com/goclust/goclust/internal/link/fabric"
 )
 
 // Config says how ranks may reach each other.

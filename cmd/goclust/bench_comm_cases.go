@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/goclust/goclust/collectives"
-	"github.com/goclust/goclust/internal/elem"
+	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/ranks"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/engine"
-	"github.com/goclust/goclust/internal/machine"
+	"github.com/goclust/goclust/internal/sys/machine"
 	"github.com/goclust/goclust/ranks"
 )
 

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/goclust/goclust/internal/doctor"
+	"github.com/goclust/goclust/cmd/goclust/internal/doctor"
 )
 
 func surveyGPUs() (doctor.CUDA, doctor.GPUProbe) { return doctor.CUDA{}, nil }

@@ -14,11 +14,11 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/goclust/goclust/cmd/goclust/internal/doctor"
 	"github.com/goclust/goclust/engine"
-	"github.com/goclust/goclust/internal/doctor"
-	"github.com/goclust/goclust/internal/hostfile"
-	"github.com/goclust/goclust/internal/jobenv"
-	"github.com/goclust/goclust/internal/launch"
+	"github.com/goclust/goclust/internal/job/hostfile"
+	"github.com/goclust/goclust/internal/job/jobenv"
+	"github.com/goclust/goclust/internal/job/launch"
 	"github.com/goclust/goclust/ranks"
 )
 

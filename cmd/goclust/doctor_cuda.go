@@ -6,10 +6,10 @@ import (
 	"context"
 	"errors"
 
+	"github.com/goclust/goclust/cmd/goclust/internal/doctor"
 	"github.com/goclust/goclust/cuda"
 	"github.com/goclust/goclust/internal/cuda/driver"
-	"github.com/goclust/goclust/internal/doctor"
-	"github.com/goclust/goclust/internal/elem"
+	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/ranks"
 )
 

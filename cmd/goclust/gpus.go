@@ -7,7 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/goclust/goclust/internal/hostfile"
+	"github.com/goclust/goclust/internal/job/hostfile"
 )
 
 // oneForEachGPU asks each host how many GPUs it has, and gives it as many ranks.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/goclust/goclust/internal/hostfile"
-	"github.com/goclust/goclust/internal/jobenv"
-	"github.com/goclust/goclust/internal/launch"
+	"github.com/goclust/goclust/internal/job/hostfile"
+	"github.com/goclust/goclust/internal/job/jobenv"
+	"github.com/goclust/goclust/internal/job/launch"
 )
 
 func launchCommand() *cli.Command {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/goclust/goclust/internal/launch"
+	"github.com/goclust/goclust/internal/job/launch"
 )
 
 func commands() []*cli.Command {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/goclust/goclust/internal/jobenv"
-	"github.com/goclust/goclust/internal/launch"
+	"github.com/goclust/goclust/internal/job/jobenv"
+	"github.com/goclust/goclust/internal/job/launch"
 )
 
 // probeCommand is a command that runs on ranks. Each one leaves a file in --dir.

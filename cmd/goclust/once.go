@@ -9,10 +9,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/goclust/goclust/internal/jobenv"
-	"github.com/goclust/goclust/internal/launch"
-	"github.com/goclust/goclust/internal/scheduler"
-	"github.com/goclust/goclust/internal/tether"
+	"github.com/goclust/goclust/internal/job/jobenv"
+	"github.com/goclust/goclust/internal/job/launch"
+	"github.com/goclust/goclust/internal/job/scheduler"
+	"github.com/goclust/goclust/internal/job/tether"
 	"github.com/goclust/goclust/ranks"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/goclust/goclust/internal/launch"
+	"github.com/goclust/goclust/internal/job/launch"
 )
 
 // Any user of a host can read the arguments of its processes, but not their

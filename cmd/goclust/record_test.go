@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/goclust/goclust/internal/apirecord"
+	"github.com/goclust/goclust/internal/testkit/apirecord"
 )
 
 func TestCommandsAreAsRecorded(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/goclust/goclust/internal/jobenv"
+	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/transport"
 )

@@ -9,7 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/goclust/goclust/internal/status"
+	"github.com/goclust/goclust/internal/job/status"
 )
 
 func statusCommand() *cli.Command {

@@ -5,7 +5,7 @@ package main
 import (
 	"github.com/ebitengine/purego"
 
-	"github.com/goclust/goclust/internal/machine"
+	"github.com/goclust/goclust/internal/sys/machine"
 )
 
 // glibc reserves 64 MiB of addresses for each new thread's malloc, though ours

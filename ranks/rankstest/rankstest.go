@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goclust/goclust/internal/handshake"
-	"github.com/goclust/goclust/internal/override"
+	"github.com/goclust/goclust/internal/job/override"
+	"github.com/goclust/goclust/internal/link/handshake"
 	"github.com/goclust/goclust/ranks"
 )
 

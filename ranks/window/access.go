@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/goclust/goclust/internal/elem"
-	"github.com/goclust/goclust/internal/fold"
-	"github.com/goclust/goclust/internal/p2p"
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/fold"
+	"github.com/goclust/goclust/internal/messaging/p2p"
 	"github.com/goclust/goclust/ranks"
 )
 

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/goclust/goclust/internal/elem"
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/wire"
 	"github.com/goclust/goclust/ranks"
 )
 

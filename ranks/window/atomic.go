@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/goclust/goclust/internal/elem"
-	"github.com/goclust/goclust/internal/fold"
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/fold"
 )
 
 // Every atomic update, whoever asked for it, is the processor's own instruction

@@ -3,8 +3,8 @@ package window
 import (
 	"context"
 
-	"github.com/goclust/goclust/internal/elem"
-	"github.com/goclust/goclust/internal/p2p"
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/p2p"
 )
 
 // card is the part of a remote that puts and gets by RDMA WRITE and READ.

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/goclust/goclust/collectives"
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 	"github.com/goclust/goclust/ranks"
 )
 

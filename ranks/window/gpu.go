@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/goclust/goclust/internal/elem"
-	"github.com/goclust/goclust/internal/p2p"
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/p2p"
 	"github.com/goclust/goclust/ranks"
 )
 

@@ -12,10 +12,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goclust/goclust/internal/elem"
-	"github.com/goclust/goclust/internal/fabric"
-	"github.com/goclust/goclust/internal/memfd"
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/memfd"
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/wire"
 )
 
 // part is one rank's share of a Window, as this rank reaches it: in memory, or

@@ -7,8 +7,8 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/goclust/goclust/internal/jobenv"
-	"github.com/goclust/goclust/internal/softroce"
+	"github.com/goclust/goclust/internal/job/jobenv"
+	"github.com/goclust/goclust/internal/testkit/softroce"
 	"github.com/goclust/goclust/ranks"
 	_ "github.com/goclust/goclust/transport/rdma"
 )

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 // TestSoak runs a job of twelve processes for each seed.

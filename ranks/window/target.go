@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/goclust/goclust/internal/elem"
-	"github.com/goclust/goclust/internal/fold"
-	"github.com/goclust/goclust/internal/p2p"
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/fold"
+	"github.com/goclust/goclust/internal/messaging/p2p"
 )
 
 // target carries out other ranks' orders on this rank's part.

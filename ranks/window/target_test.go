@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/goclust/goclust/internal/elem"
+	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/ranks"
 )
 

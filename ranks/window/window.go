@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/goclust/goclust/internal/elem"
-	"github.com/goclust/goclust/internal/p2p"
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/p2p"
+	"github.com/goclust/goclust/internal/messaging/wire"
 	"github.com/goclust/goclust/ranks"
 )
 

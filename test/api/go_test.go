@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/internal/apirecord"
+	"github.com/goclust/goclust/internal/testkit/apirecord"
 )
 
 func isInternal(path string) bool { return slices.Contains(strings.Split(path, "/"), "internal") }

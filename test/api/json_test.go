@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/internal/apirecord"
+	"github.com/goclust/goclust/internal/testkit/apirecord"
 )
 
 // Each command has a file of its name, and prints --json through a json.Encoder.

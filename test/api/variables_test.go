@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/goclust/goclust/internal/apirecord"
+	"github.com/goclust/goclust/internal/testkit/apirecord"
 )
 
 func TestVariablesAreAsRecorded(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/goclust/goclust/cuda"
-	"github.com/goclust/goclust/internal/elem"
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/testkit/need"
 	"github.com/goclust/goclust/test/gputest"
 )
 

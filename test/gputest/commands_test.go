@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/internal/doctor"
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/cmd/goclust/internal/doctor"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 func goclust(t *testing.T, env []string, args ...string) (stdout, stderr string) {

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/goclust/goclust/cuda"
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 	"github.com/goclust/goclust/ranks"
 )
 

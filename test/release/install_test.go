@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 const native = runtime.GOOS + "_" + runtime.GOARCH

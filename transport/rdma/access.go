@@ -3,8 +3,8 @@
 package rdma
 
 import (
-	"github.com/goclust/goclust/internal/fabric"
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/messaging/wire"
 	"github.com/goclust/goclust/transport/rdma/internal/verbs"
 )
 

@@ -17,8 +17,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goclust/goclust/internal/fabric"
-	"github.com/goclust/goclust/internal/handshake"
+	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/handshake"
 	"github.com/goclust/goclust/transport/rdma/internal/verbs"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goclust/goclust/internal/fabric"
+	"github.com/goclust/goclust/internal/link/fabric"
 )
 
 func TestInfiniBandIsRoutedByGIDOnlyWhereItMustBe(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/goclust/goclust/internal/fabric"
+	"github.com/goclust/goclust/internal/link/fabric"
 	"github.com/goclust/goclust/transport/rdma/internal/verbs"
 )
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/goclust/goclust/internal/softroce"
+	"github.com/goclust/goclust/internal/testkit/softroce"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/window"
 	"github.com/goclust/goclust/test/gputest"

@@ -21,9 +21,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goclust/goclust/collectives"
-	"github.com/goclust/goclust/internal/fabric"
-	"github.com/goclust/goclust/internal/jobenv"
-	"github.com/goclust/goclust/internal/softroce"
+	"github.com/goclust/goclust/internal/job/jobenv"
+	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/testkit/softroce"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
 	"github.com/goclust/goclust/ranks/window"

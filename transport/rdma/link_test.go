@@ -15,8 +15,8 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/sys/unix"
 
-	"github.com/goclust/goclust/internal/fabric"
-	"github.com/goclust/goclust/internal/softroce"
+	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/testkit/softroce"
 	"github.com/goclust/goclust/transport/rdma/internal/verbs"
 )
 

@@ -5,7 +5,7 @@ package rdma
 import (
 	"sync"
 
-	"github.com/goclust/goclust/internal/fabric"
+	"github.com/goclust/goclust/internal/link/fabric"
 	"github.com/goclust/goclust/transport/rdma/internal/verbs"
 )
 

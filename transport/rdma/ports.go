@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/goclust/goclust/internal/fabric"
+	"github.com/goclust/goclust/internal/link/fabric"
 )
 
 // The kinds of port.

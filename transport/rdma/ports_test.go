@@ -10,7 +10,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/goclust/goclust/internal/fabric"
+	"github.com/goclust/goclust/internal/link/fabric"
 )
 
 // card writes a device with one port as the kernel shows it. A GID is its address

@@ -5,8 +5,8 @@ package rdma
 import (
 	"errors"
 
-	"github.com/goclust/goclust/internal/fabric"
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/messaging/wire"
 	"github.com/goclust/goclust/transport/internal/pieces"
 	"github.com/goclust/goclust/transport/rdma/internal/verbs"
 )

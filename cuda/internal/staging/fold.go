@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/goclust/goclust/internal/cuda/driver"
-	"github.com/goclust/goclust/internal/elem"
+	"github.com/goclust/goclust/internal/messaging/elem"
 )
 
 //go:generate go run ../../../internal/cuda/ptxgen compute_50 fold.ptx fold.cu

@@ -8,9 +8,9 @@ import (
 	"unsafe"
 
 	"github.com/goclust/goclust/internal/cuda/driver"
-	"github.com/goclust/goclust/internal/elem"
-	"github.com/goclust/goclust/internal/fabric"
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/wire"
 )
 
 // A slot holds one frame. A Source keeps its slots while a link is slow, so

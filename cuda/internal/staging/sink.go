@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/goclust/goclust/internal/cuda/driver"
-	"github.com/goclust/goclust/internal/elem"
+	"github.com/goclust/goclust/internal/messaging/elem"
 )
 
 // sink lets the GPU take one slot while the link fills the next.

@@ -2,7 +2,7 @@ package staging
 
 import (
 	"github.com/goclust/goclust/internal/cuda/driver"
-	"github.com/goclust/goclust/internal/elem"
+	"github.com/goclust/goclust/internal/messaging/elem"
 )
 
 // source fetches one piece ahead of the link.

@@ -12,7 +12,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/dtype"
 	"github.com/goclust/goclust/engine/internal/modelfile/modelfiletest"
 	"github.com/goclust/goclust/engine/internal/tokenizer"
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 // small has heads of 8, whose plain frequencies are 1, 0.1, 0.01 and 0.001.

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/goclust/goclust/engine/internal/safetensors"
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 func TestTransformersReadsFoldersAlike(t *testing.T) {

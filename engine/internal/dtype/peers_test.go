@@ -13,7 +13,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/dtype"
 	"github.com/goclust/goclust/engine/internal/dtype/dtypetest"
 	"github.com/goclust/goclust/engine/internal/gguf/gguftest"
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 func TestEveryTypeMatchesPython(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/dtype"
 	"github.com/goclust/goclust/engine/internal/gguf/gguftest"
 	"github.com/goclust/goclust/engine/internal/modelfile/modelfiletest"
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 func sample() gguftest.File {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/goclust/goclust/engine/internal/gguf/gguftest"
 	"github.com/goclust/goclust/engine/internal/modelfile/modelfiletest"
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 func partName(number int) string { return fmt.Sprintf("m-%05d-of-00003.gguf", number) }

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/goclust/goclust/engine/internal/checkpoint"
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 // python has huggingface_hub fetch files from the mock into its cache, and

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/engine/internal/orderedjson"
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 // An example has a nil Want if it must fail.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 const withTools = `{"bos_token": "<s>", "eos_token": "</s>", "add_generation_prompt": true, "enable_thinking": false,

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/goclust/goclust/internal/machine"
+	"github.com/goclust/goclust/internal/sys/machine"
 	"github.com/goclust/goclust/ranks"
 )
 

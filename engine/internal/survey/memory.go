@@ -1,6 +1,6 @@
 package survey
 
-import "github.com/goclust/goclust/internal/machine"
+import "github.com/goclust/goclust/internal/sys/machine"
 
 // memory is the bytes that one rank sees as free.
 type memory struct {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/goclust/goclust/internal/machine"
+	"github.com/goclust/goclust/internal/sys/machine"
 )
 
 func TestRanksDivideWhatTheyShare(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/dtype"
 	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/engine/internal/plan"
-	"github.com/goclust/goclust/internal/machine"
+	"github.com/goclust/goclust/internal/sys/machine"
 	"github.com/goclust/goclust/ranks"
 )
 

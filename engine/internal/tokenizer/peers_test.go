@@ -17,7 +17,7 @@ import (
 
 	"github.com/goclust/goclust/engine/internal/gguf"
 	"github.com/goclust/goclust/engine/internal/gguf/gguftest"
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 // runJSON runs a program and decodes what it prints.

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/goclust/goclust/engine/internal/gguf"
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 var sharedVocabularies = []string{"llama-spm", "phi-3", "gpt-2", "starcoder", "qwen2", "llama-bpe"}

@@ -8,7 +8,7 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/goclust/goclust/internal/elem"
+	"github.com/goclust/goclust/internal/messaging/elem"
 )
 
 // ErrClosed is the result of every call after Bound.End.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 // compile runs the C compiler on source after cuda.h, which then also declares

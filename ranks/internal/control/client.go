@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/goclust/goclust/internal/stall"
+	"github.com/goclust/goclust/internal/messaging/stall"
 )
 
 const (

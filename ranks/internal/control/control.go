@@ -13,7 +13,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/goclust/goclust/internal/stall"
+	"github.com/goclust/goclust/internal/messaging/stall"
 	"github.com/goclust/goclust/ranks/internal/agree"
 )
 

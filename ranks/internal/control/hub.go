@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/goclust/goclust/internal/handshake"
+	"github.com/goclust/goclust/internal/link/handshake"
 	"github.com/goclust/goclust/ranks/internal/agree"
 )
 

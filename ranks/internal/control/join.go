@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/goclust/goclust/internal/handshake"
-	"github.com/goclust/goclust/internal/stall"
+	"github.com/goclust/goclust/internal/link/handshake"
+	"github.com/goclust/goclust/internal/messaging/stall"
 )
 
 // LostError is the failure of a Join because a rank has ended.

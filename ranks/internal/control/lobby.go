@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/goclust/goclust/internal/handshake"
-	"github.com/goclust/goclust/internal/stall"
+	"github.com/goclust/goclust/internal/link/handshake"
+	"github.com/goclust/goclust/internal/messaging/stall"
 )
 
 // lobby is the part of rank 0's hub that gathers the ranks.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"net"
 
-	"github.com/goclust/goclust/internal/outage"
+	"github.com/goclust/goclust/internal/link/outage"
 )
 
 // When a session falls silent at either end, the Client greets its hub on a new

@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/goclust/goclust/internal/link"
-	"github.com/goclust/goclust/internal/stall"
+	"github.com/goclust/goclust/internal/messaging/stall"
 )
 
 // Member is what a rank says of itself when it joins.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/hashicorp/yamux"
 
-	"github.com/goclust/goclust/internal/handshake"
-	"github.com/goclust/goclust/internal/outage"
+	"github.com/goclust/goclust/internal/link/handshake"
+	"github.com/goclust/goclust/internal/link/outage"
 )
 
 // missedBeats is how many heartbeats are sent in LostAfter.

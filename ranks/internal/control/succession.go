@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/goclust/goclust/internal/outage"
+	"github.com/goclust/goclust/internal/link/outage"
 )
 
 // Admit serves a connection that another rank opened with Hooks.Dial, until that

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/goclust/goclust/internal/stall"
+	"github.com/goclust/goclust/internal/messaging/stall"
 )
 
 // answerTime is how long a survey waits for a rank that may be frozen.

@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goclust/goclust/internal/handshake"
 	"github.com/goclust/goclust/internal/link"
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/link/handshake"
+	"github.com/goclust/goclust/internal/messaging/wire"
 )
 
 const secret = "correct horse battery staple"

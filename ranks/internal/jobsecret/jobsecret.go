@@ -12,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/goclust/goclust/internal/jobenv"
+	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/sys/textfile"
 )
 

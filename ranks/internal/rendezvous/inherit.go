@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goclust/goclust/internal/jobenv"
+	"github.com/goclust/goclust/internal/job/jobenv"
 )
 
 // inheritedListener returns the socket that a launcher opened on port, or nil.

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goclust/goclust/internal/scheduler"
+	"github.com/goclust/goclust/internal/job/scheduler"
 )
 
 // pmiBoard is a launcher's PMI for a whole job, which keeps all that it is told.

@@ -19,10 +19,10 @@ import (
 	"net/netip"
 	"strconv"
 
-	"github.com/goclust/goclust/internal/bind"
-	"github.com/goclust/goclust/internal/handshake"
-	"github.com/goclust/goclust/internal/jobenv"
-	"github.com/goclust/goclust/internal/scheduler"
+	"github.com/goclust/goclust/internal/job/jobenv"
+	"github.com/goclust/goclust/internal/job/scheduler"
+	"github.com/goclust/goclust/internal/link/bind"
+	"github.com/goclust/goclust/internal/link/handshake"
 	"github.com/goclust/goclust/ranks/internal/jobsecret"
 )
 

@@ -16,8 +16,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goclust/goclust/internal/handshake"
-	"github.com/goclust/goclust/internal/scheduler"
+	"github.com/goclust/goclust/internal/job/scheduler"
+	"github.com/goclust/goclust/internal/link/handshake"
 )
 
 // rankZero arranges a meeting, and answers there until the test ends.

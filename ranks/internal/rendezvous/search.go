@@ -14,8 +14,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/goclust/goclust/internal/handshake"
-	"github.com/goclust/goclust/internal/jobenv"
+	"github.com/goclust/goclust/internal/job/jobenv"
+	"github.com/goclust/goclust/internal/link/handshake"
 )
 
 // A board is where rank 0 posts its addresses. What is read there may be left

@@ -8,7 +8,7 @@ import (
 	"io"
 	"net"
 
-	"github.com/goclust/goclust/internal/handshake"
+	"github.com/goclust/goclust/internal/link/handshake"
 )
 
 // torchStore is a board in the TCPStore that torchrun keeps for its workers, by

@@ -20,9 +20,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goclust/goclust/internal/jobenv"
-	"github.com/goclust/goclust/internal/need"
-	"github.com/goclust/goclust/internal/outage"
+	"github.com/goclust/goclust/internal/job/jobenv"
+	"github.com/goclust/goclust/internal/link/outage"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 // HeadAddr is the address at which hosts reach the head.

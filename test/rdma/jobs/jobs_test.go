@@ -15,8 +15,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/goclust/goclust/internal/need"
-	"github.com/goclust/goclust/internal/softroce"
+	"github.com/goclust/goclust/internal/testkit/need"
+	"github.com/goclust/goclust/internal/testkit/softroce"
 )
 
 // user is who runs a command: root, or nobody with a memlock limit of so many KiB.

@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/messaging/wire"
 )
 
 // kinds are sorts of data, made 4 bytes at a time, with the method that suits

@@ -6,7 +6,7 @@ import (
 
 	"github.com/klauspost/compress/huff0"
 
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/messaging/wire"
 )
 
 // Plane i holds every eighth byte from byte i on. That parts exponents from

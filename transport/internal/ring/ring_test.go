@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/goclust/goclust/internal/wire"
+	"github.com/goclust/goclust/internal/messaging/wire"
 )
 
 func newRing(size int) (Writer, Reader) {

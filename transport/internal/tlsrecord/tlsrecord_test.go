@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/internal/handshake"
+	"github.com/goclust/goclust/internal/link/handshake"
 )
 
 func must(t *testing.T, err error) {

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/goclust/goclust/internal/keys"
+	"github.com/goclust/goclust/internal/sys/keys"
 	"github.com/goclust/goclust/internal/sys/textfile"
 )
 

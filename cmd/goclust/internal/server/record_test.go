@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/internal/apirecord"
+	"github.com/goclust/goclust/internal/testkit/apirecord"
 )
 
 // literals returns the strings in this package's source that match a pattern.

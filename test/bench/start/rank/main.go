@@ -9,7 +9,7 @@ import (
 	"os"
 
 	"github.com/goclust/goclust/collectives"
-	"github.com/goclust/goclust/internal/machine"
+	"github.com/goclust/goclust/internal/sys/machine"
 	"github.com/goclust/goclust/ranks"
 )
 

@@ -23,7 +23,7 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/collectives"
-	"github.com/goclust/goclust/internal/jobenv"
+	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/ranks"
 )
 

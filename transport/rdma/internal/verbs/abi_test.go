@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/internal/need"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 // probe returns C that compiles only if abi.go agrees with the header. Go lays

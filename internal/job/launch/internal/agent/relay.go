@@ -1,0 +1,78 @@
+package agent
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+
+	"github.com/goclust/goclust/internal/job/jobenv"
+	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/status"
+	"github.com/goclust/goclust/internal/job/tether"
+	"github.com/goclust/goclust/internal/link/bind"
+	"github.com/goclust/goclust/internal/link/handshake"
+)
+
+// openTether passes the requests of this host's ranks to the launcher, and serves
+// those that come from it. Its goroutines end with the agent.
+func openTether(session *wire.Session, secret string) (net.Listener, error) {
+	listener, err := net.Listen("unix", socketPrefix+rand.Text())
+	if err != nil {
+		return nil, fmt.Errorf("cannot open a socket for its ranks: %w", err)
+	}
+	go handshake.Serve(listener, func(conn net.Conn) {
+		defer conn.Close()
+		if tether.Admit(context.Background(), conn, secret) != nil {
+			return
+		}
+		if stream, err := session.Open(); err == nil {
+			wire.Splice(conn.(*net.UnixConn), stream)
+		}
+	})
+	go session.Serve(func(stream wire.Stream) {
+		var request tether.Request
+		switch {
+		case tether.Read(stream, &request) != nil:
+		case request.Status:
+			_ = tether.Write(stream, statusOf(secret))
+		default:
+			dialFor(stream, request.Addr)
+		}
+	})
+	return listener, nil
+}
+
+// statusOf returns the zero Job unless a rank here that has this secret answers.
+func statusOf(secret string) status.Job {
+	jobs, _ := status.FindHere(context.Background())
+	for _, job := range jobs {
+		if hasVariables(job.PID, []string{jobenv.Secret + "=" + secret}) {
+			return job
+		}
+	}
+	return status.Job{}
+}
+
+// dialFor connects a rank of another host to a listener on this one.
+func dialFor(stream wire.Stream, addr string) {
+	conn, err := dialOwn(addr)
+	if err != nil {
+		_ = tether.Write(stream, tether.Reply{Failure: err.Error()})
+		return
+	}
+	defer conn.Close()
+	if tether.Write(stream, tether.Reply{}) == nil {
+		wire.Splice(conn.(*net.TCPConn), stream)
+	}
+}
+
+// dialOwn refuses other hosts' addresses, so that the relay is no way into the network behind it.
+func dialOwn(addr string) (net.Conn, error) {
+	if target, err := netip.ParseAddrPort(addr); err != nil || !slices.Contains(bind.OwnAddrs(), target.Addr()) {
+		return nil, fmt.Errorf("%s is not an address of that rank's host", addr)
+	}
+	return handshake.Dial(context.Background(), addr)
+}

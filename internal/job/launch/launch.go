@@ -1,0 +1,144 @@
+// Package launch starts a program as the ranks of a job, on this machine and
+// over ssh, watches them, and ends them all when one fails.
+//
+// Each host runs one agent, which is this same binary in a hidden mode. So a
+// program that calls [Run] must call [ServeIfAgent] before it does anything else.
+// The ranks find each other from the variables in package jobenv, and come
+// back to us only through package tether.
+package launch
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/goclust/goclust/internal/job/hostfile"
+	"github.com/goclust/goclust/internal/job/jobenv"
+	"github.com/goclust/goclust/internal/job/launch/internal/agent"
+	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+)
+
+// Self is the program name that means the running binary, wherever it is.
+const Self = "goclust"
+
+// Job says what to run and where.
+type Job struct {
+	Shares []hostfile.Share // from [hostfile.Place]
+	Args   []string         // the program and its arguments
+	// Env holds NAME=VALUE, or NAME to pass this process's value. Local ranks
+	// inherit every variable, and remote ones those of goclust and Hugging Face.
+	// Only the local ranks of another program than Self inherit credentials.
+	Env       []string
+	Rank0Env  []string      // NAME=VALUE for rank 0 alone, unless Env has that name
+	Binaries  []string      // builds of the running binary for other platforms
+	LostAfter time.Duration // how long a host may be silent
+
+	Stdin          *os.File // goes to rank 0; nil is empty
+	Stdout, Stderr io.Writer
+	Tag            bool             // start each line of output with its rank
+	Signals        <-chan os.Signal // see [ForwardedSignals]
+}
+
+// ServeIfAgent returns at once, unless a launcher started this process as its
+// agent. Then it serves, and exits.
+func ServeIfAgent() {
+	if len(os.Args) < 2 || os.Args[1] != wire.AgentArg {
+		return
+	}
+	if err := agent.Main(os.Args[2:]); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+// Run runs the job, and returns when none of its processes is left. The error is
+// a [*RankError] if a rank failed, and names the host if one did.
+//
+// When ctx is done, the ranks get SIGTERM, or the signal of an [Interrupted]
+// cause, and are killed if they outstay their grace. Run then returns ctx's
+// cause, unless every rank still exited with status 0.
+func Run(ctx context.Context, job Job) error {
+	r, err := newRun(job)
+	if err != nil {
+		return err
+	}
+	return r.run(ctx)
+}
+
+func newRun(job Job) (*run, error) {
+	if len(job.Args) == 0 || len(job.Shares) == 0 {
+		return nil, errors.New("a job needs a program and at least one rank")
+	}
+	job.LostAfter = cmp.Or(job.LostAfter, jobenv.DefaultLostAfter)
+	self, err := os.Executable()
+	if err != nil {
+		return nil, fmt.Errorf("cannot find the running binary: %w", err)
+	}
+	for _, path := range job.Binaries {
+		if _, err := os.Stat(path); err != nil {
+			return nil, fmt.Errorf("--binary: %w", err)
+		}
+	}
+	env, err := forwardedEnv(os.Environ(), job.Env)
+	if err != nil {
+		return nil, err
+	}
+	dir, _ := os.Getwd() // if it has been deleted, ranks start where their agent does
+	last := job.Shares[len(job.Shares)-1]
+	r := &run{job: job, self: self, plan: wire.Plan{
+		Size:      last.First + last.Count,
+		Secret:    rand.Text(),
+		Args:      job.Args,
+		Env:       env,
+		Dir:       dir,
+		LostAfter: job.LostAfter,
+	}}
+	r.program, r.plan.Program = locate(job.Args[0], self)
+	r.rank0Env = without(job.Rank0Env, env)
+	r.plan.OneHost = true
+	isLocal := localNames()
+	for _, share := range job.Shares {
+		h := &host{run: r, share: share, local: isLocal(share.Host), silence: wire.NewWatch(job.LostAfter)}
+		r.hosts = append(r.hosts, h)
+		r.plan.OneHost = r.plan.OneHost && (h.local || len(job.Shares) == 1)
+	}
+	return r, nil
+}
+
+// locate decides whose file a remote host runs, and finds ours. A relative path
+// is the user's own work, of which a host's copy may be stale. Other names are
+// usually installed software, which seldom survives being copied.
+func locate(name, self string) (ours string, source wire.Source) {
+	ours, err := exec.LookPath(name)
+	switch {
+	case name == Self || err == nil && sameFile(ours, self):
+		return self, wire.FromAgent
+	case err != nil:
+		return "", wire.FromHost
+	case strings.Contains(name, "/") && !filepath.IsAbs(name):
+		return ours, wire.FromLauncher
+	}
+	return ours, wire.FromHostOrLauncher
+}
+
+// IsSelf reports whether a program's name means the running binary.
+func IsSelf(name string) bool {
+	self, _ := os.Executable() // no file is the same as ""
+	_, source := locate(name, self)
+	return source == wire.FromAgent
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}

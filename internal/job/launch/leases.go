@@ -1,0 +1,47 @@
+package launch
+
+import (
+	"time"
+
+	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/tether"
+	"github.com/goclust/goclust/internal/sys/keys"
+)
+
+// whileRenewed grants a request, and returns when the rank no longer renews it.
+func whileRenewed(stream wire.Stream, renewed func()) {
+	for err := tether.Write(stream, tether.Reply{}); err == nil; {
+		renewed()
+		var request tether.Request
+		err = tether.Read(stream.Within(tether.Lease), &request)
+		if !request.Keys && !request.Linger {
+			return
+		}
+	}
+}
+
+// passKeys gives rank 0 every key, Ctrl-C included. If the rank freezes, the
+// terminal is ours again.
+func (s *stdio) passKeys(stream wire.Stream) {
+	if !s.terminal[0] || !s.grabbed.CompareAndSwap(false, true) {
+		return
+	}
+	defer s.grabbed.Store(false)
+	if release, err := keys.Grab(int(s.files[0].Fd())); err == nil {
+		defer release()
+		whileRenewed(stream, func() {})
+	}
+}
+
+// linger puts off killing the ranks, for as long as one of them asks.
+func (r *run) linger(stream wire.Stream) {
+	whileRenewed(stream, func() { r.lingerUntil.Store(new(time.Now().Add(tether.Lease))) })
+}
+
+// lingering returns how much longer the ranks are to be spared, if at all.
+func (r *run) lingering() time.Duration {
+	if until := r.lingerUntil.Load(); until != nil {
+		return time.Until(*until)
+	}
+	return 0
+}

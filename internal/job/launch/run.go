@@ -1,0 +1,272 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/goclust/goclust/internal/job/launch/internal/bootstrap"
+	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/tether"
+)
+
+const (
+	// graceTime lets ranks report another's failure, or answer an interruption.
+	graceTime = 2 * time.Second
+	// termTime separates SIGTERM from SIGKILL once the grace is over.
+	termTime = time.Second
+	// suspicionTime is how long after a fault a failure is still put down to it.
+	suspicionTime = 2 * graceTime
+	// noticeTime is how long a start may take before the user is told why.
+	noticeTime = 3 * time.Second
+)
+
+// run is one launch of a job. Hosts have a goroutine each, and send events to the
+// one that decides.
+type run struct {
+	job      Job
+	plan     wire.Plan // what all hosts share
+	rank0Env []string
+	self     string // the path of the running binary
+	program  string // the path of the job's program here, if it is here
+	shelf    bootstrap.Shelf
+	stdio    *stdio
+	caller   *Caller // nil unless this process is rank 0
+
+	hosts   []*host
+	events  chan event
+	tasks   sync.WaitGroup
+	verdict verdict
+
+	holds       chan hold
+	suspects    chan int
+	lingerUntil atomic.Pointer[time.Time]
+	relayNotice sync.Once
+	heartbeats  atomic.Bool // the ranks use the library, and so notice a loss themselves
+
+	whole    context.Context // ends once firstEnd is set
+	breakUp  func()
+	firstEnd tether.End
+}
+
+// event is a host's report, or with ended its last word.
+type event struct {
+	host   *host
+	report wire.Report
+	ended  bool
+	err    error
+}
+
+func (r *run) run(ctx context.Context) error {
+	defer r.shelf.Close()
+	r.stdio = newStdio(r.job, &r.plan)
+	defer r.stdio.abandonAfter(ctx, graceTime+termTime, r.lingering)()
+	r.events, r.holds, r.suspects = make(chan event), make(chan hold), make(chan int)
+	r.whole, r.breakUp = context.WithCancel(context.Background())
+	defer r.breakUp()
+
+	// Hosts outlive ctx by the time that their ranks take to end.
+	hostCtx, disconnect := context.WithCancel(context.WithoutCancel(ctx))
+	defer disconnect()
+	for _, h := range r.hosts {
+		r.tasks.Go(func() { r.events <- event{host: h, err: h.serve(hostCtx), ended: true} })
+	}
+	if addr, ok := r.awaitReady(ctx); ok {
+		if r.caller != nil {
+			addr = r.caller.Addr
+			close(r.caller.started)
+		}
+		r.broadcast(wire.Order{Start: addr})
+		r.tasks.Go(func() { r.stdio.feed(hostCtx, r.hosts[0].session.Stdin) })
+		r.serveStatus(hostCtx)
+		r.supervise(ctx)
+	}
+	disconnect()
+	for r.active() {
+		e := <-r.events
+		e.host.ended = e.ended
+	}
+	r.tasks.Wait()
+
+	err := r.verdict.result(r.plan.Size)
+	return cmp.Or(err, r.stdio.flush(err != nil))
+}
+
+func (r *run) active() bool {
+	return slices.ContainsFunc(r.hosts, func(h *host) bool { return !h.ended })
+}
+
+// awaitReady waits until every host can start its ranks, so that a job starts
+// everywhere or nowhere. It returns rank 0's addresses.
+func (r *run) awaitReady(ctx context.Context) (addr string, ok bool) {
+	notice := time.NewTimer(noticeTime)
+	defer notice.Stop()
+	for waiting := len(r.hosts); waiting > 0 && !r.verdict.failed(); {
+		select {
+		case <-ctx.Done():
+			r.verdict.fail(context.Cause(ctx))
+		case e := <-r.events:
+			if r.record(e); e.report.Ready {
+				waiting--
+				addr, e.host.socket = addr+e.report.Addr, e.report.Socket
+			}
+		case <-notice.C:
+			r.noteCopying()
+		}
+	}
+	return addr, !r.verdict.failed()
+}
+
+// noteCopying explains a slow start, if programs on their way are the cause.
+func (r *run) noteCopying() {
+	var names []string
+	for _, h := range r.hosts {
+		if h.copying.Load() {
+			names = append(names, h.share.Host.Name)
+		}
+	}
+	switch len(names) {
+	case 0:
+	case 1:
+		r.stdio.notice("copying programs to %s, where they stay cached", names[0])
+	default:
+		r.stdio.notice("copying programs to %d hosts, where they stay cached", len(names))
+	}
+}
+
+// supervise returns when every host has ended. After a failure it sees to that.
+func (r *run) supervise(ctx context.Context) {
+	var (
+		interrupt        = ctx.Done()
+		deadline, acquit <-chan time.Time
+		grace            = graceTime
+		holders          int
+		left             <-chan wire.Exit
+	)
+	if r.caller != nil {
+		left = r.caller.left
+	}
+	end := func(sig syscall.Signal, patience time.Duration) {
+		r.verdict.ending = true
+		r.signal(sig)
+		deadline = time.After(patience)
+	}
+	for r.active() {
+		select {
+		case e := <-r.events:
+			if r.record(e); errors.Is(e.err, errSilent) && r.heartbeats.Load() {
+				// The ranks' own heartbeats may take this much longer to miss that host.
+				grace = graceTime + r.job.LostAfter/4
+			}
+		case rank := <-r.suspects:
+			r.accuse(rank)
+			if r.verdict.suspect == nil {
+				r.verdict.suspect, acquit = &rank, time.After(suspicionTime)
+			}
+		case <-acquit:
+			if !r.verdict.failed() {
+				r.verdict.suspect = nil
+			}
+		case exit := <-left:
+			r.verdict.exit(r.caller.Host, exit)
+			r.broadcast(wire.Order{CallerLeft: true})
+		case h := <-r.holds:
+			if holders += h.change; !r.verdict.ending {
+				r.dismiss(h.lost)
+			}
+		case err := <-r.stdio.failed:
+			r.verdict.fail(err)
+		case sig := <-r.job.Signals:
+			r.forward(sig)
+		case <-interrupt:
+			interrupt = nil
+			cause, sig := context.Cause(ctx), syscall.SIGTERM
+			if interrupted, ok := errors.AsType[*Interrupted](cause); ok {
+				sig = interrupted.Signal
+			}
+			r.verdict.interrupt(cause)
+			end(sig, graceTime)
+		case <-deadline:
+			switch spared := r.lingering(); {
+			case !r.verdict.ending:
+				end(syscall.SIGTERM, termTime)
+			case spared > 0:
+				deadline = time.After(spared)
+			default:
+				r.signal(syscall.SIGKILL)
+			}
+		}
+		switch {
+		case r.verdict.ending:
+		case !r.verdict.failed() || holders > 0:
+			deadline = nil
+		case deadline == nil:
+			deadline = time.After(grace)
+		}
+	}
+}
+
+func (r *run) record(e event) {
+	name := e.host.share.Host.Name
+	switch {
+	case e.ended:
+		e.host.ended = true
+		if e.err != nil {
+			r.verdict.lose(e.host.share, e.err)
+			r.noteEnd(e.host.share.First, e.err.Error())
+		}
+	case e.report.Exit != nil:
+		r.verdict.exit(name, *e.report.Exit)
+		r.noteEnd(e.report.Exit.Rank, exitError(name, *e.report.Exit).Error())
+	case e.report.Failure != "":
+		err := fmt.Errorf("host %s: %s", name, e.report.Failure)
+		r.verdict.fail(err)
+		r.noteEnd(e.host.share.First, err.Error())
+	}
+}
+
+func (r *run) forward(received os.Signal) {
+	switch sig, _ := received.(syscall.Signal); sig {
+	case syscall.SIGTSTP:
+		r.signal(syscall.SIGSTOP)
+		_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
+	case syscall.SIGWINCH:
+		window := r.stdio.window()
+		r.broadcast(wire.Order{Window: &window, Signal: unix.SignalName(sig)})
+	default:
+		r.signal(sig)
+	}
+}
+
+func (r *run) signal(sig syscall.Signal) {
+	r.broadcast(wire.Order{Signal: unix.SignalName(sig)})
+}
+
+// broadcast sends an order to every host. It waits only a moment for one whose
+// connection is stuck, and whose heartbeats will decide its fate.
+func (r *run) broadcast(order wire.Order) {
+	sent := make(chan struct{}, len(r.hosts))
+	for _, h := range r.hosts {
+		r.tasks.Go(func() {
+			h.session.Send(order)
+			sent <- struct{}{}
+		})
+	}
+	stuck := time.After(500 * time.Millisecond)
+	for range r.hosts {
+		select {
+		case <-sent:
+		case <-stuck:
+			return
+		}
+	}
+}

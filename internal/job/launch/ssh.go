@@ -1,0 +1,107 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/netip"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/goclust/goclust/internal/job/hostfile"
+	"github.com/goclust/goclust/internal/link/bind"
+)
+
+// sshCommand uses the system's ssh, so that the user's keys, jump hosts and
+// checks of host keys all apply.
+func sshCommand(h hostfile.Host, connectTimeout time.Duration, command string) []string {
+	argv := []string{
+		"ssh", "-T", // a terminal would alter the bytes
+		"-o", "BatchMode=yes",
+		"-o", fmt.Sprintf("ConnectTimeout=%.0f", math.Ceil(connectTimeout.Seconds())),
+		// These undo settings meant for the user's own logins.
+		"-o", "ClearAllForwardings=yes",
+		"-o", "RemoteCommand=none",
+	}
+	return append(append(argv, destination(h)...), command)
+}
+
+// destination relies on package hostfile, which admits no name that ssh could
+// take for an option.
+func destination(h hostfile.Host) []string {
+	var args []string
+	if h.Port != 0 {
+		args = append(args, "-p", strconv.Itoa(h.Port))
+	}
+	if h.User != "" {
+		return append(args, h.User+"@"+h.Name)
+	}
+	return append(args, h.Name)
+}
+
+// loginCommand is what the user would type to reach h.
+func loginCommand(h hostfile.Host) string {
+	return "ssh " + strings.Join(destination(h), " ")
+}
+
+// sshdWasBusy reports whether ssh says that a server hung up unasked, as one does
+// that has reached its MaxStartups. ssh says the same of a proxy that failed, but
+// then the proxy has spoken first.
+func sshdWasBusy(said string) bool {
+	first, _, _ := strings.Cut(said, "\n")
+	return strings.Contains(first, "_exchange_identification: ") ||
+		strings.HasPrefix(first, "Connection closed by ") || strings.HasPrefix(first, "Connection reset by ")
+}
+
+// sshCure says what to do about a login that failed with this message.
+func sshCure(h hostfile.Host, said string) string {
+	login := loginCommand(h)
+	switch {
+	case strings.Contains(said, "IDENTIFICATION HAS CHANGED"):
+		return fmt.Sprintf(`its key has changed: find out why, and "%s" will say how to replace it`, login)
+	case strings.Contains(said, "Host key verification failed"):
+		return fmt.Sprintf(`run "%s" once to check and trust its key`, login)
+	case strings.Contains(said, "Permission denied ("):
+		return fmt.Sprintf(`goclust cannot ask for passwords, so run "ssh-copy-id %s", or ssh-add`, strings.Join(destination(h), " "))
+	case sshdWasBusy(said):
+		return fmt.Sprintf(`check that "%s true" works, and if so raise MaxStartups on the host or its jump host`, login)
+	case strings.Contains(said, "Could not resolve"):
+		return "check the name, or use the host's address"
+	}
+	return fmt.Sprintf(`check that the host is up and that "%s true" works`, login)
+}
+
+// Usable returns the hosts of a list, less this machine if slots=0 bars it under another name.
+func Usable(list hostfile.List) ([]hostfile.Host, error) {
+	isLocal := localNames()
+	if !slices.ContainsFunc(list.Excluded, isLocal) {
+		return list.Hosts, nil
+	}
+	hosts := slices.DeleteFunc(slices.Clone(list.Hosts), isLocal)
+	if len(hosts) == 0 {
+		return nil, errors.New("every host is this machine, which has slots=0; give it a slot, or name another")
+	}
+	return hosts, nil
+}
+
+// localNames returns a test of whether a host is plainly this machine, which then
+// needs no ssh. It asks no resolver, since a name may be an alias of ssh's.
+func localNames() func(hostfile.Host) bool {
+	full, _ := os.Hostname()
+	short, _, _ := strings.Cut(full, ".")
+	ownAddrs := sync.OnceValue(bind.OwnAddrs)
+	return func(h hostfile.Host) bool {
+		if h.User != "" || h.Port != 0 {
+			return false
+		}
+		ip, err := netip.ParseAddr(h.Name)
+		if err != nil {
+			return strings.EqualFold(h.Name, "localhost") || strings.EqualFold(h.Name, full) || strings.EqualFold(h.Name, short)
+		}
+		return ip.IsLoopback() || slices.Contains(ownAddrs(), ip)
+	}
+}

@@ -1,0 +1,224 @@
+// Package scheduler reads a process's place in a job from the variables of
+// whichever launcher started it. Launchers nest, so the innermost wins, and every
+// value comes from that one.
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/goclust/goclust/internal/job/hostfile"
+	"github.com/goclust/goclust/internal/job/jobenv"
+)
+
+// Launcher is what started a rank, by the name that messages use.
+type Launcher string
+
+// The launchers.
+const (
+	None       Launcher = ""
+	Goclust    Launcher = "goclust launch"
+	ByHand     Launcher = "hand"
+	Torchrun   Launcher = "torchrun"
+	OpenMPI    Launcher = "mpirun"
+	PMI        Launcher = "PMI"
+	PALS       Launcher = "PALS"
+	Slurm      Launcher = "srun"
+	Kubernetes Launcher = "Kubernetes"
+)
+
+// Place is what a launcher tells a rank.
+type Place struct {
+	Launcher   Launcher
+	Rank, Size int
+	LocalRank  int  // 0 where it is not known
+	OneHost    bool // all ranks are known to be on this host
+
+	Job   string // tells this job from the user's others, and is no secret
+	Host  string // where rank 0 probably is
+	Port  int    // a port there that is free for it, or with Store the store's
+	Store bool   // torchrun's key-value store is at Host and Port
+	PMIFD int    // the socket of a PMI server, under that launcher
+
+	// Nested says that the variables of "goclust launch" are those of an outer job.
+	Nested bool
+}
+
+// SharesOutput reports whether the output of all ranks ends up in one place.
+func (p Place) SharesOutput() bool {
+	return p.Launcher != None && p.Launcher != ByHand && p.Launcher != Kubernetes
+}
+
+// Detect returns this process's place. With no launcher it is rank 0 of 1. So it
+// is as a scheduler's only task, which is often a shell to work in.
+func Detect(getenv func(string) string) (Place, error) {
+	other, otherErr := foreign(getenv)
+	launched := getenv(jobenv.Agent) != ""
+	other.Nested = launched && other.Launcher != None && other.describe() != getenv(jobenv.Outer)
+	sizeAlone := other.Launcher == None && getenv(jobenv.Size) != ""
+	if !other.Nested && (getenv(jobenv.Rank) != "" || sizeAlone) {
+		r := reader{getenv: getenv}
+		p := r.place(ByHand, jobenv.Rank, jobenv.Size, jobenv.LocalRank, "")
+		if getenv(jobenv.Host) != "" && launched {
+			p.Launcher = Goclust
+		}
+		return p, r.err
+	}
+	if otherErr == nil && other.Size == 1 && !other.Nested {
+		return Place{Size: 1}, nil
+	}
+	return other, otherErr
+}
+
+// Outer returns the value of [jobenv.Outer] for ranks started from here.
+func Outer(getenv func(string) string) string {
+	p, _ := foreign(getenv)
+	return p.describe()
+}
+
+func (p Place) describe() string {
+	if p.Launcher == None {
+		return ""
+	}
+	return fmt.Sprintf("%s %d/%d %s", p.Launcher, p.Rank, p.Size, p.Job)
+}
+
+// foreign looks for the launchers of others, those that run inside the rest first.
+func foreign(getenv func(string) string) (Place, error) {
+	r := reader{getenv: getenv}
+	p := Place{Size: 1}
+	switch {
+	case r.has("RANK", "WORLD_SIZE"):
+		p = r.torchrun()
+	case r.has("OMPI_COMM_WORLD_RANK"):
+		p = r.openMPI()
+	case r.has("PMI_RANK", "PMI_FD"):
+		p = r.pmi()
+	case r.has("PALS_RANKID") && !r.slurmActsAsPALS():
+		p = r.pals()
+	case r.has("SLURM_STEP_NUM_TASKS"): // a batch script has SLURM_PROCID too, and runs alone
+		p = r.slurm()
+	case r.has("JOB_COMPLETION_INDEX", jobenv.Size): // without a size, the pods work apart
+		p = r.place(Kubernetes, "JOB_COMPLETION_INDEX", jobenv.Size, "", "")
+	}
+	return p, r.err
+}
+
+// reader keeps the first fault that it finds.
+type reader struct {
+	getenv func(string) string
+	err    error
+}
+
+func (r *reader) has(names ...string) bool {
+	for _, name := range names {
+		if r.getenv(name) == "" {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *reader) failf(format string, args ...any) {
+	r.err = cmp.Or(r.err, fmt.Errorf(format, args...))
+}
+
+// place reads the variables of these names. The last two may be unset.
+func (r *reader) place(launcher Launcher, rank, size, localRank, localSize string) Place {
+	p := Place{Launcher: launcher}
+	var rankErr, sizeErr error
+	p.Rank, rankErr = strconv.Atoi(r.getenv(rank))
+	p.Size, sizeErr = strconv.Atoi(r.getenv(size))
+	switch {
+	case rankErr != nil || sizeErr != nil:
+		r.failf("%s is %q and %s is %q; set both to whole numbers, or neither", rank, r.getenv(rank), size, r.getenv(size))
+	case p.Size < 1 || p.Size > hostfile.MaxRanks:
+		r.failf("a job cannot have %d ranks; set %s from 1 to %d", p.Size, size, hostfile.MaxRanks)
+	case p.Rank < 0 || p.Rank >= p.Size:
+		r.failf("a job of %d has no rank %d; set %s from 0 to %d", p.Size, p.Rank, rank, p.Size-1)
+	}
+	p.LocalRank, _ = strconv.Atoi(r.getenv(localRank))
+	p.OneHost = r.getenv(localSize) == r.getenv(size)
+	return p
+}
+
+func (r *reader) number(name string, least, most int) int {
+	n, err := strconv.Atoi(r.getenv(name))
+	if err != nil || n < least || n > most {
+		r.failf("%s is %q; it must be a number from %d to %d", name, r.getenv(name), least, most)
+	}
+	return n
+}
+
+func (r *reader) torchrun() Place {
+	p := r.place(Torchrun, "RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")
+	if r.has("MASTER_ADDR", "MASTER_PORT") {
+		p.Host, p.Port = strings.Trim(r.getenv("MASTER_ADDR"), "[]"), r.number("MASTER_PORT", 1, 65535)
+		p.Store = r.getenv("TORCHELASTIC_USE_AGENT_STORE") == "True"
+	}
+	return p
+}
+
+func (r *reader) openMPI() Place {
+	p := r.place(OpenMPI, "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE")
+	p.Job = r.getenv("PMIX_NAMESPACE")
+	// Version 5 names a job prterun-HOST-PID@N, and starts rank 0 on that host
+	// if it is the first in the list.
+	if rest, ok := strings.CutPrefix(p.Job, "prterun-"); ok {
+		p.Host = rest[:max(0, strings.LastIndexByte(rest, '-'))]
+	}
+	return p
+}
+
+func (r *reader) pmi() Place {
+	p := r.place(PMI, "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS")
+	p.PMIFD = r.number("PMI_FD", 0, 1<<30)
+	if !r.has("MPI_LOCALRANKID") { // srun serves PMI, and not MPICH's mpiexec
+		p.LocalRank, _ = strconv.Atoi(r.getenv("SLURM_LOCALID"))
+		p.OneHost = r.getenv("SLURM_STEP_NUM_NODES") == "1"
+	}
+	return p
+}
+
+// slurmActsAsPALS reports whether the variables of PALS come from Slurm's
+// cray_shasta plugin, whose id is JOB.STEP where that of PALS is a UUID.
+func (r *reader) slurmActsAsPALS() bool {
+	job, step, _ := strings.Cut(r.getenv("PALS_APID"), ".")
+	_, jobErr := strconv.ParseUint(job, 10, 32)
+	_, stepErr := strconv.ParseUint(step, 10, 32)
+	return jobErr == nil && stepErr == nil && r.has("SLURM_JOB_ID")
+}
+
+func (r *reader) pals() Place {
+	size := "PMI_SIZE"
+	if !r.has(size) {
+		size = jobenv.Size
+	}
+	if !r.has(size) {
+		r.failf("PALS does not tell ranks how many they are; set %s to the number given to mpiexec -n", size)
+	}
+	p := r.place(PALS, "PALS_RANKID", size, "PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE")
+	p.Job = cmp.Or(r.getenv("PALS_APID"), r.getenv("PBS_JOBID"))
+	// Only the first node is sure to have the file.
+	if list, err := hostfile.Read(r.getenv("PBS_NODEFILE")); err == nil {
+		p.Host = list.Hosts[0].Name
+	}
+	return p
+}
+
+func (r *reader) slurm() Place {
+	p := r.place(Slurm, "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", "")
+	p.Job = r.getenv("SLURM_CLUSTER_NAME") + "/" + r.getenv("SLURM_JOB_ID") + "." + r.getenv("SLURM_STEP_ID")
+	p.OneHost = r.getenv("SLURM_STEP_NUM_NODES") == "1"
+	if nodes := r.getenv("SLURM_STEP_NODELIST"); nodes != "" {
+		list, err := hostfile.Parse([]byte(nodes))
+		if err != nil {
+			r.failf("SLURM_STEP_NODELIST: %w", err)
+			return p
+		}
+		p.Host, p.OneHost = list.Hosts[0].Name, len(list.Hosts) == 1
+	}
+	return p
+}

@@ -1,0 +1,198 @@
+// Package status lets a user ask their own jobs on this machine what they wait
+// for. Every rank listens on a Unix socket, as does a launcher whose ranks are
+// all elsewhere. Both ends have the kernel vouch for the other's user, so the
+// job's secret plays no part.
+package status
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/goclust/goclust/internal/link/handshake"
+	"github.com/goclust/goclust/internal/messaging/stall"
+)
+
+// Job is a running job's account of itself.
+type Job struct {
+	ID      string    `json:"id"`
+	Program string    `json:"program,omitempty"`
+	PID     int       `json:"pid,omitempty"`  // of the rank that answered
+	Host    string    `json:"host,omitempty"` // of that rank, if it is not this machine
+	Size    int       `json:"size,omitempty"`
+	Started time.Time `json:"started,omitzero"`
+	stall.Report
+}
+
+// version is the byte with which each end opens.
+const version = 1
+
+// prefix begins the name of each of this user's sockets. A job's ID and a
+// random text follow.
+func prefix() string { return fmt.Sprintf("goclust-status-%d-", os.Geteuid()) }
+
+// Serve answers for a job of size ranks until ctx ends. The function that it
+// returns waits for that.
+func Serve(ctx context.Context, job uint64, size int, report func(context.Context) stall.Report) (wait func(), err error) {
+	self := Job{ID: fmt.Sprintf("%08x", job>>32), Program: filepath.Base(os.Args[0]), PID: os.Getpid(), Size: size, Started: time.Now()}
+	return listen(ctx, self.ID, func() Job {
+		answer := self
+		answer.Report = report(ctx)
+		return answer
+	})
+}
+
+// relayMark begins what stands for the job's ID in the name of a launcher's socket.
+const relayMark = "at"
+
+// Relay is Serve for a launcher, which must ask its job each time. If no rank
+// answers, ask returns the zero Job.
+func Relay(ctx context.Context, ask func() Job) (wait func(), err error) {
+	return listen(ctx, relayMark+strconv.Itoa(os.Getpid()), ask)
+}
+
+func listen(ctx context.Context, id string, answer func() Job) (wait func(), err error) {
+	l, err := new(net.ListenConfig).Listen(ctx, "unix", address(prefix()+id+"-"+rand.Text()[:8]))
+	if err != nil {
+		return nil, err
+	}
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		<-ctx.Done()
+		l.Close()
+	})
+	wg.Go(func() {
+		handshake.Serve(l, func(conn net.Conn) {
+			defer conn.Close()
+			_ = handshake.Guard(ctx, conn, func() error { // the asker reports what goes wrong
+				if err := greet(conn); err != nil {
+					return err
+				}
+				// An asker greets several ranks, and only one must survey the job.
+				if _, err := io.ReadFull(conn, make([]byte, 1)); err != nil {
+					return err
+				}
+				return json.NewEncoder(conn).Encode(answer())
+			})
+		})
+	})
+	return wg.Wait, nil
+}
+
+var (
+	errStranger = errors.New("another user is at the other end")
+	errVersion  = errors.New("it runs another version of goclust; ask with that version")
+)
+
+func greet(conn net.Conn) error {
+	raw, err := conn.(*net.UnixConn).SyscallConn()
+	if err != nil {
+		return err
+	}
+	user := -1
+	if err := raw.Control(func(fd uintptr) { user = peerUser(int(fd)) }); err != nil || user != os.Geteuid() {
+		return errStranger
+	}
+	word := []byte{version}
+	if _, err := conn.Write(word); err != nil {
+		return err
+	}
+	if _, err := io.ReadFull(conn, word); err != nil {
+		return err
+	}
+	if word[0] != version {
+		return errVersion
+	}
+	return nil
+}
+
+// Find returns this user's jobs that have a rank or their launcher on this
+// machine, oldest first.
+func Find(ctx context.Context) ([]Job, error) { return find(ctx, true) }
+
+// FindHere is Find without the launchers, for one who answers a launcher.
+func FindHere(ctx context.Context) ([]Job, error) { return find(ctx, false) }
+
+func find(ctx context.Context, launchers bool) ([]Job, error) {
+	names, err := sockets()
+	if err != nil {
+		return nil, fmt.Errorf("cannot list this machine's sockets: %w", err)
+	}
+	byJob := make(map[string][]string)
+	for _, name := range names {
+		if rest, ours := strings.CutPrefix(name, prefix()); ours && (launchers || !strings.HasPrefix(rest, relayMark)) {
+			id, _, _ := strings.Cut(rest, "-")
+			byJob[id] = append(byJob[id], address(name))
+		}
+	}
+	ids := slices.Sorted(maps.Keys(byJob))
+	jobs := make([]Job, len(ids))
+	var wg sync.WaitGroup
+	for i, id := range ids {
+		wg.Go(func() { jobs[i] = ask(ctx, id, byJob[id]) })
+	}
+	wg.Wait()
+	// A host that is reached by ssh may be this machine, and its job then found twice.
+	seen := map[string]bool{"": true}
+	jobs = slices.DeleteFunc(jobs, func(j Job) bool {
+		twice := seen[j.ID]
+		seen[j.ID] = true
+		return twice
+	})
+	slices.SortStableFunc(jobs, func(a, b Job) int { return a.Started.Compare(b.Started) })
+	return jobs, ctx.Err()
+}
+
+// greetTime is how long a job's ranks have to show that one of them runs.
+const greetTime = 3 * time.Second
+
+// ask returns the zero Job if the job has ended, or is another user's.
+func ask(ctx context.Context, id string, addrs []string) Job {
+	greeting, cancel := context.WithTimeout(ctx, greetTime)
+	defer cancel()
+	var trouble atomic.Value // of a job that is there
+	conn, err := handshake.Race(greeting, addrs, func(ctx context.Context, addr string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, "unix", addr)
+		if err != nil {
+			sweep(addr, err)
+			return nil, err
+		}
+		err = handshake.Guard(ctx, conn, func() error { return greet(conn) })
+		if errors.Is(err, errVersion) {
+			trouble.Store(err.Error())
+		} else if err != nil && greeting.Err() != nil {
+			trouble.Store("none of its processes on this machine answers; they are suspended, frozen or short of memory")
+		}
+		return conn, err
+	})
+	if err != nil {
+		if text, ok := trouble.Load().(string); ok {
+			return Job{ID: id, Report: stall.Report{Verdict: text}}
+		}
+		return Job{}
+	}
+	defer conn.Close()
+	var job Job
+	if handshake.Guard(ctx, conn, func() error {
+		if _, err := conn.Write([]byte{version}); err != nil {
+			return err
+		}
+		return json.NewDecoder(conn).Decode(&job)
+	}) != nil {
+		return Job{}
+	}
+	return job
+}

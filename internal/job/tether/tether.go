@@ -1,0 +1,176 @@
+// Package tether is a rank's line to the launcher that started it, through a
+// Unix socket of its host's agent. A rank uses it to reach a host that a
+// firewall hides, to learn that another will never join, to say where a failure
+// began, and to say that it means to survive another's loss.
+package tether
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/goclust/goclust/internal/job/jobenv"
+	"github.com/goclust/goclust/internal/job/scheduler"
+	"github.com/goclust/goclust/internal/link/handshake"
+)
+
+// Line leads to the launcher. A rank that has none holds a nil *Line.
+type Line struct {
+	Socket string // the agent's
+	Secret string // the job's
+}
+
+// Inherited returns the Line of a process in that place, or nil unless goclust started it.
+func Inherited(place scheduler.Place) *Line {
+	if place.Launcher != scheduler.Goclust {
+		return nil
+	}
+	return &Line{Socket: os.Getenv(jobenv.Agent), Secret: os.Getenv(jobenv.Secret)}
+}
+
+// Dial returns a stream to addr as dialled on the host of peer, a rank of the
+// job. ctx bounds only the opening.
+func (l *Line) Dial(ctx context.Context, peer int, addr string) (net.Conn, error) {
+	return l.open(ctx, Request{Peer: peer, Addr: addr})
+}
+
+const (
+	// answerTime bounds a wait for the launcher, which may itself be what was lost.
+	answerTime = 2 * time.Second
+	// Lease is how long a hold lasts unless it is renewed, so that a rank that
+	// freezes cannot keep a failed job alive.
+	Lease = 3 * time.Second
+)
+
+// Hold keeps the launcher from ending the job over a failure, until release is
+// called or this process ends or freezes. Pass release the ranks of the job that
+// the survivors go on without, or none if they cannot go on. The launcher ends
+// those ranks and forgives them. On a nil Line, neither does anything.
+func (l *Line) Hold(ctx context.Context) (release func(lost []int)) {
+	return l.lease(ctx, Request{Hold: true})
+}
+
+// Keys has the launcher pass on each key of its terminal as it is pressed, even
+// Ctrl-C. Like the next, it lasts as a Hold does.
+func (l *Line) Keys(ctx context.Context) (release func()) {
+	end := l.lease(ctx, Request{Keys: true})
+	return func() { end(nil) }
+}
+
+// Linger keeps the launcher from killing ranks that it has signalled to end.
+func (l *Line) Linger(ctx context.Context) (release func()) {
+	end := l.lease(ctx, Request{Linger: true})
+	return func() { end(nil) }
+}
+
+func (l *Line) lease(ctx context.Context, request Request) (release func(lost []int)) {
+	if l == nil {
+		return func([]int) {}
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	conn, err := l.open(ctx, request)
+	if err != nil {
+		return func([]int) {} // a launcher that is gone has no grace to hold off
+	}
+	released := make(chan struct{})
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
+		for {
+			select {
+			case <-time.After(Lease / 8):
+				_ = Write(conn, request) // a failure ends the hold, as it should
+			case <-released:
+				return
+			}
+		}
+	})
+	return func(lost []int) {
+		defer conn.Close()
+		_ = conn.SetDeadline(time.Now().Add(answerTime))
+		close(released)
+		renewing.Wait()
+		// The answer shows that the launcher knew before this rank could exit.
+		_ = ask(conn, Request{Lost: lost})
+	}
+}
+
+// AwaitEnd returns the first rank of the job to end, which may have done so
+// already. It returns nil if ctx ends first, or if there is no launcher to ask.
+//
+// The question is put even if ctx has ended, since it also tells the launcher
+// that these ranks have heartbeats of their own.
+func (l *Line) AwaitEnd(ctx context.Context) *End {
+	opening, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerTime)
+	defer cancel()
+	conn, err := l.open(opening, Request{Watch: true})
+	if err != nil {
+		return nil
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	end := &End{Text: "the launcher or its agent ended"}
+	if Read(conn, end) != nil && ctx.Err() != nil {
+		return nil
+	}
+	return end
+}
+
+// Suspect tells the launcher that a failure began with rank. Those that follow
+// it often exit sooner, and would otherwise decide the job's status.
+func (l *Line) Suspect(ctx context.Context, rank int) {
+	if conn, err := l.open(ctx, Request{Suspect: &rank}); err == nil {
+		conn.Close()
+	}
+}
+
+func (l *Line) open(ctx context.Context, request Request) (net.Conn, error) {
+	limit := handshake.Timeout
+	if deadline, ok := ctx.Deadline(); ok { // the answer crosses the network, and may have to outlast an outage
+		limit = max(limit, time.Until(deadline))
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", l.Socket)
+	if err == nil {
+		err = handshake.GuardFor(ctx, conn, limit, func() error {
+			if err := identity(l.Secret).Client(conn, 0); err != nil {
+				return err
+			}
+			return ask(conn, request)
+		})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("through the launcher: %w", err)
+	}
+	return conn, nil
+}
+
+func ask(conn net.Conn, request Request) error {
+	var reply Reply
+	if err := Write(conn, request); err != nil {
+		return err
+	}
+	if err := Read(conn, &reply); err != nil {
+		return err
+	}
+	if reply.Failure != "" {
+		return errors.New(reply.Failure)
+	}
+	return nil
+}
+
+// Admit is the agent's half of the greeting. It closes conn if that fails.
+func Admit(ctx context.Context, conn net.Conn, secret string) error {
+	return handshake.Guard(ctx, conn, func() error {
+		_, err := identity(secret).Server(conn)
+		return err
+	})
+}
+
+// identity has a secret of its own, so that no greeting here serves at a rank.
+func identity(secret string) handshake.Identity {
+	return handshake.Identity{Secret: "tether " + secret}
+}

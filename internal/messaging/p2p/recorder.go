@@ -1,0 +1,194 @@
+package p2p
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/goclust/goclust/internal/messaging/stall"
+	"github.com/goclust/goclust/internal/messaging/wire"
+)
+
+// recorder remembers a rank's last calls and its long waits. A call costs it
+// one small copy: clocks and stacks are read only for a wait that has slept
+// for probeAfter.
+type recorder struct {
+	calls  [8]recordedCall // by count
+	count  uint64
+	waits  []*longWait
+	spare  []*longWait // so that a busy host makes no garbage
+	lastID uint64
+}
+
+type recordedCall struct {
+	call    wire.Call
+	peer    int // in the job, or Any
+	sending bool
+}
+
+// longWait is a goroutine that sleeps in a call.
+type longWait struct {
+	id      uint64
+	group   *Group
+	request *Request // nil in Shrink
+	idle    bool
+	stack   []uintptr
+
+	moved int // the request's bytes when it was last looked at
+	age   stopwatch
+}
+
+type idleKey struct{}
+
+// Idle marks waits under ctx as expected.
+func Idle(ctx context.Context) context.Context { return context.WithValue(ctx, idleKey{}, true) }
+
+func (rec *recorder) note(g *Group, call *wire.Call, member int, sending bool) {
+	slot := &rec.calls[rec.count%uint64(len(rec.calls))]
+	rec.count++
+	slot.call, slot.peer, slot.sending = *call, Any, sending
+	if member != Any {
+		slot.peer = g.members[member]
+	}
+}
+
+// begin notes that the calling goroutine has waited long for r.
+func (rec *recorder) begin(ctx context.Context, r *Request) *longWait {
+	w := rec.enter(ctx, r.group)
+	w.request, w.moved, w.age.elapsed = r, r.moved, probeAfter
+	return w
+}
+
+func (rec *recorder) enter(ctx context.Context, g *Group) *longWait {
+	rec.lastID++
+	if len(rec.spare) == 0 {
+		rec.spare = append(rec.spare, &longWait{stack: make([]uintptr, 24)})
+	}
+	w := rec.spare[len(rec.spare)-1]
+	rec.spare = rec.spare[:len(rec.spare)-1]
+	w.id, w.group, w.idle, w.age = rec.lastID, g, ctx.Value(idleKey{}) != nil, stopwatch{read: time.Now()}
+	w.stack = w.stack[:runtime.Callers(2, w.stack[:cap(w.stack)])]
+	rec.waits = append(rec.waits, w)
+	return w
+}
+
+func (rec *recorder) end(w *longWait) {
+	if w != nil {
+		rec.waits = slices.DeleteFunc(rec.waits, func(other *longWait) bool { return other == w })
+		*w = longWait{stack: w.stack}
+		rec.spare = append(rec.spare, w)
+	}
+}
+
+// EnterShrink records that the calling goroutine waits for every member of g to
+// call Shrink, until it calls leave.
+func (g *Group) EnterShrink(ctx context.Context) (leave func()) {
+	e := g.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	g.shrinking = true
+	w := e.recorder.enter(ctx, g)
+	return func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.recorder.end(w)
+	}
+}
+
+// Waits returns the calls that have slept for a while. The caller looks at
+// least every period, and a longer gap counts as time spent suspended.
+func (e *Engine) Waits(period time.Duration) []stall.Wait {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.recorder.describeWaits(period)
+}
+
+func (rec *recorder) describeWaits(period time.Duration) (waits []stall.Wait) {
+	for _, w := range rec.waits {
+		wait := stall.Wait{ID: w.id, Group: w.group.id, Idle: w.idle, Call: "Shrink", Seq: stall.ShrinkSeq, Peer: stall.AnyPeer}
+		if r := w.request; r != nil {
+			if r.done {
+				continue
+			}
+			if r.moved != w.moved {
+				w.moved, w.age = r.moved, stopwatch{} // slow, but not stalled
+			}
+			wait.Call, wait.Seq, wait.Matched = r.operation(), r.call.Seq, r.matched || r.moved > 0
+			if r.member != Any {
+				wait.Peer = w.group.members[r.member]
+			}
+			wait.OtherTag = r.otherTag()
+		}
+		wait.Age, wait.Site = w.age.advance(2*period), callSite(w.stack)
+		waits = append(waits, wait)
+	}
+	return waits
+}
+
+// otherTag returns that of a message which r would have taken but for its tag, or "".
+func (r *Request) otherTag() string {
+	if r.sending || r.matched || r.call.Collective != wire.None {
+		return ""
+	}
+	for _, m := range r.group.messages.early.items() {
+		if r.member == Any || r.member == int(m.header.Source) {
+			return fmt.Sprint(m.header.Call.Tag)
+		}
+	}
+	return ""
+}
+
+// Snapshot returns what this rank is doing. For period, see Waits.
+func (e *Engine) Snapshot(period time.Duration) stall.Snapshot {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	rec := &e.recorder
+	s := stall.Snapshot{Waits: rec.describeWaits(period), Entered: make(map[uint64]uint64)}
+	for _, g := range e.groups {
+		if s.Entered[g.id] = g.collective.seq; g.shrinking {
+			s.Entered[g.id] = stall.ShrinkSeq
+		}
+	}
+	kept := uint64(len(rec.calls))
+	for i := max(rec.count, kept) - kept; i < rec.count; i++ {
+		s.Recent = append(s.Recent, rec.calls[i%kept].String())
+	}
+	return s
+}
+
+func (c *recordedCall) String() string {
+	name := operation(&c.call, c.sending)
+	switch {
+	case c.call.Collective != wire.None:
+		return name
+	case c.sending:
+		return fmt.Sprintf("%s to rank %d", name, c.peer)
+	case c.peer == Any:
+		return name + " from any rank"
+	}
+	return fmt.Sprintf("%s from rank %d", name, c.peer)
+}
+
+var module = strings.TrimSuffix(reflect.TypeFor[Engine]().PkgPath(), "internal/messaging/p2p")
+
+// callSite returns the first line of a stack that is outside the library.
+func callSite(stack []uintptr) string {
+	frames := runtime.CallersFrames(stack)
+	for {
+		frame, more := frames.Next()
+		inside := slices.ContainsFunc([]string{"internal/messaging/p2p.", "ranks.", "ranks/window.", "collectives."}, func(pkg string) bool {
+			return strings.HasPrefix(frame.Function, module+pkg)
+		})
+		if !inside && !strings.HasPrefix(frame.Function, "runtime.") {
+			return fmt.Sprintf("%s:%d", filepath.Join(filepath.Base(filepath.Dir(frame.File)), filepath.Base(frame.File)), frame.Line)
+		}
+		if !more {
+			return ""
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package p2p
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/goclust/goclust/internal/messaging/wire"
+)
+
+// Any matches every source, or every tag.
+const Any = -1
+
+// Status describes a message.
+type Status struct {
+	Source int
+	Tag    int32
+	Count  int
+}
+
+// Request is one send or receive.
+type Request struct {
+	group   *Group
+	call    wire.Call // for a receive, what it expects
+	member  int       // the other end's rank in the group, or Any
+	peer    *peer     // nil while member is Any
+	sending bool
+	matched bool // a receive has found its message
+	loose   bool // see background.adopt
+
+	gpu *staged // if set, the host cannot touch buf
+
+	buf   []byte
+	fold  Fold
+	grow  func(count int) []byte // makes buf once the length is known
+	limit int                    // on the bytes that a receive takes
+	moved int                    // bytes of buf so far
+	access
+
+	done   bool
+	err    error
+	status Status
+
+	// A request that blocks its caller is reused, and signalled by a send. One
+	// that a user holds may have many waiters, and is signalled by a close.
+	reusable bool
+	parked   int
+	signal   chan struct{}
+	timer    *time.Timer
+}
+
+func (e *Engine) newRequest() *Request {
+	if n := len(e.spareRequests) - 1; n >= 0 {
+		r := e.spareRequests[n]
+		e.spareRequests = e.spareRequests[:n]
+		return r
+	}
+	return &Request{reusable: true, signal: make(chan struct{}, 1), timer: stoppedTimer()}
+}
+
+func stoppedTimer() *time.Timer {
+	t := time.NewTimer(time.Hour)
+	t.Stop()
+	return t
+}
+
+func (e *Engine) recycle(r *Request) {
+	*r = Request{reusable: true, signal: r.signal, timer: r.timer}
+	e.spareRequests = append(e.spareRequests, r)
+}
+
+// finish completes r. Nothing else may still refer to it.
+func (e *Engine) finish(r *Request, err error) {
+	if r.inUse() {
+		hold(r, err)
+		return
+	}
+	if r.gpu != nil && !e.unstage(r, err) {
+		return
+	}
+	r.done, r.buf, r.fold = true, nil, Fold{}
+	if r.err == nil {
+		r.err = err
+	}
+	if r.loose {
+		e.background.loose--
+	}
+	switch {
+	case !r.reusable && r.signal != nil:
+		close(r.signal)
+	case r.parked > 0:
+		r.signal <- struct{}{}
+	}
+	if r.parked > 0 {
+		e.unpark(r.parked)
+		r.parked = 0
+	}
+}
+
+// cancel ends r because its caller's context has.
+func (e *Engine) cancel(ctx context.Context, r *Request) {
+	if r.done {
+		return
+	}
+	g := r.group
+	if r.sending || r.matched || r.call.Collective != wire.None {
+		g.revokeFor(interrupted(ctx, r.operation()))
+		return
+	}
+	posted := &g.messages.posted
+	posted.remove(slices.Index(posted.items(), r))
+	e.finish(r, Ended(ctx))
+}
+
+func (r *Request) operation() string { return operation(&r.call, r.sending) }
+
+func operation(call *wire.Call, sending bool) string {
+	switch {
+	case call.Collective != wire.None:
+		return call.String()
+	case sending:
+		return fmt.Sprintf("Send (tag %d)", call.Tag)
+	case call.Tag == Any:
+		return "Recv (any tag)"
+	default:
+		return fmt.Sprintf("Recv (tag %d)", call.Tag)
+	}
+}
+
+// Wait waits for a request that Start began, and cancels it if ctx ends first.
+func (r *Request) Wait(ctx context.Context) (Status, error) {
+	e := r.group.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.await(ctx, []*Request{r})
+	if r.sending {
+		return r.status, r.group.Explain("Send", r.err)
+	}
+	return r.status, r.group.Explain("Recv", r.err)
+}
+
+// Done returns a channel that is closed when a request that Start began is over.
+func (r *Request) Done() <-chan struct{} {
+	e := r.group.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if r.signal == nil {
+		r.signal = make(chan struct{})
+		if r.done {
+			close(r.signal)
+		} else {
+			e.handOver()
+		}
+	}
+	return r.signal
+}

@@ -1,0 +1,184 @@
+package p2p
+
+import (
+	"bytes"
+
+	"github.com/goclust/goclust/internal/messaging/wire"
+)
+
+// sender is the outgoing half of a peer.
+type sender struct {
+	credits int                 // eager bytes that the peer will still hold for us
+	waiting queue[frame]        // not begun
+	offered map[uint64]*Request // by ID, until the peer accepts
+	lent    map[uint64]func()   // by ID, to end loans of a GPU's memory
+
+	// The frame that is partly written, if unwritten is not 0.
+	current   frame
+	header    [wire.Block]byte
+	pieces    [3][]byte // what is left of its header, payload and padding
+	unwritten int
+}
+
+type frame struct {
+	header wire.Header
+	source *Request // of the payload, for Eager and Data
+}
+
+var padding [wire.Block]byte
+
+func (s *sender) backlog() bool { return s.unwritten > 0 || len(s.waiting.items()) > 0 }
+
+// cost returns the credit that an eager message takes. Even an empty one takes
+// memory to remember.
+func cost(size uint64) int { return int(size) + 256 }
+
+func (g *Group) header(kind wire.Kind, call wire.Call) wire.Header {
+	return wire.Header{Kind: kind, Group: g.id, Source: uint32(g.rank), Call: call}
+}
+
+// send starts r, which has its call.
+func (g *Group) send(r *Request, to int, buf []byte) {
+	e := g.engine
+	p := e.peer(g.members[to])
+	r.group, r.member, r.peer, r.buf, r.sending = g, to, p, buf, true
+	h := g.header(wire.Eager, r.call)
+	h.Size = uint64(len(buf))
+	if (r.gpu == nil || !e.mustOffer(r)) && len(buf) <= e.eagerLimit && cost(h.Size) <= p.out.credits {
+		p.out.credits -= cost(h.Size)
+		e.post(p, frame{h, r})
+		return
+	}
+	e.lastID++
+	h.Kind, h.ID = wire.Offer, e.lastID
+	p.out.offered[h.ID] = r
+	e.post(p, frame{header: h})
+}
+
+// onAccept starts the data of an offered message.
+func (e *Engine) onAccept(p *peer, h *wire.Header) {
+	p.out.endLoan(h.ID)
+	r := p.out.offered[h.ID]
+	if r == nil {
+		return // its group has failed
+	}
+	delete(p.out.offered, h.ID)
+	if h.Size == 0 {
+		e.finish(r, nil)
+		return
+	}
+	if r.gpu != nil {
+		e.onAcceptFromGPU(p, r, *h)
+		return
+	}
+	e.post(p, frame{wire.Header{Kind: wire.Data, ID: h.ID}, r})
+}
+
+// post queues a frame, and writes what it can at once.
+func (e *Engine) post(p *peer, f frame) {
+	p.out.waiting.push(f)
+	if !p.connecting {
+		e.connect(p)
+	}
+	e.flush(p)
+	if p.out.backlog() || p.rank == e.opts.Rank {
+		e.background.interrupt() // it is not watching for this
+	}
+}
+
+// flush writes frames until the link is full, and reports whether it wrote any.
+func (e *Engine) flush(p *peer) (moved bool) {
+	s := &p.out
+	moved = p.direct.link != nil && e.advance(p)
+	for s.backlog() && p.usable() {
+		if s.unwritten == 0 && !p.beginFrame() {
+			break
+		}
+		n, err := p.write()
+		if err != nil {
+			e.sever(p, err)
+			break
+		}
+		moved = moved || n > 0
+		if s.advance(n); s.unwritten > 0 {
+			break
+		}
+		if !e.endFrame(s) {
+			break
+		}
+	}
+	return moved
+}
+
+// beginFrame reports false if the next frame has no payload yet, or was given up.
+func (p *peer) beginFrame() (ok bool) {
+	s := &p.out
+	var payload []byte
+	if r := s.waiting.items()[0].source; r != nil && r.gpu != nil {
+		if payload, ok = r.fetch(); !ok {
+			return false
+		}
+	} else if r != nil {
+		payload = r.buf[r.moved:min(r.moved+wire.MaxPayload, len(r.buf))]
+	}
+	s.current = s.waiting.remove(0)
+	h := &s.current.header
+	h.Length, h.Credits = uint32(len(payload)), uint32(p.in.repay())
+	h.Encode(&s.header)
+	padded := wire.Padded(len(payload))
+	s.pieces = [3][]byte{s.header[:], payload, padding[:padded-len(payload)]}
+	s.unwritten = wire.Block + padded
+	return true
+}
+
+func (s *sender) advance(n int) {
+	s.unwritten -= n
+	for i, piece := range s.pieces {
+		k := min(n, len(piece))
+		s.pieces[i], n = piece[k:], n-k
+	}
+}
+
+// endFrame follows the last byte of a frame. It reports false in the middle of
+// a long message, so that the caller gets a turn to read.
+func (e *Engine) endFrame(s *sender) bool {
+	f := s.current
+	s.current.source, s.pieces = nil, [3][]byte{}
+	r := f.source
+	if r == nil {
+		return true
+	}
+	if r.moved += int(f.header.Length); r.moved < len(r.buf) {
+		s.waiting.push(f) // behind the others, so that long messages take turns
+		return false
+	}
+	e.finish(r, nil)
+	return true
+}
+
+// abandonSends fails the sends of a failed group.
+func (e *Engine) abandonSends(p *peer, g *Group) {
+	s := &p.out
+	if r := s.current.source; r != nil && r.group == g {
+		// The frame must be completed for the sake of other groups, and with its
+		// true bytes, since the peer may not know of the failure yet.
+		s.pieces[1], s.current.source = bytes.Clone(s.pieces[1]), nil
+		e.finish(r, g.err)
+	}
+	for _, f := range s.waiting.drain() {
+		if f.source == nil || f.source.group != g {
+			s.waiting.push(f)
+			continue
+		}
+		if f.header.Kind == wire.Eager {
+			s.credits += cost(f.header.Size)
+		}
+		e.finish(f.source, g.err)
+	}
+	for id, r := range s.offered {
+		if r.group == g {
+			delete(s.offered, id)
+			e.finish(r, g.err)
+		}
+	}
+}

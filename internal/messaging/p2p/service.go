@@ -1,0 +1,110 @@
+package p2p
+
+import (
+	"slices"
+
+	"github.com/goclust/goclust/internal/messaging/elem"
+)
+
+// Handler acts on a message, and may ask for one transfer to follow it. Its
+// error revokes the group. It runs with the Engine's mutex held, so it must not
+// block or call back.
+type Handler func(source int, message []byte) (next Transfer, follow bool, err error)
+
+// service answers messages on whichever goroutine does the I/O. A goroutine of
+// its own would add two hand-offs to every answer.
+type service struct {
+	group     *Group
+	handle    Handler
+	receive   Transfer
+	listening *Request   // for the next message
+	following []*Request // what handle has asked for
+}
+
+// services is what an Engine keeps for all of its groups' services.
+type services struct {
+	running []*service
+	alert   int // turns for which more messages are likely
+}
+
+// alertTurns outlasts a round trip on a slow network.
+const alertTurns = 4096
+
+// Serve has handle called for each message of bytes with a tag, until the group
+// fails. buf must hold the longest. It returns at once.
+func (g *Group) Serve(tag int32, buf []byte, handle Handler) {
+	e := g.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if g.err != nil {
+		return
+	}
+	s := &service{group: g, handle: handle, receive: Transfer{Member: Any, Tag: tag, Buf: elem.Span{Bytes: buf}}}
+	s.listening = g.startPooled(&s.receive)
+	e.services.running = append(e.services.running, s)
+	e.services.attend()
+	e.background.expectWork()
+}
+
+// attend answers the messages that have come. It must follow every read, so
+// that a receive that a Handler asks for is posted before its message is met.
+func (all *services) attend() {
+	for i := len(all.running) - 1; i >= 0; i-- {
+		s := all.running[i]
+		for s.reap(); s.listening.done && s.group.err == nil; s.reap() {
+			all.alert = alertTurns
+			if err := s.answer(); err != nil {
+				s.group.revokeFor(err)
+			}
+		}
+		if s.group.err != nil {
+			all.running = slices.Delete(all.running, i, i+1)
+		}
+	}
+}
+
+func (s *service) answer() error {
+	g, r := s.group, s.listening
+	if r.err != nil {
+		return r.err
+	}
+	next, follow, err := s.handle(r.status.Source, s.receive.Buf.Bytes[:r.status.Count])
+	if err != nil {
+		return err
+	}
+	if follow {
+		s.following = append(s.following, g.startPooled(&next))
+	}
+	g.engine.recycle(r)
+	s.listening = g.startPooled(&s.receive)
+	return nil
+}
+
+// reap recycles the transfers that have ended. One that failed revokes the
+// group, before a later answer can suggest that it worked.
+func (s *service) reap() {
+	var failure error
+	s.following = slices.DeleteFunc(s.following, func(r *Request) bool {
+		if !r.done {
+			return false
+		}
+		if r.err != nil {
+			failure = r.err
+		}
+		s.group.engine.recycle(r)
+		return true
+	})
+	if failure != nil && s.group.err == nil {
+		s.group.revokeFor(failure)
+	}
+}
+
+// expectMore reports whether a caller should look at every peer in this turn,
+// and count their traffic as a reason to stay awake.
+func (all *services) expectMore() bool {
+	if all.alert == 0 {
+		return false
+	}
+	all.alert--
+	return true
+}

@@ -1,0 +1,110 @@
+package p2p
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/wire"
+)
+
+// scriptRing shows all that has arrived at once, but wakes no one for it.
+type scriptRing struct {
+	*scriptConn
+	reserved []byte
+}
+
+func (c *scriptRing) Peek(int) ([]byte, error) {
+	return c.incoming[:len(c.incoming)&^(wire.Block-1)], nil
+}
+
+func (*scriptRing) Ready(bool) bool { return false }
+
+func (c *scriptRing) Reserve(n int) []byte {
+	c.reserved = make([]byte, n)
+	return c.reserved
+}
+
+func (c *scriptRing) Commit(n int) { c.written = append(c.written, c.reserved[:n]...) }
+
+func newRinged(t *testing.T, arrived []byte) scripted {
+	s := scripted{job: new(quietJob), conn: &scriptConn{incoming: arrived, room: 1 << 20}}
+	return s.attach(t, &scriptRing{scriptConn: s.conn})
+}
+
+func TestShortSendWritesTheUsualFramesWithinItsCredit(t *testing.T) {
+	usual, short, buf := newScripted(t, 1<<20), newRinged(t, nil), pattern(700)
+	for range testWindow / cost(700) {
+		if usual.start(true, buf); !short.SendShort(t.Context(), 1, 0, buf, elem.Uint8) {
+			t.Fatal("a send was refused")
+		}
+	}
+	if short.SendShort(t.Context(), 1, 0, buf, elem.Uint8) || !slices.Equal(short.conn.written, usual.conn.written) {
+		t.Errorf("wrote %v, want %v", short.conn.written, usual.conn.written)
+	}
+}
+
+func TestShortReceiveTakesItsMessageAndRepaysIt(t *testing.T) {
+	s, got := newRinged(t, slices.Concat(eager(pattern(1000)), eager(pattern(900)))), make([]byte, 1000)
+	for _, want := range []int{1000, 900} {
+		clear(got)
+		if n, ok := s.RecvShort(t.Context(), 1, 0, got, elem.Uint8); !ok || !slices.Equal(got[:n], pattern(want)) {
+			t.Fatalf("got %v, %v", got[:n], ok)
+		}
+	}
+	if want := encode(wire.Header{Kind: wire.Credit, Credits: uint32(cost(1000) + cost(900))}, nil); !slices.Equal(s.conn.written, want) {
+		t.Errorf("wrote %v, want %v", s.conn.written, want)
+	}
+}
+
+func TestShortReceiveLeavesAllElse(t *testing.T) {
+	with := func(h wire.Header) []byte {
+		h.Kind, h.Source, h.Size = wire.Eager, 1, 8
+		return encode(h, pattern(8))
+	}
+	for name, stream := range map[string][]byte{
+		"another tag":   with(wire.Header{Call: wire.Call{Tag: 1}}),
+		"another type":  with(wire.Header{Call: wire.Call{Type: elem.Int8}}),
+		"another group": with(wire.Header{Group: 1}),
+		"a collective":  with(wire.Header{Call: wire.Call{Collective: wire.Barrier, Seq: 1}}),
+		"too long":      eager(pattern(101)),
+		"half a frame":  eager(pattern(100))[:2*wire.Block],
+		"an offer":      encode(wire.Header{Kind: wire.Offer, Source: 1, Size: 8}, nil),
+		"garbage":       pattern(wire.Block),
+	} {
+		s := newRinged(t, stream)
+		if _, ok := s.RecvShort(t.Context(), 1, 0, make([]byte, 100), elem.Uint8); ok || len(s.conn.incoming) != len(stream) {
+			t.Errorf("%s was taken", name)
+		}
+	}
+}
+
+func TestShortReceiveOvertakesNothing(t *testing.T) {
+	posted := newRinged(t, eager(pattern(1)))
+	posted.start(false, make([]byte, 1))
+	early := newRinged(t, nil)
+	early.play(eager(pattern(1)), 0)
+	early.conn.incoming = eager(pattern(2))
+	for name, s := range map[string]scripted{"an earlier receive": posted, "an earlier message": early} {
+		if _, ok := s.RecvShort(t.Context(), 1, 0, make([]byte, 2), elem.Uint8); ok {
+			t.Errorf("it overtook %s", name)
+		}
+	}
+}
+
+func TestShortReceiveOfACollectiveWantsItsExactCallAndLength(t *testing.T) {
+	ours := wire.Call{Collective: wire.AllReduce, Seq: 1, Op: elem.Sum, Count: 8}
+	other := ours
+	other.Op = elem.Max
+	for _, c := range []struct {
+		call  wire.Call
+		size  int
+		taken bool
+	}{{ours, 8, true}, {ours, 7, false}, {other, 8, false}} {
+		s := newRinged(t, encode(wire.Header{Kind: wire.Eager, Source: 1, Size: uint64(c.size), Call: c.call}, pattern(c.size)))
+		turn, err := s.Begin(t.Context(), ours)
+		if err != nil || turn.RecvShort(1, make([]byte, 8), &Fold{}) != c.taken {
+			t.Errorf("%d bytes of %v: want taken to be %v (%v)", c.size, c.call, c.taken, err)
+		}
+	}
+}
