@@ -33,12 +33,12 @@ test:
 	go test -count=1 ./...
 
 test-race:
-	CGO_ENABLED=1 go test -race -count=1 ./transport/... ./ranks/... ./collectives/... ./internal/... ./engine/internal/cpu/... ./cmd/goclust/internal/...
+	CGO_ENABLED=1 go test -race -count=1 ./transport/... ./ranks/... ./collectives/... ./internal/... ./engine/internal/backend/cpu/... ./cmd/goclust/internal/...
 	CGO_ENABLED=1 go test -race -count=1 ./engine -skip '(Type|Shapes|Window|Cache|Score|Experts)Match|Stories'
 
 test-arm:
 	for cpu in $(ARM_CPUS); do \
-		GOARCH=arm64 go test -count=1 -exec "qemu-aarch64-static -cpu $$cpu" ./engine/internal/cpu/kernel ./internal/messaging/fold || exit; \
+		GOARCH=arm64 go test -count=1 -exec "qemu-aarch64-static -cpu $$cpu" ./engine/internal/backend/cpu/kernel ./internal/messaging/fold || exit; \
 	done
 
 test-cluster:

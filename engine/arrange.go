@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goclust/goclust/engine/internal/exchange"
+	"github.com/goclust/goclust/engine/internal/cluster/exchange"
+	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/cluster/stage"
+	"github.com/goclust/goclust/engine/internal/cluster/survey"
 	"github.com/goclust/goclust/engine/internal/model"
-	"github.com/goclust/goclust/engine/internal/plan"
-	"github.com/goclust/goclust/engine/internal/stage"
-	"github.com/goclust/goclust/engine/internal/survey"
 )
 
 // ErrNoRoom is wrapped by the error on rank 0 when the ranks, or those that are

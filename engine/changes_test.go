@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint/checkpointtest"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
 )

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/goclust/goclust/collectives"
-	"github.com/goclust/goclust/engine/internal/device"
-	"github.com/goclust/goclust/engine/internal/exchange"
+	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/cluster/exchange"
 	"github.com/goclust/goclust/ranks"
 )
 

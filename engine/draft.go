@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/goclust/goclust/engine/internal/exchange"
+	"github.com/goclust/goclust/engine/internal/cluster/exchange"
 )
 
 // loadDraft runs before the survey, which then sees the memory of its weights.

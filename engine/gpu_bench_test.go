@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/cuda"
-	"github.com/goclust/goclust/engine/internal/checkpoint/checkpointtest"
-	"github.com/goclust/goclust/engine/internal/dtype"
-	"github.com/goclust/goclust/engine/internal/dtype/dtypetest"
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
+	"github.com/goclust/goclust/engine/internal/backend/dtype/dtypetest"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
 	"github.com/goclust/goclust/test/gputest"

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/goclust/goclust/engine/internal/grammar"
-	"github.com/goclust/goclust/engine/internal/grammar/schema"
-	"github.com/goclust/goclust/engine/internal/toolcall"
+	"github.com/goclust/goclust/engine/internal/text/grammar"
+	"github.com/goclust/goclust/engine/internal/text/grammar/schema"
+	"github.com/goclust/goclust/engine/internal/text/toolcall"
 )
 
 // A Grammar is a form that a continuation is held to while it is sampled. Any

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/goclust/goclust/engine/internal/batch"
-	"github.com/goclust/goclust/engine/internal/plan"
-	"github.com/goclust/goclust/engine/internal/stage"
-	"github.com/goclust/goclust/engine/internal/weights"
+	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/cluster/stage"
+	"github.com/goclust/goclust/engine/internal/schedule/batch"
+	"github.com/goclust/goclust/engine/internal/weights/transfer"
 )
 
 const (
@@ -207,7 +207,7 @@ func (l *leader) idle(ctx context.Context) error {
 	var lookAgain <-chan time.Time
 	if l.rewrite.tried != "" {
 		if l.rewrite.rewritten(l.weights.CopyState()) {
-			return fmt.Errorf("the model's file %w", weights.ErrChanged)
+			return fmt.Errorf("the model's file %w", transfer.ErrChanged)
 		}
 		lookAgain = time.After(settledAfter / 2)
 	}

@@ -7,9 +7,9 @@ import (
 	"log/slog"
 	"strings"
 
-	"github.com/goclust/goclust/engine/internal/exchange"
+	"github.com/goclust/goclust/engine/internal/cluster/exchange"
 	"github.com/goclust/goclust/engine/internal/model"
-	"github.com/goclust/goclust/engine/internal/weights"
+	"github.com/goclust/goclust/engine/internal/weights/transfer"
 	"github.com/goclust/goclust/internal/sys/machine"
 	"github.com/goclust/goclust/ranks"
 )
@@ -79,7 +79,7 @@ func (m *Model) open(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	m.weights, err = weights.Open(ctx, m.comm, name, weights.Options{
+	m.weights, err = transfer.Open(ctx, m.comm, name, transfer.Options{
 		Quant: typeNames[strings.ToLower(opts.Quant)], Download: opts.Download, Transfer: opts.Transfer,
 		Notice: func(text string) { cmp.Or(opts.Logger, slog.Default()).Warn(text) },
 	})

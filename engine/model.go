@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint"
-	"github.com/goclust/goclust/engine/internal/cpu"
-	"github.com/goclust/goclust/engine/internal/device"
-	"github.com/goclust/goclust/engine/internal/dtype"
-	"github.com/goclust/goclust/engine/internal/stage"
-	"github.com/goclust/goclust/engine/internal/tokenizer"
-	"github.com/goclust/goclust/engine/internal/weights"
+	"github.com/goclust/goclust/engine/internal/backend/cpu"
+	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
+	"github.com/goclust/goclust/engine/internal/cluster/stage"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/text/tokenizer"
+	"github.com/goclust/goclust/engine/internal/weights/transfer"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -26,7 +26,7 @@ var (
 // from many goroutines.
 type Model struct {
 	opts    Options
-	weights *weights.Model
+	weights *transfer.Model
 	file    *checkpoint.Checkpoint // of weights
 	kvType  dtype.Type
 	gpu     device.GPU   // or nil
@@ -117,7 +117,7 @@ func (m *Model) Follow(ctx context.Context) error {
 		if err := m.worker.Follow(ctx); err != nil || !m.worker.Interrupted() {
 			return err
 		}
-		return weights.ErrChanged // as rank 0 has found
+		return transfer.ErrChanged // as rank 0 has found
 	})
 	return m.broken
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goclust/goclust/engine/internal/dtype"
-	"github.com/goclust/goclust/engine/internal/plan"
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
+	"github.com/goclust/goclust/engine/internal/cluster/plan"
 )
 
 // maxThreads is far above any machine, yet stops a typing slip.

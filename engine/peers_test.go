@@ -15,9 +15,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint/checkpointtest"
-	"github.com/goclust/goclust/engine/internal/hub"
-	"github.com/goclust/goclust/engine/internal/offheap"
+	"github.com/goclust/goclust/engine/internal/backend/offheap"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
+	"github.com/goclust/goclust/engine/internal/weights/hub"
 	"github.com/goclust/goclust/internal/testkit/llamacpp"
 	"github.com/goclust/goclust/internal/testkit/need"
 )

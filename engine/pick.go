@@ -3,11 +3,11 @@ package engine
 import (
 	"bytes"
 
-	"github.com/goclust/goclust/engine/internal/grammar"
-	"github.com/goclust/goclust/engine/internal/sample"
-	"github.com/goclust/goclust/engine/internal/textstream"
-	"github.com/goclust/goclust/engine/internal/tokenizer"
-	"github.com/goclust/goclust/engine/internal/toolcall"
+	"github.com/goclust/goclust/engine/internal/text/grammar"
+	"github.com/goclust/goclust/engine/internal/text/sample"
+	"github.com/goclust/goclust/engine/internal/text/textstream"
+	"github.com/goclust/goclust/engine/internal/text/tokenizer"
+	"github.com/goclust/goclust/engine/internal/text/toolcall"
 )
 
 // A Logprob is a token and the natural logarithm of its probability, as the

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goclust/goclust/engine/internal/plan"
+	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/ranks"
 )
 

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/goclust/goclust/engine/internal/tokenizer"
+	"github.com/goclust/goclust/engine/internal/text/tokenizer"
 )
 
 // ErrPromptTooLong says that a prompt has more tokens than the context holds.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint"
-	"github.com/goclust/goclust/engine/internal/dtype"
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 )
 
 // reference is a Llama in float64, one token at a time, with no kernels,

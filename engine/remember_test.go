@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/goclust/goclust/engine/internal/plan"
+	"github.com/goclust/goclust/engine/internal/cluster/plan"
 )
 
 func TestLayoutIsRemembered(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/goclust/goclust/engine/internal/sample"
+	"github.com/goclust/goclust/engine/internal/text/sample"
 )
 
 // A Request asks for a text to be continued. With only a prompt, it takes the

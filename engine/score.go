@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/goclust/goclust/engine/internal/plan"
+	"github.com/goclust/goclust/engine/internal/cluster/plan"
 )
 
 // mostScored bounds the logits that Score holds at once.

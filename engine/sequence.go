@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/goclust/goclust/engine/internal/batch"
+	"github.com/goclust/goclust/engine/internal/schedule/batch"
 )
 
 // A sequence is rank 0's handle on one text, whose cache is on every rank. Its

@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/goclust/goclust/engine/internal/batch"
+	"github.com/goclust/goclust/engine/internal/schedule/batch"
 )
 
 // A step over a few tokens takes little longer than over one, and no more rounds

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/goclust/goclust/engine/internal/stage"
+	"github.com/goclust/goclust/engine/internal/cluster/stage"
 )
 
 // Stats is what a model is doing.

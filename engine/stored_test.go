@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/goclust/goclust/engine/internal/plan"
+	"github.com/goclust/goclust/engine/internal/cluster/plan"
 )
 
 // The first release wrote testdata/stored. Never write it again: a new format gets

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/goclust/goclust/engine/internal/stage"
-	"github.com/goclust/goclust/engine/internal/weights"
+	"github.com/goclust/goclust/engine/internal/cluster/stage"
+	"github.com/goclust/goclust/engine/internal/weights/transfer"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -20,7 +20,7 @@ func (m *Model) run(ctx context.Context, steps func(context.Context) error) {
 	for !m.ended {
 		err := steps(ctx)
 		m.ended = err == nil
-		if errors.Is(err, weights.ErrChanged) {
+		if errors.Is(err, transfer.ErrChanged) {
 			err = m.reload(ctx, err)
 		}
 		for err != nil && !m.ended {

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/goclust/goclust/engine/internal/jinja"
-	"github.com/goclust/goclust/engine/internal/tokenizer"
-	"github.com/goclust/goclust/engine/internal/toolcall"
+	"github.com/goclust/goclust/engine/internal/text/jinja"
+	"github.com/goclust/goclust/engine/internal/text/tokenizer"
+	"github.com/goclust/goclust/engine/internal/text/toolcall"
 )
 
 // ErrNoTemplate says that a model's files hold no chat template.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/goclust/goclust/engine/internal/toolcall"
+	"github.com/goclust/goclust/engine/internal/text/toolcall"
 )
 
 // standIn surrounds a message's number in the place of its text. Digits pass

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint/checkpointtest"
-	"github.com/goclust/goclust/engine/internal/gguf/gguftest"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
+	"github.com/goclust/goclust/engine/internal/format/gguf/gguftest"
 )
 
 // ownTemplate returns the template of a GGUF file that has these keys.

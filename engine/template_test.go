@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint/checkpointtest"
-	"github.com/goclust/goclust/engine/internal/jinja"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
+	"github.com/goclust/goclust/engine/internal/text/jinja"
 	"github.com/goclust/goclust/internal/testkit/need"
 )
 

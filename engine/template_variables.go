@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/goclust/goclust/engine/internal/jinja"
-	"github.com/goclust/goclust/engine/internal/orderedjson"
-	"github.com/goclust/goclust/engine/internal/toolcall"
+	"github.com/goclust/goclust/engine/internal/text/jinja"
+	"github.com/goclust/goclust/engine/internal/text/orderedjson"
+	"github.com/goclust/goclust/engine/internal/text/toolcall"
 )
 
 // variables are those that transformers gives a template.

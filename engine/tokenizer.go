@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint"
-	"github.com/goclust/goclust/engine/internal/hub"
-	"github.com/goclust/goclust/engine/internal/tokenizer"
-	"github.com/goclust/goclust/engine/internal/weights"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/text/tokenizer"
+	"github.com/goclust/goclust/engine/internal/weights/hub"
+	"github.com/goclust/goclust/engine/internal/weights/transfer"
 )
 
 // A Tokenizer turns text into a model's tokens and back. It is safe for
@@ -30,7 +30,7 @@ type EncodeOptions struct {
 func OpenTokenizer(ctx context.Context, name string, opts *Options) (*Tokenizer, error) {
 	path, err := name, error(nil)
 	if name == "" {
-		err = weights.ErrNoName
+		err = transfer.ErrNoName
 	} else if hub.IsName(name) {
 		path, err = hub.ResolveTokenizer(ctx, name, cmp.Or(opts, &Options{}).Download)
 	}

@@ -6,8 +6,8 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint/checkpointtest"
-	"github.com/goclust/goclust/engine/internal/dtype"
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
 )

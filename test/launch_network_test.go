@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/cmd/goclust/internal/doctor"
 	"github.com/goclust/goclust/internal/testkit/need"
 	"github.com/goclust/goclust/test/internal/testbed"
 )
@@ -186,7 +185,19 @@ func TestDoctorFindsASlowLinkAndALowLimit(t *testing.T) {
 	writeProgram(t, bed.Hosts[1].Home, ".bashrc", "ulimit -n 60\n")
 	job := begin(t, bed.Command(untilHung(t), bin, "doctor", "--json", "--hosts", bed.HostFile(1)))
 	job.fails(1, "1 problem")
-	var report doctor.Report
+	var report struct {
+		Hosts []any
+		Pairs []struct {
+			To, Link       string
+			LatencyMicros  float64 `json:"latency_us"`
+			BytesPerSecond float64 `json:"bytes_per_second"`
+		}
+		Findings []struct {
+			Fatal bool
+			Where []string
+			What  string
+		}
+	}
 	if err := json.Unmarshal([]byte(job.stdout.String()), &report); err != nil || len(report.Hosts) != 3 || len(report.Pairs) != 3 {
 		t.Fatalf("got %s, %v", job.stdout.String(), err)
 	}

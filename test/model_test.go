@@ -42,7 +42,7 @@ func jsonResult[T any](t *testing.T, cmd *exec.Cmd) (value T) {
 func tinyModel(t *testing.T, flags ...string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "tiny.gguf")
-	writer := built(t, "../engine/internal/checkpoint/checkpointtest/tinymodel")
+	writer := built(t, "../engine/internal/format/checkpoint/checkpointtest/tinymodel")
 	if out, err := exec.CommandContext(t.Context(), writer, append(flags, path)...).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}

@@ -3,7 +3,7 @@ package gpu
 import (
 	"unsafe"
 
-	"github.com/goclust/goclust/engine/internal/device"
+	"github.com/goclust/goclust/engine/internal/backend/device"
 )
 
 // These are laid out as the structs in kernels/*.cu, which say what the fields mean.

@@ -1,8 +1,8 @@
 package gpu
 
 import (
-	"github.com/goclust/goclust/engine/internal/device"
-	"github.com/goclust/goclust/engine/internal/kvcache"
+	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/schedule/kvcache"
 	"github.com/goclust/goclust/internal/cuda/kernel"
 )
 

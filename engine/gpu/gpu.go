@@ -14,7 +14,7 @@ import (
 	"fmt"
 
 	"github.com/goclust/goclust/cuda"
-	"github.com/goclust/goclust/engine/internal/device"
+	"github.com/goclust/goclust/engine/internal/backend/device"
 	"github.com/goclust/goclust/internal/cuda/driver"
 	"github.com/goclust/goclust/internal/cuda/kernel"
 	"github.com/goclust/goclust/ranks"

@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/goclust/goclust/cuda"
-	"github.com/goclust/goclust/engine/internal/device"
+	"github.com/goclust/goclust/engine/internal/backend/device"
 	"github.com/goclust/goclust/ranks"
 )
 

@@ -3,8 +3,8 @@ package gpu
 import (
 	"fmt"
 
-	"github.com/goclust/goclust/engine/internal/device"
-	"github.com/goclust/goclust/engine/internal/kvcache"
+	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/schedule/kvcache"
 )
 
 // largestHead is LargestHead in attention.cu.

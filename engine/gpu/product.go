@@ -3,8 +3,8 @@ package gpu
 import (
 	"context"
 
-	"github.com/goclust/goclust/engine/internal/device"
-	"github.com/goclust/goclust/engine/internal/dtype"
+	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/internal/cuda/kernel"
 )
 

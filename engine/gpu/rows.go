@@ -1,7 +1,7 @@
 package gpu
 
 import (
-	"github.com/goclust/goclust/engine/internal/device"
+	"github.com/goclust/goclust/engine/internal/backend/device"
 	"github.com/goclust/goclust/internal/cuda/kernel"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/goclust/goclust/engine/internal/dtype"
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/test/gputest"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"unsafe"
 
-	"github.com/goclust/goclust/engine/internal/device"
+	"github.com/goclust/goclust/engine/internal/backend/device"
 )
 
 // A table takes to the GPU, in one copy, what is new in each step: the tokens'

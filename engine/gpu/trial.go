@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/goclust/goclust/engine/internal/device"
-	"github.com/goclust/goclust/engine/internal/dtype"
+	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
 )
 
 // Measure multiplies by a matrix of zeros, which takes as long as any other.

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/cmd/goclust/internal/doctor"
 	"github.com/goclust/goclust/internal/testkit/need"
 )
 
@@ -51,7 +50,9 @@ func TestDoctorShowsGPUsAndPaths(t *testing.T) {
 	contains(t, out, "12.9 "+all[1].UUID+" Test double 9.0 4.0 GiB", all[0].UUID+" 0 ipc: 1", all[1].UUID+" 1 ipc: 0")
 
 	out, _ = goclust(t, []string{"CUDA_DOUBLE_IPC=no-peers"}, "launch", "-n", "4", "goclust", "doctor", "--json")
-	var report doctor.Report
+	var report struct {
+		GPURanks []struct{ Paths map[string][]int } `json:"gpu_ranks"`
+	}
 	Check(t, json.Unmarshal([]byte(out), &report))
 	if want := map[string][]int{"ipc": {1}, "staged over shm": {0, 2}}; len(report.GPURanks) != 4 || !reflect.DeepEqual(report.GPURanks[3].Paths, want) {
 		t.Errorf("with no peer access it finds %+v", report.GPURanks)

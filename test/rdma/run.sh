@@ -12,7 +12,7 @@ export CGO_ENABLED=0
 go build -ldflags=-w -o "$work/bin/" ./cmd/goclust
 go test -c -ldflags=-w -tags rdma -o "$work/bin/" ./transport ./transport/rdma ./collectives ./ranks/window ./test/rdma/jobs
 mkdir "$work/testdata"
-go run ./engine/internal/checkpoint/checkpointtest/tinymodel -width 4096 -feed-forward 64 -heads 2 -head-dim 32 "$work/testdata/wide.gguf"
+go run ./engine/internal/format/checkpoint/checkpointtest/tinymodel -width 4096 -feed-forward 64 -heads 2 -head-dim 32 "$work/testdata/wide.gguf"
 test/cudadouble/build bin/double
 # The guest has no compiler, so a first use here fills the double's cache.
 test/cudadouble/with bin/double "$work/bin/goclust" bench comm --ranks 1 --device cuda --cases p2p >/dev/null 2>"$work/log" || { cat "$work/log"; exit 1; }

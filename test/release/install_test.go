@@ -99,7 +99,7 @@ func TestArchivesHoldWhatTheirNamesSay(t *testing.T) {
 func tinyModel(t *testing.T) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "tiny.gguf")
-	mustShell(t, origin, `go run ./engine/internal/checkpoint/checkpointtest/tinymodel -layers 3 "$1"`, path)
+	mustShell(t, origin, `go run ./engine/internal/format/checkpoint/checkpointtest/tinymodel -layers 3 "$1"`, path)
 	return path
 }
 

@@ -5,10 +5,10 @@ package model
 import (
 	"context"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint"
-	"github.com/goclust/goclust/engine/internal/device"
-	"github.com/goclust/goclust/engine/internal/dtype"
-	"github.com/goclust/goclust/engine/internal/kvcache"
+	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/schedule/kvcache"
 )
 
 // A Decoder is one rank's share of a Llama, or of one of its kin, which add

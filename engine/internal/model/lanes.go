@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/goclust/goclust/engine/internal/device"
+	"github.com/goclust/goclust/engine/internal/backend/device"
 	"github.com/goclust/goclust/ranks"
 )
 

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint"
-	"github.com/goclust/goclust/engine/internal/checkpoint/checkpointtest"
-	"github.com/goclust/goclust/engine/internal/device"
-	"github.com/goclust/goclust/engine/internal/dtype"
-	"github.com/goclust/goclust/engine/internal/plan"
+	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
+	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
 )
 
 var errDevice = errors.New("the device has failed")

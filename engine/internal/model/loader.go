@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/goclust/goclust/engine/internal/checkpoint"
-	"github.com/goclust/goclust/engine/internal/device"
-	"github.com/goclust/goclust/engine/internal/dtype"
-	"github.com/goclust/goclust/engine/internal/plan"
+	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
+	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 )
 
 // A loader reads parts of tensors. After an error it does nothing, so that an

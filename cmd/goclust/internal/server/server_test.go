@@ -36,7 +36,7 @@ func loadAndRun(m *testing.M) error {
 	}
 	defer os.RemoveAll(dir)
 	ctx, path := context.Background(), filepath.Join(dir, "tiny.gguf")
-	write := exec.Command("go", "run", "../../../../engine/internal/checkpoint/checkpointtest/tinymodel", "-context", "1024", "-width", "64", "-feed-forward", "64", "-heads", "2", path)
+	write := exec.Command("go", "run", "../../../../engine/internal/format/checkpoint/checkpointtest/tinymodel", "-context", "1024", "-width", "64", "-feed-forward", "64", "-heads", "2", path)
 	if out, err := write.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}

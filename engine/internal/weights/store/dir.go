@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goclust/goclust/engine/internal/disk"
+	"github.com/goclust/goclust/engine/internal/weights/disk"
 )
 
 // version names the folder of this format. Any change to it takes a new one.

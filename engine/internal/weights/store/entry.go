@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/goclust/goclust/engine/internal/plan"
+	"github.com/goclust/goclust/engine/internal/cluster/plan"
 )
 
 // A Range is a rectangle of weights.

@@ -14,7 +14,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sys/unix"
 
-	"github.com/goclust/goclust/engine/internal/disk"
+	"github.com/goclust/goclust/engine/internal/weights/disk"
 )
 
 // nameFile holds the model's name, for people.

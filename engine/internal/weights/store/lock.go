@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/goclust/goclust/engine/internal/disk"
+	"github.com/goclust/goclust/engine/internal/weights/disk"
 )
 
 // Jobs hold a model's lock shared, and whoever deletes its files holds it alone.

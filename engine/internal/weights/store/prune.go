@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/goclust/goclust/engine/internal/disk"
+	"github.com/goclust/goclust/engine/internal/weights/disk"
 )
 
 // A Model describes a folder of the cache.

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goclust/goclust/engine/internal/dtype"
-	"github.com/goclust/goclust/engine/internal/plan"
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
+	"github.com/goclust/goclust/engine/internal/cluster/plan"
 )
 
 const id = "0123456789abcdef"

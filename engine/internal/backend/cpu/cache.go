@@ -1,0 +1,155 @@
+package cpu
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/goclust/goclust/engine/internal/backend/cpu/kernel"
+	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
+	"github.com/goclust/goclust/engine/internal/backend/offheap"
+	"github.com/goclust/goclust/engine/internal/schedule/kvcache"
+)
+
+// A page of the cache is laid out as panels, so that attention is two products
+// by the kernels for weights: a panel of keys is 16 positions by a head's
+// dimensions, and a panel of values is 16 dimensions by the page's positions.
+//
+// Q8_0 values have their scales across the rows of such a panel. They are kept
+// as a block for each position, and widened to two float panels when read.
+
+const (
+	pageTokens = kvcache.PageTokens
+	q8Size     = 32 // numbers in a block of Q8_0
+	q8Bytes    = 34
+)
+
+// CacheShape returns the shape of the cache that Store and Attend need.
+func (a *Attention) CacheShape(layers int, t dtype.Type) kvcache.Shape {
+	unit := max(panel.Rows, t.BlockSize())
+	return kvcache.Shape{Layers: layers, Heads: a.KVHeads.Len(), HeadDim: ceilDiv(a.HeadDim, unit) * unit, Type: t}
+}
+
+// Store rotates a span's keys and puts them, with its values, in its cache.
+func (d *Device) Store(a *Attention, s Span, layer int, k, v Rows) {
+	d.store = storeJob{d, a, s, layer, k, v}
+	d.pool.Run(k.N, panel.Rows, &d.store)
+}
+
+type storeJob struct {
+	*Device
+	*Attention
+	Span
+	layer int
+	k, v  Rows
+}
+
+func (j *storeJob) Do(worker, lo, hi int) {
+	dim := j.Cache.HeadDim
+	work := j.workspace(worker, 3*dim)
+	both, rounded := work[:2*dim], work[2*dim:] // a key and a value
+	clear(both)
+	for t := lo; t < hi; t++ {
+		position := j.Position + t
+		for head := range j.KVHeads.Len() {
+			j.Rotation.apply(both[:j.HeadDim], j.k.Row(t)[head*j.HeadDim:], j.Row+t, 1)
+			copy(both[dim:], j.v.Row(t)[head*j.HeadDim:][:j.HeadDim])
+			keys, values := j.Cache.Page(position/pageTokens, j.layer, head)
+			switch j.Cache.Type {
+			case dtype.F32:
+				placeFloats(keys, values, both, position%pageTokens)
+			case dtype.F16:
+				j.kernels.ToHalf(offheap.As[uint16](rounded), both)
+				placeFloats(keys, values, offheap.As[uint16](rounded), position%pageTokens)
+			default:
+				j.kernels.Quantise(panel.Small, offheap.As[byte](rounded), both)
+				placeBlocks(keys, values, offheap.As[byte](rounded), dim/q8Size, position%pageTokens)
+			}
+		}
+	}
+}
+
+func placeFloats[T uint16 | float32](keyPage, valuePage []byte, both []T, position int) {
+	key, value := both[:len(both)/2], both[len(both)/2:]
+	keys := offheap.As[T](keyPage)[position/panel.Rows*len(key)*panel.Rows+position%panel.Rows:]
+	for i, x := range key {
+		keys[i*panel.Rows] = x
+	}
+	values := offheap.As[T](valuePage)[position*panel.Rows:]
+	for i := 0; i < len(value); i += panel.Rows {
+		copy(values[i*pageTokens:][:panel.Rows], value[i:])
+	}
+}
+
+var q8Format = panel.Of(dtype.Q8_0)
+
+// placeBlocks takes a key and a value as quantised activations.
+func placeBlocks(keyPage, valuePage, both []byte, blocks, position int) {
+	le, row := binary.LittleEndian, position%panel.Rows
+	scale := func(block []byte) uint16 {
+		return dtype.FloatToHalf(math.Float32frombits(le.Uint32(block[panel.SmallScale:])))
+	}
+	for b := range blocks {
+		key, value := both[b*panel.Small.InputBytes():], both[(blocks+b)*panel.Small.InputBytes():]
+		to := keyPage[(position/panel.Rows*blocks+b)*q8Format.BlockBytes():]
+		for w := range q8Format.Words {
+			le.PutUint32(to[q8Format.WordOffset(w)+4*row:], le.Uint32(key[4*w:]))
+		}
+		le.PutUint16(to[q8Format.HalfOffset(0)+2*row:], scale(key))
+
+		to = valuePage[(b*pageTokens+position)*q8Bytes:]
+		le.PutUint16(to, scale(value))
+		copy(to[2:], value[:q8Size])
+	}
+}
+
+// A pageReader multiplies by the keys and values of pages.
+type pageReader struct {
+	kernels      *kernel.Set
+	keys, values kernel.Multiplier
+	dim          int
+}
+
+func (d *Device) pageReader(s kvcache.Shape) pageReader {
+	r := pageReader{d.kernels, d.kernels.Multiplier(panel.Of(s.Type)), d.kernels.Multiplier(panel.Of(s.Type)), s.HeadDim}
+	if s.Type == dtype.Q8_0 {
+		r.values = d.kernels.Multiplier(panel.Of(dtype.F32))
+	}
+	return r
+}
+
+// prepare returns queries in the form that score takes, using scratch of the
+// same size.
+func (r *pageReader) prepare(queries, scratch []float32) []byte {
+	if r.keys.Family == panel.Float {
+		return offheap.As[byte](queries)
+	}
+	r.kernels.Quantise(panel.Small, offheap.As[byte](scratch), queries)
+	return offheap.As[byte](scratch)
+}
+
+// score sets a row of pageTokens scores for each of n queries, for the first
+// positions, which are whole panels.
+func (r *pageReader) score(scores []float32, keys, queries []byte, n, positions int) {
+	blocks := r.keys.Blocks(r.dim)
+	for p := 0; p < positions; p += panel.Rows {
+		r.keys.Multiply(scores[p:], pageTokens, keys[p*(len(keys)/pageTokens):], queries, blocks*r.keys.Family.InputBytes(), blocks, n)
+	}
+}
+
+// mixScratch is the number of floats that mix needs to work in.
+const mixScratch = q8Size * pageTokens
+
+// mix sets n rows of dst to the sums of the values under rows of weights.
+func (r *pageReader) mix(dst []float32, values []byte, weights, scratch []float32, n, positions int) {
+	for d := 0; d < r.dim; d += panel.Rows {
+		from := values[d*(len(values)/r.dim):]
+		if r.keys.Family != panel.Float {
+			if d%q8Size == 0 {
+				r.kernels.Widen(scratch[:positions*panel.Rows], scratch[mixScratch/2:], from)
+			}
+			from = offheap.As[byte](scratch[d%q8Size*pageTokens:])
+		}
+		r.values.Multiply(dst[d:], r.dim, from, offheap.As[byte](weights), 4*pageTokens, r.values.Blocks(positions), n)
+	}
+}

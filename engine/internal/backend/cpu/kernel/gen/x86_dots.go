@@ -1,0 +1,182 @@
+package main
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
+)
+
+// offset returns what weights() adds to the true weights. VNNI takes only
+// unsigned ones.
+func (g *x86) offset() int {
+	if g.Signed && g.vnni {
+		return 128
+	}
+	return g.Offset
+}
+
+// weights unpacks four columns of each row.
+func (g *x86) weights(step, part int) string {
+	w := g.quad(g.Quants[step], part, g.hot)
+	switch {
+	case g.Table != nil:
+		var table pattern
+		for i, v := range g.Table {
+			table[i] = byte(int(v) + g.offset())
+		}
+		if g.zmm {
+			g.op("VPSHUFB", w, g.hot(table), w)
+		} else {
+			r := g.inRegister(g.constant(table))
+			g.op("VPSHUFB", w, r, w)
+			g.release(r)
+		}
+	case g.Signed && g.vnni:
+		g.op("VPXORD", g.hot(everyWord(0x80808080)), w, w)
+	}
+	return w
+}
+
+// stepVNNI adds four columns' products to each token's sum.
+func (g *x86) stepVNNI(step int, sums []string) {
+	g.prefetch(step, len(g.Quants))
+	w := g.weights(step, 0)
+	for t, sum := range sums {
+		g.op("VPDPBUSD.BCST", at(tokenPointers[t], 4*step), w, sum)
+	}
+	g.release(w)
+}
+
+// smallDotsVNNI returns a block's int32 dot products. Each starts from the
+// correction for the offset, which so costs no multiplication.
+func (g *x86) smallDotsVNNI() grid {
+	sums := g.grid(g.reg)
+	for t, sum := range sums[0] {
+		if g.offset() == 0 {
+			g.op("VPXORD", sum, sum, sum)
+		} else {
+			g.op("VPSLLD.BCST", imm(bits.Len(uint(g.offset()))-1), at(tokenPointers[t], panel.SmallNegSum), sum)
+		}
+	}
+	for step := range g.Quants {
+		g.stepVNNI(step, sums[0])
+	}
+	return sums
+}
+
+// superDotsVNNI returns, as floats, a block's dot products under its groups'
+// scales.
+func (g *x86) superDotsVNNI(scales []string) grid {
+	totals, sums := g.grid(g.reg), g.grid(g.reg)
+	steps := len(g.Quants) / len(scales)
+	for group, slot := range scales {
+		for _, sum := range sums[0] {
+			g.op("VPXORD", sum, sum, sum)
+		}
+		for i := range steps {
+			g.stepVNNI(group*steps+i, sums[0])
+		}
+		scale := g.inRegister(slot)
+		for t, sum := range sums[0] {
+			g.op("VCVTDQ2PS", sum, sum)
+			if group == 0 {
+				g.op("VMULPS", scale, sum, totals[0][t])
+			} else {
+				g.op("VFMADD231PS", scale, sum, totals[0][t])
+			}
+		}
+		g.release(scale)
+	}
+	g.releaseGrid(sums)
+	return totals
+}
+
+// int16Run returns how many steps' products an int16 can sum.
+func (g *x86) int16Run() int {
+	if g.Signed {
+		return 1
+	}
+	return min(math.MaxInt16/(2*127*g.LargestQuant()), len(g.Quants)/g.Groups())
+}
+
+// dotsInt16 returns a block's int32 dot products under its groups' scales.
+// Products are summed as int16 for as long as they cannot overflow, and the
+// multiplication that widens them also applies the scale.
+func (g *x86) dotsInt16(scale func(part, group int) string) grid {
+	run, steps := g.int16Run(), len(g.Quants)
+	var partial, totals grid
+	if run > 1 {
+		partial = g.grid(g.reg)
+	}
+	switch {
+	case run == steps:
+		totals = partial
+	case run > 1 && g.tokens > 2 && !g.zmm:
+		totals = g.grid(g.slot)
+	default:
+		totals = g.grid(g.reg)
+	}
+	for step := range steps {
+		g.prefetch(step, steps)
+		w := g.eachPart(func(p int) string { return g.weights(step, p) })
+		var magnitudes []string
+		if g.Signed {
+			magnitudes = g.eachPart(func(p int) string {
+				r := g.reg()
+				g.op("VPABSB", w[p], r)
+				if g.zmm {
+					g.op("VPMOVB2M", w[p], "K1")
+				}
+				return r
+			})
+		}
+		for t := range g.tokens {
+			x, product := g.broadcast(t, 4*step), g.reg()
+			for p := range g.parts {
+				sum := product
+				switch {
+				case g.Signed && g.zmm: // which has no VPSIGNB
+					g.op("VPSUBB", x, g.hot(pattern{}), "K1", x)
+					g.op("VPMADDUBSW", x, magnitudes[p], sum)
+				case g.Signed:
+					g.op("VPSIGNB", w[p], x, sum)
+					g.op("VPMADDUBSW", sum, magnitudes[p], sum)
+				case step%run == 0:
+					sum = partial[p][t]
+					g.op("VPMADDUBSW", x, w[p], sum)
+				default:
+					sum = partial[p][t]
+					g.op("VPMADDUBSW", x, w[p], product)
+					g.op("VPADDW", product, sum, sum)
+				}
+				if (step+1)%run == 0 {
+					g.widen(totals[p][t], sum, scale(p, step*g.Groups()/steps), step < run)
+				}
+			}
+			g.release(x, product)
+		}
+		g.release(append(w, magnitudes...)...)
+	}
+	if run < steps {
+		g.releaseGrid(partial)
+	}
+	return totals
+}
+
+// widen adds scale times the int16 pairs of sum to total.
+func (g *x86) widen(total, sum, scale string, first bool) {
+	result := total
+	if isSlot(total) {
+		result = sum
+	}
+	if first {
+		g.op("VPMADDWD", scale, sum, result)
+	} else {
+		g.op("VPMADDWD", scale, sum, sum)
+		g.op("VPADDD", total, sum, result)
+	}
+	if result != total {
+		g.op("VMOVUPS", result, total)
+	}
+}

@@ -1,0 +1,266 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/goclust/goclust/engine/internal/schedule/kvcache"
+)
+
+// ErrNoRoom is wrapped by the error for a model that no layout can hold.
+var ErrNoRoom = errors.New("the model does not fit")
+
+const (
+	// A layout with more ranks stands unless one with fewer is this much faster.
+	worthIdling = 1.03
+	// The last layout stands unless another is this much faster.
+	worthMoving = 1.15
+	// Ranks whose speeds are this close get equal shares.
+	alike = 1.2
+	// mostSequences bounds the caches where memory does not.
+	mostSequences = 64
+)
+
+// A candidate is a layout with its shares.
+type candidate struct {
+	Layout
+	shares  []Share
+	excess  float64 // need over free memory, on the rank where that is highest
+	fullest int
+	seconds float64 // of a typical request
+}
+
+func (c candidate) fits() bool { return c.shares != nil && c.excess <= 1 }
+
+// Choose returns the plan for a request. A named split gives the ranks equal
+// shares as far as memory allows, and so needs no speeds.
+func Choose(r Request) (*Plan, error) {
+	if r.Split == Expert && r.Shape.Experts == 0 {
+		return nil, errors.New("this model has no experts to split; use the split auto, tensor or pipeline")
+	}
+	p, contexts := newPlanner(r), []int{min(r.Context, 4096), min(r.Context, 1024)}
+	if r.Exact {
+		contexts = []int{r.Context}
+	}
+	var best candidate
+	for _, p.context = range slices.Compact(contexts) {
+		best = p.best()
+		if best.fits() {
+			return p.complete(best), nil
+		}
+	}
+	return nil, p.refuse(best)
+}
+
+func (p *planner) best() (best candidate) {
+	for layout := range p.layouts() {
+		switch c := p.fit(layout); {
+		case best.shares == nil, !best.fits() && c.excess < best.excess, c.fits() && c.seconds*worthIdling < best.seconds:
+			best = c
+		}
+	}
+	even := p.Split != Auto && best.fits() && slices.Min(best.Weights) == 1
+	if p.Last != nil && p.allows(*p.Last) && !even {
+		if last := p.assess(*p.Last); last.fits() && (!best.fits() || last.seconds <= best.seconds*worthMoving) {
+			return last
+		}
+	}
+	return best
+}
+
+// layouts yields the candidates, those with most ranks and fewest stages first.
+func (p *planner) layouts() iter.Seq[Layout] {
+	all, layers := make([]int, len(p.Nodes)), len(p.Shape.Layers)
+	for i := range all {
+		all[i] = i
+	}
+	if p.Split != Auto || len(all) == 1 {
+		stages := 1
+		if p.Split == Pipeline {
+			stages = min(len(all), layers)
+		}
+		return slices.Values([]Layout{{Stages: group(all, stages), Weights: slices.Repeat([]float64{1}, len(all)), ByExperts: p.Split == Expert}})
+	}
+	weights := p.speedClasses()
+	byMemory := slices.SortedStableFunc(slices.Values(all), func(a, b int) int { return cmp.Compare(p.Nodes[b].Free, p.Nodes[a].Free) })
+	bySpeed := slices.SortedStableFunc(slices.Values(all), func(a, b int) int { return cmp.Compare(weights[b], weights[a]) })
+	byLink := slices.SortedStableFunc(slices.Values(all), func(a, b int) int {
+		return cmp.Compare(p.uplinks[p.Nodes[a].Host].PerByte, p.uplinks[p.Nodes[b].Host].PerByte)
+	})
+	return func(yield func(Layout) bool) {
+		for _, n := range slices.Backward(ladder(len(all))) {
+			var tried [][]int
+			for _, order := range [][]int{bySpeed, byMemory, byLink} {
+				ranks := slices.Sorted(slices.Values(order[:n]))
+				if slices.ContainsFunc(tried, func(t []int) bool { return slices.Equal(t, ranks) }) || n < len(all) && !p.mightHold(ranks) {
+					continue
+				}
+				tried = append(tried, ranks)
+				for _, stages := range p.groupings(ranks) {
+					l := Layout{Stages: stages, Weights: weights}
+					if !yield(l) {
+						return
+					}
+					l.ByExperts = true
+					if p.Shape.Experts > 0 && len(stages) < n && !yield(l) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// ladder returns the counts up to n that are worth trying: all the small ones.
+func ladder(n int) (counts []int) {
+	for i, step := 1, 1; i < n; i += step {
+		counts = append(counts, i)
+		if i == 16*step {
+			step *= 2
+		}
+	}
+	return append(counts, n)
+}
+
+// groupings returns the ways to form stages: of equal size, or one for each host.
+func (p *planner) groupings(ranks []int) (all [][][]int) {
+	layers := len(p.Shape.Layers)
+	for _, stages := range ladder(min(len(ranks), layers)) {
+		all = append(all, group(ranks, stages))
+	}
+	var hosts [][]int
+	for i, r := range ranks {
+		if i == 0 || p.Nodes[r].Host != p.Nodes[ranks[i-1]].Host {
+			hosts = append(hosts, nil)
+		}
+		hosts[len(hosts)-1] = append(hosts[len(hosts)-1], r)
+	}
+	if len(hosts) > 1 && len(hosts) < len(ranks) && len(hosts) <= layers {
+		all = append(all, hosts)
+	}
+	return all
+}
+
+func group(ranks []int, n int) [][]int {
+	stages := make([][]int, n)
+	for i := range stages {
+		stages[i] = ranks[i*len(ranks)/n : (i+1)*len(ranks)/n]
+	}
+	return stages
+}
+
+// speedClasses returns each rank's speed, made equal where it is nearly so.
+func (p *planner) speedClasses() []float64 {
+	speeds := make([]float64, len(p.Nodes))
+	for i, n := range p.Nodes {
+		speeds[i] = math.Sqrt(n.Read / p.Nodes[0].Read * n.Multiply / p.Nodes[0].Multiply)
+	}
+	for sorted := slices.Sorted(slices.Values(speeds)); len(sorted) > 0; {
+		n, _ := slices.BinarySearch(sorted, sorted[0]*alike)
+		for i, s := range speeds {
+			if s >= sorted[0] && s <= sorted[n-1] {
+				speeds[i] = sorted[n/2]
+			}
+		}
+		sorted = sorted[n:]
+	}
+	return speeds
+}
+
+func (p *planner) mightHold(ranks []int) bool {
+	free := 0.0
+	for _, r := range ranks {
+		free += p.Nodes[r].Free
+	}
+	return free >= p.allLayers().total()+p.Shape.OutputBytes
+}
+
+// allows reports whether a stored layout makes sense for this request.
+func (p *planner) allows(l Layout) bool {
+	ranks := slices.Concat(l.Stages...)
+	return len(l.Weights) == len(p.Nodes) && slices.Min(l.Weights) > 1e-9 && slices.Max(l.Weights) < 1e9 &&
+		len(l.Stages) > 0 && len(l.Stages) <= len(p.Shape.Layers) && (!l.ByExperts || p.Shape.Experts > 0) &&
+		!slices.ContainsFunc(l.Stages, func(s []int) bool { return len(s) == 0 }) &&
+		slices.IsSorted(ranks) && ranks[0] >= 0 && ranks[len(ranks)-1] < len(p.Nodes) && len(slices.Compact(slices.Clone(ranks))) == len(ranks)
+}
+
+// fit lightens the ranks that a layout overfills, until none is or it stops helping.
+func (p *planner) fit(l Layout) candidate {
+	best, patience := p.assess(l), 8
+	if p.Split != Auto {
+		patience = 100 // there is no other layout, and whole layers move only now and then
+	}
+	for c, fruitless := best, 0; !best.fits() && fruitless < patience; fruitless++ {
+		l.Weights = slices.Clone(l.Weights)
+		for rank, s := range c.shares {
+			if over := p.need(s) / max(1, s.FreeBytes); over > 1 {
+				l.Weights[rank] = max(1e-6, l.Weights[rank]/(over*1.02))
+			}
+		}
+		c = p.assess(l)
+		if c.excess < best.excess*0.999 || c.fits() {
+			best, fruitless = c, 0
+		}
+	}
+	return best
+}
+
+// cacheTokens is the room for one sequence, and a page to copy one that it shares.
+func cacheTokens(context int) int { return (kvcache.Pages(context) + 1) * kvcache.PageTokens }
+
+func (p *planner) need(s Share) float64 {
+	return s.WeightBytes + s.WorkBytes + s.TokenBytes*float64(cacheTokens(p.context))
+}
+
+func (p *planner) assess(l Layout) candidate {
+	c := candidate{Layout: l, shares: p.shares(l)}
+	for rank, s := range c.shares {
+		if excess := p.need(s) / max(1, s.FreeBytes); excess > c.excess {
+			c.excess, c.fullest = excess, rank
+		}
+	}
+	if p.Split == Auto && c.fits() && p.Nodes[0].Read > 0 {
+		decode, prompt := p.speeds(l, c.shares)
+		c.seconds = 1/decode + 1/prompt
+	}
+	return c
+}
+
+func (p *planner) complete(c candidate) *Plan {
+	// The host's other programs need some room to grow, too.
+	tokens, ofSpare := float64(mostSequences*cacheTokens(p.Context)), 0.8
+	if p.Draft {
+		ofSpare = 0.1
+	}
+	for _, s := range c.shares {
+		if s.TokenBytes > 0 {
+			tokens = min(tokens, ofSpare*(s.FreeBytes-s.WeightBytes-s.WorkBytes)/s.TokenBytes)
+		}
+	}
+	plan := &Plan{Layout: c.Layout, Shares: c.shares, Answers: p.mostAnswers(c.shares)}
+	plan.SlowLink = slices.ContainsFunc(c.shares, func(s Share) bool { return s.Overlap })
+	plan.CacheTokens = max(cacheTokens(p.context), int(tokens)/kvcache.PageTokens*kvcache.PageTokens)
+	plan.Context = min(p.Context, plan.CacheTokens-kvcache.PageTokens)
+	if p.Nodes[0].Read > 0 {
+		plan.Decode, plan.Prompt = p.speeds(c.Layout, c.shares)
+	}
+	return plan
+}
+
+func (p *planner) refuse(c candidate) error {
+	const mib = 1 << 20
+	s, cure := c.shares[c.fullest], "add a host, free some memory, or use a smaller quantisation or context"
+	if s.FreeBytes < p.Nodes[c.fullest].Free {
+		cure = "raise its ulimit -v and -d, add a host, or use a smaller quantisation or context"
+	}
+	if p.Answers > 1 {
+		cure += fmt.Sprintf(", or a lower --parallel: the logits of %d answers take %.0f MiB", p.Answers, math.Ceil(p.logitBytes(&s, p.Answers)/mib))
+	}
+	return fmt.Errorf("%w: at best %s needs %.0f MiB, of which %.0f for weights and %.0f for a context of %d tokens, and has %.0f MiB free; %s",
+		ErrNoRoom, p.Nodes[c.fullest].Name, math.Ceil(p.need(s)/mib), s.WeightBytes/mib, s.TokenBytes*float64(cacheTokens(p.context))/mib,
+		p.context, math.Floor(s.FreeBytes/mib), cure)
+}

@@ -1,0 +1,57 @@
+package stage
+
+import (
+	"unsafe"
+
+	"github.com/goclust/goclust/engine/internal/backend/offheap"
+	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/schedule/batch"
+)
+
+// The kinds of message.
+const (
+	step int32 = iota
+	report
+	stop
+)
+
+// A message is its kind, the number of ops, the ops, and a vector for each token.
+type message struct {
+	words []int32
+	width int
+}
+
+const headerWords, opWords = 2, int(unsafe.Sizeof(batch.Op{})) / 4
+
+func newMessage(width int) message {
+	return message{make([]int32, headerWords, headerWords+batch.MaxOps*opWords+plan.MaxBatch*width), width}
+}
+
+func (m *message) room() []int32 { return m.words[:cap(m.words)] }
+
+func (m *message) set(kind int32, ops []batch.Op, tokens int) {
+	m.words = m.words[:headerWords+len(ops)*opWords+tokens*m.width]
+	m.words[0], m.words[1] = kind, int32(len(ops))
+	copy(m.ops(), ops)
+}
+
+// setInterruption makes a stop that is not the end, which one more word marks.
+func (m *message) setInterruption() {
+	m.set(stop, nil, 0)
+	m.words = append(m.words, 0)
+}
+
+// Interrupted reports whether Follow has returned because of Interrupt.
+func (w *Worker) Interrupted() bool {
+	return w.message.kind() == stop && len(w.message.words) > headerWords
+}
+
+func (m *message) kind() int32 { return m.words[0] }
+
+func (m *message) ops() []batch.Op {
+	return unsafe.Slice((*batch.Op)(unsafe.Pointer(&m.room()[headerWords])), m.words[1])
+}
+
+func (m *message) vectors() []float32 {
+	return offheap.As[float32](m.words[headerWords+int(m.words[1])*opWords:])
+}

@@ -1,0 +1,63 @@
+package survey
+
+import (
+	"context"
+	"time"
+
+	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/cluster/exchange"
+	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/ranks"
+)
+
+// findGPUs is a collective that returns each rank's GPU, or zero for none.
+func findGPUs(ctx context.Context, c *ranks.Comm, gpu device.GPU) (_ []device.Facts, err error) {
+	var mine device.Facts
+	if gpu != nil {
+		mine, err = gpu.Facts()
+		mine.UUID += c.Member(c.Rank()).Host // a Jetson's need not be unique
+	}
+	if err := exchange.Error(ctx, c, err); err != nil {
+		return nil, err
+	}
+	return exchange.AllGather(ctx, c, mine)
+}
+
+// roomOnGPU returns what a plan may spend on a rank's GPU, given the rank's share
+// of its host's memory.
+func roomOnGPU(all []device.Facts, rank int, ofHost, limit uint64, vocab int) float64 {
+	// The outbox for IPC, scratch memory and graphs; and logits, which on a CPU take
+	// memory only as they are used.
+	reserve := float64(128<<20 + 4*plan.MaxBatch*vocab)
+	// Weights take up to 9% more in the kernels' layout than in their file, and the
+	// slabs that hold them up to 3% more again.
+	const usable = 0.89
+
+	// A Jetson's driver counts cached files as used, and the CPU's ranks draw on the
+	// same memory, so there the host's figure is the true one.
+	free := ofHost
+	if own := all[rank]; !own.Integrated {
+		var sharers uint64
+		for _, other := range all {
+			if other.UUID == own.UUID {
+				sharers++
+			}
+		}
+		free = own.Free / sharers
+		if limit > 0 {
+			free = min(free, limit)
+		}
+	}
+	return usable * max(0, float64(free)-reserve)
+}
+
+// measureGPU is measureSpeed for a rank that has one.
+func measureGPU(ctx context.Context, c *ranks.Comm, node *plan.Node, s Settings, bytes int, duration time.Duration) error {
+	if err := exchange.Error(ctx, c, nil); err != nil { // as the ranks on CPUs do
+		return err
+	}
+	speed, err := s.GPU.Measure(ctx, s.Type, bytes, duration)
+	node.Read, node.Multiply = speed.Read, speed.Multiply
+	node.Link.Latency += speed.Crossing // which every message costs it
+	return err
+}

@@ -1,0 +1,64 @@
+package checkpoint
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
+)
+
+// Quantise makes the model's float matrices read as Q8_0 or Q4_0. Weights are
+// rounded as they are read, so a rank still touches only its share. The
+// embedding and the output, which suffer most, get Q8_0 either way. A router,
+// and a matrix whose rows are not whole blocks, stay as they are.
+func (c *Checkpoint) Quantise(to dtype.Type) error {
+	for i, t := range c.tensors {
+		if t.Type.BlockSize() > 1 {
+			return fmt.Errorf("%s is quantised already, with %v; run it as it is, or start from a 16-bit model", c.path, t.Type)
+		}
+		if t.Rows == 1 || strings.Contains(t.Name, "ffn_gate_inp") || t.Cols%to.BlockSize() != 0 {
+			continue
+		}
+		q := quantiser{t, to}
+		if !strings.HasPrefix(t.Name, "blk.") {
+			q.to = dtype.Q8_0
+		}
+		t.Type, t.Data = q.to, io.NewSectionReader(q, 0, int64(t.Rows)*int64(q.to.RowBytes(t.Cols)))
+		c.tensors[i], c.byName[t.Name] = t, t
+	}
+	return nil
+}
+
+type quantiser struct {
+	from Tensor
+	to   dtype.Type
+}
+
+const chunkWeights = 8192
+
+type quantiseBuffers struct {
+	stored  [4 * chunkWeights]byte
+	weights [chunkWeights]float32
+}
+
+var spareBuffers = sync.Pool{New: func() any { return new(quantiseBuffers) }}
+
+func (q quantiser) ReadAt(p []byte, offset int64) (n int, err error) {
+	buf := spareBuffers.Get().(*quantiseBuffers)
+	defer spareBuffers.Put(buf)
+	size, blockBytes := q.to.BlockSize(), q.to.BlockBytes()
+	for n < len(p) {
+		block, skip := (offset+int64(n))/int64(blockBytes), int((offset+int64(n))%int64(blockBytes))
+		weights := buf.weights[:min(chunkWeights, (skip+len(p)-n+blockBytes-1)/blockBytes*size)]
+		stored := buf.stored[:q.from.Type.RowBytes(len(weights))]
+		if _, err := q.from.Data.ReadAt(stored, block*int64(q.from.Type.RowBytes(size))); err != nil {
+			return n, err
+		}
+		dtype.Decode(q.from.Type, weights, stored)
+		dtype.Encode(q.to, stored, weights)
+		n += copy(p[n:], stored[skip:q.to.RowBytes(len(weights))])
+	}
+	return n, nil
+}

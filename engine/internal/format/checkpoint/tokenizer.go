@@ -1,0 +1,29 @@
+package checkpoint
+
+import (
+	"github.com/goclust/goclust/engine/internal/format/gguf"
+	"github.com/goclust/goclust/engine/internal/text/tokenizer"
+)
+
+// Tokenizer builds the model's tokenizer. Every id that it can give is a row of
+// the embedding.
+func (c *Checkpoint) Tokenizer() (*tokenizer.Tokenizer, error) {
+	if f, ok := c.files.(*gguf.File); ok {
+		return tokenizer.FitGGUF(f, c.Params.Vocab)
+	}
+	return tokenizer.FitFolder(c.path, c.Params.Vocab)
+}
+
+// OpenTokenizer builds the tokenizer of what [Open] takes, but needs no weights
+// and takes any architecture.
+func OpenTokenizer(path string) (*tokenizer.Tokenizer, error) {
+	if dir, ok := folderOf(path); ok {
+		return tokenizer.FromFolder(dir)
+	}
+	f, err := gguf.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return tokenizer.FromGGUF(f)
+}

@@ -1,0 +1,241 @@
+package tokenizer
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"math"
+	"path/filepath"
+	"slices"
+
+	"github.com/goclust/goclust/engine/internal/format/modelfile"
+)
+
+const (
+	maxTokenizerFile = 128 << 20
+	maxConfigFile    = 16 << 20
+)
+
+// The files of a folder that are read. Only the first is required.
+const (
+	FileName       = "tokenizer.json"
+	configName     = "tokenizer_config.json"
+	generationName = "generation_config.json"
+	modelName      = "config.json"
+	templateName   = "chat_template.jinja"
+	toolsName      = "additional_chat_templates/tool_use.jinja"
+)
+
+// FolderFiles lists all that [FromFolder] may read, sorted.
+func FolderFiles() []string {
+	return []string{toolsName, templateName, modelName, generationName, FileName, configName}
+}
+
+// FromFolder reads the tokenizer.json of a Hugging Face folder. It takes the
+// BOS and end tokens from tokenizer_config.json, generation_config.json and
+// config.json, any of which may be absent.
+func FromFolder(dir string) (*Tokenizer, error) { return FitFolder(dir, math.MaxInt) }
+
+// FitFolder is [FromFolder] for an embedding of so many rows.
+func FitFolder(dir string, rows int) (*Tokenizer, error) {
+	var f folder
+	err := modelfile.ReadJSON(filepath.Join(dir, FileName), maxTokenizerFile, &f.tokenizer)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s has no tokenizer.json; download it, or write one with save_pretrained of transformers' AutoTokenizer", dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, config := range []struct {
+		name string
+		into any
+	}{{configName, &f.config}, {generationName, &f.generation}, {modelName, &f.model}} {
+		err := modelfile.ReadJSON(filepath.Join(dir, config.name), maxConfigFile, config.into)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	t, err := f.build(f.chat(dir), rows)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	}
+	return t, nil
+}
+
+// A folder is the content of its four files.
+type folder struct {
+	tokenizer tokenizerFile
+	config    struct {
+		AddBOS *bool                `json:"add_bos_token"`
+		BOS    tokenName            `json:"bos_token"`
+		EOS    tokenName            `json:"eos_token"`
+		Added  map[int64]addedEntry `json:"added_tokens_decoder"`
+		Chat   json.RawMessage      `json:"chat_template"`
+	}
+	generation, model struct {
+		BOS tokenIDs `json:"bos_token_id"`
+		EOS tokenIDs `json:"eos_token_id"`
+	}
+}
+
+// A tokenName is a string, or an object that holds one.
+type tokenName struct{ Content string }
+
+func (n *tokenName) UnmarshalJSON(data []byte) error {
+	if data[0] == '{' {
+		return json.Unmarshal(data, (*struct{ Content string })(n))
+	}
+	return json.Unmarshal(data, &n.Content)
+}
+
+// tokenIDs is a number or a list of them. Negative ones mean no token.
+type tokenIDs []int64
+
+func (ids *tokenIDs) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' && string(data) != "null" {
+		data = slices.Concat([]byte("["), data, []byte("]"))
+	}
+	var numbers []modelfile.Whole
+	err := json.Unmarshal(data, &numbers)
+	*ids = nil
+	for _, id := range numbers {
+		if id >= 0 {
+			*ids = append(*ids, int64(id))
+		}
+	}
+	return err
+}
+
+func (f *folder) build(chat Chat, rows int) (*Tokenizer, error) {
+	model := &f.tokenizer.Model
+	if err := model.check(); err != nil {
+		return nil, err
+	}
+	p, err := f.tokenizer.pipeline()
+	if err != nil {
+		return nil, err
+	}
+	list, rules, err := f.tokens(p.byteLevel)
+	if err != nil {
+		return nil, err
+	}
+	t := &Tokenizer{nfc: p.nfc, prefix: p.prefix, wholeWords: model.IgnoreMerges, unknown: none, chat: chat}
+	if model.Unknown != "" {
+		t.unknown = int32(slices.Index(list.spellings, model.Unknown))
+	}
+	if err := f.setBOS(t, list, p.bos); err != nil {
+		return nil, err
+	}
+	if err := f.setEnds(t, list); err != nil {
+		return nil, err
+	}
+	if list, err = t.fit(list, rows); err != nil {
+		return nil, err
+	}
+	if t.vocab, err = newVocab(list, p.byteLevel); err != nil {
+		return nil, err
+	}
+	if t.ranks, err = readMerges(model.Merges, t.vocab, list); err != nil {
+		return nil, err
+	}
+	t.added = newAddedTokens(list, func(id int32) matchRules { return rules[id] })
+	switch {
+	case p.byteLevel:
+		t.splitters = splitByPatterns(p.patterns)
+	case p.splitAtSpaces:
+		t.splitters = []splitter{splitAtSpaces(false)}
+	case !t.wholeWords:
+		t.splitters = splitWhereSafe(t.vocab)
+	}
+	return t, nil
+}
+
+// tokens lists the model's tokens and the added ones.
+func (f *folder) tokens(byteLevel bool) (list tokenList, rules map[int32]matchRules, err error) {
+	if list, err = readVocab(f.tokenizer.Model.Vocab); err != nil {
+		return list, nil, err
+	}
+	if !byteLevel && f.tokenizer.Model.ByteFallback {
+		list.markByteTokens()
+	}
+	// Fine-tunes sometimes list their new tokens in tokenizer_config.json alone.
+	// Those go first, so that tokenizer.json has the last word.
+	var added []addedEntry
+	for _, id := range slices.Sorted(maps.Keys(f.config.Added)) {
+		entry := f.config.Added[id]
+		entry.ID = id
+		added = append(added, entry)
+	}
+	rules = make(map[int32]matchRules)
+	for _, entry := range append(added, f.tokenizer.Added...) {
+		kind := userToken
+		if entry.Special {
+			kind = controlToken
+		}
+		if err := list.put(entry.ID, entry.Content, kind); err != nil {
+			return list, nil, err
+		}
+		rules[int32(entry.ID)] = entry.matchRules
+	}
+	return list, rules, nil
+}
+
+func (f *folder) setBOS(t *Tokenizer, list tokenList, fromTemplate tokenIDs) error {
+	named, err := list.named("bos_token", f.config.BOS)
+	if err != nil {
+		return err
+	}
+	t.bos, t.wantsBOS = none, len(fromTemplate) > 0
+	if f.config.AddBOS != nil {
+		t.wantsBOS = *f.config.AddBOS
+	}
+	ids := slices.Concat(fromTemplate, named, f.generation.BOS, f.model.BOS)
+	switch {
+	case len(ids) == 0 && t.wantsBOS:
+		return damaged("add_bos_token is set in tokenizer_config.json but there is no bos_token")
+	case len(ids) == 0:
+	case !list.has(ids[0]):
+		return damaged("the BOS token's id is %d, but there are %d tokens", ids[0], len(list.spellings))
+	default:
+		t.bos = int32(ids[0])
+	}
+	return nil
+}
+
+func (f *folder) setEnds(t *Tokenizer, list tokenList) error {
+	named, err := list.named("eos_token", f.config.EOS)
+	if err != nil {
+		return err
+	}
+	// As in transformers, config.json counts only if generation_config.json is
+	// silent: it often keeps a default that is an ordinary token here.
+	ids, file := f.generation.EOS, generationName
+	if len(ids) == 0 {
+		ids, file = f.model.EOS, modelName
+	}
+	var ends []int32
+	for _, id := range slices.Concat(named, ids) {
+		if !list.has(id) {
+			return damaged("eos_token_id in %s is %d, but there are %d tokens", file, id, len(list.spellings))
+		}
+		ends = append(ends, int32(id))
+	}
+	t.ends = list.markEnds(ends, t.bos)
+	return nil
+}
+
+// named finds the token that tokenizer_config.json gives for key, if it gives
+// one. Being named there makes it a control token.
+func (l tokenList) named(key string, name tokenName) (tokenIDs, error) {
+	if name.Content == "" {
+		return nil, nil
+	}
+	id := slices.Index(l.spellings, name.Content)
+	if id < 0 {
+		return nil, damaged("%s in tokenizer_config.json is %.40q, which is not in tokenizer.json", key, name.Content)
+	}
+	l.kinds[id] = controlToken
+	return tokenIDs{int64(id)}, nil
+}

@@ -1,0 +1,90 @@
+// Package toolcall knows how a model writes calls of tools. It learns that from
+// the chat template, by having it render calls with known names, so it needs no
+// list of model families. From that one description come a grammar that holds
+// the model to valid calls, and a parser for what the grammar lets through.
+package toolcall
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/goclust/goclust/engine/internal/text/tokenizer"
+)
+
+// What a probe's calls are made of.
+const (
+	ProbeName      = "probe_tool"
+	ProbeArguments = `{"probe": 1}`
+	ProbeID        = "probe0id0" // as long as Mistral's templates demand
+)
+
+// idMark stands for a character of an id. It is never part of UTF-8.
+const idMark = "\xfe"
+
+// A Format is the text around the parts of calls, in the tokenizer's symbols:
+//
+//	open NAME middle ARGUMENTS (between NAME middle ARGUMENTS)* close
+type Format struct {
+	open, middle, between, close string
+	// trigger is the start of open, which tells a call from other text.
+	trigger string
+	// Bare says that calls have no marker, but are JSON at the start of an answer.
+	Bare bool
+	// anySpacing says that the parts are JSON without its white space, which the
+	// model may put anywhere. With no marker to lead it, it keeps to no one form.
+	anySpacing bool
+	// HasIDs says that the template shows each call's id.
+	HasIDs bool
+}
+
+var (
+	// Name matches the names that tools may have.
+	Name = regexp.MustCompile(`^[\w.-]{1,64}$`)
+
+	// A marker is a control token, or runs to the end of a tag or word.
+	marker  = regexp.MustCompile(`^[^\s{\]>]+[\]>]?`)
+	bareKey = regexp.MustCompile(`^[\[{\s]+"\w+"`)
+
+	jsonSpace = strings.NewReplacer(" ", "", "\n", "")
+)
+
+// Learn takes what a template writes for an answer that is one probe call, and
+// for one that is two, or "" if it refuses two.
+func Learn(one, two string) (*Format, error) {
+	f := &Format{HasIDs: strings.Contains(one, ProbeID)}
+	clean := strings.NewReplacer(ProbeID, strings.Repeat(idMark, len(ProbeID)))
+	one, two = strings.TrimSpace(clean.Replace(one)), strings.TrimSpace(clean.Replace(two))
+	var named, hasArguments bool
+	f.open, one, named = strings.Cut(one, ProbeName)
+	f.middle, f.close, hasArguments = strings.Cut(one, ProbeArguments)
+	if spelling, ok := strings.CutPrefix(f.open, tokenizer.ControlMark); ok {
+		f.trigger = f.open[:strings.Index(spelling, tokenizer.ControlMark)+2]
+	} else if f.trigger = bareKey.FindString(f.open); f.trigger != "" {
+		f.Bare, f.anySpacing = true, true
+	} else {
+		f.trigger = marker.FindString(f.open)
+	}
+	if !named || !hasArguments || f.middle == "" || Name.MatchString(f.middle[:1]) || f.trigger == "" || strings.Contains(f.trigger, idMark) {
+		return nil, errors.New("it does not write a call as a marker, a name and arguments in JSON")
+	}
+	call := ProbeName + f.middle + ProbeArguments
+	if rest, ok := strings.CutPrefix(two, f.open+call); ok {
+		if between, ok := strings.CutSuffix(rest, call+f.close); ok && !strings.HasPrefix(f.close, between) {
+			f.between = between
+		}
+	}
+	if f.anySpacing {
+		for _, part := range []*string{&f.trigger, &f.open, &f.middle, &f.between, &f.close} {
+			*part = jsonSpace.Replace(*part)
+		}
+	}
+	return f, nil
+}
+
+// AtStart returns the format for answers in which no text comes before calls.
+func (f *Format) AtStart() *Format {
+	anchored := *f
+	anchored.Bare = true
+	return &anchored
+}

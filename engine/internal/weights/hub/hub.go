@@ -1,0 +1,160 @@
+// Package hub turns a name such as hf:OWNER/NAME:Q4_K_M into a path on disk. It
+// downloads from the Hugging Face hub into the cache that huggingface_hub keeps,
+// with the same layout, locks and variables, so that the two share their files.
+package hub
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/format/safetensors"
+)
+
+// Resolve returns the path of the named model's GGUF file or folder, after
+// downloading what the cache lacks. If the hub cannot be asked, a cached copy
+// serves. Any number of processes may resolve one name at once, and each file is
+// downloaded by one of them.
+//
+// Progress may be nil. It is called from the calling goroutine as a file
+// arrives, whoever downloads it, and last with done equal to total.
+func Resolve(ctx context.Context, name string, progress func(file string, done, total int64)) (path string, err error) {
+	return resolve(ctx, name, true, progress)
+}
+
+// ResolveTokenizer is [Resolve] for a caller that needs only the tokenizer. It
+// leaves out a folder's weights, and takes any architecture.
+func ResolveTokenizer(ctx context.Context, name string, progress func(file string, done, total int64)) (path string, err error) {
+	return resolve(ctx, name, false, progress)
+}
+
+// Cached is [Resolve] from the cache alone. It contacts nothing.
+func Cached(name string) (path string, ok bool) {
+	s, err := readSettings(os.Getenv)
+	if err != nil {
+		return "", false
+	}
+	s.offline = true
+	path, err = s.resolve(context.Background(), name, true, nil)
+	return path, err == nil
+}
+
+func resolve(ctx context.Context, name string, weights bool, progress func(file string, done, total int64)) (string, error) {
+	s, err := readSettings(os.Getenv)
+	if err != nil {
+		return "", err
+	}
+	return s.resolve(ctx, name, weights, progress)
+}
+
+// resolver is the state of one call.
+type resolver struct {
+	settings
+	name     modelName
+	weights  bool // wanted, and not only the tokenizer
+	cache    cache
+	client   *client
+	progress func(file string, done, total int64)
+}
+
+func (s settings) resolve(ctx context.Context, text string, weights bool, progress func(file string, done, total int64)) (string, error) {
+	name, err := parseName(text)
+	if err != nil {
+		return "", err
+	}
+	if progress == nil {
+		progress = func(string, int64, int64) {}
+	}
+	r := resolver{s, name, weights, newCache(s.cacheDir, name.repo), newClient(s), progress}
+	defer r.client.close()
+	path, err := r.run(ctx)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", text, err)
+	}
+	return path, nil
+}
+
+func (r *resolver) run(ctx context.Context) (string, error) {
+	cached, notCached := r.fromCache()
+	if r.offline {
+		if notCached != nil {
+			return "", fmt.Errorf("HF_HUB_OFFLINE is set and the model is not all in %s; unset it to download", r.cacheDir)
+		}
+		return cached, nil
+	}
+
+	var latest revision
+	list := func() (err error) {
+		latest, err = r.client.latest(ctx, r.name.repo)
+		return err
+	}
+	if notCached == nil {
+		// With a copy at hand, an absent network is not worth a second try.
+		if err := list(); err != nil && ctx.Err() == nil {
+			return cached, nil
+		} else if err != nil {
+			return "", err
+		}
+	} else if err := r.retry(ctx, list, nil); err != nil {
+		return "", err
+	}
+
+	path, err := r.assemble(latest, func(f file) error { return r.fetch(ctx, latest.commit, f) })
+	if err != nil {
+		return "", err
+	}
+	return path, r.cache.setMain(latest.commit)
+}
+
+// fromCache resolves the name against the files of the last revision seen.
+func (r *resolver) fromCache() (string, error) {
+	last, err := r.cache.main()
+	if err != nil {
+		return "", err
+	}
+	return r.assemble(last, func(file) error { return nil })
+}
+
+// assemble chooses the files that the name calls for, has obtain put each in
+// the revision's snapshot, and returns the path to open.
+func (r *resolver) assemble(rev revision, obtain func(file) error) (string, error) {
+	get := func(names []string) error {
+		for _, name := range names {
+			f, ok := rev.files[name]
+			if !ok {
+				return fmt.Errorf("the repository lacks %.200q; choose another copy of the model", name)
+			}
+			if err := obtain(f); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if !wantsFolder(rev, r.name.selector, r.weights) {
+		parts, err := chooseGGUF(rev, r.name.selector)
+		if err != nil {
+			return "", err
+		}
+		return r.cache.snapshot(rev.commit, parts[0]), get(parts)
+	}
+
+	dir := r.cache.snapshot(rev.commit, "")
+	if err := get(smallFiles(rev)); err != nil || !r.weights {
+		return dir, err
+	}
+	if err := checkpoint.CheckConfig(dir); err != nil {
+		return "", err
+	}
+	if rev.has(safetensors.SingleName) {
+		return dir, get([]string{safetensors.SingleName})
+	}
+	if err := get([]string{safetensors.IndexName}); err != nil {
+		return "", err
+	}
+	index, err := safetensors.ReadIndex(r.cache.snapshot(rev.commit, safetensors.IndexName))
+	if err != nil {
+		return "", err
+	}
+	return dir, get(index.Shards())
+}

@@ -1,0 +1,115 @@
+package transfer
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
+	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/weights/store"
+)
+
+// A localCopy is the model's files as this rank's host has them. They stay open,
+// so it does not matter what becomes of their names.
+type localCopy struct {
+	file *checkpoint.Checkpoint
+	// stored is the tensors as on disk, and tensors as the engine reads them.
+	// They differ if the model is quantised as it loads.
+	stored, tensors []checkpoint.Tensor
+	paths           []string // of each tensor's file
+
+	states []fileState // of the weights' files, before this load read any
+	used   atomic.Bool // this load relies on them
+	sums   *store.Sums // in the first load
+	proofs [][]proof   // in later ones, for each tensor
+	// faulty is the path of a file that has failed a proof.
+	faulty atomic.Pointer[string]
+}
+
+// openCopy opens files that are new a second time, since only that shows that
+// the headers were read after the last write.
+func openCopy(ctx context.Context, path string, quant dtype.Type) (*localCopy, error) {
+	const mostOpenings = 3
+	var before []fileState
+	for range mostOpenings {
+		start := time.Now()
+		l, err := readHeaders(path, quant)
+		if err != nil || !l.changedAround(start) || slices.Equal(l.states, before) {
+			return l, err
+		}
+		before = l.states
+		l.close()
+		if err := l.settle(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return nil, errBeingWritten(path)
+}
+
+func readHeaders(path string, quant dtype.Type) (*localCopy, error) {
+	file, err := checkpoint.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	l := &localCopy{file: file, stored: file.Tensors()}
+	if quant != dtype.F32 {
+		if err := file.Quantise(quant); err != nil {
+			l.close()
+			return nil, err
+		}
+	}
+	l.tensors, l.states = file.Tensors(), l.currentStates()
+	l.paths = slices.Repeat([]string{path}, len(l.stored))
+	for i, t := range l.stored {
+		if holder, _, _ := placeOnDisk(t, plan.Range{}); holder != nil {
+			l.paths[i] = holder.Name()
+		}
+	}
+	return l, nil
+}
+
+func (l *localCopy) close() {
+	_ = l.file.Close() // it was only read
+	l.sums.Close()
+}
+
+// identify hashes the list of tensors and a sample of their weights. That tells
+// models apart cheaply, but only checksums show that two files are the same.
+func (l *localCopy) identify() (string, error) {
+	const samples, sampleBytes = 61, 1024 // a prime, so as to meet every kind of tensor
+	hash := xxhash.New()
+	for i, t := range l.tensors {
+		fmt.Fprintln(hash, t.Name, uint32(l.stored[i].Type), uint32(t.Type), t.Rows, t.Cols)
+	}
+	buf := make([]byte, sampleBytes)
+	for i := range samples {
+		tensor := i * len(l.stored) / samples
+		t := l.stored[tensor]
+		sample := io.NewSectionReader(t.Data, t.Data.Size()/samples*int64(i), sampleBytes)
+		if _, err := io.CopyBuffer(hash, sample, buf); err != nil {
+			return "", fmt.Errorf("reading tensor %s of %s: %w", t.Name, l.paths[tensor], err)
+		}
+	}
+	return fmt.Sprintf("%016x", hash.Sum64()), nil
+}
+
+// sum returns the checksum of a range of l.stored or l.tensors.
+func (l *localCopy) sum(ctx context.Context, tensors []checkpoint.Tensor, r store.Range, buf []byte) (uint64, error) {
+	t := tensors[r.Tensor]
+	if sum, ok := l.sums.Get(r, t.Type); ok {
+		return sum, nil
+	}
+	sum, err := store.Sum(readRange(t, r), buf)
+	if err != nil {
+		return 0, fmt.Errorf("reading tensor %s of %s: %w", t.Name, l.paths[r.Tensor], err)
+	}
+	l.sums.Set(r, t.Type, sum)
+	return sum, context.Cause(ctx)
+}

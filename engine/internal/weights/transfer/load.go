@@ -1,0 +1,70 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/goclust/goclust/engine/internal/cluster/exchange"
+	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/ranks"
+)
+
+// Load is a collective that makes the parts that each rank names readable, calls
+// read, and confirms that it was given the model's own bytes. If one rank fails,
+// all do, and c stays usable.
+//
+// In the first Load, the ranks' parts must add up to the model. A later one may
+// be on any Comm of those ranks, and may call read again, on all of them.
+func (m *Model) Load(ctx context.Context, c *ranks.Comm, parts []plan.Part, read func() error) error {
+	if m.loaded {
+		return m.reload(ctx, c, parts, read)
+	}
+	if err := m.fetch(ctx, c, parts); err != nil {
+		return err
+	}
+	records, err := m.readFirst(ctx, parts, read)
+	if err := exchange.Error(ctx, c, err); err != nil {
+		return err
+	}
+	m.loaded = true
+	return m.shareManifest(ctx, c, records)
+}
+
+// readFirst returns this rank's part of the manifest.
+func (m *Model) readFirst(ctx context.Context, parts []plan.Part, read func() error) (records []record, err error) {
+	share, err := m.regionOf(parts)
+	if i := slices.IndexFunc(parts, func(p plan.Part) bool { return p.OnDemand }); i >= 0 && err == nil {
+		tensor := m.index[parts[i].Tensor]
+		m.embedding = &embedding{tensor: tensor, hashes: make([]uint64, m.tensors[tensor].Rows)}
+	}
+	m.startTallies(share)
+	if err = cmp.Or(err, read()); err == nil { // the other ranks call read in any case
+		records, err = m.finishTallies(ctx)
+	}
+	// A change says more than the failure that it caused.
+	return records, cmp.Or(m.confirm(), err)
+}
+
+// confirm checks that the files which were read are as they were when they were
+// found to be right.
+func (m *Model) confirm() error {
+	if m.embedding != nil {
+		m.embedding.seen = m.embeddingState()
+	}
+	if m.local != nil {
+		if err := m.local.checkUnchanged(); err != nil {
+			return err
+		}
+	}
+	buf := make([]byte, chunkBytes)
+	for _, pieces := range m.pieces {
+		for _, p := range pieces {
+			if p.file != "" && !m.folder.StillIntact(p.file, p.sum, buf) {
+				return fmt.Errorf("%s %w; start again", m.folder.Path(p.file), ErrChanged)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,143 @@
+// Package transfer gets each rank its share of a model, whichever rank's host has
+// the files.
+//
+// The lowest rank that can open them is the source, and its bytes are the
+// model. Another rank reads a range from its host's copy or cache only if the
+// source has the same checksum for it, and is sent the rest. The first load
+// leaves a manifest of checksums, to which all that is read later is held.
+package transfer
+
+import (
+	"context"
+	"io"
+	"sync"
+
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
+	"github.com/goclust/goclust/engine/internal/backend/offheap"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/weights/store"
+	"github.com/goclust/goclust/ranks"
+)
+
+// Options are the settings of Open. The functions may be nil. They are called
+// on rank 0 only, one at a time.
+type Options struct {
+	// Quant is the type to quantise to as the model loads. F32, the zero value,
+	// leaves it as it is.
+	Quant dtype.Type
+	// Cache is the root of this rank's cache, by default [store.Dir].
+	Cache string
+
+	// Download reports on the files of an hf: name.
+	Download func(file string, done, total int64)
+	// Transfer reports the bytes sent to each host that lacks some, last with
+	// done equal to total.
+	Transfer func(host string, done, total int64)
+	// Notice tells of copies and cached ranges that could not be used.
+	Notice func(text string)
+}
+
+// A Model is one rank's access to a model.
+type Model struct {
+	// Checkpoint has the source's headers, and on rank 0 its tokenizer. The parts
+	// given to Load can be read from it. It is closed with the Model.
+	Checkpoint *checkpoint.Checkpoint
+	// ID is the same on all ranks, and for all copies of a model, whatever their
+	// names and however they are split in files.
+	ID string
+
+	opts       Options
+	source     ranks.Member
+	sourceRank int // in the Comm that opened the model
+	tensors    []checkpoint.Tensor
+	index      map[string]int // of tensors, by name
+	local      *localCopy     // nil unless this host's files have the ID
+	folder     *store.Folder
+
+	// These are how the first load tells later ones what the model is.
+	tallies   [][]*tally // for each tensor, during it
+	loaded    bool
+	manifest  [][]record           // for each tensor, if there is a local copy
+	embedding *embedding           // on the rank that reads one
+	entries   map[store.Entry]bool // of the cache, whose checksums are the model's
+
+	// These are for a later load that does without the cache.
+	bypassCache bool
+	lenders     []int
+	borrower    *borrower
+	kept        offheap.Arena
+
+	mu     sync.RWMutex // guards the following against readers of the tensors
+	whole  bool         // local is the very files that the source reads
+	pieces [][]piece    // for each tensor, what is confirmed to be readable
+}
+
+// Close ends all access to the weights.
+func (m *Model) Close() {
+	if m.local != nil {
+		m.local.close()
+	}
+	if m.folder != nil {
+		_ = m.folder.Close() // it only releases a lock
+	}
+	m.kept.Free()
+}
+
+// header is what every rank knows of the model.
+type header struct {
+	Params  checkpoint.Params
+	Tensors []tensorHeader
+}
+
+type tensorHeader struct {
+	Name       string
+	Type       dtype.Type
+	Rows, Cols int
+}
+
+func (l *localCopy) header() header {
+	h := header{Params: l.file.Params}
+	for _, t := range l.tensors {
+		h.Tensors = append(h.Tensors, tensorHeader{t.Name, t.Type, t.Rows, t.Cols})
+	}
+	return h
+}
+
+// adopt gives the model tensors that read from its pieces.
+func (m *Model) adopt(h header) {
+	m.pieces = make([][]piece, len(h.Tensors))
+	m.index = make(map[string]int, len(h.Tensors))
+	for i, t := range h.Tensors {
+		m.index[t.Name] = i
+		data := io.NewSectionReader(patchwork{m, i}, 0, int64(t.Rows)*int64(t.Type.RowBytes(t.Cols)))
+		m.tensors = append(m.tensors, checkpoint.Tensor{Name: t.Name, Type: t.Type, Rows: t.Rows, Cols: t.Cols, Data: data})
+	}
+}
+
+// openCache opens the model's folder, and the checksums of the local copy.
+func (m *Model) openCache(ctx context.Context) (err error) {
+	if m.folder != nil {
+		return nil
+	}
+	root := m.opts.Cache
+	if root == "" {
+		if root, err = store.Dir(); err != nil {
+			return err
+		}
+	}
+	name := m.Checkpoint.Params.Name
+	if m.opts.Quant != dtype.F32 {
+		name += " as " + m.opts.Quant.String()
+	}
+	m.folder, err = store.Open(ctx, root, m.ID, name)
+	if err == nil && m.local != nil && !m.loaded {
+		m.local.sums = m.folder.Sums(m.local.stamp())
+	}
+	return err
+}
+
+func (m *Model) notice(text string) {
+	if m.opts.Notice != nil {
+		m.opts.Notice(text)
+	}
+}
