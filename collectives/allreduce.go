@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -16,10 +16,10 @@ func AllReduce[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, o
 
 func allReduce(ctx context.Context, c *ranks.Comm, dst, src elem.Span, op elem.Op) error {
 	if err := checkReduction(dst, src, op); err != nil {
-		return reject(c, wire.AllReduce, err)
+		return reject(c, frame.AllReduce, err)
 	}
 	count := src.Len()
-	r, err := begin(ctx, c, wire.Call{Collective: wire.AllReduce, Op: op, Type: src.Type, Count: uint64(count)})
+	r, err := begin(ctx, c, frame.Call{Collective: frame.AllReduce, Op: op, Type: src.Type, Count: uint64(count)})
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/goclust/goclust/collectives/internal/schedule"
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -26,12 +26,12 @@ func AllToAllV[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, d
 
 func allToAll(ctx context.Context, c *ranks.Comm, dst, src elem.Span) error {
 	if err := checkAlike(dst, src); err != nil {
-		return reject(c, wire.AllToAll, err)
+		return reject(c, frame.AllToAll, err)
 	}
 	if src.Len()%c.Size() != 0 {
-		return reject(c, wire.AllToAll, fmt.Errorf("src holds %d elements; make that a multiple of the %d ranks", src.Len(), c.Size()))
+		return reject(c, frame.AllToAll, fmt.Errorf("src holds %d elements; make that a multiple of the %d ranks", src.Len(), c.Size()))
 	}
-	r, err := begin(ctx, c, wire.Call{Collective: wire.AllToAll, Type: src.Type, Count: uint64(src.Len())})
+	r, err := begin(ctx, c, frame.Call{Collective: frame.AllToAll, Type: src.Type, Count: uint64(src.Len())})
 	if err != nil {
 		return err
 	}
@@ -46,10 +46,10 @@ func allToAll(ctx context.Context, c *ranks.Comm, dst, src elem.Span) error {
 
 func allToAllV(ctx context.Context, c *ranks.Comm, dst, src elem.Span, dstCounts, srcCounts []int) error {
 	if err := checkAllToAllV(c, dst, src, dstCounts, srcCounts); err != nil {
-		return reject(c, wire.AllToAllV, err)
+		return reject(c, frame.AllToAllV, err)
 	}
 	// No count is common to all ranks. Each is checked when its message arrives.
-	r, err := begin(ctx, c, wire.Call{Collective: wire.AllToAllV, Type: src.Type})
+	r, err := begin(ctx, c, frame.Call{Collective: frame.AllToAllV, Type: src.Type})
 	if err != nil {
 		return err
 	}

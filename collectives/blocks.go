@@ -6,14 +6,14 @@ import (
 
 	"github.com/goclust/goclust/collectives/internal/schedule"
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/ranks"
 )
 
 // blocked is a call in which one buffer is this rank's block, and the other has
 // the blocks of all ranks.
 type blocked struct {
-	call           wire.Call // begin fills in the type, count and digest
+	call           frame.Call // begin fills in the type, count and digest
 	own, all       elem.Span
 	ownArg, allArg string // their names
 	lacksAll       bool   // all is ignored on this rank
@@ -24,13 +24,13 @@ type blocked struct {
 }
 
 // gathering describes a call that collects every rank's src in dst.
-func gathering(name wire.Collective, dst, src elem.Span) blocked {
-	return blocked{call: wire.Call{Collective: name}, own: src, all: dst, ownArg: "src", allArg: "dst"}
+func gathering(name frame.Collective, dst, src elem.Span) blocked {
+	return blocked{call: frame.Call{Collective: name}, own: src, all: dst, ownArg: "src", allArg: "dst"}
 }
 
 // scattering describes a call that deals src out to every rank's dst.
-func scattering(name wire.Collective, dst, src elem.Span) blocked {
-	return blocked{call: wire.Call{Collective: name}, own: dst, all: src, ownArg: "dst", allArg: "src"}
+func scattering(name frame.Collective, dst, src elem.Span) blocked {
+	return blocked{call: frame.Call{Collective: name}, own: dst, all: src, ownArg: "dst", allArg: "src"}
 }
 
 // beginAt is begin for a call in which only root has all the blocks.

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -15,10 +15,10 @@ func Broadcast[B ranks.Buffer](ctx context.Context, c *ranks.Comm, buf B, root i
 
 func broadcast(ctx context.Context, c *ranks.Comm, buf elem.Span, root int) error {
 	if err := checkRoot(c, root); err != nil {
-		return reject(c, wire.Broadcast, err)
+		return reject(c, frame.Broadcast, err)
 	}
 	count := buf.Len()
-	r, err := begin(ctx, c, wire.Call{Collective: wire.Broadcast, Type: buf.Type, Count: uint64(count), Tag: int32(root)})
+	r, err := begin(ctx, c, frame.Call{Collective: frame.Broadcast, Type: buf.Type, Count: uint64(count), Tag: int32(root)})
 	if err != nil {
 		return err
 	}

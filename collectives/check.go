@@ -6,13 +6,13 @@ import (
 
 	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/fold"
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/internal/messaging/p2p"
-	"github.com/goclust/goclust/internal/messaging/wire"
 	"github.com/goclust/goclust/ranks"
 )
 
 // reject fails a collective whose arguments are wrong on this rank.
-func reject(c *ranks.Comm, name wire.Collective, reason error) error {
+func reject(c *ranks.Comm, name frame.Collective, reason error) error {
 	err := p2p.GroupOf(c).Explain(name.String(), reason)
 	c.Revoke(err)
 	return err

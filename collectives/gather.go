@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -12,16 +12,16 @@ import (
 // Size times as long as src, which may lie anywhere inside it. Other ranks' dst
 // is ignored, and may be nil.
 func Gather[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, root int) error {
-	return gather(ctx, c, wire.Gather, elem.SpanOf(dst), elem.SpanOf(src), nil, root)
+	return gather(ctx, c, frame.Gather, elem.SpanOf(dst), elem.SpanOf(src), nil, root)
 }
 
 // GatherV is [Gather] where rank r gives counts[r] elements. Every rank passes
 // the same counts, and root's dst is as long as their sum.
 func GatherV[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, counts []int, root int) error {
-	return gather(ctx, c, wire.GatherV, elem.SpanOf(dst), elem.SpanOf(src), counts, root)
+	return gather(ctx, c, frame.GatherV, elem.SpanOf(dst), elem.SpanOf(src), counts, root)
 }
 
-func gather(ctx context.Context, c *ranks.Comm, name wire.Collective, dst, src elem.Span, counts []int, root int) error {
+func gather(ctx context.Context, c *ranks.Comm, name frame.Collective, dst, src elem.Span, counts []int, root int) error {
 	b := gathering(name, dst, src)
 	r, err := b.beginAt(ctx, c, counts, root)
 	if err != nil {

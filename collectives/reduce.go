@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -20,10 +20,10 @@ func reduce(ctx context.Context, c *ranks.Comm, dst, src elem.Span, op elem.Op, 
 		dst = src // which passes the checks, and is never written
 	}
 	if err := cmp.Or(checkRoot(c, root), checkReduction(dst, src, op)); err != nil {
-		return reject(c, wire.Reduce, err)
+		return reject(c, frame.Reduce, err)
 	}
 	count := src.Len()
-	r, err := begin(ctx, c, wire.Call{Collective: wire.Reduce, Op: op, Type: src.Type, Count: uint64(count), Tag: int32(root)})
+	r, err := begin(ctx, c, frame.Call{Collective: frame.Reduce, Op: op, Type: src.Type, Count: uint64(count), Tag: int32(root)})
 	if err != nil {
 		return err
 	}

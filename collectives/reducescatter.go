@@ -5,7 +5,7 @@ import (
 
 	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/fold"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -13,16 +13,16 @@ import (
 // equal blocks, and leaves block r in rank r's dst. dst may lie anywhere inside
 // src, and then the rank's own block of src is overwritten too.
 func ReduceScatter[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, op ranks.Op) error {
-	return reduceScatter(ctx, c, wire.ReduceScatter, elem.SpanOf(dst), elem.SpanOf(src), nil, elem.Op(op))
+	return reduceScatter(ctx, c, frame.ReduceScatter, elem.SpanOf(dst), elem.SpanOf(src), nil, elem.Op(op))
 }
 
 // ReduceScatterV is [ReduceScatter] where rank r gets counts[r] elements. Every
 // rank passes the same counts, and src is as long as their sum.
 func ReduceScatterV[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, counts []int, op ranks.Op) error {
-	return reduceScatter(ctx, c, wire.ReduceScatterV, elem.SpanOf(dst), elem.SpanOf(src), counts, elem.Op(op))
+	return reduceScatter(ctx, c, frame.ReduceScatterV, elem.SpanOf(dst), elem.SpanOf(src), counts, elem.Op(op))
 }
 
-func reduceScatter(ctx context.Context, c *ranks.Comm, name wire.Collective, dst, src elem.Span, counts []int, op elem.Op) error {
+func reduceScatter(ctx context.Context, c *ranks.Comm, name frame.Collective, dst, src elem.Span, counts []int, op elem.Op) error {
 	if err := fold.Check(src.Type, op); err != nil {
 		return reject(c, name, err)
 	}

@@ -6,8 +6,8 @@ import (
 	"github.com/goclust/goclust/collectives/internal/schedule"
 	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/fold"
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/internal/messaging/p2p"
-	"github.com/goclust/goclust/internal/messaging/wire"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -15,7 +15,7 @@ import (
 type run struct {
 	group *p2p.Group
 	turn  *p2p.Collective
-	call  wire.Call
+	call  frame.Call
 
 	plan    schedule.Plan
 	starts  []int // the memory of uneven blocks
@@ -28,7 +28,7 @@ type run struct {
 const keptScratch = 16 << 20
 
 // begin enters a collective. Unless it fails, the caller must plan and execute.
-func begin(ctx context.Context, c *ranks.Comm, call wire.Call) (*run, error) {
+func begin(ctx context.Context, c *ranks.Comm, call frame.Call) (*run, error) {
 	g := p2p.GroupOf(c)
 	turn, err := g.Begin(ctx, call)
 	if err != nil {
@@ -143,7 +143,7 @@ func (r *run) endRound(ctx context.Context) error {
 // borrow returns n more bytes of scratch memory. Growing it leaves earlier
 // loans where they are.
 func (r *run) borrow(n int) []byte {
-	start, end := len(r.scratch), len(r.scratch)+wire.Padded(n)
+	start, end := len(r.scratch), len(r.scratch)+frame.Padded(n)
 	if end > cap(r.scratch) {
 		r.scratch = make([]byte, end)
 	}

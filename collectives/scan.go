@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -16,10 +16,10 @@ func Scan[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, op ran
 
 func scan(ctx context.Context, c *ranks.Comm, dst, src elem.Span, op elem.Op) error {
 	if err := checkReduction(dst, src, op); err != nil {
-		return reject(c, wire.Scan, err)
+		return reject(c, frame.Scan, err)
 	}
 	count := src.Len()
-	r, err := begin(ctx, c, wire.Call{Collective: wire.Scan, Op: op, Type: src.Type, Count: uint64(count)})
+	r, err := begin(ctx, c, frame.Call{Collective: frame.Scan, Op: op, Type: src.Type, Count: uint64(count)})
 	if err != nil {
 		return err
 	}

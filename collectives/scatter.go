@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -12,16 +12,16 @@ import (
 // r's dst. Root's dst may lie anywhere inside its src. Other ranks' src is
 // ignored, and may be nil.
 func Scatter[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, root int) error {
-	return scatter(ctx, c, wire.Scatter, elem.SpanOf(dst), elem.SpanOf(src), nil, root)
+	return scatter(ctx, c, frame.Scatter, elem.SpanOf(dst), elem.SpanOf(src), nil, root)
 }
 
 // ScatterV is [Scatter] where rank r gets counts[r] elements. Every rank passes
 // the same counts, and root's src is as long as their sum.
 func ScatterV[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, counts []int, root int) error {
-	return scatter(ctx, c, wire.ScatterV, elem.SpanOf(dst), elem.SpanOf(src), counts, root)
+	return scatter(ctx, c, frame.ScatterV, elem.SpanOf(dst), elem.SpanOf(src), counts, root)
 }
 
-func scatter(ctx context.Context, c *ranks.Comm, name wire.Collective, dst, src elem.Span, counts []int, root int) error {
+func scatter(ctx context.Context, c *ranks.Comm, name frame.Collective, dst, src elem.Span, counts []int, root int) error {
 	b := scattering(name, dst, src)
 	r, err := b.beginAt(ctx, c, counts, root)
 	if err != nil {

@@ -11,14 +11,14 @@ import (
 	"github.com/goclust/goclust/cuda"
 	"github.com/goclust/goclust/internal/cuda/driver"
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/test/gputest"
 )
 
 // BenchmarkStaging feeds a link that takes no time, a frame at a time, in turns
 // with one plain copy of the same bytes to or from pinned memory.
 func BenchmarkStaging(b *testing.B) {
-	const size, frame = 128 << 20, wire.MaxPayload
+	const size, piece = 128 << 20, frame.MaxPayload
 	d := gputest.Open(b, 0)
 	v, err := cuda.Alloc[byte](d, size)
 	check(b, err)
@@ -50,15 +50,15 @@ func BenchmarkStaging(b *testing.B) {
 	compare("send", func() driver.Result { return api.MemcpyDtoHAsync(pinned, far, size, 0) }, func() (err error) {
 		source := span.GPU.Source(span.Bytes)
 		defer source.Close()
-		for at := 0; at < size && err == nil; at += frame {
-			_, err = source.Fetch(at, frame)
+		for at := 0; at < size && err == nil; at += piece {
+			_, err = source.Fetch(at, piece)
 		}
 		return err
 	})
 	compare("receive", func() driver.Result { return api.MemcpyHtoDAsync(far, pinned, size, 0) }, func() error {
 		sink := span.GPU.Sink(span.Bytes, elem.Fold{})
-		for at := 0; at < size; at += frame {
-			sink.Commit(at, len(sink.Room(frame)))
+		for at := 0; at < size; at += piece {
+			sink.Commit(at, len(sink.Room(piece)))
 		}
 		return sink.Close()
 	})

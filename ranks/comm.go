@@ -9,9 +9,9 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/internal/messaging/p2p"
 	"github.com/goclust/goclust/internal/messaging/stall"
-	"github.com/goclust/goclust/internal/messaging/wire"
 )
 
 // Member is a process of the job.
@@ -111,7 +111,7 @@ func (c *Comm) Close(ctx context.Context) error {
 	if cause := unwinding(); cause != nil {
 		c.Revoke(cause)
 	}
-	err := c.group.Meet(ctx, wire.Close)
+	err := c.group.Meet(ctx, frame.Close)
 	if errors.Is(err, ErrBusy) {
 		c.Revoke(errors.New("it called Close during another collective"))
 	}

@@ -6,14 +6,14 @@ import (
 	"slices"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // Split is a collective that returns a new Comm of the members that passed the
 // same color, ranked by key and then by their rank in c. A member that passes a
 // negative color joins none, and gets nil.
 func (c *Comm) Split(ctx context.Context, color, key int) (*Comm, error) {
-	part, err := c.split(ctx, wire.Split, color, key)
+	part, err := c.split(ctx, frame.Split, color, key)
 	return part, c.group.Explain("Split", err)
 }
 
@@ -24,12 +24,12 @@ func (c *Comm) SplitByHost(ctx context.Context) (*Comm, error) {
 	for c.Member(first).Host != host {
 		first++
 	}
-	part, err := c.split(ctx, wire.SplitByHost, first, 0)
+	part, err := c.split(ctx, frame.SplitByHost, first, 0)
 	return part, c.group.Explain("SplitByHost", err)
 }
 
-func (c *Comm) split(ctx context.Context, name wire.Collective, color, key int) (*Comm, error) {
-	turn, err := c.group.Begin(ctx, wire.Call{Collective: name})
+func (c *Comm) split(ctx context.Context, name frame.Collective, color, key int) (*Comm, error) {
+	turn, err := c.group.Begin(ctx, frame.Call{Collective: name})
 	if err != nil {
 		return nil, err
 	}

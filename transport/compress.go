@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/internal/link"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/transport/internal/codec"
 	"github.com/goclust/goclust/transport/internal/pieces"
 )
@@ -42,7 +42,7 @@ func decodeRecordHeader(b []byte) (recordHeader, error) {
 	if h.method == codec.Raw {
 		limit = maxRaw
 	}
-	if h.plain <= 0 || h.plain > limit || (h.plain|h.stored)%wire.Block != 0 || h.packed < 0 || h.packed > h.stored || h.stored >= h.plain {
+	if h.plain <= 0 || h.plain > limit || (h.plain|h.stored)%frame.Block != 0 || h.packed < 0 || h.packed > h.stored || h.stored >= h.plain {
 		return h, fmt.Errorf("bad compressed frame of %d bytes packed in %d", h.plain, h.packed)
 	}
 	return h, nil
@@ -59,7 +59,7 @@ type compressedConn struct {
 	// piece by piece.
 	padded, dictionary bool
 
-	header          [wire.Block]byte
+	header          [frame.Block]byte
 	headerLeft      int // of a raw record on its way out
 	rawLeft         int
 	pieces          [][]byte
@@ -83,7 +83,7 @@ func (c *compressedConn) Write(bufs [][]byte) (int, error) {
 	if c.out.plain > 0 {
 		return c.out.flush(c.Conn)
 	}
-	c.pieces = append(c.pieces[:0], c.header[wire.Block-c.headerLeft:])
+	c.pieces = append(c.pieces[:0], c.header[frame.Block-c.headerLeft:])
 	room := c.rawLeft
 	for _, b := range bufs {
 		b = b[:min(len(b), room)]
@@ -101,14 +101,14 @@ func (c *compressedConn) begin(bufs [][]byte, n int) {
 	if n = min(n, maxRaw); n >= codec.MinRecord {
 		if !c.policy.fast() {
 			// Equal parts leave no scrap that is too short to compress.
-			n = wire.Padded(n / ((n-1)/codec.MaxRecord + 1))
+			n = frame.Padded(n / ((n-1)/codec.MaxRecord + 1))
 		}
 		if c.policy.tries(n) && c.pack(bufs, min(n, codec.MaxRecord)) {
 			return
 		}
 	}
 	recordHeader{plain: n}.encode(c.header[:])
-	c.headerLeft, c.rawLeft = wire.Block, n
+	c.headerLeft, c.rawLeft = frame.Block, n
 }
 
 // pack makes a compressed record of n bytes, unless they do not shrink.
@@ -118,8 +118,8 @@ func (c *compressedConn) pack(bufs [][]byte, n int) bool {
 	pieces.Gather(c.plain, bufs, 0)
 	h := recordHeader{method: codec.Choose(c.plain, c.dictionary), plain: n, packed: n}
 	if h.method != codec.Raw {
-		c.outgoing = sized(c.outgoing, wire.Block+wire.Padded(codec.Bound(n)))
-		h.packed = codec.Encode(h.method, c.outgoing[wire.Block:], c.plain)
+		c.outgoing = sized(c.outgoing, frame.Block+frame.Padded(codec.Bound(n)))
+		h.packed = codec.Encode(h.method, c.outgoing[frame.Block:], c.plain)
 	}
 	h.stored = c.storedSize(h.packed, n)
 	c.policy.learn(n, n-h.stored, time.Since(start))
@@ -127,17 +127,17 @@ func (c *compressedConn) pack(bufs [][]byte, n int) bool {
 		return false
 	}
 	h.encode(c.outgoing)
-	record := c.outgoing[:wire.Block+h.stored]
-	clear(record[wire.Block+h.packed:])
+	record := c.outgoing[:frame.Block+h.stored]
+	clear(record[frame.Block+h.packed:])
 	c.out = outRecord{[1][]byte{record}, n}
 	return true
 }
 
 // storedSize returns what a record of n bytes takes on the link, once packed.
 func (c *compressedConn) storedSize(packed, n int) int {
-	step := wire.Block
+	step := frame.Block
 	if c.padded {
-		step = wire.Padded(max(n/paddedSizes, leastPadding))
+		step = frame.Padded(max(n/paddedSizes, leastPadding))
 	}
 	return (packed + step - 1) / step * step
 }
@@ -149,14 +149,14 @@ func (c *compressedConn) advance() (raw bool, err error) {
 		return false, nil
 	}
 	if c.in.plain == 0 {
-		arrived, err := c.Conn.Peek(wire.Block)
+		arrived, err := c.Conn.Peek(frame.Block)
 		if len(arrived) == 0 {
 			return false, err
 		}
 		if c.in, err = decodeRecordHeader(arrived); err != nil {
 			return false, err
 		}
-		c.Conn.Discard(wire.Block)
+		c.Conn.Discard(frame.Block)
 	}
 	if c.in.method == codec.Raw {
 		return true, nil

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goclust/goclust/internal/link"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -110,7 +110,7 @@ func carry(t *testing.T, from, to link.Conn, seed byte, size int) {
 	piece := func() int { return 1 + random.IntN(1<<random.IntN(19)) }
 	scratch := make([]byte, 1<<19)
 	for offered, sent, got := 0, 0, 0; got < size; {
-		offered = max(offered, min(wire.Padded(sent+piece()), size))
+		offered = max(offered, min(frame.Padded(sent+piece()), size))
 		unsent := data[sent:offered]
 		if cut := random.IntN(len(unsent) + 1); len(unsent) > 0 {
 			n, err := from.Write([][]byte{unsent[:cut], nil, unsent[cut:]})
@@ -126,19 +126,19 @@ func carry(t *testing.T, from, to link.Conn, seed byte, size int) {
 		}
 		var arrived []byte
 		if random.IntN(2) == 0 {
-			n, err := to.Read(scratch[:wire.Padded(piece())])
+			n, err := to.Read(scratch[:frame.Padded(piece())])
 			must(t, err)
 			arrived = scratch[:n]
 		} else {
 			peeked, err := to.Peek(piece())
 			must(t, err)
-			if len(peeked)%wire.Block != 0 {
+			if len(peeked)%frame.Block != 0 {
 				t.Fatalf("Peek gave %d bytes", len(peeked))
 			}
-			arrived = append(arrived, peeked[:min(len(peeked), wire.Padded(piece()))]...)
+			arrived = append(arrived, peeked[:min(len(peeked), frame.Padded(piece()))]...)
 			to.Discard(len(arrived))
 		}
-		if len(arrived)%wire.Block != 0 || !bytes.HasPrefix(data[got:sent], arrived) {
+		if len(arrived)%frame.Block != 0 || !bytes.HasPrefix(data[got:sent], arrived) {
 			t.Fatalf("seed %d: the %d bytes at %d are wrong", seed, len(arrived), got)
 		}
 		got += len(arrived)
@@ -179,12 +179,12 @@ var conformance = map[string]func(*testing.T, *pair){
 	},
 	"dialling at once gives one connection": func(t *testing.T, p *pair) {
 		a, b := p.connect(t, 0, 1, 0, 1)
-		carry(t, a, b, 3, wire.Block)
+		carry(t, a, b, 3, frame.Block)
 	},
 	"an idle link has nothing": func(t *testing.T, p *pair) {
 		a, _ := p.connect(t, 0)
 		peeked, peekErr := a.Peek(1)
-		n, readErr := a.Read(make([]byte, wire.Block))
+		n, readErr := a.Read(make([]byte, frame.Block))
 		if _, _, ready := a.Watch(false); len(peeked) > 0 || n > 0 || peekErr != nil || readErr != nil || ready {
 			t.Errorf("got %v, %v; %d, %v; ready %v", peeked, peekErr, n, readErr, ready)
 		}
@@ -203,7 +203,7 @@ var conformance = map[string]func(*testing.T, *pair){
 	"a sleeping reader is woken": func(t *testing.T, p *pair) {
 		a, b := p.connect(t, 0)
 		fd, events, _ := b.Watch(false)
-		_, err := a.Write([][]byte{make([]byte, wire.Block)})
+		_, err := a.Write([][]byte{make([]byte, frame.Block)})
 		must(t, err)
 		awaitEvent(t, fd, events)
 	},
@@ -233,7 +233,7 @@ var conformance = map[string]func(*testing.T, *pair){
 			t.Errorf("a stranger was told %q", reply)
 		}
 		a, b := p.connect(t, 1)
-		carry(t, a, b, 4, wire.Block)
+		carry(t, a, b, 4, frame.Block)
 	},
 }
 

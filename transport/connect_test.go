@@ -14,7 +14,7 @@ import (
 	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/link/handshake"
 	"github.com/goclust/goclust/internal/link/memfd"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 func (p *pair) wantLink(t *testing.T, want string) {
@@ -69,7 +69,7 @@ func TestRanksThatAreApartUseTCP(t *testing.T) {
 			p := newPair(t, Config{}, part)
 			p.wantLink(t, "tcp")
 			a, b := p.connect(t, 0)
-			carry(t, a, b, 1, wire.Block)
+			carry(t, a, b, 1, frame.Block)
 			p.wantLink(t, "tcp")
 		})
 	}

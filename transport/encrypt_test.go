@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/goclust/goclust/internal/link"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/transport/internal/tlsrecord"
 )
 
@@ -127,7 +127,7 @@ func TestDataFollowsAKeyUpdate(t *testing.T) {
 func TestBurstsOfEveryLengthFitTheirBuffers(t *testing.T) {
 	data := make([]byte, burstData+fullRecord)
 	fillRandomly(data, 1, 8)
-	for n := wire.Block; n <= len(data); n += wire.Block {
+	for n := frame.Block; n <= len(data); n += frame.Block {
 		if got, err := replay(sealed, record(sealed, data[:n])); err != nil || !bytes.Equal(got, data[:n]) {
 			t.Fatalf("of %d bytes, %d came back: %v", n, len(got), err)
 		}

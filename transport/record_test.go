@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/internal/link"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/transport/internal/codec"
 	"github.com/goclust/goclust/transport/internal/pieces"
 )
@@ -46,7 +46,7 @@ func record(layer func(link.Conn) link.Conn, data []byte) []byte {
 // replay returns what a layer reads from a stream, up to its first error.
 func replay(layer func(link.Conn) link.Conn, stream []byte) (data []byte, err error) {
 	for c := layer(&tape{stream}); ; {
-		arrived, err := c.Peek(wire.Block)
+		arrived, err := c.Peek(frame.Block)
 		if len(arrived) == 0 {
 			return data, err
 		}
@@ -183,7 +183,7 @@ func TestFrameThatInflatesPastItsLengthIsRefused(t *testing.T) {
 		stream := record(compressed, data)
 		h, err := decodeRecordHeader(stream)
 		must(t, err)
-		for _, h.plain = range []int{len(data) - wire.Block, 2 * len(data), 1 << 31} {
+		for _, h.plain = range []int{len(data) - frame.Block, 2 * len(data), 1 << 31} {
 			h.encode(stream)
 			if got, err := replay(compressed, stream); err == nil || len(got) > 0 {
 				t.Errorf("stated as %d bytes, it gave %d and %v", h.plain, len(got), err)
@@ -201,7 +201,7 @@ func FuzzRecords(f *testing.F) {
 	}
 	f.Add(record(sealed, secretText))
 	f.Fuzz(func(t *testing.T, stream []byte) {
-		if data, _ := replay(compressed, stream); len(data)%wire.Block != 0 || len(data) > len(stream)/wire.Block*codec.MaxRecord {
+		if data, _ := replay(compressed, stream); len(data)%frame.Block != 0 || len(data) > len(stream)/frame.Block*codec.MaxRecord {
 			t.Errorf("%d bytes inflated to %d", len(stream), len(data))
 		}
 		if data, _ := replay(sealed, stream); !bytes.HasPrefix(secretText, data) {

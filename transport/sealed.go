@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/goclust/goclust/internal/link"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/transport/internal/pieces"
 	"github.com/goclust/goclust/transport/internal/tlsrecord"
 )
@@ -15,13 +15,13 @@ import (
 // first of each has a fixed size.
 const (
 	sizeField   = 2
-	firstRecord = 3 * wire.Block // holds a short message with its header
-	fullRecord  = tlsrecord.MaxSize &^ (wire.Block - 1)
+	firstRecord = 3 * frame.Block // holds a short message with its header
+	fullRecord  = tlsrecord.MaxSize &^ (frame.Block - 1)
 
 	// A buffer starts short, since most connections never need a long one.
 	shortBurst = 2*firstRecord + 2*fullRecord
 	longBurst  = 2*firstRecord + 8*fullRecord
-	burstData  = firstRecord - wire.Block + 8*(fullRecord-wire.Block)
+	burstData  = firstRecord - frame.Block + 8*(fullRecord-frame.Block)
 )
 
 // sealedConn encrypts and authenticates the Conn below.
@@ -45,7 +45,7 @@ func newSealedConn(below link.Conn, c ciphers) *sealedConn {
 
 // burstBuffer returns buf, or a new buffer if that is too short for n bytes of data.
 func burstBuffer(buf []byte, n int) []byte {
-	if n > 2*(fullRecord-wire.Block) {
+	if n > 2*(fullRecord-frame.Block) {
 		return sized(buf, longBurst)
 	}
 	return sized(buf, max(len(buf), shortBurst))
@@ -78,12 +78,12 @@ func (c *sealedConn) seal(bufs [][]byte, n int) error {
 	for done, size := 0, firstRecord; done < n; {
 		record := c.outgoing[end:][:size]
 		content := record[tlsrecord.HeaderSize:]
-		data := min(size-wire.Block, n-done)
+		data := min(size-frame.Block, n-done)
 		pieces.Gather(content[:data], bufs, done)
 		done, end = done+data, end+size
 		size = firstRecord
 		if done < n {
-			size = min(n-done+wire.Block, fullRecord)
+			size = min(n-done+frame.Block, fullRecord)
 		}
 		binary.BigEndian.PutUint16(content[data:], uint16(size))
 		c.out.Seal(record, data+sizeField)
@@ -120,11 +120,11 @@ func (c *sealedConn) open(dst []byte) (n int, err error) {
 		return 0, nil
 	}
 	n = len(content) - sizeField
-	if n <= 0 || n%wire.Block != 0 {
+	if n <= 0 || n%frame.Block != 0 {
 		return 0, tlsrecord.ErrDamaged
 	}
 	c.nextSize = int(binary.BigEndian.Uint16(content[n:]))
-	if c.nextSize < wire.Block || c.nextSize > fullRecord {
+	if c.nextSize < frame.Block || c.nextSize > fullRecord {
 		return 0, tlsrecord.ErrDamaged
 	}
 	return n, nil

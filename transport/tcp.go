@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 
 	// readAhead is the least that Peek asks for: enough to get a short message
 	// with its header, without staging much of a long one that Read could place.
-	readAhead = 32<<10 + wire.Block
+	readAhead = 32<<10 + frame.Block
 )
 
 func openTCP(conn net.Conn) (*socket, error) {
@@ -64,7 +64,7 @@ func newSocket(fd int) *socket {
 	return &socket{fd: fd, stage: make([]byte, readAhead)}
 }
 
-func wholeBlocks(n int) int { return n &^ (wire.Block - 1) }
+func wholeBlocks(n int) int { return n &^ (frame.Block - 1) }
 
 func (s *socket) staged() []byte {
 	return s.stage[s.start : s.start+wholeBlocks(s.end-s.start)]

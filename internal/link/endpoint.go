@@ -49,7 +49,7 @@ type Endpoint interface {
 	Close() error
 }
 
-// Offer tells the other ranks how to reach one. A change here changes wire.Version.
+// Offer tells the other ranks how to reach one. A change here changes frame.Version.
 type Offer struct {
 	Host  string
 	Addrs []netip.Addr

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -19,9 +19,9 @@ import (
 // around multiples of a page.
 func edgeSizes() []int {
 	edges := []int{
-		word, wire.Block, len(scratch{}.before) * word, longPut, 1024 * 63,
+		word, frame.Block, len(scratch{}.before) * word, longPut, 1024 * 63,
 		batchSize - 2*headerSize, batchSize - headerSize, 2 * (batchSize - 2*headerSize),
-		128 << 10, 256 << 10, elem.CopyPiece, wire.MaxPayload, 2 * wire.MaxPayload,
+		128 << 10, 256 << 10, elem.CopyPiece, frame.MaxPayload, 2 * frame.MaxPayload,
 	}
 	for pages := 1; pages <= 17; pages++ {
 		edges = append(edges, pages*4096)

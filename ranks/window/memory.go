@@ -15,7 +15,7 @@ import (
 	"github.com/goclust/goclust/internal/link/fabric"
 	"github.com/goclust/goclust/internal/link/memfd"
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // part is one rank's share of a Window, as this rank reaches it: in memory, or
@@ -36,7 +36,7 @@ type announcement struct {
 
 // mapParts allocates this rank's part, and finds the way to every other.
 func (w *core) mapParts(ctx context.Context, n int) error {
-	turn, err := w.group.Begin(ctx, wire.Call{Collective: wire.MapWindow, Type: w.typ})
+	turn, err := w.group.Begin(ctx, frame.Call{Collective: frame.MapWindow, Type: w.typ})
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 
 // A rank that cannot map a part sends its owner batches of orders. An order is
 // a header and then its operand, padded to whole words. Changing any of this
-// changes wire.Version.
+// changes frame.Version.
 
 // The tags of a Window's messages.
 const (

@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/internal/messaging/p2p"
-	"github.com/goclust/goclust/internal/messaging/wire"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -53,7 +53,7 @@ func cause(err error) error {
 
 func (w *core) open(ctx context.Context, parent *ranks.Comm, n int) (err error) {
 	// Without this, Split would pair up with one that another rank has called.
-	if err := p2p.GroupOf(parent).Meet(ctx, wire.NewWindow); err != nil {
+	if err := p2p.GroupOf(parent).Meet(ctx, frame.NewWindow); err != nil {
 		return err
 	}
 	if w.comm, err = parent.Split(ctx, 0, 0); err != nil {
@@ -138,7 +138,7 @@ func (w *Window[T]) Fence(ctx context.Context) error {
 }
 
 func (w *core) fence(ctx context.Context) error {
-	turn, err := w.group.Begin(ctx, wire.Call{Collective: wire.Fence})
+	turn, err := w.group.Begin(ctx, frame.Call{Collective: frame.Fence})
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,7 @@ package rdma
 
 import (
 	"github.com/goclust/goclust/internal/link/fabric"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/transport/rdma/internal/verbs"
 )
 
@@ -54,7 +54,7 @@ func (l *link) access(opcode uint32, far fabric.Place, buf []byte) (n int, ticke
 		w := verbs.Work{Opcode: opcode, Flags: verbs.Signaled, Address: far.Plus(n).Address, Key: far.Key}
 		if !inPlace {
 			f.bounced = a.bounce.span(a.taken, len(piece))
-			a.taken += uint64(wire.Padded(len(piece)))
+			a.taken += uint64(frame.Padded(len(piece)))
 			near = segment(f.bounced, a.bounce.LocalKey)
 			if opcode == verbs.Read {
 				f.dst = piece
@@ -90,7 +90,7 @@ func (l *link) completeUpTo(id uint64) {
 		l.done++
 		if f := &a.flights[l.done%depth]; f.size > 0 {
 			l.copiedIn += uint64(copy(f.dst, f.bounced))
-			a.flying, a.returned = a.flying-f.size, a.returned+uint64(wire.Padded(len(f.bounced)))
+			a.flying, a.returned = a.flying-f.size, a.returned+uint64(frame.Padded(len(f.bounced)))
 			*f = flight{}
 		}
 	}

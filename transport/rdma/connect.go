@@ -30,7 +30,7 @@ type adapter struct {
 
 // Two ranks tell each other their ports, and then try one path after another.
 // Each try has three rounds: queue pairs made, connected, and probed. After each,
-// both know whether either has failed. A change here changes wire.Version.
+// both know whether either has failed. A change here changes frame.Version.
 
 // greeting opens the talk.
 type greeting struct {

@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"github.com/goclust/goclust/internal/link/fabric"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/transport/internal/pieces"
 	"github.com/goclust/goclust/transport/rdma/internal/verbs"
 )
@@ -32,11 +32,11 @@ type notice struct {
 }
 
 func (n notice) pack() uint32 {
-	return uint32(n.written/wire.Block<<20 | n.freed/roomUnit<<8 | n.receives)
+	return uint32(n.written/frame.Block<<20 | n.freed/roomUnit<<8 | n.receives)
 }
 
 func unpack(bits uint32) notice {
-	return notice{written: int(bits>>20) * wire.Block, freed: int(bits>>8&0xfff) * roomUnit, receives: int(bits & 0xff)}
+	return notice{written: int(bits>>20) * frame.Block, freed: int(bits>>8&0xfff) * roomUnit, receives: int(bits & 0xff)}
 }
 
 // stream counts bytes since the start.
@@ -88,11 +88,11 @@ func (l *link) write(bufs [][]byte, lend bool) (n int, ticket uint64, err error)
 		}
 		total += len(b)
 	}
-	for total-n >= wire.Block {
+	for total-n >= frame.Block {
 		if l.room() == 0 {
 			l.poll()
 		}
-		size := min(l.room(), total-n) &^ (wire.Block - 1)
+		size := min(l.room(), total-n) &^ (frame.Block - 1)
 		if size == 0 {
 			break
 		}

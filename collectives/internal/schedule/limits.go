@@ -3,7 +3,7 @@ package schedule
 // Sizes in bytes, at which the choice of algorithm changes. Those for two ranks
 // and for crowded hosts are measured. The rest suit gigabit links, where a poor
 // choice costs the most. Ranks with different values would misread each other,
-// so a change needs a new wire.Version.
+// so a change needs a new frame.Version.
 const (
 	// latency is what a link could carry in the time that a message takes to start.
 	latency = 16 << 10

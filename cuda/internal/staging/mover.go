@@ -10,13 +10,13 @@ import (
 	"github.com/goclust/goclust/internal/cuda/driver"
 	"github.com/goclust/goclust/internal/link/fabric"
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // A slot holds one frame. A Source keeps its slots while a link is slow, so
 // those are apart from the brief ones, for which it is always safe to wait.
 const (
-	slotSize   = wire.MaxPayload
+	slotSize   = frame.MaxPayload
 	briefSlots = 8
 	heldSlots  = 16
 )

@@ -25,7 +25,7 @@ type outboxName struct {
 	Probe  [probeSize]byte
 }
 
-// loan is the content of a ticket. Changing it changes wire.Version.
+// loan is the content of a ticket. Changing it changes frame.Version.
 type loan struct {
 	Outbox       outboxName
 	Offset, Size uint32

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/internal/link/outage"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // ErrRefused marks a failure that trying again will not cure.
@@ -87,7 +87,7 @@ func (id Identity) Server(conn io.ReadWriter) (peer int, err error) {
 }
 
 func (id Identity) hello() hello {
-	h := hello{Magic: magic, Version: wire.Version, Rank: uint32(id.Rank), Job: id.Job}
+	h := hello{Magic: magic, Version: frame.Version, Rank: uint32(id.Rank), Job: id.Job}
 	rand.Read(h.Nonce[:])
 	return h
 }

@@ -3,13 +3,13 @@ package p2p
 import (
 	"context"
 
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // Meet is a whole collective, in which members only wait for each other and
 // agree on its name.
-func (g *Group) Meet(ctx context.Context, name wire.Collective) error {
-	turn, err := g.Begin(ctx, wire.Call{Collective: name})
+func (g *Group) Meet(ctx context.Context, name frame.Collective) error {
+	turn, err := g.Begin(ctx, frame.Call{Collective: name})
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // Collective is a group's turn at a collective, from Begin to End. Its
@@ -17,10 +17,10 @@ type Collective struct {
 	group   *Group
 	running bool
 	seq     uint64
-	recent  [64]wire.Call // by Seq
+	recent  [64]frame.Call // by Seq
 	parts   mailbox
 	pending []*Request
-	ahead   map[uint32]wire.Call // by member, where it waits in a call that has not begun here
+	ahead   map[uint32]frame.Call // by member, where it waits in a call that has not begun here
 }
 
 // Fold makes a receive combine what arrives with Local, straight from the
@@ -44,7 +44,7 @@ func (f *Fold) Apply(dst []byte, at int, arrived []byte) {
 }
 
 // Begin enters a collective. Unless it fails, the caller must call End.
-func (g *Group) Begin(ctx context.Context, call wire.Call) (*Collective, error) {
+func (g *Group) Begin(ctx context.Context, call frame.Call) (*Collective, error) {
 	g.engine.mu.Lock()
 	defer g.engine.mu.Unlock()
 	c := &g.collective
@@ -76,7 +76,7 @@ func (g *Group) Begin(ctx context.Context, call wire.Call) (*Collective, error) 
 	return c, nil
 }
 
-func (c *Collective) call(seq uint64) *wire.Call { return &c.recent[seq%uint64(len(c.recent))] }
+func (c *Collective) call(seq uint64) *frame.Call { return &c.recent[seq%uint64(len(c.recent))] }
 
 // Seq returns the number of this collective in its group.
 func (c *Collective) Seq() uint64 { return c.seq }

@@ -15,7 +15,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // Job is what an Engine needs from the rank around it. It calls these methods
@@ -92,7 +92,7 @@ type Engine struct {
 func New(opts Options) (*Engine, error) {
 	e := &Engine{
 		opts:       opts,
-		eagerLimit: min(opts.Window/4, wire.MaxPayload),
+		eagerLimit: min(opts.Window/4, frame.MaxPayload),
 		spinner:    spinner{perCore: max(opts.RanksPerCore, 1)},
 		peers:      make([]*peer, opts.Size),
 		groups:     make(map[uint64]*Group),

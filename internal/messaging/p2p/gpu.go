@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // A GPU's buffer goes in the same frames as any other, each staged as the link
@@ -116,7 +116,7 @@ func (r *Request) fetch() (payload []byte, ok bool) {
 	if r.inUse() {
 		return nil, false // a network card still reads the last one, whose memory this reuses
 	}
-	payload, err := r.gpuSource().Fetch(r.moved, min(wire.MaxPayload, len(r.buf)-r.moved))
+	payload, err := r.gpuSource().Fetch(r.moved, min(frame.MaxPayload, len(r.buf)-r.moved))
 	if err != nil {
 		r.group.revokeFor(gpuFailed(err))
 	}
@@ -124,7 +124,7 @@ func (r *Request) fetch() (payload []byte, ok bool) {
 }
 
 // onAcceptFromGPU follows an Accept of some bytes, which are the last of r.
-func (e *Engine) onAcceptFromGPU(p *peer, r *Request, h wire.Header) {
+func (e *Engine) onAcceptFromGPU(p *peer, r *Request, h frame.Header) {
 	if r.gpu.held() {
 		p.out.offered[h.ID] = r
 		r.gpu.resume = func() { e.onAccept(p, &h) }
@@ -132,7 +132,7 @@ func (e *Engine) onAcceptFromGPU(p *peer, r *Request, h wire.Header) {
 	}
 	r.moved = len(r.buf) - int(min(h.Size, uint64(len(r.buf))))
 	if h.Call.Digest != wantsLoan || !e.lend(p, r, h.ID) {
-		e.post(p, frame{wire.Header{Kind: wire.Data, ID: h.ID}, r})
+		e.post(p, outgoing{frame.Header{Kind: frame.Data, ID: h.ID}, r})
 	}
 }
 
@@ -143,17 +143,17 @@ func (e *Engine) acceptToGPU(p *peer, r *Request, id uint64) {
 		r.gpu.resume = func() { e.acceptToGPU(p, r, id) }
 		return
 	}
-	h := wire.Header{Kind: wire.Accept, ID: id, Size: uint64(len(r.buf) - r.moved)}
+	h := frame.Header{Kind: frame.Accept, ID: id, Size: uint64(len(r.buf) - r.moved)}
 	if e.mayLend(r) && !p.in.apart {
 		h.Call.Digest = wantsLoan
 	}
-	e.post(p, frame{header: h})
+	e.post(p, outgoing{header: h})
 }
 
 // readToGPU has the link fill pinned memory.
 func (p *peer) readToGPU(r *Request) (bool, error) {
 	sink := r.gpuSink()
-	n, err := p.conn.Read(sink.Room(p.in.left &^ (wire.Block - 1)))
+	n, err := p.conn.Read(sink.Room(p.in.left &^ (frame.Block - 1)))
 	sink.Commit(r.moved, n)
 	r.moved += n
 	p.in.left -= n

@@ -1,6 +1,6 @@
 package p2p
 
-import "github.com/goclust/goclust/internal/messaging/wire"
+import "github.com/goclust/goclust/internal/messaging/frame"
 
 // Within a host, a GPU may take a message straight from another's memory. The
 // receiver asks for that in its Accept. The sender then sets the next piece aside
@@ -32,7 +32,7 @@ func (e *Engine) lend(p *peer, r *Request, id uint64) bool {
 		p.out.lent = make(map[uint64]func())
 	}
 	p.out.lent[id], p.out.offered[id] = release, r
-	e.post(p, frame{wire.Header{Kind: wire.Lent, ID: id}, &Request{buf: ticket, peer: p}})
+	e.post(p, outgoing{frame.Header{Kind: frame.Lent, ID: id}, &Request{buf: ticket, peer: p}})
 	return true
 }
 
@@ -57,5 +57,5 @@ func (e *Engine) onLent(m *message) {
 		delete(p.in.accepted, id)
 		e.finish(r, nil)
 	}
-	e.post(p, frame{header: wire.Header{Kind: wire.Accept, ID: id}})
+	e.post(p, outgoing{header: frame.Header{Kind: frame.Accept, ID: id}})
 }

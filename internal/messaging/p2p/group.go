@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // Shape is what every member knows alike about a group, and so may choose an
@@ -139,8 +139,8 @@ func (g *Group) release() {
 
 func (g *Group) name(member int) string { return g.engine.opts.Job.Name(g.members[member]) }
 
-func (g *Group) mailbox(call *wire.Call) *mailbox {
-	if call.Collective == wire.None {
+func (g *Group) mailbox(call *frame.Call) *mailbox {
+	if call.Collective == frame.None {
 		return &g.messages
 	}
 	return &g.collective.parts

@@ -1,6 +1,6 @@
 package p2p
 
-import "github.com/goclust/goclust/internal/messaging/wire"
+import "github.com/goclust/goclust/internal/messaging/frame"
 
 // mailbox pairs receives with messages, each in the order they came.
 type mailbox struct {
@@ -10,13 +10,13 @@ type mailbox struct {
 
 // message is an Eager or Offer frame that came before its receive.
 type message struct {
-	header wire.Header
+	header frame.Header
 	peer   *peer
 	data   []byte
 	moved  int // bytes of data that have arrived
 }
 
-func (r *Request) matches(h *wire.Header) bool {
+func (r *Request) matches(h *frame.Header) bool {
 	return (r.member == Any || r.member == int(h.Source)) &&
 		(r.call.Tag == Any || r.call.Tag == h.Call.Tag) &&
 		r.call.Seq == h.Call.Seq
@@ -53,7 +53,7 @@ func (e *Engine) takeEarly(r *Request, m *message) {
 }
 
 // arrive takes the header of an Eager or Offer frame.
-func (g *Group) arrive(p *peer, h *wire.Header) {
+func (g *Group) arrive(p *peer, h *frame.Header) {
 	e := g.engine
 	box := g.mailbox(&h.Call)
 	for i, r := range box.posted.items() {
@@ -74,7 +74,7 @@ func (g *Group) arrive(p *peer, h *wire.Header) {
 
 // pair gives r the message that h announces, and reports whether r now awaits
 // the payload of h itself.
-func (e *Engine) pair(r *Request, p *peer, h *wire.Header) bool {
+func (e *Engine) pair(r *Request, p *peer, h *frame.Header) bool {
 	count := int(h.Size) / h.Call.Type.Size()
 	r.matched, r.peer, r.member = true, p, int(h.Source)
 	r.status = Status{Source: r.member, Tag: h.Call.Tag, Count: count}
@@ -85,32 +85,32 @@ func (e *Engine) pair(r *Request, p *peer, h *wire.Header) bool {
 		r.buf = r.grow(count)
 	}
 	r.buf = r.buf[:size]
-	if r.gpu != nil && h.Kind == wire.Offer && size > 0 {
+	if r.gpu != nil && h.Kind == frame.Offer && size > 0 {
 		e.acceptToGPU(p, r, h.ID)
 		return false
 	}
 	switch {
 	case size == 0:
 		e.finish(r, nil)
-	case h.Kind == wire.Offer && e.invite(p, r, h.ID):
+	case h.Kind == frame.Offer && e.invite(p, r, h.ID):
 		return false
-	case h.Kind == wire.Offer:
+	case h.Kind == frame.Offer:
 		p.in.accepted[h.ID] = r
 	}
-	if h.Kind == wire.Offer {
-		e.post(p, frame{header: wire.Header{Kind: wire.Accept, ID: h.ID, Size: uint64(size)}})
+	if h.Kind == frame.Offer {
+		e.post(p, outgoing{header: frame.Header{Kind: frame.Accept, ID: h.ID, Size: uint64(size)}})
 	}
-	return h.Kind == wire.Eager && size > 0
+	return h.Kind == frame.Eager && size > 0
 }
 
 // refusal returns why r cannot take the message that it matched, or nil.
-func (r *Request) refusal(h *wire.Header) error {
+func (r *Request) refusal(h *frame.Header) error {
 	g, sent, count := r.group, h.Call.Type, r.status.Count
 	switch {
 	case sent != r.call.Type:
 		return faultf(ErrMismatch, []int{r.peer.rank}, "%s sent %v with tag %d, but the buffer is of %v; use one type on both sides",
 			g.name(r.member), sent, h.Call.Tag, r.call.Type)
-	case r.call.Collective != wire.None && int(h.Size) != r.limit:
+	case r.call.Collective != frame.None && int(h.Size) != r.limit:
 		return faultf(ErrMismatch, []int{r.peer.rank, g.members[g.rank]}, "%s called %v to send %d elements but %s called %v to receive %d of them; make the counts agree",
 			g.name(r.member), h.Call, count, g.name(g.rank), r.call, r.limit/sent.Size())
 	case int(h.Size) > r.limit:

@@ -1,19 +1,19 @@
 package p2p
 
-import "github.com/goclust/goclust/internal/messaging/wire"
+import "github.com/goclust/goclust/internal/messaging/frame"
 
 // compare checks the call in a frame against this rank's call of that number.
-func (c *Collective) compare(h *wire.Header) {
+func (c *Collective) compare(h *frame.Header) {
 	theirs := h.Call
 	switch {
-	case theirs.Seq > c.seq && h.Kind == wire.Probe:
+	case theirs.Seq > c.seq && h.Kind == frame.Probe:
 		if c.ahead == nil {
-			c.ahead = make(map[uint32]wire.Call)
+			c.ahead = make(map[uint32]frame.Call)
 		}
 		c.ahead[h.Source] = theirs
 	case c.call(theirs.Seq).Seq == theirs.Seq:
 		c.agree(int(h.Source), theirs)
-	case theirs.Seq < c.seq && h.Kind != wire.Probe:
+	case theirs.Seq < c.seq && h.Kind != frame.Probe:
 		g := c.group
 		g.revoke(faultf(ErrMismatch, []int{g.members[h.Source], g.members[g.rank]},
 			"%s called %v, which %s passed long ago; every rank must make the same collective calls in the same order",
@@ -31,7 +31,7 @@ func (c *Collective) checkAhead() {
 }
 
 // agree revokes the group unless a member's call is the one that was made here.
-func (c *Collective) agree(member int, theirs wire.Call) bool {
+func (c *Collective) agree(member int, theirs frame.Call) bool {
 	g, ours := c.group, *c.call(theirs.Seq)
 	if theirs == ours {
 		return true
@@ -46,6 +46,6 @@ func (c *Collective) agree(member int, theirs wire.Call) bool {
 // disagree may all be receiving, and then no other frame would show it.
 func (c *Collective) probe(r *Request) {
 	if !r.sending && !r.matched {
-		c.group.engine.post(r.peer, frame{header: c.group.header(wire.Probe, r.call)})
+		c.group.engine.post(r.peer, outgoing{header: c.group.header(frame.Probe, r.call)})
 	}
 }

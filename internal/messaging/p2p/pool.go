@@ -3,7 +3,7 @@ package p2p
 import (
 	"math/bits"
 
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // messagePool keeps messages for reuse, by the size of their buffers.
@@ -14,7 +14,7 @@ type messagePool struct {
 
 const maxPooled = 16 << 20
 
-func sizeClass(n int) int { return bits.Len(uint(max(n, wire.Block) - 1)) }
+func sizeClass(n int) int { return bits.Len(uint(max(n, frame.Block) - 1)) }
 
 func (pool *messagePool) get(size int) *message {
 	class := sizeClass(size)

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/internal/link/fabric"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/internal/sys/machine"
 )
 
@@ -89,11 +89,11 @@ func (e *Engine) advance(p *peer) (moved bool) {
 
 func (e *Engine) endAccess(r *Request, err error) {
 	if r.id != 0 {
-		placed := wire.Header{Kind: wire.Placed, ID: r.id}
+		placed := frame.Header{Kind: frame.Placed, ID: r.id}
 		if err == nil {
 			placed.Size = uint64(len(r.buf))
 		}
-		r.peer.out.waiting.push(frame{header: placed})
+		r.peer.out.waiting.push(outgoing{header: placed})
 	}
 	e.finish(r, err)
 }
@@ -161,49 +161,49 @@ func (e *Engine) invite(p *peer, r *Request, id uint64) bool {
 		d.targets = make(map[uint64]*Request)
 	}
 	d.targets[id] = r
-	e.post(p, frame{header: withPlace(wire.Header{Kind: wire.Target, ID: id, Size: uint64(len(r.buf))}, place)})
+	e.post(p, outgoing{header: withPlace(frame.Header{Kind: frame.Target, ID: id, Size: uint64(len(r.buf))}, place)})
 	return true
 }
 
-func withPlace(h wire.Header, place fabric.Place) wire.Header {
+func withPlace(h frame.Header, place fabric.Place) frame.Header {
 	h.Call.Count, h.Call.Digest = place.Address, place.Key
 	return h
 }
 
-func placeIn(h *wire.Header) fabric.Place {
+func placeIn(h *frame.Header) fabric.Place {
 	return fabric.Place{Address: h.Call.Count, Key: h.Call.Digest}
 }
 
 // onDirect handles the frames of this file and of rdma_onesided.go.
-func (e *Engine) onDirect(p *peer, h *wire.Header) error {
+func (e *Engine) onDirect(p *peer, h *frame.Header) error {
 	switch h.Kind {
-	case wire.Target:
+	case frame.Target:
 		return e.onTarget(p, h)
-	case wire.Placed:
+	case frame.Placed:
 		return e.onPlaced(p, h)
-	case wire.Ask:
+	case frame.Ask:
 		e.onAsk(p, h)
-	case wire.Grant:
+	case frame.Grant:
 		e.onGrant(p, h)
-	case wire.Quit:
+	case frame.Quit:
 		e.unshare(p, h.Group)
 	}
 	return nil
 }
 
 // onTarget starts to place a message. Whatever happens, the peer gets one Placed.
-func (e *Engine) onTarget(p *peer, h *wire.Header) error {
+func (e *Engine) onTarget(p *peer, h *frame.Header) error {
 	r := p.out.offered[h.ID]
 	if r == nil { // its group has failed
-		e.post(p, frame{header: wire.Header{Kind: wire.Placed, ID: h.ID}})
+		e.post(p, outgoing{header: frame.Header{Kind: frame.Placed, ID: h.ID}})
 		return nil
 	}
 	if p.direct.link == nil || h.Size != uint64(len(r.buf)) || h.Size == 0 {
 		return fmt.Errorf("a place for %d bytes that no message here fits", h.Size)
 	}
 	if r.gpu != nil { // the card cannot reach it, so it goes in Data frames
-		e.post(p, frame{header: wire.Header{Kind: wire.Placed, ID: h.ID}})
-		e.onAccept(p, &wire.Header{ID: h.ID, Size: h.Size})
+		e.post(p, outgoing{header: frame.Header{Kind: frame.Placed, ID: h.ID}})
+		e.onAccept(p, &frame.Header{ID: h.ID, Size: h.Size})
 		return nil
 	}
 	delete(p.out.offered, h.ID)
@@ -213,7 +213,7 @@ func (e *Engine) onTarget(p *peer, h *wire.Header) error {
 	return nil
 }
 
-func (e *Engine) onPlaced(p *peer, h *wire.Header) error {
+func (e *Engine) onPlaced(p *peer, h *frame.Header) error {
 	r := p.direct.targets[h.ID]
 	if r == nil || h.Size != 0 && h.Size != uint64(len(r.buf)) {
 		return fmt.Errorf("%d bytes placed where none were due", h.Size)
@@ -291,7 +291,7 @@ func (e *Engine) letGo(p *peer) {
 	for g := range d.reached {
 		if g.err != nil && !d.holds(g) {
 			delete(d.reached, g)
-			p.out.waiting.push(frame{header: g.header(wire.Quit, wire.Call{})})
+			p.out.waiting.push(outgoing{header: g.header(frame.Quit, frame.Call{})})
 		}
 	}
 	e.quieter.Broadcast()

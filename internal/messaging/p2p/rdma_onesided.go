@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/goclust/goclust/internal/link/fabric"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // A member of a group may share memory, which others then read and write by their
@@ -68,14 +68,14 @@ func (g *Group) Reach(ctx context.Context, member int) (bool, error) {
 		p.direct.reached = make(map[*Group]*farMemory)
 	}
 	p.direct.reached[g] = far
-	e.post(p, frame{header: g.header(wire.Ask, wire.Call{})})
+	e.post(p, outgoing{header: g.header(frame.Ask, frame.Call{})})
 	requests := []*Request{r}
 	e.await(ctx, requests)
 	return far.size > 0, e.collect(requests)
 }
 
-func (e *Engine) onAsk(p *peer, h *wire.Header) {
-	answer := wire.Header{Kind: wire.Grant, Group: h.Group}
+func (e *Engine) onAsk(p *peer, h *frame.Header) {
+	answer := frame.Header{Kind: frame.Grant, Group: h.Group}
 	g, d := e.groups[h.Group], &p.direct
 	isMember := g != nil && int(h.Source) < len(g.members) && g.members[h.Source] == p.rank
 	if _, again := d.granted[h.Group]; isMember && !again && g.err == nil && len(g.shared) > 0 && d.link != nil {
@@ -87,10 +87,10 @@ func (e *Engine) onAsk(p *peer, h *wire.Header) {
 			answer = withPlace(answer, place)
 		}
 	}
-	e.post(p, frame{header: answer})
+	e.post(p, outgoing{header: answer})
 }
 
-func (e *Engine) onGrant(p *peer, h *wire.Header) {
+func (e *Engine) onGrant(p *peer, h *frame.Header) {
 	far := p.direct.reached[e.groups[h.Group]]
 	if far == nil || far.asking == nil {
 		return // its group has failed

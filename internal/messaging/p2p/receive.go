@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // receiver is the incoming half of a peer.
@@ -30,13 +30,13 @@ func (in *receiver) repay() int {
 
 // free notes that an eager message no longer takes memory here. The credit
 // rides on the next frame to the peer, or on its own if much has gathered.
-func (e *Engine) free(p *peer, h *wire.Header) {
-	if h.Kind != wire.Eager {
+func (e *Engine) free(p *peer, h *frame.Header) {
+	if h.Kind != frame.Eager {
 		return
 	}
 	p.in.owed += cost(h.Size)
 	if p.in.owed >= e.opts.Window/2 && len(p.out.waiting.items()) == 0 && !e.closed {
-		e.post(p, frame{header: wire.Header{Kind: wire.Credit}})
+		e.post(p, outgoing{header: frame.Header{Kind: frame.Credit}})
 	}
 }
 
@@ -72,25 +72,25 @@ func (e *Engine) drain(p *peer) (moved bool) {
 }
 
 func (e *Engine) readHeader(p *peer) (bool, error) {
-	arrived, err := p.conn.Peek(wire.Block)
+	arrived, err := p.conn.Peek(frame.Block)
 	if len(arrived) == 0 {
 		return false, err
 	}
-	var h wire.Header
-	if err := h.Decode((*[wire.Block]byte)(arrived)); err != nil {
+	var h frame.Header
+	if err := h.Decode((*[frame.Block]byte)(arrived)); err != nil {
 		return false, err
 	}
-	p.conn.Discard(wire.Block)
+	p.conn.Discard(frame.Block)
 	p.out.credits += int(h.Credits)
 	p.in.left = int(h.Length)
 	switch h.Kind {
-	case wire.Eager, wire.Offer, wire.Probe:
+	case frame.Eager, frame.Offer, frame.Probe:
 		err = e.onEnvelope(p, &h)
-	case wire.Lent:
+	case frame.Lent:
 		p.in.early = &message{header: h, peer: p, data: make([]byte, h.Length)}
-	case wire.Accept:
+	case frame.Accept:
 		e.onAccept(p, &h)
-	case wire.Data:
+	case frame.Data:
 		err = p.in.onData(&h)
 	default:
 		err = e.onDirect(p, &h)
@@ -99,8 +99,8 @@ func (e *Engine) readHeader(p *peer) (bool, error) {
 }
 
 // onEnvelope handles a frame that is addressed to a group.
-func (e *Engine) onEnvelope(p *peer, h *wire.Header) error {
-	if h.Kind == wire.Eager {
+func (e *Engine) onEnvelope(p *peer, h *frame.Header) error {
+	if h.Kind == frame.Eager {
 		if p.in.allowed -= cost(h.Size); p.in.allowed < 0 {
 			return errors.New("message beyond the sender's credit")
 		}
@@ -109,24 +109,24 @@ func (e *Engine) onEnvelope(p *peer, h *wire.Header) error {
 	if g != nil && (int(h.Source) >= len(g.members) || g.members[h.Source] != p.rank) {
 		return fmt.Errorf("frame that claims to be from member %d", h.Source)
 	}
-	if g != nil && g.err == nil && h.Call.Collective != wire.None {
+	if g != nil && g.err == nil && h.Call.Collective != frame.None {
 		g.collective.compare(h)
 	}
 	switch {
 	case g == nil || g.err != nil:
 		e.free(p, h)
-	case h.Kind != wire.Probe:
+	case h.Kind != frame.Probe:
 		g.arrive(p, h)
 	}
 	return nil
 }
 
-func (in *receiver) onData(h *wire.Header) error {
+func (in *receiver) onData(h *frame.Header) error {
 	r := in.accepted[h.ID]
 	if r == nil {
 		return nil // its group has failed
 	}
-	if want := min(len(r.buf)-r.moved, wire.MaxPayload); int(h.Length) != want {
+	if want := min(len(r.buf)-r.moved, frame.MaxPayload); int(h.Length) != want {
 		return fmt.Errorf("frame of %d bytes where %d were due", h.Length, want)
 	}
 	delete(in.accepted, h.ID)
@@ -154,12 +154,12 @@ func (e *Engine) readPayload(p *peer) (bool, error) {
 		place, moved = m.data, &m.moved
 	}
 	if place != nil && in.left >= directRead && (r == nil || r.fold.Kernel == nil) {
-		n, err := p.conn.Read(place[*moved:][:in.left&^(wire.Block-1)])
+		n, err := p.conn.Read(place[*moved:][:in.left&^(frame.Block-1)])
 		*moved += n
 		in.left -= n
 		return n > 0, err
 	}
-	arrived, err := p.conn.Peek(wire.Padded(in.left))
+	arrived, err := p.conn.Peek(frame.Padded(in.left))
 	arrived = arrived[:min(len(arrived), in.left)]
 	switch {
 	case r != nil:
@@ -167,7 +167,7 @@ func (e *Engine) readPayload(p *peer) (bool, error) {
 	case m != nil:
 		m.moved += copy(m.data[m.moved:], arrived)
 	}
-	p.conn.Discard(wire.Padded(len(arrived)))
+	p.conn.Discard(frame.Padded(len(arrived)))
 	in.left -= len(arrived)
 	return len(arrived) > 0, err
 }
@@ -178,7 +178,7 @@ func (e *Engine) endPayload(in *receiver) bool {
 	r, m := in.request, in.early
 	in.request, in.early = nil, nil
 	switch {
-	case m != nil && m.header.Kind == wire.Lent:
+	case m != nil && m.header.Kind == frame.Lent:
 		e.onLent(m)
 		return false
 	case r == nil:

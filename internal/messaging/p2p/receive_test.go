@@ -11,7 +11,7 @@ import (
 
 	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -42,7 +42,7 @@ func (c *scriptConn) Write(bufs [][]byte) (int, error) {
 }
 
 func (c *scriptConn) Peek(int) ([]byte, error) {
-	return c.incoming[:min(len(c.incoming)&^(wire.Block-1), wire.Block)], nil
+	return c.incoming[:min(len(c.incoming)&^(frame.Block-1), frame.Block)], nil
 }
 
 func (c *scriptConn) Discard(n int) { c.incoming = c.incoming[n:] }
@@ -92,15 +92,15 @@ func (s scripted) play(arriving []byte, room int) {
 	}
 }
 
-func encode(h wire.Header, payload []byte) []byte {
-	var block [wire.Block]byte
+func encode(h frame.Header, payload []byte) []byte {
+	var block [frame.Block]byte
 	h.Length = uint32(len(payload))
 	h.Encode(&block)
-	return slices.Concat(block[:], payload, padding[:wire.Padded(len(payload))-len(payload)])
+	return slices.Concat(block[:], payload, padding[:frame.Padded(len(payload))-len(payload)])
 }
 
 func eager(payload []byte) []byte {
-	return encode(wire.Header{Kind: wire.Eager, Source: 1, Size: uint64(len(payload))}, payload)
+	return encode(frame.Header{Kind: frame.Eager, Source: 1, Size: uint64(len(payload))}, payload)
 }
 
 func pattern(n int) []byte {
@@ -119,13 +119,13 @@ func (s scripted) start(send bool, buf []byte) *Request {
 
 func TestReceivePostedAtEveryPointOfAnArrival(t *testing.T) {
 	want := pattern(300)
-	frame := eager(want)
-	for cut := 0; cut <= len(frame); cut += wire.Block {
+	whole := eager(want)
+	for cut := 0; cut <= len(whole); cut += frame.Block {
 		s := newScripted(t, 0)
-		s.play(frame[:cut], 0)
+		s.play(whole[:cut], 0)
 		got := make([]byte, len(want))
 		r := s.start(false, got)
-		s.play(frame[cut:], 0)
+		s.play(whole[cut:], 0)
 		if _, err := r.Wait(t.Context()); err != nil || !slices.Equal(got, want) {
 			t.Errorf("posted after %d bytes: got %v, %v", cut, got, err)
 		}
@@ -134,16 +134,16 @@ func TestReceivePostedAtEveryPointOfAnArrival(t *testing.T) {
 
 func TestCancelledReceiveLetsGoOfItsBuffer(t *testing.T) {
 	s := newScripted(t, 0)
-	frame, buf := eager(pattern(300)), make([]byte, 300)
+	whole, buf := eager(pattern(300)), make([]byte, 300)
 	r := s.start(false, buf)
-	s.play(frame[:2*wire.Block], 0)
+	s.play(whole[:2*frame.Block], 0)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if _, err := r.Wait(ctx); !errors.Is(err, ErrRevoked) || !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
 	}
 	clear(buf)
-	s.play(frame[2*wire.Block:], 0)
+	s.play(whole[2*frame.Block:], 0)
 	if slices.Max(buf) != 0 || s.job.unreachable != nil {
 		t.Errorf("the rest of the frame gave %v, %v", buf, s.job.unreachable)
 	}
@@ -159,17 +159,17 @@ func TestRevokedSendCompletesItsFrameFromACopy(t *testing.T) {
 	}
 	clear(buf)
 	s.play(nil, 1000)
-	if want := encode(wire.Header{Kind: wire.Eager, Size: 300}, pattern(300)); !slices.Equal(s.conn.written, want) {
+	if want := encode(frame.Header{Kind: frame.Eager, Size: 300}, pattern(300)); !slices.Equal(s.conn.written, want) {
 		t.Errorf("wrote %v, want %v", s.conn.written, want)
 	}
 }
 
 func TestBrokenProtocolSeversTheConnection(t *testing.T) {
 	for name, stream := range map[string][]byte{
-		"garbage":       pattern(wire.Block),
+		"garbage":       pattern(frame.Block),
 		"beyond credit": slices.Repeat(eager(pattern(1000)), 8),
-		"false source":  encode(wire.Header{Kind: wire.Eager, Source: 0}, nil),
-		"data too long": slices.Concat(encode(wire.Header{Kind: wire.Offer, Source: 1, Size: 8}, nil), encode(wire.Header{Kind: wire.Data}, pattern(9))),
+		"false source":  encode(frame.Header{Kind: frame.Eager, Source: 0}, nil),
+		"data too long": slices.Concat(encode(frame.Header{Kind: frame.Offer, Source: 1, Size: 8}, nil), encode(frame.Header{Kind: frame.Data}, pattern(9))),
 	} {
 		s := newScripted(t, 1000)
 		s.start(false, make([]byte, 8))
@@ -182,9 +182,9 @@ func TestBrokenProtocolSeversTheConnection(t *testing.T) {
 // Whatever a peer sends, a rank stays inside its buffers and its window.
 func FuzzFrames(f *testing.F) {
 	f.Add(slices.Concat(eager(pattern(70)), eager(nil), eager(pattern(200))))
-	f.Add(slices.Concat(encode(wire.Header{Kind: wire.Offer, Source: 1, Size: 90, ID: 5}, nil), encode(wire.Header{Kind: wire.Data, ID: 5}, pattern(90))))
-	f.Add(encode(wire.Header{Kind: wire.Accept, ID: 1, Size: 2000}, nil))
-	f.Add(encode(wire.Header{Kind: wire.Probe, Source: 1, Call: wire.Call{Collective: wire.Barrier, Seq: 1}}, nil))
+	f.Add(slices.Concat(encode(frame.Header{Kind: frame.Offer, Source: 1, Size: 90, ID: 5}, nil), encode(frame.Header{Kind: frame.Data, ID: 5}, pattern(90))))
+	f.Add(encode(frame.Header{Kind: frame.Accept, ID: 1, Size: 2000}, nil))
+	f.Add(encode(frame.Header{Kind: frame.Probe, Source: 1, Call: frame.Call{Collective: frame.Barrier, Seq: 1}}, nil))
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		s := newScripted(t, 1<<20)
 		guarded := make([]byte, 200)
@@ -193,7 +193,7 @@ func FuzzFrames(f *testing.F) {
 		s.play(stream, 0)
 		short := newRinged(t, stream)
 		short.RecvShort(t.Context(), 1, 0, guarded[:100], elem.Uint8)
-		if turn, err := s.Begin(t.Context(), wire.Call{Collective: wire.Barrier}); err == nil {
+		if turn, err := s.Begin(t.Context(), frame.Call{Collective: frame.Barrier}); err == nil {
 			turn.End()
 		}
 		s.engine.mu.Lock()

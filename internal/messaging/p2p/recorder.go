@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/internal/messaging/stall"
-	"github.com/goclust/goclust/internal/messaging/wire"
 )
 
 // recorder remembers a rank's last calls and its long waits. A call costs it
@@ -26,7 +26,7 @@ type recorder struct {
 }
 
 type recordedCall struct {
-	call    wire.Call
+	call    frame.Call
 	peer    int // in the job, or Any
 	sending bool
 }
@@ -48,7 +48,7 @@ type idleKey struct{}
 // Idle marks waits under ctx as expected.
 func Idle(ctx context.Context) context.Context { return context.WithValue(ctx, idleKey{}, true) }
 
-func (rec *recorder) note(g *Group, call *wire.Call, member int, sending bool) {
+func (rec *recorder) note(g *Group, call *frame.Call, member int, sending bool) {
 	slot := &rec.calls[rec.count%uint64(len(rec.calls))]
 	rec.count++
 	slot.call, slot.peer, slot.sending = *call, Any, sending
@@ -132,7 +132,7 @@ func (rec *recorder) describeWaits(period time.Duration) (waits []stall.Wait) {
 
 // otherTag returns that of a message which r would have taken but for its tag, or "".
 func (r *Request) otherTag() string {
-	if r.sending || r.matched || r.call.Collective != wire.None {
+	if r.sending || r.matched || r.call.Collective != frame.None {
 		return ""
 	}
 	for _, m := range r.group.messages.early.items() {
@@ -164,7 +164,7 @@ func (e *Engine) Snapshot(period time.Duration) stall.Snapshot {
 func (c *recordedCall) String() string {
 	name := operation(&c.call, c.sending)
 	switch {
-	case c.call.Collective != wire.None:
+	case c.call.Collective != frame.None:
 		return name
 	case c.sending:
 		return fmt.Sprintf("%s to rank %d", name, c.peer)
@@ -180,12 +180,12 @@ var module = strings.TrimSuffix(reflect.TypeFor[Engine]().PkgPath(), "internal/m
 func callSite(stack []uintptr) string {
 	frames := runtime.CallersFrames(stack)
 	for {
-		frame, more := frames.Next()
+		at, more := frames.Next()
 		inside := slices.ContainsFunc([]string{"internal/messaging/p2p.", "ranks.", "ranks/window.", "collectives."}, func(pkg string) bool {
-			return strings.HasPrefix(frame.Function, module+pkg)
+			return strings.HasPrefix(at.Function, module+pkg)
 		})
-		if !inside && !strings.HasPrefix(frame.Function, "runtime.") {
-			return fmt.Sprintf("%s:%d", filepath.Join(filepath.Base(filepath.Dir(frame.File)), filepath.Base(frame.File)), frame.Line)
+		if !inside && !strings.HasPrefix(at.Function, "runtime.") {
+			return fmt.Sprintf("%s:%d", filepath.Join(filepath.Base(filepath.Dir(at.File)), filepath.Base(at.File)), at.Line)
 		}
 		if !more {
 			return ""

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // Any matches every source, or every tag.
@@ -22,9 +22,9 @@ type Status struct {
 // Request is one send or receive.
 type Request struct {
 	group   *Group
-	call    wire.Call // for a receive, what it expects
-	member  int       // the other end's rank in the group, or Any
-	peer    *peer     // nil while member is Any
+	call    frame.Call // for a receive, what it expects
+	member  int        // the other end's rank in the group, or Any
+	peer    *peer      // nil while member is Any
 	sending bool
 	matched bool // a receive has found its message
 	loose   bool // see background.adopt
@@ -104,7 +104,7 @@ func (e *Engine) cancel(ctx context.Context, r *Request) {
 		return
 	}
 	g := r.group
-	if r.sending || r.matched || r.call.Collective != wire.None {
+	if r.sending || r.matched || r.call.Collective != frame.None {
 		g.revokeFor(interrupted(ctx, r.operation()))
 		return
 	}
@@ -115,9 +115,9 @@ func (e *Engine) cancel(ctx context.Context, r *Request) {
 
 func (r *Request) operation() string { return operation(&r.call, r.sending) }
 
-func operation(call *wire.Call, sending bool) string {
+func operation(call *frame.Call, sending bool) string {
 	switch {
-	case call.Collective != wire.None:
+	case call.Collective != frame.None:
 		return call.String()
 	case sending:
 		return fmt.Sprintf("Send (tag %d)", call.Tag)

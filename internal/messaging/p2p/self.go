@@ -1,6 +1,6 @@
 package p2p
 
-import "github.com/goclust/goclust/internal/messaging/wire"
+import "github.com/goclust/goclust/internal/messaging/frame"
 
 // selfConn is a rank's connection to itself, so that a message to oneself
 // follows the same rules as any other.
@@ -10,7 +10,7 @@ type selfConn struct {
 }
 
 func (c *selfConn) Write(bufs [][]byte) (int, error) {
-	if c.end-c.start < wire.Block {
+	if c.end-c.start < frame.Block {
 		c.start, c.end = 0, copy(c.buf[:], c.buf[c.start:c.end])
 	}
 	before := c.end
@@ -20,7 +20,7 @@ func (c *selfConn) Write(bufs [][]byte) (int, error) {
 	return c.end - before, nil
 }
 
-func (c *selfConn) Peek(int) ([]byte, error) { return c.buf[c.start : c.end&^(wire.Block-1)], nil }
+func (c *selfConn) Peek(int) ([]byte, error) { return c.buf[c.start : c.end&^(frame.Block-1)], nil }
 
 func (c *selfConn) Discard(n int) { c.start += n }
 
@@ -31,7 +31,7 @@ func (c *selfConn) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (c *selfConn) Ready(write bool) bool { return write || c.end-c.start >= wire.Block }
+func (c *selfConn) Ready(write bool) bool { return write || c.end-c.start >= frame.Block }
 
 func (c *selfConn) Watch(write bool) (fd int, events int16, ready bool) {
 	return -1, 0, c.Ready(write)

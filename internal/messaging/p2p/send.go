@@ -3,29 +3,30 @@ package p2p
 import (
 	"bytes"
 
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // sender is the outgoing half of a peer.
 type sender struct {
 	credits int                 // eager bytes that the peer will still hold for us
-	waiting queue[frame]        // not begun
+	waiting queue[outgoing]     // not begun
 	offered map[uint64]*Request // by ID, until the peer accepts
 	lent    map[uint64]func()   // by ID, to end loans of a GPU's memory
 
 	// The frame that is partly written, if unwritten is not 0.
-	current   frame
-	header    [wire.Block]byte
+	current   outgoing
+	header    [frame.Block]byte
 	pieces    [3][]byte // what is left of its header, payload and padding
 	unwritten int
 }
 
-type frame struct {
-	header wire.Header
+// outgoing is a frame that has yet to be written.
+type outgoing struct {
+	header frame.Header
 	source *Request // of the payload, for Eager and Data
 }
 
-var padding [wire.Block]byte
+var padding [frame.Block]byte
 
 func (s *sender) backlog() bool { return s.unwritten > 0 || len(s.waiting.items()) > 0 }
 
@@ -33,8 +34,8 @@ func (s *sender) backlog() bool { return s.unwritten > 0 || len(s.waiting.items(
 // memory to remember.
 func cost(size uint64) int { return int(size) + 256 }
 
-func (g *Group) header(kind wire.Kind, call wire.Call) wire.Header {
-	return wire.Header{Kind: kind, Group: g.id, Source: uint32(g.rank), Call: call}
+func (g *Group) header(kind frame.Kind, call frame.Call) frame.Header {
+	return frame.Header{Kind: kind, Group: g.id, Source: uint32(g.rank), Call: call}
 }
 
 // send starts r, which has its call.
@@ -42,21 +43,21 @@ func (g *Group) send(r *Request, to int, buf []byte) {
 	e := g.engine
 	p := e.peer(g.members[to])
 	r.group, r.member, r.peer, r.buf, r.sending = g, to, p, buf, true
-	h := g.header(wire.Eager, r.call)
+	h := g.header(frame.Eager, r.call)
 	h.Size = uint64(len(buf))
 	if (r.gpu == nil || !e.mustOffer(r)) && len(buf) <= e.eagerLimit && cost(h.Size) <= p.out.credits {
 		p.out.credits -= cost(h.Size)
-		e.post(p, frame{h, r})
+		e.post(p, outgoing{h, r})
 		return
 	}
 	e.lastID++
-	h.Kind, h.ID = wire.Offer, e.lastID
+	h.Kind, h.ID = frame.Offer, e.lastID
 	p.out.offered[h.ID] = r
-	e.post(p, frame{header: h})
+	e.post(p, outgoing{header: h})
 }
 
 // onAccept starts the data of an offered message.
-func (e *Engine) onAccept(p *peer, h *wire.Header) {
+func (e *Engine) onAccept(p *peer, h *frame.Header) {
 	p.out.endLoan(h.ID)
 	r := p.out.offered[h.ID]
 	if r == nil {
@@ -71,11 +72,11 @@ func (e *Engine) onAccept(p *peer, h *wire.Header) {
 		e.onAcceptFromGPU(p, r, *h)
 		return
 	}
-	e.post(p, frame{wire.Header{Kind: wire.Data, ID: h.ID}, r})
+	e.post(p, outgoing{frame.Header{Kind: frame.Data, ID: h.ID}, r})
 }
 
 // post queues a frame, and writes what it can at once.
-func (e *Engine) post(p *peer, f frame) {
+func (e *Engine) post(p *peer, f outgoing) {
 	p.out.waiting.push(f)
 	if !p.connecting {
 		e.connect(p)
@@ -119,15 +120,15 @@ func (p *peer) beginFrame() (ok bool) {
 			return false
 		}
 	} else if r != nil {
-		payload = r.buf[r.moved:min(r.moved+wire.MaxPayload, len(r.buf))]
+		payload = r.buf[r.moved:min(r.moved+frame.MaxPayload, len(r.buf))]
 	}
 	s.current = s.waiting.remove(0)
 	h := &s.current.header
 	h.Length, h.Credits = uint32(len(payload)), uint32(p.in.repay())
 	h.Encode(&s.header)
-	padded := wire.Padded(len(payload))
+	padded := frame.Padded(len(payload))
 	s.pieces = [3][]byte{s.header[:], payload, padding[:padded-len(payload)]}
-	s.unwritten = wire.Block + padded
+	s.unwritten = frame.Block + padded
 	return true
 }
 
@@ -170,7 +171,7 @@ func (e *Engine) abandonSends(p *peer, g *Group) {
 			s.waiting.push(f)
 			continue
 		}
-		if f.header.Kind == wire.Eager {
+		if f.header.Kind == frame.Eager {
 			s.credits += cost(f.header.Size)
 		}
 		e.finish(f.source, g.err)

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // Between two cores, a short message takes less time than a Request does. So in
@@ -41,7 +41,7 @@ func (g *Group) SendShort(ctx context.Context, to int, tag int32, buf []byte, ty
 	if tag < 0 || ctx.Err() != nil {
 		return false
 	}
-	call := wire.Call{Tag: tag, Type: typ}
+	call := frame.Call{Tag: tag, Type: typ}
 	e := g.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -52,22 +52,22 @@ func (g *Group) SendShort(ctx context.Context, to int, tag int32, buf []byte, ty
 	return true
 }
 
-func (g *Group) sendShort(to int, call *wire.Call, buf []byte) bool {
+func (g *Group) sendShort(to int, call *frame.Call, buf []byte) bool {
 	p, size := g.ringPeer(to), uint64(len(buf))
 	if p == nil || len(buf) > min(maxShort, g.engine.eagerLimit) || cost(size) > p.out.credits {
 		return false
 	}
-	frame := p.ring.Reserve(wire.Block + wire.Padded(len(buf)))
-	if frame == nil {
+	room := p.ring.Reserve(frame.Block + frame.Padded(len(buf)))
+	if room == nil {
 		return false
 	}
 	p.out.credits -= cost(size)
-	var h wire.Header
-	h.Kind, h.Group, h.Source, h.Call = wire.Eager, g.id, uint32(g.rank), *call
+	var h frame.Header
+	h.Kind, h.Group, h.Source, h.Call = frame.Eager, g.id, uint32(g.rank), *call
 	h.Size, h.Length, h.Credits = size, uint32(size), uint32(p.in.repay())
-	h.Encode((*[wire.Block]byte)(frame))
-	copy(frame[wire.Block:], buf)
-	p.ring.Commit(len(frame))
+	h.Encode((*[frame.Block]byte)(room))
+	copy(room[frame.Block:], buf)
+	p.ring.Commit(len(room))
 	return true
 }
 
@@ -77,7 +77,7 @@ func (g *Group) RecvShort(ctx context.Context, from int, tag int32, buf []byte, 
 	if tag < 0 || ctx.Err() != nil {
 		return 0, false
 	}
-	call := wire.Call{Tag: tag, Type: typ}
+	call := frame.Call{Tag: tag, Type: typ}
 	e := g.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -100,7 +100,7 @@ func (c *Collective) RecvShort(from int, buf []byte, fold *Fold) bool {
 	return ok
 }
 
-func (g *Group) recvShort(from int, call *wire.Call, buf []byte, fold *Fold) (size int, ok bool) {
+func (g *Group) recvShort(from int, call *frame.Call, buf []byte, fold *Fold) (size int, ok bool) {
 	e, p, box := g.engine, g.ringPeer(from), g.mailbox(call)
 	if p == nil || p.in.left > 0 || len(box.early.items())+len(box.posted.items()) > 0 || !e.takeQuietTurn() {
 		return 0, false
@@ -108,18 +108,18 @@ func (g *Group) recvShort(from int, call *wire.Call, buf []byte, fold *Fold) (si
 	for looks := 0; e.mayStare() && looks < stareFor && !p.memory.Ready(false); {
 		looks++
 	}
-	arrived, _ := p.conn.Peek(wire.Block)
-	var h wire.Header
-	if len(arrived) == 0 || h.Decode((*[wire.Block]byte)(arrived)) != nil {
+	arrived, _ := p.conn.Peek(frame.Block)
+	var h frame.Header
+	if len(arrived) == 0 || h.Decode((*[frame.Block]byte)(arrived)) != nil {
 		return 0, false
 	}
-	size, whole := int(h.Length), wire.Block+wire.Padded(int(h.Length))
-	fits := size == len(buf) || size < len(buf) && call.Collective == wire.None
-	if h.Kind != wire.Eager || h.Group != g.id || int(h.Source) != from || h.Call != *call ||
+	size, whole := int(h.Length), frame.Block+frame.Padded(int(h.Length))
+	fits := size == len(buf) || size < len(buf) && call.Collective == frame.None
+	if h.Kind != frame.Eager || h.Group != g.id || int(h.Source) != from || h.Call != *call ||
 		!fits || whole > len(arrived) || cost(h.Size) > p.in.allowed {
 		return 0, false
 	}
-	if payload := arrived[wire.Block:][:size]; fold.Kernel == nil {
+	if payload := arrived[frame.Block:][:size]; fold.Kernel == nil {
 		copy(buf, payload)
 	} else {
 		fold.Apply(buf, 0, payload)

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // scriptRing shows all that has arrived at once, but wakes no one for it.
@@ -15,7 +15,7 @@ type scriptRing struct {
 }
 
 func (c *scriptRing) Peek(int) ([]byte, error) {
-	return c.incoming[:len(c.incoming)&^(wire.Block-1)], nil
+	return c.incoming[:len(c.incoming)&^(frame.Block-1)], nil
 }
 
 func (*scriptRing) Ready(bool) bool { return false }
@@ -52,25 +52,25 @@ func TestShortReceiveTakesItsMessageAndRepaysIt(t *testing.T) {
 			t.Fatalf("got %v, %v", got[:n], ok)
 		}
 	}
-	if want := encode(wire.Header{Kind: wire.Credit, Credits: uint32(cost(1000) + cost(900))}, nil); !slices.Equal(s.conn.written, want) {
+	if want := encode(frame.Header{Kind: frame.Credit, Credits: uint32(cost(1000) + cost(900))}, nil); !slices.Equal(s.conn.written, want) {
 		t.Errorf("wrote %v, want %v", s.conn.written, want)
 	}
 }
 
 func TestShortReceiveLeavesAllElse(t *testing.T) {
-	with := func(h wire.Header) []byte {
-		h.Kind, h.Source, h.Size = wire.Eager, 1, 8
+	with := func(h frame.Header) []byte {
+		h.Kind, h.Source, h.Size = frame.Eager, 1, 8
 		return encode(h, pattern(8))
 	}
 	for name, stream := range map[string][]byte{
-		"another tag":   with(wire.Header{Call: wire.Call{Tag: 1}}),
-		"another type":  with(wire.Header{Call: wire.Call{Type: elem.Int8}}),
-		"another group": with(wire.Header{Group: 1}),
-		"a collective":  with(wire.Header{Call: wire.Call{Collective: wire.Barrier, Seq: 1}}),
+		"another tag":   with(frame.Header{Call: frame.Call{Tag: 1}}),
+		"another type":  with(frame.Header{Call: frame.Call{Type: elem.Int8}}),
+		"another group": with(frame.Header{Group: 1}),
+		"a collective":  with(frame.Header{Call: frame.Call{Collective: frame.Barrier, Seq: 1}}),
 		"too long":      eager(pattern(101)),
-		"half a frame":  eager(pattern(100))[:2*wire.Block],
-		"an offer":      encode(wire.Header{Kind: wire.Offer, Source: 1, Size: 8}, nil),
-		"garbage":       pattern(wire.Block),
+		"half a frame":  eager(pattern(100))[:2*frame.Block],
+		"an offer":      encode(frame.Header{Kind: frame.Offer, Source: 1, Size: 8}, nil),
+		"garbage":       pattern(frame.Block),
 	} {
 		s := newRinged(t, stream)
 		if _, ok := s.RecvShort(t.Context(), 1, 0, make([]byte, 100), elem.Uint8); ok || len(s.conn.incoming) != len(stream) {
@@ -93,15 +93,15 @@ func TestShortReceiveOvertakesNothing(t *testing.T) {
 }
 
 func TestShortReceiveOfACollectiveWantsItsExactCallAndLength(t *testing.T) {
-	ours := wire.Call{Collective: wire.AllReduce, Seq: 1, Op: elem.Sum, Count: 8}
+	ours := frame.Call{Collective: frame.AllReduce, Seq: 1, Op: elem.Sum, Count: 8}
 	other := ours
 	other.Op = elem.Max
 	for _, c := range []struct {
-		call  wire.Call
+		call  frame.Call
 		size  int
 		taken bool
 	}{{ours, 8, true}, {ours, 7, false}, {other, 8, false}} {
-		s := newRinged(t, encode(wire.Header{Kind: wire.Eager, Source: 1, Size: uint64(c.size), Call: c.call}, pattern(c.size)))
+		s := newRinged(t, encode(frame.Header{Kind: frame.Eager, Source: 1, Size: uint64(c.size), Call: c.call}, pattern(c.size)))
 		turn, err := s.Begin(t.Context(), ours)
 		if err != nil || turn.RecvShort(1, make([]byte, 8), &Fold{}) != c.taken {
 			t.Errorf("%d bytes of %v: want taken to be %v (%v)", c.size, c.call, c.taken, err)

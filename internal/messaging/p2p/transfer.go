@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // Transfer describes one side of a message between two members.
@@ -43,7 +43,7 @@ func (g *Group) start(r *Request, t *Transfer) {
 	if t.Buf.GPU != nil {
 		g.stage(r, t.Buf.GPU)
 	}
-	r.call = wire.Call{Tag: t.Tag, Type: t.Buf.Type}
+	r.call = frame.Call{Tag: t.Tag, Type: t.Buf.Type}
 	g.engine.recorder.note(g, &r.call, t.Member, t.Send)
 	if t.OneSided {
 		g.access(r, t)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 const (
@@ -206,7 +206,7 @@ func (e *Engine) overdue(ctx context.Context, r *Request) *longWait {
 	if r.done {
 		return nil
 	}
-	if r.call.Collective != wire.None {
+	if r.call.Collective != frame.None {
 		r.group.collective.probe(r)
 	}
 	return e.recorder.begin(ctx, r)

@@ -17,7 +17,7 @@ import (
 
 	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/link/handshake"
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 const secret = "correct horse battery staple"
@@ -146,9 +146,9 @@ func TestOtherBuildIsRefusedByName(t *testing.T) {
 	zero := startMember(ctx, t, 0, 2, l.Addr().String(), l)
 
 	conn := secured(t, dial(t, l.Addr().String()), secret)
-	hello := binary.LittleEndian.AppendUint32([]byte("goclust\x00"), wire.Version+1)
+	hello := binary.LittleEndian.AppendUint32([]byte("goclust\x00"), frame.Version+1)
 	_, _ = conn.Write(append(binary.LittleEndian.AppendUint32(hello, 1), make([]byte, 24)...))
-	if reply, _ := io.ReadAll(conn); len(reply) != 40 || binary.LittleEndian.Uint32(reply[8:]) != wire.Version {
+	if reply, _ := io.ReadAll(conn); len(reply) != 40 || binary.LittleEndian.Uint32(reply[8:]) != frame.Version {
 		t.Fatalf("got %x, want the hub's own greeting and no more", reply)
 	}
 	time.Sleep(200 * time.Millisecond) // the hub hangs up before it takes note
@@ -169,12 +169,12 @@ func TestRankZeroOfAnotherBuildEndsTheSearch(t *testing.T) {
 		conn := tls.Server(raw, config)
 		defer conn.Close()
 		_, _ = io.ReadFull(conn, make([]byte, 40))
-		_, _ = conn.Write(append(binary.LittleEndian.AppendUint32([]byte("goclust\x00"), wire.Version+1), make([]byte, 28)...))
+		_, _ = conn.Write(append(binary.LittleEndian.AppendUint32([]byte("goclust\x00"), frame.Version+1), make([]byte, 28)...))
 	})
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	err = startMember(ctx, t, 1, 2, "", nil, func(cfg *Config) { cfg.Addrs = []string{silent.Addr().String(), l.Addr().String()} }).wait()
-	want := fmt.Sprintf("%v: refused: rank 0 speaks wire version %d and rank 1 version %d", l.Addr(), wire.Version+1, wire.Version)
+	want := fmt.Sprintf("%v: refused: rank 0 speaks wire version %d and rank 1 version %d", l.Addr(), frame.Version+1, frame.Version)
 	if ctx.Err() != nil || err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v", err)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/klauspost/compress/huff0"
 	"github.com/klauspost/compress/s2"
 
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // MaxRecord is the most bytes in a record, which is whole blocks.
@@ -61,7 +61,7 @@ func Decode(m Method, record, packed []byte) error {
 }
 
 func decode(m Method, record, packed []byte) error {
-	if len(record) == 0 || len(record) > MaxRecord || len(record)%wire.Block != 0 {
+	if len(record) == 0 || len(record) > MaxRecord || len(record)%frame.Block != 0 {
 		return errors.New("no rank sends that length")
 	}
 	switch m {

@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // kinds are sorts of data, made 4 bytes at a time, with the method that suits
@@ -47,7 +47,7 @@ func pack(m Method, record []byte) []byte {
 
 func TestEveryMethodRestoresEveryKind(t *testing.T) {
 	for kind := range kinds {
-		for _, size := range []int{wire.Block, MinRecord, MinRecord + wire.Block, MaxRecord - wire.Block, MaxRecord} {
+		for _, size := range []int{frame.Block, MinRecord, MinRecord + frame.Block, MaxRecord - frame.Block, MaxRecord} {
 			for _, m := range []Method{Planes, Repeats} {
 				want, got := generate(kind, size), make([]byte, size)
 				if err := Decode(m, got, pack(m, want)); err != nil || !bytes.Equal(got, want) {
@@ -70,7 +70,7 @@ func TestSampleChoosesWell(t *testing.T) {
 }
 
 func TestPlanesHoldEveryEighthByte(t *testing.T) {
-	record := generate("random", 5*wire.Block)
+	record := generate("random", 5*frame.Block)
 	planes := make([]byte, len(record))
 	split(planes, record)
 	for i, b := range record {
@@ -83,7 +83,7 @@ func TestPlanesHoldEveryEighthByte(t *testing.T) {
 func TestWrongStatedLengthIsRefused(t *testing.T) {
 	for kind, m := range map[string]Method{"bf16": Planes, "sparse": Repeats} {
 		packed := pack(m, generate(kind, 2*MinRecord))
-		for _, stated := range []int{0, MinRecord, 2*MinRecord - wire.Block, 2*MinRecord - 1, 2*MinRecord + wire.Block, 2 * MaxRecord} {
+		for _, stated := range []int{0, MinRecord, 2*MinRecord - frame.Block, 2*MinRecord - 1, 2*MinRecord + frame.Block, 2 * MaxRecord} {
 			memory := make([]byte, 3*MaxRecord)
 			if err := Decode(m, memory[:stated], packed); err == nil || len(bytes.Trim(memory[stated:], "\x00")) > 0 {
 				t.Errorf("%s stated as %d bytes: got %v, or a write beyond them", kind, stated, err)
@@ -96,16 +96,16 @@ func TestWrongStatedLengthIsRefused(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	for kind := range kinds {
 		for _, m := range []Method{Planes, Repeats} {
-			f.Add(byte(m), uint8(32), pack(m, generate(kind, 32*wire.Block)))
+			f.Add(byte(m), uint8(32), pack(m, generate(kind, 32*frame.Block)))
 		}
 	}
 	f.Fuzz(func(t *testing.T, method, blocks uint8, input []byte) {
-		stated := int(blocks) * wire.Block
-		memory := make([]byte, stated+wire.Block)
+		stated := int(blocks) * frame.Block
+		memory := make([]byte, stated+frame.Block)
 		if _ = Decode(Method(method), memory[:stated], input); len(bytes.Trim(memory[stated:], "\x00")) > 0 {
 			t.Fatal("it wrote beyond the record")
 		}
-		if want := input[:min(len(input)&^(wire.Block-1), MaxRecord)]; len(want) > 0 {
+		if want := input[:min(len(input)&^(frame.Block-1), MaxRecord)]; len(want) > 0 {
 			m, got := Planes+Method(method&1), make([]byte, len(want))
 			if err := Decode(m, got, pack(m, want)); err != nil || !bytes.Equal(got, want) {
 				t.Fatalf("method %d changed it (%v)", m, err)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/klauspost/compress/huff0"
 
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // Plane i holds every eighth byte from byte i on. That parts exponents from
@@ -85,13 +85,13 @@ func (s *scratch) decodePlane(plane, packed []byte) error {
 // split and merge treat each block as a square of 8 words of 8 bytes. Its
 // transpose has one word for each plane.
 func split(planes, record []byte) {
-	for at := 0; at < len(record); at += wire.Block {
+	for at := 0; at < len(record); at += frame.Block {
 		transpose(planes[at/planeCount:], len(record)/planeCount, record[at:], 8)
 	}
 }
 
 func merge(record, planes []byte) {
-	for at := 0; at < len(record); at += wire.Block {
+	for at := 0; at < len(record); at += frame.Block {
 		transpose(record[at:], 8, planes[at/planeCount:], len(record)/planeCount)
 	}
 }

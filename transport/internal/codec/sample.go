@@ -5,13 +5,13 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 const (
 	// The sample is a few stretches from all over a record.
 	stretches   = 8
-	stretchSize = 8 * wire.Block
+	stretchSize = 8 * frame.Block
 	sampleSize  = stretches * stretchSize
 
 	// MinRecord is the least that Choose takes. Less would not repay its tables.
@@ -26,7 +26,7 @@ const (
 func Choose(record []byte, dictionary bool) Method {
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
-	sample, step := s.planes[:0], len(record)/stretches&^(wire.Block-1)
+	sample, step := s.planes[:0], len(record)/stretches&^(frame.Block-1)
 	for i := range stretches {
 		sample = append(sample, record[i*step:][:stretchSize]...)
 	}

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // line keeps a word apart from the others. Processors fetch cache lines in pairs.
@@ -139,10 +139,10 @@ func NewReader(shared, data []byte) Reader { return Reader{end: newEnd(shared, d
 // Ready reports whether a block has arrived.
 func (r *Reader) Ready() bool {
 	if r.written == r.read {
-		r.written = r.shared.written.Load() &^ (wire.Block - 1)
+		r.written = r.shared.written.Load() &^ (frame.Block - 1)
 		// A short frame is then fetched along with the count, and not after it.
 		r.touch(r.read)
-		r.touch(r.read + wire.Block)
+		r.touch(r.read + frame.Block)
 	}
 	return r.written != r.read
 }

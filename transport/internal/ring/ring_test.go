@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/goclust/goclust/internal/messaging/wire"
+	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 func newRing(size int) (Writer, Reader) {
@@ -38,7 +38,7 @@ func TestNoWakeUpIsLost(t *testing.T) {
 			case readerSleeps:
 			case r.Ready():
 				arrived := r.Peek()
-				arrived = arrived[:min(len(arrived), wire.Padded(piece/8))]
+				arrived = arrived[:min(len(arrived), frame.Padded(piece/8))]
 				if got = append(got, arrived...); r.Discard(len(arrived)) {
 					writerSleeps = false
 				}
@@ -56,7 +56,7 @@ func TestNoWakeUpIsLost(t *testing.T) {
 func TestOnlyASleeperIsWokenAndOnlyOnce(t *testing.T) {
 	w, r := newRing(4096)
 	wakes := 0
-	write := func() { w.Write([][]byte{make([]byte, wire.Block)}, func() { wakes++ }) }
+	write := func() { w.Write([][]byte{make([]byte, frame.Block)}, func() { wakes++ }) }
 	write()
 	r.Sleep()
 	r.Rise()
@@ -87,7 +87,7 @@ func TestWildCountsStayInsideTheRing(t *testing.T) {
 		w.Write([][]byte{make([]byte, 9000)}, nil)
 		w.shared.written.Store(random.Uint64() >> random.IntN(64))
 		arrived := r.Peek()
-		if r.Discard(len(arrived)); len(arrived)%wire.Block != 0 {
+		if r.Discard(len(arrived)); len(arrived)%frame.Block != 0 {
 			t.Fatalf("got %d bytes", len(arrived))
 		}
 	}

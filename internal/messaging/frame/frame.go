@@ -1,6 +1,6 @@
-// Package wire is the format of the frames that ranks exchange on every link:
+// Package frame is the format of the frames that ranks exchange on every link:
 // a header of one block, then a payload padded to whole blocks.
-package wire
+package frame
 
 import (
 	"encoding/binary"
