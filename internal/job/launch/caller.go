@@ -12,7 +12,7 @@ import (
 
 	"github.com/goclust/goclust/internal/job/hostfile"
 	"github.com/goclust/goclust/internal/job/jobenv"
-	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 	"github.com/goclust/goclust/internal/job/tether"
 	"github.com/goclust/goclust/internal/link/bind"
 )
@@ -26,7 +26,7 @@ type Caller struct {
 	Line     tether.Line
 
 	started chan struct{}
-	left    chan wire.Exit
+	left    chan protocol.Exit
 	leave   sync.Once
 	cancel  context.CancelCauseFunc
 	done    chan struct{}
@@ -72,9 +72,9 @@ func Lead(ctx context.Context, shares []hostfile.Share, settings jobenv.Settings
 	}
 	c := &Caller{
 		Size: r.plan.Size, Host: shares[0].Host.Name, Addr: strings.Join(addrs, ","), Listener: listener,
-		started: make(chan struct{}), left: make(chan wire.Exit, 1), done: make(chan struct{}),
+		started: make(chan struct{}), left: make(chan protocol.Exit, 1), done: make(chan struct{}),
 	}
-	r.caller, r.plan.Caller, r.plan.Program = c, true, wire.FromAgent
+	r.caller, r.plan.Caller, r.plan.Program = c, true, protocol.FromAgent
 
 	runCtx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	c.cancel = cancel
@@ -103,7 +103,7 @@ func Lead(ctx context.Context, shares []hostfile.Share, settings jobenv.Settings
 // caller's own to report.
 func (c *Caller) Finish(ctx context.Context, failed bool) error {
 	c.leave.Do(func() {
-		var exit wire.Exit
+		var exit protocol.Exit
 		if failed {
 			exit.Status = jobenv.ExitPeerFailed
 		}

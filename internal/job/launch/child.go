@@ -12,7 +12,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 )
 
 // exitTime is how long a child has to clean up after we hang up on it.
@@ -20,7 +20,7 @@ const exitTime = 4 * time.Second
 
 // child is the process through which a host is reached: ssh, or a local agent.
 type child struct {
-	conn   wire.Pipes
+	conn   protocol.Pipes
 	said   tail // its stderr
 	banner tail // its stdout before the session
 
@@ -33,7 +33,7 @@ func startChild(argv, env []string, isAgent bool) (*child, error) {
 	in, theirOut, errOut := os.Pipe()
 	defer theirIn.Close()
 	defer theirOut.Close()
-	c := &child{conn: wire.Pipes{In: in, Out: out}, cmd: exec.Command(argv[0], argv[1:]...), exited: make(chan struct{})}
+	c := &child{conn: protocol.Pipes{In: in, Out: out}, cmd: exec.Command(argv[0], argv[1:]...), exited: make(chan struct{})}
 	c.cmd.Env = env
 	c.cmd.Stdin, c.cmd.Stdout, c.cmd.Stderr = theirIn, theirOut, &c.said
 	c.cmd.WaitDelay = 200 * time.Millisecond // a ControlPersist master may keep stderr open

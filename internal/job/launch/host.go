@@ -18,7 +18,7 @@ import (
 	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/job/launch/internal/bootstrap"
 	"github.com/goclust/goclust/internal/job/launch/internal/console"
-	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 	"github.com/goclust/goclust/internal/link/outage"
 )
 
@@ -34,7 +34,7 @@ type host struct {
 	silence *outage.Watch
 
 	platform bootstrap.Platform
-	session  *wire.Session // set before the host reports that it is ready
+	session  *protocol.Session // set before the host reports that it is ready
 	copying  atomic.Bool
 
 	// These belong to the goroutine that receives events.
@@ -74,7 +74,7 @@ const usualStartups = 10
 func (h *host) start(ctx context.Context) (*child, error) {
 	giveUp := time.Now().Add(h.run.job.loginTime())
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
-		nonce, argv := bootstrap.Nonce(), []string{h.run.self, wire.AgentArg}
+		nonce, argv := bootstrap.Nonce(), []string{h.run.self, protocol.AgentArg}
 		if !h.local {
 			argv = sshCommand(h.share.Host, h.run.job.LostAfter, bootstrap.Command(nonce))
 		}
@@ -105,7 +105,7 @@ func (h *host) childEnv() []string {
 	switch {
 	case !h.local:
 		return append(os.Environ(), "SSH_ASKPASS_REQUIRE=never")
-	case h.run.plan.Program == wire.FromAgent && !h.run.plan.Caller:
+	case h.run.plan.Program == protocol.FromAgent && !h.run.plan.Caller:
 		return slices.DeleteFunc(os.Environ(), IsCredential)
 	}
 	return os.Environ()
@@ -137,7 +137,7 @@ func (h *host) connect(child *child, nonce string) (err error) {
 	if err := dialogue.Agent(); err != nil {
 		return err
 	}
-	if h.session, err = wire.Dial(child.conn); err != nil {
+	if h.session, err = protocol.Dial(child.conn); err != nil {
 		return bootstrap.ErrHungUp
 	}
 	return nil
@@ -171,24 +171,24 @@ func (h *host) converse(ctx context.Context) (done, silent bool) {
 	if plan.First == 0 {
 		plan.Rank0Env = h.run.rank0Env
 	}
-	if h.local && plan.Program != wire.FromAgent {
-		plan.Program = wire.FromHost
+	if h.local && plan.Program != protocol.FromAgent {
+		plan.Program = protocol.FromHost
 	}
 
 	var tasks sync.WaitGroup
-	tasks.Go(func() { h.session.Send(wire.Order{Plan: &plan}) })
-	tasks.Go(func() { silent = h.session.Watch(ctx, h.silence, wire.Order{}, h.reach) })
+	tasks.Go(func() { h.session.Send(protocol.Order{Plan: &plan}) })
+	tasks.Go(func() { silent = h.session.Watch(ctx, h.silence, protocol.Order{}, h.reach) })
 	tasks.Go(h.offerProgram)
-	h.run.tasks.Go(func() { h.session.Serve(func(stream wire.Stream) { h.run.answer(ctx, stream) }) })
+	h.run.tasks.Go(func() { h.session.Serve(func(stream protocol.Stream) { h.run.answer(ctx, stream) }) })
 	h.run.tasks.Go(func() { h.show(h.session.Stdout, h.run.stdio.stdout) })
 	h.run.tasks.Go(func() { h.show(h.session.Stderr, h.run.stdio.stderr) })
 
 	for !done {
-		var report wire.Report
+		var report protocol.Report
 		if h.session.Receive(&report) != nil {
 			break
 		}
-		if done = report.Done; !done && report != (wire.Report{}) {
+		if done = report.Done; !done && report != (protocol.Report{}) {
 			h.run.events <- event{host: h, report: report}
 		}
 	}
@@ -199,7 +199,7 @@ func (h *host) converse(ctx context.Context) (done, silent bool) {
 }
 
 func (h *host) show(stream io.Reader, to *console.Console) {
-	err := wire.ReadOutput(stream, func(rank int, data []byte) {
+	err := protocol.ReadOutput(stream, func(rank int, data []byte) {
 		if len(data) == 0 {
 			to.Leave(rank)
 		} else {
@@ -225,12 +225,12 @@ func (h *host) offerProgram() {
 	if !asked() {
 		return
 	}
-	var offer wire.Offer
+	var offer protocol.Offer
 	program, err := h.run.shelf.Pick(h.run.program, h.platform, nil)
 	if err != nil {
 		offer.Refusal = err.Error()
 	} else {
-		offer = wire.Offer{Hash: program.Hash, Size: program.Size, Loader: program.Loader}
+		offer = protocol.Offer{Hash: program.Hash, Size: program.Size, Loader: program.Loader}
 	}
 	if gob.NewEncoder(stream).Encode(offer) != nil || err != nil || !asked() {
 		return

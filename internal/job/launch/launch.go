@@ -23,7 +23,7 @@ import (
 	"github.com/goclust/goclust/internal/job/hostfile"
 	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/job/launch/internal/agent"
-	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 )
 
 // Self is the program name that means the running binary, wherever it is.
@@ -50,7 +50,7 @@ type Job struct {
 // ServeIfAgent returns at once, unless a launcher started this process as its
 // agent. Then it serves, and exits.
 func ServeIfAgent() {
-	if len(os.Args) < 2 || os.Args[1] != wire.AgentArg {
+	if len(os.Args) < 2 || os.Args[1] != protocol.AgentArg {
 		return
 	}
 	if err := agent.Main(os.Args[2:]); err != nil {
@@ -94,7 +94,7 @@ func newRun(job Job) (*run, error) {
 	}
 	dir, _ := os.Getwd() // if it has been deleted, ranks start where their agent does
 	last := job.Shares[len(job.Shares)-1]
-	r := &run{job: job, self: self, plan: wire.Plan{
+	r := &run{job: job, self: self, plan: protocol.Plan{
 		Size:      last.First + last.Count,
 		Secret:    rand.Text(),
 		Args:      job.Args,
@@ -107,7 +107,7 @@ func newRun(job Job) (*run, error) {
 	r.plan.OneHost = true
 	isLocal := localNames()
 	for _, share := range job.Shares {
-		h := &host{run: r, share: share, local: isLocal(share.Host), silence: wire.NewWatch(job.LostAfter)}
+		h := &host{run: r, share: share, local: isLocal(share.Host), silence: protocol.NewWatch(job.LostAfter)}
 		r.hosts = append(r.hosts, h)
 		r.plan.OneHost = r.plan.OneHost && (h.local || len(job.Shares) == 1)
 	}
@@ -117,24 +117,24 @@ func newRun(job Job) (*run, error) {
 // locate decides whose file a remote host runs, and finds ours. A relative path
 // is the user's own work, of which a host's copy may be stale. Other names are
 // usually installed software, which seldom survives being copied.
-func locate(name, self string) (ours string, source wire.Source) {
+func locate(name, self string) (ours string, source protocol.Source) {
 	ours, err := exec.LookPath(name)
 	switch {
 	case name == Self || err == nil && sameFile(ours, self):
-		return self, wire.FromAgent
+		return self, protocol.FromAgent
 	case err != nil:
-		return "", wire.FromHost
+		return "", protocol.FromHost
 	case strings.Contains(name, "/") && !filepath.IsAbs(name):
-		return ours, wire.FromLauncher
+		return ours, protocol.FromLauncher
 	}
-	return ours, wire.FromHostOrLauncher
+	return ours, protocol.FromHostOrLauncher
 }
 
 // IsSelf reports whether a program's name means the running binary.
 func IsSelf(name string) bool {
 	self, _ := os.Executable() // no file is the same as ""
 	_, source := locate(name, self)
-	return source == wire.FromAgent
+	return source == protocol.FromAgent
 }
 
 func sameFile(a, b string) bool {

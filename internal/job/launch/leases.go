@@ -3,13 +3,13 @@ package launch
 import (
 	"time"
 
-	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 	"github.com/goclust/goclust/internal/job/tether"
 	"github.com/goclust/goclust/internal/sys/keys"
 )
 
 // whileRenewed grants a request, and returns when the rank no longer renews it.
-func whileRenewed(stream wire.Stream, renewed func()) {
+func whileRenewed(stream protocol.Stream, renewed func()) {
 	for err := tether.Write(stream, tether.Reply{}); err == nil; {
 		renewed()
 		var request tether.Request
@@ -22,7 +22,7 @@ func whileRenewed(stream wire.Stream, renewed func()) {
 
 // passKeys gives rank 0 every key, Ctrl-C included. If the rank freezes, the
 // terminal is ours again.
-func (s *stdio) passKeys(stream wire.Stream) {
+func (s *stdio) passKeys(stream protocol.Stream) {
 	if !s.terminal[0] || !s.grabbed.CompareAndSwap(false, true) {
 		return
 	}
@@ -34,7 +34,7 @@ func (s *stdio) passKeys(stream wire.Stream) {
 }
 
 // linger puts off killing the ranks, for as long as one of them asks.
-func (r *run) linger(stream wire.Stream) {
+func (r *run) linger(stream protocol.Stream) {
 	whileRenewed(stream, func() { r.lingerUntil.Store(new(time.Now().Add(tether.Lease))) })
 }
 

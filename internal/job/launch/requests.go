@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 	"github.com/goclust/goclust/internal/job/tether"
 	"github.com/goclust/goclust/internal/messaging/stall"
 )
@@ -19,7 +19,7 @@ type hold struct {
 }
 
 // answer serves a rank that has called on its tether.
-func (r *run) answer(ctx context.Context, stream wire.Stream) {
+func (r *run) answer(ctx context.Context, stream protocol.Stream) {
 	var request tether.Request
 	switch {
 	case tether.Read(stream, &request) != nil:
@@ -43,7 +43,7 @@ func (r *run) answer(ctx context.Context, stream wire.Stream) {
 }
 
 // tellOfEnd tells a rank that waits in Join of the first to end, unless it hangs up sooner.
-func (r *run) tellOfEnd(stream wire.Stream) {
+func (r *run) tellOfEnd(stream protocol.Stream) {
 	r.heartbeats.Store(true)
 	_ = tether.Write(stream, tether.Reply{})
 	defer context.AfterFunc(r.whole, func() { _ = tether.Write(stream, r.firstEnd) })()
@@ -68,7 +68,7 @@ func (r *run) hostOf(rank int) *host {
 }
 
 // relay joins a rank to the agent of the host that it cannot reach.
-func (r *run) relay(near wire.Stream, request tether.Request) {
+func (r *run) relay(near protocol.Stream, request tether.Request) {
 	target := r.hostOf(request.Peer)
 	if target == nil {
 		_ = tether.Write(near, tether.Reply{Failure: fmt.Sprintf("the job has no rank %d", request.Peer)})
@@ -89,7 +89,7 @@ func (r *run) relay(near wire.Stream, request tether.Request) {
 		return
 	}
 	// A frozen rank is dialled here too. Only an answer shows that the network was at fault.
-	wire.Splice(near, answering{far, func() {
+	protocol.Splice(near, answering{far, func() {
 		r.relayNotice.Do(func() {
 			r.stdio.notice("%s cannot be reached directly, so traffic is relayed over ssh, which is slower; "+
 				"to avoid that, open a range of ports between the hosts and name it with --ports", target.share.Host.Name)
@@ -99,7 +99,7 @@ func (r *run) relay(near wire.Stream, request tether.Request) {
 
 // answering tells when bytes come from a stream.
 type answering struct {
-	wire.Stream
+	protocol.Stream
 	heard func()
 }
 
@@ -112,7 +112,7 @@ func (a answering) Read(p []byte) (int, error) {
 }
 
 // holdFor keeps the job alive for as long as a rank renews its hold.
-func (r *run) holdFor(ctx context.Context, stream wire.Stream) {
+func (r *run) holdFor(ctx context.Context, stream protocol.Stream) {
 	tell := func(h hold) {
 		select {
 		case r.holds <- h:
@@ -142,5 +142,5 @@ func (r *run) dismiss(lost []int) {
 		names = append(names, stall.Name(rank, r.hostOf(rank).share.Host.Name))
 	}
 	r.tasks.Go(func() { r.stdio.notice("the job goes on without %s", stall.List(names)) })
-	r.broadcast(wire.Order{Dismiss: &wire.Dismissal{Ranks: lost}})
+	r.broadcast(protocol.Order{Dismiss: &protocol.Dismissal{Ranks: lost}})
 }

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goclust/goclust/internal/job/launch/internal/bootstrap"
-	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 	"github.com/goclust/goclust/internal/job/tether"
 )
 
@@ -34,7 +34,7 @@ const (
 // one that decides.
 type run struct {
 	job      Job
-	plan     wire.Plan // what all hosts share
+	plan     protocol.Plan // what all hosts share
 	rank0Env []string
 	self     string // the path of the running binary
 	program  string // the path of the job's program here, if it is here
@@ -61,7 +61,7 @@ type run struct {
 // event is a host's report, or with ended its last word.
 type event struct {
 	host   *host
-	report wire.Report
+	report protocol.Report
 	ended  bool
 	err    error
 }
@@ -85,7 +85,7 @@ func (r *run) run(ctx context.Context) error {
 			addr = r.caller.Addr
 			close(r.caller.started)
 		}
-		r.broadcast(wire.Order{Start: addr})
+		r.broadcast(protocol.Order{Start: addr})
 		r.tasks.Go(func() { r.stdio.feed(hostCtx, r.hosts[0].session.Stdin) })
 		r.serveStatus(hostCtx)
 		r.supervise(ctx)
@@ -150,7 +150,7 @@ func (r *run) supervise(ctx context.Context) {
 		deadline, acquit <-chan time.Time
 		grace            = graceTime
 		holders          int
-		left             <-chan wire.Exit
+		left             <-chan protocol.Exit
 	)
 	if r.caller != nil {
 		left = r.caller.left
@@ -178,7 +178,7 @@ func (r *run) supervise(ctx context.Context) {
 			}
 		case exit := <-left:
 			r.verdict.exit(r.caller.Host, exit)
-			r.broadcast(wire.Order{CallerLeft: true})
+			r.broadcast(protocol.Order{CallerLeft: true})
 		case h := <-r.holds:
 			if holders += h.change; !r.verdict.ending {
 				r.dismiss(h.lost)
@@ -241,19 +241,19 @@ func (r *run) forward(received os.Signal) {
 		_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
 	case syscall.SIGWINCH:
 		window := r.stdio.window()
-		r.broadcast(wire.Order{Window: &window, Signal: unix.SignalName(sig)})
+		r.broadcast(protocol.Order{Window: &window, Signal: unix.SignalName(sig)})
 	default:
 		r.signal(sig)
 	}
 }
 
 func (r *run) signal(sig syscall.Signal) {
-	r.broadcast(wire.Order{Signal: unix.SignalName(sig)})
+	r.broadcast(protocol.Order{Signal: unix.SignalName(sig)})
 }
 
 // broadcast sends an order to every host. It waits only a moment for one whose
 // connection is stuck, and whose heartbeats will decide its fate.
-func (r *run) broadcast(order wire.Order) {
+func (r *run) broadcast(order protocol.Order) {
 	sent := make(chan struct{}, len(r.hosts))
 	for _, h := range r.hosts {
 		r.tasks.Go(func() {

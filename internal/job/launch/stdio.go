@@ -14,7 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/goclust/goclust/internal/job/launch/internal/console"
-	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 )
 
 // linePatience is how long one rank's open line may hide another's diagnostics.
@@ -53,7 +53,7 @@ func (w abandonable) Write(p []byte) (int, error) {
 }
 
 // newStdio also describes the files in plan.
-func newStdio(job Job, plan *wire.Plan) *stdio {
+func newStdio(job Job, plan *protocol.Plan) *stdio {
 	s := &stdio{failed: make(chan error, 3), abandoned: make(chan struct{})}
 	s.files[0] = job.Stdin
 	s.files[1], _ = job.Stdout.(*os.File)
@@ -100,15 +100,15 @@ func (s *stdio) abandonAfter(ctx context.Context, delay time.Duration, more func
 	}
 }
 
-func (s *stdio) window() wire.Window {
+func (s *stdio) window() protocol.Window {
 	for i, f := range s.files {
 		if s.terminal[i] {
 			if columns, rows, err := term.GetSize(int(f.Fd())); err == nil {
-				return wire.Window{Rows: rows, Columns: columns}
+				return protocol.Window{Rows: rows, Columns: columns}
 			}
 		}
 	}
-	return wire.Window{}
+	return protocol.Window{}
 }
 
 func (s *stdio) notice(format string, args ...any) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/goclust/goclust/internal/job/hostfile"
 	"github.com/goclust/goclust/internal/job/jobenv"
-	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 	"github.com/goclust/goclust/internal/messaging/stall"
 )
 
@@ -110,7 +110,7 @@ func (v *verdict) interrupt(cause error) {
 	}
 }
 
-func (v *verdict) exit(host string, exit wire.Exit) {
+func (v *verdict) exit(host string, exit protocol.Exit) {
 	blame := func(list *findings, what string) {
 		v.note(list, finding{&RankError{exit.Rank, host, what, 1}, exit.Rank, 1})
 	}
@@ -130,7 +130,7 @@ func (v *verdict) exit(host string, exit wire.Exit) {
 }
 
 // exitError says how a rank ended, with no regard to the others.
-func exitError(host string, exit wire.Exit) *RankError {
+func exitError(host string, exit protocol.Exit) *RankError {
 	what := fmt.Sprintf("exited with status %d", exit.Status)
 	if exit.Signal != "" {
 		what = "was killed by " + exit.Signal

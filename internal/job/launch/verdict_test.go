@@ -9,17 +9,17 @@ import (
 
 	"github.com/goclust/goclust/internal/job/hostfile"
 	"github.com/goclust/goclust/internal/job/jobenv"
-	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 )
 
 func TestVerdict(t *testing.T) {
 	type step func(*verdict)
 	exits := func(rank, status int) step {
-		return func(v *verdict) { v.exit("h", wire.Exit{Rank: rank, Status: status}) }
+		return func(v *verdict) { v.exit("h", protocol.Exit{Rank: rank, Status: status}) }
 	}
 	follows := func(rank int) step { return exits(rank, jobenv.ExitPeerFailed) }
 	killed := func(rank int) step {
-		return func(v *verdict) { v.exit("h", wire.Exit{Rank: rank, Status: 139, Signal: "SIGSEGV"}) }
+		return func(v *verdict) { v.exit("h", protocol.Exit{Rank: rank, Status: 139, Signal: "SIGSEGV"}) }
 	}
 	graceEnds := func(v *verdict) { v.ending = true }
 	hostLost := func(v *verdict) { v.fail(errors.New("lost h")) }

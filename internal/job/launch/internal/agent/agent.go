@@ -15,10 +15,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 )
 
-// Main runs the agent with the arguments that follow [wire.AgentArg].
+// Main runs the agent with the arguments that follow [protocol.AgentArg].
 func Main(args []string) error {
 	if len(args) == 2 && args[0] == sweepArg {
 		sweepAfterAgent(args[1])
@@ -35,7 +35,7 @@ func Main(args []string) error {
 	// Catching the signal, unlike ignoring it, is not inherited by ranks.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	fmt.Printf("\n%s %s\n", wire.Greeting, wire.Version)
+	fmt.Printf("\n%s %s\n", protocol.Greeting, protocol.Version)
 	conn, err := ownStdio()
 	if err != nil {
 		return err
@@ -65,10 +65,10 @@ func leadSession() error {
 }
 
 // awaitPlan has a fixed limit, since only the plan says how long to bear silence.
-func awaitPlan(conn io.ReadWriteCloser) (*wire.Session, *wire.Plan, error) {
+func awaitPlan(conn io.ReadWriteCloser) (*protocol.Session, *protocol.Plan, error) {
 	defer time.AfterFunc(time.Minute, func() { conn.Close() }).Stop()
-	session, err := wire.Accept(conn)
-	var order wire.Order
+	session, err := protocol.Accept(conn)
+	var order protocol.Order
 	for err == nil && order.Plan == nil {
 		err = session.Receive(&order)
 	}
@@ -76,20 +76,20 @@ func awaitPlan(conn io.ReadWriteCloser) (*wire.Session, *wire.Plan, error) {
 }
 
 // serve runs one job, and returns when the launcher hangs up or is lost.
-func serve(ctx context.Context, session *wire.Session, plan *wire.Plan) error {
+func serve(ctx context.Context, session *protocol.Session, plan *protocol.Plan) error {
 	session.Excuse(plan.Local)
 	silent := make(chan bool, 1)
-	watch := wire.NewWatch(plan.LostAfter)
+	watch := protocol.NewWatch(plan.LostAfter)
 	watch.Blind() // the launcher's machine need not listen anywhere
-	go func() { silent <- session.Watch(ctx, watch, wire.Report{}, nil) }()
+	go func() { silent <- session.Watch(ctx, watch, protocol.Report{}, nil) }()
 
-	orders := make(chan wire.Order)
+	orders := make(chan protocol.Order)
 	go receiveOrders(session, plan.Local, orders)
 	job := &job{plan: plan, session: session}
 	job.run(ctx, orders)
 	session.Stdout.Close()
 	session.Stderr.Close()
-	session.Send(wire.Report{Done: true})
+	session.Send(protocol.Report{Done: true})
 	for range orders { //nolint:revive // The launcher hangs up once it has read everything.
 	}
 	session.Close()
@@ -100,10 +100,10 @@ func serve(ctx context.Context, session *wire.Session, plan *wire.Plan) error {
 }
 
 // receiveOrders passes on all but heartbeats, and closes orders when the session ends.
-func receiveOrders(session *wire.Session, local bool, orders chan<- wire.Order) {
+func receiveOrders(session *protocol.Session, local bool, orders chan<- protocol.Order) {
 	defer close(orders)
 	for {
-		var order wire.Order
+		var order protocol.Order
 		if session.Receive(&order) != nil {
 			return
 		}
@@ -113,7 +113,7 @@ func receiveOrders(session *wire.Session, local bool, orders chan<- wire.Order) 
 		case syscall.SIGCONT:
 			session.Excuse(local)
 		}
-		if order != (wire.Order{}) {
+		if order != (protocol.Order{}) {
 			orders <- order
 		}
 	}

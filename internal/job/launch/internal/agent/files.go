@@ -8,7 +8,7 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
-	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 )
 
 // interruptible returns a copy of f whose reads and writes a deadline or Close can end.
@@ -28,7 +28,7 @@ func interruptible(f *os.File) (*os.File, error) {
 func ownStdio() (io.ReadWriteCloser, error) {
 	in, errIn := interruptible(os.Stdin)
 	out, errOut := interruptible(os.Stdout)
-	return wire.Pipes{In: in, Out: out}, cmp.Or(errIn, errOut)
+	return protocol.Pipes{In: in, Out: out}, cmp.Or(errIn, errOut)
 }
 
 // openTerminal returns a pseudo-terminal that passes bytes unchanged. The user's
@@ -56,7 +56,7 @@ func openTerminal() (ours, theirs *os.File, err error) {
 }
 
 // resizeTerminal does nothing to a terminal that has been closed.
-func resizeTerminal(terminal *os.File, window wire.Window) {
+func resizeTerminal(terminal *os.File, window protocol.Window) {
 	if raw, err := terminal.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) {
 			_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Row: uint16(window.Rows), Col: uint16(window.Columns)})

@@ -18,7 +18,7 @@ import (
 
 	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/job/launch/internal/mpicheck"
-	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 	"github.com/goclust/goclust/internal/job/scheduler"
 )
 
@@ -35,8 +35,8 @@ const (
 // job is this host's part of a job. One goroutine runs it, and reaps every child,
 // so a process id in live can never have been reused.
 type job struct {
-	plan    *wire.Plan
-	session *wire.Session
+	plan    *protocol.Plan
+	session *protocol.Session
 
 	program  string
 	listener *os.File // for rank 0 to inherit
@@ -47,15 +47,15 @@ type job struct {
 }
 
 // run returns when no process is left and all output is sent.
-func (j *job) run(ctx context.Context, orders <-chan wire.Order) {
+func (j *job) run(ctx context.Context, orders <-chan protocol.Order) {
 	ready, err := j.prepare(ctx)
 	if err != nil {
-		j.session.Send(wire.Report{Failure: err.Error()})
+		j.session.Send(protocol.Report{Failure: err.Error()})
 		return
 	}
 	defer j.tether.Close()
 	j.session.Send(ready)
-	var order wire.Order
+	var order protocol.Order
 	for order.Start == "" {
 		var ok bool
 		if order, ok = <-orders; !ok {
@@ -77,14 +77,14 @@ func (j *job) run(ctx context.Context, orders <-chan wire.Order) {
 
 // startAll returns the orders that came meanwhile, so that each reaches every
 // rank. It starts no more after one that ends the job.
-func (j *job) startAll(addr string, orders <-chan wire.Order) (early []wire.Order, ok bool) {
+func (j *job) startAll(addr string, orders <-chan protocol.Order) (early []protocol.Order, ok bool) {
 	for local := range j.plan.Count {
 		if local == 0 && j.hasCaller() {
 			continue
 		}
 		if err := j.start(local, addr); err != nil {
 			// Say so before finish kills the earlier ranks, or they get the blame.
-			j.session.Send(wire.Report{Failure: err.Error()})
+			j.session.Send(protocol.Report{Failure: err.Error()})
 			return nil, false
 		}
 		j.reap() // or short ranks would use up the host's process ids
@@ -103,7 +103,7 @@ func (j *job) startAll(addr string, orders <-chan wire.Order) (early []wire.Orde
 func (j *job) hasCaller() bool { return j.plan.Caller && j.plan.First == 0 }
 
 // prepare does all that can fail before any rank of the job starts.
-func (j *job) prepare(ctx context.Context) (ready wire.Report, err error) {
+func (j *job) prepare(ctx context.Context) (ready protocol.Report, err error) {
 	// A host that lacks the launcher's folder starts ranks where ssh left us.
 	if os.Chdir(j.plan.Dir) == nil {
 		os.Setenv("PWD", j.plan.Dir)
@@ -140,7 +140,7 @@ func (j *job) prepare(ctx context.Context) (ready wire.Report, err error) {
 
 // refuseMPI looks at the file that this host would run, which may be its own.
 func (j *job) refuseMPI(ctx context.Context) error {
-	if j.plan.Size == 1 || j.plan.Program == wire.FromAgent {
+	if j.plan.Size == 1 || j.plan.Program == protocol.FromAgent {
 		return nil
 	}
 	evidence := mpicheck.Evidence(ctx, j.program, j.plan.Args)
@@ -195,12 +195,12 @@ func startError(name string, err error) error {
 }
 
 // supervise returns when the ranks and their output have ended, or must.
-func (j *job) supervise(early []wire.Order, orders <-chan wire.Order, children <-chan os.Signal) {
+func (j *job) supervise(early []protocol.Order, orders <-chan protocol.Order, children <-chan os.Signal) {
 	var drained <-chan struct{}
 	var lingered, dismissal <-chan time.Time
 	var dismissed []int
 	callerStays := j.hasCaller()
-	obey := func(order wire.Order) (goOn bool) {
+	obey := func(order protocol.Order) (goOn bool) {
 		sig := unix.SignalNum(order.Signal)
 		if sig == syscall.SIGKILL {
 			return false
@@ -276,12 +276,12 @@ func (j *job) reap() {
 			continue
 		}
 		delete(j.live, pid)
-		exit := &wire.Exit{Rank: rank, Status: status.ExitStatus()}
+		exit := &protocol.Exit{Rank: rank, Status: status.ExitStatus()}
 		if status.Signaled() {
 			exit.Status = 128 + int(status.Signal())
 			exit.Signal = cmp.Or(unix.SignalName(status.Signal()), status.Signal().String())
 		}
-		j.session.Send(wire.Report{Exit: exit})
+		j.session.Send(protocol.Report{Exit: exit})
 	}
 }
 

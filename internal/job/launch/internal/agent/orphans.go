@@ -11,10 +11,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goclust/goclust/internal/job/jobenv"
-	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 )
 
-// sweepArg follows [wire.AgentArg] when the guard calls on this binary.
+// sweepArg follows [protocol.AgentArg] when the guard calls on this binary.
 const sweepArg = "sweep"
 
 // process is a row of the system's process table.
@@ -62,7 +62,7 @@ func startGuard() *guard {
 	}
 	defer r.Close()
 	const script = `trap "" HUP INT TERM; read -r line || exec "$0" "$@"`
-	argv := []string{"sh", "-c", script, self, wire.AgentArg, sweepArg, strconv.Itoa(os.Getpid())}
+	argv := []string{"sh", "-c", script, self, protocol.AgentArg, sweepArg, strconv.Itoa(os.Getpid())}
 	// In a group of its own, it survives the killing of the agent's.
 	attr := &os.ProcAttr{Files: []*os.File{r}, Sys: &syscall.SysProcAttr{Setpgid: true}}
 	shell, err := os.StartProcess("/bin/sh", argv, attr)

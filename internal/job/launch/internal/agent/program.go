@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/internal/job/launch/internal/bootstrap"
-	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 )
 
 // cacheLife is how long a copied program is kept after its last use.
@@ -23,7 +23,7 @@ const cacheLife = 14 * 24 * time.Hour
 
 // findProgram returns the path of the file that the ranks run, copying it from
 // the launcher if need be.
-func findProgram(plan *wire.Plan, launcher io.ReadWriter) (string, error) {
+func findProgram(plan *protocol.Plan, launcher io.ReadWriter) (string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", err
@@ -34,7 +34,7 @@ func findProgram(plan *wire.Plan, launcher io.ReadWriter) (string, error) {
 		markUsed(self)
 		defer prune(cache)
 	}
-	if plan.Program == wire.FromAgent {
+	if plan.Program == protocol.FromAgent {
 		return self, nil
 	}
 	name := plan.Args[0]
@@ -43,9 +43,9 @@ func findProgram(plan *wire.Plan, launcher io.ReadWriter) (string, error) {
 		own, err = filepath.Abs(own) // the user's PATH asks for it
 	}
 	switch {
-	case err != nil && plan.Program == wire.FromHost:
+	case err != nil && plan.Program == protocol.FromHost:
 		return "", lookError(name, err)
-	case err == nil && plan.Program != wire.FromLauncher:
+	case err == nil && plan.Program != protocol.FromLauncher:
 		return own, nil
 	}
 	return fetchProgram(name, own, cache, launcher)
@@ -68,7 +68,7 @@ func lookError(name string, err error) error {
 // at own is preferred, since a program may look for files beside itself.
 func fetchProgram(name, own, cache string, launcher io.ReadWriter) (string, error) {
 	in := bufio.NewReader(launcher)
-	var offer wire.Offer
+	var offer protocol.Offer
 	if _, err := launcher.Write([]byte{0}); err != nil {
 		return "", err
 	}
@@ -98,7 +98,7 @@ func fetchProgram(name, own, cache string, launcher io.ReadWriter) (string, erro
 	return path, nil
 }
 
-func matches(path string, offer wire.Offer) bool {
+func matches(path string, offer protocol.Offer) bool {
 	if info, err := os.Stat(path); err != nil || info.Size() != offer.Size {
 		return false
 	}
@@ -112,7 +112,7 @@ func matches(path string, offer wire.Offer) bool {
 }
 
 // store puts the file at path whole or not at all.
-func store(path string, from io.Reader, offer wire.Offer) error {
+func store(path string, from io.Reader, offer protocol.Offer) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}

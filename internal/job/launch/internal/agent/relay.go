@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/goclust/goclust/internal/job/jobenv"
-	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 	"github.com/goclust/goclust/internal/job/status"
 	"github.com/goclust/goclust/internal/job/tether"
 	"github.com/goclust/goclust/internal/link/bind"
@@ -18,7 +18,7 @@ import (
 
 // openTether passes the requests of this host's ranks to the launcher, and serves
 // those that come from it. Its goroutines end with the agent.
-func openTether(session *wire.Session, secret string) (net.Listener, error) {
+func openTether(session *protocol.Session, secret string) (net.Listener, error) {
 	listener, err := net.Listen("unix", socketPrefix+rand.Text())
 	if err != nil {
 		return nil, fmt.Errorf("cannot open a socket for its ranks: %w", err)
@@ -29,10 +29,10 @@ func openTether(session *wire.Session, secret string) (net.Listener, error) {
 			return
 		}
 		if stream, err := session.Open(); err == nil {
-			wire.Splice(conn.(*net.UnixConn), stream)
+			protocol.Splice(conn.(*net.UnixConn), stream)
 		}
 	})
-	go session.Serve(func(stream wire.Stream) {
+	go session.Serve(func(stream protocol.Stream) {
 		var request tether.Request
 		switch {
 		case tether.Read(stream, &request) != nil:
@@ -57,7 +57,7 @@ func statusOf(secret string) status.Job {
 }
 
 // dialFor connects a rank of another host to a listener on this one.
-func dialFor(stream wire.Stream, addr string) {
+func dialFor(stream protocol.Stream, addr string) {
 	conn, err := dialOwn(addr)
 	if err != nil {
 		_ = tether.Write(stream, tether.Reply{Failure: err.Error()})
@@ -65,7 +65,7 @@ func dialFor(stream wire.Stream, addr string) {
 	}
 	defer conn.Close()
 	if tether.Write(stream, tether.Reply{}) == nil {
-		wire.Splice(conn.(*net.TCPConn), stream)
+		protocol.Splice(conn.(*net.TCPConn), stream)
 	}
 }
 

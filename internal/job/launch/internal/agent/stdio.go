@@ -8,15 +8,15 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 )
 
 // stdio connects the ranks' standard files to the launcher. Rank 0 gets a
 // terminal wherever the launcher has one, if the host can make one.
 type stdio struct {
-	plan           *wire.Plan
+	plan           *protocol.Plan
 	stdin          io.Reader
-	stdout, stderr wire.OutputWriter
+	stdout, stderr protocol.OutputWriter
 
 	outputs   []*os.File // our ends
 	terminals []*os.File
@@ -24,7 +24,7 @@ type stdio struct {
 	finishing atomic.Bool
 }
 
-func newStdio(plan *wire.Plan, session *wire.Session) *stdio {
+func newStdio(plan *protocol.Plan, session *protocol.Session) *stdio {
 	s := &stdio{plan: plan, stdin: session.Stdin}
 	s.stdout.Stream, s.stderr.Stream = session.Stdout, session.Stderr
 	return s
@@ -63,7 +63,7 @@ func (s *stdio) openInput(rank int) (theirs *os.File, err error) {
 	return theirs, nil
 }
 
-func (s *stdio) openOutput(rank, fd int, to *wire.OutputWriter) (theirs *os.File, err error) {
+func (s *stdio) openOutput(rank, fd int, to *protocol.OutputWriter) (theirs *os.File, err error) {
 	ours, theirs := s.terminal(rank, fd)
 	if ours == nil {
 		if ours, theirs, err = os.Pipe(); err != nil {
@@ -92,7 +92,7 @@ func (s *stdio) terminal(rank, fd int) (ours, theirs *os.File) {
 	return ours, theirs
 }
 
-func (s *stdio) resize(window wire.Window) {
+func (s *stdio) resize(window protocol.Window) {
 	for _, terminal := range s.terminals {
 		resizeTerminal(terminal, window)
 	}

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 )
 
 // CacheFolder holds a folder for each hash, inside goclust's cache on a host.
@@ -27,7 +27,7 @@ var installScript string
 
 // Dialogue is one start of an agent.
 type Dialogue struct {
-	conn     wire.Pipes
+	conn     protocol.Pipes
 	patience time.Duration
 	nonce    string
 	noise    io.Writer
@@ -48,7 +48,7 @@ func Command(nonce string) string {
 
 // NewDialogue talks over conn to the other end of [Command], or to a local agent.
 // Any one step may take as long as patience. What login scripts print goes to noise.
-func NewDialogue(conn wire.Pipes, nonce string, patience time.Duration, noise io.Writer) *Dialogue {
+func NewDialogue(conn protocol.Pipes, nonce string, patience time.Duration, noise io.Writer) *Dialogue {
 	return &Dialogue{conn: conn, nonce: nonce, patience: patience, noise: noise}
 }
 
@@ -92,12 +92,12 @@ func (d *Dialogue) Install(b *Binary, copying func()) error {
 
 // Agent waits for the agent's greeting. The connection then belongs to the session.
 func (d *Dialogue) Agent() error {
-	version, err := d.await(wire.Greeting + " ")
+	version, err := d.await(protocol.Greeting + " ")
 	if err != nil {
 		return err
 	}
-	if version != wire.Version {
-		return fmt.Errorf("its goclust speaks protocol %s and this one %s; build both from the same source", version, wire.Version)
+	if version != protocol.Version {
+		return fmt.Errorf("its goclust speaks protocol %s and this one %s; build both from the same source", version, protocol.Version)
 	}
 	return cmp.Or(d.conn.In.SetReadDeadline(time.Time{}), d.conn.Out.SetWriteDeadline(time.Time{}))
 }
@@ -105,7 +105,7 @@ func (d *Dialogue) Agent() error {
 func scriptFor(b *Binary) string {
 	var script strings.Builder
 	fmt.Fprintf(&script, "folder=%s; hash=%s; size=%d; loader=%s; arg=%s;",
-		CacheFolder, b.Hash, b.Size, quote(b.Loader), wire.AgentArg)
+		CacheFolder, b.Hash, b.Size, quote(b.Loader), protocol.AgentArg)
 	for line := range strings.Lines(installScript) {
 		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
 			script.WriteString(" " + line)

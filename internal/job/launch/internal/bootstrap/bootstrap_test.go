@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 )
 
 func TestPlatformOf(t *testing.T) {
@@ -34,13 +34,13 @@ func TestAgentOfAnotherVersionIsRefused(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	conn := wire.Pipes{In: in, Out: out}
+	conn := protocol.Pipes{In: in, Out: out}
 	defer conn.Close()
-	if _, err := out.WriteString("noise" + wire.Greeting + " 0\n"); err != nil {
+	if _, err := out.WriteString("noise" + protocol.Greeting + " 0\n"); err != nil {
 		t.Fatal(err)
 	}
 	err = NewDialogue(conn, Nonce(), time.Minute, io.Discard).Agent()
-	if err == nil || !strings.Contains(err.Error(), "protocol 0 and this one "+wire.Version) {
+	if err == nil || !strings.Contains(err.Error(), "protocol 0 and this one "+protocol.Version) {
 		t.Errorf("got %v", err)
 	}
 }

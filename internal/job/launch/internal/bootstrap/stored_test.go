@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goclust/goclust/internal/job/launch/internal/wire"
+	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 )
 
 // install has a local shell, whose cache is under home, run testdata/agent. It
@@ -28,11 +28,11 @@ func install(t *testing.T, home string) (said string, copied bool) {
 	must(err)
 	stdin, out, err := os.Pipe()
 	must(err)
-	conn, nonce := wire.Pipes{In: in, Out: out}, Nonce()
+	conn, nonce := protocol.Pipes{In: in, Out: out}, Nonce()
 	shell := exec.CommandContext(t.Context(), "/bin/sh", "-c", Command(nonce))
 	shell.Stdin, shell.Stdout, shell.Env = stdin, stdout, []string{"XDG_CACHE_HOME=" + home, "TMPDIR=" + t.TempDir()}
 	must(shell.Start())
-	wire.Pipes{In: stdin, Out: stdout}.Close()
+	protocol.Pipes{In: stdin, Out: stdout}.Close()
 	defer conn.Close()
 	d := NewDialogue(conn, nonce, time.Minute, io.Discard)
 	_, err = d.Platform()

@@ -1,6 +1,6 @@
-// Package wire is the protocol between a launcher and its agent on one host: a
+// Package protocol is what passes between a launcher and its agent on one host: a
 // few yamux streams over the agent's stdin and stdout.
-package wire
+package protocol
 
 import (
 	"context"
