@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/goclust/goclust/internal/link"
-	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 	"github.com/goclust/goclust/internal/messaging/elem"
 )
 
@@ -22,7 +22,7 @@ func Register[B Buffer](buf B) (release func()) {
 	if span.GPU != nil { // it goes through pinned memory, which is registered
 		return func() {}
 	}
-	return fabric.Pin(span.Bytes)
+	return rdmalink.Pin(span.Bytes)
 }
 
 func (j *job) warnOfFallback(logger *slog.Logger, peer int) {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/link/bind"
-	"github.com/goclust/goclust/internal/link/fabric"
 	"github.com/goclust/goclust/internal/link/handshake"
 	"github.com/goclust/goclust/internal/link/memfd"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 )
 
 func init() {
@@ -25,7 +25,7 @@ type endpoint struct {
 	cfg      Config
 	rule     bind.Rule
 	listener net.Listener
-	adapter  fabric.Adapter // nil without RDMA
+	adapter  rdmalink.Adapter // nil without RDMA
 
 	job        link.Job
 	identity   handshake.Identity

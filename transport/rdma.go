@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/goclust/goclust/internal/link"
-	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 )
 
 // offerRDMA looks for ports, if the Config allows the link.
@@ -15,13 +15,13 @@ func (e *endpoint) offerRDMA(offer *link.Offer) {
 	if !slices.Contains(offer.Links, "rdma") {
 		return
 	}
-	choice, err := fabric.ParseChoice(e.cfg.RDMA)
+	choice, err := rdmalink.ParseChoice(e.cfg.RDMA)
 	if err == nil {
-		e.adapter, err = fabric.Installed.Find(choice)
+		e.adapter, err = rdmalink.Installed.Find(choice)
 	}
 	if offer.RDMA = err == nil; err != nil {
 		// Most hosts have no device, and a roster need not say so for each rank.
-		if !errors.Is(err, fabric.ErrNoDevice) || !allowsStreams(offer.Links) {
+		if !errors.Is(err, rdmalink.ErrNoDevice) || !allowsStreams(offer.Links) {
 			offer.NoRDMA = err.Error()
 		}
 	}
@@ -70,7 +70,7 @@ func (e *endpoint) Fallback(peer int) string {
 // which conn is then free.
 func (e *endpoint) openRDMA(peer int, conn net.Conn) (_ link.Conn, err error) {
 	ours, theirs := e.offer(), e.job.Offers[peer]
-	pair := fabric.Pair{Name: e.name(e.job.Rank), Lower: e.job.Rank < peer, Patience: e.lostAfter()}
+	pair := rdmalink.Pair{Name: e.name(e.job.Rank), Lower: e.job.Rank < peer, Patience: e.lostAfter()}
 	for rank, other := range e.job.Offers {
 		if rank < e.job.Rank && other.Host == ours.Host {
 			pair.Seat++
@@ -87,7 +87,7 @@ func (e *endpoint) openRDMA(peer int, conn net.Conn) (_ link.Conn, err error) {
 		}
 	}
 	card, err := e.adapter.Connect(e.ctx, conn.(*net.TCPConn), pair)
-	if refusal, ok := errors.AsType[*fabric.Refusal](err); ok {
+	if refusal, ok := errors.AsType[*rdmalink.Refusal](err); ok {
 		e.peers[peer].refusal.Store(&refusal.Reason)
 		return nil, nil
 	} else if err != nil {
@@ -102,7 +102,7 @@ func (e *endpoint) openRDMA(peer int, conn net.Conn) (_ link.Conn, err error) {
 // sealedRDMA hides the methods by which a card would reach the callers' memory.
 type sealedRDMA struct {
 	*sealedConn
-	card fabric.Link
+	card rdmalink.Link
 }
 
 // Ready is Watch for a caller that will not sleep.

@@ -16,7 +16,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 )
 
 // Config says how ranks may reach each other.
@@ -70,7 +70,7 @@ func (c Config) resolved() (Config, error) {
 	if !slices.Contains([]string{"", "auto", "on", "off"}, c.Compress) {
 		return c, fmt.Errorf("unknown setting %q for compression; choose auto, on or off", c.Compress)
 	}
-	if _, err := fabric.ParseChoice(c.RDMA); err != nil {
+	if _, err := rdmalink.ParseChoice(c.RDMA); err != nil {
 		return c, err
 	}
 	if len(c.Links) == 0 {

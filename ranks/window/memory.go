@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goclust/goclust/internal/link/fabric"
 	"github.com/goclust/goclust/internal/link/memfd"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/frame"
 )
@@ -47,7 +47,7 @@ func (w *core) mapParts(ctx context.Context, n int) error {
 	if err := own.allocate(n, w.typ, w.hasNeighbours()); err != nil {
 		return err
 	}
-	own.unpin = fabric.Pin(own.memory)
+	own.unpin = rdmalink.Pin(own.memory)
 	w.group.Share(own.memory)
 	mine := announcement{Count: int64(n)}
 	if w.onGPU.GPU != nil {

@@ -3,7 +3,7 @@
 package rdma
 
 import (
-	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/transport/rdma/internal/verbs"
 )
@@ -29,17 +29,17 @@ type flight struct {
 	dst     []byte // for bounced, after a READ
 }
 
-// Put implements fabric.Link.
-func (l *link) Put(to fabric.Place, src []byte) (n int, ticket uint64, err error) {
+// Put implements rdmalink.Link.
+func (l *link) Put(to rdmalink.Place, src []byte) (n int, ticket uint64, err error) {
 	return l.access(verbs.Write, to, src)
 }
 
-// Get implements fabric.Link.
-func (l *link) Get(from fabric.Place, dst []byte) (n int, ticket uint64, err error) {
+// Get implements rdmalink.Link.
+func (l *link) Get(from rdmalink.Place, dst []byte) (n int, ticket uint64, err error) {
 	return l.access(verbs.Read, from, dst)
 }
 
-func (l *link) access(opcode uint32, far fabric.Place, buf []byte) (n int, ticket uint64, err error) {
+func (l *link) access(opcode uint32, far rdmalink.Place, buf []byte) (n int, ticket uint64, err error) {
 	a := &l.accesses
 	key, inPlace := l.local(buf)
 	for n < len(buf) {

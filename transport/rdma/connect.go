@@ -17,8 +17,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goclust/goclust/internal/link/fabric"
 	"github.com/goclust/goclust/internal/link/handshake"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 	"github.com/goclust/goclust/transport/rdma/internal/verbs"
 )
 
@@ -47,19 +47,19 @@ type round struct {
 	LID                  uint16
 	Global               bool
 	MTU, Reads, MaxPiece int
-	Ring                 fabric.Place
+	Ring                 rdmalink.Place
 }
 
 // meeting is one end of the talk.
 type meeting struct {
-	fabric.Pair
+	rdmalink.Pair
 	socket    *net.TCPConn
 	other     string // its name
 	ring, mtu int
 }
 
-// Connect implements fabric.Adapter.
-func (a *adapter) Connect(ctx context.Context, socket *net.TCPConn, pair fabric.Pair) (fabric.Link, error) {
+// Connect implements rdmalink.Adapter.
+func (a *adapter) Connect(ctx context.Context, socket *net.TCPConn, pair rdmalink.Pair) (rdmalink.Link, error) {
 	ours := greeting{pair.Name, preferred(a.ports, pair.Seat), ringSize(lockLimit(), pair.Peers)}
 	theirs, err := exchange(ctx, socket, pair, ours)
 	if err != nil {
@@ -71,21 +71,21 @@ func (a *adapter) Connect(ctx context.Context, socket *net.TCPConn, pair fabric.
 		return nil, fmt.Errorf("%s asks for a ring of %d bytes; run one build on every host", theirs.Name, theirs.Ring)
 	}
 	lower, higher := inOrder(pair.Lower, ours, theirs)
-	var first *fabric.Refusal
+	var first *rdmalink.Refusal
 	for _, path := range paths(lower.Ports, higher.Ports) {
 		near, far := inOrder(pair.Lower, path[0], path[1])
 		l, err := m.try(ctx, near, far)
 		if err == nil {
 			return l, nil
 		}
-		refusal, ok := errors.AsType[*fabric.Refusal](err)
+		refusal, ok := errors.AsType[*rdmalink.Refusal](err)
 		if !ok {
 			socket.Close()
 			return nil, err
 		}
 		first = cmp.Or(first, refusal)
 	}
-	return nil, cmp.Or(first, &fabric.Refusal{Reason: fmt.Sprintf("%s has %v and %s has %v, which are not of one kind; "+
+	return nil, cmp.Or(first, &rdmalink.Refusal{Reason: fmt.Sprintf("%s has %v and %s has %v, which are not of one kind; "+
 		"put the hosts on one fabric, or choose matching GIDs with --rdma gid=INDEX", lower.Name, lower.Ports, higher.Name, higher.Ports)})
 }
 
@@ -97,7 +97,7 @@ func inOrder[T any](keep bool, a, b T) (T, T) {
 }
 
 // exchange swaps two short messages. It closes socket if that fails.
-func exchange[T any](ctx context.Context, socket net.Conn, pair fabric.Pair, ours T) (theirs T, err error) {
+func exchange[T any](ctx context.Context, socket net.Conn, pair rdmalink.Pair, ours T) (theirs T, err error) {
 	err = handshake.GuardFor(ctx, socket, handshake.Patience(pair.Patience), func() error {
 		text, err := json.Marshal(ours)
 		if err != nil {
@@ -126,7 +126,7 @@ func (m *meeting) agree(ctx context.Context, ours round, failure error) (round, 
 	}
 	theirs, err := exchange(ctx, m.socket, m.Pair, ours)
 	if reason := cmp.Or(inOrder(m.Lower, ours.Failure, theirs.Failure)); err == nil && reason != "" {
-		err = &fabric.Refusal{Reason: reason}
+		err = &rdmalink.Refusal{Reason: reason}
 	}
 	return theirs, err
 }
@@ -183,7 +183,7 @@ func (m *meeting) describe(l *link) (round, error) {
 	return round{
 		Number: l.queue.Number(), PSN: rand.Uint32N(1 << 24), LID: attrs.LID, Global: attrs.Global,
 		MTU: min(attrs.MTU, cmp.Or(m.mtu, attrs.MTU)), Reads: min(l.device.Reads, mostReads), MaxPiece: min(attrs.MaxMessage, longestPiece),
-		Ring: fabric.Place{Address: fabric.Address(l.stream.in.bytes), Key: l.stream.in.RemoteKey},
+		Ring: rdmalink.Place{Address: rdmalink.Address(l.stream.in.bytes), Key: l.stream.in.RemoteKey},
 	}, err
 }
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 )
 
 func TestInfiniBandIsRoutedByGIDOnlyWhereItMustBe(t *testing.T) {
@@ -33,7 +33,7 @@ func TestInfiniBandIsRoutedByGIDOnlyWhereItMustBe(t *testing.T) {
 
 func TestALostPacketIsResentSoonHoweverPatientTheJob(t *testing.T) {
 	for patience, want := range map[time.Duration]time.Duration{6 * time.Second: time.Second, time.Hour: 5 * time.Second} {
-		m := meeting{Pair: fabric.Pair{Patience: patience}}
+		m := meeting{Pair: rdmalink.Pair{Patience: patience}}
 		if got := m.route(port{}, port{}, round{}, round{}).Resend; got != want {
 			t.Errorf("with %v it is resent after %v, want %v", patience, got, want)
 		}
@@ -42,7 +42,7 @@ func TestALostPacketIsResentSoonHoweverPatientTheJob(t *testing.T) {
 
 func TestAGreetingFitsItsLengthWithAThousandPorts(t *testing.T) {
 	subnet := netip.MustParsePrefix("2001:db8:1111:2222:3333:4444:5555:6666/127")
-	p := port{Name: fabric.PortName{Device: "mlx5_1000", Number: 1}, Kind: roceV2, State: "active", GID: subnet.Addr(), Subnet: subnet}
+	p := port{Name: rdmalink.PortName{Device: "mlx5_1000", Number: 1}, Kind: roceV2, State: "active", GID: subnet.Addr(), Subnet: subnet}
 	text, err := json.Marshal(greeting{Ports: preferred(slices.Repeat([]port{p}, 1000), 999)})
 	if err != nil || len(text) > math.MaxUint16 {
 		t.Errorf("it takes %d bytes: %v", len(text), err)

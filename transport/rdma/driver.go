@@ -10,15 +10,15 @@ import (
 	"os"
 	"sync"
 
-	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 	"github.com/goclust/goclust/transport/rdma/internal/verbs"
 )
 
-func init() { fabric.Installed = driver{} }
+func init() { rdmalink.Installed = driver{} }
 
 type driver struct{}
 
-func hostPorts(choice fabric.Choice) []port {
+func hostPorts(choice rdmalink.Choice) []port {
 	const root = "/sys/class/infiniband"
 	if _, err := os.Stat(root); err != nil {
 		return nil
@@ -33,7 +33,7 @@ func hostPorts(choice fabric.Choice) []port {
 	return readPorts(os.DirFS(root), choice, subnets)
 }
 
-func (driver) Find(choice fabric.Choice) (fabric.Adapter, error) {
+func (driver) Find(choice rdmalink.Choice) (rdmalink.Adapter, error) {
 	ports, err := usable(hostPorts(choice), choice)
 	if err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func (driver) Find(choice fabric.Choice) (fabric.Adapter, error) {
 		return nil, fmt.Errorf("it has an RDMA device but no working libibverbs (%w); install rdma-core, which on Debian is libibverbs1 and ibverbs-providers", err)
 	}
 	if limit := lockLimit(); limit < leastLimit {
-		return nil, fmt.Errorf("it may lock only %d KiB of memory; %s", limit>>10, fabric.MemlockCure)
+		return nil, fmt.Errorf("it may lock only %d KiB of memory; %s", limit>>10, rdmalink.MemlockCure)
 	}
 	a := &adapter{mtu: choice.MTU}
 	for _, p := range ports {
@@ -58,10 +58,10 @@ func (driver) Find(choice fabric.Choice) (fabric.Adapter, error) {
 	return a, nil
 }
 
-func (d driver) Survey(choice fabric.Choice) fabric.Survey {
-	var s fabric.Survey
+func (d driver) Survey(choice rdmalink.Choice) rdmalink.Survey {
+	var s rdmalink.Survey
 	for _, p := range hostPorts(choice) {
-		shown := fabric.Port{Name: p.Name.String(), Kind: p.Kind, State: p.State, Gigabits: p.Gigabits, GIDIndex: p.GIDIndex}
+		shown := rdmalink.Port{Name: p.Name.String(), Kind: p.Kind, State: p.State, Gigabits: p.Gigabits, GIDIndex: p.GIDIndex}
 		if p.GID.IsValid() {
 			shown.GID = p.GID.String()
 		}

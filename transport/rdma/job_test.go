@@ -22,7 +22,7 @@ import (
 
 	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/internal/job/jobenv"
-	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 	"github.com/goclust/goclust/internal/testkit/softroce"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
@@ -35,7 +35,7 @@ func inPair(t *testing.T, encrypt bool, f func(context.Context, *ranks.Comm, *li
 	begin(t)
 	var ends sync.Map
 	softroce.Intercept(t, func(connect softroce.Connector) softroce.Connector {
-		return func(ctx context.Context, conn *net.TCPConn, pair fabric.Pair) (fabric.Link, error) {
+		return func(ctx context.Context, conn *net.TCPConn, pair rdmalink.Pair) (rdmalink.Link, error) {
 			l, err := connect(ctx, conn, pair)
 			ends.Store(pair.Seat, l)
 			return l, err

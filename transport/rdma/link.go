@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 	"github.com/goclust/goclust/transport/rdma/internal/verbs"
 )
 
@@ -25,7 +25,7 @@ const (
 	signalEvery = 32
 )
 
-// link is a link.Conn and a fabric.Link on one queue pair. Its stream is in
+// link is a link.Conn and a rdmalink.Link on one queue pair. Its stream is in
 // stream.go, and its one-sided transfers are in access.go.
 type link struct {
 	pins
@@ -69,7 +69,7 @@ func (a *area) span(position uint64, n int) []byte {
 }
 
 func segment(b []byte, key uint32) verbs.Segment {
-	return verbs.Segment{Address: fabric.Address(b), Length: uint32(len(b)), Key: key}
+	return verbs.Segment{Address: rdmalink.Address(b), Length: uint32(len(b)), Key: key}
 }
 
 // newLink makes all that one end needs before it knows the other. The link owns
@@ -79,11 +79,11 @@ func newLink(p port, ring int, socket *net.TCPConn) (_ *link, err error) {
 	if l.device, err = openDevice(p.Name.Device); err != nil {
 		return nil, err
 	}
-	l.unwatch = fabric.Watch(&l.pins)
+	l.unwatch = rdmalink.Watch(&l.pins)
 	if err := l.build(ring); err != nil {
 		l.release()
 		if limit := lockLimit(); limit < noLimit && (errors.Is(err, unix.ENOMEM) || errors.Is(err, unix.EPERM)) {
-			return nil, fmt.Errorf("it may lock only %d KiB of memory (%w); %s", limit>>10, err, fabric.MemlockCure)
+			return nil, fmt.Errorf("it may lock only %d KiB of memory (%w); %s", limit>>10, err, rdmalink.MemlockCure)
 		}
 		return nil, fmt.Errorf(`it cannot use %v: %w; check the card with "ibv_rc_pingpong", and "ulimit -n"`, p.Name, err)
 	}
@@ -200,13 +200,13 @@ func (l *link) reap() {
 	}
 }
 
-// Done implements fabric.Link.
+// Done implements rdmalink.Link.
 func (l *link) Done() uint64 {
 	l.reported, l.reports = l.done, true
 	return l.done
 }
 
-// Ready implements fabric.Link.
+// Ready implements rdmalink.Link.
 func (l *link) Ready(write bool) bool {
 	l.poll()
 	s := &l.stream
@@ -245,7 +245,7 @@ func (l *link) use() error {
 	return l.alsoWatch(l.socketFD)
 }
 
-// Abort implements fabric.Link.
+// Abort implements rdmalink.Link.
 func (l *link) Abort() {
 	l.fail(net.ErrClosed)
 	l.queue.Halt()

@@ -15,7 +15,7 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/sys/unix"
 
-	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 	"github.com/goclust/goclust/internal/testkit/softroce"
 	"github.com/goclust/goclust/transport/rdma/internal/verbs"
 )
@@ -50,14 +50,14 @@ func linked(t *testing.T) (a, b *link) {
 	must(t, err)
 	accepted, err := listener.Accept()
 	must(t, err)
-	adapter, err := driver{}.Find(fabric.Choice{})
+	adapter, err := driver{}.Find(rdmalink.Choice{})
 	must(t, err)
-	var ends [2]fabric.Link
+	var ends [2]rdmalink.Link
 	var errs [2]error
 	var wg sync.WaitGroup
 	for i, socket := range []net.Conn{dialled, accepted} {
 		wg.Go(func() {
-			ends[i], errs[i] = adapter.Connect(t.Context(), socket.(*net.TCPConn), fabric.Pair{Lower: i == 0, Seat: i, Peers: 100, Patience: 8 * time.Second})
+			ends[i], errs[i] = adapter.Connect(t.Context(), socket.(*net.TCPConn), rdmalink.Pair{Lower: i == 0, Seat: i, Peers: 100, Patience: 8 * time.Second})
 		})
 	}
 	wg.Wait()
@@ -92,38 +92,38 @@ func TestRDMAPeersReachOnlyWhatIsOpenToThem(t *testing.T) {
 		middle []byte
 		unpin  func()
 	}
-	open := func(s scene, how func([]byte) (fabric.Place, bool)) fabric.Place {
+	open := func(s scene, how func([]byte) (rdmalink.Place, bool)) rdmalink.Place {
 		place, ok := how(s.middle)
 		if !ok {
 			s.t.Fatal("the memory cannot be registered")
 		}
 		return place
 	}
-	shared := func(s scene) fabric.Place { return open(s, s.owner.Share) }
-	exposed := func(s scene) fabric.Place { return open(s, s.owner.Expose) }
+	shared := func(s scene) rdmalink.Place { return open(s, s.owner.Share) }
+	exposed := func(s scene) rdmalink.Place { return open(s, s.owner.Expose) }
 	for name, c := range map[string]struct {
-		place        func(scene) fabric.Place
+		place        func(scene) rdmalink.Place
 		get, allowed bool
 	}{
 		"a put to shared memory":     {place: shared, allowed: true},
 		"a get from shared memory":   {place: shared, get: true, allowed: true},
 		"a put to a destination":     {place: exposed, allowed: true},
 		"a get from a destination":   {place: exposed, get: true},
-		"a put past a destination":   {place: func(s scene) fabric.Place { return exposed(s).Plus(size) }},
-		"a get before shared memory": {place: func(s scene) fabric.Place { return shared(s).Plus(-1) }, get: true},
-		"a put after Unshare":        {place: func(s scene) fabric.Place { p := shared(s); s.owner.Unshare(p); return p }},
-		"a put after the Region":     {place: func(s scene) fabric.Place { defer s.unpin(); return exposed(s) }},
-		"a put with another's key":   {place: func(s scene) fabric.Place { _, s.owner = linked(s.t); return shared(s) }},
-		"a put to a source": {place: func(s scene) fabric.Place {
+		"a put past a destination":   {place: func(s scene) rdmalink.Place { return exposed(s).Plus(size) }},
+		"a get before shared memory": {place: func(s scene) rdmalink.Place { return shared(s).Plus(-1) }, get: true},
+		"a put after Unshare":        {place: func(s scene) rdmalink.Place { p := shared(s); s.owner.Unshare(p); return p }},
+		"a put after the Region":     {place: func(s scene) rdmalink.Place { defer s.unpin(); return exposed(s) }},
+		"a put with another's key":   {place: func(s scene) rdmalink.Place { _, s.owner = linked(s.t); return shared(s) }},
+		"a put to a source": {place: func(s scene) rdmalink.Place {
 			key, _ := s.owner.local(s.middle)
-			return fabric.Place{Address: fabric.Address(s.middle), Key: key}
+			return rdmalink.Place{Address: rdmalink.Address(s.middle), Key: key}
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			begin(t)
 			peer, owner := linked(t)
 			memory, buf := bytes.Repeat([]byte{1}, 2*size), bytes.Repeat([]byte{2}, 100)
-			unpin := fabric.Pin(memory)
+			unpin := rdmalink.Pin(memory)
 			defer unpin()
 			access := peer.Put
 			if c.get {
@@ -145,7 +145,7 @@ func TestRDMAAnOpenDestinationIsNotRegisteredAgainForItsParts(t *testing.T) {
 	begin(t)
 	peer, owner := linked(t)
 	memory := make([]byte, 1000)
-	defer fabric.Pin(memory)()
+	defer rdmalink.Pin(memory)()
 	for _, c := range []struct{ from, to, made int }{{100, 900, 1}, {100, 500, 1}, {300, 900, 1}, {99, 900, 2}, {100, 901, 3}} {
 		clear(memory)
 		want := bytes.Repeat([]byte{1}, c.to-c.from)

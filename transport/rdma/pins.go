@@ -5,7 +5,7 @@ package rdma
 import (
 	"sync"
 
-	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 	"github.com/goclust/goclust/transport/rdma/internal/verbs"
 )
 
@@ -39,14 +39,14 @@ type extent struct {
 
 type pin struct {
 	verbs.Region
-	owner *fabric.Region // nil for what is shared
-	works bool           // a Region that failed is not tried again
+	owner *rdmalink.Region // nil for what is shared
+	works bool             // a Region that failed is not tried again
 }
 
-func (p *pins) find(memory []byte, access int, owner *fabric.Region) pin {
+func (p *pins) find(memory []byte, access int, owner *rdmalink.Region) pin {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	key := extent{address: fabric.Address(memory), size: len(memory), access: access}
+	key := extent{address: rdmalink.Address(memory), size: len(memory), access: access}
 	if owner == nil {
 		key.serial = p.made
 	}
@@ -74,7 +74,7 @@ func (p *pins) find(memory []byte, access int, owner *fabric.Region) pin {
 
 // covering finds a registration that already holds all of want. Messages of many
 // lengths to one buffer would otherwise each lock it again.
-func (p *pins) covering(want extent, owner *fabric.Region) (pin, bool) {
+func (p *pins) covering(want extent, owner *rdmalink.Region) (pin, bool) {
 	for e, found := range p.all {
 		if found.works && found.owner == owner && e.access == want.access &&
 			e.address <= want.address && want.address+uint64(want.size) <= e.address+uint64(e.size) {
@@ -89,7 +89,7 @@ func (p *pins) local(b []byte) (key uint32, ok bool) {
 	if len(b) < lendFrom {
 		return 0, false
 	}
-	region := fabric.Find(b)
+	region := rdmalink.Find(b)
 	if region == nil {
 		return 0, false
 	}
@@ -97,30 +97,30 @@ func (p *pins) local(b []byte) (key uint32, ok bool) {
 	return found.LocalKey, found.works
 }
 
-// Expose implements fabric.Link. The other end gets dst, and no more of its Region.
-func (p *pins) Expose(dst []byte) (fabric.Place, bool) {
-	region := fabric.Find(dst)
+// Expose implements rdmalink.Link. The other end gets dst, and no more of its Region.
+func (p *pins) Expose(dst []byte) (rdmalink.Place, bool) {
+	region := rdmalink.Find(dst)
 	if region == nil {
-		return fabric.Place{}, false
+		return rdmalink.Place{}, false
 	}
 	return p.place(dst, forExpose, region)
 }
 
-// Share implements fabric.Link.
-func (p *pins) Share(memory []byte) (fabric.Place, bool) { return p.place(memory, forShare, nil) }
+// Share implements rdmalink.Link.
+func (p *pins) Share(memory []byte) (rdmalink.Place, bool) { return p.place(memory, forShare, nil) }
 
-func (p *pins) place(memory []byte, access int, owner *fabric.Region) (fabric.Place, bool) {
+func (p *pins) place(memory []byte, access int, owner *rdmalink.Region) (rdmalink.Place, bool) {
 	found := p.find(memory, access, owner)
-	return fabric.Place{Address: fabric.Address(memory), Key: found.RemoteKey}, found.works
+	return rdmalink.Place{Address: rdmalink.Address(memory), Key: found.RemoteKey}, found.works
 }
 
-// Unshare implements fabric.Link.
-func (p *pins) Unshare(place fabric.Place) {
+// Unshare implements rdmalink.Link.
+func (p *pins) Unshare(place rdmalink.Place) {
 	p.drop(func(_ extent, found pin) bool { return found.owner == nil && found.RemoteKey == place.Key })
 }
 
-// Forget implements fabric.Watcher.
-func (p *pins) Forget(r *fabric.Region) {
+// Forget implements rdmalink.Watcher.
+func (p *pins) Forget(r *rdmalink.Region) {
 	p.drop(func(_ extent, found pin) bool { return found.owner == r })
 }
 

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 )
 
 // The kinds of port.
@@ -19,7 +19,7 @@ const infiniBand, roceV2, roceV1 = "InfiniBand", "RoCE v2", "RoCE v1"
 
 // port is one socket of a card, with the GID that suits it best.
 type port struct {
-	Name     fabric.PortName
+	Name     rdmalink.PortName
 	Kind     string
 	State    string
 	Gigabits float64
@@ -32,7 +32,7 @@ func (p port) String() string { return fmt.Sprintf("%v (%s, %v)", p.Name, p.Kind
 
 // readPorts lists what is in /sys/class/infiniband, which it can do even without
 // the library. subnets are those of the host's IP addresses.
-func readPorts(sys fs.FS, choice fabric.Choice, subnets []netip.Prefix) (ports []port) {
+func readPorts(sys fs.FS, choice rdmalink.Choice, subnets []netip.Prefix) (ports []port) {
 	dirs, _ := fs.Glob(sys, "*/ports/*") // the pattern is good
 	for _, dir := range dirs {
 		read := func(name string) string {
@@ -44,7 +44,7 @@ func readPorts(sys fs.FS, choice fabric.Choice, subnets []netip.Prefix) (ports [
 		if !strings.HasSuffix(read(device+"/node_type"), " CA") {
 			continue
 		}
-		p := port{Name: fabric.PortName{Device: device}, Kind: roceV2}
+		p := port{Name: rdmalink.PortName{Device: device}, Kind: roceV2}
 		p.Name.Number, _ = strconv.Atoi(number)
 		_, p.State, _ = strings.Cut(strings.ToLower(read(dir+"/state")), ": ")
 		rate, _, _ := strings.Cut(read(dir+"/rate"), " ")
@@ -103,9 +103,9 @@ func (p port) drawback() int {
 }
 
 // usable returns the ports that may carry data, or why none can.
-func usable(all []port, choice fabric.Choice) ([]port, error) {
+func usable(all []port, choice rdmalink.Choice) ([]port, error) {
 	if len(all) == 0 {
-		return nil, fmt.Errorf("it has %w; load the card's driver if there is one, or allow tcp in GOCLUST_LINKS", fabric.ErrNoDevice)
+		return nil, fmt.Errorf("it has %w; load the card's driver if there is one, or allow tcp in GOCLUST_LINKS", rdmalink.ErrNoDevice)
 	}
 	var good []port
 	var names []string
@@ -126,7 +126,7 @@ func usable(all []port, choice fabric.Choice) ([]port, error) {
 	return nil, cmp.Or(problem, fmt.Errorf("it has none of the RDMA ports %v; name one of %s in --rdma", choice.Ports, strings.Join(names, ", ")))
 }
 
-func (p port) problem(choice fabric.Choice) error {
+func (p port) problem(choice rdmalink.Choice) error {
 	switch {
 	case p.State == "init" || p.State == "armed":
 		return fmt.Errorf("its RDMA port %v has a link but is not active; start a subnet manager, such as opensm, on the fabric", p.Name)

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 )
 
 // card writes a device with one port as the kernel shows it. A GID is its address
@@ -29,7 +29,7 @@ func card(sys fstest.MapFS, name, state, layer string, gigabits int, gids ...str
 }
 
 func find(t *testing.T, sys fstest.MapFS, setting string) ([]port, error) {
-	choice, err := fabric.ParseChoice(setting)
+	choice, err := rdmalink.ParseChoice(setting)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,7 +54,7 @@ func TestEachReasonForNoPortHasItsCure(t *testing.T) {
 	sys := fstest.MapFS{}
 	card(sys, "iwarp", "4: ACTIVE", "Ethernet", 10, "fe80::1 v1")
 	sys["iwarp/node_type"].Data = []byte("4: RNIC\n")
-	if _, err := find(t, sys, ""); !errors.Is(err, fabric.ErrNoDevice) {
+	if _, err := find(t, sys, ""); !errors.Is(err, rdmalink.ErrNoDevice) {
 		t.Errorf("with only iWARP: %v", err)
 	}
 	card(sys, "down", "1: DOWN", "InfiniBand", 10, "fe80::1")
@@ -94,7 +94,7 @@ func TestRanksSpreadOverTheBestPorts(t *testing.T) {
 func TestPathsJoinPortsOfOneKindAndPreferOneSubnet(t *testing.T) {
 	at := func(name, kind, addr string) port {
 		subnet := netip.MustParsePrefix(addr)
-		return port{Name: fabric.PortName{Device: name}, Kind: kind, GID: subnet.Addr(), Subnet: subnet.Masked()}
+		return port{Name: rdmalink.PortName{Device: name}, Kind: kind, GID: subnet.Addr(), Subnet: subnet.Masked()}
 	}
 	lower := []port{at("a", roceV2, "192.0.2.1/24"), at("b", roceV2, "198.51.100.1/24"), at("c", infiniBand, "fe80::1/64")}
 	higher := []port{at("x", roceV2, "198.51.100.2/24"), at("y", roceV2, "2001:db8::1/64")}

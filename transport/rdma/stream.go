@@ -5,7 +5,7 @@ package rdma
 import (
 	"errors"
 
-	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/transport/internal/pieces"
 	"github.com/goclust/goclust/transport/rdma/internal/verbs"
@@ -42,7 +42,7 @@ func unpack(bits uint32) notice {
 // stream counts bytes since the start.
 type stream struct {
 	out         area // mirrors the other end's ring, so room there is room here
-	far         fabric.Place
+	far         rdmalink.Place
 	sent, freed uint64
 	credits     int // receives that the other end has for us
 
@@ -67,7 +67,7 @@ func (l *link) Write(bufs [][]byte) (int, error) {
 	return n, err
 }
 
-// Lend implements fabric.Link.
+// Lend implements rdmalink.Link.
 func (l *link) Lend(bufs [][]byte) (n int, ticket uint64, err error) { return l.write(bufs, true) }
 
 // loan is the part of a write, from start to end, that the card reads in place.

@@ -8,7 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/goclust/goclust/internal/cuda/driver"
-	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/frame"
 )
@@ -75,7 +75,7 @@ func (m *Mover) open() error {
 		return err
 	}
 	pool := unsafe.Slice((*byte)(m.pinned), size)
-	m.unpin = fabric.Pin(pool)
+	m.unpin = rdmalink.Pin(pool)
 	for i := range m.slots {
 		s := &m.slots[i]
 		s.host, s.mapped = pool[i*slotSize:][:slotSize], mapped+driver.Address(i*slotSize)

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/goclust/goclust/internal/link"
-	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 )
 
 // peer is the traffic with one rank, across all groups.
@@ -53,7 +53,7 @@ func (e *Engine) use(p *peer, conn link.Conn) {
 	p.conn, p.connecting = conn, true
 	p.memory, _ = conn.(memoryConn)
 	p.ring, _ = conn.(ringConn)
-	p.direct.link, _ = conn.(fabric.Link)
+	p.direct.link, _ = conn.(rdmalink.Link)
 	if _, pumped := conn.(pumpedConn); pumped {
 		e.opts.Polite = true
 	}

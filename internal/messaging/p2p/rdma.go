@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/internal/sys/machine"
 )
@@ -15,9 +15,9 @@ import (
 // would break the connection for every group. It is held until the card, or the
 // peer's, is known to have let go, or else until the link is cut.
 
-// direct is what a peer has besides, if its Conn is a fabric.Link.
+// direct is what a peer has besides, if its Conn is a rdmalink.Link.
 type direct struct {
-	link fabric.Link // nil on other links
+	link rdmalink.Link // nil on other links
 
 	// done is what link.Done told settle. Nothing else may ask: the link wakes its
 	// caller once for each change, and the loans that this ends would be missed.
@@ -27,15 +27,15 @@ type direct struct {
 	loans    []*Request          // over but for their tickets
 	targets  map[uint64]*Request // by ID: receives to which the peer may write
 
-	reached map[*Group]*farMemory   // what this rank has asked the peer to share
-	granted map[uint64]fabric.Place // by group: what it shares with the peer
+	reached map[*Group]*farMemory     // what this rank has asked the peer to share
+	granted map[uint64]rdmalink.Place // by group: what it shares with the peer
 }
 
 // access is the part of a Request that concerns a direct link.
 type access struct {
-	far    fabric.Place // where buf goes, or comes from
-	id     uint64       // of the message that it places, if it does
-	ticket uint64       // the card uses buf until this one is done
+	far    rdmalink.Place // where buf goes, or comes from
+	id     uint64         // of the message that it places, if it does
+	ticket uint64         // the card uses buf until this one is done
 	onLoan bool
 }
 
@@ -66,9 +66,9 @@ func (e *Engine) advance(p *peer) (moved bool) {
 	d := &p.direct
 	for len(d.accesses.items()) > 0 && p.usable() {
 		r := d.accesses.items()[0]
-		start := fabric.Link.Get
+		start := rdmalink.Link.Get
 		if r.sending {
-			start = fabric.Link.Put
+			start = rdmalink.Link.Put
 		}
 		n, ticket, err := start(d.link, r.far.Plus(r.moved), r.buf[r.moved:])
 		if r.moved, r.ticket = r.moved+n, max(r.ticket, ticket); err != nil {
@@ -165,13 +165,13 @@ func (e *Engine) invite(p *peer, r *Request, id uint64) bool {
 	return true
 }
 
-func withPlace(h frame.Header, place fabric.Place) frame.Header {
+func withPlace(h frame.Header, place rdmalink.Place) frame.Header {
 	h.Call.Count, h.Call.Digest = place.Address, place.Key
 	return h
 }
 
-func placeIn(h *frame.Header) fabric.Place {
-	return fabric.Place{Address: h.Call.Count, Key: h.Call.Digest}
+func placeIn(h *frame.Header) rdmalink.Place {
+	return rdmalink.Place{Address: h.Call.Count, Key: h.Call.Digest}
 }
 
 // onDirect handles the frames of this file and of rdma_onesided.go.

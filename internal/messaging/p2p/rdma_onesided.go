@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
@@ -17,7 +17,7 @@ import (
 // farMemory is what a peer shares in one group.
 type farMemory struct {
 	asking *Request // until the answer
-	place  fabric.Place
+	place  rdmalink.Place
 	size   int // 0 if it was refused
 }
 
@@ -81,7 +81,7 @@ func (e *Engine) onAsk(p *peer, h *frame.Header) {
 	if _, again := d.granted[h.Group]; isMember && !again && g.err == nil && len(g.shared) > 0 && d.link != nil {
 		if place, ok := d.link.Share(g.shared); ok {
 			if d.granted == nil {
-				d.granted = make(map[uint64]fabric.Place)
+				d.granted = make(map[uint64]rdmalink.Place)
 			}
 			d.granted[g.id], answer.Size = place, uint64(len(g.shared))
 			answer = withPlace(answer, place)

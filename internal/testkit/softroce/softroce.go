@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 	"github.com/goclust/goclust/internal/testkit/need"
 )
 
@@ -98,20 +98,20 @@ func Count(t testing.TB, name string) (growth func() int) {
 	return func() int { return total() - start }
 }
 
-// Connector is the method of a fabric.Adapter.
-type Connector func(context.Context, *net.TCPConn, fabric.Pair) (fabric.Link, error)
+// Connector is the method of a rdmalink.Adapter.
+type Connector func(context.Context, *net.TCPConn, rdmalink.Pair) (rdmalink.Link, error)
 
-// Connect implements fabric.Adapter.
-func (c Connector) Connect(ctx context.Context, conn *net.TCPConn, pair fabric.Pair) (fabric.Link, error) {
+// Connect implements rdmalink.Adapter.
+func (c Connector) Connect(ctx context.Context, conn *net.TCPConn, pair rdmalink.Pair) (rdmalink.Link, error) {
 	return c(ctx, conn, pair)
 }
 
 type wrapped struct {
-	fabric.Driver
+	rdmalink.Driver
 	wrap func(Connector) Connector
 }
 
-func (w wrapped) Find(choice fabric.Choice) (fabric.Adapter, error) {
+func (w wrapped) Find(choice rdmalink.Choice) (rdmalink.Adapter, error) {
 	adapter, err := w.Driver.Find(choice)
 	if err != nil {
 		return nil, err
@@ -121,9 +121,9 @@ func (w wrapped) Find(choice fabric.Choice) (fabric.Adapter, error) {
 
 // Intercept wraps the making of every link in this process, until the test ends.
 func Intercept(t testing.TB, wrap func(Connector) Connector) {
-	before := fabric.Installed
-	fabric.Installed = wrapped{before, wrap}
-	t.Cleanup(func() { fabric.Installed = before })
+	before := rdmalink.Installed
+	rdmalink.Installed = wrapped{before, wrap}
+	t.Cleanup(func() { rdmalink.Installed = before })
 }
 
 // Weather runs f on a clean wire, and then on one that loses 2% of its packets
@@ -134,7 +134,7 @@ func Weather(t *testing.T, f func(t *testing.T, rough bool)) {
 	t.Run("with loss and collections", func(t *testing.T) {
 		Shape(t, "netem loss 2%")
 		Intercept(t, func(connect Connector) Connector {
-			return func(ctx context.Context, conn *net.TCPConn, pair fabric.Pair) (fabric.Link, error) {
+			return func(ctx context.Context, conn *net.TCPConn, pair rdmalink.Pair) (rdmalink.Link, error) {
 				pair.Patience = 400 * time.Millisecond // or each lost last packet would cost two seconds
 				return connect(ctx, conn, pair)
 			}

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -42,8 +42,8 @@ type Host struct {
 	MaxAddressBytes uint64   `json:"max_address_bytes"`
 	Addrs           []string `json:"addrs,omitempty"`
 
-	RDMA *fabric.Survey `json:"rdma,omitempty"`
-	CUDA CUDA           `json:"cuda,omitzero"`
+	RDMA *rdmalink.Survey `json:"rdma,omitempty"`
+	CUDA CUDA             `json:"cuda,omitzero"`
 }
 
 // Pair is the link between ranks on two hosts, or two ranks on one.

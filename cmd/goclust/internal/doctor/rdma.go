@@ -8,15 +8,15 @@ import (
 	"strings"
 
 	"github.com/goclust/goclust/internal/job/jobenv"
-	"github.com/goclust/goclust/internal/link/fabric"
+	"github.com/goclust/goclust/internal/link/rdmalink"
 )
 
 // WithRDMA returns h with this machine's InfiniBand and RoCE ports, if it has any
 // and the settings allow them.
 func (h Host) WithRDMA(settings jobenv.Settings) Host {
-	choice, err := fabric.ParseChoice(settings.RDMA)
+	choice, err := rdmalink.ParseChoice(settings.RDMA)
 	if err == nil && (len(settings.Links) == 0 || slices.Contains(settings.Links, "rdma")) {
-		if survey := fabric.Installed.Survey(choice); len(survey.Ports) > 0 {
+		if survey := rdmalink.Installed.Survey(choice); len(survey.Ports) > 0 {
 			h.RDMA = &survey
 		}
 	}
@@ -38,7 +38,7 @@ func (r *Report) checkRDMA() {
 			warn(h.Name, "cannot use RDMA: ", h.RDMA.Problem)
 		case h.RDMA.MaxLockedBytes > 0 && h.RDMA.MaxLockedBytes < enoughLocked:
 			r.add(false, h.Name, fmt.Sprintf("may lock only %d KiB of memory, so RDMA has smaller buffers, and copies long messages and windows", h.RDMA.MaxLockedBytes>>10),
-				fabric.MemlockCure)
+				rdmalink.MemlockCure)
 		}
 	}
 	for _, p := range r.Pairs {
@@ -51,7 +51,7 @@ func (r *Report) checkRDMA() {
 func (r *Report) printRDMA(w io.Writer) {
 	heading := "\nHOST\tRDMA PORT\tKIND\tSTATE\tRATE\tGID\n"
 	for _, h := range r.Hosts {
-		for _, p := range cmp.Or(h.RDMA, new(fabric.Survey)).Ports {
+		for _, p := range cmp.Or(h.RDMA, new(rdmalink.Survey)).Ports {
 			gid := "-"
 			if p.GID != "" {
 				gid = fmt.Sprintf("%d (%s)", p.GIDIndex, p.GID)

@@ -1,6 +1,6 @@
-// Package fabric is where the rest of goclust meets the rdma link. It loads no
+// Package rdmalink is where the rest of goclust meets the rdma link. It loads no
 // system library, so a program that does not import transport/rdma stays static.
-package fabric
+package rdmalink
 
 import (
 	"context"
