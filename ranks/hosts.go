@@ -32,9 +32,9 @@ func lead(ctx context.Context, cfg Config, alone origin) (*Comm, error) {
 	if err != nil {
 		return nil, err
 	}
-	cfg.Size, cfg.Addr, cfg.Secret = caller.Size, caller.Addr, caller.Line.Secret
+	cfg.Size, cfg.Addr, cfg.Secret = caller.Size, caller.Addr, caller.Launcher.Secret
 	place := scheduler.Place{Launcher: scheduler.Goclust, Size: caller.Size}
-	c, err := join(ctx, cfg, origin{place: place, host: caller.Host, launcher: &caller.Line, caller: caller})
+	c, err := join(ctx, cfg, origin{place: place, host: caller.Host, launcher: &caller.Launcher, caller: caller})
 	if err != nil {
 		caller.Listener.Close()
 		ended, end := context.WithCancel(ctx)

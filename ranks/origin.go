@@ -10,22 +10,22 @@ import (
 
 	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/job/launch"
+	"github.com/goclust/goclust/internal/job/launchrpc"
 	"github.com/goclust/goclust/internal/job/scheduler"
-	"github.com/goclust/goclust/internal/job/tether"
 	"github.com/goclust/goclust/internal/link/handshake"
 )
 
 // origin is what a rank keeps of the way in which it was started.
 type origin struct {
 	place    scheduler.Place
-	host     string         // its name for people
-	launcher *tether.Line   // nil unless goclust started the job
-	caller   *launch.Caller // nil unless this process did, for Config.Hosts
+	host     string            // its name for people
+	launcher *launchrpc.Client // nil unless goclust started the job
+	caller   *launch.Caller    // nil unless this process did, for Config.Hosts
 }
 
 func originOf(place scheduler.Place) origin {
 	hostname, _ := os.Hostname()
-	o := origin{place: place, host: cmp.Or(hostname, "localhost"), launcher: tether.Inherited(place)}
+	o := origin{place: place, host: cmp.Or(hostname, "localhost"), launcher: launchrpc.Inherited(place)}
 	if !place.Nested {
 		o.host = cmp.Or(os.Getenv(jobenv.Host), o.host)
 	}

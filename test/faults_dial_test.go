@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goclust/goclust/internal/job/tether"
+	"github.com/goclust/goclust/internal/job/launchrpc"
 	"github.com/goclust/goclust/internal/link/handshake"
 	"github.com/goclust/goclust/test/internal/testbed"
 )
@@ -46,8 +46,8 @@ func TestShortOutageAsALinkOpensLosesNobody(t *testing.T) {
 // The agent answers only once ssh has carried the request to the far host and back.
 func TestARelayedDialWaitsAsLongAsItsCaller(t *testing.T) {
 	t.Parallel()
-	line := tether.Line{Socket: filepath.Join(t.TempDir(), "s"), Secret: "s"}
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "unix", line.Socket)
+	client := launchrpc.Client{Socket: filepath.Join(t.TempDir(), "s"), Secret: "s"}
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "unix", client.Socket)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,15 +57,15 @@ func TestARelayedDialWaitsAsLongAsItsCaller(t *testing.T) {
 		conn, err := listener.Accept()
 		if err == nil {
 			defer conn.Close()
-			err = cmp.Or(tether.Admit(t.Context(), conn, line.Secret), tether.Read(conn, new(tether.Request)))
+			err = cmp.Or(launchrpc.Admit(t.Context(), conn, client.Secret), launchrpc.Read(conn, new(launchrpc.Request)))
 			time.Sleep(handshake.Timeout + time.Second)
-			err = cmp.Or(err, tether.Write(conn, tether.Reply{}))
+			err = cmp.Or(err, launchrpc.Write(conn, launchrpc.Reply{}))
 		}
 		answered <- err
 	}()
 	ctx, cancel := context.WithTimeout(t.Context(), handshake.Patience(time.Minute))
 	defer cancel()
-	conn, err := line.Dial(ctx, 1, "127.0.0.1:1")
+	conn, err := client.Dial(ctx, 1, "127.0.0.1:1")
 	if err == nil {
 		conn.Close()
 	}

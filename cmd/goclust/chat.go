@@ -65,7 +65,7 @@ func chat(c *cli.Context, m *engine.Model, source, description string) error {
 	input := prompt.Open(c.Context, os.Stdin, os.Stderr)
 	defer input.Close()
 	if input.Interactive() {
-		defer launcherLine().Keys(c.Context)()
+		defer launcherClient().Keys(c.Context)()
 		fmt.Fprintln(log, "Ctrl-C stops an answer, /clear starts afresh, and Ctrl-D or /exit ends the chat.")
 	}
 	for {

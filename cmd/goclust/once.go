@@ -11,8 +11,8 @@ import (
 
 	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/job/launch"
+	"github.com/goclust/goclust/internal/job/launchrpc"
 	"github.com/goclust/goclust/internal/job/scheduler"
-	"github.com/goclust/goclust/internal/job/tether"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -37,8 +37,8 @@ func ownPlace() scheduler.Place {
 // isRank reports whether this process was started as one rank of a job.
 func isRank() bool { return ownPlace().Launcher != scheduler.None }
 
-// launcherLine returns nil unless goclust started this rank.
-func launcherLine() *tether.Line { return tether.Inherited(ownPlace()) }
+// launcherClient returns nil unless goclust started this rank.
+func launcherClient() *launchrpc.Client { return launchrpc.Inherited(ownPlace()) }
 
 // keepQuiet ends a rank whose failure another one reports.
 func keepQuiet(ctx context.Context) error {

@@ -156,7 +156,7 @@ func serve(signalled context.Context, c *cli.Context, comm *ranks.Comm, giveUp f
 		defer close(stopped)
 		failure = s.Serve(serving, listener)
 	}()
-	defer launcherLine().Linger(c.Context)()
+	defer launcherClient().Linger(c.Context)()
 	_, err = withModel(c, comm, func(m *engine.Model, description string) error {
 		template, err := openTemplate(c, m, source)
 		if err != nil && source != "" {

@@ -13,7 +13,7 @@ import (
 	"github.com/goclust/goclust/internal/job/hostfile"
 	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
-	"github.com/goclust/goclust/internal/job/tether"
+	"github.com/goclust/goclust/internal/job/launchrpc"
 	"github.com/goclust/goclust/internal/link/bind"
 )
 
@@ -23,7 +23,7 @@ type Caller struct {
 	Host     string
 	Addr     string       // as in [jobenv.Addr]
 	Listener net.Listener // open there, for this rank to take over
-	Line     tether.Line
+	Launcher launchrpc.Client
 
 	started chan struct{}
 	left    chan protocol.Exit
@@ -90,7 +90,7 @@ func Lead(ctx context.Context, shares []hostfile.Share, settings jobenv.Settings
 	}
 	select {
 	case <-c.started: // even if it has failed since, which Finish tells
-		c.Line = tether.Line{Socket: r.hosts[0].socket, Secret: r.plan.Secret}
+		c.Launcher = launchrpc.Client{Socket: r.hosts[0].socket, Secret: r.plan.Secret}
 		return c, nil
 	default:
 		listener.Close()

@@ -4,7 +4,7 @@
 // Each host runs one agent, which is this same binary in a hidden mode. So a
 // program that calls [Run] must call [ServeIfAgent] before it does anything else.
 // The ranks find each other from the variables in package jobenv, and come
-// back to us only through package tether.
+// back to us only through package launchrpc.
 package launch
 
 import (

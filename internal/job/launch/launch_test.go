@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
-	if i := slices.Index(os.Args, tetherArg); i >= 0 {
+	if i := slices.Index(os.Args, callArg); i >= 0 {
 		if err := playPart(os.Args[i+1]); err != nil {
 			panic(err)
 		}

@@ -4,16 +4,16 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
-	"github.com/goclust/goclust/internal/job/tether"
+	"github.com/goclust/goclust/internal/job/launchrpc"
 	"github.com/goclust/goclust/internal/sys/keys"
 )
 
 // whileRenewed grants a request, and returns when the rank no longer renews it.
 func whileRenewed(stream protocol.Stream, renewed func()) {
-	for err := tether.Write(stream, tether.Reply{}); err == nil; {
+	for err := launchrpc.Write(stream, launchrpc.Reply{}); err == nil; {
 		renewed()
-		var request tether.Request
-		err = tether.Read(stream.Within(tether.Lease), &request)
+		var request launchrpc.Request
+		err = launchrpc.Read(stream.Within(launchrpc.Lease), &request)
 		if !request.Keys && !request.Linger {
 			return
 		}
@@ -35,7 +35,7 @@ func (s *stdio) passKeys(stream protocol.Stream) {
 
 // linger puts off killing the ranks, for as long as one of them asks.
 func (r *run) linger(stream protocol.Stream) {
-	whileRenewed(stream, func() { r.lingerUntil.Store(new(time.Now().Add(tether.Lease))) })
+	whileRenewed(stream, func() { r.lingerUntil.Store(new(time.Now().Add(launchrpc.Lease))) })
 }
 
 // lingering returns how much longer the ranks are to be spared, if at all.

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
-	"github.com/goclust/goclust/internal/job/tether"
+	"github.com/goclust/goclust/internal/job/launchrpc"
 	"github.com/goclust/goclust/internal/messaging/stall"
 )
 
@@ -18,11 +18,11 @@ type hold struct {
 	lost   []int
 }
 
-// answer serves a rank that has called on its tether.
+// answer serves a request of a rank.
 func (r *run) answer(ctx context.Context, stream protocol.Stream) {
-	var request tether.Request
+	var request launchrpc.Request
 	switch {
-	case tether.Read(stream, &request) != nil:
+	case launchrpc.Read(stream, &request) != nil:
 	case request.Keys:
 		r.stdio.passKeys(stream)
 	case request.Linger:
@@ -34,7 +34,7 @@ func (r *run) answer(ctx context.Context, stream protocol.Stream) {
 	case request.Suspect != nil:
 		select {
 		case r.suspects <- *request.Suspect:
-			_ = tether.Write(stream, tether.Reply{})
+			_ = launchrpc.Write(stream, launchrpc.Reply{})
 		case <-ctx.Done():
 		}
 	default:
@@ -45,15 +45,15 @@ func (r *run) answer(ctx context.Context, stream protocol.Stream) {
 // tellOfEnd tells a rank that waits in Join of the first to end, unless it hangs up sooner.
 func (r *run) tellOfEnd(stream protocol.Stream) {
 	r.heartbeats.Store(true)
-	_ = tether.Write(stream, tether.Reply{})
-	defer context.AfterFunc(r.whole, func() { _ = tether.Write(stream, r.firstEnd) })()
+	_ = launchrpc.Write(stream, launchrpc.Reply{})
+	defer context.AfterFunc(r.whole, func() { _ = launchrpc.Write(stream, r.firstEnd) })()
 	_, _ = io.Copy(io.Discard, stream)
 }
 
 // noteEnd keeps the first rank to end, for tellOfEnd.
 func (r *run) noteEnd(rank int, text string) {
 	if r.whole.Err() == nil {
-		r.firstEnd = tether.End{Rank: rank, Text: text}
+		r.firstEnd = launchrpc.End{Rank: rank, Text: text}
 		r.breakUp()
 	}
 }
@@ -68,24 +68,24 @@ func (r *run) hostOf(rank int) *host {
 }
 
 // relay joins a rank to the agent of the host that it cannot reach.
-func (r *run) relay(near protocol.Stream, request tether.Request) {
+func (r *run) relay(near protocol.Stream, request launchrpc.Request) {
 	target := r.hostOf(request.Peer)
 	if target == nil {
-		_ = tether.Write(near, tether.Reply{Failure: fmt.Sprintf("the job has no rank %d", request.Peer)})
+		_ = launchrpc.Write(near, launchrpc.Reply{Failure: fmt.Sprintf("the job has no rank %d", request.Peer)})
 		return
 	}
-	var reply tether.Reply
+	var reply launchrpc.Reply
 	far, err := target.session.Open()
 	if err == nil {
 		defer far.Close()
-		if err = tether.Write(far, request); err == nil {
-			err = tether.Read(far, &reply)
+		if err = launchrpc.Write(far, request); err == nil {
+			err = launchrpc.Read(far, &reply)
 		}
 	}
 	if err != nil {
 		reply.Failure = "the connection to its host has ended"
 	}
-	if tether.Write(near, reply) != nil || reply.Failure != "" {
+	if launchrpc.Write(near, reply) != nil || reply.Failure != "" {
 		return
 	}
 	// A frozen rank is dialled here too. Only an answer shows that the network was at fault.
@@ -116,14 +116,14 @@ func (r *run) holdFor(ctx context.Context, stream protocol.Stream) {
 	tell := func(h hold) {
 		select {
 		case r.holds <- h:
-			_ = tether.Write(stream, tether.Reply{})
+			_ = launchrpc.Write(stream, launchrpc.Reply{})
 		case <-ctx.Done():
 		}
 	}
 	tell(hold{change: +1})
 	for {
-		var request tether.Request
-		if tether.Read(stream.Within(tether.Lease), &request) != nil || !request.Hold {
+		var request launchrpc.Request
+		if launchrpc.Read(stream.Within(launchrpc.Lease), &request) != nil || !request.Hold {
 			tell(hold{-1, request.Lost})
 			return
 		}

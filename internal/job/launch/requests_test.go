@@ -14,29 +14,29 @@ import (
 
 	"github.com/goclust/goclust/internal/job/hostfile"
 	"github.com/goclust/goclust/internal/job/jobenv"
-	"github.com/goclust/goclust/internal/job/tether"
+	"github.com/goclust/goclust/internal/job/launchrpc"
 )
 
-// tetherArg makes the test binary a rank that plays the part named after it.
-const tetherArg = "use-the-tether"
+// callArg makes the test binary a rank that plays the part named after it.
+const callArg = "call-the-launcher"
 
 func playPart(part string) error {
 	ctx := context.Background()
-	line := &tether.Line{Socket: os.Getenv(jobenv.Agent), Secret: os.Getenv(jobenv.Secret)}
+	client := &launchrpc.Client{Socket: os.Getenv(jobenv.Agent), Secret: os.Getenv(jobenv.Secret)}
 	switch rank := os.Getenv(jobenv.Rank); {
 	case part == "relay":
-		return relayToSelf(ctx, line)
+		return relayToSelf(ctx, client)
 	case part == "notice late":
-		return noticeLate(ctx, line, rank)
+		return noticeLate(ctx, client, rank)
 	case rank == "0":
 		os.Exit(3)
 	case rank == "2":
 		time.Sleep(time.Hour)
 	}
-	release := line.Hold(ctx)
+	release := client.Hold(ctx)
 	switch part {
 	case "survive":
-		time.Sleep(tether.Lease + graceTime + termTime/2)
+		time.Sleep(launchrpc.Lease + graceTime + termTime/2)
 		release([]int{0, 2})
 	case "fail":
 		release(nil)
@@ -49,22 +49,22 @@ func playPart(part string) error {
 
 // noticeLate has rank 1 freeze its agent, and rank 0 miss that host a good while
 // after the launcher has.
-func noticeLate(ctx context.Context, line *tether.Line, rank string) error {
+func noticeLate(ctx context.Context, client *launchrpc.Client, rank string) error {
 	if rank == "1" {
 		err := syscall.Kill(os.Getppid(), syscall.SIGSTOP)
 		time.Sleep(time.Hour)
 		return err
 	}
-	fmt.Println(line.AwaitEnd(ctx).Text)
+	fmt.Println(client.AwaitEnd(ctx).Text)
 	time.Sleep(graceTime + 200*time.Millisecond)
-	line.Hold(ctx)([]int{1})
+	client.Hold(ctx)([]int{1})
 	return nil
 }
 
 func TestRanksGetTimeToMissASilentHost(t *testing.T) {
 	t.Parallel()
 	var out strings.Builder
-	job := localJob(1, &out, Self, tetherArg, "notice late")
+	job := localJob(1, &out, Self, callArg, "notice late")
 	job.Shares = append(job.Shares, hostfile.Share{Host: hostfile.Host{Name: "127.0.0.1"}, First: 1, Count: 1})
 	job.LostAfter, job.Stderr = 6*time.Second, io.Discard
 	if err := Run(t.Context(), job); err != nil || !strings.HasPrefix(out.String(), "rank 1 (127.0.0.1) stopped answering") {
@@ -73,7 +73,7 @@ func TestRanksGetTimeToMissASilentHost(t *testing.T) {
 }
 
 // relayToSelf sends more than any buffer holds to an echo, and asks for what must be refused.
-func relayToSelf(ctx context.Context, line *tether.Line) error {
+func relayToSelf(ctx context.Context, client *launchrpc.Client) error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
@@ -85,12 +85,12 @@ func relayToSelf(ctx context.Context, line *tether.Line) error {
 		}
 	}()
 	addr := listener.Addr().String()
-	_, noRank := line.Dial(ctx, 9, addr)
-	_, notOwn := line.Dial(ctx, 0, "127.9.9.9"+addr[strings.IndexByte(addr, ':'):])
-	_, stranger := (&tether.Line{Socket: line.Socket, Secret: "guess"}).Dial(ctx, 0, addr)
+	_, noRank := client.Dial(ctx, 9, addr)
+	_, notOwn := client.Dial(ctx, 0, "127.9.9.9"+addr[strings.IndexByte(addr, ':'):])
+	_, stranger := (&launchrpc.Client{Socket: client.Socket, Secret: "guess"}).Dial(ctx, 0, addr)
 	fmt.Println(noRank, notOwn, stranger)
 
-	conn, err := line.Dial(ctx, 0, addr)
+	conn, err := client.Dial(ctx, 0, addr)
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func relayToSelf(ctx context.Context, line *tether.Line) error {
 
 func TestRelay(t *testing.T) {
 	var out, said strings.Builder
-	job := localJob(1, &out, Self, tetherArg, "relay")
+	job := localJob(1, &out, Self, callArg, "relay")
 	job.Stderr = &said
 	if err := Run(t.Context(), job); err != nil || strings.Count(said.String(), "slower") != 1 {
 		t.Errorf("got %v and %q", err, &said)
@@ -131,7 +131,7 @@ func TestHold(t *testing.T) {
 		t.Run(part, func(t *testing.T) {
 			t.Parallel()
 			var said strings.Builder
-			job := localJob(3, io.Discard, Self, tetherArg, part)
+			job := localJob(3, io.Discard, Self, callArg, part)
 			job.Stderr = &said
 			if err := Run(t.Context(), job); said.String()+fmt.Sprint(err) != want {
 				t.Errorf("got %q and %v, want %q", &said, err, want)

@@ -16,7 +16,7 @@ import (
 
 	"github.com/goclust/goclust/internal/job/launch/internal/bootstrap"
 	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
-	"github.com/goclust/goclust/internal/job/tether"
+	"github.com/goclust/goclust/internal/job/launchrpc"
 )
 
 const (
@@ -55,7 +55,7 @@ type run struct {
 
 	whole    context.Context // ends once firstEnd is set
 	breakUp  func()
-	firstEnd tether.End
+	firstEnd launchrpc.End
 }
 
 // event is a host's report, or with ended its last word.

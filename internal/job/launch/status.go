@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/goclust/goclust/internal/job/launchrpc"
 	"github.com/goclust/goclust/internal/job/status"
-	"github.com/goclust/goclust/internal/job/tether"
 )
 
 // statusTime is what a host needs to survey a job in which some ranks are frozen.
@@ -36,7 +36,7 @@ func (h *host) askStatus() (job status.Job) {
 	}
 	defer stream.Close()
 	_ = stream.SetDeadline(time.Now().Add(statusTime))
-	if tether.Write(stream, tether.Request{Status: true}) == nil && tether.Read(stream, &job) == nil {
+	if launchrpc.Write(stream, launchrpc.Request{Status: true}) == nil && launchrpc.Read(stream, &job) == nil {
 		job.Host = h.share.Host.Name
 	}
 	return job

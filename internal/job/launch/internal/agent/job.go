@@ -40,7 +40,7 @@ type job struct {
 
 	program  string
 	listener *os.File // for rank 0 to inherit
-	tether   net.Listener
+	requests net.Listener
 	live     map[int]int // the rank of each process id
 	guard    *guard
 	stdio    *stdio
@@ -53,7 +53,7 @@ func (j *job) run(ctx context.Context, orders <-chan protocol.Order) {
 		j.session.Send(protocol.Report{Failure: err.Error()})
 		return
 	}
-	defer j.tether.Close()
+	defer j.requests.Close()
 	j.session.Send(ready)
 	var order protocol.Order
 	for order.Start == "" {
@@ -129,10 +129,10 @@ func (j *job) prepare(ctx context.Context) (ready protocol.Report, err error) {
 	if ready.Addr, err = j.listen(); err != nil {
 		return ready, err
 	}
-	if j.tether, err = openTether(j.session, j.plan.Secret); err != nil {
+	if j.requests, err = serveRequests(j.session, j.plan.Secret); err != nil {
 		return ready, err
 	}
-	ready.Ready, ready.Socket = true, j.tether.Addr().String()
+	ready.Ready, ready.Socket = true, j.requests.Addr().String()
 	os.Setenv(jobenv.Agent, ready.Socket)
 	os.Setenv(jobenv.Outer, scheduler.Outer(os.Getenv))
 	return ready, nil

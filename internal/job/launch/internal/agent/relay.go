@@ -10,22 +10,22 @@ import (
 
 	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
+	"github.com/goclust/goclust/internal/job/launchrpc"
 	"github.com/goclust/goclust/internal/job/status"
-	"github.com/goclust/goclust/internal/job/tether"
 	"github.com/goclust/goclust/internal/link/bind"
 	"github.com/goclust/goclust/internal/link/handshake"
 )
 
-// openTether passes the requests of this host's ranks to the launcher, and serves
+// serveRequests passes the requests of this host's ranks to the launcher, and serves
 // those that come from it. Its goroutines end with the agent.
-func openTether(session *protocol.Session, secret string) (net.Listener, error) {
+func serveRequests(session *protocol.Session, secret string) (net.Listener, error) {
 	listener, err := net.Listen("unix", socketPrefix+rand.Text())
 	if err != nil {
 		return nil, fmt.Errorf("cannot open a socket for its ranks: %w", err)
 	}
 	go handshake.Serve(listener, func(conn net.Conn) {
 		defer conn.Close()
-		if tether.Admit(context.Background(), conn, secret) != nil {
+		if launchrpc.Admit(context.Background(), conn, secret) != nil {
 			return
 		}
 		if stream, err := session.Open(); err == nil {
@@ -33,11 +33,11 @@ func openTether(session *protocol.Session, secret string) (net.Listener, error) 
 		}
 	})
 	go session.Serve(func(stream protocol.Stream) {
-		var request tether.Request
+		var request launchrpc.Request
 		switch {
-		case tether.Read(stream, &request) != nil:
+		case launchrpc.Read(stream, &request) != nil:
 		case request.Status:
-			_ = tether.Write(stream, statusOf(secret))
+			_ = launchrpc.Write(stream, statusOf(secret))
 		default:
 			dialFor(stream, request.Addr)
 		}
@@ -60,11 +60,11 @@ func statusOf(secret string) status.Job {
 func dialFor(stream protocol.Stream, addr string) {
 	conn, err := dialOwn(addr)
 	if err != nil {
-		_ = tether.Write(stream, tether.Reply{Failure: err.Error()})
+		_ = launchrpc.Write(stream, launchrpc.Reply{Failure: err.Error()})
 		return
 	}
 	defer conn.Close()
-	if tether.Write(stream, tether.Reply{}) == nil {
+	if launchrpc.Write(stream, launchrpc.Reply{}) == nil {
 		protocol.Splice(conn.(*net.TCPConn), stream)
 	}
 }

@@ -89,7 +89,7 @@ func newSession(
 	return s, nil
 }
 
-// Open starts one more stream, which begins with a tether.Request.
+// Open starts one more stream, which begins with a launchrpc.Request.
 func (s *Session) Open() (Stream, error) {
 	stream, err := s.mux.OpenStream()
 	return Stream{stream, s.conn}, err

@@ -1,4 +1,4 @@
-package tether
+package launchrpc
 
 import (
 	"encoding/binary"

@@ -1,8 +1,8 @@
-// Package tether is a rank's line to the launcher that started it, through a
-// Unix socket of its host's agent. A rank uses it to reach a host that a
+// Package launchrpc carries a rank's requests to the launcher that started it,
+// through a Unix socket of its host's agent. A rank uses it to reach a host that a
 // firewall hides, to learn that another will never join, to say where a failure
 // began, and to say that it means to survive another's loss.
-package tether
+package launchrpc
 
 import (
 	"context"
@@ -18,24 +18,24 @@ import (
 	"github.com/goclust/goclust/internal/link/handshake"
 )
 
-// Line leads to the launcher. A rank that has none holds a nil *Line.
-type Line struct {
+// Client calls the launcher. A rank that has none holds a nil *Client.
+type Client struct {
 	Socket string // the agent's
 	Secret string // the job's
 }
 
-// Inherited returns the Line of a process in that place, or nil unless goclust started it.
-func Inherited(place scheduler.Place) *Line {
+// Inherited returns the Client of a process in that place, or nil unless goclust started it.
+func Inherited(place scheduler.Place) *Client {
 	if place.Launcher != scheduler.Goclust {
 		return nil
 	}
-	return &Line{Socket: os.Getenv(jobenv.Agent), Secret: os.Getenv(jobenv.Secret)}
+	return &Client{Socket: os.Getenv(jobenv.Agent), Secret: os.Getenv(jobenv.Secret)}
 }
 
 // Dial returns a stream to addr as dialled on the host of peer, a rank of the
 // job. ctx bounds only the opening.
-func (l *Line) Dial(ctx context.Context, peer int, addr string) (net.Conn, error) {
-	return l.open(ctx, Request{Peer: peer, Addr: addr})
+func (c *Client) Dial(ctx context.Context, peer int, addr string) (net.Conn, error) {
+	return c.open(ctx, Request{Peer: peer, Addr: addr})
 }
 
 const (
@@ -49,31 +49,31 @@ const (
 // Hold keeps the launcher from ending the job over a failure, until release is
 // called or this process ends or freezes. Pass release the ranks of the job that
 // the survivors go on without, or none if they cannot go on. The launcher ends
-// those ranks and forgives them. On a nil Line, neither does anything.
-func (l *Line) Hold(ctx context.Context) (release func(lost []int)) {
-	return l.lease(ctx, Request{Hold: true})
+// those ranks and forgives them. On a nil Client, neither does anything.
+func (c *Client) Hold(ctx context.Context) (release func(lost []int)) {
+	return c.lease(ctx, Request{Hold: true})
 }
 
 // Keys has the launcher pass on each key of its terminal as it is pressed, even
 // Ctrl-C. Like the next, it lasts as a Hold does.
-func (l *Line) Keys(ctx context.Context) (release func()) {
-	end := l.lease(ctx, Request{Keys: true})
+func (c *Client) Keys(ctx context.Context) (release func()) {
+	end := c.lease(ctx, Request{Keys: true})
 	return func() { end(nil) }
 }
 
 // Linger keeps the launcher from killing ranks that it has signalled to end.
-func (l *Line) Linger(ctx context.Context) (release func()) {
-	end := l.lease(ctx, Request{Linger: true})
+func (c *Client) Linger(ctx context.Context) (release func()) {
+	end := c.lease(ctx, Request{Linger: true})
 	return func() { end(nil) }
 }
 
-func (l *Line) lease(ctx context.Context, request Request) (release func(lost []int)) {
-	if l == nil {
+func (c *Client) lease(ctx context.Context, request Request) (release func(lost []int)) {
+	if c == nil {
 		return func([]int) {}
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
-	conn, err := l.open(ctx, request)
+	conn, err := c.open(ctx, request)
 	if err != nil {
 		return func([]int) {} // a launcher that is gone has no grace to hold off
 	}
@@ -104,10 +104,10 @@ func (l *Line) lease(ctx context.Context, request Request) (release func(lost []
 //
 // The question is put even if ctx has ended, since it also tells the launcher
 // that these ranks have heartbeats of their own.
-func (l *Line) AwaitEnd(ctx context.Context) *End {
+func (c *Client) AwaitEnd(ctx context.Context) *End {
 	opening, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerTime)
 	defer cancel()
-	conn, err := l.open(opening, Request{Watch: true})
+	conn, err := c.open(opening, Request{Watch: true})
 	if err != nil {
 		return nil
 	}
@@ -122,21 +122,21 @@ func (l *Line) AwaitEnd(ctx context.Context) *End {
 
 // Suspect tells the launcher that a failure began with rank. Those that follow
 // it often exit sooner, and would otherwise decide the job's status.
-func (l *Line) Suspect(ctx context.Context, rank int) {
-	if conn, err := l.open(ctx, Request{Suspect: &rank}); err == nil {
+func (c *Client) Suspect(ctx context.Context, rank int) {
+	if conn, err := c.open(ctx, Request{Suspect: &rank}); err == nil {
 		conn.Close()
 	}
 }
 
-func (l *Line) open(ctx context.Context, request Request) (net.Conn, error) {
+func (c *Client) open(ctx context.Context, request Request) (net.Conn, error) {
 	limit := handshake.Timeout
 	if deadline, ok := ctx.Deadline(); ok { // the answer crosses the network, and may have to outlast an outage
 		limit = max(limit, time.Until(deadline))
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", l.Socket)
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", c.Socket)
 	if err == nil {
 		err = handshake.GuardFor(ctx, conn, limit, func() error {
-			if err := identity(l.Secret).Client(conn, 0); err != nil {
+			if err := identity(c.Secret).Client(conn, 0); err != nil {
 				return err
 			}
 			return ask(conn, request)
@@ -171,6 +171,7 @@ func Admit(ctx context.Context, conn net.Conn, secret string) error {
 }
 
 // identity has a secret of its own, so that no greeting here serves at a rank.
+// The prefix is part of the protocol.
 func identity(secret string) handshake.Identity {
 	return handshake.Identity{Secret: "tether " + secret}
 }
