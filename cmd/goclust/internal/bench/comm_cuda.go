@@ -1,6 +1,6 @@
 //go:build !static
 
-package main
+package bench
 
 import (
 	"context"
