@@ -10,6 +10,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
+	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
 )
@@ -90,7 +91,7 @@ func TestOneRankMayHaveAllTheExperts(t *testing.T) {
 	path, tokens := checkpointtest.WriteGGUF(t, spec), randomTokens(50)
 	want := referenceLogits(t, path, tokens, 1)
 	onPlan(t, 3, path, "expert", func(p *plan.Plan) {
-		p.Shares[0].Experts, p.Shares[1].Experts, p.Shares[2].Experts = plan.Range{}, plan.Range{}, plan.Range{Hi: 2}
+		p.Shares[0].Experts, p.Shares[1].Experts, p.Shares[2].Experts = interval.Range{}, interval.Range{}, interval.Range{Hi: 2}
 	}, func(ctx context.Context, m *Model) error {
 		return checkLogits(ctx, m, tokens, mixedFeeds[:1], want, float32Error)
 	})
@@ -103,7 +104,7 @@ func TestIdleRanksDoNoHarm(t *testing.T) {
 	for working := range 3 {
 		onPlan(t, 3, path, "pipeline", func(p *plan.Plan) {
 			whole := p.Shares[0]
-			whole.Layers, whole.Vocab = plan.Range{Hi: 2}, plan.Range{Hi: checkpointtest.Vocab}
+			whole.Layers, whole.Vocab = interval.Range{Hi: 2}, interval.Range{Hi: checkpointtest.Vocab}
 			p.Stages, p.Shares = [][]int{{working}}, make([]plan.Share, 3)
 			p.Shares[working] = whole
 			for rank := range p.Shares {

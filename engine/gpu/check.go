@@ -12,8 +12,8 @@ import (
 	"github.com/goclust/goclust/engine/internal/backend/device"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/engine/internal/backend/dtype/dtypetest"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/interval"
 )
 
 // An exercise computes something small from seeded numbers, on any device.
@@ -38,7 +38,7 @@ func (g *card) check(ctx context.Context) error {
 	}
 	// Their lengths differ, or what one leaves in scratch memory could pass for the next's.
 	for i, t := range []dtype.Type{dtype.F32, dtype.F16, dtype.Q8_0} {
-		all = append(all, attention(t, device.Attention{Heads: plan.Range{Hi: 2}, KVHeads: plan.Range{Hi: 1}, Group: 2, HeadDim: 32}, 32, 3+i, 3))
+		all = append(all, attention(t, device.Attention{Heads: interval.Range{Hi: 2}, KVHeads: interval.Range{Hi: 1}, Group: 2, HeadDim: 32}, 32, 3+i, 3))
 	}
 	if err := g.compare(ctx, all...); err != nil {
 		return fmt.Errorf("%v fails its self-check: %w; update the driver, and report this with the output of \"goclust doctor\"", g.Info(), err)
@@ -126,7 +126,7 @@ func (b *bench) matrix(t dtype.Type, rows, cols int) device.Matrix {
 	tensor := checkpoint.Tensor{Type: t, Rows: rows + 1, Cols: cols + t.BlockSize()}
 	data := dtypetest.Random(t, b.random, tensor.Rows*tensor.Cols)
 	tensor.Data = io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
-	m, err := b.LoadMatrix(b.ctx, tensor, plan.Range{Lo: 1, Hi: tensor.Rows}, plan.Range{Lo: t.BlockSize(), Hi: tensor.Cols})
+	m, err := b.LoadMatrix(b.ctx, tensor, interval.Range{Lo: 1, Hi: tensor.Rows}, interval.Range{Lo: t.BlockSize(), Hi: tensor.Cols})
 	b.must(err)
 	return m
 }

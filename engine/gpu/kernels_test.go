@@ -14,7 +14,7 @@ import (
 
 	"github.com/goclust/goclust/engine/internal/backend/device"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/internal/cuda/driver"
 	"github.com/goclust/goclust/test/gputest"
 )
@@ -112,7 +112,7 @@ func TestRowStepsMatchTheCPU(t *testing.T) {
 			b.Project(b.zeros(2, 0), device.Products{{Dst: x.First(2), Weights: b.matrix(dtype.Q4_0, x.Width, 0)}})
 		},
 		"a mixture": func(b *bench, x device.Rows) {
-			m := device.Mixture{Held: plan.Range{Lo: 1, Hi: 4}, Active: 2, Gathered: b.zeros(x.N, x.Width), Hidden: b.zeros(x.N, 8), Sum: b.zeros(x.N, x.Width)}
+			m := device.Mixture{Held: interval.Range{Lo: 1, Hi: 4}, Active: 2, Gathered: b.zeros(x.N, x.Width), Hidden: b.zeros(x.N, 8), Sum: b.zeros(x.N, x.Width)}
 			experts := make([]device.FeedForward, m.Held.Len())
 			for i := range experts {
 				experts[i] = device.FeedForward{Gate: b.matrix(dtype.F32, 8, x.Width), Up: b.matrix(dtype.F32, 8, x.Width), Down: b.matrix(dtype.F32, x.Width, 8)}
@@ -130,9 +130,9 @@ func TestRowStepsMatchTheCPU(t *testing.T) {
 
 func TestAttentionMatchesTheCPU(t *testing.T) {
 	g := open(t)
-	one := device.Attention{Heads: plan.Range{Hi: 1}, KVHeads: plan.Range{Hi: 1}, Group: 1, HeadDim: 256}
+	one := device.Attention{Heads: interval.Range{Hi: 1}, KVHeads: interval.Range{Hi: 1}, Group: 1, HeadDim: 256}
 	// These heads start and end inside groups.
-	some := device.Attention{Heads: plan.Range{Lo: 4, Hi: 8}, KVHeads: plan.Range{Lo: 1, Hi: 3}, Group: 3, HeadDim: 22, Column: 5, ScoreCap: 2}
+	some := device.Attention{Heads: interval.Range{Lo: 4, Hi: 8}, KVHeads: interval.Range{Lo: 1, Hi: 3}, Group: 3, HeadDim: 22, Column: 5, ScoreCap: 2}
 	some.Rotation.Halves = true
 	sliding := some
 	sliding.Window = 37

@@ -6,8 +6,8 @@ import (
 
 	"github.com/goclust/goclust/engine/internal/backend/device"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/internal/cuda/kernel"
 )
 
@@ -46,7 +46,7 @@ func (p *processor) newMatrix(t dtype.Type, rows, cols int) *matrix {
 }
 
 // LoadMatrix sends the file's own bytes, a piece at a time, and the GPU packs them.
-func (p *processor) LoadMatrix(ctx context.Context, t checkpoint.Tensor, rows, cols plan.Range) (device.Matrix, error) {
+func (p *processor) LoadMatrix(ctx context.Context, t checkpoint.Tensor, rows, cols interval.Range) (device.Matrix, error) {
 	const pieceBytes, threads = 8 << 20, 128
 	if _, ok := layouts[t.Type]; !ok {
 		return nil, fmt.Errorf("tensor %s is of type %s, which has no GPU kernel; use another quantisation", t.Name, t.Type)

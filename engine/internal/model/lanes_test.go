@@ -10,6 +10,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
+	"github.com/goclust/goclust/engine/internal/interval"
 )
 
 var errDevice = errors.New("the device has failed")
@@ -37,7 +38,7 @@ func TestNoSumOutlivesAFailedPass(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	p, upTo := file.Params, func(n int) plan.Range { return plan.Range{Hi: n} }
+	p, upTo := file.Params, func(n int) interval.Range { return interval.Range{Hi: n} }
 	share := plan.Share{
 		Layers: upTo(p.Layers), Heads: upTo(p.Heads), KVHeads: upTo(p.KVHeads), AttentionColumns: upTo(p.Heads * p.HeadDim),
 		FeedForward: upTo(p.FeedForward), Vocab: upTo(p.Vocab), Overlap: true,

@@ -8,6 +8,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/backend/device"
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/interval"
 )
 
 // Load reads a rank's share of the weights onto a device, for sequences of up
@@ -20,7 +21,7 @@ func Load(ctx context.Context, c *checkpoint.Checkpoint, share plan.Share, token
 }
 
 // Parts lists what a rank reads for its share. Parts may overlap.
-func Parts(c *checkpoint.Checkpoint, share plan.Share) []plan.Part {
+func Parts(c *checkpoint.Checkpoint, share plan.Share) []checkpoint.Part {
 	l := &loader{file: c}
 	l.decoder(share, 0)
 	return l.parts
@@ -101,7 +102,7 @@ func (l *loader) layer(i int, share plan.Share) layer {
 		addNetwork("")
 		return w
 	}
-	w.router = l.rows(weight("ffn_gate_inp"), p.Experts, plan.Range{Hi: p.Experts})
+	w.router = l.rows(weight("ffn_gate_inp"), p.Experts, interval.Range{Hi: p.Experts})
 	for e := share.Experts.Lo; e < share.Experts.Hi; e++ {
 		addNetwork(fmt.Sprint(".", e))
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/interval"
 )
 
 // A loader reads parts of tensors. After an error it does nothing, so that an
@@ -17,15 +18,15 @@ type loader struct {
 	ctx    context.Context
 	file   *checkpoint.Checkpoint
 	device device.Device
-	parts  []plan.Part
+	parts  []checkpoint.Part
 	bytes  int64
 	err    error
 }
 
 // tensor returns a tensor of which a part is to be read, and whether to go on.
-func (l *loader) tensor(name string, rows, cols int, rowPart, colPart plan.Range) (t checkpoint.Tensor, ok bool) {
+func (l *loader) tensor(name string, rows, cols int, rowPart, colPart interval.Range) (t checkpoint.Tensor, ok bool) {
 	if rowPart.Len() > 0 && colPart.Len() > 0 {
-		l.parts = append(l.parts, plan.Part{Tensor: name, Rows: rowPart, Cols: colPart})
+		l.parts = append(l.parts, checkpoint.Part{Tensor: name, Rows: rowPart, Cols: colPart})
 	}
 	if l.err == nil {
 		t, l.err = l.file.Tensor(name, rows, cols)
@@ -34,22 +35,22 @@ func (l *loader) tensor(name string, rows, cols int, rowPart, colPart plan.Range
 }
 
 func (l *loader) whole(name string, rows, cols int) (checkpoint.Tensor, bool) {
-	return l.tensor(name, rows, cols, plan.Range{Hi: rows}, plan.Range{Hi: cols})
+	return l.tensor(name, rows, cols, interval.Range{Hi: rows}, interval.Range{Hi: cols})
 }
 
 // rows loads some outputs of a matrix that reads the residual stream.
-func (l *loader) rows(name string, total int, part plan.Range) device.Matrix {
+func (l *loader) rows(name string, total int, part interval.Range) device.Matrix {
 	width := l.file.Params.Width
-	return l.matrix(name, total, width, part, plan.Range{Hi: width})
+	return l.matrix(name, total, width, part, interval.Range{Hi: width})
 }
 
 // columns loads some inputs of a matrix that writes the residual stream.
-func (l *loader) columns(name string, total int, part plan.Range) device.Matrix {
+func (l *loader) columns(name string, total int, part interval.Range) device.Matrix {
 	width := l.file.Params.Width
-	return l.matrix(name, width, total, plan.Range{Hi: width}, part)
+	return l.matrix(name, width, total, interval.Range{Hi: width}, part)
 }
 
-func (l *loader) matrix(name string, rows, cols int, rowPart, colPart plan.Range) (m device.Matrix) {
+func (l *loader) matrix(name string, rows, cols int, rowPart, colPart interval.Range) (m device.Matrix) {
 	if t, ok := l.tensor(name, rows, cols, rowPart, colPart); ok {
 		if m, l.err = l.device.LoadMatrix(l.ctx, t, rowPart, colPart); l.err == nil {
 			l.bytes += int64(m.Bytes())
@@ -78,7 +79,7 @@ func (l *loader) norm(name string, size int) []float32 {
 	return l.place(v)
 }
 
-func (l *loader) bias(name string, total int, part plan.Range) []float32 {
+func (l *loader) bias(name string, total int, part interval.Range) []float32 {
 	if v := l.vector(name, total); v != nil {
 		return l.place(v[part.Lo:part.Hi])
 	}

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/goclust/goclust/engine/internal/backend/cpu/kernel"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/engine/internal/schedule/kvcache"
 )
 
@@ -13,7 +13,7 @@ const tileQueries = 32
 
 // Attention describes a rank's part of causal, grouped-query attention.
 type Attention struct {
-	Heads, KVHeads  plan.Range
+	Heads, KVHeads  interval.Range
 	Group           int // query heads for each key and value head
 	HeadDim         int
 	Window          int     // positions that a token sees, or 0 for all
@@ -55,7 +55,7 @@ type attendJob struct {
 
 // A query is one head of one token, with its softmax so far.
 type query struct {
-	sees         plan.Range // positions
+	sees         interval.Range // positions
 	result       []float32
 	largest, sum float32
 }
@@ -113,14 +113,14 @@ func (j *attendJob) tile(work []float32, kvHead, first int) {
 // gather lists a tile's queries, by token and then head, and rotates them.
 func (j *attendJob) gather(queries []query, rotated []float32, kvHead, first int) []query {
 	group := j.KVHeads.Lo + kvHead
-	heads := j.Heads.Intersect(plan.Range{Lo: group * j.Group, Hi: (group + 1) * j.Group})
+	heads := j.Heads.Intersect(interval.Range{Lo: group * j.Group, Hi: (group + 1) * j.Group})
 	for i := first; i < min(first+j.tileSize, j.dst.N*heads.Len()); i++ {
 		row, column := i/heads.Len(), (heads.Lo-j.Heads.Lo+i%heads.Len())*j.HeadDim
 		token := j.q.N - j.dst.N + row
 		head := rotated[len(queries)*j.Cache.HeadDim:][:j.Cache.HeadDim]
 		j.Rotation.apply(head[:j.HeadDim], j.q.Row(token)[column:], j.Row+token, j.Scale)
 		clear(head[j.HeadDim:])
-		sees := plan.Range{Hi: j.Position + token + 1}
+		sees := interval.Range{Hi: j.Position + token + 1}
 		if j.Window > 0 {
 			sees.Lo = max(0, sees.Hi-j.Window)
 		}
@@ -132,7 +132,7 @@ func (j *attendJob) gather(queries []query, rotated []float32, kvHead, first int
 // weigh turns the scores of the positions from start into weights, and returns
 // the factor by which earlier pages' weights have shrunk.
 func (q *query) weigh(kernels *kernel.Set, scores []float32, start int) float32 {
-	seen := q.sees.Intersect(plan.Range{Lo: start, Hi: start + len(scores)})
+	seen := q.sees.Intersect(interval.Range{Lo: start, Hi: start + len(scores)})
 	if seen.Len() == 0 {
 		clear(scores)
 		return 1

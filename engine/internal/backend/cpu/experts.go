@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/interval"
 )
 
 // FeedForward is the matrices of one gated network.
@@ -12,9 +12,9 @@ type FeedForward struct{ Gate, Up, Down *Matrix }
 
 // A Mixture describes a rank's part of a mixture of experts, in every layer.
 type Mixture struct {
-	Held      plan.Range // the experts that this rank has, or has a slice of
-	Active    int        // experts for each token
-	Normalise bool       // their weights add up to 1
+	Held      interval.Range // the experts that this rank has, or has a slice of
+	Active    int            // experts for each token
+	Normalise bool           // their weights add up to 1
 	GELU      bool
 	// These are room for a batch, to work in.
 	Gathered, Hidden, Sum Rows

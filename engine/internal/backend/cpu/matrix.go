@@ -7,8 +7,8 @@ import (
 	"github.com/goclust/goclust/engine/internal/backend/cpu/kernel"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
 	"github.com/goclust/goclust/engine/internal/backend/offheap"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/interval"
 )
 
 // A Matrix is weights packed into panels.
@@ -27,7 +27,7 @@ func (m *Matrix) Bytes() int { return len(m.data) }
 
 // LoadMatrix reads part of a tensor, whose columns must be whole blocks. It
 // goes a panel at a time, so there is never a second copy of the weights.
-func (d *Device) LoadMatrix(ctx context.Context, t checkpoint.Tensor, rows, cols plan.Range) (*Matrix, error) {
+func (d *Device) LoadMatrix(ctx context.Context, t checkpoint.Tensor, rows, cols interval.Range) (*Matrix, error) {
 	format := panel.Of(t.Type)
 	if format == nil {
 		return nil, fmt.Errorf("tensor %s is of type %s, which has no CPU kernel; use another quantisation", t.Name, t.Type)
@@ -51,7 +51,7 @@ type loadJob struct {
 	*Device
 	m          *Matrix
 	tensor     checkpoint.Tensor
-	rows, cols plan.Range
+	rows, cols interval.Range
 	errs       []error // one for each worker
 }
 

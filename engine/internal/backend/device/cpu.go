@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/goclust/goclust/engine/internal/backend/cpu"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/engine/internal/schedule/kvcache"
 )
 
@@ -18,7 +18,7 @@ type cores struct {
 // NewCPU returns a Device that computes with so many threads.
 func NewCPU(threads int) Device { return &cores{Device: cpu.New(threads)} }
 
-func (c *cores) LoadMatrix(ctx context.Context, t checkpoint.Tensor, rows, cols plan.Range) (Matrix, error) {
+func (c *cores) LoadMatrix(ctx context.Context, t checkpoint.Tensor, rows, cols interval.Range) (Matrix, error) {
 	return c.Device.LoadMatrix(ctx, t, rows, cols)
 }
 

@@ -8,8 +8,8 @@ import (
 	"github.com/goclust/goclust/engine/internal/backend/cpu"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/engine/internal/schedule/kvcache"
 	"github.com/goclust/goclust/ranks"
 )
@@ -46,7 +46,7 @@ type FeedForward struct{ Gate, Up, Down Matrix }
 // A Device has the operations of cpu.Device, which says what they do. It may put
 // them off until a call that takes a context, and report their failure there.
 type Device interface {
-	LoadMatrix(ctx context.Context, t checkpoint.Tensor, rows, cols plan.Range) (Matrix, error)
+	LoadMatrix(ctx context.Context, t checkpoint.Tensor, rows, cols interval.Range) (Matrix, error)
 	// Vector returns v, or a copy of it, for use as weights or a bias.
 	Vector(ctx context.Context, v []float32) ([]float32, error)
 	NewRows(n, width int) (Rows, error)

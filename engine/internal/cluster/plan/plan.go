@@ -5,6 +5,8 @@
 // plain pipeline has one rank in each.
 package plan
 
+import "github.com/goclust/goclust/engine/internal/interval"
+
 // Shape is what a plan needs to know of a model.
 type Shape struct {
 	Width, Heads, KVHeads, HeadDim int
@@ -110,17 +112,17 @@ type Plan struct {
 // A Share is what one rank holds and does. It is idle if it has no layers.
 type Share struct {
 	Embeds bool // it turns tokens into vectors, as rank 0 always does
-	Layers Range
+	Layers interval.Range
 
-	Heads   Range
-	KVHeads Range // those that Heads use; another rank may use them too
+	Heads   interval.Range
+	KVHeads interval.Range // those that Heads use; another rank may use them too
 	// AttentionColumns is the whole blocks of the output matrix that cover
 	// Heads. Where a block straddles two ranks, each feeds it zeros for the
 	// other's heads.
-	AttentionColumns Range
-	Experts          Range
-	FeedForward      Range // of each of Experts, if there are any
-	Vocab            Range // in the last stage
+	AttentionColumns interval.Range
+	Experts          interval.Range
+	FeedForward      interval.Range // of each of Experts, if there are any
+	Vocab            interval.Range // in the last stage
 	// Routed says that the stage's ranks have different experts, even if this one has all.
 	Routed bool
 

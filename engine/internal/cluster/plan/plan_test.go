@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/goclust/goclust/engine/internal/interval"
 )
 
 const gib = 1 << 30
@@ -46,7 +48,7 @@ func choose(t *testing.T, r Request) *Plan {
 	return p
 }
 
-func checkTiling(t *testing.T, what string, parts []Range, total, unit int) {
+func checkTiling(t *testing.T, what string, parts []interval.Range, total, unit int) {
 	t.Helper()
 	owners := make([]int, total)
 	for _, p := range parts {
@@ -64,7 +66,7 @@ func checkTiling(t *testing.T, what string, parts []Range, total, unit int) {
 
 func checkStage(t *testing.T, s Shape, shares []Share, byExperts bool) {
 	t.Helper()
-	var heads, feedForward, experts []Range
+	var heads, feedForward, experts []interval.Range
 	group, block := s.Heads/s.KVHeads, s.AttentionBlock
 	for r, share := range shares {
 		heads, feedForward, experts = append(heads, share.Heads), append(feedForward, share.FeedForward), append(experts, share.Experts)
@@ -81,7 +83,7 @@ func checkStage(t *testing.T, s Shape, shares []Share, byExperts bool) {
 		if cover.Intersect(columns) != columns || cover.Lo%block+cover.Hi%block != 0 || cover.Len() >= columns.Len()+2*block {
 			t.Fatalf("%+v: columns %v for heads %v", s, cover, share.Heads)
 		}
-		if want := (Range{share.Heads.Lo / group, (share.Heads.Hi-1)/group + 1}); share.KVHeads != want {
+		if want := (interval.Range{Lo: share.Heads.Lo / group, Hi: (share.Heads.Hi-1)/group + 1}); share.KVHeads != want {
 			t.Fatalf("%+v: KV heads %v for heads %v", s, share.KVHeads, share.Heads)
 		}
 	}
@@ -112,7 +114,7 @@ func TestPlansHoldEverythingOnceAndFit(t *testing.T) {
 			continue
 		}
 		planned++
-		var layers, vocab []Range
+		var layers, vocab []interval.Range
 		for _, stage := range p.Stages {
 			var shares []Share
 			for _, rank := range stage {

@@ -3,6 +3,8 @@ package plan
 import (
 	"cmp"
 	"slices"
+
+	"github.com/goclust/goclust/engine/internal/interval"
 )
 
 // rowUnit keeps shares in whole vectors.
@@ -95,7 +97,7 @@ func (p *planner) isSlow(l Link) bool {
 	return l.PerByte*fastLink > 2
 }
 
-func fraction(r Range, total int) float64 { return float64(r.Len()) / float64(total) }
+func fraction(r interval.Range, total int) float64 { return float64(r.Len()) / float64(total) }
 
 // bytesOf returns the memory of a share's part of its layers.
 func (p *planner) bytesOf(s *Share) LayerBytes {
@@ -122,13 +124,13 @@ func (s *Shape) splitLayer(weights []float64, byExperts, last bool) []Share {
 	// even out memory.
 	reversed := slices.Clone(weights)
 	slices.Reverse(reversed)
-	var feedForward, experts, vocab []Range
+	var feedForward, experts, vocab []interval.Range
 	if byExperts {
-		experts, feedForward = divide(s.Experts, 1, reversed), slices.Repeat([]Range{{Hi: s.FeedForward}}, n)
+		experts, feedForward = divide(s.Experts, 1, reversed), slices.Repeat([]interval.Range{{Hi: s.FeedForward}}, n)
 	} else {
-		experts, feedForward = slices.Repeat([]Range{{Hi: s.Experts}}, n), divide(s.FeedForward, max(rowUnit, s.FeedForwardBlock), reversed)
+		experts, feedForward = slices.Repeat([]interval.Range{{Hi: s.Experts}}, n), divide(s.FeedForward, max(rowUnit, s.FeedForwardBlock), reversed)
 	}
-	vocab = make([]Range, n)
+	vocab = make([]interval.Range, n)
 	if last {
 		vocab = divide(s.Vocab, rowUnit, weights)
 	}
@@ -149,7 +151,7 @@ func (s *Shape) splitLayer(weights []float64, byExperts, last bool) []Share {
 
 // heaviest returns the longest that one rank would take over its attention
 // weights: every rank waits for that one.
-func heaviest(heads []Range, group int, weights []float64) (most float64) {
+func heaviest(heads []interval.Range, group int, weights []float64) (most float64) {
 	for i, h := range heads {
 		most = max(most, float64(h.Len()+h.Units(group).Len())/weights[i])
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/goclust/goclust/engine/internal/backend/cpu"
 	"github.com/goclust/goclust/engine/internal/backend/offheap"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/engine/internal/schedule/batch"
 )
 
@@ -17,12 +17,12 @@ import (
 // mostKept is the most logits of a row that are worth picking out.
 const mostKept = 256
 
-func picks(keep int32, part plan.Range) bool {
+func picks(keep int32, part interval.Range) bool {
 	return keep > 0 && keep <= mostKept && 2*int(keep) < part.Len()
 }
 
 // rowWords returns the size of a rank's part of one row of an op.
-func rowWords(keep int32, part plan.Range) int {
+func rowWords(keep int32, part interval.Range) int {
 	if picks(keep, part) {
 		return 2 * int(keep)
 	}
@@ -35,7 +35,7 @@ type packer struct {
 	tokens int
 }
 
-func (p *packer) pack(logits cpu.Rows, part plan.Range, ops []batch.Op) []int32 {
+func (p *packer) pack(logits cpu.Rows, part interval.Range, ops []batch.Op) []int32 {
 	p.words = p.words[:0]
 	row := 0
 	for _, op := range ops {
@@ -43,7 +43,7 @@ func (p *packer) pack(logits cpu.Rows, part plan.Range, ops []batch.Op) []int32 
 			at, n := len(p.words), rowWords(op.Keep, part)
 			p.words = slices.Grow(p.words, n)[:at+n]
 			if to := p.words[at:]; picks(op.Keep, part) {
-				usable := part.Intersect(plan.Range{Hi: p.tokens})
+				usable := part.Intersect(interval.Range{Hi: p.tokens})
 				largest(to[:op.Keep], offheap.As[float32](to[op.Keep:]), logits.Row(row)[:usable.Len()], part.Lo)
 			} else {
 				copy(offheap.As[float32](to), logits.Row(row))
@@ -76,7 +76,7 @@ func largest(ids []int32, values, row []float32, firstID int) {
 }
 
 // unpack sets a rank's part of a row, and returns the words after it.
-func unpack(row []float32, words []int32, keep int32, part plan.Range) []int32 {
+func unpack(row []float32, words []int32, keep int32, part interval.Range) []int32 {
 	n := rowWords(keep, part)
 	if row == nil {
 		return words[n:]

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/interval"
 )
 
 // A Range is a rectangle of weights.
 type Range struct {
 	Tensor     int // its place in the model's list
-	Rows, Cols plan.Range
+	Rows, Cols interval.Range
 }
 
 // An Entry is a file that holds a Range, row after row.

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/interval"
 )
 
 const id = "0123456789abcdef"
@@ -35,7 +35,7 @@ func open(t *testing.T, root string) *Folder {
 
 func put(t *testing.T, f *Folder, tensor int, content string) Entry {
 	t.Helper()
-	e := Entry{Range: Range{tensor, plan.Range{Lo: 16, Hi: 32}, plan.Range{Hi: 256}}}
+	e := Entry{Range: Range{tensor, interval.Range{Lo: 16, Hi: 32}, interval.Range{Hi: 256}}}
 	must(t, f.Put(func(w io.Writer) error {
 		_, err := io.WriteString(w, content)
 		return err

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/goclust/goclust/engine/internal/cluster/exchange"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/engine/internal/weights/store"
 	"github.com/goclust/goclust/ranks"
 )
@@ -141,7 +141,7 @@ func (l loan) ReadAt(p []byte, offset int64) (n int, err error) {
 	for n < len(p) {
 		at := int(offset) + n
 		first := l.Rows.Lo + at/(rows*width)*rows
-		r := store.Range{Tensor: l.Tensor, Rows: plan.Range{Lo: first, Hi: min(first+rows, l.Rows.Hi)}, Cols: l.Cols}
+		r := store.Range{Tensor: l.Tensor, Rows: interval.Range{Lo: first, Hi: min(first+rows, l.Rows.Hi)}, Cols: l.Cols}
 		data, err := b.window(b.streams[l.lender], "tensor "+t.Name, r, byteSize(t, r))
 		if err != nil {
 			return n, err

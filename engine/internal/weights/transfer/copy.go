@@ -11,8 +11,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/engine/internal/weights/store"
 )
 
@@ -68,7 +68,7 @@ func readHeaders(path string, quant dtype.Type) (*localCopy, error) {
 	l.tensors, l.states = file.Tensors(), l.currentStates()
 	l.paths = slices.Repeat([]string{path}, len(l.stored))
 	for i, t := range l.stored {
-		if holder, _, _ := placeOnDisk(t, plan.Range{}); holder != nil {
+		if holder, _, _ := placeOnDisk(t, interval.Range{}); holder != nil {
 			l.paths[i] = holder.Name()
 		}
 	}

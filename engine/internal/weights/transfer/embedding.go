@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/engine/internal/weights/store"
 )
 
@@ -72,7 +72,7 @@ func (m *Model) Check(ctx context.Context) error {
 		return nil
 	}
 	t := m.tensors[m.embedding.tensor]
-	ranges := cut(t, store.Range{Rows: plan.Range{Hi: t.Rows}, Cols: plan.Range{Hi: t.Cols}})
+	ranges := cut(t, store.Range{Rows: interval.Range{Hi: t.Rows}, Cols: interval.Range{Hi: t.Cols}})
 	err := inParallel(ctx, len(ranges), func(i int, buf []byte) error {
 		_, err := sumRows(t, ranges[i], buf, nil)
 		return err

@@ -9,14 +9,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/goclust/goclust/engine/internal/cluster/exchange"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/weights/store"
 	"github.com/goclust/goclust/ranks"
 )
 
 // fetch is a collective after which each rank can read the source's bytes for
 // the parts that it named. It is for the Comm that opened the model.
-func (m *Model) fetch(ctx context.Context, c *ranks.Comm, parts []plan.Part) error {
+func (m *Model) fetch(ctx context.Context, c *ranks.Comm, parts []checkpoint.Part) error {
 	receivers, err := ranksWhere(ctx, c, !m.whole)
 	if err != nil || len(receivers) == 0 {
 		return err
@@ -25,7 +25,7 @@ func (m *Model) fetch(ctx context.Context, c *ranks.Comm, parts []plan.Part) err
 }
 
 // transfer is a collective in which one rank answers the receivers.
-func (m *Model) transfer(ctx context.Context, c *ranks.Comm, parts []plan.Part, sender int, receivers []int) error {
+func (m *Model) transfer(ctx context.Context, c *ranks.Comm, parts []checkpoint.Part, sender int, receivers []int) error {
 	err := exchange.Apart(ctx, c, func(c *ranks.Comm) error {
 		roles, ctx := errgroup.WithContext(ctx)
 		if c.Rank() == 0 {
@@ -61,7 +61,7 @@ func (m *Model) transfer(ctx context.Context, c *ranks.Comm, parts []plan.Part, 
 }
 
 // regionOf returns the weights of some parts. After an error it may lack some.
-func (m *Model) regionOf(parts []plan.Part) (region, error) {
+func (m *Model) regionOf(parts []checkpoint.Part) (region, error) {
 	g := make(region, len(m.tensors))
 	for _, part := range parts {
 		if part.Rows.Len() == 0 || part.Cols.Len() == 0 {
@@ -78,7 +78,7 @@ func (m *Model) regionOf(parts []plan.Part) (region, error) {
 }
 
 // lacking returns what this rank cannot yet read of some parts.
-func (m *Model) lacking(parts []plan.Part) (region, error) {
+func (m *Model) lacking(parts []checkpoint.Part) (region, error) {
 	lack, err := m.regionOf(parts)
 	for _, pieces := range m.pieces {
 		for _, p := range pieces {

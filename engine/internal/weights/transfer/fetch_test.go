@@ -15,9 +15,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
+	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -82,7 +82,7 @@ func TestOnlyTheShareCanBeRead(t *testing.T) {
 		return err
 	})
 	k.fails(func(ctx context.Context, c *ranks.Comm, m *Model) error {
-		return m.fetch(ctx, c, []plan.Part{{Tensor: "output.weight", Rows: plan.Range{Hi: 1}, Cols: plan.Range{Hi: 33}}})
+		return m.fetch(ctx, c, []checkpoint.Part{{Tensor: "output.weight", Rows: interval.Range{Hi: 1}, Cols: interval.Range{Hi: 33}}})
 	}, "rank 1", "no part")
 }
 
@@ -248,22 +248,22 @@ func TestQuantisedBytesAreSent(t *testing.T) {
 func TestAChangedPlanFetchesOnlyWhatTheCacheLacks(t *testing.T) {
 	k := newCluster(t, checkpointtest.WriteGGUF(t, small), absent)
 	rng := rand.New(rand.NewPCG(1, 2))
-	within := func(n int) plan.Range {
+	within := func(n int) interval.Range {
 		lo := rng.IntN(n)
-		return plan.Range{Lo: lo, Hi: lo + rng.IntN(n-lo+1)}
+		return interval.Range{Lo: lo, Hi: lo + rng.IntN(n-lo+1)}
 	}
 	matrices := k.openTruth().Tensors()[7:10]
 	had := map[[3]int]bool{}
 	for range 12 {
-		var plans [2][]plan.Part
+		var plans [2][]checkpoint.Part
 		before := len(had)
 		for i := range 6 {
 			which := rng.IntN(len(matrices))
 			rows, blocks := within(matrices[which].Rows), within(matrices[which].Cols/32)
 			if i == 0 {
-				blocks = plan.Range{Hi: matrices[which].Cols / 32}
+				blocks = interval.Range{Hi: matrices[which].Cols / 32}
 			}
-			plans[i%2] = append(plans[i%2], plan.Part{Tensor: matrices[which].Name, Rows: rows, Cols: blocks.Times(32)})
+			plans[i%2] = append(plans[i%2], checkpoint.Part{Tensor: matrices[which].Name, Rows: rows, Cols: blocks.Times(32)})
 			for n := range rows.Len() * blocks.Len() {
 				had[[3]int{which, rows.Lo + n/blocks.Len(), blocks.Lo + n%blocks.Len()}] = true
 			}

@@ -15,9 +15,9 @@ import (
 
 	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
+	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/internal/job/override"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
@@ -102,14 +102,14 @@ func (k *cluster) load(ctx context.Context, c *ranks.Comm, m *Model) error {
 	return k.fetch(ctx, c, m, evenShare(m.Checkpoint, c.Rank(), c.Size()))
 }
 
-func (k *cluster) fetch(ctx context.Context, c *ranks.Comm, m *Model, parts []plan.Part) error {
+func (k *cluster) fetch(ctx context.Context, c *ranks.Comm, m *Model, parts []checkpoint.Part) error {
 	if err := m.fetch(ctx, c, parts); err != nil {
 		return err
 	}
 	return k.compare(m, parts)
 }
 
-func (k *cluster) compare(m *Model, parts []plan.Part) error {
+func (k *cluster) compare(m *Model, parts []checkpoint.Part) error {
 	truth := k.openTruth()
 	if !reflect.DeepEqual(m.Checkpoint.Params, truth.Params) {
 		return fmt.Errorf("the parameters are %+v, want %+v", m.Checkpoint.Params, truth.Params)
@@ -183,12 +183,12 @@ func (k *cluster) cached(rank int, pattern string) []string {
 }
 
 // evenShare splits as tensor parallelism does: by rows, by columns, or not at all.
-func evenShare(c *checkpoint.Checkpoint, rank, size int) (parts []plan.Part) {
-	slice := func(total, unit int) plan.Range {
-		return plan.Range{Lo: total / unit * rank / size, Hi: total / unit * (rank + 1) / size}.Times(unit)
+func evenShare(c *checkpoint.Checkpoint, rank, size int) (parts []checkpoint.Part) {
+	slice := func(total, unit int) interval.Range {
+		return interval.Range{Lo: total / unit * rank / size, Hi: total / unit * (rank + 1) / size}.Times(unit)
 	}
 	for _, t := range c.Tensors() {
-		part := plan.Part{Tensor: t.Name, Rows: plan.Range{Hi: t.Rows}, Cols: plan.Range{Hi: t.Cols}}
+		part := checkpoint.Part{Tensor: t.Name, Rows: interval.Range{Hi: t.Rows}, Cols: interval.Range{Hi: t.Cols}}
 		if strings.Contains(t.Name, "attn_output") || strings.Contains(t.Name, "ffn_down") {
 			part.Cols = slice(t.Cols, t.Type.BlockSize())
 		} else if t.Rows > 1 {
@@ -205,7 +205,7 @@ func tensorNamed(c *checkpoint.Checkpoint, name string) checkpoint.Tensor {
 }
 
 // readPart reads as the engine does: whole rows at once, and others one by one.
-func readPart(c *checkpoint.Checkpoint, part plan.Part) ([]byte, error) {
+func readPart(c *checkpoint.Checkpoint, part checkpoint.Part) ([]byte, error) {
 	t := tensorNamed(c, part.Tensor)
 	stride, width := t.Type.RowBytes(t.Cols), t.Type.RowBytes(part.Cols.Len())
 	data := make([]byte, part.Rows.Len()*width)

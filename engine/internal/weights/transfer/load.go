@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/goclust/goclust/engine/internal/cluster/exchange"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -17,7 +17,7 @@ import (
 //
 // In the first Load, the ranks' parts must add up to the model. A later one may
 // be on any Comm of those ranks, and may call read again, on all of them.
-func (m *Model) Load(ctx context.Context, c *ranks.Comm, parts []plan.Part, read func() error) error {
+func (m *Model) Load(ctx context.Context, c *ranks.Comm, parts []checkpoint.Part, read func() error) error {
 	if m.loaded {
 		return m.reload(ctx, c, parts, read)
 	}
@@ -33,9 +33,9 @@ func (m *Model) Load(ctx context.Context, c *ranks.Comm, parts []plan.Part, read
 }
 
 // readFirst returns this rank's part of the manifest.
-func (m *Model) readFirst(ctx context.Context, parts []plan.Part, read func() error) (records []record, err error) {
+func (m *Model) readFirst(ctx context.Context, parts []checkpoint.Part, read func() error) (records []record, err error) {
 	share, err := m.regionOf(parts)
-	if i := slices.IndexFunc(parts, func(p plan.Part) bool { return p.OnDemand }); i >= 0 && err == nil {
+	if i := slices.IndexFunc(parts, func(p checkpoint.Part) bool { return p.OnDemand }); i >= 0 && err == nil {
 		tensor := m.index[parts[i].Tensor]
 		m.embedding = &embedding{tensor: tensor, hashes: make([]uint64, m.tensors[tensor].Rows)}
 	}

@@ -15,18 +15,19 @@ import (
 
 	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
+	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/ranks"
 )
 
 // engineShare is evenShare, with all of the embedding on rank 0 and read on demand.
-func engineShare(m *Model, c *ranks.Comm) (all, loaded []plan.Part) {
+func engineShare(m *Model, c *ranks.Comm) (all, loaded []checkpoint.Part) {
 	all = evenShare(m.Checkpoint, c.Rank(), c.Size())
 	if c.Rank() != 0 {
 		return all[1:], all[1:]
 	}
-	all[0].Rows, all[0].OnDemand = plan.Range{Hi: m.tensors[0].Rows}, true
+	all[0].Rows, all[0].OnDemand = interval.Range{Hi: m.tensors[0].Rows}, true
 	return all, all[1:]
 }
 
@@ -101,7 +102,7 @@ func (h *history) stops(phrases ...string) {
 
 // flipIn changes a bit of a tensor in place, and keeps the time of modification.
 func (h *history) flipIn(path, tensor string, row int) {
-	_, offset, _ := placeOnDisk(tensorNamed(h.openTruth(), tensor), plan.Range{Lo: row, Hi: row + 1})
+	_, offset, _ := placeOnDisk(tensorNamed(h.openTruth(), tensor), interval.Range{Lo: row, Hi: row + 1})
 	info, _ := os.Stat(path)
 	flip(h.t, path, int(info.Size()-offset)-5)
 }
@@ -252,7 +253,7 @@ func TestLoansGiveAnyBytesInAnyOrder(t *testing.T) {
 	h := newHistory(t, checkpointtest.Spec{Layers: 1, Width: 32, Heads: 2, FeedForward: 3 * mostWindows << 10}, true, false)
 	want, rng := tensorNamed(h.openTruth(), "blk.0.ffn_up.weight"), rand.New(rand.NewPCG(1, 1))
 	h.mustRun(func(ctx context.Context, c *ranks.Comm, m *Model) error {
-		var parts []plan.Part
+		var parts []checkpoint.Part
 		if c.Rank() == 0 {
 			parts = evenShare(m.Checkpoint, 0, 1)
 		}
@@ -262,7 +263,7 @@ func TestLoansGiveAnyBytesInAnyOrder(t *testing.T) {
 		if c.Rank() == 1 {
 			must(t, errors.Join(os.RemoveAll(h.caches[1]), os.WriteFile(h.caches[1], nil, 0o600)))
 		}
-		parts = []plan.Part{{Tensor: want.Name, Rows: plan.Range{Hi: want.Rows}, Cols: plan.Range{Hi: want.Cols}}}
+		parts = []checkpoint.Part{{Tensor: want.Name, Rows: interval.Range{Hi: want.Rows}, Cols: interval.Range{Hi: want.Cols}}}
 		return m.Load(ctx, c, parts, func() error {
 			if c.Rank() == 0 {
 				return nil
@@ -295,8 +296,8 @@ func TestEachRowOfTheEmbeddingIsChecked(t *testing.T) {
 				path = h.cached(0, "t0_*")[0]
 				flip(t, path, 1)
 			}
-			row := func(i int) plan.Part {
-				return plan.Part{Tensor: "token_embd.weight", Rows: plan.Range{Lo: i, Hi: i + 1}, Cols: plan.Range{Hi: small.Width}}
+			row := func(i int) checkpoint.Part {
+				return checkpoint.Part{Tensor: "token_embd.weight", Rows: interval.Range{Lo: i, Hi: i + 1}, Cols: interval.Range{Hi: small.Width}}
 			}
 			_, changed := readPart(m.Checkpoint, row(lastRow))
 			for _, err := range []error{changed, m.Check(ctx)} {
@@ -304,7 +305,7 @@ func TestEachRowOfTheEmbeddingIsChecked(t *testing.T) {
 					t.Errorf("got %v", err)
 				}
 			}
-			return h.compare(m, []plan.Part{row(lastRow - 1)})
+			return h.compare(m, []checkpoint.Part{row(lastRow - 1)})
 		})
 	}
 }

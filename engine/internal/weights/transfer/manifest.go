@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/goclust/goclust/engine/internal/cluster/exchange"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/engine/internal/weights/store"
 	"github.com/goclust/goclust/ranks"
 )
@@ -56,7 +56,7 @@ func (m *Model) count(tensor int, p []byte, offset int64) {
 	first, skip := int(offset/int64(stride)), int(offset%int64(stride))
 	for _, tally := range m.tallies[tensor] {
 		width := t.Type.RowBytes(tally.Cols.Len())
-		rows := tally.Rows.Intersect(plan.Range{Lo: first, Hi: first + len(p)/width})
+		rows := tally.Rows.Intersect(interval.Range{Lo: first, Hi: first + len(p)/width})
 		if rows.Len() == 0 || skip != t.Type.RowBytes(tally.Cols.Lo) || width != stride && len(p) != width {
 			continue
 		}

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"io"
 
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/engine/internal/weights/store"
 )
 
@@ -31,7 +31,7 @@ func inside(tensors []checkpoint.Tensor, r store.Range) bool {
 func cut(t checkpoint.Tensor, r store.Range) (all []store.Range) {
 	step := max(1, maxRangeBytes/t.Type.RowBytes(r.Cols.Len()))
 	for lo := r.Rows.Lo; lo < r.Rows.Hi; lo += step {
-		all = append(all, store.Range{Tensor: r.Tensor, Rows: plan.Range{Lo: lo, Hi: min(lo+step, r.Rows.Hi)}, Cols: r.Cols})
+		all = append(all, store.Range{Tensor: r.Tensor, Rows: interval.Range{Lo: lo, Hi: min(lo+step, r.Rows.Hi)}, Cols: r.Cols})
 	}
 	return all
 }
@@ -49,7 +49,7 @@ func (g region) remove(hole store.Range) { g[hole.Tensor] = without(g[hole.Tenso
 
 // without returns what is left of some ranges of one tensor.
 func without(ranges []store.Range, hole store.Range) (rest []store.Range) {
-	keep := func(rows, cols plan.Range) {
+	keep := func(rows, cols interval.Range) {
 		if rows.Len() > 0 && cols.Len() > 0 {
 			rest = append(rest, store.Range{Tensor: hole.Tensor, Rows: rows, Cols: cols})
 		}
@@ -60,10 +60,10 @@ func without(ranges []store.Range, hole store.Range) (rest []store.Range) {
 			rest = append(rest, r)
 			continue
 		}
-		keep(plan.Range{Lo: r.Rows.Lo, Hi: rows.Lo}, r.Cols)
-		keep(rows, plan.Range{Lo: r.Cols.Lo, Hi: cols.Lo})
-		keep(rows, plan.Range{Lo: cols.Hi, Hi: r.Cols.Hi})
-		keep(plan.Range{Lo: rows.Hi, Hi: r.Rows.Hi}, r.Cols)
+		keep(interval.Range{Lo: r.Rows.Lo, Hi: rows.Lo}, r.Cols)
+		keep(rows, interval.Range{Lo: r.Cols.Lo, Hi: cols.Lo})
+		keep(rows, interval.Range{Lo: cols.Hi, Hi: r.Cols.Hi})
+		keep(interval.Range{Lo: rows.Hi, Hi: r.Rows.Hi}, r.Cols)
 	}
 	return rest
 }

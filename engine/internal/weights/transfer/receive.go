@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/goclust/goclust/engine/internal/cluster/exchange"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/weights/store"
 	"github.com/goclust/goclust/ranks"
 )
@@ -21,7 +21,7 @@ type receiver struct {
 
 // receive takes what it can from the local copy, then from the cache, and has
 // the rest sent. After the first load, that is only what the sender can prove.
-func (m *Model) receive(ctx context.Context, s stream, parts []plan.Part) error {
+func (m *Model) receive(ctx context.Context, s stream, parts []checkpoint.Part) error {
 	lack, err := m.lacking(parts)
 	if err != nil {
 		return err

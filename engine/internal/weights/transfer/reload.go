@@ -8,7 +8,7 @@ import (
 
 	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/engine/internal/cluster/exchange"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/weights/store"
 	"github.com/goclust/goclust/ranks"
 )
@@ -27,7 +27,7 @@ const (
 // A shortage is the error that trying again cannot mend.
 type shortage struct{ error }
 
-func (m *Model) reload(ctx context.Context, c *ranks.Comm, parts []plan.Part, read func() error) (err error) {
+func (m *Model) reload(ctx context.Context, c *ranks.Comm, parts []checkpoint.Part, read func() error) (err error) {
 	changes := 0
 	for try := range mostTries {
 		if m.forget() && try > 0 {
@@ -68,7 +68,7 @@ func (m *Model) forget() (changed bool) {
 
 // gather gets each rank its parts from its own host, and then from each copy in
 // turn until nothing is lacking.
-func (m *Model) gather(ctx context.Context, c *ranks.Comm, parts []plan.Part, hasCopy []bool) error {
+func (m *Model) gather(ctx context.Context, c *ranks.Comm, parts []checkpoint.Part, hasCopy []bool) error {
 	damaged, err := m.reclaim(ctx, parts, hasCopy[c.Rank()])
 	if err := exchange.Error(ctx, c, err); err != nil {
 		return err
@@ -100,7 +100,7 @@ func (m *Model) gather(ctx context.Context, c *ranks.Comm, parts []plan.Part, ha
 
 // reclaim takes what is right of the local copy, and of the files that this job
 // has had from the cache. It returns the path of one of those that is not.
-func (m *Model) reclaim(ctx context.Context, parts []plan.Part, hasCopy bool) (damaged string, err error) {
+func (m *Model) reclaim(ctx context.Context, parts []checkpoint.Part, hasCopy bool) (damaged string, err error) {
 	lack, err := m.regionOf(parts)
 	if err == nil && hasCopy {
 		err = m.reclaimCopy(ctx, lack)
@@ -138,7 +138,7 @@ func (m *Model) reclaimCopy(ctx context.Context, lack region) error {
 }
 
 // needy lists the ranks that still lack some of their parts.
-func (m *Model) needy(ctx context.Context, c *ranks.Comm, parts []plan.Part) ([]int, error) {
+func (m *Model) needy(ctx context.Context, c *ranks.Comm, parts []checkpoint.Part) ([]int, error) {
 	lack, _ := m.lacking(parts) // reclaim has accepted them
 	return ranksWhere(ctx, c, slices.ContainsFunc(lack, func(ranges []store.Range) bool { return len(ranges) > 0 }))
 }

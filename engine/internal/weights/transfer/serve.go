@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/goclust/goclust/engine/internal/cluster/exchange"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/engine/internal/weights/store"
 	"github.com/goclust/goclust/ranks"
 )
@@ -39,7 +39,7 @@ func (s stream) ask(ctx context.Context, what want, ranges []store.Range) error 
 const rangesAhead = 4
 
 // placeOnDisk returns where some rows of a tensor lie.
-func placeOnDisk(t checkpoint.Tensor, rows plan.Range) (file *os.File, offset, size int64) {
+func placeOnDisk(t checkpoint.Tensor, rows interval.Range) (file *os.File, offset, size int64) {
 	stride := int64(t.Type.RowBytes(t.Cols))
 	offset, size = int64(rows.Lo)*stride, int64(rows.Len())*stride
 	for section := t.Data; section != nil; {

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/engine/internal/weights/store"
 	"github.com/goclust/goclust/ranks"
 )
@@ -65,7 +65,7 @@ func TestStoredSumsAreStillKnown(t *testing.T) {
 	sums := folder.Sums(1)
 	defer sums.Close()
 	for tensor, want := range []uint64{0x0123456789abcdef, 0xfedcba9876543210} {
-		if got, _ := sums.Get(store.Range{Tensor: tensor, Rows: plan.Range{Lo: 16, Hi: 32}, Cols: plan.Range{Hi: 64}}, dtype.Q8_0); got != want {
+		if got, _ := sums.Get(store.Range{Tensor: tensor, Rows: interval.Range{Lo: 16, Hi: 32}, Cols: interval.Range{Hi: 64}}, dtype.Q8_0); got != want {
 			t.Errorf("tensor %d has the checksum %x, want %x", tensor, got, want)
 		}
 	}

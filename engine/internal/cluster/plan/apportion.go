@@ -1,35 +1,6 @@
 package plan
 
-// A Range is the integers from Lo up to Hi.
-type Range struct{ Lo, Hi int }
-
-// Len returns the number of integers.
-func (r Range) Len() int { return r.Hi - r.Lo }
-
-// Times returns the range in units that are n times smaller.
-func (r Range) Times(n int) Range { return Range{r.Lo * n, r.Hi * n} }
-
-// Units returns the units of size n that the range touches.
-func (r Range) Units(n int) Range {
-	if r.Len() == 0 {
-		return Range{}
-	}
-	return Range{r.Lo / n, (r.Hi + n - 1) / n}
-}
-
-// Intersect returns what two ranges have in common.
-func (r Range) Intersect(other Range) Range {
-	lo := max(r.Lo, other.Lo)
-	return Range{lo, max(lo, min(r.Hi, other.Hi))}
-}
-
-// A Part is the rows and columns of a tensor that one rank reads.
-type Part struct {
-	Tensor     string
-	Rows, Cols Range
-	// OnDemand says that it is not loaded: its rows are read as the model runs.
-	OnDemand bool
-}
+import "github.com/goclust/goclust/engine/internal/interval"
 
 // apportion shares out units so that the last to finish, at speeds given by
 // weights, does so soonest. Each gets one if there are enough. The last has a
@@ -65,16 +36,16 @@ func apportion(units int, weights []float64, handicap float64) []int {
 }
 
 // ranges lays counts of a unit end to end, up to total.
-func ranges(counts []int, unit, total int) []Range {
-	parts, at := make([]Range, len(counts)), 0
+func ranges(counts []int, unit, total int) []interval.Range {
+	parts, at := make([]interval.Range, len(counts)), 0
 	for i, n := range counts {
-		parts[i] = Range{at, min(at+n*unit, total)}
+		parts[i] = interval.Range{Lo: at, Hi: min(at+n*unit, total)}
 		at = parts[i].Hi
 	}
 	return parts
 }
 
 // divide cuts total into ranges of whole units. Among equals, the first get more.
-func divide(total, unit int, weights []float64) []Range {
+func divide(total, unit int, weights []float64) []interval.Range {
 	return ranges(apportion((total+unit-1)/unit, weights, 0), unit, total)
 }
