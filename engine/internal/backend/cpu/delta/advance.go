@@ -9,12 +9,6 @@ type Head struct {
 	LogDecay, Beta      Rows // one number in each row
 }
 
-// StateFloats returns the size of a head's state. All zeros is the empty state.
-func StateFloats(keyDim, valueDim int) int { return keyDim * valueDim }
-
-// ScratchFloats returns the size of the scratch that Advance needs.
-func ScratchFloats(_, valueDim int) int { return valueDim }
-
 // Advance runs the gated delta rule over the head's tokens:
 //
 //	S *= exp(LogDecay)
@@ -23,36 +17,69 @@ func ScratchFloats(_, valueDim int) int { return valueDim }
 //
 // It reads the state from from and leaves it in to, which may be the same
 // slice. If h.Out.Data is nil there are no outputs, and Q is not read.
+//
+// Calls of up to 8 tokens give the same bits however the tokens are divided
+// among them. Longer calls take the chunked form, which rounds differently.
 func (k *Kernels) Advance(to, from []float32, h *Head, scratch []float32) {
-	copy(to, from[:StateFloats(h.KeyDim, h.ValueDim)])
-	state := Rows{to, h.ValueDim}
-	update := scratch[:h.ValueDim]
-	for t := range h.N {
-		decay := float32(math.Exp(float64(h.LogDecay.row(t, 1)[0])))
-		beta := h.Beta.row(t, 1)[0]
-		copy(update, h.V.row(t, h.ValueDim))
-		for i, key := range h.K.row(t, h.KeyDim) {
-			row := state.row(i, h.ValueDim)
-			for j := range row {
-				row[j] *= decay
-				update[j] -= key * row[j]
-			}
-		}
-		for i, key := range h.K.row(t, h.KeyDim) {
-			row := state.row(i, h.ValueDim)
-			for j := range row {
-				row[j] += key * beta * update[j]
-			}
-		}
-		if h.Out.Data == nil {
-			continue
-		}
-		out := h.Out.row(t, h.ValueDim)
-		clear(out)
-		for i, query := range h.Q.row(t, h.KeyDim) {
-			for j, s := range state.row(i, h.ValueDim) {
-				out[j] += query * s
-			}
-		}
+	k.advance(to, from, h, scratch, h.N > chunkSize)
+}
+
+func (k *Kernels) advance(to, from []float32, h *Head, scratch []float32, chunked bool) {
+	if h.N == 0 {
+		copy(to, from[:StateFloats(h.KeyDim, h.ValueDim)])
+		return
 	}
+	c := newChunk(h, scratch)
+	for first := 0; first < h.N; first += chunkSize {
+		n := min(chunkSize, h.N-first)
+		c.load(h, first, n)
+		if chunked && n == chunkSize {
+			k.advanceChunked(to, from, &c, h.Out.Data != nil)
+		} else {
+			k.advanceRecurrent(to, from, &c, n)
+		}
+		c.store(h, first, n)
+		from = to
+	}
+}
+
+func (k *Kernels) advanceRecurrent(to, from []float32, c *chunk, tokens int) {
+	for i := range c.valueBlocks {
+		k.recur(c.panel(to, i), c.panel(from, i), c.keys, c.queries, c.valueTile(i), c.gates, c.keyBlocks, tokens)
+	}
+}
+
+func (c *chunk) load(h *Head, first, n int) {
+	for t := range n {
+		pack(c.keys, t, h.K.row(first+t, h.KeyDim))
+		pack(c.values, t, h.V.row(first+t, h.ValueDim))
+		if h.Out.Data != nil {
+			pack(c.queries, t, h.Q.row(first+t, h.KeyDim))
+		}
+		c.gates[2*t] = flush(float32(math.Exp(float64(max(h.LogDecay.number(first+t), minLogDecay)))))
+		c.gates[2*t+1] = h.Beta.number(first + t)
+	}
+}
+
+func (c *chunk) store(h *Head, first, n int) {
+	if h.Out.Data == nil {
+		return
+	}
+	for t := range n {
+		unpack(h.Out.row(first+t, h.ValueDim), c.values, t)
+	}
+}
+
+// A decay below minDecay counts as zero. That is far below rounding, and keeps
+// products of decays from being denormal, which is slow on x86.
+const (
+	minDecay    = 0x1p-50
+	minLogDecay = -40
+)
+
+func flush(decay float32) float32 {
+	if decay < minDecay {
+		return 0
+	}
+	return decay
 }

@@ -110,3 +110,45 @@ func advanceEveryWay(t *testing.T, name string, k *Kernels, state []float32, h *
 		t.Fatalf("%s: %d tokens leave another state in place than in a copy", name, h.N)
 	}
 }
+
+// Speculation checks several tokens at once, and must agree with decoding.
+func TestShortCallsGiveTheSameBits(t *testing.T) {
+	t.Parallel()
+	r := rand.New(rand.NewPCG(5, 6))
+	h := randomHead(r, 64, 40, 40, 1)
+	for _, k := range All() {
+		run := func(size int) []float32 {
+			state := make([]float32, StateFloats(h.KeyDim, h.ValueDim))
+			for first := 0; first < h.N; first += size {
+				k.Advance(state, state, h.part(first, min(size, h.N-first)), nans(ScratchFloats(h.KeyDim, h.ValueDim)))
+			}
+			for i := range h.N {
+				state = append(state, h.Out.row(i, h.ValueDim)...)
+			}
+			return state
+		}
+		want := run(1)
+		for size := 2; size <= 8; size++ {
+			if !slices.Equal(run(size), want) {
+				t.Errorf("%s: %d tokens at once differ from one at a time", k.Name, size)
+			}
+		}
+	}
+}
+
+func TestNothingAllocates(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 8))
+	h := randomHead(r, 24, 24, 11, 1)
+	state, scratch := make([]float32, StateFloats(24, 24)), make([]float32, ScratchFloats(24, 24))
+	history, weights := randomRows(r, 3, 24), randomRows(r, 4, 24)
+	for _, k := range All() {
+		allocations := testing.AllocsPerRun(3, func() {
+			local := *h
+			k.Convolve(h.Out, h.V, history, weights, h.N, 24, 4)
+			k.Advance(state, state, &local, scratch)
+		})
+		if allocations > 0 {
+			t.Errorf("%s: %g allocations", k.Name, allocations)
+		}
+	}
+}

@@ -2,13 +2,23 @@
 // recurrent layer of Qwen3.5. No call allocates.
 package delta
 
-// Kernels are the kernels for one instruction set.
+//go:generate go run ./gen
+
+// Kernels are the kernels for one instruction set. plain.go says what each does.
 type Kernels struct {
 	Name string
+
+	lanes    int // convolve takes a multiple of this many channels
+	convolve func(dst, x, history, weights []float32, historyStride, weightStride, taps int)
+	recur    func(to, from, keys, queries, values, gates []float32, blocks, tokens int)
+	dots     func(products, a, b []float32, blocks int)
+	read     func(sums, panel, vectors []float32, blocks int)
+	solve    func(values, keySums, querySums, factors []float32)
+	write    func(to, from, keys, updates []float32, blocks int, decay float32)
 }
 
 // All returns the kernels that this CPU can run, the fastest first and plain Go last.
-func All() []*Kernels { return []*Kernels{{Name: "Go"}} }
+func All() []*Kernels { return append(assemblyKernels(), &plainKernels) }
 
 // Rows are rows of floats, Stride apart.
 type Rows struct {
@@ -17,3 +27,5 @@ type Rows struct {
 }
 
 func (r Rows) row(i, width int) []float32 { return r.Data[i*r.Stride:][:width] }
+
+func (r Rows) number(i int) float32 { return r.Data[i*r.Stride] }

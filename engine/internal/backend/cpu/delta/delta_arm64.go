@@ -1,0 +1,3 @@
+package delta
+
+func assemblyKernels() []*Kernels { return []*Kernels{&neonKernels} }
