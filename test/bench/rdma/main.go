@@ -1,5 +1,5 @@
 // Command rdma runs in the guest of test/rdma/vm. It measures the rdma link in
-// turn with perftest, from rxe0 to rxe1, and prints the table of docs/rdma.md.
+// turn with perftest, from rxe0 to rxe1, and prints a table of the two.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// A stand-in for libcuda.so.1, for tests only. docs/gpu.md lists its settings.
+// A stand-in for libcuda.so.1, for tests only. docs/testing.md lists its settings.
 // Each function is compiled against its declaration in NVIDIA's cuda.h.
 #pragma once
 #define _GNU_SOURCE
