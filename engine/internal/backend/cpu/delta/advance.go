@@ -34,7 +34,7 @@ func (k *Kernels) advance(to, from []float32, h *Head, scratch []float32, chunke
 		n := min(chunkSize, h.N-first)
 		c.load(h, first, n)
 		if chunked && n == chunkSize {
-			k.advanceChunked(to, from, &c, h.Out.Data != nil)
+			k.advanceChunked(to, from, &c, h, first)
 		} else {
 			k.advanceRecurrent(to, from, &c, n)
 		}

@@ -10,7 +10,8 @@ package delta
 // and the state becomes d(-1,last)·S + Σ kₛ ⊗ d(s,last)·uₛ. So the state takes
 // part in three matrix products, and is decayed and stored once for the chunk.
 // What tokens do to each other costs more as a chunk grows, so chunks are short.
-func (k *Kernels) advanceChunked(to, from []float32, c *chunk, outputs bool) {
+func (k *Kernels) advanceChunked(to, from []float32, c *chunk, h *Head, first int) {
+	outputs := h.Out.Data != nil
 	k.dots(c.factors[recallAt:], c.keys, c.keys, c.keyBlocks)
 	if outputs {
 		k.dots(c.factors[attendAt:], c.queries, c.keys, c.keyBlocks)
@@ -19,12 +20,23 @@ func (k *Kernels) advanceChunked(to, from []float32, c *chunk, outputs bool) {
 	}
 	decay := c.applyGates()
 	for i := range c.valueBlocks {
+		// The next chunk's rows are too far apart for the processor to foresee.
+		// A few at a time arrive during the products.
+		prefetch := func(rows Rows, token int) {
+			if at := token*rows.Stride + i*blockSize; at < len(rows.Data) {
+				k.prefetch(rows.Data[at:], rows.Stride)
+			}
+		}
 		panel := c.panel(from, i)
+		prefetch(h.K, first+chunkSize)
 		k.read(c.keySums, panel, c.keys, c.keyBlocks)
 		if outputs {
+			prefetch(h.Q, first+chunkSize)
 			k.read(c.querySums, panel, c.queries, c.keyBlocks)
 		}
+		prefetch(h.Out, first)
 		k.solve(c.valueTile(i), c.keySums, c.querySums, c.factors)
+		prefetch(h.V, first+chunkSize)
 		k.write(c.panel(to, i), panel, c.keys, c.keySums, c.keyBlocks, decay)
 	}
 }

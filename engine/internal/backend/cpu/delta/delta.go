@@ -15,6 +15,7 @@ type Kernels struct {
 	read     func(sums, panel, vectors []float32, blocks int)
 	solve    func(values, keySums, querySums, factors []float32)
 	write    func(to, from, keys, updates []float32, blocks int, decay float32)
+	prefetch func(rows []float32, stride int) // a block of each of a chunk's rows
 }
 
 // All returns the kernels that this CPU can run, the fastest first and plain Go last.

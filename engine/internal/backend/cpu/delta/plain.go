@@ -11,6 +11,7 @@ var plainKernels = Kernels{
 	read:     readGo,
 	solve:    solveGo,
 	write:    writeGo,
+	prefetch: func([]float32, int) {},
 }
 
 // convolveGo convolves len(dst) channels of one token, and shifts it into the history.

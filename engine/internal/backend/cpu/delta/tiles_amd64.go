@@ -20,6 +20,9 @@ func avx2Solve(values, keySums, querySums, factors []float32)
 //go:noescape
 func avx2Write(to, from, keys, updates []float32, blocks int, decay float32)
 
+//go:noescape
+func avx2Prefetch(rows []float32, stride int)
+
 var avx2Kernels = Kernels{
 	Name:     "AVX2",
 	lanes:    8,
@@ -29,6 +32,7 @@ var avx2Kernels = Kernels{
 	read:     avx2Read,
 	solve:    avx2Solve,
 	write:    avx2Write,
+	prefetch: avx2Prefetch,
 }
 
 //go:noescape
@@ -49,6 +53,9 @@ func avx512Solve(values, keySums, querySums, factors []float32)
 //go:noescape
 func avx512Write(to, from, keys, updates []float32, blocks int, decay float32)
 
+//go:noescape
+func avx512Prefetch(rows []float32, stride int)
+
 var avx512Kernels = Kernels{
 	Name:     "AVX-512",
 	lanes:    16,
@@ -58,4 +65,5 @@ var avx512Kernels = Kernels{
 	read:     avx512Read,
 	solve:    avx512Solve,
 	write:    avx512Write,
+	prefetch: avx512Prefetch,
 }

@@ -20,6 +20,9 @@ func neonSolve(values, keySums, querySums, factors []float32)
 //go:noescape
 func neonWrite(to, from, keys, updates []float32, blocks int, decay float32)
 
+//go:noescape
+func neonPrefetch(rows []float32, stride int)
+
 var neonKernels = Kernels{
 	Name:     "NEON",
 	lanes:    4,
@@ -29,4 +32,5 @@ var neonKernels = Kernels{
 	read:     neonRead,
 	solve:    neonSolve,
 	write:    neonWrite,
+	prefetch: neonPrefetch,
 }

@@ -1090,3 +1090,17 @@ l3:
 	SUBS $16, R3
 	BNE l1
 	RET
+
+TEXT ·neonPrefetch(SB), NOSPLIT, $0-32
+	MOVD rows_base+0(FP), R0
+	MOVD stride+24(FP), R1
+	MOVD $4, R2
+	MUL R2, R1
+	MOVD $8, R3
+l1:
+	PRFM 0(R0), PLDL2KEEP
+	PRFM 64(R0), PLDL2KEEP
+	ADD R1, R0
+	SUBS $1, R3
+	BNE l1
+	RET

@@ -29,6 +29,7 @@ var kernels = []struct {
 	{"read", "sums, panel, vectors []float32, blocks int", (*function).read},
 	{"solve", "values, keySums, querySums, factors []float32", (*function).solve},
 	{"write", "to, from, keys, updates []float32, blocks int, decay float32", (*function).write},
+	{"prefetch", "rows []float32, stride int", (*function).prefetch},
 }
 
 // overColumns runs body for each register tile's width of a block, and moves pointers along.
@@ -89,9 +90,7 @@ func (f *function) recur() {
 				state := f.row(f.width)
 				f.overKeyDims(f.recurRows, []register{source, panel}, []register{keys, queries}, func() {
 					for r := range recalled {
-						for line := 0; line < f.width*f.lanes; line += 16 {
-							f.emit(f.machine.prefetch(source.at(prefetchAhead + r*blockSize + line)))
-						}
+						f.prefetchFloats(source, prefetchAhead+r*blockSize, f.width*f.lanes)
 						f.load(source, r*blockSize, state...)
 						for _, v := range state {
 							f.do(scale, v, v, decay)
@@ -236,4 +235,20 @@ func (f *function) write() {
 			}
 		})
 	})
+}
+
+func (f *function) prefetch() {
+	row, stride := f.argument("rows"), f.argument("stride")
+	f.emit(f.machine.multiplyBy(stride, f.register("$4")))
+	f.loop(immediate(chunkSize), 1, func() {
+		f.prefetchFloats(row, 0, blockSize)
+		f.emit(f.machine.offset(row, string(stride)))
+	})
+}
+
+func (f *function) prefetchFloats(from register, offset, n int) {
+	const cacheLine = 16
+	for i := 0; i < n; i += cacheLine {
+		f.emit(f.machine.prefetch(from.at(offset + i)))
+	}
 }
