@@ -8,7 +8,7 @@ import (
 
 	"github.com/goclust/goclust/engine/internal/text/grammar"
 	"github.com/goclust/goclust/engine/internal/text/grammar/schema"
-	"github.com/goclust/goclust/engine/internal/text/toolcall"
+	"github.com/goclust/goclust/engine/internal/text/reply"
 )
 
 // A Grammar is a form that a continuation is held to while it is sampled. Any
@@ -16,7 +16,7 @@ import (
 type Grammar struct {
 	_       [0]func()
 	grammar *grammar.Grammar
-	calls   *toolcall.Format // if answers may call tools
+	calls   *reply.CallFormat // if answers may call tools
 }
 
 // JSONGrammar returns the grammar of the JSON that satisfies a JSON Schema. It
@@ -29,7 +29,7 @@ func JSONGrammar(jsonSchema []byte) (*Grammar, error) {
 	return newGrammar(rule, nil)
 }
 
-func newGrammar(rule *grammar.Rule, calls *toolcall.Format) (*Grammar, error) {
+func newGrammar(rule *grammar.Rule, calls *reply.CallFormat) (*Grammar, error) {
 	g, err := grammar.New(rule)
 	if err != nil {
 		return nil, err
@@ -89,14 +89,14 @@ func (t *Template) Grammar(chat *Chat) (*Grammar, error) {
 // maxTools is the limit of OpenAI's API.
 const maxTools = 128
 
-func callable(all []Tool) (tools []toolcall.Tool, err error) {
+func callable(all []Tool) (tools []reply.Tool, err error) {
 	if len(all) > maxTools {
 		return nil, fmt.Errorf("%d tools are over the limit of %d", len(all), maxTools)
 	}
 	var budget schema.Budget
 	for i, tool := range all {
 		switch {
-		case !toolcall.Name.MatchString(tool.Name):
+		case !reply.ToolName.MatchString(tool.Name):
 			return nil, fmt.Errorf("a tool is named %.80q; use 1 to 64 letters, digits, _, . or -", tool.Name)
 		case slices.ContainsFunc(all[:i], func(other Tool) bool { return other.Name == tool.Name }):
 			return nil, fmt.Errorf("two tools are named %q", tool.Name)
@@ -109,7 +109,7 @@ func callable(all []Tool) (tools []toolcall.Tool, err error) {
 		} else if err != nil {
 			arguments = schema.Object()
 		}
-		tools = append(tools, toolcall.Tool{Name: tool.Name, Arguments: arguments})
+		tools = append(tools, reply.Tool{Name: tool.Name, Arguments: arguments})
 	}
 	return tools, nil
 }

@@ -4,10 +4,9 @@ import (
 	"bytes"
 
 	"github.com/goclust/goclust/engine/internal/text/grammar"
+	"github.com/goclust/goclust/engine/internal/text/reply"
 	"github.com/goclust/goclust/engine/internal/text/sample"
-	"github.com/goclust/goclust/engine/internal/text/textstream"
 	"github.com/goclust/goclust/engine/internal/text/tokenizer"
-	"github.com/goclust/goclust/engine/internal/text/toolcall"
 )
 
 // A Logprob is a token and the natural logarithm of its probability, as the
@@ -26,10 +25,10 @@ type picker struct {
 	request *Request
 	vocab   *tokenizer.Tokenizer
 	sampler *sample.Sampler
-	text    *textstream.Stream
-	matcher *grammar.Matcher // if the request has a grammar
-	calls   *toolcall.Parser // if that has tools
-	raw     []float32        // the logits before the sampler changed them
+	text    *reply.TextStream
+	matcher *grammar.Matcher  // if the request has a grammar
+	calls   *reply.CallParser // if that has tools
+	raw     []float32         // the logits before the sampler changed them
 	made    int
 }
 
@@ -38,7 +37,7 @@ func newPicker(vocab *tokenizer.Tokenizer, r *Request) (*picker, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &picker{request: r, vocab: vocab, sampler: sampler, text: textstream.New(r.Stop)}
+	p := &picker{request: r, vocab: vocab, sampler: sampler, text: reply.NewTextStream(r.Stop)}
 	if r.Grammar != nil {
 		p.matcher = r.Grammar.grammar.Start()
 		sampler.Constrain(constraint{p.matcher, vocab})

@@ -42,7 +42,7 @@ func (t *Tokenizer) EncodeWithin(text string, context int) ([]int32, error) {
 func (t *Template) EncodeWithin(chat *Chat, context int) ([]int32, error) {
 	// The rendering is what counts: templates leave out parts, such as earlier reasoning.
 	if worthCounting(chat.size(), context) {
-		if text, err := t.render(chat, nil); err == nil && farTooLong(t.vocab, text.String(), context) {
+		if text, err := t.render(chat); err == nil && farTooLong(t.vocab, text, context) {
 			return nil, lengthError{context: context}
 		}
 	}

@@ -1,142 +1,67 @@
 package engine
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
-	"sync"
-	"time"
 
-	"github.com/goclust/goclust/engine/internal/text/jinja"
+	"github.com/goclust/goclust/engine/internal/text/reply"
+	"github.com/goclust/goclust/engine/internal/text/template"
 	"github.com/goclust/goclust/engine/internal/text/tokenizer"
-	"github.com/goclust/goclust/engine/internal/text/toolcall"
 )
 
 // ErrNoTemplate says that a model's files hold no chat template.
-var ErrNoTemplate = errors.New("the model has no chat template")
+var ErrNoTemplate = template.ErrNone
 
 // A Template turns chats into prompts. It is safe for concurrent use.
 type Template struct {
-	vocab           *tokenizer.Tokenizer
-	plain, forTools *jinja.Template
-	source          string // of both
-	given           bool   // by the caller, who may mean it to forget earlier turns
-	callFormat      func() (*toolcall.Format, error)
+	_        [0]func()
+	vocab    *tokenizer.Tokenizer
+	template *template.Template
 }
 
 // Template reads a chat template in Jinja, or the name of a format such as
 // "chatml", or for "" the model's own. It refuses one that leaves out the user's
 // words, or loops or recurses without end, on the simplest chat.
 func (t *Tokenizer) Template(source string) (*Template, error) {
-	files := tokenizer.Chat{Template: source}
-	if source == "" {
-		if files = t.vocab.Chat(); files.Err != nil || files.Template == "" {
-			return nil, cmp.Or(files.Err, ErrNoTemplate)
-		}
-	}
-	given := source != ""
-	source, err := resolveTemplate(files.Template)
+	parsed, err := template.New(t.vocab, source)
 	if err != nil {
-		return nil, err
+		return nil, publicChatError(err)
 	}
-	plain, err := jinja.Parse(source)
-	forTools := plain
-	if err == nil && files.ToolTemplate != "" {
-		forTools, err = jinja.Parse(files.ToolTemplate)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the chat template: %w", err)
-	}
-	template := &Template{vocab: t.vocab, plain: plain, forTools: forTools, source: source + files.ToolTemplate, given: given}
-	template.callFormat = sync.OnceValues(template.learnCalls)
-	simplest := &Chat{Messages: []Message{{Role: "user", Content: "Hello"}}}
-	if _, err := template.render(simplest, nil); errors.Is(err, jinja.ErrLimit) {
-		return nil, err
-	}
-	if template.omitted(simplest, nil) != nil {
-		return nil, errors.New("the chat template leaves out what the user says")
-	}
-	return template, nil
+	return &Template{vocab: t.vocab, template: parsed}, nil
 }
 
 // Encode returns the prompt that asks for a chat's next answer. It begins with
 // exactly one start token if the model wants one. A chat is refused if the
 // template would leave out one of its messages.
 func (t *Template) Encode(chat *Chat) ([]int32, error) {
-	var calls *toolcall.Format
-	if len(chat.Tools) > 0 || slices.ContainsFunc(chat.Messages, func(m Message) bool { return len(m.Calls) > 0 }) {
-		var err error
-		if calls, err = t.callFormat(); err != nil {
-			return nil, err
-		}
-	}
-	chat, err := t.withoutOmissions(chat, calls)
-	if err != nil {
-		return nil, err
-	}
-	text, err := t.render(chat, calls)
-	if err != nil {
-		return nil, err
-	}
-	// Files often fail to mark the tokens that shape a chat as special. Earlier
-	// answers keep their <think>, as the model wrote it.
-	reserved := map[string]bool{}
-	return t.vocab.EncodeRendering(text, func(spelling string) bool {
-		if _, known := reserved[spelling]; !known {
-			reserved[spelling] = strings.ContainsAny(spelling, "<[") && !strings.Contains(spelling, "think") && strings.Contains(t.source, spelling)
-		}
-		return reserved[spelling]
-	}), nil
+	tokens, err := t.template.Encode(chat.forTemplate())
+	return tokens, publicChatError(err)
 }
 
-func (t *Template) render(chat *Chat, calls *toolcall.Format) (jinja.Text, error) {
-	variables, err := t.variables(chat, calls != nil && calls.HasIDs)
-	if err != nil {
-		return jinja.Text{}, err
-	}
-	template := t.plain
-	if len(chat.Tools) > 0 {
-		template = t.forTools
-	}
-	text, err := template.Render(variables, time.Now())
-	if raised, ok := errors.AsType[*jinja.Raised](err); ok {
-		return text, &ChatError{Field: "Messages", Err: fmt.Errorf("the chat template refuses the messages: %w", raised)}
-	} else if err != nil {
-		return text, &ChatError{Field: "Messages", Err: fmt.Errorf("the chat template failed: %w", err)}
-	}
-	return text, nil
+func (t *Template) render(chat *Chat) (string, error) { return t.template.Render(chat.forTemplate()) }
+
+func (t *Template) callFormat() (*reply.CallFormat, error) {
+	format, err := t.template.CallFormat()
+	return format, publicChatError(err)
 }
 
-// learnCalls finds how the model writes calls, from what the template puts in
-// the place of an answer's text.
-func (t *Template) learnCalls() (*toolcall.Format, error) {
-	const text, description = "probe_text", "probe_description"
-	render := func(answer Message) string {
-		answer.Role = "assistant"
-		rendering, _ := t.render(&Chat{ // a failure leaves nothing to learn from
-			Messages:  []Message{{Role: "user", Content: "Hello"}, answer},
-			Tools:     []Tool{{Name: toolcall.ProbeName, Description: description}},
-			Variables: []byte(`{"add_generation_prompt": false}`),
-		}, nil)
-		return t.vocab.Symbolise(rendering.String())
-	}
-	before, after, _ := strings.Cut(render(Message{Content: text}), text)
-	written := func(count int) string {
-		call := Call{ID: toolcall.ProbeID, Name: toolcall.ProbeName, Arguments: toolcall.ProbeArguments}
-		rest, begins := strings.CutPrefix(render(Message{Calls: slices.Repeat([]Call{call}, count)}), strings.TrimRight(before, " \n"))
-		if calls, ends := strings.CutSuffix(rest, after); begins && ends {
-			return calls
+func (c *Chat) forTemplate() *template.Chat {
+	chat := &template.Chat{Variables: c.Variables}
+	for _, m := range c.Messages {
+		message := template.Message{Role: m.Role, Content: m.Content, Name: m.Name, CallID: m.CallID}
+		for _, call := range m.Calls {
+			message.Calls = append(message.Calls, template.Call{ID: call.ID, Name: call.Name, Arguments: call.Arguments})
 		}
-		return ""
+		chat.Messages = append(chat.Messages, message)
 	}
-	format, err := toolcall.Learn(written(1), written(2))
-	if !strings.Contains(before, description) {
-		err = errors.New("it does not show them to the model")
+	for _, tool := range c.Tools {
+		chat.Tools = append(chat.Tools, template.Tool{Name: tool.Name, Description: tool.Description, Parameters: tool.Parameters})
 	}
-	if err != nil {
-		return nil, &ChatError{Field: "Tools", Err: fmt.Errorf("this chat template cannot use tools: %w", err)}
+	return chat
+}
+
+func publicChatError(err error) error {
+	if e, ok := errors.AsType[*template.ChatError](err); ok {
+		return &ChatError{Field: e.Field, Err: e.Err}
 	}
-	return format, nil
+	return err
 }

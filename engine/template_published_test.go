@@ -31,7 +31,7 @@ func withSystem(text string, chat *Chat) *Chat {
 
 func rendered(t *testing.T, template *Template, chat *Chat) string {
 	t.Helper()
-	return must(template.render(chat, nil))(t).String()
+	return must(template.render(chat))(t)
 }
 
 func TestTemplatesThatAreOnlyAName(t *testing.T) {

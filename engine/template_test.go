@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
-	"github.com/goclust/goclust/engine/internal/text/jinja"
+	"github.com/goclust/goclust/engine/internal/text/template/jinja"
 	"github.com/goclust/goclust/internal/testkit/need"
 )
 
@@ -60,7 +60,7 @@ func TestChatsWithRealVocabularies(t *testing.T) {
 		chat := said("Hello", "Hi.", "Bye")
 		chat.Messages = slices.Insert(chat.Messages, 0, Message{Role: "system", Content: "Be brief."})
 		plain := must(template.Encode(chat))(t)
-		if want := vocab.Encode(must(template.render(chat, nil))(t).String(), nil); !slices.Equal(plain, want) || !vocab.vocab.IsEnd(end) {
+		if want := vocab.Encode(must(template.render(chat))(t), nil); !slices.Equal(plain, want) || !vocab.vocab.IsEnd(end) {
 			t.Errorf("%s: got %v, want %v, and %d to end a turn", c.vocab, plain, want, end)
 		}
 		// SmolLM3's template deletes /think, and so joins the halves.
@@ -121,9 +121,9 @@ func TestAChatsJSONHasOneLimit(t *testing.T) {
 	call := Call{Name: "f", Arguments: `{"a": [` + strings.Repeat("0,", 100_000) + "0]}"}
 	chat := said("a", "b")
 	chat.Messages[1].Calls = []Call{call}
-	must(template.variables(chat, false))(t)
+	must(template.render(chat))(t)
 	chat.Messages[1].Calls = []Call{call, call}
-	if _, err := template.variables(chat, false); err == nil || !strings.Contains(err.Error(), "shorten it") {
+	if _, err := template.render(chat); err == nil || !strings.Contains(err.Error(), "shorten it") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,4 +1,4 @@
-package textstream
+package reply
 
 import (
 	"math/rand/v2"
@@ -29,7 +29,7 @@ func TestDeltas(t *testing.T) {
 		{"empty stop", []string{""}, []string{"a", ""}, []string{"a", "", ""}, false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			s := New(c.stops)
+			s := NewTextStream(c.stops)
 			var got []string
 			var text string
 			var stopped bool
@@ -64,7 +64,7 @@ func unstreamed(raw string, stops []string) string {
 func checkAnyCuts(t *testing.T, raw string, stops []string, seed uint64) {
 	t.Helper()
 	random := rand.New(rand.NewPCG(seed, 1))
-	s := New(stops)
+	s := NewTextStream(stops)
 	var joined strings.Builder
 	for rest := raw; rest != ""; {
 		n := min(random.IntN(5), len(rest))

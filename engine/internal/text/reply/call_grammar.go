@@ -1,4 +1,4 @@
-package toolcall
+package reply
 
 import (
 	"strings"
@@ -20,7 +20,7 @@ var space = g.Repeat(g.Choice(g.Literal(" "), g.Literal("\n"), g.Literal("\t"), 
 func isPunctuation(b byte) bool { return strings.IndexByte("{}[]:,", b) >= 0 }
 
 // fixed is a part of the format.
-func (f *Format) fixed(text string) *g.Rule {
+func (f *CallFormat) fixed(text string) *g.Rule {
 	var sequence []*g.Rule
 	for i := range len(text) {
 		if f.anySpacing && (isPunctuation(text[i]) || i > 0 && isPunctuation(text[i-1])) {
@@ -39,7 +39,7 @@ func (f *Format) fixed(text string) *g.Rule {
 }
 
 // afterTrigger is the rest of an answer that has begun to call tools.
-func (f *Format) afterTrigger(tools []Tool, several bool) *g.Rule {
+func (f *CallFormat) afterTrigger(tools []Tool, several bool) *g.Rule {
 	call, middle, more := g.Choice(), f.fixed(f.middle), 0
 	for _, tool := range tools {
 		call.Add(g.Sequence(g.Literal(tool.Name), middle, tool.Arguments))
@@ -51,7 +51,7 @@ func (f *Format) afterTrigger(tools []Tool, several bool) *g.Rule {
 }
 
 // Calls is an answer that is nothing but calls.
-func (f *Format) Calls(tools []Tool, several bool) *g.Rule {
+func (f *CallFormat) Calls(tools []Tool, several bool) *g.Rule {
 	trigger := f.fixed(f.trigger)
 	if f.anySpacing {
 		trigger = g.Choice(trigger, f.fixed(f.typedTrigger()))
@@ -60,14 +60,14 @@ func (f *Format) Calls(tools []Tool, several bool) *g.Rule {
 }
 
 // TextOrCalls is any text, which may turn into calls of tools, if there are any.
-func (f *Format) TextOrCalls(tools []Tool, several bool) *g.Rule {
+func (f *CallFormat) TextOrCalls(tools []Tool, several bool) *g.Rule {
 	return g.Choice(g.Run(search{f, false}), g.Sequence(g.Run(search{f, true}), f.afterTrigger(tools, several)))
 }
 
 // A search is a machine that reads text up to and including the first trigger,
 // or, if it is not wanted, text that has none.
 type search struct {
-	*Format
+	*CallFormat
 	wanted bool
 }
 

@@ -1,23 +1,22 @@
-// Package textstream turns the bytes of generated tokens into text that is
-// safe to show: whole, valid UTF-8 that ends before the first stop string.
-//
-// The joined output depends only on the joined input, not on where tokens cut it.
-package textstream
+package reply
 
 import "unicode/utf8"
 
-// A Stream is the text of one sequence. It is not safe for concurrent use.
-type Stream struct {
+// A TextStream turns the bytes of one sequence's tokens into text that is safe to
+// show: whole, valid UTF-8 that ends before the first stop string. The joined
+// output depends only on the joined input, not on where tokens cut it. It is not
+// safe for concurrent use.
+type TextStream struct {
 	stops   []matcher
 	partial []byte // the start of a character whose end has not come
 	text    []byte // valid text that has not been returned
 	stopped bool
 }
 
-// New returns a stream that ends at the first of stops to be completed. Empty
+// NewTextStream returns a stream that ends at the first of stops to be completed. Empty
 // stop strings are ignored.
-func New(stops []string) *Stream {
-	s := new(Stream)
+func NewTextStream(stops []string) *TextStream {
+	s := new(TextStream)
 	for _, stop := range stops {
 		if stop != "" {
 			// Repaired like the text, a stop string only matches whole characters.
@@ -30,7 +29,7 @@ func New(stops []string) *Stream {
 // Push adds a token's bytes and returns the text that is now certain. Each
 // invalid byte becomes U+FFFD, as in string([]rune(s)). Once stopped is true,
 // the stream returns no more text.
-func (s *Stream) Push(piece []byte) (text string, stopped bool) {
+func (s *TextStream) Push(piece []byte) (text string, stopped bool) {
 	if s.stopped {
 		return "", true
 	}
@@ -46,7 +45,7 @@ func (s *Stream) Push(piece []byte) (text string, stopped bool) {
 }
 
 // Flush returns what was held back. Call it when generation ends.
-func (s *Stream) Flush() string {
+func (s *TextStream) Flush() string {
 	s.decode(true)
 	for i := range s.stops {
 		s.stops[i].matched = 0
@@ -55,7 +54,7 @@ func (s *Stream) Flush() string {
 }
 
 // decode moves characters from partial to text, up to a stop string.
-func (s *Stream) decode(final bool) {
+func (s *TextStream) decode(final bool) {
 	rest := s.partial
 	for len(rest) > 0 && !s.stopped && (final || utf8.FullRune(rest)) {
 		r, size := utf8.DecodeRune(rest)
@@ -65,7 +64,7 @@ func (s *Stream) decode(final bool) {
 	s.partial = append(s.partial[:0], rest...)
 }
 
-func (s *Stream) add(r rune) {
+func (s *TextStream) add(r rune) {
 	start := len(s.text)
 	s.text = utf8.AppendRune(s.text, r)
 	longest := 0
@@ -78,7 +77,7 @@ func (s *Stream) add(r rune) {
 	s.stopped = longest > 0
 }
 
-func (s *Stream) take(n int) string {
+func (s *TextStream) take(n int) string {
 	text := string(s.text[:n])
 	if n == len(s.text) {
 		s.text = s.text[:0]

@@ -1,8 +1,4 @@
-// Package toolcall knows how a model writes calls of tools. It learns that from
-// the chat template, by having it render calls with known names, so it needs no
-// list of model families. From that one description come a grammar that holds
-// the model to valid calls, and a parser for what the grammar lets through.
-package toolcall
+package reply
 
 import (
 	"errors"
@@ -22,10 +18,10 @@ const (
 // idMark stands for a character of an id. It is never part of UTF-8.
 const idMark = "\xfe"
 
-// A Format is the text around the parts of calls, in the tokenizer's symbols:
+// A CallFormat is the text around the parts of calls, in the tokenizer's symbols:
 //
 //	open NAME middle ARGUMENTS (between NAME middle ARGUMENTS)* close
-type Format struct {
+type CallFormat struct {
 	open, middle, between, close string
 	// trigger is the start of open, which tells a call from other text.
 	trigger string
@@ -39,8 +35,8 @@ type Format struct {
 }
 
 var (
-	// Name matches the names that tools may have.
-	Name = regexp.MustCompile(`^[\w.-]{1,64}$`)
+	// ToolName matches the names that tools may have.
+	ToolName = regexp.MustCompile(`^[\w.-]{1,64}$`)
 
 	// A marker is a control token, or runs to the end of a tag or word.
 	marker  = regexp.MustCompile(`^[^\s{\]>]+[\]>]?`)
@@ -49,10 +45,10 @@ var (
 	jsonSpace = strings.NewReplacer(" ", "", "\n", "")
 )
 
-// Learn takes what a template writes for an answer that is one probe call, and
+// LearnCalls takes what a template writes for an answer that is one probe call, and
 // for one that is two, or "" if it refuses two.
-func Learn(one, two string) (*Format, error) {
-	f := &Format{HasIDs: strings.Contains(one, ProbeID)}
+func LearnCalls(one, two string) (*CallFormat, error) {
+	f := &CallFormat{HasIDs: strings.Contains(one, ProbeID)}
 	clean := strings.NewReplacer(ProbeID, strings.Repeat(idMark, len(ProbeID)))
 	one, two = strings.TrimSpace(clean.Replace(one)), strings.TrimSpace(clean.Replace(two))
 	var named, hasArguments bool
@@ -65,7 +61,7 @@ func Learn(one, two string) (*Format, error) {
 	} else {
 		f.trigger = marker.FindString(f.open)
 	}
-	if !named || !hasArguments || f.middle == "" || Name.MatchString(f.middle[:1]) || f.trigger == "" || strings.Contains(f.trigger, idMark) {
+	if !named || !hasArguments || f.middle == "" || ToolName.MatchString(f.middle[:1]) || f.trigger == "" || strings.Contains(f.trigger, idMark) {
 		return nil, errors.New("it does not write a call as a marker, a name and arguments in JSON")
 	}
 	call := ProbeName + f.middle + ProbeArguments
@@ -83,7 +79,7 @@ func Learn(one, two string) (*Format, error) {
 }
 
 // AtStart returns the format for answers in which no text comes before calls.
-func (f *Format) AtStart() *Format {
+func (f *CallFormat) AtStart() *CallFormat {
 	anchored := *f
 	anchored.Bare = true
 	return &anchored

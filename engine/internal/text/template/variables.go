@@ -1,4 +1,4 @@
-package engine
+package template
 
 import (
 	"cmp"
@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/goclust/goclust/engine/internal/text/jinja"
 	"github.com/goclust/goclust/engine/internal/text/orderedjson"
-	"github.com/goclust/goclust/engine/internal/text/toolcall"
+	"github.com/goclust/goclust/engine/internal/text/reply"
+	"github.com/goclust/goclust/engine/internal/text/template/jinja"
 )
 
 // variables are those that transformers gives a template.
@@ -67,11 +67,11 @@ func members(keysAndValues ...any) (o orderedjson.Object) {
 
 func messageValue(parser *orderedjson.Parser, m Message, shortIDs bool) (orderedjson.Object, error) {
 	id := func(id string) string {
-		if !shortIDs || len(id) == len(toolcall.ProbeID) {
+		if !shortIDs || len(id) == len(reply.ProbeID) {
 			return id
 		}
 		sum := sha256.Sum256([]byte(id))
-		return hex.EncodeToString(sum[:])[:len(toolcall.ProbeID)]
+		return hex.EncodeToString(sum[:])[:len(reply.ProbeID)]
 	}
 	role := any(m.Role)
 	if slices.Contains([]string{"system", "user", "assistant", "tool"}, m.Role) {

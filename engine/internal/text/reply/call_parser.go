@@ -1,4 +1,4 @@
-package toolcall
+package reply
 
 import (
 	"strings"
@@ -7,8 +7,8 @@ import (
 	"github.com/goclust/goclust/engine/internal/text/tokenizer"
 )
 
-// A Delta is the next part of a call. The first for each Index has the name.
-type Delta struct {
+// A CallPart is the next part of a call. The first for each Index has the name.
+type CallPart struct {
 	Index           int
 	Name, Arguments string
 }
@@ -24,10 +24,10 @@ const (
 	inBetween
 )
 
-// A Parser splits an answer into its text and its calls, as the tokens come. It
+// A CallParser splits an answer into its text and its calls, as the tokens come. It
 // relies on the answer's following the format's grammar.
-type Parser struct {
-	format *Format
+type CallParser struct {
+	format *CallFormat
 	stage  stage
 	found  string // how much of the trigger the text ends with
 	held   []byte // text that may lead up to a trigger, or a part that is not yet whole
@@ -39,25 +39,25 @@ type Parser struct {
 }
 
 // NewParser returns a parser for one answer.
-func (f *Format) NewParser() *Parser { return &Parser{format: f} }
+func (f *CallFormat) NewParser() *CallParser { return &CallParser{format: f} }
 
 // Push takes a token's symbols, and returns the text and the parts of calls that
 // are now certain. The space before a first call is dropped.
-func (p *Parser) Push(symbols []byte) (text []byte, deltas []Delta) {
+func (p *CallParser) Push(symbols []byte) (text []byte, parts []CallPart) {
 	if p.stage == inText {
 		text, symbols = p.text(symbols)
 	}
 	for _, b := range symbols {
-		deltas = p.call(b, deltas)
+		parts = p.call(b, parts)
 	}
 	if p.stage == inArguments {
-		deltas = p.arguments(deltas)
+		parts = p.arguments(parts)
 	}
-	return text, deltas
+	return text, parts
 }
 
 // Flush returns the text that was held back. Call it when the answer ends.
-func (p *Parser) Flush() []byte {
+func (p *CallParser) Flush() []byte {
 	if p.stage != inText {
 		return nil
 	}
@@ -65,10 +65,10 @@ func (p *Parser) Flush() []byte {
 }
 
 // Called reports whether the answer has turned to calls.
-func (p *Parser) Called() bool { return p.stage != inText }
+func (p *CallParser) Called() bool { return p.stage != inText }
 
 // text returns the symbols that follow the trigger, if that has come.
-func (p *Parser) text(symbols []byte) (text, rest []byte) {
+func (p *CallParser) text(symbols []byte) (text, rest []byte) {
 	f := p.format
 	control := len(symbols) > 1 && symbols[0] == tokenizer.ControlMark[0]
 	for i, b := range symbols {
@@ -91,7 +91,7 @@ func (p *Parser) text(symbols []byte) (text, rest []byte) {
 }
 
 // beforeTrigger is the held text, up to the space before what was found of the trigger.
-func (p *Parser) beforeTrigger() []byte {
+func (p *CallParser) beforeTrigger() []byte {
 	if p.format.Bare {
 		return nil
 	}
@@ -99,15 +99,15 @@ func (p *Parser) beforeTrigger() []byte {
 }
 
 // pass skips n bytes in a stage, and then goes to the next.
-func (p *Parser) pass(s stage, n int) {
+func (p *CallParser) pass(s stage, n int) {
 	if p.stage, p.skip = s, n; n == 0 {
 		p.stage++
 	}
 }
 
-func (p *Parser) call(b byte, deltas []Delta) []Delta {
+func (p *CallParser) call(b byte, parts []CallPart) []CallPart {
 	if p.format.anySpacing && p.depth == 0 && isSpace(b) {
-		return deltas
+		return parts
 	}
 	switch p.stage {
 	case inOpen, inMiddle:
@@ -117,12 +117,12 @@ func (p *Parser) call(b byte, deltas []Delta) []Delta {
 			p.held = append(p.held, b)
 			break
 		}
-		deltas = append(deltas, Delta{Index: p.calls, Name: string(p.held)})
+		parts = append(parts, CallPart{Index: p.calls, Name: string(p.held)})
 		p.calls, p.held = p.calls+1, nil
 		p.pass(inMiddle, len(p.format.middle)-1)
 	case inArguments:
 		if p.held = append(p.held, b); p.closes(b) {
-			deltas, p.stage, p.skip = p.arguments(deltas), inBetween, 0
+			parts, p.stage, p.skip = p.arguments(parts), inBetween, 0
 		}
 	case inBetween:
 		// What follows is between or close, and the first mismatch shows which.
@@ -133,11 +133,11 @@ func (p *Parser) call(b byte, deltas []Delta) []Delta {
 			p.stage = inName
 		}
 	}
-	return deltas
+	return parts
 }
 
 // closes follows a JSON object, and reports whether b ends it.
-func (p *Parser) closes(b byte) bool {
+func (p *CallParser) closes(b byte) bool {
 	switch {
 	case p.escape:
 		p.escape = false
@@ -155,14 +155,14 @@ func (p *Parser) closes(b byte) bool {
 }
 
 // arguments hands on the whole characters that are held.
-func (p *Parser) arguments(deltas []Delta) []Delta {
+func (p *CallParser) arguments(parts []CallPart) []CallPart {
 	whole := len(p.held)
 	for !utf8.Valid(p.held[:whole]) {
 		whole--
 	}
 	if whole > 0 {
-		deltas = append(deltas, Delta{Index: p.calls - 1, Arguments: string(p.held[:whole])})
+		parts = append(parts, CallPart{Index: p.calls - 1, Arguments: string(p.held[:whole])})
 	}
 	p.held = p.held[whole:]
-	return deltas
+	return parts
 }

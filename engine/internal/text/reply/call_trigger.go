@@ -1,4 +1,4 @@
-package toolcall
+package reply
 
 import (
 	"strings"
@@ -14,7 +14,7 @@ const (
 
 // seek returns how much of the trigger a text ends with, given how much it did
 // before b.
-func (f *Format) seek(state string, b byte) string {
+func (f *CallFormat) seek(state string, b byte) string {
 	switch {
 	case state == past:
 		return past
@@ -41,12 +41,12 @@ func (f *Format) seek(state string, b byte) string {
 }
 
 // typedTrigger is the trigger as Llama 3.3 writes it, though its template does not.
-func (f *Format) typedTrigger() string {
+func (f *CallFormat) typedTrigger() string {
 	return strings.Replace(f.trigger, `{"name"`, `{"type":"function","name"`, 1)
 }
 
 // seekJSON is seek for a format with any spacing.
-func (f *Format) seekJSON(state string, b byte) string {
+func (f *CallFormat) seekJSON(state string, b byte) string {
 	inString := strings.Count(state, `"`)%2 == 1
 	if isSpace(b) && !inString {
 		return state

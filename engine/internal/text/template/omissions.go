@@ -1,4 +1,4 @@
-package engine
+package template
 
 import (
 	"fmt"
@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/goclust/goclust/engine/internal/text/toolcall"
+	"github.com/goclust/goclust/engine/internal/text/reply"
 )
 
 // standIn surrounds a message's number in the place of its text. Digits pass
@@ -15,7 +15,7 @@ const standIn = "8273645091"
 
 // omitted returns the indexes of the messages whose text the template leaves
 // out. Templates may edit a text, so it renders the chat with stand-ins.
-func (t *Template) omitted(chat *Chat, calls *toolcall.Format) (indexes []int) {
+func (t *Template) omitted(chat *Chat, calls *reply.CallFormat) (indexes []int) {
 	probe := *chat
 	probe.Messages = slices.Clone(chat.Messages)
 	missing, answered := make([]bool, len(chat.Messages)), -1
@@ -48,7 +48,7 @@ func (t *Template) omitted(chat *Chat, calls *toolcall.Format) (indexes []int) {
 
 // withoutOmissions returns a chat all of whose text reaches the model. A system
 // message that the template has no place for joins the next one from the user.
-func (t *Template) withoutOmissions(chat *Chat, calls *toolcall.Format) (*Chat, error) {
+func (t *Template) withoutOmissions(chat *Chat, calls *reply.CallFormat) (*Chat, error) {
 	omitted := t.omitted(chat, calls)
 	if omitted == nil {
 		return chat, nil

@@ -1,0 +1,34 @@
+package template
+
+// A Chat is what a template is shown of a conversation.
+type Chat struct {
+	Messages  []Message
+	Tools     []Tool
+	Variables []byte // a JSON object of more variables
+}
+
+// A Message is one turn of a chat.
+type Message struct {
+	Role, Content string
+	Name          string // of the speaker
+	Calls         []Call // that the assistant made
+	CallID        string // of the call that a tool answers
+}
+
+// A Tool is a function that the model may call.
+type Tool struct {
+	Name, Description string
+	Parameters        []byte // a JSON Schema
+}
+
+// A Call is a call of a tool, with a JSON object of arguments.
+type Call struct{ ID, Name, Arguments string }
+
+// A ChatError says which field of a [Chat] cannot be used, and why.
+type ChatError struct {
+	Field string
+	Err   error
+}
+
+func (e *ChatError) Error() string { return e.Err.Error() }
+func (e *ChatError) Unwrap() error { return e.Err }
