@@ -146,7 +146,8 @@ func dictate(t *testing.T, vocab *Tokenizer, grammar *Grammar, text string) (sai
 		}
 		token := must(p.next(logits, nil, false))(t)
 		var obeyed bool
-		if rest, obeyed = strings.CutPrefix(rest, string(vocab.vocab.Symbols(token.ID))); !obeyed {
+		rest, obeyed = strings.CutPrefix(rest, string(vocab.vocab.Symbols(token.ID)))
+		if !obeyed {
 			return said, calls, "refused"
 		}
 		said, finish = said+token.Text, token.Finish

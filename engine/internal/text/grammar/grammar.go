@@ -105,7 +105,8 @@ func New(root *Rule) (*Grammar, error) {
 	for ; len(ready) > 0; ready = ready[1:] {
 		g.live[ready[0]] = true
 		for _, user := range users[ready[0]] {
-			if awaited[user]--; awaited[user] == 0 {
+			awaited[user]--
+			if awaited[user] == 0 {
 				ready = append(ready, user)
 			}
 		}

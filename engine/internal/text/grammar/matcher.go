@@ -112,11 +112,13 @@ func (m *Matcher) settle(todo []stack) *state {
 	}
 	for len(todo) > 0 {
 		s := todo[len(todo)-1]
-		if todo = todo[:len(todo)-1]; seen[s] {
+		todo = todo[:len(todo)-1]
+		if seen[s] {
 			continue
 		}
 		m.work++
-		if seen[s] = true; len(seen) > maxVisits || m.kept > maxKept {
+		seen[s] = true
+		if len(seen) > maxVisits || m.kept > maxKept {
 			m.err = ErrAmbiguous
 			return m.dead
 		}
@@ -192,7 +194,8 @@ func (m *Matcher) step(from *state, b byte) *state {
 			}
 		}
 	}
-	if from.next[b] = m.dead; moved != nil {
+	from.next[b] = m.dead
+	if moved != nil {
 		from.next[b] = m.settle(moved)
 	}
 	return from.next[b]

@@ -59,7 +59,8 @@ type decoder struct {
 }
 
 func (d *decoder) parse(depth int) (any, error) {
-	if d.values++; d.values > maxValues {
+	d.values++
+	if d.values > maxValues {
 		return nil, ErrTooLong
 	}
 	token, err := d.Token()

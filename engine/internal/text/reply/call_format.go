@@ -56,7 +56,8 @@ func LearnCalls(one, two string) (*CallFormat, error) {
 	f.middle, f.close, hasArguments = strings.Cut(one, ProbeArguments)
 	if spelling, ok := strings.CutPrefix(f.open, tokenizer.ControlMark); ok {
 		f.trigger = f.open[:strings.Index(spelling, tokenizer.ControlMark)+2]
-	} else if f.trigger = bareKey.FindString(f.open); f.trigger != "" {
+	} else if key := bareKey.FindString(f.open); key != "" {
+		f.trigger = key
 		f.Bare, f.anySpacing = true, true
 	} else {
 		f.trigger = marker.FindString(f.open)

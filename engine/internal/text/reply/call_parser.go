@@ -72,7 +72,8 @@ func (p *CallParser) text(symbols []byte) (text, rest []byte) {
 	f := p.format
 	control := len(symbols) > 1 && symbols[0] == tokenizer.ControlMark[0]
 	for i, b := range symbols {
-		if p.found = f.seek(p.found, b); !control {
+		p.found = f.seek(p.found, b)
+		if !control {
 			p.held = append(p.held, b)
 		}
 		if p.found == f.trigger {
@@ -100,7 +101,8 @@ func (p *CallParser) beforeTrigger() []byte {
 
 // pass skips n bytes in a stage, and then goes to the next.
 func (p *CallParser) pass(s stage, n int) {
-	if p.stage, p.skip = s, n; n == 0 {
+	p.stage, p.skip = s, n
+	if n == 0 {
 		p.stage++
 	}
 }
@@ -121,7 +123,8 @@ func (p *CallParser) call(b byte, parts []CallPart) []CallPart {
 		p.calls, p.held = p.calls+1, nil
 		p.pass(inMiddle, len(p.format.middle)-1)
 	case inArguments:
-		if p.held = append(p.held, b); p.closes(b) {
+		p.held = append(p.held, b)
+		if p.closes(b) {
 			parts, p.stage, p.skip = p.arguments(parts), inBetween, 0
 		}
 	case inBetween:
@@ -129,7 +132,10 @@ func (p *CallParser) call(b byte, parts []CallPart) []CallPart {
 		between := p.format.between
 		if p.skip >= len(between) || between[p.skip] != b && between[p.skip] != idMark[0] {
 			p.skip = len(between)
-		} else if p.skip++; p.skip == len(between) {
+			break
+		}
+		p.skip++
+		if p.skip == len(between) {
 			p.stage = inName
 		}
 	}

@@ -37,7 +37,8 @@ func TestDeltas(t *testing.T) {
 				text, stopped = s.Push([]byte(piece))
 				got = append(got, text)
 			}
-			if got = append(got, s.Flush()); !slices.Equal(got, c.want) || stopped != c.stopped {
+			got = append(got, s.Flush())
+			if !slices.Equal(got, c.want) || stopped != c.stopped {
 				t.Errorf("got %q, stopped %v; want %q, %v", got, stopped, c.want, c.stopped)
 			}
 		})
@@ -50,7 +51,8 @@ func unstreamed(raw string, stops []string) string {
 	for end := range len(text) + 1 {
 		cut := end
 		for _, stop := range stops {
-			if stop = string([]rune(stop)); strings.HasSuffix(text[:end], stop) {
+			stop = string([]rune(stop))
+			if strings.HasSuffix(text[:end], stop) {
 				cut = min(cut, end-len(stop))
 			}
 		}

@@ -43,7 +43,8 @@ func (p *pool) gather(logits []float32, floor float32, k int) {
 			}
 		}
 	}
-	if p.tokens = tokens; len(tokens) > k {
+	p.tokens = tokens
+	if len(tokens) > k {
 		p.keepBest(float64(k))
 	}
 }
@@ -75,7 +76,8 @@ func (p *pool) keepBest(mass float64) candidate {
 			continue
 		}
 		edge, rest = pivot, rest[better:]
-		if mass -= weight + float64(pivot.weight); mass <= 0 {
+		mass -= weight + float64(pivot.weight)
+		if mass <= 0 {
 			break
 		}
 	}
@@ -110,7 +112,8 @@ func (p *pool) weigh(top, temperature float32) (total float64) {
 func (p *pool) pick(point float64) int32 {
 	last := len(p.tokens) - 1
 	for _, c := range p.tokens[:last] {
-		if point -= float64(c.weight); point < 0 {
+		point -= float64(c.weight)
+		if point < 0 {
 			return c.id
 		}
 	}

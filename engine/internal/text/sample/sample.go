@@ -88,7 +88,8 @@ func (s *Sampler) Next(logits []float32, history []int32) (int32, error) {
 		if err = c.Mask(logits); err != nil {
 			return 0, err
 		}
-		if id, err = s.draw(logits); err != nil || !c.Take(id) {
+		id, err = s.draw(logits)
+		if err != nil || !c.Take(id) {
 			return 0, errors.New("the model has no token that the answer's format allows next; loosen the format")
 		}
 	}

@@ -9,23 +9,23 @@ import (
 	"github.com/goclust/goclust/engine/internal/text/reply"
 )
 
-// standIn surrounds a message's number in the place of its text. Digits pass
+// placeholder surrounds a message's number in the place of its text. Digits pass
 // through escaping and changes of case.
-const standIn = "8273645091"
+const placeholder = "8273645091"
 
 // omitted returns the indexes of the messages whose text the template leaves
-// out. Templates may edit a text, so it renders the chat with stand-ins.
+// out. Templates may edit a text, so it renders the chat with placeholders.
 func (t *Template) omitted(chat *Chat, calls *reply.CallFormat) (indexes []int) {
 	probe := *chat
 	probe.Messages = slices.Clone(chat.Messages)
 	missing, answered := make([]bool, len(chat.Messages)), -1
 	for i, m := range chat.Messages {
-		if m.Role == "assistant" && t.given && i+1 < len(chat.Messages) {
+		if m.Role == "assistant" && t.fromCaller && i+1 < len(chat.Messages) {
 			answered = i
 		}
 		// Many formats have no place for text beside a call.
 		if strings.TrimSpace(m.Content) != "" && len(m.Calls) == 0 {
-			probe.Messages[i].Content = standIn + strconv.Itoa(i) + standIn
+			probe.Messages[i].Content = placeholder + strconv.Itoa(i) + placeholder
 			missing[i] = true
 		}
 	}
@@ -33,7 +33,7 @@ func (t *Template) omitted(chat *Chat, calls *reply.CallFormat) (indexes []int) 
 	if err != nil {
 		return nil // the chat's own rendering reports it
 	}
-	for part := range strings.SplitSeq(text.String(), standIn) {
+	for part := range strings.SplitSeq(text.String(), placeholder) {
 		if i, err := strconv.Atoi(part); err == nil && i >= 0 && i < len(missing) {
 			missing[i] = false
 		}
@@ -71,7 +71,7 @@ func (t *Template) withoutOmissions(chat *Chat, calls *reply.CallFormat) (*Chat,
 	}
 	// The system's words must not be forgotten with an earlier turn.
 	strict := *t
-	strict.given = false
+	strict.fromCaller = false
 	if waiting != nil || strict.omitted(&joined, calls) != nil {
 		return nil, omissionError(chat, omitted[len(omitted)-1])
 	}

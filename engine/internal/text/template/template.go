@@ -24,7 +24,7 @@ type Template struct {
 	vocab           *tokenizer.Tokenizer
 	plain, forTools *jinja.Template
 	source          string // of both
-	given           bool   // by the caller, who may mean it to forget earlier turns
+	fromCaller      bool   // who may mean it to forget earlier turns
 	callFormat      func() (*reply.CallFormat, error)
 }
 
@@ -39,7 +39,7 @@ func New(vocab *tokenizer.Tokenizer, source string) (*Template, error) {
 			return nil, cmp.Or(files.Err, ErrNone)
 		}
 	}
-	given := source != ""
+	fromCaller := source != ""
 	source, err := resolveTemplate(files.Template)
 	if err != nil {
 		return nil, err
@@ -52,7 +52,7 @@ func New(vocab *tokenizer.Tokenizer, source string) (*Template, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the chat template: %w", err)
 	}
-	template := &Template{vocab: vocab, plain: plain, forTools: forTools, source: source + files.ToolTemplate, given: given}
+	template := &Template{vocab: vocab, plain: plain, forTools: forTools, source: source + files.ToolTemplate, fromCaller: fromCaller}
 	template.callFormat = sync.OnceValues(template.learnCalls)
 	simplest := &Chat{Messages: []Message{{Role: "user", Content: "Hello"}}}
 	if _, err := template.render(simplest, nil); errors.Is(err, jinja.ErrLimit) {

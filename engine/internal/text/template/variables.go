@@ -30,7 +30,7 @@ func (t *Template) variables(chat *Chat, shortIDs bool) (map[string]any, error) 
 	files := t.vocab.Chat()
 	variables := map[string]any{
 		"messages": messages, "tools": nil, "documents": nil, "add_generation_prompt": true,
-		"bos_token": jinja.Own(files.BOS), "eos_token": jinja.Own(files.EOS),
+		"bos_token": jinja.Trusted(files.BOS), "eos_token": jinja.Trusted(files.EOS),
 	}
 	var tools []any
 	for _, tool := range chat.Tools {
@@ -75,7 +75,7 @@ func messageValue(parser *orderedjson.Parser, m Message, shortIDs bool) (ordered
 	}
 	role := any(m.Role)
 	if slices.Contains([]string{"system", "user", "assistant", "tool"}, m.Role) {
-		role = jinja.Own(m.Role) // some templates build a special token from it
+		role = jinja.Trusted(m.Role) // some templates build a special token from it
 	}
 	fields := []any{"role", role, "content", m.Content}
 	if m.Name != "" {

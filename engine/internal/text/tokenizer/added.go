@@ -41,11 +41,11 @@ func newAddedTokens(list tokenList, rules func(id int32) matchRules) addedTokens
 	return a
 }
 
-// A permit says whether a token counts where rest, which begins with it, does.
-type permit func(token *addedToken, rest string) bool
+// A tokenFilter says whether a token counts where rest, which begins with it, does.
+type tokenFilter func(token *addedToken, rest string) bool
 
 // cut splits text around its first added token. If it has none, before is all of it.
-func (a *addedTokens) cut(text string, counts permit) (before string, id int32, after string) {
+func (a *addedTokens) cut(text string, counts tokenFilter) (before string, id int32, after string) {
 	for i := range len(text) {
 		if !a.begins[text[i]] {
 			continue
@@ -71,7 +71,7 @@ func (a *addedTokens) cut(text string, counts permit) (before string, id int32, 
 
 // longest returns the longest token that text begins with, or nil. It narrows
 // the sorted list a byte at a time.
-func (a *addedTokens) longest(text string, counts permit) (found *addedToken) {
+func (a *addedTokens) longest(text string, counts tokenFilter) (found *addedToken) {
 	rest := a.sorted
 	for i := 0; i < len(text) && len(rest) > 0; i++ {
 		if b := text[i]; rest[0].spelling[i] != b || rest[len(rest)-1].spelling[i] != b {

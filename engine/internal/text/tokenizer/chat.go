@@ -72,8 +72,8 @@ func (f *folder) chat(dir string) Chat {
 // A Rendering is the output of a chat template.
 type Rendering interface {
 	String() string
-	// Foreign reports whether any of these bytes came from outside the template.
-	Foreign(start, end int) bool
+	// Untrusted reports whether any of these bytes came from outside the template.
+	Untrusted(start, end int) bool
 }
 
 // EncodeRendering returns the ids of a prompt, with exactly one BOS if the model
@@ -83,6 +83,6 @@ func (t *Tokenizer) EncodeRendering(r Rendering, reserved func(spelling string) 
 	text := r.String()
 	return t.encode(text, true, func(token *addedToken, rest string) bool {
 		start := len(text) - len(rest)
-		return !r.Foreign(start, start+len(token.spelling)) || !token.control && !reserved(token.spelling)
+		return !r.Untrusted(start, start+len(token.spelling)) || !token.control && !reserved(token.spelling)
 	})
 }

@@ -152,7 +152,8 @@ func mustOpenFolder(t testing.TB, files object) *Tokenizer {
 func pieces(tok *Tokenizer, ids []int32) string {
 	parts := make([]string, len(ids))
 	for i, id := range ids {
-		if parts[i] = string(tok.Piece(id)); parts[i] == "" {
+		parts[i] = string(tok.Piece(id))
+		if parts[i] == "" {
 			parts[i] = fmt.Sprint("#", id)
 		}
 	}

@@ -40,7 +40,7 @@ func fromMetadata(f *gguf.File, rows int) (*Tokenizer, error) {
 	if err != nil {
 		return nil, err
 	}
-	list.mendKinds(f)
+	list.repairKinds(f)
 	t := new(Tokenizer)
 	if err := t.readSpecialIDs(f, list, byteLevel); err != nil {
 		return nil, err

@@ -80,8 +80,8 @@ var (
 	tag     = regexp.MustCompile(`^</?\w+>$`)
 )
 
-// mendKinds corrects the types that converters have given to added tokens.
-func (l tokenList) mendKinds(f *gguf.File) {
+// repairKinds corrects the types that converters have given to added tokens.
+func (l tokenList) repairKinds(f *gguf.File) {
 	// Ollama's converter marks SentencePiece's added tokens as words. They keep
 	// their score of 0.
 	var gemmaScores []float32

@@ -144,7 +144,8 @@ func (s *step) walk(budget *int, apply func(*step) error) error {
 	if s == nil {
 		return nil
 	}
-	if *budget--; *budget < 0 {
+	*budget--
+	if *budget < 0 {
 		return unsupported("a sequence of over %d steps", maxSteps)
 	}
 	if s.Type != "Sequence" {
@@ -242,7 +243,7 @@ func (p *pipeline) metaspace(s *step) error {
 }
 
 // postProcessor finds the token that goes before a text. What goes after one
-// is left out, since a prompt is to be continued.
+// is left out, since a prompt is to be flowContinue.
 func (p *pipeline) postProcessor(s *step) error {
 	if s.Type != "TemplateProcessing" && s.Type != "ByteLevel" {
 		return unsupported("the post-processor %.40q", s.Type)
@@ -255,7 +256,8 @@ func (p *pipeline) postProcessor(s *step) error {
 		if len(ids) == 0 {
 			return damaged("the post-processor in tokenizer.json gives no id for %.40q", item.SpecialToken.ID)
 		}
-		if p.bos = append(p.bos, ids...); len(p.bos) > 1 {
+		p.bos = append(p.bos, ids...)
+		if len(p.bos) > 1 {
 			return unsupported("several tokens before each text")
 		}
 	}

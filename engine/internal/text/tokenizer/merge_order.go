@@ -52,7 +52,8 @@ func newMergeReader(v *vocab, list tokenList, expected int) *mergeReader {
 }
 
 func (r *mergeReader) add(left, right string) error {
-	if r.count++; r.count > maxMerges {
+	r.count++
+	if r.count > maxMerges {
 		return damaged("the merges are over the limit of %d", maxMerges)
 	}
 	if left == "" || right == "" {

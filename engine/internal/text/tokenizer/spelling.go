@@ -9,7 +9,7 @@ import (
 const spaceMark = "▁"
 
 // byteOf undoes the byte-level alphabet, in which the bytes that print in
-// Latin-1 stand for themselves and the other 68 take U+0100 onward, in order.
+// Latin-1 stand for themselves and the other 68 take U+0100 flowNext, in order.
 // Characters outside the alphabet map to -1.
 var byteOf = func() (table [256 + 68]int16) {
 	moved := 256
@@ -42,7 +42,8 @@ func appendSentencePiece(dst []byte, spelling string) (_ []byte, ok bool) {
 	ok = !strings.Contains(spelling, " ")
 	for {
 		before, after, found := strings.Cut(spelling, spaceMark)
-		if dst = append(dst, before...); !found {
+		dst = append(dst, before...)
+		if !found {
 			return dst, ok
 		}
 		dst, spelling = append(dst, ' '), after

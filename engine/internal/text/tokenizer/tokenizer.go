@@ -65,7 +65,7 @@ func (t *Tokenizer) Encode(text string, opts Options) []int32 {
 	return t.encode(text, opts.BOS, func(token *addedToken, _ string) bool { return opts.Special || !token.control })
 }
 
-func (t *Tokenizer) encode(text string, bos bool, counts permit) []int32 {
+func (t *Tokenizer) encode(text string, bos bool, counts tokenFilter) []int32 {
 	e := encoder{Tokenizer: t, ids: make([]int32, 0, len(text)/4+2)}
 	addBOS := bos && t.wantsBOS
 	if addBOS {

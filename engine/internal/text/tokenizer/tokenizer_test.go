@@ -154,7 +154,8 @@ func checkRoundTrip(t testing.TB, name string, tok *Tokenizer, text string) {
 	want := text
 	if !tok.vocab.byteLevel {
 		// SentencePiece cannot tell its mark from a space, and adds one after added tokens.
-		if want = strings.ReplaceAll(text, spaceMark, " "); strings.Contains(text, "<tool>") {
+		want = strings.ReplaceAll(text, spaceMark, " ")
+		if strings.Contains(text, "<tool>") {
 			return
 		}
 	}

@@ -107,7 +107,8 @@ func (l tokenList) measure() (size int, err error) {
 		if len(spelling) > maxTokenBytes {
 			return 0, damaged("token %d has %d bytes, over the limit of %d", id, len(spelling), maxTokenBytes)
 		}
-		if size += len(spelling); size > maxVocabBytes {
+		size += len(spelling)
+		if size > maxVocabBytes {
 			return 0, damaged("the tokens together are over the limit of %d bytes", maxVocabBytes)
 		}
 	}

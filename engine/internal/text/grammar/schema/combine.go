@@ -163,7 +163,8 @@ func (c *compiler) enumeration(values []any, rest object) *g.Rule {
 	choice, allows := g.Choice(), c.checker(rest)
 	for _, value := range values {
 		text := orderedjson.Append(nil, value)
-		if c.spend(4 + len(text)/8); allows(text) {
+		c.spend(4 + len(text)/8)
+		if allows(text) {
 			choice.Add(g.Literal(string(text)))
 		}
 	}

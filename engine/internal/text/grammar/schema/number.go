@@ -58,7 +58,8 @@ func (c *compiler) number(s object, integer bool) *g.Rule {
 	}
 	if r := in("multipleOf"); r != nil {
 		// The whole multiples of a fraction in lowest terms are those of its numerator.
-		if m.step = r.Num(); r.Sign() <= 0 {
+		m.step = r.Num()
+		if r.Sign() <= 0 {
 			c.refuse("multipleOf must be above 0")
 		}
 	}

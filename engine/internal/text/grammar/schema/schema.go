@@ -84,7 +84,8 @@ func (c *compiler) refuse(format string, args ...any) {
 }
 
 func (c *compiler) spend(work int) {
-	if c.work += work; c.work > maxWork {
+	c.work += work
+	if c.work > maxWork {
 		c.refuse("the schema expands to over %d parts; simplify it", maxWork)
 	}
 }
@@ -118,7 +119,8 @@ func without(s object, names ...string) object {
 
 // at compiles a subschema.
 func (c *compiler) at(step string, schema any) *g.Rule {
-	if c.path = append(c.path, step); len(c.path) > maxDepth {
+	c.path = append(c.path, step)
+	if len(c.path) > maxDepth {
 		c.refuse("subschemas nest over %d deep", maxDepth)
 	}
 	rule := c.compile(schema)

@@ -104,7 +104,8 @@ func checkSound(t *testing.T, schema string, grammar *g.Grammar, tries int) (che
 			continue
 		}
 		value, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
-		if checked++; err == nil {
+		checked++
+		if err == nil {
 			err = validator.Validate(value)
 		}
 		if err != nil && !strings.Contains(err.Error(), "infinite loop") || !utf8.Valid(text) {

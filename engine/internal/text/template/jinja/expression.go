@@ -11,7 +11,8 @@ func constant(value any) expr { return func(*scope) any { return value } }
 // commas parses items up to and including a closing bracket.
 func (p *parser) commas(closer string, item func()) {
 	for !p.accept(closer) {
-		if item(); !p.accept(",") {
+		item()
+		if !p.accept(",") {
 			p.expect(closer)
 			return
 		}
@@ -211,7 +212,8 @@ func (p *parser) postfix(e expr) expr {
 func (p *parser) subscript(subject expr) expr {
 	bounds := []expr{constant(nil), constant(nil), constant(nil)}
 	if !p.sees(":") {
-		if bounds[0] = p.expression(); p.accept("]") {
+		bounds[0] = p.expression()
+		if p.accept("]") {
 			return func(s *scope) any { return s.item(s.eval(subject), s.eval(bounds[0])) }
 		}
 	}
@@ -283,7 +285,7 @@ func (p *parser) primary() expr {
 		for p.peek().kind == quoted {
 			parts = append(parts, p.next().text)
 		}
-		return constant(Own(strings.Join(parts, "")))
+		return constant(Trusted(strings.Join(parts, "")))
 	case numeral:
 		return constant(parseNumber(strings.ReplaceAll(t.text, "_", "")))
 	default:

@@ -52,7 +52,7 @@ func applyFilter(name string, value any, c call) any {
 		return c.pairs(as[*dict](value))
 	case "dictsort":
 		by := 0
-		if c.equal(c.arg(1, "by", nil), Own("value")) {
+		if c.equal(c.arg(1, "by", nil), Trusted("value")) {
 			by = 1
 		}
 		return list{items: c.sort(c.pairs(as[*dict](value)).items, c.flag(2, "reverse"), c.sortKey(by, 0))}
@@ -127,7 +127,7 @@ func indent(t Text, c call) Text {
 			lines[i] = c.join(Text{}, margin, line)
 		}
 	}
-	return c.join(Own("\n"), lines...)
+	return c.join(Trusted("\n"), lines...)
 }
 
 // picker follows a path such as "function.name", an index, or nil for no path.
@@ -184,7 +184,8 @@ func mapItems(value any, c call) list {
 	}
 	pick := c.picker(c.arg(-1, "attribute", nil))
 	return c.each(c.items(value), func(item any) any {
-		if item = pick(item); is[undefined](item) {
+		item = pick(item)
+		if is[undefined](item) {
 			return c.arg(-1, "default", item)
 		}
 		return item

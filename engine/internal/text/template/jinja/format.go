@@ -72,7 +72,8 @@ func strftimeNow(c call) any {
 		var b strings.Builder
 		for {
 			before, after, found := strings.Cut(format, "%")
-			if b.WriteString(before); !found {
+			b.WriteString(before)
+			if !found {
 				return b.String()
 			}
 			code := after[:min(len(after), 1)]

@@ -63,7 +63,7 @@ func (c call) dict() *dict {
 		}
 	}
 	for i, name := range c.names {
-		c.put(d, Own(name), c.named[i])
+		c.put(d, Trusted(name), c.named[i])
 	}
 	return d
 }

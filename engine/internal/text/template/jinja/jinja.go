@@ -4,7 +4,7 @@
 //
 // Templates arrive inside model files, so a rendering has a budget of steps,
 // memory and depth. Messages arrive from users, so each byte of the result is
-// marked as the template's own or as foreign.
+// marked as trusted, if it is the template's own, or as untrusted.
 package jinja
 
 import (
@@ -46,7 +46,7 @@ func Parse(source string) (_ *Template, err error) {
 }
 
 // Render runs the template. The variables are values of package orderedjson,
-// whose strings are foreign, or the Text of [Own]. strftime_now sees now.
+// whose strings are untrusted, or the Text of [Trusted]. strftime_now sees now.
 func (t *Template) Render(variables map[string]any, now time.Time) (_ Text, err error) {
 	r := &run{now: now, out: new(builder)}
 	defer catch(&err, &r.line)

@@ -123,7 +123,8 @@ func TestRunawaysAreRefused(t *testing.T) {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		_, err := render(source, nil)
-		if runtime.ReadMemStats(&after); !errors.Is(err, ErrLimit) || after.Sys-before.Sys > 3*maxMemory {
+		runtime.ReadMemStats(&after)
+		if !errors.Is(err, ErrLimit) || after.Sys-before.Sys > 3*maxMemory {
 			t.Errorf("%s: got %v, with %d MiB more memory", name, err, (after.Sys-before.Sys)>>20)
 		}
 	}
@@ -151,7 +152,7 @@ func TestForeignBytesStayMarked(t *testing.T) {
 			t.Fatal(err)
 		}
 		for i, c := range got.s {
-			if got.Foreign(i, i+1) != (c <= 'Z') {
+			if got.Untrusted(i, i+1) != (c <= 'Z') {
 				t.Errorf("%s: byte %d of %q is marked wrongly", source, i, got)
 			}
 		}

@@ -137,7 +137,8 @@ func (l *lexer) raw() {
 
 func (l *lexer) tag(closer string) {
 	for braces := 0; ; {
-		if l.skipSpace(); l.rest == "" {
+		l.skipSpace()
+		if l.rest == "" {
 			fail("a tag has no %s", closer)
 		}
 		for _, sign := range []string{"", "-", "+"} {

@@ -69,7 +69,8 @@ func titleCase(s string, separates func(rune) bool) string {
 	change := unicode.ToTitle
 	return strings.Map(func(r rune) rune {
 		changed := change(r)
-		if change = unicode.ToLower; separates(r) {
+		change = unicode.ToLower
+		if separates(r) {
 			change = unicode.ToTitle
 		}
 		return changed
@@ -80,7 +81,8 @@ func stripping(left, right bool) textMethod {
 	return func(t Text, c call) any {
 		chars := c.arg(0, "chars", nil)
 		strips := func(r rune) bool {
-			if c.spend(1); chars == nil {
+			c.spend(1)
+			if chars == nil {
 				return isSpace(r)
 			}
 			return c.find(as[Text](chars).s, string(r)) >= 0
@@ -143,7 +145,8 @@ func split(t Text, c call) any {
 	c.spend(len(t.s) / 2)
 	var words []any
 	for ; ; limit-- {
-		if t = t.Slice(len(t.s)-len(strings.TrimLeftFunc(t.s, isSpace)), len(t.s)); t.s == "" {
+		t = t.Slice(len(t.s)-len(strings.TrimLeftFunc(t.s, isSpace)), len(t.s))
+		if t.s == "" {
 			return list{items: words}
 		}
 		end := strings.IndexFunc(t.s, isSpace)

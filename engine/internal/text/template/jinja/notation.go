@@ -18,8 +18,8 @@ func (r *run) str(value any) Text {
 		return v
 	case undefined:
 		return Text{}
-	case int: // own, for templates that number their special tokens
-		return Own(strconv.Itoa(v))
+	case int: // trusted, for templates that number their special tokens
+		return Trusted(strconv.Itoa(v))
 	}
 	return (&notation{run: r, python: true, comma: ", ", colon: ": "}).text(value)
 }
@@ -34,7 +34,7 @@ type notation struct {
 
 func (n *notation) text(value any) Text {
 	n.value(value, 0)
-	return n.foreign(n.out.String())
+	return n.untrusted(n.out.String())
 }
 
 func (n *notation) add(s string) {
@@ -67,7 +67,8 @@ func (n *notation) value(value any, level int) {
 	case list:
 		opener, closer := "[", "]"
 		if v.tuple && n.python {
-			if opener, closer = "(", ")"; len(v.items) == 1 {
+			opener, closer = "(", ")"
+			if len(v.items) == 1 {
 				closer = ",)"
 			}
 		}
@@ -181,7 +182,7 @@ func toJSON(value any, c call) any {
 // indentation takes a string, or a number of spaces.
 func (r *run) indentation(width any) Text {
 	if n, ok := width.(int); ok {
-		width = r.repeat(Own(" "), n)
+		width = r.repeat(Trusted(" "), n)
 	}
 	return as[Text](width)
 }

@@ -67,7 +67,8 @@ func arithmetic(op string, x, y float64, integers bool) any {
 	case "//":
 		z = math.Floor(x / y)
 	case "%":
-		if z = math.Mod(x, y); z != 0 && z < 0 != (y < 0) {
+		z = math.Mod(x, y)
+		if z != 0 && z < 0 != (y < 0) {
 			z += y
 		}
 	case "**":

@@ -9,7 +9,8 @@ func (p *parser) peek() token { return p.tokens[0] }
 
 func (p *parser) next() token {
 	t := p.tokens[0]
-	if p.line = t.line; t.kind != endOfSource {
+	p.line = t.line
+	if t.kind != endOfSource {
 		p.tokens = p.tokens[1:]
 	}
 	return t
@@ -56,7 +57,8 @@ func (p *parser) closeTag() {
 }
 
 func (p *parser) descend() (ascend func()) {
-	if p.nest++; p.nest > maxNest {
+	p.nest++
+	if p.nest > maxNest {
 		fail("the source nests over %d deep", maxNest)
 	}
 	return func() { p.nest-- }

@@ -11,7 +11,8 @@ type run struct {
 }
 
 func (r *run) spend(steps int) {
-	if r.steps += steps; r.steps > maxSteps {
+	r.steps += steps
+	if r.steps > maxSteps {
 		fail("the template took over %d steps; %w", maxSteps, ErrLimit)
 	}
 }
@@ -29,7 +30,8 @@ func (r *run) allocate(count, size int) {
 
 func (r *run) enter() {
 	r.spend(1)
-	if r.depth++; r.depth > maxDepth {
+	r.depth++
+	if r.depth > maxDepth {
 		fail("the template nests over %d deep; %w", maxDepth, ErrLimit)
 	}
 }
@@ -69,9 +71,9 @@ type (
 type flow uint8
 
 const (
-	onward flow = iota
-	broke
-	continued
+	flowNext flow = iota
+	flowBreak
+	flowContinue
 )
 
 func (s *scope) eval(e expr) any {
@@ -85,11 +87,11 @@ func (s *scope) exec(b block) flow {
 	defer s.leave()
 	for _, statement := range b {
 		s.spend(1)
-		if f := statement(s); f != onward {
+		if f := statement(s); f != flowNext {
 			return f
 		}
 	}
-	return onward
+	return flowNext
 }
 
 // capture returns what a block prints.

@@ -16,7 +16,7 @@ func (p *parser) block(ends ...string) (b block, end string) {
 			}
 			return b, ""
 		case data:
-			inner = printing(constant(Own(t.text)))
+			inner = printing(constant(Trusted(t.text)))
 		case openPrint:
 			inner = printing(p.tuple(p.expression))
 			p.closeTag()
@@ -45,7 +45,7 @@ func printing(e expr) statement {
 	return func(s *scope) flow {
 		text := s.str(s.eval(e))
 		s.write(s.out, text)
-		return onward
+		return flowNext
 	}
 }
 
@@ -61,9 +61,9 @@ func (p *parser) statement(tag string) statement {
 	case "macro":
 		return p.macro()
 	case "break":
-		return func(*scope) flow { return broke }
+		return func(*scope) flow { return flowBreak }
 	case "continue":
-		return func(*scope) flow { return continued }
+		return func(*scope) flow { return flowContinue }
 	case "filter":
 		var body block
 		filtered := p.filters(p.filter(func(s *scope) any { return s.inner().capture(body) }))
@@ -95,7 +95,7 @@ func (p *parser) condition() statement {
 				return s.exec(bodies[i])
 			}
 		}
-		return onward
+		return flowNext
 	}
 }
 
@@ -134,7 +134,7 @@ func (p *parser) oneTarget() func(*scope, any) {
 			s.names[name] = value
 		}
 	}
-	attribute := Own(p.name())
+	attribute := Trusted(p.name())
 	return func(s *scope, value any) {
 		ns, ok := s.lookup(name).(namespace)
 		if !ok {
@@ -156,7 +156,7 @@ func (p *parser) assignment() statement {
 	}
 	return func(s *scope) flow {
 		assign(s, s.eval(value))
-		return onward
+		return flowNext
 	}
 }
 
@@ -188,11 +188,12 @@ func (p *parser) loop() statement {
 			s.spend(len(turn.names))
 			clear(turn.names)
 			turn.names["loop"] = loopState{items, i}
-			if assign(turn, item); turn.exec(body) == broke {
+			assign(turn, item)
+			if turn.exec(body) == flowBreak {
 				break
 			}
 		}
-		return onward
+		return flowNext
 	}
 }
 
@@ -227,6 +228,6 @@ func (p *parser) macro() statement {
 			}
 			return inner.capture(body)
 		})
-		return onward
+		return flowNext
 	}
 }

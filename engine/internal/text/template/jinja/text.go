@@ -2,22 +2,22 @@ package jinja
 
 import "strings"
 
-// A Text is a string that knows which of its bytes are foreign: those that came
+// A Text is a string that knows which of its bytes are untrusted: those that came
 // from the variables, and were not written in the template.
 type Text struct {
 	s     string
-	marks string // a mark for each byte, or empty if none is foreign
+	marks string // a mark for each byte, or empty if none is untrusted
 }
 
 const ownMark, foreignMark = "\x00", "\x01"
 
-// Own returns a text that counts as the template's own.
-func Own(s string) Text { return Text{s: s} }
+// Trusted returns a text that counts as the template's own.
+func Trusted(s string) Text { return Text{s: s} }
 
 func (t Text) String() string { return t.s }
 
-// Foreign reports whether any byte from start up to end is foreign.
-func (t Text) Foreign(start, end int) bool {
+// Untrusted reports whether any byte from start up to end is untrusted.
+func (t Text) Untrusted(start, end int) bool {
 	return strings.Contains(t.Slice(start, end).marks, foreignMark)
 }
 
@@ -29,16 +29,16 @@ func (t Text) Slice(start, end int) Text {
 	return Text{t.s[start:end], t.marks[start:end]}
 }
 
-func (r *run) foreign(s string) Text {
+func (r *run) untrusted(s string) Text {
 	r.allocate(len(s), 2)
 	return Text{s, strings.Repeat(foreignMark, len(s))}
 }
 
-// derive returns change(t), which is all foreign if any of t is.
+// derive returns change(t), which is all untrusted if any of t is.
 func (r *run) derive(t Text, change func(string) string) Text {
 	r.spend(len(t.s) / 2)
-	changed := r.foreign(change(t.s))
-	if !t.Foreign(0, len(t.s)) {
+	changed := r.untrusted(change(t.s))
+	if !t.Untrusted(0, len(t.s)) {
 		changed.marks = ""
 	}
 	return changed

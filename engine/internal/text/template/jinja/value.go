@@ -70,7 +70,7 @@ func as[T any](value any) T {
 func (r *run) adopt(value any) any {
 	switch v := value.(type) {
 	case string:
-		return r.foreign(v)
+		return r.untrusted(v)
 	case json.Number:
 		return parseNumber(string(v))
 	case []any:
@@ -78,7 +78,7 @@ func (r *run) adopt(value any) any {
 	case orderedjson.Object:
 		d := r.newDict()
 		for _, m := range v {
-			r.put(d, r.foreign(m.Key), r.adopt(m.Value))
+			r.put(d, r.untrusted(m.Key), r.adopt(m.Value))
 		}
 		return d
 	}
@@ -194,7 +194,7 @@ func (r *run) attribute(value any, name string) any {
 	if m := method(value, name); m != nil {
 		return m
 	}
-	return r.item(value, Own(name))
+	return r.item(value, Trusted(name))
 }
 
 // item is value[key], for which an item comes before a method.
@@ -264,7 +264,8 @@ func (r *run) slice(value any, bounds []any) any {
 	}
 	n, step := r.length(value), 1
 	if bounds[2] != nil {
-		if step = max(-n-1, min(as[int](bounds[2]), n+1)); step == 0 {
+		step = max(-n-1, min(as[int](bounds[2]), n+1))
+		if step == 0 {
 			fail("a slice's step is zero")
 		}
 	}
@@ -274,7 +275,8 @@ func (r *run) slice(value any, bounds []any) any {
 	}
 	for i, bound := range bounds[:2] {
 		if bound != nil {
-			if ends[i] = as[int](bound); ends[i] < 0 {
+			ends[i] = as[int](bound)
+			if ends[i] < 0 {
 				ends[i] += n
 			}
 			ends[i] = max(lowest, min(ends[i], highest))
@@ -299,7 +301,8 @@ func (r *run) slice(value any, bounds []any) any {
 
 func byteOffset(s string, characters int) int {
 	for at := range s {
-		if characters--; characters < 0 {
+		characters--
+		if characters < 0 {
 			return at
 		}
 	}
