@@ -21,6 +21,7 @@ type Sampler struct {
 	pool   pool
 
 	constraint Constraint
+	suppressed []int32
 }
 
 // New returns a sampler, or an error that names the parameter that is out of range.
@@ -46,6 +47,9 @@ func (s *Sampler) Candidates() int {
 	p, n := s.params, s.params.TopK
 	if p.Temperature == 0 {
 		n = 1
+	}
+	if n > 0 {
+		n += len(s.suppressed)
 	}
 	switch {
 	case s.constraint != nil || len(p.Bias) > 0 || p.PresencePenalty != 0 || p.FrequencyPenalty != 0:
@@ -74,10 +78,18 @@ type Constraint interface {
 // Constrain holds all later tokens to c.
 func (s *Sampler) Constrain(c Constraint) { s.constraint = c }
 
+// Suppress rules some tokens out of all later draws.
+func (s *Sampler) Suppress(ids []int32) { s.suppressed = ids }
+
 // Next picks a token. History is the sequence so far, oldest first. Next may
 // overwrite logits. It never picks a token whose logit is NaN or -Inf, and
 // fails if there is no other.
 func (s *Sampler) Next(logits []float32, history []int32) (int32, error) {
+	for _, id := range s.suppressed {
+		if int(id) < len(logits) {
+			logits[id] = float32(math.Inf(-1))
+		}
+	}
 	shift(logits, s.params.Bias, 0, 1)
 	s.penalize(logits, history)
 	shift(logits, s.counts, -s.params.PresencePenalty, -s.params.FrequencyPenalty)

@@ -308,3 +308,16 @@ func TestConstraintKeepsProportions(t *testing.T) {
 		t.Errorf("drew %v, want 0 : 3 : 1", counts)
 	}
 }
+
+func TestSuppressedTokensAreNeverDrawn(t *testing.T) {
+	for _, p := range []Params{{}, {Temperature: 1, TopK: 1}} {
+		s, err := New(p)
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.Suppress([]int32{1, 2})
+		if id, err := s.Next([]float32{0, 9, 8, 1}, nil); id != 3 || err != nil || s.Candidates() != 3 {
+			t.Errorf("%+v: drew %d, %v, and asks for %d candidates", p, id, err, s.Candidates())
+		}
+	}
+}

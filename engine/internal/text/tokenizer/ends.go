@@ -12,6 +12,7 @@ var endSpellings = []string{
 	"<|im_end|>", "<|end|>", "<|return|>", "<|call|>", "<｜end▁of▁sentence｜>",
 	"<|fim_pad|>", "<|repo_name|>", "<|file_sep|>",
 	"</s>", "<eos>", "<end_of_turn>", "<end_of_utterance>", "<EOT>", "<|EOT|>",
+	"<turn|>", "<|tool_response>",
 }
 
 // markEnds returns the declared end tokens and those known by their spelling.
@@ -41,6 +42,9 @@ func (l tokenList) markEnds(declared []int32, bos int32) []int32 {
 func isText(spelling string, k kind, bos string) bool {
 	if spelling == "</s>" {
 		return k == normalToken || bos == "<bos>" || k == userToken && bos != "<s>"
+	}
+	if spelling == "<eos>" && bos == "<bos>" {
+		return false // a word in those GGUF files of Gemma 4 that name <turn|> as their end
 	}
 	return k == normalToken && !strings.ContainsAny(spelling, "|｜")
 }

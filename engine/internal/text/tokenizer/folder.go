@@ -74,10 +74,19 @@ type folder struct {
 		Added  map[int64]addedEntry `json:"added_tokens_decoder"`
 		Chat   json.RawMessage      `json:"chat_template"`
 	}
-	generation, model struct {
+	generation, model modelConfig
+}
+
+// A modelConfig is what config.json or generation_config.json says of tokens.
+type modelConfig struct {
+	BOS        tokenIDs `json:"bos_token_id"`
+	EOS        tokenIDs `json:"eos_token_id"`
+	Suppressed tokenIDs `json:"suppress_tokens"`
+	// A model that also sees or hears has its ids here.
+	Text struct {
 		BOS tokenIDs `json:"bos_token_id"`
 		EOS tokenIDs `json:"eos_token_id"`
-	}
+	} `json:"text_config"`
 }
 
 // A tokenName is a string, or an object that holds one.
@@ -121,6 +130,10 @@ func (f *folder) build(chat Chat, rows int) (*Tokenizer, error) {
 	if err != nil {
 		return nil, err
 	}
+	gemma4 := !p.byteLevel && list.isGemma4()
+	if gemma4 {
+		list.repairGemma4Kinds()
+	}
 	t := &Tokenizer{nfc: p.nfc, prefix: p.prefix, wholeWords: model.IgnoreMerges, unknown: none, chat: chat}
 	if model.Unknown != "" {
 		t.unknown = int32(slices.Index(list.spellings, model.Unknown))
@@ -128,6 +141,7 @@ func (f *folder) build(chat Chat, rows int) (*Tokenizer, error) {
 	if err := f.setBOS(t, list, p.bos); err != nil {
 		return nil, err
 	}
+	t.wantsBOS = t.wantsBOS || gemma4 && t.bos != none
 	if err := f.setEnds(t, list); err != nil {
 		return nil, err
 	}
@@ -140,6 +154,7 @@ func (f *folder) build(chat Chat, rows int) (*Tokenizer, error) {
 	if t.ranks, err = readMerges(model.Merges, t.vocab, list); err != nil {
 		return nil, err
 	}
+	t.suppressed = list.existing(f.generation.Suppressed)
 	t.added = newAddedTokens(list, func(id int32) matchRules { return rules[id] })
 	switch {
 	case p.byteLevel:
@@ -191,7 +206,7 @@ func (f *folder) setBOS(t *Tokenizer, list tokenList, fromTemplate tokenIDs) err
 	if f.config.AddBOS != nil {
 		t.wantsBOS = *f.config.AddBOS
 	}
-	ids := slices.Concat(fromTemplate, named, f.generation.BOS, f.model.BOS)
+	ids := slices.Concat(fromTemplate, named, f.generation.BOS, f.model.BOS, f.model.Text.BOS)
 	switch {
 	case len(ids) == 0 && t.wantsBOS:
 		return damaged("add_bos_token is set in tokenizer_config.json but there is no bos_token")
@@ -214,6 +229,9 @@ func (f *folder) setEnds(t *Tokenizer, list tokenList) error {
 	ids, file := f.generation.EOS, generationName
 	if len(ids) == 0 {
 		ids, file = f.model.EOS, modelName
+	}
+	if len(ids) == 0 {
+		ids = f.model.Text.EOS
 	}
 	var ends []int32
 	for _, id := range slices.Concat(named, ids) {

@@ -29,20 +29,24 @@ func fromMetadata(f *gguf.File, rows int) (*Tokenizer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if model != "llama" && model != "gpt2" {
-		return nil, fmt.Errorf(`tokenizer %.40q is not supported; use a model with SentencePiece ("llama") or byte-level BPE ("gpt2")`, model)
+	if model != "llama" && model != "gpt2" && model != "gemma4" {
+		return nil, fmt.Errorf(`tokenizer %.40q is not supported; use a model with SentencePiece ("llama"), byte-level BPE ("gpt2") or "gemma4"`, model)
 	}
 	if err := refuseUnread(f); err != nil {
 		return nil, err
 	}
-	byteLevel := model == "gpt2"
+	byteLevel, gemma4 := model == "gpt2", isGemma4(f, model)
 	list, err := readTokenList(f, byteLevel)
 	if err != nil {
 		return nil, err
 	}
-	list.repairKinds(f)
+	if gemma4 {
+		list.repairGemma4Kinds()
+	} else {
+		list.repairKinds(f)
+	}
 	t := new(Tokenizer)
-	if err := t.readSpecialIDs(f, list, byteLevel); err != nil {
+	if err := t.readSpecialIDs(f, list, byteLevel, gemma4); err != nil {
 		return nil, err
 	}
 	inFile := len(list.spellings)
@@ -52,9 +56,13 @@ func fromMetadata(f *gguf.File, rows int) (*Tokenizer, error) {
 	if t.vocab, err = newVocab(list, byteLevel); err != nil {
 		return nil, err
 	}
-	if byteLevel {
+	switch {
+	case byteLevel:
 		err = t.readByteLevel(f, list)
-	} else {
+	case gemma4:
+		t.splitters = splitWhereSafe(t.vocab)
+		err = t.readMergeList(f, list)
+	default:
 		err = t.readSentencePiece(f, list, inFile)
 	}
 	if err != nil {
@@ -63,9 +71,15 @@ func fromMetadata(f *gguf.File, rows int) (*Tokenizer, error) {
 	if t.wantsBOS, err = gguf.Optional(f.Bool, keyPrefix+"add_bos_token", t.wantsBOS && t.bos != none); err != nil {
 		return nil, err
 	}
+	t.wantsBOS = t.wantsBOS || gemma4 // its first files say otherwise
 	if t.wantsBOS && t.bos == none {
-		return nil, damaged("add_bos_token is set but there is no bos_token_id")
+		return nil, damaged("the model needs a BOS token, but there is no bos_token_id")
 	}
+	suppressed, err := gguf.Optional(f.Ints, keyPrefix+"suppress_tokens", nil)
+	if err != nil {
+		return nil, err
+	}
+	t.suppressed = list.existing(suppressed)
 	t.added = newAddedTokens(list, impliedRules(f, list, byteLevel))
 	return t, nil
 }
@@ -102,14 +116,14 @@ func readTokenList(f *gguf.File, byteLevel bool) (tokenList, error) {
 	return list, nil
 }
 
-func (t *Tokenizer) readSpecialIDs(f *gguf.File, list tokenList, byteLevel bool) error {
+func (t *Tokenizer) readSpecialIDs(f *gguf.File, list tokenList, byteLevel, gemma4 bool) error {
 	var eos, eot, eom int32
 	for _, special := range []struct {
 		name  string
 		id    *int32
 		usual int64 // in SentencePiece, if the file does not say
 	}{{"unknown", &t.unknown, 0}, {"bos", &t.bos, 1}, {"eos", &eos, 2}, {"eot", &eot, none}, {"eom", &eom, none}} {
-		if byteLevel || !list.has(special.usual) {
+		if byteLevel || gemma4 || !list.has(special.usual) {
 			special.usual = none
 		}
 		key := keyPrefix + special.name + "_token_id"
@@ -131,17 +145,11 @@ func (t *Tokenizer) readSpecialIDs(f *gguf.File, list tokenList, byteLevel bool)
 	if byteLevel {
 		t.unknown = none // files name their end token here, which a stray byte must not become
 	}
-	ends := []int32{eos, eot, eom}
 	more, err := gguf.Optional(f.Ints, keyPrefix+"eos_token_ids", nil) // Ollama's
 	if err != nil {
 		return err
 	}
-	for _, id := range more {
-		if list.has(id) {
-			ends = append(ends, int32(id))
-		}
-	}
-	t.ends = list.markEnds(ends, t.bos)
+	t.ends = list.markEnds(append(list.existing(more), eos, eot, eom), t.bos)
 	t.chat = chatFromGGUF(f, list.spelling(t.bos), list.spelling(eos))
 	return nil
 }
@@ -185,7 +193,11 @@ func (t *Tokenizer) readByteLevel(f *gguf.File, list tokenList) error {
 		return fmt.Errorf("pre-tokenizer %.40q is not supported; use a model with one of those in docs/text.md", name)
 	}
 	t.splitters, t.wholeWords, t.wantsBOS = splitByPatterns(family.patterns), family.wholeWords, family.wantsBOS
-	t.nfc = list.isQwen() // GGUF has no key for it
+	t.nfc = list.isQwen() || name == "qwen35" // GGUF has no key for it
+	return t.readMergeList(f, list)
+}
+
+func (t *Tokenizer) readMergeList(f *gguf.File, list tokenList) error {
 	pairs, err := f.Strings(keyPrefix + "merges")
 	if err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 )
 
 // knownKeys are read, or cannot change how a prompt is encoded.
-var knownKeys = regexp.MustCompile(`^(model|pre|tokens|scores|merges|token_type|token_type_count|added_tokens|add_space_prefix|add_\w+_token|\w+_token_ids?)$`)
+var knownKeys = regexp.MustCompile(`^(model|pre|tokens|scores|merges|token_type|token_type_count|added_tokens|suppress_tokens|add_space_prefix|add_\w+_token|\w+_token_ids?)$`)
 
 // refuseUnread refuses any other key, unless it is a step that is switched off.
 func refuseUnread(f *gguf.File) error {
@@ -56,6 +56,8 @@ func (l tokenList) familyName() string {
 		return "llama-bpe"
 	case l.isQwen():
 		return "qwen2"
+	case l.spells(248044, "<|endoftext|>"):
+		return "qwen35"
 	case l.isMistral() && len(l.spellings) >= 131072:
 		return "tekken"
 	case l.spells(100257, "<|endoftext|>"): // Phi-4

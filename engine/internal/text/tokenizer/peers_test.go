@@ -157,8 +157,48 @@ func TestLlamaCppFamilies(t *testing.T) {
 		name := strings.Fields(family.names)[0]
 		t.Run(name, func(t *testing.T) {
 			text := textForLlamaCpp(name, 3, 1000)
+			if name == "qwen35" {
+				text = norm.NFC.String(text) // llama.cpp leaves this step out
+			}
 			metadata[keyPrefix+"pre"] = name
 			compareWithLlamaCpp(t, gguftest.Write(t, gguftest.File{Metadata: metadata}), text, false)
+		})
+	}
+}
+
+// Each is built by its class in transformers, and converted by gguf's readers of vocabularies.
+func TestQwen35AndGemma4(t *testing.T) {
+	python := need.Python(t, "transformers", "gguf")
+	markers := strings.Fields("<bos> <eos> <|turn> <turn|> <|channel> <channel|> <|think|> <|im_start|> <think> </think> <tool_call>")
+	texts := variedTexts(4, 1000)
+	for i := 0; i < len(texts); i += 5 {
+		texts[i] += "x" + markers[i/5%len(markers)] + texts[i+1]
+	}
+	var references map[string]struct {
+		Dir, GGUF string
+		Texts     [][]int32
+		Ends      []int32
+	}
+	runJSON(t, &references, mustJSON(t, object{"texts": texts}), python, "testdata/families.py", t.TempDir())
+	for _, name := range []string{"qwen35", "gemma4"} {
+		t.Run(name, func(t *testing.T) {
+			want := references[name]
+			fromFolder, err := FromFolder(want.Dir)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, tok := range []*Tokenizer{fromFolder, mustOpen(t, want.GGUF)} {
+				for i, text := range texts {
+					sameIDs(t, tok, tok.Encode(text, Options{Special: true}), want.Texts[i])
+				}
+				sameIDs(t, tok, endTokens(tok), want.Ends)
+				if _, wanted := tok.BOS(); wanted != (name == "gemma4") {
+					t.Errorf("BOS is wanted: %v", wanted)
+				}
+			}
+			text := norm.NFC.String("Begin" + strings.Join(texts, ""))
+			compareWithLlamaCpp(t, want.GGUF, text, false)
+			compareWithLlamaCpp(t, want.GGUF, text, true)
 		})
 	}
 }

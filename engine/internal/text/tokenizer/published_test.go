@@ -132,3 +132,12 @@ func TestTokenizerKeysThatAreNotUnderstood(t *testing.T) {
 		checkRefused(t, err, key)
 	}
 }
+
+func TestQwen35IsKnownAndNormalizes(t *testing.T) {
+	for _, keys := range []object{
+		with(byteLevelKeys(), object{"pre": "qwen35"}),
+		with(withTokenAt(248044, "<|endoftext|>"), object{"pre": "default"}),
+	} {
+		checkEncode(t, mustOpen(t, writeGGUF(t, keys)), encodeCase{"e\u0301", both, "\xc3|\xa9"})
+	}
+}

@@ -31,6 +31,7 @@ type Tokenizer struct {
 	bos, unknown int32
 	wantsBOS     bool
 	ends         []int32
+	suppressed   []int32
 
 	chat    Chat
 	symbols symbols
@@ -128,6 +129,10 @@ func (t *Tokenizer) BOS() (id int32, wanted bool) { return t.bos, t.wantsBOS }
 
 // IsEnd reports whether a token ends generation: the end of a text or of a turn.
 func (t *Tokenizer) IsEnd(id int32) bool { return slices.Contains(t.ends, id) }
+
+// Suppressed returns the tokens that the model's files forbid it to generate.
+// The caller must not change them.
+func (t *Tokenizer) Suppressed() []int32 { return t.suppressed }
 
 // Size returns the number of ids. A model's output may be padded to more.
 func (t *Tokenizer) Size() int { return len(t.vocab.starts) - 1 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 var both = Options{BOS: true, Special: true}
@@ -152,6 +154,9 @@ func smallTokenizers(t testing.TB) map[string]*Tokenizer {
 func checkRoundTrip(t testing.TB, name string, tok *Tokenizer, text string) {
 	t.Helper()
 	want := text
+	if name == "qwen35" {
+		want = norm.NFC.String(text)
+	}
 	if !tok.vocab.byteLevel {
 		// SentencePiece cannot tell its mark from a space, and adds one after added tokens.
 		want = strings.ReplaceAll(text, spaceMark, " ")

@@ -39,6 +39,16 @@ type tokenList struct {
 
 func (l tokenList) has(id int64) bool { return id >= 0 && id < int64(len(l.spellings)) }
 
+// existing returns those of ids that the list has.
+func (l tokenList) existing(ids []int64) (found []int32) {
+	for _, id := range ids {
+		if l.has(id) {
+			found = append(found, int32(id))
+		}
+	}
+	return found
+}
+
 // markByteTokens finds them by spelling, for files that give no types.
 func (l tokenList) markByteTokens() {
 	for id, spelling := range l.spellings {
