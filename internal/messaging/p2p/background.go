@@ -22,7 +22,7 @@ const (
 // or sleep. With nothing to do it blocks in poll(2), and costs nothing.
 type background struct {
 	parked  int  // callers asleep
-	loose   int  // unfinished transfers that began with no caller waiting
+	async   int  // unfinished transfers that began with no caller waiting
 	urgent  bool // one has just begun to rely on it
 	started bool // a transfer has begun with no caller waiting for it
 	nap     time.Duration
@@ -66,7 +66,10 @@ func (e *Engine) runBackground(bell int32) {
 			e.mu.Unlock()
 			runtime.Gosched() // to whoever that woke
 			e.mu.Lock()
-		} else if list.reset(); !slices.ContainsFunc(e.open, list.add) {
+			continue
+		}
+		list.reset()
+		if !slices.ContainsFunc(e.open, list.add) {
 			e.watch(&list, bell)
 		}
 	}
@@ -94,7 +97,7 @@ func (e *Engine) takeNap(timer *time.Timer) {
 // own peers, so short calls between long computations would starve the rest.
 func (e *Engine) lookIn() {
 	b := &e.background
-	if !e.driving && b.loose+b.parked+len(e.services.running) > 0 && e.sweep() {
+	if !e.driving && b.async+b.parked+len(e.services.running) > 0 && e.sweep() {
 		b.urgent, b.started = true, true
 	}
 }
@@ -115,7 +118,7 @@ func (e *Engine) watch(list *watchList, bell int32) {
 	for i, p := range list.peers {
 		// A sweep would not look at the bell of a link in memory.
 		if p.memory != nil && list.fds[i].Revents != 0 && !e.driving && !e.closed {
-			e.serve(p)
+			p.serve()
 		}
 	}
 }
@@ -132,8 +135,9 @@ func (e *Engine) handOver() {
 
 // adopt takes on a transfer that has begun with no caller waiting for it.
 func (b *background) adopt(r *Request) {
-	if r.loose = !r.done; r.loose {
-		b.loose++
+	r.async = !r.done
+	if r.async {
+		b.async++
 		b.expectWork()
 	}
 }

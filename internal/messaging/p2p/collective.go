@@ -130,7 +130,7 @@ func (c *Collective) Uses(buf []byte) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, r := range c.pending {
-		if elem.Overlap(r.buf, buf) && !e.reclaim(r) {
+		if elem.Overlap(r.buf, buf) && !r.reclaim() {
 			return true
 		}
 	}

@@ -7,8 +7,8 @@
 // Unexported methods expect the mutex to be held, unless they say otherwise.
 //
 // A message starts in transfer.go or collective.go, leaves by send.go, arrives by
-// receive.go and meets its receive in match.go. The files named short, gpu and
-// rdma are other ways along that path.
+// receive.go and meets its receive in match.go. short.go is a quicker way along that
+// path. GPUs and RDMA cards join it only through offload.go.
 package p2p
 
 import (
@@ -74,7 +74,7 @@ type Engine struct {
 
 	recorder recorder
 	silent   silence
-	quieter  sync.Cond // see Group.waitWhile
+	released sync.Cond // an offload has let go of a group's memory
 
 	spareRequests []*Request
 	spareMessages messagePool
@@ -98,7 +98,7 @@ func New(opts Options) (*Engine, error) {
 		groups:     make(map[uint64]*Group),
 		gone:       make(map[int]*Fault),
 	}
-	e.quieter.L = &e.mu
+	e.released.L = &e.mu
 	if err := e.startBackground(); err != nil {
 		return nil, err
 	}
@@ -112,10 +112,18 @@ func (e *Engine) Lose(rank int, fault *Fault) {
 	if e.gone[rank] == nil {
 		e.gone[rank] = fault
 	}
-	e.cutOff(rank)
+	e.abandonOffloads()
 	for _, g := range e.groups {
 		if slices.Contains(g.members, rank) {
 			g.fail(fault)
+		}
+	}
+}
+
+func (e *Engine) abandonOffloads() {
+	for _, p := range e.peers {
+		if p != nil {
+			p.offloads.abandon()
 		}
 	}
 }
@@ -133,7 +141,7 @@ func (e *Engine) Revoke(group uint64, fault *Fault) {
 func (e *Engine) Close() {
 	e.mu.Lock()
 	e.closed = true
-	e.cutOff(e.opts.Rank)
+	e.abandonOffloads()
 	for _, g := range e.groups {
 		g.release()
 	}
@@ -149,7 +157,7 @@ func (e *Engine) Close() {
 	for _, p := range e.peers {
 		if p != nil && p.conn != nil {
 			p.conn.Close()
-			p.conn, p.memory, p.ring, p.direct.link = nil, nil, nil, nil
+			p.conn, p.memory, p.ring = nil, nil, nil
 		}
 	}
 }

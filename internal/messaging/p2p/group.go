@@ -139,6 +139,8 @@ func (g *Group) release() {
 
 func (g *Group) name(member int) string { return g.engine.opts.Job.Name(g.members[member]) }
 
+func (g *Group) peer(member int) *peer { return g.engine.peer(g.members[member]) }
+
 func (g *Group) mailbox(call *frame.Call) *mailbox {
 	if call.Collective == frame.None {
 		return &g.messages
@@ -171,17 +173,17 @@ func (g *Group) fail(err error) {
 	e := g.engine
 	for _, rank := range g.members {
 		if p := e.peers[rank]; p != nil {
-			e.abandonSends(p, g)
-			e.abandonReceives(p, g)
-			e.abandonDirect(p, g)
+			p.abandonSends(g)
+			p.abandonReceives(g)
+			p.offloads.abandon()
 		}
 	}
 	for _, box := range []*mailbox{&g.messages, &g.collective.parts} {
 		for _, r := range box.posted.drain() {
-			e.finish(r, err)
+			r.finish(err)
 		}
 		for _, m := range box.early.drain() {
-			e.dispose(m)
+			m.dispose()
 		}
 	}
 }

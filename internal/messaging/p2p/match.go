@@ -24,49 +24,47 @@ func (r *Request) matches(h *frame.Header) bool {
 
 // receive starts r, which has its call and limit.
 func (g *Group) receive(r *Request, from int, buf []byte) {
-	e := g.engine
 	r.group, r.member, r.buf = g, from, buf
 	if from != Any {
-		r.peer = e.peer(g.members[from])
+		r.peer = g.peer(from)
 	}
 	box := g.mailbox(&r.call)
 	for i, m := range box.early.items() {
 		if r.matches(&m.header) {
 			box.early.remove(i)
-			e.takeEarly(r, m)
+			r.takeEarly(m)
 			return
 		}
 	}
 	box.posted.push(r)
 }
 
-func (e *Engine) takeEarly(r *Request, m *message) {
-	if e.pair(r, m.peer, &m.header) {
+func (r *Request) takeEarly(m *message) {
+	if r.pair(m.peer, &m.header) {
 		r.deliver(m.data[:m.moved])
 		if m.moved < len(m.data) {
 			m.peer.in.request = r // the rest goes straight to its buffer
 		} else {
-			e.finish(r, nil)
+			r.finish(nil)
 		}
 	}
-	e.dispose(m)
+	m.dispose()
 }
 
 // arrive takes the header of an Eager or Offer frame.
 func (g *Group) arrive(p *peer, h *frame.Header) {
-	e := g.engine
 	box := g.mailbox(&h.Call)
 	for i, r := range box.posted.items() {
 		if r.matches(h) {
 			box.posted.remove(i)
-			if e.pair(r, p, h) {
+			if r.pair(p, h) {
 				p.in.request = r
 			}
-			e.free(p, h)
+			p.free(h)
 			return
 		}
 	}
-	m := e.spareMessages.get(int(h.Length))
+	m := g.engine.spareMessages.get(int(h.Length))
 	m.header, m.peer = *h, p
 	box.early.push(m)
 	p.in.early = m
@@ -74,7 +72,7 @@ func (g *Group) arrive(p *peer, h *frame.Header) {
 
 // pair gives r the message that h announces, and reports whether r now awaits
 // the payload of h itself.
-func (e *Engine) pair(r *Request, p *peer, h *frame.Header) bool {
+func (r *Request) pair(p *peer, h *frame.Header) bool {
 	count := int(h.Size) / h.Call.Type.Size()
 	r.matched, r.peer, r.member = true, p, int(h.Source)
 	r.status = Status{Source: r.member, Tag: h.Call.Tag, Count: count}
@@ -85,22 +83,20 @@ func (e *Engine) pair(r *Request, p *peer, h *frame.Header) bool {
 		r.buf = r.grow(count)
 	}
 	r.buf = r.buf[:size]
-	if r.gpu != nil && h.Kind == frame.Offer && size > 0 {
-		e.acceptToGPU(p, r, h.ID)
-		return false
+	if size == 0 {
+		r.finish(nil)
 	}
-	switch {
-	case size == 0:
-		e.finish(r, nil)
-	case h.Kind == frame.Offer && e.invite(p, r, h.ID):
-		return false
-	case h.Kind == frame.Offer:
+	if h.Kind == frame.Eager {
+		return size > 0
+	}
+	if size > 0 {
+		if p.offloads.accept(r, h.ID) {
+			return false
+		}
 		p.in.accepted[h.ID] = r
 	}
-	if h.Kind == frame.Offer {
-		e.post(p, outgoing{header: frame.Header{Kind: frame.Accept, ID: h.ID, Size: uint64(size)}})
-	}
-	return h.Kind == frame.Eager && size > 0
+	p.post(outgoing{header: frame.Header{Kind: frame.Accept, ID: h.ID, Size: uint64(size)}})
+	return false
 }
 
 // refusal returns why r cannot take the message that it matched, or nil.
@@ -120,26 +116,11 @@ func (r *Request) refusal(h *frame.Header) error {
 	return nil
 }
 
-// deliver takes the next bytes of a receive's message.
-func (r *Request) deliver(arrived []byte) {
-	if r.gpu != nil {
-		r.deliverToGPU(arrived)
-		return
-	}
-	start, end := r.moved, r.moved+len(arrived)
-	if r.fold.Kernel == nil {
-		copy(r.buf[start:], arrived)
-	} else {
-		r.fold.Apply(r.buf, start, arrived)
-	}
-	r.moved = end
-}
-
 // dispose is the end of an early message, received or not.
-func (e *Engine) dispose(m *message) {
+func (m *message) dispose() {
 	if m.peer.in.early == m {
 		m.peer.in.early = nil
 	}
-	e.free(m.peer, &m.header)
-	e.spareMessages.put(m)
+	m.peer.free(&m.header)
+	m.peer.engine.spareMessages.put(m)
 }

@@ -46,6 +46,6 @@ func (c *Collective) agree(member int, theirs frame.Call) bool {
 // disagree may all be receiving, and then no other frame would show it.
 func (c *Collective) probe(r *Request) {
 	if !r.sending && !r.matched {
-		c.group.engine.post(r.peer, outgoing{header: c.group.header(frame.Probe, r.call)})
+		r.peer.post(outgoing{header: c.group.header(frame.Probe, r.call)})
 	}
 }

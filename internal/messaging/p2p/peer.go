@@ -5,20 +5,21 @@ import (
 	"slices"
 
 	"github.com/goclust/goclust/internal/link"
-	"github.com/goclust/goclust/internal/link/rdmalink"
 )
 
 // peer is the traffic with one rank, across all groups.
 type peer struct {
+	engine     *Engine
 	rank       int
 	conn       link.Conn
 	memory     memoryConn // conn again, if it is one
 	ring       ringConn   // likewise
 	connecting bool
 	broken     bool
-	direct     direct
 	out        sender
 	in         receiver
+	offloads   offloads
+	held       []*Request // see hold
 }
 
 // memoryConn is a Conn that can be polled with no system call.
@@ -29,31 +30,44 @@ type pumpedConn interface{ Pumped() net.Conn }
 
 func (p *peer) usable() bool { return p.conn != nil && !p.broken }
 
+// lost reports whether either end has left the job.
+func (p *peer) lost() bool {
+	e := p.engine
+	return e.closed || e.gone[p.rank] != nil || e.gone[e.opts.Rank] != nil
+}
+
 func (e *Engine) peer(rank int) *peer {
 	if e.peers[rank] == nil {
-		e.peers[rank] = &peer{
-			rank: rank,
-			out:  sender{credits: e.opts.Window, offered: make(map[uint64]*Request)},
-			in:   receiver{allowed: e.opts.Window, accepted: make(map[uint64]*Request)},
-		}
+		e.peers[rank] = newPeer(e, rank)
 	}
 	return e.peers[rank]
 }
 
-func (e *Engine) connect(p *peer) {
+func newPeer(e *Engine, rank int) *peer {
+	p := &peer{
+		engine: e,
+		rank:   rank,
+		out:    sender{credits: e.opts.Window, offered: make(map[uint64]*Request)},
+		in:     receiver{allowed: e.opts.Window, accepted: make(map[uint64]*Request)},
+	}
+	p.offloads = newOffloads(p)
+	return p
+}
+
+func (p *peer) connect() {
 	p.connecting = true
-	if p.rank == e.opts.Rank {
-		e.use(p, new(selfConn))
+	if opts := &p.engine.opts; p.rank == opts.Rank {
+		p.use(new(selfConn))
 	} else {
-		e.opts.Job.Connect(p.rank)
+		opts.Job.Connect(p.rank)
 	}
 }
 
-func (e *Engine) use(p *peer, conn link.Conn) {
-	p.conn, p.connecting = conn, true
+func (p *peer) use(conn link.Conn) {
+	e := p.engine
+	p.conn, p.connecting = p.offloads.attach(conn), true
 	p.memory, _ = conn.(memoryConn)
 	p.ring, _ = conn.(ringConn)
-	p.direct.link, _ = conn.(rdmalink.Link)
 	if _, pumped := conn.(pumpedConn); pumped {
 		e.opts.Polite = true
 	}
@@ -67,25 +81,31 @@ func (e *Engine) Attach(rank int, conn link.Conn, err error) {
 	p := e.peer(rank)
 	switch {
 	case err != nil:
-		e.sever(p, err)
+		p.disconnect(err)
 	case e.closed || p.broken:
 		conn.Close()
 	default:
-		e.use(p, conn)
-		e.flush(p)
+		p.use(conn)
+		p.flush()
 		e.background.interrupt()
 	}
 }
 
-// sever stops using a connection. Its descriptor stays open until Close,
-// because the background goroutine may be polling it.
-func (e *Engine) sever(p *peer, err error) {
-	if p.broken || e.closed {
+// disconnect gives up a connection that has failed, and tells the job.
+func (p *peer) disconnect(err error) {
+	if p.broken || p.engine.closed {
 		return
 	}
+	p.stopUsing()
+	p.offloads.abandon()
+	p.engine.opts.Job.Unreachable(p.rank, err)
+}
+
+// stopUsing leaves the connection's descriptor open until Close, because the
+// background goroutine may be polling it.
+func (p *peer) stopUsing() {
+	e := p.engine
 	p.broken = true
 	e.open = slices.DeleteFunc(e.open, func(q *peer) bool { return q == p })
-	e.cut(p)
 	e.background.interrupt()
-	e.opts.Job.Unreachable(p.rank, err)
 }

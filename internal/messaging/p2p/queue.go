@@ -23,7 +23,8 @@ func (q *queue[T]) remove(i int) T {
 	item := items[i]
 	copy(items[1:], items[:i])
 	clear(items[:1])
-	if q.head++; q.head == len(q.slots) {
+	q.head++
+	if q.head == len(q.slots) {
 		q.slots, q.head = q.slots[:0], 0
 	}
 	return item

@@ -14,8 +14,8 @@ import (
 // released at the asking end, which then says Quit: its card would break the whole
 // connection if it met memory that had been taken back.
 
-// farMemory is what a peer shares in one group.
-type farMemory struct {
+// remoteMemory is what a peer shares in one group.
+type remoteMemory struct {
 	asking *Request // until the answer
 	place  rdmalink.Place
 	size   int // 0 if it was refused
@@ -36,19 +36,19 @@ func (g *Group) AwaitUnshared(ctx context.Context) {
 	defer context.AfterFunc(ctx, func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		e.quieter.Broadcast()
+		e.released.Broadcast()
 	})()
-	g.waitWhile(func(d *direct) bool {
-		_, granted := d.granted[g.id]
+	g.waitWhile(func(o *rdmaOffload) bool {
+		_, granted := o.granted[g.id]
 		return granted && ctx.Err() == nil
 	})
 }
 
-func (e *Engine) unshare(p *peer, group uint64) {
-	if place, ok := p.direct.granted[group]; ok {
-		p.direct.link.Unshare(place)
-		delete(p.direct.granted, group)
-		e.quieter.Broadcast()
+func (o *rdmaOffload) unshare(group uint64) {
+	if place, ok := o.granted[group]; ok {
+		o.link.Unshare(place)
+		delete(o.granted, group)
+		o.peer.engine.released.Broadcast()
 	}
 }
 
@@ -61,60 +61,60 @@ func (g *Group) Reach(ctx context.Context, member int) (bool, error) {
 	if g.err != nil {
 		return false, g.err
 	}
-	r, p := e.newRequest(), e.peer(g.members[member])
+	r, p := e.newRequest(), g.peer(member)
 	r.group, r.member, r.peer, r.sending = g, member, p, true
-	far := &farMemory{asking: r}
-	if p.direct.reached == nil {
-		p.direct.reached = make(map[*Group]*farMemory)
+	o, remote := p.offloads.rdma(), &remoteMemory{asking: r}
+	if o.reached == nil {
+		o.reached = make(map[*Group]*remoteMemory)
 	}
-	p.direct.reached[g] = far
-	e.post(p, outgoing{header: g.header(frame.Ask, frame.Call{})})
+	o.reached[g] = remote
+	p.post(outgoing{header: g.header(frame.Ask, frame.Call{})})
 	requests := []*Request{r}
 	e.await(ctx, requests)
-	return far.size > 0, e.collect(requests)
+	return remote.size > 0, e.collect(requests)
 }
 
-func (e *Engine) onAsk(p *peer, h *frame.Header) {
+func (o *rdmaOffload) onAsk(h *frame.Header) {
 	answer := frame.Header{Kind: frame.Grant, Group: h.Group}
-	g, d := e.groups[h.Group], &p.direct
+	p := o.peer
+	g := p.engine.groups[h.Group]
 	isMember := g != nil && int(h.Source) < len(g.members) && g.members[h.Source] == p.rank
-	if _, again := d.granted[h.Group]; isMember && !again && g.err == nil && len(g.shared) > 0 && d.link != nil {
-		if place, ok := d.link.Share(g.shared); ok {
-			if d.granted == nil {
-				d.granted = make(map[uint64]rdmalink.Place)
+	if _, again := o.granted[h.Group]; isMember && !again && g.err == nil && len(g.shared) > 0 && o.link != nil {
+		if place, ok := o.link.Share(g.shared); ok {
+			if o.granted == nil {
+				o.granted = make(map[uint64]rdmalink.Place)
 			}
-			d.granted[g.id], answer.Size = place, uint64(len(g.shared))
+			o.granted[g.id], answer.Size = place, uint64(len(g.shared))
 			answer = withPlace(answer, place)
 		}
 	}
-	e.post(p, outgoing{header: answer})
+	p.post(outgoing{header: answer})
 }
 
-func (e *Engine) onGrant(p *peer, h *frame.Header) {
-	far := p.direct.reached[e.groups[h.Group]]
-	if far == nil || far.asking == nil {
+func (o *rdmaOffload) onGrant(h *frame.Header) {
+	remote := o.reached[o.peer.engine.groups[h.Group]]
+	if remote == nil || remote.asking == nil {
 		return // its group has failed
 	}
-	if p.direct.link != nil {
-		far.place, far.size = placeIn(h), int(h.Size)
+	if o.link != nil {
+		remote.place, remote.size = placeIn(h), int(h.Size)
 	}
-	e.finish(far.asking, nil)
-	far.asking = nil
+	remote.asking.finish(nil)
+	remote.asking = nil
 }
 
-// access starts a OneSided transfer.
-func (g *Group) access(r *Request, t *Transfer) {
-	e := g.engine
-	p := e.peer(g.members[t.Member])
+// startOneSided starts a Transfer that is OneSided.
+func (g *Group) startOneSided(r *Request, t *Transfer) {
+	p := g.peer(t.Member)
+	o := p.offloads.rdma()
 	r.group, r.member, r.peer, r.buf, r.sending, r.matched = g, t.Member, p, t.Buf.Bytes, t.Send, true
-	switch far := p.direct.reached[g]; {
+	switch remote := o.reached[g]; {
 	case len(r.buf) == 0:
-		e.finish(r, nil)
-	case far == nil || t.At < 0 || len(r.buf) > far.size-t.At:
-		e.finish(r, fmt.Errorf("%d bytes at %d lie outside what %s shares", len(r.buf), t.At, g.name(t.Member)))
+		r.finish(nil)
+	case remote == nil || t.At < 0 || len(r.buf) > remote.size-t.At:
+		r.finish(fmt.Errorf("%d bytes at %d lie outside what %s shares", len(r.buf), t.At, g.name(t.Member)))
 	default:
-		r.far = far.place.Plus(t.At)
-		p.direct.accesses.push(r)
-		e.flush(p)
+		o.accesses.push(access{Request: r, remote: remote.place.Plus(t.At)})
+		p.flush()
 	}
 }

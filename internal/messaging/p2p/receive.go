@@ -12,7 +12,6 @@ type receiver struct {
 	allowed  int                 // eager bytes that the peer may still send
 	owed     int                 // credit freed here that the peer has not heard of
 	accepted map[uint64]*Request // by ID, between the frames of their data
-	apart    bool                // its GPU's memory has proved out of reach
 
 	// The payload that is arriving goes to request, or is held in early. With
 	// neither, it is dropped.
@@ -30,13 +29,13 @@ func (in *receiver) repay() int {
 
 // free notes that an eager message no longer takes memory here. The credit
 // rides on the next frame to the peer, or on its own if much has gathered.
-func (e *Engine) free(p *peer, h *frame.Header) {
+func (p *peer) free(h *frame.Header) {
 	if h.Kind != frame.Eager {
 		return
 	}
 	p.in.owed += cost(h.Size)
-	if p.in.owed >= e.opts.Window/2 && len(p.out.waiting.items()) == 0 && !e.closed {
-		e.post(p, outgoing{header: frame.Header{Kind: frame.Credit}})
+	if e := p.engine; p.in.owed >= e.opts.Window/2 && len(p.out.waiting.items()) == 0 && !e.closed {
+		p.post(outgoing{header: frame.Header{Kind: frame.Credit}})
 	}
 }
 
@@ -46,32 +45,32 @@ const readsPerTurn = 16
 // drain reads what has arrived, and reports whether anything had. It stops
 // after a complete receive: the next message is better left in the link until
 // its own receive is posted, which saves copying it.
-func (e *Engine) drain(p *peer) (moved bool) {
+func (p *peer) drain() (moved bool) {
 	in := &p.in
 	for range readsPerTurn {
 		if !p.usable() {
 			break
 		}
-		read := e.readHeader
+		read := (*peer).readHeader
 		if in.left > 0 {
-			read = e.readPayload
+			read = (*peer).readPayload
 		}
 		ok, err := read(p)
 		if err != nil {
-			e.sever(p, err)
+			p.disconnect(err)
 		}
 		if !ok {
 			break
 		}
 		moved = true
-		if in.left == 0 && e.endPayload(in) {
+		if in.left == 0 && p.endPayload() {
 			break
 		}
 	}
 	return moved
 }
 
-func (e *Engine) readHeader(p *peer) (bool, error) {
+func (p *peer) readHeader() (bool, error) {
 	arrived, err := p.conn.Peek(frame.Block)
 	if len(arrived) == 0 {
 		return false, err
@@ -83,29 +82,41 @@ func (e *Engine) readHeader(p *peer) (bool, error) {
 	p.conn.Discard(frame.Block)
 	p.out.credits += int(h.Credits)
 	p.in.left = int(h.Length)
-	switch h.Kind {
-	case frame.Eager, frame.Offer, frame.Probe:
-		err = e.onEnvelope(p, &h)
-	case frame.Lent:
-		p.in.early = &message{header: h, peer: p, data: make([]byte, h.Length)}
-	case frame.Accept:
-		e.onAccept(p, &h)
-	case frame.Data:
+	switch {
+	case isEnvelope(h.Kind):
+		err = p.onEnvelope(&h)
+	case h.Kind == frame.Data:
 		err = p.in.onData(&h)
+	case h.Length > 0: // endPayload hands it on
+		p.in.early = &message{header: h, peer: p, data: make([]byte, h.Length)}
 	default:
-		err = e.onDirect(p, &h)
+		err = p.onControl(h, nil)
 	}
 	return err == nil, err
 }
 
+func isEnvelope(kind frame.Kind) bool {
+	return kind == frame.Eager || kind == frame.Offer || kind == frame.Probe
+}
+
+// onControl handles a whole frame that is neither an envelope nor Data.
+func (p *peer) onControl(h frame.Header, payload []byte) error {
+	handled, err := p.offloads.handle(h, payload)
+	if !handled && h.Kind == frame.Accept {
+		p.onAccept(&h)
+	}
+	return err
+}
+
 // onEnvelope handles a frame that is addressed to a group.
-func (e *Engine) onEnvelope(p *peer, h *frame.Header) error {
+func (p *peer) onEnvelope(h *frame.Header) error {
 	if h.Kind == frame.Eager {
-		if p.in.allowed -= cost(h.Size); p.in.allowed < 0 {
+		p.in.allowed -= cost(h.Size)
+		if p.in.allowed < 0 {
 			return errors.New("message beyond the sender's credit")
 		}
 	}
-	g := e.groups[h.Group]
+	g := p.engine.groups[h.Group]
 	if g != nil && (int(h.Source) >= len(g.members) || g.members[h.Source] != p.rank) {
 		return fmt.Errorf("frame that claims to be from member %d", h.Source)
 	}
@@ -114,7 +125,7 @@ func (e *Engine) onEnvelope(p *peer, h *frame.Header) error {
 	}
 	switch {
 	case g == nil || g.err != nil:
-		e.free(p, h)
+		p.free(h)
 	case h.Kind != frame.Probe:
 		g.arrive(p, h)
 	}
@@ -138,26 +149,23 @@ func (in *receiver) onData(h *frame.Header) error {
 // one that also fetches the padding and the next header.
 const directRead = 16 << 10
 
-func (e *Engine) readPayload(p *peer) (bool, error) {
+func (p *peer) readPayload() (bool, error) {
 	in := &p.in
 	r, m := in.request, in.early
-	var place []byte
-	var moved *int
-	switch {
-	case r != nil && r.gpu != nil:
-		if in.left >= directRead && r.gpu.mayRead() {
-			return p.readToGPU(r)
+	if in.left >= directRead {
+		blocks := in.left &^ (frame.Block - 1)
+		switch {
+		case r != nil && r.fold.Kernel == nil:
+			n, err := p.conn.Read(r.room(blocks))
+			r.commit(n)
+			in.left -= n
+			return n > 0, err
+		case r == nil && m != nil:
+			n, err := p.conn.Read(m.data[m.moved:][:blocks])
+			m.moved += n
+			in.left -= n
+			return n > 0, err
 		}
-	case r != nil:
-		place, moved = r.buf, &r.moved
-	case m != nil:
-		place, moved = m.data, &m.moved
-	}
-	if place != nil && in.left >= directRead && (r == nil || r.fold.Kernel == nil) {
-		n, err := p.conn.Read(place[*moved:][:in.left&^(frame.Block-1)])
-		*moved += n
-		in.left -= n
-		return n > 0, err
 	}
 	arrived, err := p.conn.Peek(frame.Padded(in.left))
 	arrived = arrived[:min(len(arrived), in.left)]
@@ -172,14 +180,46 @@ func (e *Engine) readPayload(p *peer) (bool, error) {
 	return len(arrived) > 0, err
 }
 
+// deliver takes the next bytes of a receive's message.
+func (r *Request) deliver(arrived []byte) {
+	if r.fold.Kernel != nil {
+		r.fold.Apply(r.buf, r.moved, arrived)
+		r.moved += len(arrived)
+		return
+	}
+	for len(arrived) > 0 {
+		n := copy(r.room(len(arrived)), arrived)
+		r.commit(n)
+		arrived = arrived[n:]
+	}
+}
+
+// room returns memory for at most the next n bytes. A commit must follow.
+func (r *Request) room(n int) []byte {
+	if r.staging != nil {
+		return r.staging.room(n)
+	}
+	return r.buf[r.moved:][:n]
+}
+
+func (r *Request) commit(n int) {
+	if r.staging != nil {
+		r.staging.commit(n)
+	}
+	r.moved += n
+}
+
 // endPayload follows the last byte of a frame, and reports whether that
 // completed a receive.
-func (e *Engine) endPayload(in *receiver) bool {
+func (p *peer) endPayload() bool {
+	in := &p.in
 	r, m := in.request, in.early
 	in.request, in.early = nil, nil
 	switch {
-	case m != nil && m.header.Kind == frame.Lent:
-		e.onLent(m)
+	case m != nil && !isEnvelope(m.header.Kind):
+		if err := p.onControl(m.header, m.data); err != nil {
+			p.disconnect(err)
+		}
 		return false
 	case r == nil:
 		return false
@@ -187,21 +227,21 @@ func (e *Engine) endPayload(in *receiver) bool {
 		in.accepted[in.id] = r
 		return false
 	}
-	e.finish(r, nil)
+	r.finish(nil)
 	return true
 }
 
 // abandonReceives fails the matched receives of a failed group.
-func (e *Engine) abandonReceives(p *peer, g *Group) {
+func (p *peer) abandonReceives(g *Group) {
 	in := &p.in
 	if r := in.request; r != nil && r.group == g {
 		in.request = nil
-		e.finish(r, g.err)
+		r.finish(g.err)
 	}
 	for id, r := range in.accepted {
 		if r.group == g {
 			delete(in.accepted, id)
-			e.finish(r, g.err)
+			r.finish(g.err)
 		}
 	}
 }

@@ -88,7 +88,7 @@ func (s scripted) play(arriving []byte, room int) {
 	defer e.mu.Unlock()
 	s.conn.incoming, s.conn.room = append(s.conn.incoming, arriving...), s.conn.room+room
 	for moved := true; moved; {
-		moved = e.serve(e.peers[1])
+		moved = e.peers[1].serve()
 	}
 }
 
@@ -173,7 +173,8 @@ func TestBrokenProtocolSeversTheConnection(t *testing.T) {
 	} {
 		s := newScripted(t, 1000)
 		s.start(false, make([]byte, 8))
-		if s.play(stream, 0); s.job.unreachable == nil {
+		s.play(stream, 0)
+		if s.job.unreachable == nil {
 			t.Errorf("%s was accepted", name)
 		}
 	}

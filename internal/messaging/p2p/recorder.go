@@ -150,7 +150,8 @@ func (e *Engine) Snapshot(period time.Duration) stall.Snapshot {
 	rec := &e.recorder
 	s := stall.Snapshot{Waits: rec.describeWaits(period), Entered: make(map[uint64]uint64)}
 	for _, g := range e.groups {
-		if s.Entered[g.id] = g.collective.seq; g.shrinking {
+		s.Entered[g.id] = g.collective.seq
+		if g.shrinking {
 			s.Entered[g.id] = stall.ShrinkSeq
 		}
 	}

@@ -1,6 +1,7 @@
 package p2p
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -27,16 +28,18 @@ type Request struct {
 	peer    *peer      // nil while member is Any
 	sending bool
 	matched bool // a receive has found its message
-	loose   bool // see background.adopt
+	async   bool // see background.adopt
+	held    bool // see peer.hold
 
-	gpu *staged // if set, the host cannot touch buf
+	mustOffer bool   // a send, however short, waits for its receive
+	offer     uint64 // the ID of a send that does
 
-	buf   []byte
-	fold  Fold
-	grow  func(count int) []byte // makes buf once the length is known
-	limit int                    // on the bytes that a receive takes
-	moved int                    // bytes of buf so far
-	access
+	buf     []byte
+	staging staging // if set, the only way to buf
+	fold    Fold
+	grow    func(count int) []byte // makes buf once the length is known
+	limit   int                    // on the bytes that a receive takes
+	moved   int                    // bytes of buf so far
 
 	done   bool
 	err    error
@@ -70,21 +73,26 @@ func (e *Engine) recycle(r *Request) {
 	e.spareRequests = append(e.spareRequests, r)
 }
 
-// finish completes r. Nothing else may still refer to it.
-func (e *Engine) finish(r *Request, err error) {
-	if r.inUse() {
-		hold(r, err)
-		return
-	}
-	if r.gpu != nil && !e.unstage(r, err) {
-		return
-	}
-	r.done, r.buf, r.fold = true, nil, Fold{}
+// finish ends r, as soon as its buffer is free. Nothing else may still refer to it.
+func (r *Request) finish(err error) {
 	if r.err == nil {
 		r.err = err
 	}
-	if r.loose {
-		e.background.loose--
+	if p := r.peer; p != nil && !p.offloads.release(r) {
+		p.hold(r)
+		return
+	}
+	r.complete()
+}
+
+// complete gives r and its buffer back to the caller.
+func (r *Request) complete() {
+	if r.staging != nil {
+		r.err = cmp.Or(r.err, r.staging.close())
+	}
+	r.done, r.buf, r.staging, r.fold = true, nil, nil, Fold{}
+	if r.async {
+		r.group.engine.background.async--
 	}
 	switch {
 	case !r.reusable && r.signal != nil:
@@ -93,13 +101,13 @@ func (e *Engine) finish(r *Request, err error) {
 		r.signal <- struct{}{}
 	}
 	if r.parked > 0 {
-		e.unpark(r.parked)
+		r.group.engine.unpark(r.parked)
 		r.parked = 0
 	}
 }
 
 // cancel ends r because its caller's context has.
-func (e *Engine) cancel(ctx context.Context, r *Request) {
+func (r *Request) cancel(ctx context.Context) {
 	if r.done {
 		return
 	}
@@ -110,7 +118,7 @@ func (e *Engine) cancel(ctx context.Context, r *Request) {
 	}
 	posted := &g.messages.posted
 	posted.remove(slices.Index(posted.items(), r))
-	e.finish(r, Ended(ctx))
+	r.finish(Ended(ctx))
 }
 
 func (r *Request) operation() string { return operation(&r.call, r.sending) }

@@ -11,7 +11,6 @@ type sender struct {
 	credits int                 // eager bytes that the peer will still hold for us
 	waiting queue[outgoing]     // not begun
 	offered map[uint64]*Request // by ID, until the peer accepts
-	lent    map[uint64]func()   // by ID, to end loans of a GPU's memory
 
 	// The frame that is partly written, if unwritten is not 0.
 	current   outgoing
@@ -41,70 +40,66 @@ func (g *Group) header(kind frame.Kind, call frame.Call) frame.Header {
 // send starts r, which has its call.
 func (g *Group) send(r *Request, to int, buf []byte) {
 	e := g.engine
-	p := e.peer(g.members[to])
+	p := g.peer(to)
 	r.group, r.member, r.peer, r.buf, r.sending = g, to, p, buf, true
 	h := g.header(frame.Eager, r.call)
 	h.Size = uint64(len(buf))
-	if (r.gpu == nil || !e.mustOffer(r)) && len(buf) <= e.eagerLimit && cost(h.Size) <= p.out.credits {
+	if !r.mustOffer && len(buf) <= e.eagerLimit && cost(h.Size) <= p.out.credits {
 		p.out.credits -= cost(h.Size)
-		e.post(p, outgoing{h, r})
+		p.post(outgoing{h, r})
 		return
 	}
 	e.lastID++
-	h.Kind, h.ID = frame.Offer, e.lastID
+	h.Kind, h.ID, r.offer = frame.Offer, e.lastID, e.lastID
 	p.out.offered[h.ID] = r
-	e.post(p, outgoing{header: h})
+	p.post(outgoing{header: h})
 }
 
 // onAccept starts the data of an offered message.
-func (e *Engine) onAccept(p *peer, h *frame.Header) {
-	p.out.endLoan(h.ID)
+func (p *peer) onAccept(h *frame.Header) {
 	r := p.out.offered[h.ID]
 	if r == nil {
 		return // its group has failed
 	}
 	delete(p.out.offered, h.ID)
 	if h.Size == 0 {
-		e.finish(r, nil)
+		r.finish(nil)
 		return
 	}
-	if r.gpu != nil {
-		e.onAcceptFromGPU(p, r, *h)
-		return
-	}
-	e.post(p, outgoing{frame.Header{Kind: frame.Data, ID: h.ID}, r})
+	p.post(outgoing{frame.Header{Kind: frame.Data, ID: h.ID}, r})
 }
 
 // post queues a frame, and writes what it can at once.
-func (e *Engine) post(p *peer, f outgoing) {
+func (p *peer) post(f outgoing) {
 	p.out.waiting.push(f)
 	if !p.connecting {
-		e.connect(p)
+		p.connect()
 	}
-	e.flush(p)
-	if p.out.backlog() || p.rank == e.opts.Rank {
-		e.background.interrupt() // it is not watching for this
+	p.flush()
+	if p.out.backlog() || p.rank == p.engine.opts.Rank {
+		p.engine.background.interrupt() // it is not watching for this
 	}
 }
 
 // flush writes frames until the link is full, and reports whether it wrote any.
-func (e *Engine) flush(p *peer) (moved bool) {
+func (p *peer) flush() (moved bool) {
 	s := &p.out
-	moved = p.direct.link != nil && e.advance(p)
+	moved = p.offloads.progress()
 	for s.backlog() && p.usable() {
 		if s.unwritten == 0 && !p.beginFrame() {
 			break
 		}
-		n, err := p.write()
+		n, err := p.conn.Write(s.pieces[:])
 		if err != nil {
-			e.sever(p, err)
+			p.disconnect(err)
 			break
 		}
 		moved = moved || n > 0
-		if s.advance(n); s.unwritten > 0 {
+		s.advance(n)
+		if s.unwritten > 0 {
 			break
 		}
-		if !e.endFrame(s) {
+		if !s.endFrame() {
 			break
 		}
 	}
@@ -115,12 +110,10 @@ func (e *Engine) flush(p *peer) (moved bool) {
 func (p *peer) beginFrame() (ok bool) {
 	s := &p.out
 	var payload []byte
-	if r := s.waiting.items()[0].source; r != nil && r.gpu != nil {
-		if payload, ok = r.fetch(); !ok {
+	if r := s.waiting.items()[0].source; r != nil {
+		if payload, ok = r.nextPayload(); !ok {
 			return false
 		}
-	} else if r != nil {
-		payload = r.buf[r.moved:min(r.moved+frame.MaxPayload, len(r.buf))]
 	}
 	s.current = s.waiting.remove(0)
 	h := &s.current.header
@@ -130,6 +123,14 @@ func (p *peer) beginFrame() (ok bool) {
 	s.pieces = [3][]byte{s.header[:], payload, padding[:padded-len(payload)]}
 	s.unwritten = frame.Block + padded
 	return true
+}
+
+func (r *Request) nextPayload() ([]byte, bool) {
+	n := min(frame.MaxPayload, len(r.buf)-r.moved)
+	if r.staging != nil {
+		return r.staging.fetch(n)
+	}
+	return r.buf[r.moved:][:n], true
 }
 
 func (s *sender) advance(n int) {
@@ -142,29 +143,30 @@ func (s *sender) advance(n int) {
 
 // endFrame follows the last byte of a frame. It reports false in the middle of
 // a long message, so that the caller gets a turn to read.
-func (e *Engine) endFrame(s *sender) bool {
+func (s *sender) endFrame() bool {
 	f := s.current
 	s.current.source, s.pieces = nil, [3][]byte{}
 	r := f.source
 	if r == nil {
 		return true
 	}
-	if r.moved += int(f.header.Length); r.moved < len(r.buf) {
+	r.moved += int(f.header.Length)
+	if r.moved < len(r.buf) {
 		s.waiting.push(f) // behind the others, so that long messages take turns
 		return false
 	}
-	e.finish(r, nil)
+	r.finish(nil)
 	return true
 }
 
 // abandonSends fails the sends of a failed group.
-func (e *Engine) abandonSends(p *peer, g *Group) {
+func (p *peer) abandonSends(g *Group) {
 	s := &p.out
 	if r := s.current.source; r != nil && r.group == g {
 		// The frame must be completed for the sake of other groups, and with its
 		// true bytes, since the peer may not know of the failure yet.
 		s.pieces[1], s.current.source = bytes.Clone(s.pieces[1]), nil
-		e.finish(r, g.err)
+		r.finish(g.err)
 	}
 	for _, f := range s.waiting.drain() {
 		if f.source == nil || f.source.group != g {
@@ -174,12 +176,12 @@ func (e *Engine) abandonSends(p *peer, g *Group) {
 		if f.header.Kind == frame.Eager {
 			s.credits += cost(f.header.Size)
 		}
-		e.finish(f.source, g.err)
+		f.source.finish(g.err)
 	}
 	for id, r := range s.offered {
 		if r.group == g {
 			delete(s.offered, id)
-			e.finish(r, g.err)
+			r.finish(g.err)
 		}
 	}
 }

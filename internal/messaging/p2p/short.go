@@ -119,7 +119,8 @@ func (g *Group) recvShort(from int, call *frame.Call, buf []byte, fold *Fold) (s
 		!fits || whole > len(arrived) || cost(h.Size) > p.in.allowed {
 		return 0, false
 	}
-	if payload := arrived[frame.Block:][:size]; fold.Kernel == nil {
+	payload := arrived[frame.Block:][:size]
+	if fold.Kernel == nil {
 		copy(buf, payload)
 	} else {
 		fold.Apply(buf, 0, payload)
@@ -127,7 +128,7 @@ func (g *Group) recvShort(from int, call *frame.Call, buf []byte, fold *Fold) (s
 	p.conn.Discard(whole)
 	p.out.credits += int(h.Credits)
 	p.in.allowed -= cost(h.Size)
-	e.free(p, &h)
+	p.free(&h)
 	return size, true
 }
 

@@ -35,7 +35,8 @@ func newRinged(t *testing.T, arrived []byte) scripted {
 func TestShortSendWritesTheUsualFramesWithinItsCredit(t *testing.T) {
 	usual, short, buf := newScripted(t, 1<<20), newRinged(t, nil), pattern(700)
 	for range testWindow / cost(700) {
-		if usual.start(true, buf); !short.SendShort(t.Context(), 1, 0, buf, elem.Uint8) {
+		usual.start(true, buf)
+		if !short.SendShort(t.Context(), 1, 0, buf, elem.Uint8) {
 			t.Fatal("a send was refused")
 		}
 	}

@@ -51,7 +51,7 @@ func (e *Engine) CheckLinks(period, limit time.Duration, port uint16) (missed ma
 	for p, watch := range silent {
 		switch state, _ := watch.Check(); state {
 		case outage.Lost:
-			e.sever(p, fmt.Errorf("nothing sent was acknowledged for %v", limit))
+			p.disconnect(fmt.Errorf("nothing sent was acknowledged for %v", limit))
 		case outage.Missed:
 			missed[p.rank] = watch
 		case outage.Present:

@@ -65,7 +65,8 @@ func (s *spinner) reset() { s.vain = 0 }
 // Options.Polite for polite.
 func (s *spinner) pause(polite bool) bool {
 	start := now()
-	if s.vain++; s.vain == 1 {
+	s.vain++
+	if s.vain == 1 {
 		s.quietSince = start
 	}
 	contended := start < s.contendedUntil

@@ -22,7 +22,8 @@ func TestSpellsGrowOnlyWhileYieldsStaySlow(t *testing.T) {
 		{100 * ms, 3 * ms, 0},
 	} {
 		start := s.contendedUntil + yield.after
-		if s.noteYield(start, start+yield.took); s.spell != yield.spell {
+		s.noteYield(start, start+yield.took)
+		if s.spell != yield.spell {
 			t.Fatalf("after %+v: %+v", yield, s)
 		}
 	}

@@ -41,12 +41,12 @@ func (g *Group) check(t *Transfer) error {
 
 func (g *Group) start(r *Request, t *Transfer) {
 	if t.Buf.GPU != nil {
-		g.stage(r, t.Buf.GPU)
+		g.stageTransfer(r, t)
 	}
 	r.call = frame.Call{Tag: t.Tag, Type: t.Buf.Type}
 	g.engine.recorder.note(g, &r.call, t.Member, t.Send)
 	if t.OneSided {
-		g.access(r, t)
+		g.startOneSided(r, t)
 		return
 	}
 	if t.Send {
@@ -103,7 +103,7 @@ func (g *Group) Start(r *Request, t Transfer) {
 	defer e.mu.Unlock()
 	r.group, r.sending = g, t.Send
 	if err := g.check(&t); err != nil {
-		e.finish(r, err)
+		r.finish(err)
 		return
 	}
 	g.start(r, &t)

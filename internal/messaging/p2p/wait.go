@@ -107,7 +107,7 @@ func (e *Engine) turn(requests []*Request) (moved bool) {
 			everyone = true
 		case r.peer != last:
 			last = r.peer
-			moved = e.serve(last) || moved
+			moved = last.serve() || moved
 		}
 	}
 	if everyone {
@@ -117,11 +117,11 @@ func (e *Engine) turn(requests []*Request) (moved bool) {
 	return moved
 }
 
-func (e *Engine) serve(p *peer) bool {
-	wrote := e.flush(p)
-	read := e.drain(p)
+func (p *peer) serve() bool {
+	wrote := p.flush()
+	read := p.drain()
 	if read {
-		e.services.attend()
+		p.engine.services.attend()
 	}
 	return read || wrote
 }
@@ -136,7 +136,7 @@ func (e *Engine) sweep() (moved bool) {
 		case p.memory == nil:
 			list.add(p)
 		case p.memory.Ready(p.out.backlog()):
-			moved = e.serve(p) || moved
+			moved = p.serve() || moved
 		}
 	}
 	if len(list.fds) > 0 {
@@ -144,7 +144,7 @@ func (e *Engine) sweep() (moved bool) {
 	}
 	for i, p := range list.peers {
 		if list.ready[i] || list.fds[i].Revents != 0 {
-			moved = e.serve(p) || moved
+			moved = p.serve() || moved
 		}
 	}
 	return moved
@@ -153,7 +153,8 @@ func (e *Engine) sweep() (moved bool) {
 // park sleeps until r is done, while another goroutine does the I/O.
 func (e *Engine) park(ctx context.Context, r *Request) {
 	if ctx.Err() != nil {
-		if e.cancel(ctx, r); r.done {
+		r.cancel(ctx)
+		if r.done {
 			return
 		}
 	}
@@ -178,9 +179,9 @@ func (e *Engine) park(ctx context.Context, r *Request) {
 			signalled = true
 			e.mu.Lock()
 		case <-ended:
-			ended = nil // r may be held; see rdma.go
+			ended = nil // r may be held; see peer.hold
 			e.mu.Lock()
-			e.cancel(ctx, r)
+			r.cancel(ctx)
 		case <-timer.C:
 			e.mu.Lock()
 			long = e.overdue(ctx, r)
@@ -194,7 +195,8 @@ func (e *Engine) park(ctx context.Context, r *Request) {
 }
 
 func (e *Engine) unpark(waiters int) {
-	if e.background.parked -= waiters; e.background.parked == 0 {
+	e.background.parked -= waiters
+	if e.background.parked == 0 {
 		// The caller that wakes will most likely call again at once.
 		e.background.urgent = false
 		e.drives++

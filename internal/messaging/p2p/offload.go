@@ -1,0 +1,77 @@
+package p2p
+
+import (
+	"slices"
+
+	"github.com/goclust/goclust/internal/link"
+	"github.com/goclust/goclust/internal/messaging/frame"
+)
+
+// An offload lets other hardware than a core move the payloads to and from one
+// peer: a GPU (gpu*.go), or a network card (rdma*.go). Matching, credit and the
+// order of frames are the same with or without one.
+type offload interface {
+	// accept asks in its own way for the offered message that r has matched, or
+	// reports false.
+	accept(r *Request, id uint64) bool
+	// handle acts on a whole frame, or reports that it is for another.
+	handle(h frame.Header, payload []byte) (handled bool, err error)
+	// release lets go of r's memory, or reports that the hardware is still at it.
+	// Once that may have changed, the offload calls peer.settle.
+	release(r *Request) bool
+	// progress does what needs no frame, and reports whether there was any.
+	progress() bool
+	// abandon follows the failure of a group, a connection or a rank.
+	abandon()
+}
+
+// staging stands in for a buffer that a core cannot touch, from Request.moved on.
+type staging interface {
+	// fetch returns the next n bytes, or false if the frame for them cannot begin.
+	fetch(n int) ([]byte, bool)
+	// room returns memory for at most the next n bytes. A commit must follow.
+	room(n int) []byte
+	commit(n int)
+	// close follows the last of these, and returns their first failure.
+	close() error
+}
+
+// offloads are asked in this order.
+type offloads [2]offload
+
+func newOffloads(p *peer) offloads { return offloads{&gpuOffload{peer: p}, &rdmaOffload{peer: p}} }
+
+func (all *offloads) rdma() *rdmaOffload { return all[1].(*rdmaOffload) }
+
+// attach returns the Conn to use in place of conn.
+func (all *offloads) attach(conn link.Conn) link.Conn { return all.rdma().attach(conn) }
+
+func (all *offloads) accept(r *Request, id uint64) bool {
+	return slices.ContainsFunc(all[:], func(o offload) bool { return o.accept(r, id) })
+}
+
+func (all *offloads) handle(h frame.Header, payload []byte) (handled bool, err error) {
+	for _, o := range all {
+		if handled, err = o.handle(h, payload); handled {
+			break
+		}
+	}
+	return handled, err
+}
+
+func (all *offloads) release(r *Request) bool {
+	return !slices.ContainsFunc(all[:], func(o offload) bool { return !o.release(r) })
+}
+
+func (all *offloads) progress() (moved bool) {
+	for _, o := range all {
+		moved = o.progress() || moved
+	}
+	return moved
+}
+
+func (all *offloads) abandon() {
+	for _, o := range all {
+		o.abandon()
+	}
+}
