@@ -57,7 +57,8 @@ func (b *blocked) begin(ctx context.Context, c *ranks.Comm, counts []int) (*run,
 	if err != nil {
 		return nil, err
 	}
-	if b.blocks = schedule.Even(total, c.Size()); uneven {
+	b.blocks = schedule.Even(total, c.Size())
+	if uneven {
 		r.starts = appendStarts(r.starts[:0], counts)
 		b.blocks = schedule.Uneven(r.starts)
 	}

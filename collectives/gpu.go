@@ -66,7 +66,8 @@ func (g *onGPU) borrow(gpu *elem.GPU, n int) []byte {
 		return nil
 	}
 	memory, release, err := gpu.Borrow(n)
-	if g.check(err); err == nil {
+	g.check(err)
+	if err == nil {
 		g.buffers, g.loans = append(g.buffers, elem.Span{Bytes: memory, GPU: gpu}), append(g.loans, release)
 	}
 	return memory
@@ -172,7 +173,10 @@ func (r *run) stepOnGPU(ctx context.Context, g *onGPU, gpu *elem.GPU, out, in []
 			dst, with := at(step.Dst, 0), elem.Fold{Type: r.call.Type, Op: r.call.Op, Local: at(step.Src, 0), LocalFirst: step.SrcFirst}
 			if len(late) == 0 && !r.turn.Uses(dst) {
 				r.turn.RecvGPU(step.Peer, dst, gpu.Device, with)
-			} else if arrived := g.borrow(gpu, len(dst)); g.err == nil {
+				break
+			}
+			arrived := g.borrow(gpu, len(dst))
+			if g.err == nil {
 				r.turn.RecvGPU(step.Peer, arrived, gpu.Device, elem.Fold{})
 				late = append(late, func() error { return gpu.Combine(dst, with, arrived) })
 			}

@@ -109,9 +109,7 @@ func (d disagreement) run(ctx context.Context, c *ranks.Comm) error {
 		mine = d.odd
 	}
 	err := mine(ctx, c)
-	if closeErr := c.Close(ctx); err == nil {
-		err = closeErr // a rank that only sends learns of it here
-	}
+	err = cmp.Or(err, c.Close(ctx)) // a rank that only sends learns of it here
 	if err := expect(err, ranks.ErrMismatch, append([]string{"rank 1 ("}, d.words...)...); err != nil {
 		return err
 	}

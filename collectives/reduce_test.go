@@ -20,7 +20,8 @@ func TestSameBitsOnEveryRankAndRun(t *testing.T) {
 		for _, count := range []int{1001, 5001, 140_001} {
 			src := make([]float32, count)
 			for i := range src {
-				if src[i] = float32(random.NormFloat64()); i%8 == 0 {
+				src[i] = float32(random.NormFloat64())
+				if i%8 == 0 {
 					src[i] = math.Float32frombits(random.Uint32() | 0x7f800000)
 				}
 			}

@@ -67,7 +67,8 @@ func (x *trial) check(input, want []byte, offsets []int, call func(dst, src rank
 	inPlace := x.place.IntN(2) == 0
 	if inPlace {
 		dstAt = margin
-		if offset := offsets[x.place.IntN(len(offsets))]; len(input) < len(want) {
+		offset := offsets[x.place.IntN(len(offsets))]
+		if len(input) < len(want) {
 			srcAt += offset
 		} else {
 			dstAt += offset
@@ -86,7 +87,8 @@ func (x *trial) check(input, want []byte, offsets []int, call func(dst, src rank
 	if inPlace && x.overwritesSrc {
 		copy(after[srcAt:], src)
 	}
-	if copy(after[dstAt:], want); !bytes.Equal(dst, want) {
+	copy(after[dstAt:], want)
+	if !bytes.Equal(dst, want) {
 		return fmt.Errorf("in place %v: %w", inPlace, same(dst, want))
 	}
 	if !bytes.Equal(memory, after) {

@@ -157,7 +157,8 @@ func TestReductionsOnTheGPUMatchTheHost(t *testing.T) {
 }
 
 func TestNoRoomForScratchFailsEveryRank(t *testing.T) {
-	if gputest.NeedDouble(t); !gputest.Alone(t, "CUDA_DOUBLE_MEMORY_MB=7") {
+	gputest.NeedDouble(t)
+	if !gputest.Alone(t, "CUDA_DOUBLE_MEMORY_MB=7") {
 		return
 	}
 	v := gputest.Upload(t, gputest.Open(t, 0), make([]int32, 1<<20))

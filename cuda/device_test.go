@@ -54,7 +54,8 @@ func TestUnavailableSaysWhy(t *testing.T) {
 		t.Run(variable, func(t *testing.T) {
 			if gputest.Alone(t, variable) {
 				_, err := cuda.Open(0)
-				if wantError(t, err, cure); !errors.Is(err, cuda.ErrUnavailable) {
+				wantError(t, err, cure)
+				if !errors.Is(err, cuda.ErrUnavailable) {
 					t.Errorf("%v is not ErrUnavailable", err)
 				}
 			}
@@ -84,7 +85,8 @@ func roundTrips(t *testing.T) {
 func TestCopy(t *testing.T) { roundTrips(t) }
 
 func TestJetsonNano(t *testing.T) {
-	if gputest.NeedDouble(t); !gputest.Alone(t, gputest.Nano()) {
+	gputest.NeedDouble(t)
+	if !gputest.Alone(t, gputest.Nano()) {
 		return
 	}
 	roundTrips(t)

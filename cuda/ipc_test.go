@@ -74,7 +74,8 @@ func TestFailedIPCWaitsForNoOtherStream(t *testing.T) {
 					t.Error("a message waited for a stream that was not its own")
 				}
 				release()
-				if check(t, d.Close()); variable == "CUDA_DOUBLE_IPC=no-export" && freeMemory(t, watcher) != before {
+				check(t, d.Close())
+				if variable == "CUDA_DOUBLE_IPC=no-export" && freeMemory(t, watcher) != before {
 					t.Error("Close has left an outbox that no process can map")
 				}
 				return err

@@ -197,7 +197,8 @@ func TestABusyStreamHoldsUpNoFailure(t *testing.T) {
 }
 
 func TestACrashedKernelFailsEveryRankWithTheCause(t *testing.T) {
-	if gputest.NeedDouble(t); !gputest.Alone(t) { // the context may outlive d
+	gputest.NeedDouble(t)
+	if !gputest.Alone(t) { // the context may outlive d
 		return
 	}
 	d, err := cuda.Open(0)

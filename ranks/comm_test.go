@@ -132,7 +132,8 @@ func TestJobLeavesNoDescriptors(t *testing.T) {
 	}
 	job() // starts Go's own poller
 	before := count()
-	if job(); count() != before {
+	job()
+	if count() != before {
 		t.Errorf("%d descriptors became %d", before, count())
 	}
 }

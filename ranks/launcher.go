@@ -30,7 +30,8 @@ func (j *job) watchEnds(ctx context.Context, ended func(rank int, text string)) 
 	}
 	j.tasks.Go(func() {
 		if j.rank != 0 {
-			if sleep(ctx, watchAfter); ctx.Err() != nil {
+			sleep(ctx, watchAfter)
+			if ctx.Err() != nil {
 				return
 			}
 		}
@@ -61,7 +62,8 @@ func (j *job) tellLauncher(n control.Notice) {
 		return
 	}
 	fresh := time.Since(j.lastFault) > aftermath
-	if j.lastFault = time.Now(); !fresh {
+	j.lastFault = time.Now()
+	if !fresh {
 		return
 	}
 	out, speaker := append(j.control.Gone(), n.Ranks[0]), 0

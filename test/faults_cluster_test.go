@@ -39,7 +39,8 @@ func TestSSHSurvivorsGoOn(t *testing.T) {
 				bed, log := testbed.New(t, 3), newDiary(t)
 				job := begin(t, launchOn(t, bed, "-n", "3", faultProgram(t, "survivor"), string(log), fmt.Sprintf("%d:run:%s:200ms", victim, blow)))
 				var at time.Time
-				if log.await(t, "run", 3); blow == "cut" {
+				log.await(t, "run", 3)
+				if blow == "cut" {
 					at = time.Now()
 					bed.Hosts[victim].Cut()
 				} else {

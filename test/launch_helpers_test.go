@@ -80,7 +80,8 @@ func begin(t *testing.T, cmd *exec.Cmd) *launched {
 }
 
 func (l *launched) wait() int {
-	if _ = l.cmd.Wait(); l.hung.Load() { // or a hang would pass for a failure that was wanted
+	_ = l.cmd.Wait()
+	if l.hung.Load() { // or a hang would pass for a failure that was wanted
 		l.t.Errorf("%s hung, with stderr %q", l.cmd, l.stderr.String())
 	}
 	return l.cmd.ProcessState.ExitCode()

@@ -153,7 +153,8 @@ func TestErrorIsToldOnceUnderAScheduler(t *testing.T) {
 		t.Run(phrase, func(t *testing.T) {
 			t.Parallel()
 			zero, one := startAs(t, settings, asSrun+args[len(args)-1], append([]string{bin, "generate", "-p", "a"}, args...)...)
-			if wantFailure(zero, phrase); strings.Count(zero.stderr.String(), "\n") != 1 {
+			wantFailure(zero, phrase)
+			if strings.Count(zero.stderr.String(), "\n") != 1 {
 				t.Errorf("rank 0 said %q", zero.stderr.String())
 			}
 			if status := one.wait(); status != 1 || one.stderr.String() != "" {

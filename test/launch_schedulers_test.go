@@ -40,7 +40,8 @@ func wantOutput(l *launched, want string) {
 // wantToldOnce wants one line of goclust's among whatever the launcher adds.
 func wantToldOnce(l *launched, phrase string) {
 	l.t.Helper()
-	if wantFailure(l, phrase); strings.Count("\n"+l.stderr.String(), "\ngoclust: ") != 1 {
+	wantFailure(l, phrase)
+	if strings.Count("\n"+l.stderr.String(), "\ngoclust: ") != 1 {
 		l.t.Errorf("got %q, want one line of ours", l.stderr.String())
 	}
 }

@@ -79,7 +79,8 @@ func TestLaunchBlamesTheRankThatFailed(t *testing.T) {
 		esac`, t.TempDir(), strconv.Itoa(jobenv.ExitPeerFailed)))
 	job.fails(3, "rank 1 (localhost) exited with status 3")
 	words := job.awaitLines(3)
-	if awaitDeaths(t, words[:3]); len(words) != 4 {
+	awaitDeaths(t, words[:3])
+	if len(words) != 4 {
 		t.Errorf("a survivor had no time to report: %q", words)
 	}
 }
@@ -138,7 +139,8 @@ func TestLaunchCanBeInterruptedWhileItStartsRanks(t *testing.T) {
 	job := begin(t, launchCmd(t, "-n", strconv.Itoa(size), "echo", "up"))
 	job.awaitLines(1)
 	job.signal(syscall.SIGTERM)
-	if job.fails(143, "interrupted by SIGTERM"); len(job.awaitLines(1)) > size/2 {
+	job.fails(143, "interrupted by SIGTERM")
+	if len(job.awaitLines(1)) > size/2 {
 		t.Error("it went on starting ranks")
 	}
 }

@@ -96,7 +96,9 @@ func TestTextSurvivesLostRanks(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				switch text, made = text+token.Text, made+1; made {
+				text += token.Text
+				made++
+				switch made {
 				case want.N / 3:
 					j.followers[1].signal(syscall.SIGKILL)
 				case want.N / 2:

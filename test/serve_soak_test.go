@@ -76,7 +76,8 @@ func TestServeSoak(t *testing.T) {
 		clients.Go(func() {
 			random := rand.New(rand.NewPCG(1, uint64(client)))
 			for time.Since(start) < length && !t.Failed() {
-				if visits.Add(1); s.visit(t.Context(), random) {
+				visits.Add(1)
+				if s.visit(t.Context(), random) {
 					left.Add(1)
 				}
 				// The clients come in waves, so that the queue fills though the ranks mostly rest.

@@ -33,7 +33,8 @@ func serveOn(t *testing.T, ranks int, flags ...string) *served {
 	cmd.Env = append(os.Environ(), "GOCLUST_LOST_AFTER=3s")
 	s := &served{launched: begin(t, cmd), pids: make([]string, ranks)}
 	t.Cleanup(func() {
-		if s.wait(); t.Failed() {
+		s.wait()
+		if t.Failed() {
 			t.Logf("the server said %s", s.stderr.String())
 		}
 	})
@@ -136,9 +137,11 @@ func (s *served) stories(act func()) {
 				Text  string
 			}
 		}
-		if done = string(line) == "data: [DONE]"; json.Unmarshal(bytes.TrimPrefix(line, []byte("data: ")), &chunk) == nil && chunk.Choices != nil {
+		done = string(line) == "data: [DONE]"
+		if json.Unmarshal(bytes.TrimPrefix(line, []byte("data: ")), &chunk) == nil && chunk.Choices != nil {
 			texts[chunk.Choices[0].Index] += chunk.Choices[0].Text
-			if chunks++; chunks == 100 {
+			chunks++
+			if chunks == 100 {
 				act()
 			}
 		}
@@ -190,7 +193,8 @@ func TestServerWithoutRoomAnswers503(t *testing.T) {
 	if status, text := s.fetch("/v1/completions", `{"prompt": "a", "stream": true}`); status != http.StatusServiceUnavailable || !strings.Contains(text, "rank 1 (") {
 		t.Errorf("got %d: %s", status, text)
 	}
-	if s.stop(); !strings.Contains(s.stderr.String(), "MiB free") {
+	s.stop()
+	if !strings.Contains(s.stderr.String(), "MiB free") {
 		t.Error("the log does not say what is missing")
 	}
 }
@@ -208,7 +212,8 @@ func TestServerRefusesLongPromptsAndDrains(t *testing.T) {
 	go func() {
 		response, err := http.DefaultClient.Do(request)
 		if err == nil {
-			if response.Body.Close(); response.StatusCode != http.StatusOK {
+			response.Body.Close()
+			if response.StatusCode != http.StatusOK {
 				err = fmt.Errorf("got %s", response.Status)
 			}
 		}

@@ -118,7 +118,8 @@ func TestWeightsCrossTheNetworkOnce(t *testing.T) {
 		before := bytesReceived(t, worker)
 		text := generate().result()
 		got := bytesReceived(t, worker) - before
-		if t.Logf("%d bytes arrived, with %d of %d lacking", got, lacking, share); text != want || got > lacking+overhead || kept < 2*overhead {
+		t.Logf("%d bytes arrived, with %d of %d lacking", got, lacking, share)
+		if text != want || got > lacking+overhead || kept < 2*overhead {
 			t.Errorf("got %q, want %q; %d bytes were kept", text, want, kept)
 		}
 	}

@@ -39,7 +39,8 @@ func newPair(t *testing.T, cfg Config, changes ...func(*link.Job)) *pair {
 		must(t, err)
 		p.endpoints[rank], p.offers, p.delivered[rank] = e.(*endpoint), append(p.offers, offer), make(chan delivery, 4)
 		t.Cleanup(func() {
-			if e.Close(); len(p.delivered[rank]) > 0 {
+			e.Close()
+			if len(p.delivered[rank]) > 0 {
 				t.Errorf("rank %d also got %+v", rank, <-p.delivered[rank])
 			}
 		})
@@ -112,7 +113,8 @@ func carry(t *testing.T, from, to link.Conn, seed byte, size int) {
 	for offered, sent, got := 0, 0, 0; got < size; {
 		offered = max(offered, min(frame.Padded(sent+piece()), size))
 		unsent := data[sent:offered]
-		if cut := random.IntN(len(unsent) + 1); len(unsent) > 0 {
+		cut := random.IntN(len(unsent) + 1)
+		if len(unsent) > 0 {
 			n, err := from.Write([][]byte{unsent[:cut], nil, unsent[cut:]})
 			must(t, err)
 			sent += n
@@ -151,7 +153,8 @@ func fillUp(t *testing.T, c link.Conn) (sent int) {
 	fillRandomly(chunk, 1, 8)
 	for sent < 1<<30 {
 		n, err := c.Write([][]byte{chunk[sent%len(chunk):]})
-		if must(t, err); n == 0 {
+		must(t, err)
+		if n == 0 {
 			return sent
 		}
 		sent += n

@@ -77,7 +77,8 @@ func (e *endpoint) settle(peer int, conn net.Conn, route byte) error {
 		} else {
 			_, err = conn.Write(word)
 		}
-		if route = word[0]; err != nil {
+		route = word[0]
+		if err != nil {
 			return err
 		}
 		if e.job.Rank > peer {

@@ -64,7 +64,8 @@ func (e *endpoint) Listen(ctx context.Context, host string, loopbackOnly bool, r
 		return link.Offer{}, fmt.Errorf("opening a port on %s for the other ranks: %w", host, err)
 	}
 	at := e.listener.Addr().(*net.TCPAddr).AddrPort()
-	if offer.Port, offer.Bound = at.Port(), !at.Addr().IsUnspecified(); offer.Bound {
+	offer.Port, offer.Bound = at.Port(), !at.Addr().IsUnspecified()
+	if offer.Bound {
 		offer.Addrs = []netip.Addr{at.Addr().Unmap()}
 	} else {
 		offer.Addrs, err = e.rule.Addrs()

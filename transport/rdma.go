@@ -19,7 +19,8 @@ func (e *endpoint) offerRDMA(offer *link.Offer) {
 	if err == nil {
 		e.adapter, err = rdmalink.Installed.Find(choice)
 	}
-	if offer.RDMA = err == nil; err != nil {
+	offer.RDMA = err == nil
+	if err != nil {
 		// Most hosts have no device, and a roster need not say so for each rank.
 		if !errors.Is(err, rdmalink.ErrNoDevice) || !allowsStreams(offer.Links) {
 			offer.NoRDMA = err.Error()

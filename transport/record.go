@@ -28,7 +28,8 @@ func fill(buf *[]byte, n int, below link.Conn) (bool, error) {
 	}
 	for len(*buf) < n {
 		got, err := below.Read((*buf)[len(*buf):n])
-		if *buf = (*buf)[:len(*buf)+got]; got == 0 {
+		*buf = (*buf)[:len(*buf)+got]
+		if got == 0 {
 			return false, err
 		}
 	}

@@ -149,7 +149,8 @@ func (c *shmConn) Ready(write bool) bool { return c.in.Ready() || write && c.out
 
 func (c *shmConn) Watch(write bool) (fd int, events int16, ready bool) {
 	c.watched = true
-	if c.in.Sleep(); write {
+	c.in.Sleep()
+	if write {
 		c.out.Sleep()
 	}
 	return c.bell.fd, unix.POLLIN, c.Ready(write)

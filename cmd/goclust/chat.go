@@ -129,10 +129,13 @@ func (v *conversation) answer(ctx context.Context, line string) (err error) {
 		if err = failure; err != nil {
 			break
 		}
-		if last, made = token, made+1; made == 1 {
+		last = token
+		made++
+		if made == 1 {
 			began = time.Now()
 		}
-		if text.WriteString(token.Text); onTerminal {
+		text.WriteString(token.Text)
+		if onTerminal {
 			token.Text = strings.Map(harmless, token.Text)
 		}
 		if _, err = io.WriteString(v.c.App.Writer, token.Text); err != nil {

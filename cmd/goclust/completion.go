@@ -68,7 +68,8 @@ func candidates(root *cli.Command, before []string, typed string) []string {
 			flagsEnded = true
 		case !flagsEnded && strings.HasPrefix(word, "-"):
 			if flag := flagNamed(command, word); flag != nil && flag.TakesValue() {
-				if i++; i == len(before) {
+				i++
+				if i == len(before) {
 					return valuesOf(flag)
 				}
 			}

@@ -114,7 +114,8 @@ func visitHosts(c *cli.Context, settings jobenv.Settings) (doctor.Report, error)
 	}
 	if len(shares) > 0 {
 		together, err := examineOn(c, settings, shares)
-		if report.Pairs, report.GPURanks = together.Pairs, together.GPURanks; err != nil {
+		report.Pairs, report.GPURanks = together.Pairs, together.GPURanks
+		if err != nil {
 			report.Fail("links", err.Error())
 		}
 	}

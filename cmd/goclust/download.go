@@ -65,7 +65,8 @@ func (d *downloadDisplay) transfer(host string, done, total int64) {
 	if done < total {
 		return
 	}
-	if delete(d.hosts, host); m.bar == nil {
+	delete(d.hosts, host)
+	if m.bar == nil {
 		fmt.Fprintf(d.out, "sent %s its weights in %.1f s\n", host, time.Since(m.start).Seconds())
 	}
 }
@@ -97,7 +98,8 @@ func (m *meter) abort() {
 func (d *downloadDisplay) finish() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.draws = false; d.progress == nil {
+	d.draws = false
+	if d.progress == nil {
 		return
 	}
 	for _, meters := range []map[string]*meter{d.files, d.hosts} {

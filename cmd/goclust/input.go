@@ -23,7 +23,8 @@ const (
 
 // whereMissing says whose disk lacks a file, which may not be the user's own.
 func whereMissing(comm *ranks.Comm, err error) error {
-	if host := comm.Member(0).Host; errors.Is(err, fs.ErrNotExist) && spansHosts(comm) {
+	if errors.Is(err, fs.ErrNotExist) && spansHosts(comm) {
+		host := comm.Member(0).Host
 		return fmt.Errorf("%w on %s, where rank 0 runs; copy it there, or name the file - and pass it on standard input", err, host)
 	}
 	return err

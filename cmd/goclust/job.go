@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -47,8 +48,6 @@ func inJob(c *cli.Context, work func(ctx context.Context, comm *ranks.Comm) erro
 	if err = work(c.Context, comm); err != nil {
 		comm.Revoke(err)
 	}
-	if closeErr := comm.Close(c.Context); err == nil {
-		err = closeErr
-	}
+	err = cmp.Or(err, comm.Close(c.Context))
 	return tellOnce(c.Context, comm, err)
 }

@@ -133,9 +133,7 @@ func withModel(c *cli.Context, comm *ranks.Comm, lead leader) (engine.Info, erro
 	} else {
 		err = m.Follow(c.Context)
 	}
-	if closeErr := m.Close(c.Context); err == nil {
-		err = closeErr
-	}
+	err = cmp.Or(err, m.Close(c.Context))
 	return m.Info(), err
 }
 
@@ -147,7 +145,8 @@ func describe(info engine.Info, p engine.Placement, took time.Duration) string {
 			working = append(working, s)
 		}
 	}
-	if last := working[len(working)-1]; len(working) > 1 {
+	last := working[len(working)-1]
+	if len(working) > 1 {
 		text += fmt.Sprintf(", in a %s split over %d ranks by %s", p.Split, len(working), last.Link)
 	} else if len(p.Shares) > 1 {
 		text += fmt.Sprintf(" on %s", last.Member)

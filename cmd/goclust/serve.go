@@ -49,7 +49,8 @@ func serveCommand() *cli.Command {
 			working, cancel := context.WithCancelCause(context.WithoutCancel(signalled))
 			defer cancel(nil)
 			return onRanks(c, func(_ context.Context, comm *ranks.Comm) error {
-				if c.Context = working; comm.Rank() != 0 {
+				c.Context = working
+				if comm.Rank() != 0 {
 					return followPastSignal(signalled, c, comm)
 				}
 				return serve(signalled, c, comm, func() { cancel(context.Cause(signalled)) })
@@ -164,7 +165,8 @@ func serve(signalled context.Context, c *cli.Context, comm *ranks.Comm, giveUp f
 		}
 		stillLoading()
 		s.Offer(m, template)
-		if fmt.Fprintln(c.App.ErrWriter, description); err != nil {
+		fmt.Fprintln(c.App.ErrWriter, description)
+		if err != nil {
 			fmt.Fprintf(c.App.ErrWriter, "only /v1/completions will work: %v\n", err)
 		}
 		fmt.Fprintf(c.App.ErrWriter, "listening on http://%s%s\n", listener.Addr(), howToReach(comm, listener.Addr().(*net.TCPAddr)))
@@ -178,7 +180,8 @@ func serve(signalled context.Context, c *cli.Context, comm *ranks.Comm, giveUp f
 
 // howToReach says whose address it is, if the job has several hosts.
 func howToReach(comm *ranks.Comm, addr *net.TCPAddr) string {
-	switch host := comm.Member(0).Host; {
+	host := comm.Member(0).Host
+	switch {
 	case !spansHosts(comm):
 		return ""
 	case addr.IP.IsLoopback():

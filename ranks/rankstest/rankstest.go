@@ -62,7 +62,8 @@ func Run(t testing.TB, n int, cfg *ranks.Config, f func(ctx context.Context, c *
 		own.Rank = rank
 		wg.Go(func() {
 			c, err := ranks.Join(joining, &own)
-			if errs[rank] = err; err != nil {
+			errs[rank] = err
+			if err != nil {
 				abandon()
 				return
 			}

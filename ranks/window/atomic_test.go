@@ -47,7 +47,8 @@ func (a arithmetic[T]) check(ctx context.Context, c *ranks.Comm) error {
 			start, src, want, got := make([]T, length), make([]T, length), make([]T, length), make([]T, length)
 			for i := range want {
 				x, y := random.IntN(11), random.IntN(11)
-				if start[i], src[i], want[i] = a.from(x), a.from(y), a.from(x); at <= i && i < end {
+				start[i], src[i], want[i] = a.from(x), a.from(y), a.from(x)
+				if at <= i && i < end {
 					want[i] = a.from(r.apply(x, y))
 				}
 			}
@@ -153,7 +154,8 @@ func TestCombineRedoesOnlyWordsThatChanged(t *testing.T) {
 		for i := range dst {
 			dst[i] = a[i] + b[i]
 		}
-		if calls++; calls == 1 {
+		calls++
+		if calls == 1 {
 			memory[0], memory[4], memory[18], memory[19] = 10, 20, 30, 40
 		}
 	})

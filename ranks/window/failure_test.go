@@ -67,7 +67,8 @@ func untilFailure(ctx context.Context, w *Window[int64], target int) (err error)
 func TestRevokingTheCommEndsCallsOnItsWindow(t *testing.T) {
 	onEachLayout(t, 3, func(ctx context.Context, c *ranks.Comm) error {
 		w, err := New[int64](ctx, c, longPut)
-		if err = errors.Join(err, collectives.Barrier(ctx, c)); w == nil {
+		err = errors.Join(err, collectives.Barrier(ctx, c))
+		if w == nil {
 			return err
 		}
 		switch c.Rank() {

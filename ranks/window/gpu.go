@@ -64,7 +64,8 @@ func (w *core) accessGPU(ctx context.Context, target, at int, buf elem.Span, put
 	case p.remote == nil:
 		place.Bytes = p.memory[at:][:len(buf.Bytes)]
 	case target == w.comm.Rank():
-		if p.remote.flush(ctx, true); w.group.Err() != nil {
+		p.remote.flush(ctx, true)
+		if w.group.Err() != nil {
 			return w.group.Err()
 		}
 		place = elem.Span{Bytes: w.onGPU.Bytes[at:][:len(buf.Bytes)], GPU: w.onGPU.GPU}

@@ -63,7 +63,8 @@ func randomAccess(ctx context.Context, c *ranks.Comm, seed uint64) error {
 
 // span is mostly short, and sometimes of 63 KiB.
 func (o *randomOrigin) span(limit int) (at, n int) {
-	if n = o.random.IntN(1 << o.random.IntN(16)); o.random.IntN(20) == 0 {
+	n = o.random.IntN(1 << o.random.IntN(16))
+	if o.random.IntN(20) == 0 {
 		n = 1024 * 63 / 4
 	}
 	n = min(n, limit)

@@ -42,7 +42,8 @@ func TestTargetRefusesWhatNoOriginWouldSend(t *testing.T) {
 	overTCP.run(t, 2, func(ctx context.Context, c *ranks.Comm) (err error) {
 		try := func(batch, data []byte, words ...string) {
 			w, newErr := New[float32](ctx, c, 4)
-			if err = errors.Join(err, newErr); newErr != nil {
+			err = errors.Join(err, newErr)
+			if newErr != nil {
 				return
 			}
 			if c.Rank() == 1 { // a failure of these shows below
@@ -77,7 +78,8 @@ func FuzzExecute(f *testing.F) {
 		if elem.Overlap(next.Buf.Bytes, around[:size]) || elem.Overlap(next.Buf.Bytes, around[2*size:]) {
 			t.Error("a transfer reaches outside the part")
 		}
-		if clear(part); slices.Max(around) != 0 {
+		clear(part)
+		if slices.Max(around) != 0 {
 			t.Errorf("wrote outside the part: %v", around)
 		}
 	})

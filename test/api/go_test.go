@@ -216,7 +216,8 @@ func (d *describer) signature(s *types.Signature) string {
 		return mapped(slices.Collect(list.Variables()), func(v *types.Var) string { return d.spell(v.Type()) })
 	}
 	params, results := spell(s.Params()), spell(s.Results())
-	if last := len(params) - 1; s.Variadic() {
+	if s.Variadic() {
+		last := len(params) - 1
 		params[last] = "..." + strings.TrimPrefix(params[last], "[]")
 	}
 	text := d.typeParams(s.TypeParams()) + "(" + strings.Join(params, ", ") + ")"

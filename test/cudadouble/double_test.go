@@ -47,7 +47,8 @@ func TestAMissingBarrierShows(t *testing.T) {
 	v, want := work.Bind(gputest.Upload(t, d, make([]int32, 64))), gputest.Counting(0, 64)
 	slices.Reverse(want)
 	for barrier := range int32(2) {
-		if work.Run("reverse", v, barrier); slices.Equal(gputest.Download[int32](t, v), want) != (barrier == 1) {
+		work.Run("reverse", v, barrier)
+		if slices.Equal(gputest.Download[int32](t, v), want) != (barrier == 1) {
 			t.Errorf("with %d barriers, got %v", barrier, gputest.Download[int32](t, v))
 		}
 	}
@@ -58,7 +59,8 @@ func TestAMissingWaitShows(t *testing.T) {
 	d := gputest.Open(t, 0)
 	work, unbound := gputest.NewWork(t, d), gputest.Upload(t, d, []int32{0})
 	for i := int32(1); i < 10_000; i++ {
-		if work.Count(unbound, i); gputest.Download[int32](t, unbound)[0] != i {
+		work.Count(unbound, i)
+		if gputest.Download[int32](t, unbound)[0] != i {
 			return
 		}
 	}

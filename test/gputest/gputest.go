@@ -103,7 +103,8 @@ func Processes(t *testing.T, n int, env func(rank int) []string, f func(context.
 		again(t, []string{need.Program(t, "goclust"), "launch", "-n", strconv.Itoa(n), "--"}, nil)
 		return
 	}
-	if rank, _ := strconv.Atoi(os.Getenv("GOCLUST_RANK")); env != nil {
+	if env != nil {
+		rank, _ := strconv.Atoi(os.Getenv("GOCLUST_RANK"))
 		for _, variable := range env(rank) {
 			name, value, _ := strings.Cut(variable, "=")
 			t.Setenv(name, value)

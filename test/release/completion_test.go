@@ -89,7 +89,8 @@ func (s interactive) enter(keys string) string {
 	}
 	var shown []string
 	for s.screen.Scan() {
-		if shown = append(shown, s.screen.Text()); strings.Contains(s.screen.Text(), "it ran") {
+		shown = append(shown, s.screen.Text())
+		if strings.Contains(s.screen.Text(), "it ran") {
 			words, _ := os.ReadFile(filepath.Join(s.home, "words")) // absent at first
 			return string(words)
 		}

@@ -58,12 +58,18 @@ func (l *link) access(opcode uint32, far rdmalink.Place, buf []byte) (n int, tic
 			near = segment(f.bounced, a.bounce.LocalKey)
 			if opcode == verbs.Read {
 				f.dst = piece
-			} else if l.copiedOut += uint64(copy(f.bounced, piece)); len(piece) <= l.queue.MaxInline {
-				w.Flags |= verbs.Inline
+			} else {
+				l.copiedOut += uint64(copy(f.bounced, piece))
+				if len(piece) <= l.queue.MaxInline {
+					w.Flags |= verbs.Inline
+				}
 			}
 		}
-		a.flights[(l.posted+1)%depth], a.flying, n = f, a.flying+f.size, n+f.size
-		if l.post(&w, []verbs.Segment{near}); inPlace || opcode == verbs.Read {
+		a.flights[(l.posted+1)%depth] = f
+		a.flying += f.size
+		n += f.size
+		l.post(&w, []verbs.Segment{near})
+		if inPlace || opcode == verbs.Read {
 			ticket = l.posted
 		}
 	}
@@ -73,12 +79,13 @@ func (l *link) access(opcode uint32, far rdmalink.Place, buf []byte) (n int, tic
 // accessRoom returns how much the next request may hold.
 func (l *link) accessRoom(inPlace bool) int {
 	a := &l.accesses
-	switch size := len(a.bounce.bytes); {
+	switch {
 	case !l.mayPost() || a.flying >= maxFlying:
 		return 0
 	case inPlace:
 		return a.maxPiece
 	default:
+		size := len(a.bounce.bytes)
 		return len(a.bounce.span(a.taken, min(size-int(a.taken-a.returned), size/4, a.maxPiece)))
 	}
 }

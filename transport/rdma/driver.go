@@ -107,7 +107,8 @@ func openDevice(name string) (*device, error) {
 func (d *device) close() {
 	devices.Lock()
 	defer devices.Unlock()
-	if d.users--; d.users == 0 {
+	d.users--
+	if d.users == 0 {
 		delete(devices.open, d.name)
 		d.Close()
 	}

@@ -30,7 +30,8 @@ func TestRDMADecodingSendsActivationsInPlace(t *testing.T) {
 		}
 		// What arrives is copied only if it comes long before its receive, which depends on the machine.
 		out, in = l.copiedOut-out, l.copiedIn-in
-		if t.Logf("%d sums of rows of %d B copied %d B to send and %d B to receive", steps*sums, rowBytes, out, in); out >= rowBytes {
+		t.Logf("%d sums of rows of %d B copied %d B to send and %d B to receive", steps*sums, rowBytes, out, in)
+		if out >= rowBytes {
 			t.Error("activations were copied")
 		}
 		return m.Close(ctx)

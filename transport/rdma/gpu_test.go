@@ -34,10 +34,12 @@ func TestRDMAGPUBuffersLeaveFromTheStagingPool(t *testing.T) {
 				continue
 			}
 			before := l.copiedOut
-			if err = cmp.Or(err, ranks.Send(ctx, c, 1, 0, src.Slice(0, count))); l.copiedOut-before >= lendFrom || l.made != 1 {
+			err = cmp.Or(err, ranks.Send(ctx, c, 1, 0, src.Slice(0, count)))
+			if l.copiedOut-before >= lendFrom || l.made != 1 {
 				t.Errorf("sending %d elements copied %d B, with %d registrations so far", count, l.copiedOut-before, l.made)
 			}
-			if err = cmp.Or(err, errOf(ranks.Recv(ctx, c, 1, 0, dst))); !slices.Equal(gputest.Download[int32](t, dst)[:count], sent[:count]) {
+			err = cmp.Or(err, errOf(ranks.Recv(ctx, c, 1, 0, dst)))
+			if !slices.Equal(gputest.Download[int32](t, dst)[:count], sent[:count]) {
 				err = cmp.Or(err, fmt.Errorf("%d elements came back changed", count))
 			}
 		}

@@ -104,7 +104,9 @@ func TestRDMACostOfEachCall(t *testing.T) {
 				posted, copied, start := l.posted, l.copiedOut+l.copiedIn, time.Now()
 				err = cmp.Or(err, k.call(k.buf))
 				took = time.Since(start)
-				if posts, copies = append(posts, l.posted-posted), append(copies, l.copiedOut+l.copiedIn-copied); len(posts) == 1 {
+				posts = append(posts, l.posted-posted)
+				copies = append(copies, l.copiedOut+l.copiedIn-copied)
+				if len(posts) == 1 {
 					made = l.made
 				}
 			}
@@ -149,10 +151,14 @@ func TestRDMALengthsAroundEveryThreshold(t *testing.T) {
 			}
 			for i, n := range []int{0, 64, 65, lendFrom - 1, lendFrom, maxChunk - 64, maxChunk - 63, maxRing - 100, maxRing, maxRing + 20} {
 				var err error
-				if clear(got); c.Rank() == 0 {
+				clear(got)
+				if c.Rank() == 0 {
 					err = ranks.Send(ctx, c, 1, 0, want[i:][:n])
-				} else if _, err = ranks.Recv(ctx, c, 0, 0, got[1:]); !bytes.Equal(got[1:][:n], want[i:][:n]) || got[0] != 0 || got[n+1] != 0 {
-					err = cmp.Or(err, fmt.Errorf("%d bytes arrived changed", n))
+				} else {
+					_, err = ranks.Recv(ctx, c, 0, 0, got[1:])
+					if !bytes.Equal(got[1:][:n], want[i:][:n]) || got[0] != 0 || got[n+1] != 0 {
+						err = cmp.Or(err, fmt.Errorf("%d bytes arrived changed", n))
+					}
 				}
 				if err = cmp.Or(err, collectives.Barrier(ctx, c)); err != nil {
 					return err
@@ -252,7 +258,8 @@ func TestRDMACancellingInsideATransfer(t *testing.T) {
 			}
 			ending, cancel := context.WithCancel(ctx)
 			var watcher sync.WaitGroup
-			if before := l.posted; c.Rank() == quitter {
+			before := l.posted
+			if c.Rank() == quitter {
 				watcher.Go(func() { // until the Target frame has left, or the first WRITE
 					for l.posted < before+uint64(2-quitter) && ending.Err() == nil {
 						time.Sleep(time.Millisecond)
@@ -269,7 +276,8 @@ func TestRDMACancellingInsideATransfer(t *testing.T) {
 				buf[i] = byte(c.Rank() + 1)
 			}
 			cancel()
-			if watcher.Wait(); !errors.Is(err, ranks.ErrRevoked) && c.Rank() == quitter {
+			watcher.Wait()
+			if !errors.Is(err, ranks.ErrRevoked) && c.Rank() == quitter {
 				return fmt.Errorf("cancelling gave %w", err)
 			}
 			_ = part.Close(ctx) // it would only repeat err

@@ -158,7 +158,8 @@ func (l *link) fail(err error) {
 // post sends a request, for which the caller has seen room.
 func (l *link) post(w *verbs.Work, segments []verbs.Segment) {
 	l.posted++
-	if w.ID = l.posted; l.posted-l.signaled >= signalEvery {
+	w.ID = l.posted
+	if l.posted-l.signaled >= signalEvery {
 		w.Flags |= verbs.Signaled
 	}
 	if w.Flags&verbs.Signaled != 0 {
@@ -214,7 +215,8 @@ func (l *link) Ready(write bool) bool {
 }
 
 func (l *link) Watch(write bool) (fd int, events int16, ready bool) {
-	if l.watched = true; l.err == nil {
+	l.watched = true
+	if l.err == nil {
 		l.fail(l.queue.Arm())
 	}
 	return l.poller, unix.POLLIN, l.Ready(write)

@@ -175,7 +175,8 @@ func TestRDMAShortWritesBothWaysNeverRunOutOfCredit(t *testing.T) {
 		}
 		for i, l := range []*link{a, b} {
 			n, err := l.Read(block)
-			if must(t, err); n > 0 && block[0] != byte(got[i]) {
+			must(t, err)
+			if n > 0 && block[0] != byte(got[i]) {
 				t.Fatalf("block %d is %d", got[i], block[0])
 			}
 			got[i] += n / len(block)

@@ -57,7 +57,8 @@ func (p *pins) find(memory []byte, access int, owner *rdmalink.Region) pin {
 	if known || owner != nil && len(p.all) >= mostPins {
 		return found
 	}
-	if found.owner = owner; reserve(len(memory)) {
+	found.owner = owner
+	if reserve(len(memory)) {
 		var err error
 		found.Region, err = p.queue.Register(memory, access)
 		if found.works = err == nil; found.works {
@@ -131,7 +132,8 @@ func (p *pins) drop(unwanted func(extent, pin) bool) {
 		if !unwanted(key, found) {
 			continue
 		}
-		if delete(p.all, key); found.works {
+		delete(p.all, key)
+		if found.works {
 			found.Close()
 			unreserve(key.size)
 		}

@@ -74,8 +74,10 @@ func (p *port) chooseGID(read func(string) string, forced *int) {
 			continue
 		}
 		next := *p
-		if next.GID, next.GIDIndex = gid.Unmap(), i; p.Kind != infiniBand {
-			if next.Kind = roceV1; read(fmt.Sprint("gid_attrs/types/", i)) == roceV2 {
+		next.GID, next.GIDIndex = gid.Unmap(), i
+		if p.Kind != infiniBand {
+			next.Kind = roceV1
+			if read(fmt.Sprint("gid_attrs/types/", i)) == roceV2 {
 				next.Kind = roceV2
 			}
 		}

@@ -124,8 +124,11 @@ func (l *link) sendChunk(bufs [][]byte, start, end int, lent *loan) bool {
 		segments = append(segments, segment(lent.bytes[from-lent.start:to-lent.start], lent.key))
 		stage(to, end)
 		flags = verbs.Signaled
-	} else if stage(start, end); len(mirror) <= l.queue.MaxInline {
-		flags = verbs.Inline
+	} else {
+		stage(start, end)
+		if len(mirror) <= l.queue.MaxInline {
+			flags = verbs.Inline
+		}
 	}
 	l.announce(len(mirror), flags, segments)
 	return from < to
@@ -159,7 +162,8 @@ func (l *link) arrive(immediate uint32) {
 		return
 	}
 	s.arrived, s.freed, s.credits = s.arrived+uint64(n.written), s.freed+uint64(n.freed), s.credits+n.receives
-	if s.spent++; s.spent == verbs.ReceiveBatch {
+	s.spent++
+	if s.spent == verbs.ReceiveBatch {
 		l.fail(l.queue.PostReceives())
 		s.spent, s.owed = 0, s.owed+verbs.ReceiveBatch
 	}

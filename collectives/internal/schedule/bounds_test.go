@@ -95,7 +95,8 @@ func TestLargeAllReduceNeedsFewConnections(t *testing.T) {
 		for _, count := range []int{1, 1 << 12, 1 << 18, 1 << 28} {
 			for _, rank := range []int{0, 1, 16, n - 1} {
 				p := NewPlan(topology, rank)
-				if p.AllReduce(count, 4); countPeers(&p) > int(star)+1 {
+				p.AllReduce(count, 4)
+				if countPeers(&p) > int(star)+1 {
 					t.Errorf("%s: rank %d needs %d connections for %d elements", l.name, rank, countPeers(&p), count)
 				}
 			}

@@ -101,7 +101,8 @@ func (x trial) reduce(root, count int) *world {
 	sums := x.sums(count)
 	return x.simulate(fmt.Sprint("Reduce of ", count, " to ", root), func(p *Plan) (out, in []value) {
 		p.Reduce(root, count, x.width)
-		if in = inputs(p.rank, count); p.rank == root {
+		in = inputs(p.rank, count)
+		if p.rank == root {
 			out = x.outFor(p, in)
 		}
 		return out, in

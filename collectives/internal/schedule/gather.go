@@ -23,7 +23,8 @@ func (p *Plan) familyIn(first, end, root int) family {
 	f := family{noParent, first, end}
 	for head := root; head != p.rank; {
 		kept, given := split(f.first, f.end, head)
-		if f = kept; given.first <= p.rank && p.rank < given.end {
+		f = kept
+		if given.first <= p.rank && p.rank < given.end {
 			f, head = given, given.first
 		}
 	}

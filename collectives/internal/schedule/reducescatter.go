@@ -88,7 +88,8 @@ func (p *Plan) ringReduceScatter(t team, blocks *Blocks, chunk int) {
 		for hop := 1; hop < t.size; hop++ {
 			p.send(t.next(1), leaving, n)
 			at, n = blocks.slice(t.next(-hop-1), done, chunk)
-			if leaving = sums.plus((hop - 1) % 2 * chunk); hop == t.size-1 {
+			leaving = sums.plus((hop - 1) % 2 * chunk)
+			if hop == t.size-1 {
 				leaving = out.plus(at - blocks.Start(p.rank))
 			}
 			p.fold(t.next(-1), leaving, in.plus(at), n)

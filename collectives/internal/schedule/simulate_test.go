@@ -215,7 +215,8 @@ func (w *world) deliver(from *node, send *Step, to *node, recv *Step) {
 	if send.Count != recv.Count {
 		w.fatalf("%+v of rank %d meets %+v", *send, from.rank, *recv)
 	}
-	if payload := from.at(send.Src, send.Count); recv.Action == Fold {
+	payload := from.at(send.Src, send.Count)
+	if recv.Action == Fold {
 		to.folds = append(to.folds, arrival{recv, slices.Clone(payload)})
 	} else {
 		copy(to.at(recv.Dst, recv.Count), payload)

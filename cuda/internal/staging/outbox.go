@@ -58,7 +58,8 @@ func ipcIsOff() bool { return os.Getenv("GOCLUST_CUDA_IPC") == "off" }
 
 // reserve returns a free place in the outbox, if there is one.
 func (m *Mover) reserve() (offset int, ok bool) {
-	if m.lender.once.Do(m.findOutbox); m.lender.outbox == nil {
+	m.lender.once.Do(m.findOutbox)
+	if m.lender.outbox == nil {
 		return 0, false
 	}
 	select {

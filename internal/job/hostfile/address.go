@@ -102,7 +102,8 @@ func expand(pattern string) ([]string, error) {
 				longer = append(longer, name+literal+ending)
 			}
 		}
-		if names, pattern = longer, rest; pattern == "" {
+		names, pattern = longer, rest
+		if pattern == "" {
 			return names, nil
 		}
 	}

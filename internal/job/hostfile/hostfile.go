@@ -136,7 +136,8 @@ func (b *builder) exclude(h Host) error {
 }
 
 func (b *builder) add(h Host) error {
-	if b.slots += h.Slots; b.slots > MaxRanks {
+	b.slots += h.Slots
+	if b.slots > MaxRanks {
 		return fmt.Errorf("more than %d slots in all", MaxRanks)
 	}
 	key := login{strings.ToLower(h.Name), h.User, h.Port}

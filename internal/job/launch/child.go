@@ -65,7 +65,8 @@ func (c *child) startAndWait(started chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	err := c.cmd.Start()
-	if started <- err; err == nil {
+	started <- err
+	if err == nil {
 		_ = c.cmd.Wait() // lastWords reads the status
 		close(c.exited)
 	}

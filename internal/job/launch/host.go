@@ -84,7 +84,8 @@ func (h *host) start(ctx context.Context) (*child, error) {
 		}
 		stop := context.AfterFunc(ctx, func() { child.conn.Close() })
 		err = h.connect(child, nonce)
-		if stop(); err == nil {
+		stop()
+		if err == nil {
 			return child, nil
 		}
 		// Until it has logged in, ssh would not notice that we have hung up.
@@ -130,7 +131,8 @@ func (h *host) connect(child *child, nonce string) (err error) {
 			return err
 		}
 		err = dialogue.Install(agent, func() { h.copying.Store(true) })
-		if h.copying.Store(false); err != nil {
+		h.copying.Store(false)
+		if err != nil {
 			return err
 		}
 	}

@@ -115,7 +115,8 @@ func (r *run) awaitReady(ctx context.Context) (addr string, ok bool) {
 		case <-ctx.Done():
 			r.verdict.fail(context.Cause(ctx))
 		case e := <-r.events:
-			if r.record(e); e.report.Ready {
+			r.record(e)
+			if e.report.Ready {
 				waiting--
 				addr, e.host.socket = addr+e.report.Addr, e.report.Socket
 			}
@@ -163,7 +164,8 @@ func (r *run) supervise(ctx context.Context) {
 	for r.active() {
 		select {
 		case e := <-r.events:
-			if r.record(e); errors.Is(e.err, errSilent) && r.heartbeats.Load() {
+			r.record(e)
+			if errors.Is(e.err, errSilent) && r.heartbeats.Load() {
 				// The ranks' own heartbeats may take this much longer to miss that host.
 				grace = graceTime + r.job.LostAfter/4
 			}
@@ -180,7 +182,8 @@ func (r *run) supervise(ctx context.Context) {
 			r.verdict.exit(r.caller.Host, exit)
 			r.broadcast(protocol.Order{CallerLeft: true})
 		case h := <-r.holds:
-			if holders += h.change; !r.verdict.ending {
+			holders += h.change
+			if !r.verdict.ending {
 				r.dismiss(h.lost)
 			}
 		case err := <-r.stdio.failed:

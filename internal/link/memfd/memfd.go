@@ -43,7 +43,8 @@ func (r *Region) Withdraw() {
 func (r *Region) Close() error {
 	r.Withdraw()
 	mapped := r.Bytes
-	if r.Bytes = nil; mapped == nil {
+	r.Bytes = nil
+	if mapped == nil {
 		return nil
 	}
 	return os.NewSyscallError("munmap", unix.Munmap(mapped))

@@ -53,11 +53,13 @@ func (c *Choice) add(item string) (cure string) {
 	n, err := strconv.Atoi(value)
 	switch strings.ToLower(key) {
 	case "gid":
-		if c.GIDIndex = &n; err != nil || n < 0 || n > 255 {
+		c.GIDIndex = &n
+		if err != nil || n < 0 || n > 255 {
 			return `give an index from 0 to 255, as "ibv_devinfo -v" lists them`
 		}
 	case "mtu":
-		if c.MTU = n; !slices.Contains([]int{256, 512, 1024, 2048, 4096}, n) {
+		c.MTU = n
+		if !slices.Contains([]int{256, 512, 1024, 2048, 4096}, n) {
 			return "give 256, 512, 1024, 2048 or 4096"
 		}
 	default:

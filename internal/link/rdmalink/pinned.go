@@ -49,7 +49,8 @@ func Pin(memory []byte) (release func()) {
 	return sync.OnceFunc(func() {
 		pinned.mu.Lock()
 		defer pinned.mu.Unlock()
-		if r.pins--; r.pins > 0 {
+		r.pins--
+		if r.pins > 0 {
 			return
 		}
 		pinned.regions.Store(new(slices.DeleteFunc(slices.Clone(regions()), r.coincides)))

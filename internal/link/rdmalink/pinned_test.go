@@ -33,10 +33,12 @@ func TestTheSameBytesStayARegionUntilTheLastRelease(t *testing.T) {
 	defer Watch(&told)()
 	first, second := Pin(memory), Pin(memory)
 	region := Find(memory)
-	if first(); Find(memory) != region || len(told) != 0 {
+	first()
+	if Find(memory) != region || len(told) != 0 {
 		t.Errorf("after one release: found %v, told %v", Find(memory), told)
 	}
-	if second(); Find(memory) != nil || len(told) != 1 {
+	second()
+	if Find(memory) != nil || len(told) != 1 {
 		t.Errorf("after both: found %v, told %v", Find(memory), told)
 	}
 }

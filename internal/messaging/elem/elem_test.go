@@ -26,7 +26,8 @@ func TestSpanOfNamedSlice(t *testing.T) {
 	type weights []float64
 	w := weights{1, 2, 3}
 	span := SpanOf(w[1:])
-	if Slice[float64](span.Bytes)[0] = 7; span.Type != Float64 || span.Len() != 2 || w[1] != 7 {
+	Slice[float64](span.Bytes)[0] = 7
+	if span.Type != Float64 || span.Len() != 2 || w[1] != 7 {
 		t.Errorf("got %+v of %v", span, w)
 	}
 	if span := SpanOf(weights(nil)); span.Type != Float64 || span.Len() != 0 {

@@ -55,10 +55,12 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var in, out [Block]byte
 		var h Header
-		if copy(in[:], data); h.Decode(&in) != nil {
+		copy(in[:], data)
+		if h.Decode(&in) != nil {
 			return
 		}
-		if h.Encode(&out); out != in || h.Length > MaxPayload || h.Call.String() == "" {
+		h.Encode(&out)
+		if out != in || h.Length > MaxPayload || h.Call.String() == "" {
 			t.Fatalf("accepted %x as %+v", in, h)
 		}
 	})

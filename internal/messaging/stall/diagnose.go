@@ -84,7 +84,8 @@ func (j job) needs() [][]need {
 		}
 		for _, w := range r.Snapshot.Waits {
 			n := need{Wait: w}
-			if key := (collective{w.Group, w.Seq}); w.Seq > 0 {
+			if w.Seq > 0 {
+				key := collective{w.Group, w.Seq}
 				if _, known := absentees[key]; !known {
 					absentees[key] = j.members(w.Group, func(_ int, entered uint64) bool { return entered < w.Seq })
 				}

@@ -123,7 +123,8 @@ func TestCyclesAgainstWalking(t *testing.T) {
 		next := make([]int, 1+r.IntN(8))
 		ranks := make([]Rank, len(next))
 		for rank := range next {
-			if next[rank], ranks[rank] = r.IntN(len(next)+3)-3, in(); next[rank] >= 0 {
+			next[rank], ranks[rank] = r.IntN(len(next)+3)-3, in()
+			if next[rank] >= 0 {
 				ranks[rank] = in(recv(next[rank]))
 			}
 		}

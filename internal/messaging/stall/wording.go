@@ -17,7 +17,8 @@ func (r Report) String() string {
 	lines := []string{r.Verdict}
 	count := make(map[State]int)
 	for _, f := range r.Findings {
-		if count[f.State]++; count[f.State] <= shown {
+		count[f.State]++
+		if count[f.State] <= shown {
 			lines = append(lines, f.Text)
 		}
 	}

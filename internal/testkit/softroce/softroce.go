@@ -148,7 +148,8 @@ func Weather(t *testing.T, f func(t *testing.T, rough bool)) {
 			}
 		})
 		gaps := Count(t, "out_of_seq_request")
-		if f(t, true); gaps() == 0 {
+		f(t, true)
+		if gaps() == 0 {
 			t.Error("no device met a lost packet")
 		}
 	})

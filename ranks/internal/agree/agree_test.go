@@ -108,7 +108,8 @@ func (w *world) advance(hub int) {
 }
 
 func (w *world) toHub(rank int) {
-	if hub := w.follows[rank]; len(w.up[rank]) > 0 {
+	if len(w.up[rank]) > 0 {
+		hub := w.follows[rank]
 		if !w.out[hub][rank] {
 			w.tallies[hub].Cast(rank, w.up[rank][0])
 			w.advance(hub)
@@ -184,7 +185,8 @@ func TestNoScheduleLeavesTwoGroupsOrHangs(t *testing.T) {
 			}
 		}
 		for _, majority := range outcomes {
-			if agreed++; len(outcomes) > 1 || !majority {
+			agreed++
+			if len(outcomes) > 1 || !majority {
 				t.Fatalf("seed %d: these went on: %v", seed, outcomes)
 			}
 		}

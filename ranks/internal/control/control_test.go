@@ -85,7 +85,8 @@ func TestCutOffRankIsNamedOnBothSides(t *testing.T) {
 			t.Cleanup(func() { c.Close(io.EOF) })
 		})
 	}
-	if wg.Wait(); t.Failed() {
+	wg.Wait()
+	if t.Failed() {
 		return
 	}
 	cut.Store(true)

@@ -33,7 +33,8 @@ func newRoster(members []*Member) *Roster {
 	for _, member := range members {
 		m := *member
 		host := m.Offer.Host
-		if ranks[host]++; cpus[host] == nil {
+		ranks[host]++
+		if cpus[host] == nil {
 			cpus[host] = make(map[int]bool)
 		}
 		for _, cpu := range m.CPUs {

@@ -73,7 +73,8 @@ func (s *session) postEncoded(line []byte) {
 	if s.closed {
 		return
 	}
-	if s.outbox = append(s.outbox, line); !s.writing {
+	s.outbox = append(s.outbox, line)
+	if !s.writing {
 		s.writing = true
 		s.tasks.Go(s.write)
 	}

@@ -76,7 +76,8 @@ func (c *Client) findNextHub() (int, net.Conn) {
 	defer func() {
 		cancel()
 		for _, a := range attempts {
-			if <-a.done; a.err == nil && a.conn != nil {
+			<-a.done
+			if a.err == nil && a.conn != nil {
 				a.conn.Close()
 			}
 		}

@@ -52,7 +52,8 @@ func (c *Client) hearAnswer(n Notice) {
 	defer c.mu.Unlock()
 	if s := c.surveys[n.Survey]; s != nil && !c.known.isGone(n.Ranks[1]) {
 		s.ranks[n.Ranks[1]].Snapshot = n.Snapshot
-		if s.awaited--; s.awaited == 0 {
+		s.awaited--
+		if s.awaited == 0 {
 			close(s.complete)
 		}
 	}

@@ -268,7 +268,8 @@ func TestJoinSaysThatRankZeroHungUp(t *testing.T) {
 	if err == nil {
 		_, err = handshake.Identity{Secret: secret}.Server(tls.Server(raw, config))
 	}
-	if raw.Close(); err != nil {
+	raw.Close()
+	if err != nil {
 		t.Fatal(err)
 	}
 	if lost, ok := errors.AsType[*LostError](m.wait()); !ok || !lost.HungUp {

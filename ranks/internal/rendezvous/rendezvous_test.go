@@ -123,7 +123,8 @@ func TestPMIFailures(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), limit)
 		fd, heard := pmiServer(t, script...)
 		_, err := Arrange(ctx, Config{Place: scheduler.Place{Launcher: scheduler.PMI, Rank: 1, Size: 2, PMIFD: fd}})
-		if cancel(); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hidden") {
+		cancel()
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hidden") {
 			t.Errorf("got %v after %q, want %q", err, heard(), want)
 			continue
 		}

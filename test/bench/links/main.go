@@ -41,7 +41,8 @@ func main() {
 	} else {
 		err = runAll(ctx, strings.Split(*rates, ","), *rounds, *burst)
 	}
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }

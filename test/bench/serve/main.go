@@ -44,7 +44,8 @@ func main() {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := compare(ctx, commands, max(1, *rounds), *prefix)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -75,7 +76,8 @@ func compare(ctx context.Context, commands [][]string, rounds int, prefix bool) 
 		best := 1 + slices.Index(each[1:], slices.Max(each[1:]))
 		ratios = append(ratios, each[0]/each[best])
 		for side, i := range []int{0, best} {
-			if rates[side] = append(rates[side], each[i]); !prefix {
+			rates[side] = append(rates[side], each[i])
+			if !prefix {
 				continue
 			}
 			first, second, err := firstTokens(ctx, servers[i], round)

@@ -48,7 +48,8 @@ func main() {
 	default:
 		err = measure(ctx, flag.Arg(0))
 	}
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }

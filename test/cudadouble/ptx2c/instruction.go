@@ -83,7 +83,8 @@ func (in *instruction) translate() string {
 	case "mov":
 		return in.move()
 	case "cvta": // host pointers stand for local addresses, and generic ones are global
-		if in.has("to"); in.has("global", "local") {
+		in.has("to")
+		if in.has("global", "local") {
 			return in.move()
 		}
 		return ""
@@ -108,7 +109,8 @@ func (in *instruction) access() string {
 	if offset != "" {
 		address += "+(" + offset + ")"
 	}
-	switch size := len(values) * bits(typ) / 8; {
+	size := len(values) * bits(typ) / 8
+	switch {
 	case in.has("param", "local"):
 	case in.has("shared"):
 		address = fmt.Sprintf("reach_shared(t,%s,%d,%d)", address, size, in.line)

@@ -114,7 +114,8 @@ func translate(ptx string) (c string, err error) {
 			k.body.WriteString("{\n")
 		case text == "}":
 			k.body.WriteString(";}\n")
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				fmt.Fprintf(&out, "static void k_%s(Thread *t) %s", k.name, &k.body)
 				fmt.Fprintf(&table, "{%q, k_%[1]s, %d, %d, %d, {%s}},\n", k.name, k.sharedBytes, k.mostThreads, len(k.params), strings.Join(k.params, ","))
 				k = nil

@@ -76,7 +76,8 @@ func TestRDMAStoriesCrossTheWire(t *testing.T) {
 	}
 	// For each token, both ranks send 64 floats twice in each of 5 layers.
 	messages := want.N * 2 * 2 * 5
-	if t.Logf("%d tokens took %d packets and %d bytes", want.N, packets(), wire()); packets() < messages || wire() < messages*64*4 {
+	t.Logf("%d tokens took %d packets and %d bytes", want.N, packets(), wire())
+	if packets() < messages || wire() < messages*64*4 {
 		t.Errorf("that is too few for %d messages", messages)
 	}
 }

@@ -64,7 +64,8 @@ func printLinks(ctx context.Context, c *ranks.Comm) error {
 	}
 	var links []string
 	for rank := range c.Size() {
-		if links = append(links, c.Link(rank)); !bytes.Equal(got[5000*rank:][:5000], noise(rank, 5000)) {
+		links = append(links, c.Link(rank))
+		if !bytes.Equal(got[5000*rank:][:5000], noise(rank, 5000)) {
 			return fmt.Errorf("the block of rank %d is wrong", rank)
 		}
 	}

@@ -41,7 +41,8 @@ func main() {
 func run(ctx context.Context) error {
 	joining, cancel := context.WithTimeout(ctx, *patience)
 	c, err := ranks.Join(joining, &ranks.Config{Hosts: *hosts})
-	if cancel(); err != nil {
+	cancel()
+	if err != nil {
 		return err
 	}
 	switch c.Rank() {

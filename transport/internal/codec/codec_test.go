@@ -102,7 +102,8 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, method, blocks uint8, input []byte) {
 		stated := int(blocks) * frame.Block
 		memory := make([]byte, stated+frame.Block)
-		if _ = Decode(Method(method), memory[:stated], input); len(bytes.Trim(memory[stated:], "\x00")) > 0 {
+		_ = Decode(Method(method), memory[:stated], input)
+		if len(bytes.Trim(memory[stated:], "\x00")) > 0 {
 			t.Fatal("it wrote beyond the record")
 		}
 		if want := input[:min(len(input)&^(frame.Block-1), MaxRecord)]; len(want) > 0 {
@@ -126,7 +127,8 @@ func BenchmarkCodec(b *testing.B) {
 				}
 			})
 		}
-		if run("choose", func() { Choose(record, true) }); m == Raw {
+		run("choose", func() { Choose(record, true) })
+		if m == Raw {
 			continue
 		}
 		packed, out := pack(m, record), make([]byte, Bound(MaxRecord))

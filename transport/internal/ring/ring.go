@@ -164,7 +164,8 @@ func (r *Reader) Peek() []byte {
 // writer hears of room only in large steps. That cannot stall it: if it sees no
 // room, more than a step is still to be read.
 func (r *Reader) Discard(n int) (wake bool) {
-	if r.read += uint64(n); r.read-r.published < uint64(len(r.data)/8) {
+	r.read += uint64(n)
+	if r.read-r.published < uint64(len(r.data)/8) {
 		return false
 	}
 	r.published = r.read

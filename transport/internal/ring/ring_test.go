@@ -26,12 +26,14 @@ func TestNoWakeUpIsLost(t *testing.T) {
 		var writerSleeps, readerSleeps bool
 		for unsent := want; len(got) < len(want); {
 			writerIdle := writerSleeps || len(unsent) == 0
-			switch piece := 1 + random.IntN(len(w.data)); {
+			piece := 1 + random.IntN(len(w.data))
+			switch {
 			case writerIdle && readerSleeps:
 				t.Fatalf("seed %d: stuck after %d bytes", seed, len(got))
 			case !writerIdle && random.IntN(2) == 0:
 				n := w.Write([][]byte{unsent[:min(piece, len(unsent))]}, func() { readerSleeps = false })
-				if unsent = unsent[n:]; n == 0 {
+				unsent = unsent[n:]
+				if n == 0 {
 					w.Sleep()
 					writerSleeps = !w.Ready()
 				}
@@ -39,7 +41,8 @@ func TestNoWakeUpIsLost(t *testing.T) {
 			case r.Ready():
 				arrived := r.Peek()
 				arrived = arrived[:min(len(arrived), frame.Padded(piece/8))]
-				if got = append(got, arrived...); r.Discard(len(arrived)) {
+				got = append(got, arrived...)
+				if r.Discard(len(arrived)) {
 					writerSleeps = false
 				}
 			default:
@@ -63,7 +66,8 @@ func TestOnlyASleeperIsWokenAndOnlyOnce(t *testing.T) {
 	write()
 	r.Sleep()
 	write()
-	if write(); wakes != 1 {
+	write()
+	if wakes != 1 {
 		t.Errorf("%d wake-ups, want 1", wakes)
 	}
 }
@@ -71,10 +75,12 @@ func TestOnlyASleeperIsWokenAndOnlyOnce(t *testing.T) {
 func TestReserveGivesOnlyFreeRoomInOnePiece(t *testing.T) {
 	w, r := newRing(4096)
 	w.Reserve(3072)[0] = 7
-	if w.Commit(3072, nil); r.Peek()[0] != 7 || w.Reserve(1088) != nil {
+	w.Commit(3072, nil)
+	if r.Peek()[0] != 7 || w.Reserve(1088) != nil {
 		t.Fatal("the bytes were lost, or room was given twice")
 	}
-	if r.Discard(1024); w.Reserve(1088) != nil || len(w.Reserve(1024)) != 1024 {
+	r.Discard(1024)
+	if w.Reserve(1088) != nil || len(w.Reserve(1024)) != 1024 {
 		t.Error("a reservation must end with the memory")
 	}
 }
@@ -87,7 +93,8 @@ func TestWildCountsStayInsideTheRing(t *testing.T) {
 		w.Write([][]byte{make([]byte, 9000)}, nil)
 		w.shared.written.Store(random.Uint64() >> random.IntN(64))
 		arrived := r.Peek()
-		if r.Discard(len(arrived)); len(arrived)%frame.Block != 0 {
+		r.Discard(len(arrived))
+		if len(arrived)%frame.Block != 0 {
 			t.Fatalf("got %d bytes", len(arrived))
 		}
 	}

@@ -48,26 +48,41 @@ func (b *commBench) onGPUs(ctx context.Context, chosen []string, log io.Writer) 
 		return err
 	}
 	for _, timed := range gpuCases(ctx, c, w, dst, src) {
-		for _, bytes := range timed.bytes {
-			if err == nil && slices.Contains(chosen, timed.group) && (c.Size() > 1 || timed.group != "p2p" && timed.group != "rma") {
-				err = b.measure(ctx, timed.name, bytes, timed.scale, func() error { return timed.op(bytes / 4) })
-				if sums := values[:bytes/4]; err == nil && timed.name == "allreduce" {
-					if err = cuda.Copy(ctx, sums, dst.Slice(0, len(sums))); err == nil && (slices.Min(sums) != float32(c.Size()) || slices.Max(sums) != sums[0]) {
-						err = errors.New("an allreduce of ones on the GPU gave a wrong sum; report this as a bug")
-					}
-				}
-			}
+		needsPeer := timed.group == "p2p" || timed.group == "rma"
+		if !slices.Contains(chosen, timed.group) || needsPeer && c.Size() == 1 {
+			continue
+		}
+		if err := b.measureOnGPUs(ctx, timed, dst, values); err != nil {
+			c.Revoke(err)
+			_ = w.Close(ctx) // it would only repeat err
+			return err
 		}
 	}
-	if err != nil {
-		c.Revoke(err)
-		_ = w.Close(ctx) // it would only repeat err
-		return err
-	}
-	if direct, staged := elem.SpanOf(dst).GPU.Received(); c.Rank() == 0 {
+	if c.Rank() == 0 {
+		direct, staged := elem.SpanOf(dst).GPU.Received()
 		fmt.Fprintf(log, "rank 0's %v took %d MiB by IPC, and %d MiB staged\n", d.Info(), direct>>20, staged>>20)
 	}
 	return w.Close(ctx)
+}
+
+// measureOnGPUs checks the result of an allreduce, which it copies from dst to scratch.
+func (b *commBench) measureOnGPUs(ctx context.Context, timed gpuCase, dst ranks.View, scratch []float32) error {
+	for _, bytes := range timed.bytes {
+		if err := b.measure(ctx, timed.name, bytes, timed.scale, func() error { return timed.op(bytes / 4) }); err != nil {
+			return err
+		}
+		if timed.name != "allreduce" {
+			continue
+		}
+		sums := scratch[:bytes/4]
+		if err := cuda.Copy(ctx, sums, dst.Slice(0, len(sums))); err != nil {
+			return err
+		}
+		if slices.Min(sums) != float32(b.comm.Size()) || slices.Max(sums) != sums[0] {
+			return errors.New("an allreduce of ones on the GPU gave a wrong sum; report this as a bug")
+		}
+	}
+	return nil
 }
 
 func gpuCases(ctx context.Context, c *ranks.Comm, w *window.Window[float32], dst, src ranks.View) []gpuCase {

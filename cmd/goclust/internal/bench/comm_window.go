@@ -46,7 +46,8 @@ func (b *commBench) oneSided(ctx context.Context) error {
 		var added int64
 		return b.measureOrigin(ctx, "fetchadd", 8, func() error {
 			found, err := window.FetchAdd(ctx, w, 1, 0, 1)
-			if added++; err == nil && found != added-1 {
+			added++
+			if err == nil && found != added-1 {
 				return errors.New("a fetch-add lost count; report this as a bug")
 			}
 			return err

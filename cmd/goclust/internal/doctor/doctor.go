@@ -99,7 +99,8 @@ func chooseExaminers(c *ranks.Comm) (examiners []int, counts map[string]int) {
 	counts = make(map[string]int)
 	for rank := range c.Size() {
 		host := c.Member(rank).Host
-		if counts[host]++; counts[host] == 1 {
+		counts[host]++
+		if counts[host] == 1 {
 			examiners = append(examiners, rank)
 		}
 	}

@@ -55,7 +55,8 @@ func (r *Report) Diagnose(settings jobenv.Settings) {
 	size := 0
 	var answered []Host
 	for _, h := range r.Hosts {
-		if size += h.Ranks; h.Failure == "" {
+		size += h.Ranks
+		if h.Failure == "" {
 			answered = append(answered, h)
 		} else {
 			r.Fail(h.Name, h.Failure)

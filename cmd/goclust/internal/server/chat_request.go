@@ -65,7 +65,8 @@ func readMessages(f fields) (messages []engine.Message) {
 		if m.Role != "assistant" {
 			item.require("content")
 		}
-		switch m.Content = readContent(item); m.Role {
+		m.Content = readContent(item)
+		switch m.Role {
 		case "developer":
 			m.Role = "system"
 		case "tool":

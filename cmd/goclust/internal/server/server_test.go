@@ -73,7 +73,8 @@ type running struct {
 // run starts a server, which has no model yet if m is nil.
 func run(t *testing.T, config Config, m Model) *running {
 	t.Helper()
-	if config.Name, config.Log = "owner/tiny", io.Discard; config.Parallel == 0 {
+	config.Name, config.Log = "owner/tiny", io.Discard
+	if config.Parallel == 0 {
 		config.Parallel, config.Queue = 4, 4
 	}
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")

@@ -53,7 +53,8 @@ var compiling sync.Mutex
 func schemaNamed(t *testing.T, name string) *jsonschema.Schema {
 	t.Helper()
 	c, err := specification()
-	if check(t, err); c == nil {
+	check(t, err)
+	if c == nil {
 		return nil
 	}
 	compiling.Lock()
@@ -80,7 +81,8 @@ func conform(t *testing.T, path string, status int, body string) {
 		}
 		if schema := schemaNamed(t, name); schema != nil {
 			value, err := jsonschema.UnmarshalJSON(strings.NewReader(document))
-			if check(t, err); schema.Validate(value) != nil {
+			check(t, err)
+			if schema.Validate(value) != nil {
 				t.Errorf("%s: %v", document, schema.Validate(value))
 			}
 		}
@@ -101,7 +103,8 @@ func TestEveryPublishedFieldIsKnown(t *testing.T) {
 			for field := range schemas[0].Properties {
 				body := `{` + map[string]string{chatPath: hello, textPath: `"prompt": "a"`}[path] + `, "max_tokens": 1, "` + field + `": [[true]]}`
 				_, _, text := s.do(path, body)
-				if fields++; strings.Contains(text, "unknown_parameter") || strings.Contains(text, `"error"`) && !strings.Contains(text, `"param":"`+field) {
+				fields++
+				if strings.Contains(text, "unknown_parameter") || strings.Contains(text, `"error"`) && !strings.Contains(text, `"param":"`+field) {
 					t.Errorf("%s gives %s", field, text)
 				}
 			}

@@ -14,7 +14,8 @@ func TestNamesOfFieldsAndMetrics(t *testing.T) {
 	s := run(t, Config{}, tiny)
 	want := func(what string, got []string, names string) {
 		t.Helper()
-		if slices.Sort(got); !slices.Equal(got, strings.Fields(names)) {
+		slices.Sort(got)
+		if !slices.Equal(got, strings.Fields(names)) {
 			t.Errorf("%s has %v, want %s", what, got, names)
 		}
 	}

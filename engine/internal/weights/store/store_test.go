@@ -77,7 +77,8 @@ func TestOnlyAbandonedDraftsAreSwept(t *testing.T) {
 	if !exists(own) {
 		t.Error("the draft of a running job is gone")
 	}
-	if open(t, root); exists(own) || !exists(foreign) {
+	open(t, root)
+	if exists(own) || !exists(foreign) {
 		t.Errorf("this host's draft is there: %t; another's: %t", exists(own), exists(foreign))
 	}
 }

@@ -34,7 +34,8 @@ func probe() string {
 		typ := reflect.TypeOf(s.value)
 		assert("sizeof(struct ibv_%s) %s %d", s.name, s.size, typ.Size())
 		for field := range typ.Fields() {
-			if member := field.Tag.Get("c"); field.Name != "_" {
+			if field.Name != "_" {
+				member := field.Tag.Get("c")
 				assert("offsetof(struct ibv_%s, %s) == %d", s.name, member, field.Offset)
 				assert("sizeof(((struct ibv_%s *)0)->%s) == %d", s.name, member, field.Type.Size())
 			}

@@ -51,7 +51,8 @@ type Queue struct {
 func (d *Device) NewQueue(port, depth int, alarm func(error)) (*Queue, error) {
 	q := &Queue{device: d, alarm: alarm, ops: *at[cContext](d.context)}
 	for i := range q.receives {
-		if q.receives[i].id = ReceiveID; i > 0 {
+		q.receives[i].id = ReceiveID
+		if i > 0 {
 			q.receives[i-1].next = &q.receives[i]
 		}
 	}

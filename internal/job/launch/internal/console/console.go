@@ -144,7 +144,8 @@ func (c *Console) serveQueue() {
 		if w.left {
 			whole = len(w.data)
 		}
-		if c.serve(w, whole); len(w.data) > 0 {
+		c.serve(w, whole)
+		if len(w.data) > 0 {
 			unfinished = append(unfinished, w)
 		}
 	}

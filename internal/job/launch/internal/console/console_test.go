@@ -30,7 +30,8 @@ func TestFloor(t *testing.T) {
 		var out bytes.Buffer
 		console := New(&out, Options{})
 		for _, step := range c.steps {
-			if rank := int(step[0] - '0'); len(step) == 1 {
+			rank := int(step[0] - '0')
+			if len(step) == 1 {
 				console.Leave(rank)
 			} else {
 				console.Write(rank, []byte(step[1:]))
