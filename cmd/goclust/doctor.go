@@ -19,6 +19,7 @@ import (
 	"github.com/goclust/goclust/internal/job/hostfile"
 	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/job/launch"
+	"github.com/goclust/goclust/internal/sys/cure"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -91,7 +92,7 @@ func visitHosts(c *cli.Context, settings jobenv.Settings) (doctor.Report, error)
 		visits.Go(func() error {
 			h := &report.Hosts[i]
 			if alone, err := examineOn(c, settings, []hostfile.Share{{Host: host, Count: 1}}); err != nil {
-				h.Failure = strings.TrimPrefix(err.Error(), "host "+host.Name+": ")
+				*h = doctor.FailedHost(withoutHostName(err))
 			} else {
 				*h = alone.Hosts[0]
 			}
@@ -116,10 +117,17 @@ func visitHosts(c *cli.Context, settings jobenv.Settings) (doctor.Report, error)
 		together, err := examineOn(c, settings, shares)
 		report.Pairs, report.GPURanks = together.Pairs, together.GPURanks
 		if err != nil {
-			report.Fail("links", err.Error())
+			report.Fail("links", err)
 		}
 	}
 	return report, c.Err()
+}
+
+func withoutHostName(err error) error {
+	if ofHost, ok := errors.AsType[*launch.HostError](err); ok {
+		return ofHost.Err
+	}
+	return err
 }
 
 // examineOn runs this command as a job, and returns what its rank 0 reports.
@@ -139,7 +147,7 @@ func examineOn(c *cli.Context, settings jobenv.Settings, shares []hostfile.Share
 	lines := strings.Split(strings.TrimSpace(stderr.String()), "\n")
 	said, ours := strings.CutPrefix(lines[len(lines)-1], "goclust: ")
 	if _, exited := errors.AsType[*launch.RankError](err); exited && ours {
-		err = errors.New(said)
+		err = cure.Decode(said)
 	}
-	return report, cmp.Or(err, errors.New("its goclust gave no report; build every binary from the same source"))
+	return report, cmp.Or(err, cure.Add(errors.New("its goclust gave no report"), "build every binary from the same source"))
 }

@@ -37,7 +37,7 @@ type Endpoint interface {
 	Link(peer int) string
 
 	// Fallback returns why data to peer does not take the rdma link, with the cure
-	// after the last semicolon. It is "" if it does, if shared memory is better, if a
+	// as cure.Decode reads it. It is "" if it does, if shared memory is better, if a
 	// Config rules RDMA out, or if neither host has a device.
 	Fallback(peer int) string
 

@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
+	"github.com/goclust/goclust/internal/sys/cure"
 )
 
 // exitTime is how long a child has to clean up after we hang up on it.
@@ -53,7 +54,7 @@ func startChild(argv, env []string, isAgent bool) (*child, error) {
 	if err != nil {
 		c.conn.Close()
 		if errors.Is(err, exec.ErrNotFound) {
-			return nil, errors.New("ssh is not on PATH; install an OpenSSH client")
+			return nil, cure.Add(errors.New("ssh is not on PATH"), "install an OpenSSH client")
 		}
 		return nil, err
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/goclust/goclust/internal/job/launch/internal/console"
 	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 	"github.com/goclust/goclust/internal/link/outage"
+	"github.com/goclust/goclust/internal/sys/cure"
 )
 
 // loginTime is allowed for each step of a start. It is well over LostAfter, since
@@ -42,6 +43,16 @@ type host struct {
 	ended  bool
 }
 
+// HostError is why a host could not start its ranks.
+type HostError struct {
+	Host string
+	Err  error
+}
+
+func (e *HostError) Error() string { return "host " + e.Host + ": " + e.Err.Error() }
+
+func (e *HostError) Unwrap() error { return e.Err }
+
 var errSilent = errors.New("stopped answering")
 
 // serve starts the agent and passes on its reports, until it is done or lost or
@@ -50,7 +61,7 @@ func (h *host) serve(ctx context.Context) error {
 	name := h.share.Host.Name
 	child, err := h.start(ctx)
 	if err != nil {
-		return fmt.Errorf("host %s: %w", name, err)
+		return &HostError{name, err}
 	}
 	defer context.AfterFunc(ctx, func() { child.conn.Close() })()
 	child.said.Reset()
@@ -60,8 +71,8 @@ func (h *host) serve(ctx context.Context) error {
 	case done:
 		return nil
 	case silent:
-		return fmt.Errorf("%s (%s) %w for %v; if the host is only slow, raise %s",
-			h.ranks(), name, errSilent, h.run.job.LostAfter, jobenv.LostAfter)
+		return cure.Add(fmt.Errorf("%s (%s) %w for %v", h.ranks(), name, errSilent, h.run.job.LostAfter),
+			"if the host is only slow, raise %s", jobenv.LostAfter)
 	}
 	return fmt.Errorf("lost %s (%s), whose agent or connection ended: %s", h.ranks(), name, child.lastWords())
 }
@@ -156,13 +167,13 @@ func (h *host) explainStart(err error, child *child) error {
 		if h.local {
 			return err
 		}
-		return fmt.Errorf(`%w; check that "%s true" ends without asking anything`, err, loginCommand(h.share.Host))
+		return cure.Add(err, `check that "%s true" ends without asking anything`, loginCommand(h.share.Host))
 	case !errors.Is(err, bootstrap.ErrHungUp):
 		return err
 	case h.platform != "" || h.local:
 		return fmt.Errorf("cannot start goclust there: %s", child.lastWords())
 	}
-	return fmt.Errorf("cannot log in: %s; %s", child.lastWords(), sshCure(h.share.Host, child.said.String()))
+	return &cure.Error{Err: fmt.Errorf("cannot log in: %s", child.lastWords()), Cure: sshCure(h.share.Host, child.said.String())}
 }
 
 // converse runs the session. Done means that the agent saw its part to the end.

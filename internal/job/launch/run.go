@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"sync"
@@ -17,6 +16,7 @@ import (
 	"github.com/goclust/goclust/internal/job/launch/internal/bootstrap"
 	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 	"github.com/goclust/goclust/internal/job/launchrpc"
+	"github.com/goclust/goclust/internal/sys/cure"
 )
 
 const (
@@ -231,7 +231,7 @@ func (r *run) record(e event) {
 		r.verdict.exit(name, *e.report.Exit)
 		r.noteEnd(e.report.Exit.Rank, exitError(name, *e.report.Exit).Error())
 	case e.report.Failure != "":
-		err := fmt.Errorf("host %s: %s", name, e.report.Failure)
+		err := &HostError{name, cure.Decode(e.report.Failure)}
 		r.verdict.fail(err)
 		r.noteEnd(e.host.share.First, err.Error())
 	}

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -9,17 +10,20 @@ import (
 	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 	"github.com/goclust/goclust/internal/messaging/stall"
+	"github.com/goclust/goclust/internal/sys/cure"
 )
 
 // RankError names the rank that made a job fail.
 type RankError struct {
 	Rank   int
 	Host   string
-	What   string // as in "exited with status 3"
+	Err    error // as in "exited with status 3"
 	Status int
 }
 
-func (e *RankError) Error() string { return stall.Name(e.Rank, e.Host) + " " + e.What }
+func (e *RankError) Error() string { return stall.Name(e.Rank, e.Host) + " " + e.Err.Error() }
+
+func (e *RankError) Unwrap() error { return e.Err }
 
 // ExitCode is the status for the launcher to exit with.
 func (e *RankError) ExitCode() int { return e.Status }
@@ -111,7 +115,7 @@ func (v *verdict) interrupt(cause error) {
 }
 
 func (v *verdict) exit(host string, exit protocol.Exit) {
-	blame := func(list *findings, what string) {
+	blame := func(list *findings, what error) {
 		v.note(list, finding{&RankError{exit.Rank, host, what, 1}, exit.Rank, 1})
 	}
 	if exit.Status == 0 {
@@ -119,11 +123,11 @@ func (v *verdict) exit(host string, exit protocol.Exit) {
 	}
 	switch {
 	case exit.Status == jobenv.ExitPeerFailed:
-		blame(&v.followers, "lost touch with another rank, yet none failed; check the network and firewalls between the hosts")
+		blame(&v.followers, cure.Add(errors.New("lost touch with another rank, yet none failed"), "check the network and firewalls between the hosts"))
 	case v.ending:
-		blame(&v.stragglers, "did not end when other ranks gave up on the job, and was stopped")
+		blame(&v.stragglers, errors.New("did not end when other ranks gave up on the job, and was stopped"))
 	case exit.Status == 0:
-		blame(&v.quitters, "exited with status 0 while other ranks still needed it")
+		blame(&v.quitters, errors.New("exited with status 0 while other ranks still needed it"))
 	default:
 		v.note(&v.causes, finding{exitError(host, exit), exit.Rank, 1})
 	}
@@ -131,12 +135,12 @@ func (v *verdict) exit(host string, exit protocol.Exit) {
 
 // exitError says how a rank ended, with no regard to the others.
 func exitError(host string, exit protocol.Exit) *RankError {
-	what := fmt.Sprintf("exited with status %d", exit.Status)
+	what := fmt.Errorf("exited with status %d", exit.Status)
 	if exit.Signal != "" {
-		what = "was killed by " + exit.Signal
+		what = errors.New("was killed by " + exit.Signal)
 	}
 	if exit.Signal == "SIGKILL" {
-		what += "; if nobody sent it, the host ran out of memory"
+		what = cure.Add(what, "if nobody sent it, the host ran out of memory")
 	}
 	return &RankError{exit.Rank, host, what, exit.Status}
 }

@@ -42,7 +42,7 @@ type Pair struct {
 	Patience time.Duration // with a path that delivers nothing
 }
 
-// Refusal is why two ranks cannot use RDMA. The cure follows its last semicolon.
+// Refusal is why two ranks cannot use RDMA. It may come from either, so it is text for cure.Decode.
 type Refusal struct{ Reason string }
 
 func (r *Refusal) Error() string { return r.Reason }

@@ -27,6 +27,7 @@ type Host struct {
 	Name    string `json:"name"`
 	Ranks   int    `json:"ranks"`             // that a job puts on it
 	Failure string `json:"failure,omitempty"` // why no more is known, with the cure
+	err     error  // that Failure is the message of
 
 	Version  string `json:"version,omitempty"`
 	Platform string `json:"platform,omitempty"`
@@ -45,6 +46,9 @@ type Host struct {
 	RDMA *rdmalink.Survey `json:"rdma,omitempty"`
 	CUDA CUDA             `json:"cuda,omitzero"`
 }
+
+// FailedHost returns a Host that could not be examined.
+func FailedHost(err error) Host { return Host{Failure: err.Error(), err: err} }
 
 // Pair is the link between ranks on two hosts, or two ranks on one.
 type Pair struct {

@@ -2,12 +2,14 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/job/override"
+	"github.com/goclust/goclust/internal/sys/cure"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
 )
@@ -73,7 +75,7 @@ func healthy() *Report {
 func TestFindings(t *testing.T) {
 	for want, spoil := range map[string]func(h *Host, p *Pair){
 		"Nothing is wrong":                     func(*Host, *Pair) {},
-		"problem: b: no; route\n   cure: plug": func(h *Host, _ *Pair) { h.Failure = "no; route; plug it in" },
+		"problem: b: no; route\n   cure: plug": func(h *Host, _ *Pair) { h.err = cure.Add(errors.New("no; route"), "plug it in; wait") },
 		"warning: b: runs goclust v2":          func(h *Host, _ *Pair) { h.Version = "v2" },
 		"warning: b: has no SIMD":              func(h *Host, _ *Pair) { h.Kernels = "Go" },
 		"warning: b: computes with NEON":       func(h *Host, _ *Pair) { h.Kernels = "NEON" },

@@ -1,11 +1,13 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/goclust/goclust/internal/job/jobenv"
+	"github.com/goclust/goclust/internal/sys/cure"
 )
 
 // Finding is something that stops a job, or only slows it.
@@ -16,24 +18,19 @@ type Finding struct {
 	Cure  string   `json:"cure"`
 }
 
-// Fail records an error of goclust's, whose cure follows its last semicolon.
-func (r *Report) Fail(where, message string) {
-	what, cure := splitCure(message)
-	r.add(true, where, what, cure)
-}
+// Fail records an error that stops a job.
+func (r *Report) Fail(where string, err error) { r.addError(true, where, err) }
 
-func splitCure(message string) (what, cure string) {
-	if i := strings.LastIndex(message, "; "); i >= 0 {
-		return message[:i], message[i+2:]
-	}
-	return message, "see the message, and try again"
+func (r *Report) addError(fatal bool, where string, err error) {
+	what, remedy := cure.Of(err)
+	r.add(fatal, where, what, cmp.Or(remedy, "see the message, and try again"))
 }
 
 // add tells once of what is the same in many places.
-func (r *Report) add(fatal bool, where, what, cure string) {
-	i := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.What == what && f.Cure == cure })
+func (r *Report) add(fatal bool, where, what, remedy string) {
+	i := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.What == what && f.Cure == remedy })
 	if i < 0 {
-		i, r.Findings = len(r.Findings), append(r.Findings, Finding{Fatal: fatal, What: what, Cure: cure})
+		i, r.Findings = len(r.Findings), append(r.Findings, Finding{Fatal: fatal, What: what, Cure: remedy})
 	}
 	r.Findings[i].Where = append(r.Findings[i].Where, where)
 }
@@ -56,10 +53,10 @@ func (r *Report) Diagnose(settings jobenv.Settings) {
 	var answered []Host
 	for _, h := range r.Hosts {
 		size += h.Ranks
-		if h.Failure == "" {
+		if h.err == nil {
 			answered = append(answered, h)
 		} else {
-			r.Fail(h.Name, h.Failure)
+			r.Fail(h.Name, h.err)
 		}
 	}
 	for _, h := range answered {
@@ -123,7 +120,7 @@ func (r *Report) checkPairs(links []string) {
 	slices.Sort(rates)
 	allows := func(link string) bool { return len(links) == 0 || slices.Contains(links, link) }
 	for _, p := range r.Pairs {
-		warn := func(what, cure string) { r.add(false, p.From+" to "+p.To, what, cure) }
+		warn := func(what, remedy string) { r.add(false, p.From+" to "+p.To, what, remedy) }
 		switch {
 		case p.From == p.To:
 			if p.Link != "shm" && allows("shm") && strings.HasPrefix(r.Hosts[0].Platform, "linux/") {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/goclust/goclust/collectives"
+	"github.com/goclust/goclust/internal/sys/cure"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -119,8 +120,7 @@ func (r *Report) addGPUs(s gpuSurvey) {
 func (r *Report) checkGPUs() {
 	warn := func(where, failure string) {
 		if failure != "" {
-			what, cure := splitCure(failure)
-			r.add(false, where, what, cure)
+			r.addError(false, where, cure.Decode(failure))
 		}
 	}
 	for _, h := range r.Hosts {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/link/rdmalink"
+	"github.com/goclust/goclust/internal/sys/cure"
 )
 
 // WithRDMA returns h with this machine's InfiniBand and RoCE ports, if it has any
@@ -27,15 +28,14 @@ func (r *Report) checkRDMA() {
 	const enoughLocked = 1 << 30
 	var problems []string
 	warn := func(where, prefix, message string) {
-		what, cure := splitCure(message)
-		r.add(false, where, prefix+what, cure)
+		r.addError(false, where, fmt.Errorf("%s: %w", prefix, cure.Decode(message)))
 	}
 	for _, h := range r.Hosts {
 		switch {
 		case h.RDMA == nil:
 		case h.RDMA.Problem != "":
 			problems = append(problems, h.RDMA.Problem)
-			warn(h.Name, "cannot use RDMA: ", h.RDMA.Problem)
+			warn(h.Name, "cannot use RDMA", h.RDMA.Problem)
 		case h.RDMA.MaxLockedBytes > 0 && h.RDMA.MaxLockedBytes < enoughLocked:
 			r.add(false, h.Name, fmt.Sprintf("may lock only %d KiB of memory, so RDMA has smaller buffers, and copies long messages and windows", h.RDMA.MaxLockedBytes>>10),
 				rdmalink.MemlockCure)
@@ -43,7 +43,7 @@ func (r *Report) checkRDMA() {
 	}
 	for _, p := range r.Pairs {
 		if told := slices.ContainsFunc(problems, func(problem string) bool { return strings.HasSuffix(p.Fallback, problem) }); p.Fallback != "" && !told {
-			warn(p.From+" to "+p.To, "uses "+p.Link+", not rdma: ", p.Fallback)
+			warn(p.From+" to "+p.To, "uses "+p.Link+", not rdma", p.Fallback)
 		}
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"os"
 	"strings"
 	"sync"
+
+	"github.com/goclust/goclust/internal/sys/cure"
 )
 
 // Platform is a system and architecture in Go's words, such as linux_arm64.
@@ -65,7 +67,8 @@ func Hash(contents io.Reader) (string, error) {
 
 // LoaderError says that a host cannot run a dynamically linked program.
 func LoaderError(program, loader string) error {
-	return fmt.Errorf("%s needs the loader %s, which this host lacks; link it statically (for Go, CGO_ENABLED=0; for goclust itself, -tags static too)", program, loader)
+	return cure.Add(fmt.Errorf("%s needs the loader %s, which this host lacks", program, loader),
+		"link it statically (for Go, CGO_ENABLED=0; for goclust itself, -tags static too)")
 }
 
 func openBinary(path string) (*Binary, error) {
@@ -122,7 +125,7 @@ func (s *Shelf) Pick(path string, platform Platform, given []string) (*Binary, e
 			return b, nil
 		}
 	}
-	return nil, fmt.Errorf("it is %s but %s is built for %s; put a build for it at %s", platform, path, own.Platform, beside)
+	return nil, cure.Add(fmt.Errorf("it is %s but %s is built for %s", platform, path, own.Platform), "put a build for it at %s", beside)
 }
 
 func (s *Shelf) get(path string) (*Binary, error) {

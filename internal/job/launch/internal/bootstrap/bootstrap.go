@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
+	"github.com/goclust/goclust/internal/sys/cure"
 )
 
 // CacheFolder holds a folder for each hash, inside goclust's cache on a host.
@@ -83,9 +84,9 @@ func (d *Dialogue) Install(b *Binary, copying func()) error {
 		case "no-loader":
 			return LoaderError(b.Path, b.Loader)
 		case "no-cache":
-			return fmt.Errorf("cannot keep a program in %s; set XDG_CACHE_HOME there to a folder of yours that allows programs", detail)
+			return cure.Add(fmt.Errorf("cannot keep a program in %s", detail), "set XDG_CACHE_HOME there to a folder of yours that allows programs")
 		default:
-			return fmt.Errorf("its shell answered %q; /bin/sh there must be a POSIX shell", reply)
+			return cure.Add(fmt.Errorf("its shell answered %q", reply), "/bin/sh there must be a POSIX shell")
 		}
 	}
 }
@@ -97,7 +98,7 @@ func (d *Dialogue) Agent() error {
 		return err
 	}
 	if version != protocol.Version {
-		return fmt.Errorf("its goclust speaks protocol %s and this one %s; build both from the same source", version, protocol.Version)
+		return cure.Add(fmt.Errorf("its goclust speaks protocol %s and this one %s", version, protocol.Version), "build both from the same source")
 	}
 	return cmp.Or(d.conn.In.SetReadDeadline(time.Time{}), d.conn.Out.SetWriteDeadline(time.Time{}))
 }
