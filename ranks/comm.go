@@ -36,8 +36,8 @@ type Comm struct {
 	group *p2p.Group
 	job   *job
 
-	whole     bool // it came from Join, or from Shrink of one that did
-	shrinkage atomic.Pointer[shrinkage]
+	whole       bool // it came from Join, or from Shrink of one that did
+	shrinkState atomic.Pointer[shrinkState]
 }
 
 // groupID names a group by how it came from its parent, which all members know.

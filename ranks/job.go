@@ -53,7 +53,7 @@ func (j *job) start(cfg Config, roster control.Roster, overrides override.Settin
 	for rank, m := range roster.Members {
 		offers[rank] = m.Offer
 		j.members = append(j.members, Member{Rank: rank, Host: m.Offer.Host})
-		opts.Polite = opts.Polite || rank != j.rank && m.Process == self.Process
+		opts.YieldToGoroutines = opts.YieldToGoroutines || rank != j.rank && m.Process == self.Process
 	}
 	if overrides.NoEager {
 		opts.Window = 0

@@ -14,8 +14,8 @@ const (
 	watchAfter = 250 * time.Millisecond
 	// tracingTime is how long the launcher has to learn that rank 0 has ended.
 	tracingTime = time.Second
-	// aftermath is how long a fault is taken for a result of the one before it.
-	aftermath = 2 * time.Second
+	// cascadeWindow is how long a fault is taken for a result of the one before it.
+	cascadeWindow = 2 * time.Second
 	// tellingTime is the most by which the launcher may delay the news of a fault.
 	tellingTime = 250 * time.Millisecond
 )
@@ -61,7 +61,7 @@ func (j *job) tellLauncher(n control.Notice) {
 	if j.origin.launcher == nil || j.control == nil || len(n.Ranks) != 1 {
 		return
 	}
-	fresh := time.Since(j.lastFault) > aftermath
+	fresh := time.Since(j.lastFault) > cascadeWindow
 	j.lastFault = time.Now()
 	if !fresh {
 		return

@@ -34,14 +34,14 @@ func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
 }
 
 func (c *Comm) shrink(ctx context.Context) (*Comm, error) {
-	j, s := c.job, &shrinkage{from: c, decided: make(chan struct{})}
+	j, s := c.job, &shrinkState{from: c, decided: make(chan struct{})}
 	if errors.Is(c.group.Err(), ErrClosed) {
 		return nil, ErrClosed
 	}
 	if err := context.Cause(j.life); err != nil {
 		return nil, err
 	}
-	if !c.shrinkage.CompareAndSwap(nil, s) {
+	if !c.shrinkState.CompareAndSwap(nil, s) {
 		return nil, errors.New("it has been called on this Comm before, and can be only once")
 	}
 	var lost []int
@@ -76,9 +76,9 @@ func (c *Comm) shrink(ctx context.Context) (*Comm, error) {
 	return s.next, nil
 }
 
-// shrinkage is one rank's way through a Shrink. Its vote stands even if its
+// shrinkState is one rank's way through a Shrink. Its vote stands even if its
 // caller gives up, since the others may have counted it.
-type shrinkage struct {
+type shrinkState struct {
 	from    *Comm
 	decided chan struct{}
 
@@ -89,13 +89,13 @@ type shrinkage struct {
 
 // successor returns the Comm that has replaced c, or nil.
 func (c *Comm) successor() *Comm {
-	if s := c.shrinkage.Load(); s != nil && s.isDecided() && s.err == nil {
+	if s := c.shrinkState.Load(); s != nil && s.isDecided() && s.err == nil {
 		return s.next
 	}
 	return nil
 }
 
-func (s *shrinkage) isDecided() bool {
+func (s *shrinkState) isDecided() bool {
 	select {
 	case <-s.decided:
 		return true
@@ -106,7 +106,7 @@ func (s *shrinkage) isDecided() bool {
 
 // observe makes the new Comm as soon as it is proposed: by the time that any
 // member has it from Shrink and sends on it, all can receive.
-func (s *shrinkage) observe(m agree.Motion) {
+func (s *shrinkState) observe(m agree.Motion) {
 	c, j := s.from, s.from.job
 	if m.Stage == agree.Failed || !slices.Contains(m.Survivors, j.rank) {
 		s.end(c.refusal(m))
@@ -129,7 +129,7 @@ func (s *shrinkage) observe(m agree.Motion) {
 }
 
 // end fails the Shrink, unless it has been decided.
-func (s *shrinkage) end(err error) {
+func (s *shrinkState) end(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.isDecided() {
@@ -140,7 +140,7 @@ func (s *shrinkage) end(err error) {
 }
 
 // abandon sees to it that no rank waits for this one on the new Comm.
-func (s *shrinkage) abandon() {
+func (s *shrinkState) abandon() {
 	if s.next != nil {
 		s.next.Revoke(s.err)
 		s.next.release()

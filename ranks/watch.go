@@ -46,7 +46,7 @@ func newWatchdog(j *job, cfg Config, overrides override.Settings) *watchdog {
 // start sets the watchdog going until ctx ends.
 func (w *watchdog) start(ctx context.Context, id uint64) {
 	j := w.job
-	j.tasks.Go(func() { w.patrol(ctx) })
+	j.tasks.Go(func() { w.reportOverdue(ctx) })
 	j.tasks.Go(func() { w.hearComplaints(ctx) })
 	if j.control == nil || w.hidden {
 		return
@@ -68,8 +68,8 @@ func (w *watchdog) survey(ctx context.Context) []stall.Rank {
 	return w.job.control.Survey(ctx)
 }
 
-// patrol complains of each wait as it becomes overdue.
-func (w *watchdog) patrol(ctx context.Context) {
+// reportOverdue complains of each wait as it becomes overdue.
+func (w *watchdog) reportOverdue(ctx context.Context) {
 	ticker := time.NewTicker(w.period)
 	defer ticker.Stop()
 	var before map[uint64]stall.Wait

@@ -6,11 +6,11 @@ const (
 	// fastLink is a speed, in bytes a second, that no codec keeps up with.
 	fastLink = 500e6
 
-	// longestRest is the most records that go by between two tries.
-	longestRest = 32
+	// longestBackoff is the most records that go by between two tries.
+	longestBackoff = 32
 
-	// vainShare is the part of a link's time that is worth spending on vain tries.
-	vainShare = 0.01
+	// wastedShare is the part of a link's time that is worth spending on vain tries.
+	wastedShare = 0.01
 )
 
 // compressionPolicy decides which records are worth compressing. It compares the time that
@@ -67,7 +67,7 @@ func (p *compressionPolicy) learn(n, saved int, took time.Duration) {
 	}
 	// On a slow link a sample costs next to nothing, and the data may change.
 	p.lengthenRest()
-	p.skip = min(p.skip, int(took.Seconds()/vainShare*p.speed)/n)
+	p.skip = min(p.skip, int(took.Seconds()/wastedShare*p.speed)/n)
 }
 
-func (p *compressionPolicy) lengthenRest() { p.skip, p.rest = p.rest, min(2*p.rest+1, longestRest) }
+func (p *compressionPolicy) lengthenRest() { p.skip, p.rest = p.rest, min(2*p.rest+1, longestBackoff) }

@@ -74,7 +74,7 @@ func (e *endpoint) openRDMA(peer int, conn net.Conn) (_ link.Conn, err error) {
 	pair := rdmalink.Pair{Name: e.name(e.job.Rank), Lower: e.job.Rank < peer, Patience: e.lostAfter()}
 	for rank, other := range e.job.Offers {
 		if rank < e.job.Rank && other.Host == ours.Host {
-			pair.Seat++
+			pair.LocalRank++
 		}
 		if rank != e.job.Rank && choose(ours, other) == "rdma" {
 			pair.Peers++

@@ -69,7 +69,7 @@ func (c *sealedConn) Write(bufs [][]byte) (int, error) {
 func (c *sealedConn) seal(bufs [][]byte, n int) error {
 	c.outgoing = burstBuffer(c.outgoing, n)
 	end := 0
-	if c.out.Worn() {
+	if c.out.NeedsKeyUpdate() {
 		end = firstRecord
 		if err := c.out.SealKeyUpdate(c.outgoing[:end]); err != nil {
 			return err

@@ -34,17 +34,17 @@ func ringSize(neighbours int) int {
 }
 
 // shmConn is a Conn on a pair of rings in shared memory. The socket on which
-// the ranks met stays open as a bell: a byte on it wakes a rank that sleeps, and
+// the ranks met stays open as a doorbell: a byte on it wakes a rank that sleeps, and
 // its end shows that the other rank has gone.
 type shmConn struct {
 	out    ring.Writer
 	in     ring.Reader
 	region *memfd.Region
 
-	bell    socket
-	wake    func() // rings the other rank's bell
-	watched bool   // the bell may have rung
-	err     error  // why it will ring no more
+	doorbell socket
+	wake     func() // rings the other rank's doorbell
+	watched  bool   // the doorbell may have rung
+	err      error  // why it will ring no more
 }
 
 // shareRings has the lower rank make memory for the rings, and the other map it.
@@ -94,10 +94,10 @@ func openShm(conn net.Conn, region *memfd.Region, lower bool) (link.Conn, error)
 	if lower {
 		ours = 1
 	}
-	c := &shmConn{out: ring.NewWriter(memory(ours)), in: ring.NewReader(memory(1 - ours)), region: region, bell: socket{fd: fd}}
-	stroke := [][]byte{{0}}
+	c := &shmConn{out: ring.NewWriter(memory(ours)), in: ring.NewReader(memory(1 - ours)), region: region, doorbell: socket{fd: fd}}
+	wakeByte := [][]byte{{0}}
 	// A full socket will wake its reader anyway, and listen reports a broken one.
-	c.wake = func() { _, _ = c.bell.Write(stroke) }
+	c.wake = func() { _, _ = c.doorbell.Write(wakeByte) }
 	return c, nil
 }
 
@@ -125,13 +125,13 @@ func (c *shmConn) Peek(int) ([]byte, error) {
 	return arrived, nil
 }
 
-// listen ends a sleep: it silences the bell, and learns whether the peer has gone.
+// listen ends a sleep: it silences the doorbell, and learns whether the peer has gone.
 func (c *shmConn) listen() {
 	c.watched = false
 	c.in.Rise()
 	c.out.Rise()
-	var strokes [64]byte
-	if _, err := c.bell.read(strokes[:]); err != nil {
+	var wakeBytes [64]byte
+	if _, err := c.doorbell.read(wakeBytes[:]); err != nil {
 		c.err = err
 	}
 }
@@ -153,7 +153,7 @@ func (c *shmConn) Watch(write bool) (fd int, events int16, ready bool) {
 	if write {
 		c.out.Sleep()
 	}
-	return c.bell.fd, unix.POLLIN, c.Ready(write)
+	return c.doorbell.fd, unix.POLLIN, c.Ready(write)
 }
 
-func (c *shmConn) Close() error { return errors.Join(c.bell.Close(), c.region.Close()) }
+func (c *shmConn) Close() error { return errors.Join(c.doorbell.Close(), c.region.Close()) }

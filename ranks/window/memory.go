@@ -99,7 +99,7 @@ func (w *core) reach(rank int, theirs announcement) error {
 			p.prefault(func(w *uint64) { atomic.LoadUint64(w) }) // a read maps several pages at once
 			return nil
 		}
-		if !errors.Is(err, memfd.ErrApart) {
+		if !errors.Is(err, memfd.ErrCannotShare) {
 			return fmt.Errorf("cannot map the part of %v: %w; raise ulimit -v and -n, or leave shm out of GOCLUST_LINKS", w.comm.Member(rank), err)
 		}
 	}

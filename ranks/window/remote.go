@@ -27,11 +27,11 @@ type remote struct {
 	unanswered bool           // there are orders since the last that asked for an answer
 	awaited    []*p2p.Request // the receives of answers
 	found      [word]byte
-	card
+	rdmaState
 }
 
 func newRemote(group *p2p.Group, rank int, rdma bool) *remote {
-	r := &remote{group: group, rank: rank, turn: make(chan struct{}, 1), card: card{worthAsking: rdma}}
+	r := &remote{group: group, rank: rank, turn: make(chan struct{}, 1), rdmaState: rdmaState{worthAsking: rdma}}
 	r.idle.Store(true)
 	return r
 }
@@ -67,10 +67,10 @@ func (r *remote) giveUp(ctx context.Context, err error) error {
 
 func (r *remote) put(ctx context.Context, at int, src []byte) error {
 	return r.do(ctx, func() error {
-		if direct, err := r.useCard(ctx); err != nil {
+		if direct, err := r.useRDMA(ctx); err != nil {
 			return err
 		} else if direct {
-			return r.putByCard(ctx, at, src)
+			return r.putByRDMA(ctx, at, src)
 		}
 		o := order{action: write, at: uint64(at), size: uint64(len(src))}
 		if len(src) < longPut {

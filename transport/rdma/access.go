@@ -39,7 +39,7 @@ func (l *link) Get(from rdmalink.Place, dst []byte) (n int, ticket uint64, err e
 	return l.access(verbs.Read, from, dst)
 }
 
-func (l *link) access(opcode uint32, far rdmalink.Place, buf []byte) (n int, ticket uint64, err error) {
+func (l *link) access(opcode uint32, remote rdmalink.Place, buf []byte) (n int, ticket uint64, err error) {
 	a := &l.accesses
 	key, inPlace := l.local(buf)
 	for n < len(buf) {
@@ -50,12 +50,12 @@ func (l *link) access(opcode uint32, far rdmalink.Place, buf []byte) (n int, tic
 		if len(piece) == 0 {
 			break
 		}
-		f, near := flight{size: len(piece)}, segment(piece, key)
-		w := verbs.Work{Opcode: opcode, Flags: verbs.Signaled, Address: far.Plus(n).Address, Key: far.Key}
+		f, local := flight{size: len(piece)}, segment(piece, key)
+		w := verbs.Work{Opcode: opcode, Flags: verbs.Signaled, Address: remote.Plus(n).Address, Key: remote.Key}
 		if !inPlace {
 			f.bounced = a.bounce.span(a.taken, len(piece))
 			a.taken += uint64(frame.Padded(len(piece)))
-			near = segment(f.bounced, a.bounce.LocalKey)
+			local = segment(f.bounced, a.bounce.LocalKey)
 			if opcode == verbs.Read {
 				f.dst = piece
 			} else {
@@ -68,7 +68,7 @@ func (l *link) access(opcode uint32, far rdmalink.Place, buf []byte) (n int, tic
 		a.flights[(l.posted+1)%depth] = f
 		a.flying += f.size
 		n += f.size
-		l.post(&w, []verbs.Segment{near})
+		l.post(&w, []verbs.Segment{local})
 		if inPlace || opcode == verbs.Read {
 			ticket = l.posted
 		}

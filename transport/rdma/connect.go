@@ -50,8 +50,8 @@ type round struct {
 	Ring                 rdmalink.Place
 }
 
-// meeting is one end of the talk.
-type meeting struct {
+// negotiation is one end of the talk.
+type negotiation struct {
 	rdmalink.Pair
 	socket    *net.TCPConn
 	other     string // its name
@@ -60,12 +60,12 @@ type meeting struct {
 
 // Connect implements rdmalink.Adapter.
 func (a *adapter) Connect(ctx context.Context, socket *net.TCPConn, pair rdmalink.Pair) (rdmalink.Link, error) {
-	ours := greeting{pair.Name, preferred(a.ports, pair.Seat), ringSize(lockLimit(), pair.Peers)}
+	ours := greeting{pair.Name, preferred(a.ports, pair.LocalRank), ringSize(lockLimit(), pair.Peers)}
 	theirs, err := exchange(ctx, socket, pair, ours)
 	if err != nil {
 		return nil, err
 	}
-	m := meeting{Pair: pair, socket: socket, other: theirs.Name, mtu: a.mtu}
+	m := negotiation{Pair: pair, socket: socket, other: theirs.Name, mtu: a.mtu}
 	if m.ring = min(ours.Ring, theirs.Ring); m.ring < minRing || m.ring&(m.ring-1) != 0 {
 		socket.Close()
 		return nil, fmt.Errorf("%s asks for a ring of %d bytes; run one build on every host", theirs.Name, theirs.Ring)
@@ -73,8 +73,8 @@ func (a *adapter) Connect(ctx context.Context, socket *net.TCPConn, pair rdmalin
 	lower, higher := inOrder(pair.Lower, ours, theirs)
 	var first *rdmalink.Refusal
 	for _, path := range paths(lower.Ports, higher.Ports) {
-		near, far := inOrder(pair.Lower, path[0], path[1])
-		l, err := m.try(ctx, near, far)
+		local, remote := inOrder(pair.Lower, path[0], path[1])
+		l, err := m.try(ctx, local, remote)
 		if err == nil {
 			return l, nil
 		}
@@ -120,7 +120,7 @@ func exchange[T any](ctx context.Context, socket net.Conn, pair rdmalink.Pair, o
 }
 
 // agree ends a round. If either end has failed, both return the same Refusal.
-func (m *meeting) agree(ctx context.Context, ours round, failure error) (round, error) {
+func (m *negotiation) agree(ctx context.Context, ours round, failure error) (round, error) {
 	if failure != nil {
 		ours.Failure = fmt.Sprint(m.Name, ": ", failure)
 	}
@@ -131,9 +131,9 @@ func (m *meeting) agree(ctx context.Context, ours round, failure error) (round, 
 	return theirs, err
 }
 
-func (m *meeting) try(ctx context.Context, near, far port) (_ *link, err error) {
+func (m *negotiation) try(ctx context.Context, local, remote port) (_ *link, err error) {
 	var ours round
-	l, failure := newLink(near, m.ring, m.socket)
+	l, failure := newLink(local, m.ring, m.socket)
 	if failure == nil {
 		defer func() {
 			if err != nil {
@@ -146,14 +146,14 @@ func (m *meeting) try(ctx context.Context, near, far port) (_ *link, err error) 
 	if err != nil {
 		return nil, err
 	}
-	route := m.route(near, far, ours, theirs)
-	l.stream.far, l.accesses.maxPiece = theirs.Ring, min(ours.MaxPiece, theirs.MaxPiece)
+	route := m.route(local, remote, ours, theirs)
+	l.stream.remote, l.accesses.maxPiece = theirs.Ring, min(ours.MaxPiece, theirs.MaxPiece)
 	dead := func(cause error) error {
 		if cause == nil {
 			return nil
 		}
 		return fmt.Errorf("the path from %v to %v of %s is dead (%w); check that the two can reach each other, with UDP port 4791 open for RoCE "+
-			"and switches that pass an MTU of %d, or choose another device, gid= or mtu= with --rdma", near, far, m.other, cause, route.MTU)
+			"and switches that pass an MTU of %d, or choose another device, gid= or mtu= with --rdma", local, remote, m.other, cause, route.MTU)
 	}
 	if _, err = m.agree(ctx, round{}, dead(l.queue.Connect(route))); err != nil {
 		return nil, err
@@ -167,17 +167,17 @@ func (m *meeting) try(ctx context.Context, near, far port) (_ *link, err error) 
 // longestResend keeps a very patient job from stalling for minutes on one lost packet.
 const longestResend = 5 * time.Second
 
-func (m *meeting) route(near, far port, ours, theirs round) verbs.Route {
+func (m *negotiation) route(local, remote port, ours, theirs round) verbs.Route {
 	return verbs.Route{
-		Port: near.Name.Number, GIDIndex: near.GIDIndex,
-		Number: theirs.Number, LID: theirs.LID, GID: far.GID.As16(),
-		Global:  near.Kind != infiniBand || near.Subnet != far.Subnet || ours.Global || theirs.Global,
+		Port: local.Name.Number, GIDIndex: local.GIDIndex,
+		Number: theirs.Number, LID: theirs.LID, GID: remote.GID.As16(),
+		Global:  local.Kind != infiniBand || local.Subnet != remote.Subnet || ours.Global || theirs.Global,
 		SendPSN: ours.PSN, ReceivePSN: theirs.PSN, MTU: min(ours.MTU, theirs.MTU), Reads: min(ours.Reads, theirs.Reads),
 		Resend: min(m.Patience/verbs.Retries, longestResend), // the last try comes after any shorter outage
 	}
 }
 
-func (m *meeting) describe(l *link) (round, error) {
+func (m *negotiation) describe(l *link) (round, error) {
 	const mostReads, longestPiece = 16, 1 << 20
 	attrs, err := l.device.Port(l.port.Name.Number)
 	return round{

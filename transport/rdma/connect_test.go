@@ -17,15 +17,15 @@ func TestInfiniBandIsRoutedByGIDOnlyWhereItMustBe(t *testing.T) {
 	here := port{Kind: infiniBand, Subnet: netip.MustParsePrefix("fe80::/64")}
 	apart := port{Kind: infiniBand, Subnet: netip.MustParsePrefix("fec0::/64")}
 	for name, c := range map[string]struct {
-		far                port
+		remote             port
 		ours, theirs, want bool
 	}{
-		"one subnet":              {far: here},
-		"two subnets":             {far: apart, want: true},
-		"from a virtual function": {far: here, ours: true, want: true},
-		"to a virtual function":   {far: here, theirs: true, want: true},
+		"one subnet":              {remote: here},
+		"two subnets":             {remote: apart, want: true},
+		"from a virtual function": {remote: here, ours: true, want: true},
+		"to a virtual function":   {remote: here, theirs: true, want: true},
 	} {
-		if got := new(meeting).route(here, c.far, round{Global: c.ours}, round{Global: c.theirs}); got.Global != c.want {
+		if got := new(negotiation).route(here, c.remote, round{Global: c.ours}, round{Global: c.theirs}); got.Global != c.want {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
@@ -33,7 +33,7 @@ func TestInfiniBandIsRoutedByGIDOnlyWhereItMustBe(t *testing.T) {
 
 func TestALostPacketIsResentSoonHoweverPatientTheJob(t *testing.T) {
 	for patience, want := range map[time.Duration]time.Duration{6 * time.Second: time.Second, time.Hour: 5 * time.Second} {
-		m := meeting{Pair: rdmalink.Pair{Patience: patience}}
+		m := negotiation{Pair: rdmalink.Pair{Patience: patience}}
 		if got := m.route(port{}, port{}, round{}, round{}).Resend; got != want {
 			t.Errorf("with %v it is resent after %v, want %v", patience, got, want)
 		}

@@ -37,7 +37,7 @@ func inPair(t *testing.T, encrypt bool, f func(context.Context, *ranks.Comm, *li
 	softroce.Intercept(t, func(connect softroce.Connector) softroce.Connector {
 		return func(ctx context.Context, conn *net.TCPConn, pair rdmalink.Pair) (rdmalink.Link, error) {
 			l, err := connect(ctx, conn, pair)
-			ends.Store(pair.Seat, l)
+			ends.Store(pair.LocalRank, l)
 			return l, err
 		}
 	})

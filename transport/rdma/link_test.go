@@ -57,7 +57,7 @@ func linked(t *testing.T) (a, b *link) {
 	var wg sync.WaitGroup
 	for i, socket := range []net.Conn{dialled, accepted} {
 		wg.Go(func() {
-			ends[i], errs[i] = adapter.Connect(t.Context(), socket.(*net.TCPConn), rdmalink.Pair{Lower: i == 0, Seat: i, Peers: 100, Patience: 8 * time.Second})
+			ends[i], errs[i] = adapter.Connect(t.Context(), socket.(*net.TCPConn), rdmalink.Pair{Lower: i == 0, LocalRank: i, Peers: 100, Patience: 8 * time.Second})
 		})
 	}
 	wg.Wait()

@@ -68,7 +68,7 @@ func (p *port) chooseGID(read func(string) string, forced *int) {
 	if forced != nil {
 		first, last = *forced, *forced
 	}
-	for i := first; i <= last && p.drawback() > 0; i++ {
+	for i := first; i <= last && p.gidCost() > 0; i++ {
 		gid, err := netip.ParseAddr(read(fmt.Sprint("gids/", i)))
 		if err != nil || gid.IsUnspecified() || gid == netip.MustParseAddr("fe80::") { // an empty entry
 			continue
@@ -81,14 +81,14 @@ func (p *port) chooseGID(read func(string) string, forced *int) {
 				next.Kind = roceV2
 			}
 		}
-		if next.drawback() < p.drawback() {
+		if next.gidCost() < p.gidCost() {
 			*p = next
 		}
 	}
 }
 
-// drawback orders GIDs by how far they reach.
-func (p port) drawback() int {
+// gidCost orders GIDs by how far they reach.
+func (p port) gidCost() int {
 	switch {
 	case !p.GID.IsValid():
 		return 4
@@ -146,16 +146,16 @@ func (p port) problem(choice rdmalink.Choice) error {
 const mostPorts = 64
 
 // preferred returns the best ports, in order. Ranks of one host take turns among equals.
-func preferred(ports []port, seat int) []port {
+func preferred(ports []port, localRank int) []port {
 	order := func(a, b port) int {
-		return cmp.Or(cmp.Compare(a.drawback(), b.drawback()), cmp.Compare(b.Gigabits, a.Gigabits))
+		return cmp.Or(cmp.Compare(a.gidCost(), b.gidCost()), cmp.Compare(b.Gigabits, a.Gigabits))
 	}
 	ports = slices.SortedStableFunc(slices.Values(ports), order)
 	equals := 1
 	for equals < len(ports) && order(ports[0], ports[equals]) == 0 {
 		equals++
 	}
-	return slices.Concat(ports[seat%equals:equals], ports[:seat%equals], ports[equals:])[:min(len(ports), mostPorts)]
+	return slices.Concat(ports[localRank%equals:equals], ports[:localRank%equals], ports[equals:])[:min(len(ports), mostPorts)]
 }
 
 // path joins a port of the lower rank to one of the higher.

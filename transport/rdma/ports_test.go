@@ -80,13 +80,13 @@ func TestRanksSpreadOverTheBestPorts(t *testing.T) {
 	card(sys, "c", "4: ACTIVE", "InfiniBand", 200, "fe80::2")
 	card(sys, "d", "4: ACTIVE", "Ethernet", 400, "fe80::3 v2")
 	ports, _ := find(t, sys, "")
-	for seat, want := range []string{"bcad", "cbad", "bcad"} {
+	for localRank, want := range []string{"bcad", "cbad", "bcad"} {
 		var got string
-		for _, p := range preferred(ports, seat) {
+		for _, p := range preferred(ports, localRank) {
 			got += p.Name.Device
 		}
 		if got != want {
-			t.Errorf("seat %d prefers %s, want %s", seat, got, want)
+			t.Errorf("seat %d prefers %s, want %s", localRank, got, want)
 		}
 	}
 }

@@ -42,7 +42,7 @@ func unpack(bits uint32) notice {
 // stream counts bytes since the start.
 type stream struct {
 	out         area // mirrors the other end's ring, so room there is room here
-	far         rdmalink.Place
+	remote      rdmalink.Place
 	sent, freed uint64
 	credits     int // receives that the other end has for us
 
@@ -138,7 +138,7 @@ func (l *link) sendChunk(bufs [][]byte, start, end int, lent *loan) bool {
 func (l *link) announce(size int, flags uint32, segments []verbs.Segment) {
 	s := &l.stream
 	n := notice{written: size, freed: int(s.read-s.repaid) &^ (roomUnit - 1), receives: s.owed}
-	to := s.far.Plus(int(s.sent) & (len(s.out.bytes) - 1))
+	to := s.remote.Plus(int(s.sent) & (len(s.out.bytes) - 1))
 	s.sent, s.repaid, s.owed, s.credits = s.sent+uint64(size), s.repaid+uint64(n.freed), 0, s.credits-1
 	l.post(&verbs.Work{Opcode: verbs.WriteImmediate, Flags: flags, Immediate: n.pack(), Address: to.Address, Key: to.Key}, segments)
 }

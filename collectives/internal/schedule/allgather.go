@@ -49,10 +49,10 @@ func (p *Plan) ringAllGather(t team, blocks *Blocks, chunk int) {
 // allGatherByLeaders brings each block into each host once. Hosts must hold
 // consecutive ranks.
 func (p *Plan) allGatherByLeaders(blocks *Blocks, width int) {
-	host := p.seats[p.rank].host
+	host := p.positions[p.rank].host
 	first := p.firsts[host]
-	family := p.familyIn(first, p.firsts[host+1], first)
-	p.gatherUp(family, blocks, out)
+	subtree := p.subtreeIn(first, p.firsts[host+1], first)
+	p.gatherUp(subtree, blocks, out)
 	if p.rank == first {
 		byHost := *blocks
 		byHost.merged = p.firsts

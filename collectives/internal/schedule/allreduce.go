@@ -1,14 +1,12 @@
 package schedule
 
-import "math/bits"
-
 // AllReduce combines count elements of width bytes from every rank's In into
 // every rank's Out, with the same bits on all.
 func (p *Plan) AllReduce(count, width int) {
 	p.reset()
 	switch bytes := count * width; {
 	case p.suitsStar(bytes):
-		p.upAndDown(count)
+		p.allReduceByStar(count)
 	case !p.twoLevels():
 		p.allReduceAmong(p.everyone(), in, 0, count, width)
 	case p.ring().suitsRing(bytes):
@@ -29,7 +27,7 @@ func (p *Plan) allReduceAmong(t team, src Ref, at, count, width int) {
 		p.copy(dst, src, count)
 		p.wait()
 	case bytes <= doublingLimit || t.size == 2 && bytes <= pairLimit:
-		p.doubling(t, dst, src, count)
+		p.recursiveDoubling(t, dst, src, count)
 	case t.size <= meshRanks && bytes <= directLimit:
 		p.direct(t, dst, src, count)
 	case t.suitsRing(bytes):
@@ -39,9 +37,9 @@ func (p *Plan) allReduceAmong(t team, src Ref, at, count, width int) {
 	}
 }
 
-// upAndDown goes through rank 0. It has the fewest messages, and most ranks
+// allReduceByStar goes through rank 0. It has the fewest messages, and most ranks
 // need a core only twice.
-func (p *Plan) upAndDown(count int) {
+func (p *Plan) allReduceByStar(count int) {
 	t := p.treeOver(p.everyone(), star)
 	p.up(t, out, count, count, count)
 	p.down(t, out, count, count)
@@ -72,37 +70,6 @@ func (p *Plan) allReduceInLanes(count, width int) {
 	p.double(local, &parts, out)
 }
 
-// doubling takes the fewest rounds: pairs swap all that they have, at distances
-// 1, 2, 4 and so on. Each rank beyond the largest power of two first leaves its
-// part with one below it.
-func (p *Plan) doubling(t team, dst, src Ref, count int) {
-	core := 1 << (bits.Len(uint(t.size)) - 1)
-	if t.own >= core {
-		p.send(t.next(-core), src, count)
-		p.wait()
-		p.recv(t.next(-core), dst, count)
-		p.wait()
-		return
-	}
-	hasGuest := t.own+core < t.size
-	if hasGuest {
-		p.fold(t.next(core), dst, src, count)
-		p.wait()
-		src = dst
-	}
-	for distance := 1; distance < core; distance *= 2 {
-		peer := t.rank(t.own ^ distance)
-		p.send(peer, src, count)
-		p.fold(peer, dst, src, count)
-		p.wait()
-		src = dst
-	}
-	if hasGuest {
-		p.send(t.next(core), dst, count)
-		p.wait()
-	}
-}
-
 // direct takes the fewest bytes and two rounds, at the price of a message for
 // every pair. Each rank combines one part, and then hands it out.
 func (p *Plan) direct(t team, dst, src Ref, count int) {
@@ -125,26 +92,4 @@ func (p *Plan) halveAndDouble(t team, dst, src Ref, count int) {
 	parts := Even(count, t.size)
 	p.halve(t, &parts, dst.plus(parts.Start(t.own)), src, dst, false)
 	p.double(t, &parts, dst)
-}
-
-// ringAllReduce takes the fewest bytes and connections. Each part, of at most
-// chunk elements, goes round once to be combined and once more to be copied.
-func (p *Plan) ringAllReduce(t team, dst, src Ref, count, chunk int) {
-	right, left := t.next(1), t.next(-1)
-	for start := 0; start < count; start += chunk * t.size {
-		parts := Even(min(chunk*t.size, count-start), t.size)
-		dst, src := dst.plus(start), src.plus(start)
-		leaving, n := src.plus(parts.Start(t.own)), parts.Len(t.own)
-		for hop := range 2 * (t.size - 1) {
-			p.send(right, leaving, n)
-			part := t.around(-(hop + 1) % t.size)
-			leaving, n = dst.plus(parts.Start(part)), parts.Len(part)
-			if hop < t.size-1 {
-				p.fold(left, leaving, src.plus(parts.Start(part)), n)
-			} else {
-				p.recv(left, leaving, n)
-			}
-			p.wait()
-		}
-	}
 }

@@ -5,7 +5,7 @@ func (p *Plan) Barrier() {
 	p.reset()
 	switch {
 	case p.crowded && p.size > 2:
-		p.upAndDown(0)
+		p.allReduceByStar(0)
 	case p.twoLevels():
 		local := p.treeOver(p.neighbours(), binomial)
 		p.up(local, out, 0, 0, 0)

@@ -1,26 +1,26 @@
 package schedule
 
-// family is a rank's place in a binomial tree in which every rank heads a range
+// subtree is a rank's place in a binomial tree in which every rank heads a range
 // of consecutive ranks, so that their blocks travel as one message.
-type family struct {
+type subtree struct {
 	parent     int // or noParent
 	first, end int // the range that it heads
 }
 
 // split halves a range. It returns the half that holds its head, and the other,
 // whose first rank is a child of that head.
-func split(first, end, head int) (kept, given family) {
+func split(first, end, head int) (kept, given subtree) {
 	middle := (first + end + 1) / 2
-	kept, given = family{first: first, end: middle}, family{head, middle, end}
+	kept, given = subtree{first: first, end: middle}, subtree{head, middle, end}
 	if head >= middle {
-		kept, given = family{first: middle, end: end}, family{head, first, middle}
+		kept, given = subtree{first: middle, end: end}, subtree{head, first, middle}
 	}
 	return kept, given
 }
 
-// familyIn returns this rank's family in the tree from root over a range.
-func (p *Plan) familyIn(first, end, root int) family {
-	f := family{noParent, first, end}
+// subtreeIn returns this rank's subtree in the tree from root over a range.
+func (p *Plan) subtreeIn(first, end, root int) subtree {
+	f := subtree{noParent, first, end}
 	for head := root; head != p.rank; {
 		kept, given := split(f.first, f.end, head)
 		f = kept
@@ -33,16 +33,16 @@ func (p *Plan) familyIn(first, end, root int) family {
 
 // eachChild adds a step for the range of each child, the largest first. The
 // first block of all would lie at origin.
-func (p *Plan) eachChild(f family, blocks *Blocks, origin Ref, step func(peer int, at Ref, count int)) {
+func (p *Plan) eachChild(f subtree, blocks *Blocks, origin Ref, step func(peer int, at Ref, count int)) {
 	for f.end-f.first > 1 {
-		var child family
+		var child subtree
 		f, child = split(f.first, f.end, p.rank)
 		step(child.first, origin.plus(blocks.Start(child.first)), blocks.between(child.first, child.end))
 	}
 }
 
-// gatherUp collects a family's blocks around this rank's own, and passes them on.
-func (p *Plan) gatherUp(f family, blocks *Blocks, origin Ref) {
+// gatherUp collects a subtree's blocks around this rank's own, and passes them on.
+func (p *Plan) gatherUp(f subtree, blocks *Blocks, origin Ref) {
 	p.eachChild(f, blocks, origin, p.recv)
 	p.wait()
 	if f.parent != noParent {
@@ -68,13 +68,13 @@ func (p *Plan) eachOther(blocks *Blocks, origin Ref, step func(peer int, at Ref,
 	}
 }
 
-// place returns this rank's family in a gather or scatter. Without a tree, only
+// place returns this rank's subtree in a gather or scatter. Without a tree, only
 // the root heads more than itself.
-func (p *Plan) place(tree bool, root int) family {
+func (p *Plan) place(tree bool, root int) subtree {
 	if tree || p.rank == root {
-		return p.familyIn(0, p.size, root)
+		return p.subtreeIn(0, p.size, root)
 	}
-	return family{root, p.rank, p.rank + 1}
+	return subtree{root, p.rank, p.rank + 1}
 }
 
 // Gather puts rank r's In into block r of root's Out. Elements have width bytes.

@@ -230,7 +230,7 @@ func (w *world) deliver(from *node, send *Step, to *node, recv *Step) {
 	if len(to.buffers[Out])+len(to.buffers[In]) == 0 { // only then does it matter
 		to.heard = new(big.Int).Or(to.heard, from.told)
 	}
-	if w.seats[from.rank].host != w.seats[to.rank].host {
+	if w.positions[from.rank].host != w.positions[to.rank].host {
 		w.crossed += send.Count
 	}
 }

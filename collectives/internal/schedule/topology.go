@@ -17,16 +17,16 @@ type Topology struct {
 	size                  int
 	crowded, sharedMemory bool
 
-	hosts       [][]int // the ranks of each
-	seats       []seat  // by rank
-	byHost      []int   // all ranks, host after host
-	firsts      []int   // each host's first rank, and then size
-	lanes       [][]int // if all hosts hold as many ranks: their first ones, their second ones, and so on
-	consecutive bool    // each host holds consecutive ranks
+	hosts       [][]int    // the ranks of each
+	positions   []position // by rank
+	byHost      []int      // all ranks, host after host
+	firsts      []int      // each host's first rank, and then size
+	lanes       [][]int    // if all hosts hold as many ranks: their first ones, their second ones, and so on
+	consecutive bool       // each host holds consecutive ranks
 }
 
-// seat is a rank's index in hosts, in its host, and in byHost.
-type seat struct{ host, local, ring int }
+// position is a rank's index in hosts, in its host, and in byHost.
+type position struct{ host, local, ring int }
 
 // NewTopology arranges facts.
 func NewTopology(facts Facts) *Topology {
@@ -38,13 +38,13 @@ func NewTopology(facts Facts) *Topology {
 			host, index[name] = len(t.hosts), len(t.hosts)
 			t.hosts, t.firsts = append(t.hosts, nil), append(t.firsts, rank)
 		}
-		t.seats = append(t.seats, seat{host: host, local: len(t.hosts[host])})
+		t.positions = append(t.positions, position{host: host, local: len(t.hosts[host])})
 		t.hosts[host] = append(t.hosts[host], rank)
 	}
 	t.firsts, t.byHost = append(t.firsts, t.size), slices.Concat(t.hosts...)
 	t.consecutive = slices.IsSorted(t.byHost)
 	for i, rank := range t.byHost {
-		t.seats[rank].ring = i
+		t.positions[rank].ring = i
 	}
 	if each := len(t.hosts[0]); !slices.ContainsFunc(t.hosts, func(ranks []int) bool { return len(ranks) != each }) {
 		t.lanes = make([][]int, each)
@@ -92,21 +92,21 @@ func (t team) next(steps int) int { return t.rank(t.around(steps)) }
 func (p *Plan) everyone() team { return team{size: p.size, own: p.rank} }
 
 // ring is everyone, in an order that enters and leaves each host once.
-func (p *Plan) ring() team { return team{p.byHost, p.size, p.seats[p.rank].ring} }
+func (p *Plan) ring() team { return team{p.byHost, p.size, p.positions[p.rank].ring} }
 
 // neighbours is the ranks on this host.
 func (p *Plan) neighbours() team {
-	seat := p.seats[p.rank]
-	return team{p.hosts[seat.host], len(p.hosts[seat.host]), seat.local}
+	position := p.positions[p.rank]
+	return team{p.hosts[position.host], len(p.hosts[position.host]), position.local}
 }
 
 // leaders is the first rank of each host. This rank must be one.
-func (p *Plan) leaders() team { return team{p.firsts, len(p.hosts), p.seats[p.rank].host} }
+func (p *Plan) leaders() team { return team{p.firsts, len(p.hosts), p.positions[p.rank].host} }
 
 // lane is the ranks that have this one's place on their hosts.
 func (p *Plan) lane() team {
-	seat := p.seats[p.rank]
-	return team{p.lanes[seat.local], len(p.hosts), seat.host}
+	position := p.positions[p.rank]
+	return team{p.lanes[position.local], len(p.hosts), position.host}
 }
 
 // log2 rounds up.

@@ -81,9 +81,9 @@ func (p *Plan) quickestTree(n, bytes int) fanOut {
 // how many of them to pass on at a time. It enters each host once.
 func (p *Plan) treeFrom(root, count, width int) (t tree, atOnce int) {
 	t = p.newTree()
-	local, home := p.neighbours(), p.seats[root]
+	local, home := p.neighbours(), p.positions[root]
 	gate := 0 // the index of the rank by which the tree enters this host
-	if p.seats[p.rank].host == home.host {
+	if p.positions[p.rank].host == home.host {
 		gate = home.local
 	}
 	across := p.quickestTree(len(p.hosts), count*width)
@@ -134,27 +134,4 @@ func (p *Plan) up(t tree, sums Ref, room, count, atOnce int) {
 		}
 	}
 	p.wait()
-}
-
-// Broadcast copies count elements of width bytes from root's Out to every rank's.
-func (p *Plan) Broadcast(root, count, width int) {
-	p.reset()
-	t, atOnce := p.treeFrom(root, count, width)
-	p.down(t, out, count, atOnce)
-}
-
-// Reduce combines count elements of width bytes from every rank's In into
-// root's Out.
-func (p *Plan) Reduce(root, count, width int) {
-	p.reset()
-	t, atOnce := p.treeFrom(root, count, width)
-	sums, room := out, count
-	switch {
-	case p.size == 1:
-		p.copy(out, in, count)
-	case p.rank != root && len(t.children) > 0:
-		room = min(2*atOnce, count) // one segment leaves while the next is made
-		sums = p.reserve(room)
-	}
-	p.up(t, sums, room, count, atOnce)
 }

@@ -10,9 +10,9 @@ import (
 // imports are the outboxes of other processes. Unmapping waits for the whole GPU,
 // and no message would move meanwhile, so even a useless one stays until Close.
 type imports struct {
-	mu      sync.Mutex
-	known   map[outboxName]mapping
-	landing driver.Address // for a probe's bytes, as scratch memory may have to be freed
+	mu          sync.Mutex
+	known       map[outboxName]mapping
+	probeBuffer driver.Address // for a probe's bytes, as scratch memory may have to be freed
 }
 
 type mapping struct {
@@ -49,7 +49,7 @@ func (m *Mover) probe(name outboxName) mapping {
 	// Peer copies that succeed and move nothing are a known fault of some IOMMUs,
 	// so the bytes take the path that messages will.
 	var seen [probeSize]byte
-	near := driver.Memory(m.imports.landing, probeSize)
-	moved := m.Move(near, driver.Memory(base+outboxSize, probeSize)) == nil && m.Download(seen[:], near) == nil
+	local := driver.Memory(m.imports.probeBuffer, probeSize)
+	moved := m.Move(local, driver.Memory(base+outboxSize, probeSize)) == nil && m.Download(seen[:], local) == nil
 	return mapping{base, moved && seen == name.Probe}
 }

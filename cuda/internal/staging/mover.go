@@ -14,11 +14,11 @@ import (
 )
 
 // A slot holds one frame. A Source keeps its slots while a link is slow, so
-// those are apart from the brief ones, for which it is always safe to wait.
+// those are apart from the transient ones, for which it is always safe to wait.
 const (
-	slotSize   = frame.MaxPayload
-	briefSlots = 8
-	heldSlots  = 16
+	slotSize       = frame.MaxPayload
+	transientSlots = 8
+	heldSlots      = 16
 )
 
 type slot struct {
@@ -30,11 +30,11 @@ type slot struct {
 // Mover is the elem.Device of a context. It is safe for concurrent use.
 type Mover struct {
 	*driver.Bound
-	up, down    driver.Stream // one for each direction of the bus
-	pinned      unsafe.Pointer
-	unpin       func() // takes it from network cards
-	slots       [briefSlots + heldSlots]slot
-	brief, held chan *slot
+	up, down        driver.Stream // one for each direction of the bus
+	pinned          unsafe.Pointer
+	unpin           func() // takes it from network cards
+	slots           [transientSlots + heldSlots]slot
+	transient, held chan *slot
 
 	folds   folds
 	scratch scratch
@@ -51,7 +51,7 @@ var _ elem.Device = (*Mover)(nil)
 // lends is set, the context must be a primary one, and other processes may map
 // some of its memory.
 func New(b *driver.Bound, lends bool) (*Mover, error) {
-	m := &Mover{Bound: b, lends: lends, brief: make(chan *slot, briefSlots), held: make(chan *slot, heldSlots)}
+	m := &Mover{Bound: b, lends: lends, transient: make(chan *slot, transientSlots), held: make(chan *slot, heldSlots)}
 	m.imports.known = make(map[outboxName]mapping)
 	if err := m.open(); err != nil {
 		_ = m.Close() // the first failure says more
@@ -66,7 +66,7 @@ func (m *Mover) open() error {
 	err := m.Do(
 		func() driver.Result { return m.StreamCreate(&m.up, driver.StreamNonBlocking) },
 		func() driver.Result { return m.StreamCreate(&m.down, driver.StreamNonBlocking) },
-		func() driver.Result { return m.MemAlloc(&m.imports.landing, probeSize) },
+		func() driver.Result { return m.MemAlloc(&m.imports.probeBuffer, probeSize) },
 		func() driver.Result {
 			return m.MemHostAlloc(&m.pinned, uint64(size), driver.HostAllocPortable|driver.HostAllocDeviceMap)
 		},
@@ -82,8 +82,8 @@ func (m *Mover) open() error {
 		if err := m.Do(func() driver.Result { return m.EventCreate(&s.used, driver.EventDisableTiming) }); err != nil {
 			return err
 		}
-		if i < briefSlots {
-			m.brief <- s
+		if i < transientSlots {
+			m.transient <- s
 		} else {
 			m.held <- s
 		}
@@ -112,7 +112,7 @@ func (m *Mover) Close() error {
 	for _, theirs := range m.imports.known {
 		release(theirs.base != 0, func() driver.Result { return m.IpcCloseMemHandle(theirs.base) })
 	}
-	for _, a := range []driver.Address{m.imports.landing, m.lender.refused} {
+	for _, a := range []driver.Address{m.imports.probeBuffer, m.lender.refused} {
 		release(a != 0, func() driver.Result { return m.MemFree(a) })
 	}
 	release(m.pinned != nil, func() driver.Result { return m.MemFreeHost(m.pinned) })

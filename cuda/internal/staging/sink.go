@@ -29,7 +29,7 @@ func (m *Mover) Received() (direct, staged uint64) { return m.direct.Load(), m.s
 
 func (s *sink) Room(n int) []byte {
 	n = min(n, slotSize)
-	s.room = <-s.brief
+	s.room = <-s.transient
 	if s.err = cmp.Or(s.err, s.settle(s.room)); s.err != nil {
 		return make([]byte, n) // the link must be read all the same
 	}
@@ -43,7 +43,7 @@ func (s *sink) Commit(at, n int) {
 
 func (s *sink) commit(at, n int) {
 	room := s.room
-	defer func() { s.brief <- room }()
+	defer func() { s.transient <- room }()
 	if n == 0 || s.err != nil {
 		return
 	}

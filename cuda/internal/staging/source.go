@@ -53,8 +53,8 @@ func (s *source) fetchAhead(at, n int) error {
 }
 
 func (s *source) fetchUnpinned(at, n int) ([]byte, error) {
-	through := <-s.brief
-	defer func() { s.brief <- through }()
+	through := <-s.transient
+	defer func() { s.transient <- through }()
 	err := s.settle(through)
 	if err == nil {
 		err = s.fetch(through, s.src[at:at+n])

@@ -65,7 +65,7 @@ func (h *host) serve(ctx context.Context) error {
 	}
 	defer context.AfterFunc(ctx, func() { child.conn.Close() })()
 	child.said.Reset()
-	done, silent := h.converse(ctx)
+	done, silent := h.runSession(ctx)
 	child.stop(!silent)
 	switch {
 	case done:
@@ -137,7 +137,7 @@ func (h *host) connect(child *child, nonce string) (err error) {
 		if h.platform, err = dialogue.Platform(); err != nil {
 			return err
 		}
-		agent, err := h.run.shelf.Pick(h.run.self, h.platform, h.run.job.Binaries)
+		agent, err := h.run.binaries.Pick(h.run.self, h.platform, h.run.job.Binaries)
 		if err != nil {
 			return err
 		}
@@ -176,8 +176,8 @@ func (h *host) explainStart(err error, child *child) error {
 	return &cure.Error{Err: fmt.Errorf("cannot log in: %s", child.lastWords()), Cure: sshCure(h.share.Host, child.said.String())}
 }
 
-// converse runs the session. Done means that the agent saw its part to the end.
-func (h *host) converse(ctx context.Context) (done, silent bool) {
+// runSession runs the session. Done means that the agent saw its part to the end.
+func (h *host) runSession(ctx context.Context) (done, silent bool) {
 	plan := h.run.plan
 	plan.Host, plan.First, plan.Count = h.share.Host.Name, h.share.First, h.share.Count
 	plan.Local = h.local
@@ -239,7 +239,7 @@ func (h *host) offerProgram() {
 		return
 	}
 	var offer protocol.Offer
-	program, err := h.run.shelf.Pick(h.run.program, h.platform, nil)
+	program, err := h.run.binaries.Pick(h.run.program, h.platform, nil)
 	if err != nil {
 		offer.Refusal = err.Error()
 	} else {

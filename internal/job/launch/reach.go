@@ -49,9 +49,9 @@ func (h *host) sshdAddr(ctx context.Context) string {
 	return net.JoinHostPort(config["hostname"], config["port"])
 }
 
-// accuse spares the wait for a silent host, once the ranks have lost one of its own.
-func (r *run) accuse(rank int) {
+// markLostByRanks spares the wait for a silent host, once the ranks have lost one of its own.
+func (r *run) markLostByRanks(rank int) {
 	if h := r.hostOf(rank); h != nil {
-		h.silence.Accuse()
+		h.silence.LostByOthers()
 	}
 }

@@ -68,28 +68,28 @@ func (r *run) hostOf(rank int) *host {
 }
 
 // relay joins a rank to the agent of the host that it cannot reach.
-func (r *run) relay(near protocol.Stream, request launchrpc.Request) {
+func (r *run) relay(caller protocol.Stream, request launchrpc.Request) {
 	target := r.hostOf(request.Peer)
 	if target == nil {
-		_ = launchrpc.Write(near, launchrpc.Reply{Failure: fmt.Sprintf("the job has no rank %d", request.Peer)})
+		_ = launchrpc.Write(caller, launchrpc.Reply{Failure: fmt.Sprintf("the job has no rank %d", request.Peer)})
 		return
 	}
 	var reply launchrpc.Reply
-	far, err := target.session.Open()
+	callee, err := target.session.Open()
 	if err == nil {
-		defer far.Close()
-		if err = launchrpc.Write(far, request); err == nil {
-			err = launchrpc.Read(far, &reply)
+		defer callee.Close()
+		if err = launchrpc.Write(callee, request); err == nil {
+			err = launchrpc.Read(callee, &reply)
 		}
 	}
 	if err != nil {
 		reply.Failure = "the connection to its host has ended"
 	}
-	if launchrpc.Write(near, reply) != nil || reply.Failure != "" {
+	if launchrpc.Write(caller, reply) != nil || reply.Failure != "" {
 		return
 	}
 	// A frozen rank is dialled here too. Only an answer shows that the network was at fault.
-	protocol.Splice(near, answering{far, func() {
+	protocol.Splice(caller, answering{callee, func() {
 		r.relayNotice.Do(func() {
 			r.stdio.notice("%s cannot be reached directly, so traffic is relayed over ssh, which is slower; "+
 				"to avoid that, open a range of ports between the hosts and name it with --ports", target.share.Host.Name)
@@ -138,7 +138,7 @@ func (r *run) dismiss(lost []int) {
 	}
 	var names []string
 	for _, rank := range lost {
-		r.accuse(rank)
+		r.markLostByRanks(rank)
 		names = append(names, stall.Name(rank, r.hostOf(rank).share.Host.Name))
 	}
 	r.tasks.Go(func() { r.stdio.notice("the job goes on without %s", stall.List(names)) })

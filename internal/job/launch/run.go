@@ -38,7 +38,7 @@ type run struct {
 	rank0Env []string
 	self     string // the path of the running binary
 	program  string // the path of the job's program here, if it is here
-	shelf    bootstrap.Shelf
+	binaries bootstrap.BinaryCache
 	stdio    *stdio
 	caller   *Caller // nil unless this process is rank 0
 
@@ -67,7 +67,7 @@ type event struct {
 }
 
 func (r *run) run(ctx context.Context) error {
-	defer r.shelf.Close()
+	defer r.binaries.Close()
 	r.stdio = newStdio(r.job, &r.plan)
 	defer r.stdio.abandonAfter(ctx, graceTime+termTime, r.lingering)()
 	r.events, r.holds, r.suspects = make(chan event), make(chan hold), make(chan int)
@@ -170,7 +170,7 @@ func (r *run) supervise(ctx context.Context) {
 				grace = graceTime + r.job.LostAfter/4
 			}
 		case rank := <-r.suspects:
-			r.accuse(rank)
+			r.markLostByRanks(rank)
 			if r.verdict.suspect == nil {
 				r.verdict.suspect, acquit = &rank, time.After(suspicionTime)
 			}

@@ -50,5 +50,5 @@ func (r *Region) Close() error {
 	return os.NewSyscallError("munmap", unix.Munmap(mapped))
 }
 
-// ErrApart means that a Ticket leads to nothing that this process may open.
-var ErrApart = errors.New("the processes cannot share memory")
+// ErrCannotShare means that a Ticket leads to nothing that this process may open.
+var ErrCannotShare = errors.New("the processes cannot share memory")

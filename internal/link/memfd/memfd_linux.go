@@ -60,17 +60,17 @@ func Open(t Ticket) (*Region, error) {
 	// holds it without opening it, until its name has proved it to be ours.
 	held, err := unix.Open(t.path(), unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %s: %w", ErrApart, t.path(), err)
+		return nil, fmt.Errorf("%w: %s: %w", ErrCannotShare, t.path(), err)
 	}
 	defer unix.Close(held)
 	path := fmt.Sprint("/proc/self/fd/", held)
 	var stat unix.Stat_t
 	if name, _ := os.Readlink(path); name != "/memfd:"+t.name()+" (deleted)" || unix.Fstat(held, &stat) != nil || stat.Size != t.size() {
-		return nil, fmt.Errorf("%w: %s is another file", ErrApart, t.path())
+		return nil, fmt.Errorf("%w: %s is another file", ErrCannotShare, t.path())
 	}
 	fd, err := unix.Open(path, unix.O_RDWR|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %s: %w", ErrApart, t.path(), err)
+		return nil, fmt.Errorf("%w: %s: %w", ErrCannotShare, t.path(), err)
 	}
 	defer unix.Close(fd)
 	b, err := mapFile(fd, int(stat.Size))

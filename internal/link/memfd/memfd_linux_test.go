@@ -35,7 +35,7 @@ func TestTicketOpensNothingElse(t *testing.T) {
 	longer := create(t, 64).Ticket() // with the same descriptor as stale
 	longer[8]++
 	for name, ticket := range map[string]Ticket{"withdrawn": stale, "wrong size": longer, "zero": {}} {
-		if _, err := Open(ticket); !errors.Is(err, ErrApart) {
+		if _, err := Open(ticket); !errors.Is(err, ErrCannotShare) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

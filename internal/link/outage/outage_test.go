@@ -68,9 +68,9 @@ func TestWhenAPeerIsLost(t *testing.T) {
 	}{
 		"down":                   {func(*Watch) {}, never, 10 * time.Second},
 		"only answers":           {func(*Watch) {}, 0, 19 * time.Second},
-		"cannot be asked":        {(*Watch).Blind, never, 19 * time.Second},
-		"accused":                {func(w *Watch) { w.Blind(); w.Accuse() }, 0, 10 * time.Second},
-		"heard since then":       {func(w *Watch) { w.Accuse(); w.Heard() }, 0, 19 * time.Second},
+		"cannot be asked":        {(*Watch).CannotAsk, never, 19 * time.Second},
+		"accused":                {func(w *Watch) { w.CannotAsk(); w.LostByOthers() }, 0, 10 * time.Second},
+		"heard since then":       {func(w *Watch) { w.LostByOthers(); w.Heard() }, 0, 19 * time.Second},
 		"this process has slept": {func(*Watch) { time.Sleep(time.Minute) }, never, 9 * time.Second},
 	} {
 		synctest.Test(t, func(t *testing.T) {

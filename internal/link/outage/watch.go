@@ -35,13 +35,13 @@ const (
 type Watch struct {
 	lostAfter, beat time.Duration
 
-	mu      sync.Mutex
-	checked time.Time
-	silent  time.Duration // since the connection carried anything
-	unseen  time.Duration // since then, or since the peer answered on another
-	blind   bool
-	accused bool
-	asking  bool
+	mu           sync.Mutex
+	checked      time.Time
+	silent       time.Duration // since the connection carried anything
+	unseen       time.Duration // since then, or since the peer answered on another
+	cannotAsk    bool
+	lostByOthers bool
+	asking       bool
 }
 
 // NewWatch starts a Watch that is checked at least every beat, which is also how
@@ -54,7 +54,7 @@ func NewWatch(lostAfter, beat time.Duration) *Watch {
 func (w *Watch) Heard() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.checked, w.silent, w.unseen, w.accused = time.Now(), 0, 0, false
+	w.checked, w.silent, w.unseen, w.lostByOthers = time.Now(), 0, 0, false
 }
 
 // Answered says that the peer has been reached on another connection.
@@ -64,19 +64,19 @@ func (w *Watch) Answered() {
 	w.unseen = 0
 }
 
-// Blind says that there is no sure way to ask the peer, which so gets all of [Recovery].
-func (w *Watch) Blind() {
+// CannotAsk says that there is no sure way to ask the peer, which so gets all of [Recovery].
+func (w *Watch) CannotAsk() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.blind = true
+	w.cannotAsk = true
 }
 
-// Accuse says that others have found the peer lost. Until it is Heard, only the
+// LostByOthers says that others have found the peer lost. Until it is Heard, only the
 // connection's own silence counts.
-func (w *Watch) Accuse() {
+func (w *Watch) LostByOthers() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.accused = true
+	w.lostByOthers = true
 }
 
 // Silent returns the length of the silence, as of the last Check.
@@ -99,15 +99,15 @@ func (w *Watch) Check() (State, time.Duration) {
 	w.checked, w.silent, w.unseen = now, w.silent+passed, w.unseen+passed
 
 	left := Recovery(w.lostAfter) - w.silent
-	if w.accused {
+	if w.lostByOthers {
 		left = min(left, w.limit()-w.silent)
-	} else if !w.blind {
+	} else if !w.cannotAsk {
 		left = min(left, w.limit()-w.unseen)
 	}
 	switch {
 	case left <= 0:
 		return Lost, 0
-	case w.unseen >= w.lostAfter/2 && !w.blind:
+	case w.unseen >= w.lostAfter/2 && !w.cannotAsk:
 		return Missed, min(w.beat, left)
 	}
 	return Present, min(w.beat, left)

@@ -35,11 +35,11 @@ type Adapter interface {
 
 // Pair is one end's view of two ranks.
 type Pair struct {
-	Name     string        // of this rank, for people
-	Lower    bool          // than the other
-	Seat     int           // among the ranks of this host
-	Peers    int           // that may connect to this rank
-	Patience time.Duration // with a path that delivers nothing
+	Name      string        // of this rank, for people
+	Lower     bool          // than the other
+	LocalRank int           // among the ranks of this host
+	Peers     int           // that may connect to this rank
+	Patience  time.Duration // with a path that delivers nothing
 }
 
 // Refusal is why two ranks cannot use RDMA. It may come from either, so it is text for cure.Decode.

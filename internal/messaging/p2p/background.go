@@ -28,25 +28,25 @@ type background struct {
 	nap     time.Duration
 	polling bool
 
-	summons       chan struct{} // ends a nap
-	bell, clapper *os.File      // a pipe that ends a poll
-	stopped       chan struct{}
+	wakeups                chan struct{} // ends a nap
+	wakeReader, wakeWriter *os.File      // a pipe that ends a poll
+	stopped                chan struct{}
 }
 
 func (e *Engine) startBackground() (err error) {
 	b := &e.background
-	if b.bell, b.clapper, err = os.Pipe(); err != nil {
+	if b.wakeReader, b.wakeWriter, err = os.Pipe(); err != nil {
 		return fmt.Errorf("%w; raise the limit on open files (ulimit -n)", err)
 	}
-	b.summons, b.stopped = make(chan struct{}, 1), make(chan struct{})
+	b.wakeups, b.stopped = make(chan struct{}, 1), make(chan struct{})
 	// Fd makes the pipe blocking. It never holds more than one byte.
-	bell := int32(b.bell.Fd())
-	b.clapper.Fd()
-	go e.runBackground(bell)
+	wakeReader := int32(b.wakeReader.Fd())
+	b.wakeWriter.Fd()
+	go e.runBackground(wakeReader)
 	return nil
 }
 
-func (e *Engine) runBackground(bell int32) {
+func (e *Engine) runBackground(wakeReader int32) {
 	b := &e.background
 	defer close(b.stopped)
 	timer := stoppedTimer()
@@ -58,7 +58,7 @@ func (e *Engine) runBackground(bell int32) {
 		if e.driving || e.drives != drives && !b.urgent {
 			drives = e.drives
 			e.takeNap(timer)
-			e.lookIn()
+			e.takeOverIfStarved()
 			continue
 		}
 		drives, b.urgent = e.drives, false
@@ -70,7 +70,7 @@ func (e *Engine) runBackground(bell int32) {
 		}
 		list.reset()
 		if !slices.ContainsFunc(e.open, list.add) {
-			e.watch(&list, bell)
+			e.watch(&list, wakeReader)
 		}
 	}
 }
@@ -86,16 +86,16 @@ func (e *Engine) takeNap(timer *time.Timer) {
 	e.mu.Unlock()
 	select {
 	case <-timer.C:
-	case <-b.summons:
+	case <-b.wakeups:
 		timer.Stop()
 	}
 	e.mu.Lock()
 	b.nap = 0
 }
 
-// lookIn takes over if work has waited through a nap. Callers serve mostly their
+// takeOverIfStarved takes over if work has waited through a nap. Callers serve mostly their
 // own peers, so short calls between long computations would starve the rest.
-func (e *Engine) lookIn() {
+func (e *Engine) takeOverIfStarved() {
 	b := &e.background
 	if !e.driving && b.async+b.parked+len(e.services.running) > 0 && e.sweep() {
 		b.urgent, b.started = true, true
@@ -103,20 +103,20 @@ func (e *Engine) lookIn() {
 }
 
 // watch sleeps until a connection is ready or interrupt is called.
-func (e *Engine) watch(list *watchList, bell int32) {
+func (e *Engine) watch(list *watchList, wakeReader int32) {
 	b := &e.background
-	list.fds = append(list.fds, unix.PollFd{Fd: bell, Events: unix.POLLIN})
+	list.fds = append(list.fds, unix.PollFd{Fd: wakeReader, Events: unix.POLLIN})
 	b.polling = true
 	e.mu.Unlock()
 	_, _ = unix.Poll(list.fds, -1) // after a signal, the caller simply looks again
 	e.mu.Lock()
 	if !b.polling {
 		var ring [1]byte
-		_, _ = unix.Read(int(bell), ring[:]) // interrupt has written it
+		_, _ = unix.Read(int(wakeReader), ring[:]) // interrupt has written it
 	}
 	b.polling = false
 	for i, p := range list.peers {
-		// A sweep would not look at the bell of a link in memory.
+		// A sweep would not look at the doorbell of a link in memory.
 		if p.memory != nil && list.fds[i].Revents != 0 && !e.driving && !e.closed {
 			p.serve()
 		}
@@ -128,7 +128,7 @@ func (e *Engine) handOver() {
 	if b := &e.background; !b.polling {
 		b.urgent = true
 		if !e.driving {
-			b.summon()
+			b.wake()
 		}
 	}
 }
@@ -146,13 +146,13 @@ func (b *background) adopt(r *Request) {
 func (b *background) expectWork() {
 	b.started = true
 	if b.nap == longNap {
-		b.summon()
+		b.wake()
 	}
 }
 
-func (b *background) summon() {
+func (b *background) wake() {
 	select {
-	case b.summons <- struct{}{}:
+	case b.wakeups <- struct{}{}:
 	default:
 	}
 }
@@ -161,13 +161,13 @@ func (b *background) summon() {
 func (b *background) interrupt() {
 	if b.polling {
 		b.polling = false
-		_, _ = b.clapper.Write(padding[:1]) // an empty pipe has room
+		_, _ = b.wakeWriter.Write(padding[:1]) // an empty pipe has room
 	}
 }
 
 // join waits, without the mutex, for the goroutine to see that the Engine is closed.
 func (b *background) join() {
 	<-b.stopped
-	b.bell.Close()
-	b.clapper.Close()
+	b.wakeReader.Close()
+	b.wakeWriter.Close()
 }

@@ -47,9 +47,9 @@ type Options struct {
 	// Every rank of a job must have the same. With 0, every send waits.
 	Window int
 
-	// Polite is set when what a request waits for is the work of other
+	// YieldToGoroutines is set when what a request waits for is the work of other
 	// goroutines in this process, which spinning would only hold up.
-	Polite bool
+	YieldToGoroutines bool
 
 	// RanksPerCore is how many ranks of the job share each core of this host.
 	RanksPerCore int
@@ -146,7 +146,7 @@ func (e *Engine) Close() {
 		g.release()
 	}
 	e.open = nil
-	e.background.summon()
+	e.background.wake()
 	e.background.interrupt()
 	e.mu.Unlock()
 

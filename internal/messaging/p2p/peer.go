@@ -69,7 +69,7 @@ func (p *peer) use(conn link.Conn) {
 	p.memory, _ = conn.(memoryConn)
 	p.ring, _ = conn.(ringConn)
 	if _, pumped := conn.(pumpedConn); pumped {
-		e.opts.Polite = true
+		e.opts.YieldToGoroutines = true
 	}
 	e.open = append(e.open, p)
 }

@@ -23,12 +23,12 @@ type service struct {
 
 // services is what an Engine keeps for all of its groups' services.
 type services struct {
-	running []*service
-	alert   int // turns for which more messages are likely
+	running   []*service
+	busyTurns int // turns for which more messages are likely
 }
 
-// alertTurns outlasts a round trip on a slow network.
-const alertTurns = 4096
+// busyTurnsPerMessage outlasts a round trip on a slow network.
+const busyTurnsPerMessage = 4096
 
 // Serve has handle called for each message of bytes with a tag, until the group
 // fails. buf must hold the longest. It returns at once.
@@ -42,17 +42,17 @@ func (g *Group) Serve(tag int32, buf []byte, handle Handler) {
 	s := &service{group: g, handle: handle, receive: Transfer{Member: Any, Tag: tag, Buf: elem.Span{Bytes: buf}}}
 	s.listening = g.startPooled(&s.receive)
 	e.services.running = append(e.services.running, s)
-	e.services.attend()
+	e.services.answerAll()
 	e.background.expectWork()
 }
 
-// attend answers the messages that have come. It must follow every read, so
+// answerAll answers the messages that have come. It must follow every read, so
 // that a receive that a Handler asks for is posted before its message is met.
-func (all *services) attend() {
+func (all *services) answerAll() {
 	for i := len(all.running) - 1; i >= 0; i-- {
 		s := all.running[i]
 		for s.reap(); s.listening.done && s.group.err == nil; s.reap() {
-			all.alert = alertTurns
+			all.busyTurns = busyTurnsPerMessage
 			if err := s.answer(); err != nil {
 				s.group.revokeFor(err)
 			}
@@ -102,9 +102,9 @@ func (s *service) reap() {
 // expectMore reports whether a caller should look at every peer in this turn,
 // and count their traffic as a reason to stay awake.
 func (all *services) expectMore() bool {
-	if all.alert == 0 {
+	if all.busyTurns == 0 {
 		return false
 	}
-	all.alert--
+	all.busyTurns--
 	return true
 }

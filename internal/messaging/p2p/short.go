@@ -105,7 +105,7 @@ func (g *Group) recvShort(from int, call *frame.Call, buf []byte, fold *Fold) (s
 	if p == nil || p.in.left > 0 || len(box.early.items())+len(box.posted.items()) > 0 || !e.takeQuietTurn() {
 		return 0, false
 	}
-	for looks := 0; e.mayStare() && looks < stareFor && !p.memory.Ready(false); {
+	for looks := 0; e.mayBusyPoll() && looks < busyPollLooks && !p.memory.Ready(false); {
 		looks++
 	}
 	arrived, _ := p.conn.Peek(frame.Block)
@@ -135,7 +135,7 @@ func (g *Group) recvShort(from int, call *frame.Call, buf []byte, fold *Fold) (s
 // takeQuietTurn counts as a drive of one turn, unless that turn would have more
 // to do than to serve one peer.
 func (e *Engine) takeQuietTurn() bool {
-	if e.driving || e.background.urgent || e.services.alert > 0 || (e.turns+1)%sweepEvery == 0 {
+	if e.driving || e.background.urgent || e.services.busyTurns > 0 || (e.turns+1)%sweepEvery == 0 {
 		return false
 	}
 	e.turns++

@@ -40,7 +40,7 @@ func (e *Engine) CheckLinks(period, limit time.Duration, port uint16) (missed ma
 			watch = outage.NewWatch(limit, period)
 		}
 		if state.localPort == port {
-			watch.Blind() // the peer dialled, and a firewall may keep us from dialling it
+			watch.CannotAsk() // the peer dialled, and a firewall may keep us from dialling it
 		}
 		if silent == nil {
 			silent, missed = make(silence), make(map[int]*outage.Watch)

@@ -17,7 +17,7 @@ const (
 	// shortSpin covers only a reply that is already on its way.
 	shortSpin = 40 * time.Microsecond
 
-	// Every shareEvery vain turns, a caller lets other goroutines have its
+	// Every shareEvery idle polls, a caller lets other goroutines have its
 	// thread. That wakes another thread, so it is too dear to do each time.
 	shareEvery = 512
 
@@ -25,11 +25,11 @@ const (
 	// given a time slice to another program.
 	slowYield = time.Millisecond
 
-	// Slow yields that follow each other within suspectFor each begin a spell
+	// Slow yields that follow each other within suspectFor each begin a backoff
 	// without yields, four times as long as the last.
-	suspectFor   = 10 * time.Millisecond
-	firstSpell   = 2 * time.Millisecond
-	longestSpell = 256 * time.Millisecond
+	suspectFor     = 10 * time.Millisecond
+	firstBackoff   = 2 * time.Millisecond
+	longestBackoff = 256 * time.Millisecond
 )
 
 type withoutSpin struct{}
@@ -45,36 +45,36 @@ var epoch = time.Now()
 
 func now() time.Duration { return time.Since(epoch) }
 
-// spinner decides how a caller passes the time between vain polls.
+// spinner decides how a caller passes the time between idle polls.
 //
 // It yields its core each time, because the rank that it waits for may need
 // that very core. But beside a busy program each yield loses a time slice,
 // while a sleeper is woken ahead of that program: there it sleeps early.
 type spinner struct {
-	perCore    int // see Options.RanksPerCore
-	vain       int
-	quietSince time.Duration
+	perCore   int // see Options.RanksPerCore
+	idlePolls int
+	idleSince time.Duration
 
-	spell, contendedUntil time.Duration
+	backoff, contendedUntil time.Duration
 }
 
 // reset notes that something has moved.
-func (s *spinner) reset() { s.vain = 0 }
+func (s *spinner) reset() { s.idlePolls = 0 }
 
 // pause passes a moment, or reports false if it is time to sleep. See
-// Options.Polite for polite.
-func (s *spinner) pause(polite bool) bool {
+// Options.YieldToGoroutines for toGoroutines.
+func (s *spinner) pause(toGoroutines bool) bool {
 	start := now()
-	s.vain++
-	if s.vain == 1 {
-		s.quietSince = start
+	s.idlePolls++
+	if s.idlePolls == 1 {
+		s.idleSince = start
 	}
 	contended := start < s.contendedUntil
-	if quiet := start - s.quietSince; quiet > longSpin || quiet > shortSpin && (polite || contended) {
+	if quiet := start - s.idleSince; quiet > longSpin || quiet > shortSpin && (toGoroutines || contended) {
 		return false
 	}
 	switch {
-	case polite || s.vain%shareEvery == 0:
+	case toGoroutines || s.idlePolls%shareEvery == 0:
 		runtime.Gosched()
 	case !contended:
 		machine.YieldCore()
@@ -88,9 +88,9 @@ func (s *spinner) noteYield(start, end time.Duration) {
 		return
 	}
 	if start < s.contendedUntil+suspectFor {
-		s.spell = min(max(4*s.spell, firstSpell), longestSpell)
+		s.backoff = min(max(4*s.backoff, firstBackoff), longestBackoff)
 	} else {
-		s.spell = 0
+		s.backoff = 0
 	}
-	s.contendedUntil = end + s.spell
+	s.contendedUntil = end + s.backoff
 }

@@ -10,7 +10,7 @@ import (
 func TestSpellsGrowOnlyWhileYieldsStaySlow(t *testing.T) {
 	const ms = time.Millisecond
 	s := spinner{perCore: 2}
-	for _, yield := range []struct{ after, took, spell time.Duration }{
+	for _, yield := range []struct{ after, took, backoff time.Duration }{
 		{100 * ms, 3 * ms, 0}, // a hiccup
 		{100 * ms, 3 * ms, 0},
 		{ms, ms, 0}, // the other rank on this core
@@ -18,12 +18,12 @@ func TestSpellsGrowOnlyWhileYieldsStaySlow(t *testing.T) {
 		{ms, 3 * ms, 8 * ms},
 		{ms, 3 * ms, 32 * ms},
 		{ms, 3 * ms, 128 * ms},
-		{ms, 3 * ms, longestSpell},
+		{ms, 3 * ms, longestBackoff},
 		{100 * ms, 3 * ms, 0},
 	} {
 		start := s.contendedUntil + yield.after
 		s.noteYield(start, start+yield.took)
-		if s.spell != yield.spell {
+		if s.backoff != yield.backoff {
 			t.Fatalf("after %+v: %+v", yield, s)
 		}
 	}

@@ -11,8 +11,8 @@ const (
 	// Every sweepEvery turns, a caller serves the peers it does not wait for.
 	sweepEvery = 32
 
-	// stareFor is how many times a caller looks at memory between two yields.
-	stareFor = 512
+	// busyPollLooks is how many times a caller looks at memory between two yields.
+	busyPollLooks = 512
 
 	// probeAfter is how long a collective sleeps before it suspects a mismatch.
 	probeAfter = 100 * time.Millisecond
@@ -46,33 +46,33 @@ func (e *Engine) drive(ctx context.Context, requests []*Request) {
 	e.drives++
 	e.background.interrupt()
 	e.spinner.reset()
-	for patient := true; patient; {
+	for spinning := true; spinning; {
 		moved := e.turn(requests)
 		if requests = unfinished(requests); len(requests) == 0 || ctx.Err() != nil {
 			break
 		}
-		polite := e.opts.Polite
+		toGoroutines := e.opts.YieldToGoroutines
 		if moved {
 			e.spinner.reset()
 		}
-		busy := moved || e.mayStare() && e.stare(requests)
+		busy := moved || e.mayBusyPoll() && e.busyPoll(requests)
 		e.mu.Unlock()
-		patient = busy || (e.spinner.vain > 0 || maySpin(ctx)) && e.spinner.pause(polite)
+		spinning = busy || (e.spinner.idlePolls > 0 || maySpin(ctx)) && e.spinner.pause(toGoroutines)
 		e.mu.Lock()
 	}
 	e.driving = false
 	if e.background.urgent {
-		e.background.summon()
+		e.background.wake()
 	}
 }
 
-func (e *Engine) mayStare() bool { return !e.opts.Polite && e.opts.RanksPerCore <= 1 }
+func (e *Engine) mayBusyPoll() bool { return !e.opts.YieldToGoroutines && e.opts.RanksPerCore <= 1 }
 
-// stare watches the links in memory that requests wait for, and reports whether
+// busyPoll watches the links in memory that requests wait for, and reports whether
 // one became ready. A reply on such a link comes sooner than a yield of the core
 // returns. It holds the mutex for a microsecond or two, or longer on RDMA.
-func (e *Engine) stare(requests []*Request) bool {
-	for looks := 0; looks < stareFor; {
+func (e *Engine) busyPoll(requests []*Request) bool {
+	for looks := 0; looks < busyPollLooks; {
 		for _, r := range requests {
 			peers := e.open
 			if r.done {
@@ -121,7 +121,7 @@ func (p *peer) serve() bool {
 	wrote := p.flush()
 	read := p.drain()
 	if read {
-		p.engine.services.attend()
+		p.engine.services.answerAll()
 	}
 	return read || wrote
 }

@@ -14,12 +14,12 @@ import (
 )
 
 const (
-	// parting is how long a rank that fails waits for its last notices to be read.
-	parting = 2 * time.Second
+	// flushTime is how long a rank that fails waits for its last notices to be read.
+	flushTime = 2 * time.Second
 
-	// partingSearch is how much of that it gives to finding a new hub, or as that
+	// flushSearchTime is how much of that it gives to finding a new hub, or as that
 	// hub to letting the others find it. A launcher is about to lose patience.
-	partingSearch = 500 * time.Millisecond
+	flushSearchTime = 500 * time.Millisecond
 )
 
 // Hooks are what a Client needs from its rank.
@@ -45,7 +45,7 @@ type Client struct {
 
 	mu      sync.Mutex
 	session *session // nil between hubs
-	known   ledger
+	known   factLog
 	said    []Notice // what a later hub must hear again
 	ballots map[uint64]*ballot
 	surveys map[uint64]*survey
@@ -54,7 +54,7 @@ type Client struct {
 
 func newClient(cfg Config, config *tls.Config) *Client {
 	c := &Client{
-		cfg: cfg, hub: newHub(cfg, config), ended: make(chan struct{}), known: newLedger(),
+		cfg: cfg, hub: newHub(cfg, config), ended: make(chan struct{}), known: newFactLog(),
 		ballots: make(map[uint64]*ballot), surveys: make(map[uint64]*survey),
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
@@ -66,7 +66,7 @@ func (c *Client) Watch(hooks Hooks) {
 	c.hooks = hooks
 	go func() {
 		defer close(c.ended)
-		defer c.hub.stepAside()
+		defer c.hub.redirectWaiting()
 		for leader, s := 0, c.session; s != nil && c.follow(leader, s); {
 			leader, s = c.succeed()
 		}
@@ -118,7 +118,7 @@ func (c *Client) learn(fact Notice) {
 	news := c.known.record(fact)
 	c.mu.Unlock()
 	if news {
-		c.hub.overhear(fact)
+		c.hub.learnWhileDormant(fact)
 		c.hooks.Hear(fact)
 	}
 }
@@ -170,7 +170,7 @@ func (c *Client) Finish() { c.Post(Notice{Kind: finished}) }
 // run beside Watch.
 func (c *Client) Close(why error) {
 	defer c.cancel()
-	defer time.AfterFunc(partingSearch, c.cancel).Stop()
+	defer time.AfterFunc(flushSearchTime, c.cancel).Stop()
 	if c.hooks.Hear == nil { // the rank could not start
 		c.cancel()
 		c.Watch(Hooks{Hear: func(Notice) {}, Snapshot: func() stall.Snapshot { return stall.Snapshot{} }})
@@ -178,7 +178,7 @@ func (c *Client) Close(why error) {
 	// After a good run, a rank that is merely slow must not take the hub for lost.
 	patience := c.cfg.LostAfter
 	if why != nil {
-		patience = parting
+		patience = flushTime
 		c.Post(Notice{Kind: Left, Ranks: []int{c.cfg.Rank}, Text: fmt.Sprintf("%s left the job: %v", c.Roster.name(c.cfg.Rank), why)})
 	}
 	select {

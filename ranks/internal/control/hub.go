@@ -28,9 +28,9 @@ type hub struct {
 	roster   *Roster // nil until the job starts
 	active   bool
 	held     []func() // what ranks said while it was dormant
-	farewell *Notice  // its own rank's Left, if that came before the others had
+	ownLeave *Notice  // its own rank's Left, if that came before the others had
 	sessions map[int]*session
-	known    ledger
+	known    factLog
 	out      map[int]bool // ranks that have finished, left or been lost
 	spared   map[int]bool // ranks that stayed when they could not reach another
 	tallies  map[uint64]*agree.Tally
@@ -38,7 +38,7 @@ type hub struct {
 
 func newHub(cfg Config, config *tls.Config) *hub {
 	h := &hub{
-		cfg: cfg, tls: config, hungUp: make(chan struct{}, 1), known: newLedger(),
+		cfg: cfg, tls: config, hungUp: make(chan struct{}, 1), known: newFactLog(),
 		sessions: make(map[int]*session), out: make(map[int]bool), spared: make(map[int]bool), tallies: make(map[uint64]*agree.Tally),
 	}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
@@ -84,7 +84,7 @@ func (h *hub) attend(rank int, conn net.Conn) {
 		return
 	}
 	if n.Relayed {
-		s.watch.Blind()
+		s.watch.CannotAsk()
 	}
 	seated := h.seat(rank, s, n)
 	for err == nil { // one that was turned away reads why, and hangs up
@@ -152,9 +152,9 @@ func (h *hub) unseat(rank int, why error) {
 	}
 }
 
-// overhear tells a dormant hub what its own rank has learnt, so that a rank
+// learnWhileDormant tells a dormant hub what its own rank has learnt, so that a rank
 // which was dropped from the job and comes here is told so.
-func (h *hub) overhear(fact Notice) {
+func (h *hub) learnWhileDormant(fact Notice) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if !h.active && (fact.Kind == Lost || fact.Kind == Left) && h.known.record(fact) {
@@ -163,8 +163,8 @@ func (h *hub) overhear(fact Notice) {
 	}
 }
 
-// stepAside sends on the ranks that wait at a hub whose turn will never come.
-func (h *hub) stepAside() {
+// redirectWaiting sends on the ranks that wait at a hub whose turn will never come.
+func (h *hub) redirectWaiting() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if !h.active {
@@ -178,7 +178,7 @@ func (h *hub) handle(from int, n Notice) {
 		h.lobby.refuse(h, Notice{Kind: refused, Text: h.lobby.missing(h.cfg)})
 	case h.roster == nil || h.known.isGone(from) || h.over():
 	case n.Kind == rejoin:
-		h.brief(from)
+		h.sendMissed(from)
 		for _, old := range n.History {
 			h.apply(from, old)
 		}
@@ -235,8 +235,8 @@ func (h *hub) broadcast(n Notice) {
 	}
 }
 
-// brief tells a rank that has just come what it may have missed.
-func (h *hub) brief(rank int) {
+// sendMissed tells a rank that has just come what it may have missed.
+func (h *hub) sendMissed(rank int) {
 	for _, fact := range h.known.facts {
 		h.send(rank, fact)
 	}
@@ -296,8 +296,8 @@ func (h *hub) tellMembers(tally *agree.Tally) {
 // needs another. One that closed its connections sooner could destroy data that
 // is still on its way.
 func (h *hub) settle() {
-	if h.farewell != nil && len(h.absent()) == 0 {
-		h.announce(*h.farewell)
+	if h.ownLeave != nil && len(h.absent()) == 0 {
+		h.announce(*h.ownLeave)
 	}
 	for _, tally := range h.tallies {
 		for tally.Advance(func(rank int) bool { return h.out[rank] }) {

@@ -54,7 +54,7 @@ func Join(ctx context.Context, cfg Config, listener net.Listener) (*Client, erro
 	}
 	if err := c.meet(ctx); err != nil {
 		c.cancel()
-		c.hub.close(parting)
+		c.hub.close(flushTime)
 		return nil, err
 	}
 	c.hub.mu.Lock()
@@ -85,7 +85,7 @@ func (c *Client) meet(ctx context.Context) (err error) {
 		}
 		return &LostError{Text: "rank 0 " + errEnded.Error(), HungUp: true}
 	}
-	if err = c.enrol(ctx); err != nil {
+	if err = c.awaitRoster(ctx); err != nil {
 		c.session.close()
 	}
 	return err
@@ -152,9 +152,9 @@ func (c *Client) findFirstHub(ctx context.Context) (net.Conn, error) {
 	}
 }
 
-// enrol waits for the roster. If ctx ends first it calls the job off through the
+// awaitRoster waits for the roster. If ctx ends first it calls the job off through the
 // hub, so that every rank learns who was missing.
-func (c *Client) enrol(ctx context.Context) error {
+func (c *Client) awaitRoster(ctx context.Context) error {
 	s := c.session
 	s.post(Notice{Kind: join, Size: c.cfg.Size, LostAfter: c.cfg.LostAfter, Member: &c.cfg.Self, Relayed: isRelayed(s.conn)})
 	answered := make(chan struct{})
@@ -162,7 +162,7 @@ func (c *Client) enrol(ctx context.Context) error {
 		s.post(Notice{Kind: impatient})
 		select {
 		case <-answered:
-		case <-time.After(parting):
+		case <-time.After(flushTime):
 			s.hangUp()
 		}
 	})

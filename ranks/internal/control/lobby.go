@@ -49,9 +49,9 @@ func (h *hub) enter(rank int, s *session, n Notice) bool {
 		s.post(*l.refusal)
 		return false
 	}
-	if objection := l.objection(h.cfg, rank, n); objection != "" {
-		l.lastNo = objection
-		s.post(Notice{Kind: refused, Text: objection})
+	if whyRefused := l.whyRefused(h.cfg, rank, n); whyRefused != "" {
+		l.lastNo = whyRefused
+		s.post(Notice{Kind: refused, Text: whyRefused})
 		return false
 	}
 	l.members[rank], h.sessions[rank] = n.Member, s
@@ -65,7 +65,7 @@ func (h *hub) enter(rank int, s *session, n Notice) bool {
 	return true
 }
 
-func (l *lobby) objection(cfg Config, rank int, n Notice) string {
+func (l *lobby) whyRefused(cfg Config, rank int, n Notice) string {
 	switch {
 	case n.Size != cfg.Size || rank >= cfg.Size:
 		return fmt.Sprintf("rank %d counts %d ranks but rank 0 counts %d; give every rank the same GOCLUST_SIZE", rank, n.Size, cfg.Size)

@@ -22,7 +22,7 @@ func (c *Client) openSession(ctx context.Context, conn net.Conn, job uint64, ran
 	switch {
 	case err != nil || rank == c.cfg.Rank:
 	case isRelayed(conn):
-		s.watch.Blind()
+		s.watch.CannotAsk()
 	default:
 		s.reachWith(func(ctx context.Context) bool {
 			raw, answered := outage.Redial(ctx, dial)

@@ -143,7 +143,7 @@ func (s *session) next() (Notice, error) {
 	for {
 		var n Notice
 		if err := s.decoder.Decode(&n); err != nil {
-			return n, s.fate()
+			return n, s.whyEnded()
 		}
 		s.watch.Heard()
 		if n.Kind == missed {
@@ -154,7 +154,7 @@ func (s *session) next() (Notice, error) {
 	}
 }
 
-func (s *session) fate() error {
+func (s *session) whyEnded() error {
 	if s.conn.damaged.Load() {
 		return errDamaged
 	}

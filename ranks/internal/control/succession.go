@@ -182,14 +182,14 @@ func (h *hub) awaitRanks(dial func(context.Context, int) (net.Conn, error)) {
 
 // postpone keeps a new hub's own rank from leaving before the others have come,
 // or they would never hear why it left, or what else it knew.
-func (h *hub) postpone(farewell Notice) {
-	h.farewell = &farewell
+func (h *hub) postpone(ownLeave Notice) {
+	h.ownLeave = &ownLeave
 	h.wg.Go(func() {
 		select {
-		case <-time.After(partingSearch):
+		case <-time.After(flushSearchTime):
 			h.mu.Lock()
 			defer h.mu.Unlock()
-			if h.announce(farewell) {
+			if h.announce(ownLeave) {
 				h.settle()
 			}
 		case <-h.ctx.Done():

@@ -13,7 +13,7 @@ import (
 	"github.com/goclust/goclust/ranks/internal/jobsecret"
 )
 
-// note is a board for hosts that share the user's home folder: a small file that
+// note is an addressStore for hosts that share the user's home folder: a small file that
 // lasts until the ranks have met.
 type note struct {
 	dir, name string

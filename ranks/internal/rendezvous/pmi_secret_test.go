@@ -55,7 +55,7 @@ func (b *pmiBoard) answer(rank *os.File, line string) {
 
 func TestWhoeverOverhearsPMIDoesNotLearnTheSecret(t *testing.T) {
 	var meetings [3]Meeting
-	board := &pmiBoard{size: len(meetings), values: map[string]string{}}
+	addressStore := &pmiBoard{size: len(meetings), values: map[string]string{}}
 	var all sync.WaitGroup
 	for rank := range meetings {
 		pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
@@ -66,7 +66,7 @@ func TestWhoeverOverhearsPMIDoesNotLearnTheSecret(t *testing.T) {
 			server := os.NewFile(uintptr(pair[1]), "server")
 			defer server.Close()
 			for lines := bufio.NewScanner(server); lines.Scan(); {
-				board.answer(server, lines.Text())
+				addressStore.answer(server, lines.Text())
 			}
 		})
 		all.Go(func() {
@@ -84,7 +84,7 @@ func TestWhoeverOverhearsPMIDoesNotLearnTheSecret(t *testing.T) {
 	if len(secret) < 16 || meetings[1].Secret != secret || meetings[2].Secret != secret {
 		t.Fatalf("the ranks got %+v", meetings)
 	}
-	if strings.Contains(board.heard, secret) || strings.Contains(board.heard, hex.EncodeToString([]byte(secret))) {
-		t.Errorf("PMI carried the secret %s:\n%s", secret, board.heard)
+	if strings.Contains(addressStore.heard, secret) || strings.Contains(addressStore.heard, hex.EncodeToString([]byte(secret))) {
+		t.Errorf("PMI carried the secret %s:\n%s", secret, addressStore.heard)
 	}
 }

@@ -42,7 +42,7 @@ type Meeting struct {
 	OneHost  bool         // every listener keeps to loopback
 	Listener net.Listener // on rank 0, which must close it
 
-	board board // nil if nothing was posted
+	addressStore addressStore // nil if nothing was posted
 }
 
 // Arrange returns the Meeting. On ranks other than 0 it may wait for rank 0.
@@ -78,8 +78,8 @@ func Arrange(ctx context.Context, cfg Config) (m Meeting, err error) {
 
 // Withdraw takes back what rank 0 posted, once no rank looks for it any more.
 func (m Meeting) Withdraw() {
-	if m.board != nil {
-		m.board.close()
+	if m.addressStore != nil {
+		m.addressStore.close()
 	}
 }
 
@@ -152,10 +152,10 @@ func atAddress(ctx context.Context, cfg Config) (Meeting, error) {
 // ErrRankZero means that rank 0 failed, and has said why itself.
 var ErrRankZero = errors.New("rank 0 could not open its port; see its output")
 
-// openAnywhere gives rank 0 the first of the liked ports that is free, or another.
-func openAnywhere(ctx context.Context, cfg Config, liked []int) (Meeting, error) {
+// openAnywhere gives rank 0 the first of the expected ports that is free, or another.
+func openAnywhere(ctx context.Context, cfg Config, expected []int) (Meeting, error) {
 	m := Meeting{Secret: cfg.Secret, OneHost: cfg.Place.OneHost}
 	var err error
-	m.Listener, m.Addrs, err = cfg.Rule.Advertise(ctx, m.OneHost, liked...)
+	m.Listener, m.Addrs, err = cfg.Rule.Advertise(ctx, m.OneHost, expected...)
 	return m, err
 }

@@ -43,7 +43,7 @@ func rankZero(t *testing.T, cfg Config) Meeting {
 	return m
 }
 
-// More jobs than there are liked ports look for their rank 0 at the same ones.
+// More jobs than there are expected ports look for their rank 0 at the same ones.
 func TestSearchPassesOverOtherJobs(t *testing.T) {
 	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
 	for _, secret := range strings.Fields("a b c d e f") {

@@ -18,16 +18,16 @@ import (
 	"github.com/goclust/goclust/internal/link/handshake"
 )
 
-// A board is where rank 0 posts its addresses. What is read there may be left
+// An addressStore is where rank 0 posts its addresses. What is read there may be left
 // from an earlier run, so a rank believes it only once rank 0 has answered.
-type board interface {
+type addressStore interface {
 	post(ctx context.Context, addrs string) error
 	read(ctx context.Context) (addrs string, err error) // empty until they are posted
 	close()
 }
 
-// boardFor returns nil if the ranks have no place in common.
-func boardFor(cfg Config) board {
+// addressStoreFor returns nil if the ranks have no place in common.
+func addressStoreFor(cfg Config) addressStore {
 	switch place := cfg.Place; {
 	case place.Store:
 		return &torchStore{addr: net.JoinHostPort(place.Host, strconv.Itoa(place.Port))}
@@ -37,8 +37,8 @@ func boardFor(cfg Config) board {
 	return nil
 }
 
-// likedPorts returns the few ports at which every rank expects rank 0.
-func likedPorts(cfg Config) []int {
+// expectedPorts returns the few ports at which every rank expects rank 0.
+func expectedPorts(cfg Config) []int {
 	// These are below the ports that systems give to outgoing connections.
 	const lowest, count, tries = 20000, 10000, 4
 	first, last := cfg.Rule.Range()
@@ -68,7 +68,7 @@ func guesses(cfg Config) []string {
 		return nil
 	}
 	var addrs []string
-	for _, port := range likedPorts(cfg) {
+	for _, port := range expectedPorts(cfg) {
 		addrs = append(addrs, net.JoinHostPort(host, strconv.Itoa(port)))
 	}
 	return addrs
@@ -76,18 +76,18 @@ func guesses(cfg Config) []string {
 
 // announce is rank 0's half of search.
 func announce(ctx context.Context, cfg Config) (Meeting, error) {
-	liked := likedPorts(cfg)
-	m, err := openAnywhere(ctx, cfg, liked)
+	expected := expectedPorts(cfg)
+	m, err := openAnywhere(ctx, cfg, expected)
 	if err != nil {
 		return m, err
 	}
-	guessable := len(guesses(cfg)) > 0 && slices.Contains(liked, portOf(m.Addrs[0]))
+	guessable := len(guesses(cfg)) > 0 && slices.Contains(expected, portOf(m.Addrs[0]))
 	if guessable && m.OneHost {
 		return m, nil
 	}
-	err = fmt.Errorf("the ports %v, where the other ranks look for rank 0, are taken", liked)
-	if m.board = boardFor(cfg); m.board != nil {
-		err = m.board.post(ctx, strings.Join(m.Addrs, ","))
+	err = fmt.Errorf("the ports %v, where the other ranks look for rank 0, are taken", expected)
+	if m.addressStore = addressStoreFor(cfg); m.addressStore != nil {
+		err = m.addressStore.post(ctx, strings.Join(m.Addrs, ","))
 	}
 	if err != nil && !guessable {
 		m.Withdraw()
@@ -105,12 +105,12 @@ func search(ctx context.Context, cfg Config) (Meeting, error) {
 	if err != nil {
 		return Meeting{}, err
 	}
-	s := seeker{tls: config, board: boardFor(cfg), guesses: guesses(cfg)}
-	if s.board != nil {
-		defer s.board.close()
+	s := seeker{tls: config, addressStore: addressStoreFor(cfg), guesses: guesses(cfg)}
+	if s.addressStore != nil {
+		defer s.addressStore.close()
 	}
 	failure := errors.New("it has posted no address")
-	// A round is short at first, so that a silent guess does not hide the board.
+	// A round is short at first, so that a silent guess does not hide the store.
 	limit := time.Second
 	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
 		addr, err := s.round(ctx, limit)
@@ -132,9 +132,9 @@ func search(ctx context.Context, cfg Config) (Meeting, error) {
 }
 
 type seeker struct {
-	tls     *tls.Config
-	board   board
-	guesses []string
+	tls          *tls.Config
+	addressStore addressStore
+	guesses      []string
 }
 
 // round tries every address once. It returns one that answered, or else one that
@@ -144,9 +144,9 @@ func (s seeker) round(ctx context.Context, limit time.Duration) (string, error) 
 	defer cancel()
 	var posted []string
 	var boardErr error
-	if s.board != nil {
+	if s.addressStore != nil {
 		var text string
-		text, boardErr = s.board.read(ctx)
+		text, boardErr = s.addressStore.read(ctx)
 		posted = jobenv.SplitList(text)
 	}
 	addrs := slices.Concat(posted, s.guesses)

@@ -11,7 +11,7 @@ import (
 	"github.com/goclust/goclust/internal/link/handshake"
 )
 
-// torchStore is a board in the TCPStore that torchrun keeps for its workers, by
+// torchStore is an addressStore in the TCPStore that torchrun keeps for its workers, by
 // the protocol of PyTorch 2.2 and later. Anyone can write there, so it holds no secret.
 type torchStore struct {
 	addr string

@@ -103,8 +103,8 @@ func (c *Cipher) nextNonce() []byte {
 	return c.nonce[:]
 }
 
-// Worn reports whether it is time for [Cipher.SealKeyUpdate].
-func (c *Cipher) Worn() bool { return c.sequence >= recordsPerKey }
+// NeedsKeyUpdate reports whether it is time for [Cipher.SealKeyUpdate].
+func (c *Cipher) NeedsKeyUpdate() bool { return c.sequence >= recordsPerKey }
 
 // Seal protects record in place. Its content is the n bytes after the header, and
 // what it has beyond those and the Overhead becomes padding.

@@ -103,13 +103,13 @@ func TestAKeyIsWornWithinTheLimitOfTLS(t *testing.T) {
 	must(t, err)
 	in := *out
 	out.sequence, in.sequence = 1<<24, 1<<24
-	if !out.Worn() {
+	if !out.NeedsKeyUpdate() {
 		t.Error("it would go on")
 	}
 	record := make([]byte, 64)
 	must(t, out.SealKeyUpdate(record))
 	content, err := in.Open(make([]byte, 64), record)
-	if err != nil || len(content) > 0 || out.Worn() || in.secret != out.secret || in.secret == (Secret{1}) {
+	if err != nil || len(content) > 0 || out.NeedsKeyUpdate() || in.secret != out.secret || in.secret == (Secret{1}) {
 		t.Errorf("the update gave %q, %v", content, err)
 	}
 }

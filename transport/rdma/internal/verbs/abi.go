@@ -91,15 +91,15 @@ type cQueueAttr struct {
 	_            [8]byte
 	recvPSN      uint32 `c:"rq_psn"`
 	sendPSN      uint32 `c:"sq_psn"`
-	farNumber    uint32 `c:"dest_qp_num"`
+	remoteNumber uint32 `c:"dest_qp_num"`
 	access       uint32 `c:"qp_access_flags"`
 	_            [20]byte
-	farGID       [16]byte `c:"ah_attr.grh.dgid"`
+	remoteGID    [16]byte `c:"ah_attr.grh.dgid"`
 	_            uint32
 	gidIndex     uint8 `c:"ah_attr.grh.sgid_index"`
 	hopLimit     uint8 `c:"ah_attr.grh.hop_limit"`
 	_            [2]byte
-	farLID       uint16 `c:"ah_attr.dlid"`
+	remoteLID    uint16 `c:"ah_attr.dlid"`
 	_            [3]byte
 	global       uint8 `c:"ah_attr.is_global"`
 	pathPort     uint8 `c:"ah_attr.port_num"`

@@ -121,12 +121,12 @@ func (q *Queue) Connect(r Route) error {
 	timeout := min(max(bits.Len64(uint64(r.Resend/4096)), 1), 31)
 	attr := &cQueueAttr{
 		state: stateReceive, mtu: uint32(bits.Len(uint(r.MTU / 256))), recvPSN: r.ReceivePSN, sendPSN: r.SendPSN,
-		farNumber: r.Number, farLID: r.LID, pathPort: uint8(r.Port),
+		remoteNumber: r.Number, remoteLID: r.LID, pathPort: uint8(r.Port),
 		readsServed: uint8(r.Reads), readsStarted: uint8(r.Reads),
 		timeout: uint8(timeout), retries: Retries, rnrRetries: Retries, rnrTimer: 12,
 	}
 	if r.Global {
-		attr.global, attr.farGID, attr.gidIndex, attr.hopLimit = 1, r.GID, uint8(r.GIDIndex), 255
+		attr.global, attr.remoteGID, attr.gidIndex, attr.hopLimit = 1, r.GID, uint8(r.GIDIndex), 255
 	}
 	if err := q.modify(maskReceive, attr); err != nil {
 		return err

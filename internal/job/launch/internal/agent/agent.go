@@ -77,10 +77,10 @@ func awaitPlan(conn io.ReadWriteCloser) (*protocol.Session, *protocol.Plan, erro
 
 // serve runs one job, and returns when the launcher hangs up or is lost.
 func serve(ctx context.Context, session *protocol.Session, plan *protocol.Plan) error {
-	session.Excuse(plan.Local)
+	session.ExpectSilence(plan.Local)
 	silent := make(chan bool, 1)
 	watch := protocol.NewWatch(plan.LostAfter)
-	watch.Blind() // the launcher's machine need not listen anywhere
+	watch.CannotAsk() // the launcher's machine need not listen anywhere
 	go func() { silent <- session.Watch(ctx, watch, protocol.Report{}, nil) }()
 
 	orders := make(chan protocol.Order)
@@ -109,9 +109,9 @@ func receiveOrders(session *protocol.Session, local bool, orders chan<- protocol
 		}
 		switch unix.SignalNum(order.Signal) {
 		case syscall.SIGSTOP:
-			session.Excuse(true)
+			session.ExpectSilence(true)
 		case syscall.SIGCONT:
-			session.Excuse(local)
+			session.ExpectSilence(local)
 		}
 		if order != (protocol.Order{}) {
 			orders <- order

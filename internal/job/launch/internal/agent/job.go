@@ -200,7 +200,7 @@ func (j *job) supervise(early []protocol.Order, orders <-chan protocol.Order, ch
 	var lingered, dismissal <-chan time.Time
 	var dismissed []int
 	callerStays := j.hasCaller()
-	obey := func(order protocol.Order) (goOn bool) {
+	carryOut := func(order protocol.Order) (goOn bool) {
 		sig := unix.SignalNum(order.Signal)
 		if sig == syscall.SIGKILL {
 			return false
@@ -218,7 +218,7 @@ func (j *job) supervise(early []protocol.Order, orders <-chan protocol.Order, ch
 		return true
 	}
 	for _, order := range early {
-		if !obey(order) {
+		if !carryOut(order) {
 			return
 		}
 	}
@@ -236,7 +236,7 @@ func (j *job) supervise(early []protocol.Order, orders <-chan protocol.Order, ch
 				}
 			}
 		case order, ok := <-orders:
-			if !ok || !obey(order) {
+			if !ok || !carryOut(order) {
 				return
 			}
 		case <-drained:

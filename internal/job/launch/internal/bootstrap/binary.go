@@ -100,15 +100,15 @@ func openBinary(path string) (*Binary, error) {
 	return b, nil
 }
 
-// Shelf opens and hashes each binary once for all hosts. Its zero value is ready.
-type Shelf struct {
+// BinaryCache opens and hashes each binary once for all hosts. Its zero value is ready.
+type BinaryCache struct {
 	mu   sync.Mutex
 	open map[string]*Binary
 }
 
 // Pick returns the build of the program at path that runs on platform: one of
 // those given, else that file itself, else PATH_linux_arm64 or the like beside it.
-func (s *Shelf) Pick(path string, platform Platform, given []string) (*Binary, error) {
+func (s *BinaryCache) Pick(path string, platform Platform, given []string) (*Binary, error) {
 	for _, candidate := range given {
 		b, err := s.get(candidate)
 		if err != nil || b.Platform == platform {
@@ -128,7 +128,7 @@ func (s *Shelf) Pick(path string, platform Platform, given []string) (*Binary, e
 	return nil, cure.Add(fmt.Errorf("it is %s but %s is built for %s", platform, path, own.Platform), "put a build for it at %s", beside)
 }
 
-func (s *Shelf) get(path string) (*Binary, error) {
+func (s *BinaryCache) get(path string) (*Binary, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if b := s.open[path]; b != nil {
@@ -146,7 +146,7 @@ func (s *Shelf) get(path string) (*Binary, error) {
 }
 
 // Close closes every binary.
-func (s *Shelf) Close() {
+func (s *BinaryCache) Close() {
 	for _, b := range s.open {
 		b.file.Close()
 	}

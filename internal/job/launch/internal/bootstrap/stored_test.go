@@ -20,7 +20,7 @@ func install(t *testing.T, home string) (said string, copied bool) {
 			t.Fatal(err)
 		}
 	}
-	var shelf Shelf
+	var shelf BinaryCache
 	defer shelf.Close()
 	agent, err := shelf.Pick("testdata/agent", "", nil)
 	must(err)

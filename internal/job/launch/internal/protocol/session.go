@@ -30,12 +30,12 @@ const (
 type Session struct {
 	Program, Stdin, Stdout, Stderr *yamux.Stream
 
-	mux     *yamux.Session
-	conn    *watchedConn
-	excused atomic.Bool
-	decoder *gob.Decoder
-	sending sync.Mutex
-	encoder *gob.Encoder
+	mux             *yamux.Session
+	conn            *watchedConn
+	silenceExpected atomic.Bool
+	decoder         *gob.Decoder
+	sending         sync.Mutex
+	encoder         *gob.Encoder
 }
 
 // watchedConn notes that bytes have arrived.
@@ -133,9 +133,9 @@ func (s *Session) Close() {
 	_ = s.mux.Close()
 }
 
-// Excuse says whether the peer is expected to be silent, as a suspended launcher is.
-func (s *Session) Excuse(excused bool) {
-	s.excused.Store(excused)
+// ExpectSilence says whether the peer is expected to be silent, as a suspended launcher is.
+func (s *Session) ExpectSilence(silenceExpected bool) {
+	s.silenceExpected.Store(silenceExpected)
 }
 
 // beat is the time between heartbeats.
@@ -164,7 +164,7 @@ func (s *Session) Watch(ctx context.Context, watch *outage.Watch, heartbeat any,
 	defer cancel()
 
 	for reads := uint64(0); ; {
-		if now := s.conn.reads.Load(); now != reads || s.excused.Load() {
+		if now := s.conn.reads.Load(); now != reads || s.silenceExpected.Load() {
 			reads = now
 			watch.Heard()
 		}

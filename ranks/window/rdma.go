@@ -7,22 +7,22 @@ import (
 	"github.com/goclust/goclust/internal/messaging/p2p"
 )
 
-// card is the part of a remote that puts and gets by RDMA WRITE and READ.
+// rdmaState is the part of a remote that puts and gets by RDMA WRITE and READ.
 //
 // Atomic updates stay orders. A card's own are atomic only with each other, and
 // not with the instructions that the owner and its neighbours use.
-type card struct {
+type rdmaState struct {
 	worthAsking bool // the link is rdma, and the part has yet to be asked for
 	granted     bool
 
 	unconfirmed bool // there are WRITEs since the last READ or answer that was asked for
 	ordered     bool // some of what is awaited is the answer to an order
-	scrap       [1]byte
+	flushByte   [1]byte
 }
 
-// useCard reports whether a put or get can go by the card. An order is carried
+// useRDMA reports whether a put or get can go by the card. An order is carried
 // out after the WRITEs before it, but later ones would overtake it, and so wait.
-func (r *remote) useCard(ctx context.Context) (_ bool, err error) {
+func (r *remote) useRDMA(ctx context.Context) (_ bool, err error) {
 	if r.worthAsking {
 		r.worthAsking = false
 		r.granted, err = r.group.Reach(ctx, r.rank)
@@ -39,13 +39,13 @@ func (r *remote) access(put bool, at int, buf []byte) p2p.Transfer {
 	return p2p.Transfer{Send: put, Member: r.rank, Buf: elem.Span{Bytes: buf}, OneSided: true, At: at}
 }
 
-func (r *remote) putByCard(ctx context.Context, at int, src []byte) error {
+func (r *remote) putByRDMA(ctx context.Context, at int, src []byte) error {
 	r.unconfirmed = true
 	_, err := r.group.Do(ctx, r.access(true, at, src))
 	return err
 }
 
-func (r *remote) getByCard(at int, dst []byte) error {
+func (r *remote) getByRDMA(at int, dst []byte) error {
 	read, err := r.group.Post(r.access(false, at, dst))
 	if err == nil {
 		r.awaited, r.unconfirmed = append(r.awaited, read), false
@@ -55,7 +55,7 @@ func (r *remote) getByCard(at int, dst []byte) error {
 
 // startGet adds a get to what is awaited.
 func (r *remote) startGet(ctx context.Context, at int, dst []byte) error {
-	direct, err := r.useCard(ctx)
+	direct, err := r.useRDMA(ctx)
 	switch {
 	case err != nil:
 		return err
@@ -64,7 +64,7 @@ func (r *remote) startGet(ctx context.Context, at int, dst []byte) error {
 	case len(dst) == 0:
 		return r.confirm(ctx)
 	}
-	return r.getByCard(at, dst)
+	return r.getByRDMA(at, dst)
 }
 
 // confirm adds to what is awaited a sign that all calls so far have taken effect.
@@ -74,7 +74,7 @@ func (r *remote) confirm(ctx context.Context) error {
 		return r.ask(ctx, &order{action: read}, nil)
 	case r.unconfirmed:
 		// A card acknowledges a WRITE before it is in memory, but answers a READ only after.
-		return r.getByCard(0, r.scrap[:])
+		return r.getByRDMA(0, r.flushByte[:])
 	}
 	return nil
 }
