@@ -164,7 +164,7 @@ func TestBadModelInputIsOneLine(t *testing.T) {
 		"truncated":   {"-m", writeFile(t, whole[:len(whole)/2])},
 		"tensors":     {"-m", changed(func(b []byte) { binary.LittleEndian.PutUint64(b[8:], 1<<50) })},
 		"mamba":       {"-m", changed(func(b []byte) { copy(after(b, "general.architecture")[12:], "mamba") })},
-		"IQ2_XXS":     {"-m", changed(func(b []byte) { after(b, "blk.0.attn_q.weight")[20] = 16 })},
+		"Q8_K":        {"-m", changed(func(b []byte) { after(b, "blk.0.attn_q.weight")[20] = 15 })},
 		"holds 16":    {"-m", model, "-p", strings.Repeat("word ", 30)},
 		"no-such.txt": {"-m", "absent.gguf", "-f", "no-such.txt"}, // told before any load
 	} {

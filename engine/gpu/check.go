@@ -6,8 +6,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/goclust/goclust/engine/internal/backend/device"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
@@ -30,7 +32,7 @@ func (g *card) check(ctx context.Context) error {
 	fused := network(dtype.Q8_0, dtype.Q8_0, 1, 256, 8)
 	fused.tolerance = 1e-2 // a GPU's last bit may round an activation the other way
 	all := []exercise{fused}
-	for _, t := range dtype.All() {
+	for _, t := range slices.Sorted(maps.Keys(layouts)) {
 		all = append(all, exactProjection(t, 1, 256))
 	}
 	for _, t := range []dtype.Type{dtype.F16, dtype.Q4_K, dtype.Q6_K} {

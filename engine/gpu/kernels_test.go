@@ -48,7 +48,7 @@ func projection(t dtype.Type, tokens, rows, cols int) exercise {
 
 // The widths pass one warp's 32 units, and end inside a tile's piece.
 func products(t *testing.T, g *card) {
-	for _, typ := range dtype.All() {
+	for typ := range layouts {
 		cols := map[int]int{1: 149, 32: 35 * 32, 256: 5 * 256}[typ.BlockSize()]
 		agree(t, g, projection(typ, 1, 11, cols), projection(typ, 3, 2, typ.BlockSize()), projection(typ, 9, 13, min(cols, 7*typ.BlockSize(), 512)))
 	}
@@ -70,7 +70,7 @@ func TestProductsWithoutDP4A(t *testing.T) {
 
 func TestEveryWeightIsDecodedExactly(t *testing.T) {
 	g := open(t)
-	for _, typ := range dtype.All() {
+	for typ := range layouts {
 		agree(t, g, exactProjection(typ, 2, 512), exactProjection(typ, 9, 512))
 	}
 }

@@ -43,7 +43,7 @@ func TestNames(t *testing.T) {
 		t         dtype.Type
 		name      string
 		supported bool
-	}{{dtype.Q4_K, "Q4_K", true}, {dtype.BF16, "BF16", true}, {16, "IQ2_XXS", false}, {math.MaxUint32, "type 4294967295", false}} {
+	}{{dtype.Q4_K, "Q4_K", true}, {dtype.BF16, "BF16", true}, {15, "Q8_K", false}, {math.MaxUint32, "type 4294967295", false}} {
 		if c.t.String() != c.name || c.t.Supported() != c.supported {
 			t.Errorf("%v has Supported %v, want %s and %v", c.t, c.t.Supported(), c.name, c.supported)
 		}
@@ -73,6 +73,22 @@ func TestOneWeightOfEachType(t *testing.T) {
 		dtype.Q5_K:   {map[int]byte{1: two, 3: three, 7: 0x80, 11: 0x40, 15: 0x57, 19: 0x80, 147: 0xd0}, 227, 2*39*29 - 3*21},
 		dtype.Q6_K:   {map[int]byte{209: two, 206: 0xfd, 99: 0xd0, 163: 0x80}, 227, 2 * -3 * (45 - 32)},
 		dtype.IQ4_XS: {map[int]byte{1: two, 3: 0xc0, 7: 0x50, 123: 0xd0}, 243, 2 * (53 - 32) * 69},
+
+		// The first vector of each codebook has the first level throughout.
+		dtype.IQ2_XXS: {map[int]byte{1: two, 14: 0x01, 17: 0x50}, 39, 2 * 11 * -8 / 8.0},
+		dtype.IQ2_XS:  {map[int]byte{1: two, 7: 0x02, 66: 0x50}, 23, 2 * 11 * -8 / 8.0},
+		dtype.IQ2_S:   {map[int]byte{1: two, 4: 1, 36: 0x01, 74: 0x50}, 16, 2 * 11 * -43 / 8.0},
+		dtype.IQ3_XXS: {map[int]byte{1: two, 70: 0x01, 73: 0x50}, 39, 2 * 11 * -4 / 4.0},
+		dtype.IQ3_S:   {map[int]byte{1: two, 10: 1, 78: 0x01, 106: 0x50}, 32, 2 * 11 * -3},
+		dtype.IQ1_S:   {map[int]byte{1: two, 37: 0xd0}, 32, 2 * 11 * -1.125},
+		dtype.IQ1_M:   {map[int]byte{55: two, 33: 0x80, 48: 5 << 3}, 24, 2 * 11 * -1.125},
+		dtype.TQ1_0:   {map[int]byte{53: two, 35: 57}, 179, 2 * 1}, // 57/256 is just over 0.02 in base 3
+		dtype.TQ2_0:   {map[int]byte{65: two, 35: 0x80}, 227, 2 * 1},
+		dtype.Q1_0:    {map[int]byte{1: two, 4: 0x08}, 19, 2 * 1},
+		dtype.Q2_0:    {map[int]byte{1: two, 6: 0xc0}, 19, 2 * (3 - 1)},
+		dtype.MXFP4:   {map[int]byte{0: 129, 4: 0xd0}, 19, 4 * -3},
+		dtype.NVFP4:   {map[int]byte{1: 0x44, 15: 0xd0}, 27, 3 * -3},
+		dtype.FP8:     {map[int]byte{3: two, 23: 0xfe}, 19, 2 * -448},
 	}
 	for _, encoding := range dtype.All() {
 		c, ok := cases[encoding]

@@ -18,13 +18,25 @@ import (
 
 func TestEveryTypeMatchesPython(t *testing.T) {
 	python := need.Python(t, "gguf")
-	const rows, cols = 16, 1024
+	const rows, cols = 128, 1024 // enough to meet nearly every vector of a codebook
 	rng := rand.New(rand.NewPCG(3, 4))
 	var file gguftest.File
 	for _, encoding := range dtype.All() {
+		// Python's gguf lacks Q2_0. Package safetensors holds FP8 to torch.
+		if encoding == dtype.Q2_0 || !encoding.InGGUF() {
+			continue
+		}
 		file.Tensors = append(file.Tensors, gguftest.Tensor{
 			Name: encoding.String(), Type: encoding, Shape: []int{cols, rows}, Data: dtypetest.Random(encoding, rng, rows*cols),
 		})
+	}
+	for _, tensor := range file.Tensors {
+		// Every scale that is one byte, but those under which a weight overflows.
+		if tensor.Type == dtype.MXFP4 || tensor.Type == dtype.NVFP4 {
+			for scale := range 252 {
+				tensor.Data[scale*tensor.Type.BlockBytes()] = byte(scale)
+			}
+		}
 	}
 	var complaints strings.Builder
 	command := exec.CommandContext(t.Context(), python, "testdata/dequantize.py", gguftest.Write(t, file))
@@ -76,7 +88,8 @@ func TestEncodeMatchesPython(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := make([]byte, encoding.RowBytes(len(weights)))
-		if dtype.Encode(encoding, got, weights); !bytes.Equal(got, want) {
+		dtype.Encode(encoding, got, weights)
+		if !bytes.Equal(got, want) {
 			t.Errorf("%v differs from Python's", encoding)
 		}
 	}

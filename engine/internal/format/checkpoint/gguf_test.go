@@ -104,7 +104,7 @@ func TestGGUFTensorsAreRefused(t *testing.T) {
 		"rope_freqs.weight has shape [1]":    vector("rope_freqs.weight", 0),
 		"factor is 0":                        vector("rope_freqs.weight", 0, 0, 0, 0),
 		`"a_exps.weight" beyond`:             {Name: "a_exps.weight", Type: dtype.F16, Shape: []int{2, 2, 0}},
-		"IQ2_XXS, which is not supported":    {Name: "a", Type: 16, Shape: []int{256}},
+		"Q8_K, which is not supported":       {Name: "a", Type: 15, Shape: []int{256}},
 		"type 9999, which is not supported;": {Name: "a", Type: 9999, Shape: []int{256}},
 	} {
 		_, err := Open(gguftest.Write(t, smallGGUF(t, nil, extra)))

@@ -104,10 +104,17 @@ func TestAbsentAndMistypedKeysDiffer(t *testing.T) {
 
 func TestAnUnsupportedTypeIsListedWithoutData(t *testing.T) {
 	file := sample()
-	file.Tensors[0].Type = 16
-	if got := mustOpen(t, gguftest.Write(t, file)).Tensors[0]; got.Type.String() != "IQ2_XXS" || got.Data != nil {
+	file.Tensors[0].Type = 15
+	if got := mustOpen(t, gguftest.Write(t, file)).Tensors[0]; got.Type.String() != "Q8_K" || got.Data != nil {
 		t.Errorf("got %+v", got)
 	}
+}
+
+func TestATypeOfOurOwnIsRefused(t *testing.T) {
+	file := sample()
+	file.Tensors[0].Type = dtype.FP8
+	_, err := Open(gguftest.Write(t, file))
+	modelfiletest.WantError(t, err, "type 65536, which GGUF does not define")
 }
 
 func TestEveryTruncationIsRefused(t *testing.T) {

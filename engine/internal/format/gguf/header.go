@@ -104,6 +104,9 @@ func (d *decoder) tensor() Tensor {
 		t.Shape = []int{1}
 	}
 	t.Type = dtype.Type(d.uint32())
+	if t.Type.Supported() && !t.Type.InGGUF() {
+		d.damaged("tensor %.80q has type %d, which GGUF does not define", t.Name, uint32(t.Type))
+	}
 	if t.Type.Supported() && t.Shape[0]%t.Type.BlockSize() != 0 {
 		d.damaged("tensor %.80q has rows of %d weights, which are not whole %v blocks", t.Name, t.Shape[0], t.Type)
 	}

@@ -32,6 +32,20 @@ var blockShapes = map[dtype.Type]blockShape{
 	dtype.Q5_K:   {0, 527, 15.5},
 	dtype.Q6_K:   {208, 1366, 0},
 	dtype.IQ4_XS: {0, 1246, 0},
+
+	dtype.IQ1_S:   {0, 7.1, 0},
+	dtype.IQ1_M:   {0, 7.1, 0},
+	dtype.IQ2_XXS: {0, 54, 0},
+	dtype.IQ2_XS:  {0, 55, 0},
+	dtype.IQ2_S:   {0, 56, 0},
+	dtype.IQ3_XXS: {0, 145, 0},
+	dtype.IQ3_S:   {0, 141, 0},
+	dtype.TQ1_0:   {52, 0.82, 0},
+	dtype.TQ2_0:   {64, 1.22, 0},
+	dtype.Q1_0:    {0, 1, 0},
+	dtype.Q2_0:    {0, 1.22, 0},
+	dtype.FP8:     {0, 107, 0},
+	// The scales of MXFP4 and NVFP4 are too coarse to be worked out so.
 }
 
 // Random returns n weights, a whole number of blocks, with a mean near 0 and a
@@ -48,12 +62,48 @@ func Random(t dtype.Type, rng *rand.Rand, n int) []byte {
 	}
 	for block := data; len(block) > 0; block = block[t.BlockBytes():] {
 		scale := math.Copysign(deviation/shape.spread*(0.5+rng.Float64()), rng.Float64()-0.5)
-		putHalf(block[shape.scaleAt:], scale)
+		switch t {
+		case dtype.MXFP4:
+			block[0] = [...]byte{119, 120, 120, 121, 121, 121, 121, 122}[block[0]%8]
+		case dtype.NVFP4:
+			for i := range 4 {
+				block[i] %= 16 // half of these are subnormal
+			}
+		case dtype.FP8:
+			avoidNaNs(block[4:t.BlockBytes()])
+			SetScale(t, block, scale)
+		default:
+			SetScale(t, block, scale)
+		}
 		if shape.centre != 0 {
 			putHalf(block[shape.scaleAt+2:], scale*shape.centre*(0.9+0.2*rng.Float64()))
 		}
 	}
 	return data
+}
+
+// SetScale sets the scale of a block, unless it is a byte, as in MXFP4 and NVFP4.
+func SetScale(t dtype.Type, block []byte, scale float64) {
+	switch t {
+	case dtype.MXFP4, dtype.NVFP4:
+	case dtype.FP8:
+		binary.LittleEndian.PutUint32(block, math.Float32bits(float32(scale)))
+	case dtype.IQ1_M:
+		half := dtype.FloatToHalf(float32(scale))
+		for i := range 4 {
+			block[49+2*i] = block[49+2*i]&15 | byte(half>>(4*i))<<4
+		}
+	default:
+		putHalf(block[blockShapes[t].scaleAt:], scale)
+	}
+}
+
+func avoidNaNs(floats []byte) {
+	for i, b := range floats {
+		if b&0x7f == dtype.E4M3NaN {
+			floats[i]--
+		}
+	}
 }
 
 func randomFloats(t dtype.Type, rng *rand.Rand, n int) []byte {
