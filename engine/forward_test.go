@@ -134,6 +134,9 @@ func checkAgainstReference(t *testing.T, path string, typ dtype.Type, feeds []fe
 
 func TestEveryTypeMatchesReference(t *testing.T) {
 	for _, f := range panel.Formats {
+		if !f.Type.InGGUF() {
+			continue
+		}
 		t.Run(f.Type.String(), func(t *testing.T) {
 			path := checkpointtest.WriteGGUF(t, checkpointtest.Spec{Type: f.Type, Seed: uint64(f.Type)})
 			checkAgainstReference(t, path, f.Type, []feed{{11, 11}, {1, 1}, {3, 0}, {2, 1}}, 1, 3)

@@ -6,13 +6,9 @@ import (
 	"github.com/goclust/goclust/engine/internal/backend/offheap"
 )
 
-const (
-	// tileTokens is how many tokens pass over a group of panels together.
-	tileTokens = 8
-	// groupBytes is the weights that stay in the L2 cache while all the
-	// tokens pass over them.
-	groupBytes = 256 << 10
-)
+// groupBytes is the weights that stay in the L2 cache while all the tokens pass
+// over them.
+const groupBytes = 256 << 10
 
 // An input is activations in the form that one family of weights takes.
 type input struct {
@@ -36,7 +32,7 @@ func (d *Device) prepare(x Rows, matrices ...*Matrix) {
 			in.data, in.stride = offheap.As[byte](x.Data), 4*x.stride()
 			continue
 		}
-		stride := m.blocks * m.Family.InputBytes()
+		stride := m.blocks * m.InputBytes()
 		*in = input{d.kernels, m.Family, x, resize(in.data, x.N*stride), stride}
 		d.pool.Run(x.N, x.grain(), in)
 	}
@@ -93,6 +89,7 @@ func (j *projectJob) Do(_, lo, hi int) {
 	for _, p := range j.products {
 		m, stride := p.Weights, p.Dst.stride()
 		group, end := max(1, groupBytes/m.panelBytes()), min(hi, m.panels)
+		tileTokens := m.Tokens()
 		for first := max(lo, 0); first < end; first += group {
 			for t := 0; t < j.tokens; t += tileTokens {
 				for i := first; i < min(first+group, end); i++ {
@@ -124,6 +121,7 @@ type gatedJob struct {
 
 func (j *gatedJob) Do(worker, lo, hi int) {
 	group := max(1, groupBytes/(j.gate.panelBytes()+j.up.panelBytes()))
+	tileTokens := min(j.dst.N, max(j.gate.Tokens(), j.up.Tokens()))
 	work := j.workspace(worker, 2*tileTokens*group*panel.Rows)
 	gates, ups := work[:len(work)/2], work[len(work)/2:]
 	for first := lo; first < hi; first += group {

@@ -16,9 +16,10 @@ type tile func(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 // A Set is the kernels for one instruction set.
 type Set struct {
-	Name  string
-	tiles map[dtype.Type][]tile // for 1, 2, 4… tokens
-	simd  bool                  // whether the vector functions use assembly
+	Name      string
+	tiles     map[string][]tile // by format, for 1, 2, 4… tokens
+	unpackers map[dtype.Type]*unpacker
+	simd      bool // whether the vector functions use assembly
 }
 
 // Sets returns the sets that this CPU can run, the fastest first and plain Go
@@ -28,11 +29,17 @@ func Sets() []*Set { return append(assemblySets(), &Set{Name: "Go"}) }
 // A Multiplier multiplies panels of one format.
 type Multiplier struct {
 	*panel.Format
-	tiles []tile
+	tiles    []tile
+	unpacker *unpacker
 }
 
 // Multiplier returns the set's kernels for a format.
-func (s *Set) Multiplier(f *panel.Format) Multiplier { return Multiplier{f, s.tiles[f.Type]} }
+func (s *Set) Multiplier(f *panel.Format) Multiplier {
+	if f.Coding == nil {
+		return Multiplier{Format: f, tiles: s.tiles[f.Name()]}
+	}
+	return Multiplier{f, s.tiles[f.Into.Name()], s.unpackers[f.Type]}
+}
 
 // Multiply sets out[t*outStride+r] to the product of row r of panel w and the
 // activations at x[t*xStride], which are in the form of the format's family.
@@ -40,8 +47,12 @@ func (m Multiplier) Multiply(out []float32, outStride int, w, x []byte, xStride,
 	// Assembly checks no bounds.
 	_ = out[(tokens-1)*outStride+panel.Rows-1]
 	_ = w[blocks*m.BlockBytes()-1]
-	_ = x[(tokens-1)*xStride+blocks*m.Family.InputBytes()-1]
+	_ = x[(tokens-1)*xStride+blocks*m.InputBytes()-1]
 
+	if m.Coding != nil {
+		m.multiplyCoded(out, outStride, w, x, xStride, blocks, tokens)
+		return
+	}
 	if m.tiles == nil {
 		multiplyGo(m.Format, out, outStride, w, x, xStride, blocks, tokens)
 		return

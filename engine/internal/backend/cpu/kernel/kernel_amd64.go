@@ -1,6 +1,10 @@
 package kernel
 
-import "golang.org/x/sys/cpu"
+import (
+	"maps"
+
+	"golang.org/x/sys/cpu"
+)
 
 func assemblySets() (sets []*Set) {
 	x := &cpu.X86
@@ -9,10 +13,15 @@ func assemblySets() (sets []*Set) {
 		return nil
 	}
 	if x.HasAVX512F && x.HasAVX512BW {
-		if x.HasAVX512VNNI {
-			sets = append(sets, &Set{Name: "AVX-512 VNNI", tiles: vnniTiles, simd: true})
+		if x.HasAVX512VNNI && x.HasAVX512VBMI {
+			unpackers := maps.Clone(avx2Unpackers)
+			maps.Copy(unpackers, vbmiUnpackers)
+			sets = append(sets, &Set{Name: "AVX-512 VNNI VBMI", tiles: vnniTiles, unpackers: unpackers, simd: true})
 		}
-		sets = append(sets, &Set{Name: "AVX-512", tiles: avx512Tiles, simd: true})
+		if x.HasAVX512VNNI {
+			sets = append(sets, &Set{Name: "AVX-512 VNNI", tiles: vnniTiles, unpackers: avx2Unpackers, simd: true})
+		}
+		sets = append(sets, &Set{Name: "AVX-512", tiles: avx512Tiles, unpackers: avx2Unpackers, simd: true})
 	}
-	return append(sets, &Set{Name: "AVX2", tiles: avx2Tiles, simd: true})
+	return append(sets, &Set{Name: "AVX2", tiles: avx2Tiles, unpackers: avx2Unpackers, simd: true})
 }

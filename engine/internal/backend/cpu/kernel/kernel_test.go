@@ -44,7 +44,7 @@ func prepare(family panel.Family, x []float32) (input []byte, values []float64) 
 // checkProduct holds every set to the product of the decoded weights.
 func checkProduct(t *testing.T, f *panel.Format, rows []byte, x []float32, blocks, tokens int) {
 	t.Helper()
-	cols := blocks * f.Family.Columns()
+	cols := blocks * f.Columns()
 	weights := make([]float32, panel.Rows*cols)
 	dtype.Decode(f.Type, weights, rows)
 	packed := make([]byte, blocks*f.BlockBytes())
@@ -80,8 +80,8 @@ func TestMultiply(t *testing.T) {
 		t.Run(f.Type.String(), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(1, uint64(f.Type)))
 			for tokens := 1; tokens <= 17; tokens++ {
-				blocks := 1 + rng.IntN(5)
-				cols := blocks * f.Family.Columns()
+				blocks := 1 + rng.IntN(2*unpackedBlocks+1)
+				cols := blocks * f.Columns()
 				checkProduct(t, f, dtypetest.Random(f.Type, rng, panel.Rows*cols), normal(rng, tokens*cols), blocks, tokens)
 			}
 		})
@@ -99,12 +99,16 @@ func TestMultiplyExtremes(t *testing.T) {
 		for _, fill := range []byte{0x00, 0x7f, 0x80, 0xff} {
 			t.Run(fmt.Sprintf("%s/%#x", f.Type, fill), func(t *testing.T) {
 				block := bytes.Repeat([]byte{fill}, f.RowBytes(1))
-				for i, at := range f.HalvesAt {
-					le.PutUint16(block[at:], dtype.FloatToHalf(float32(1+i)))
+				dtypetest.SetScale(f.Type, block, 1)
+				if len(f.HalvesAt) == 2 {
+					le.PutUint16(block[f.HalvesAt[1]:], dtype.FloatToHalf(2))
 				}
-				x := make([]float32, tokens*f.Family.Columns())
+				if f.Type == dtype.MXFP4 {
+					block[0] = 127
+				}
+				x := make([]float32, tokens*f.Columns())
 				for i := range x {
-					x[i] = float32(1 - 2*(i/f.Family.Columns()%2))
+					x[i] = float32(1 - 2*(i/f.Columns()%2))
 				}
 				checkProduct(t, f, bytes.Repeat(block, panel.Rows), x, 1, tokens)
 			})
@@ -114,9 +118,9 @@ func TestMultiplyExtremes(t *testing.T) {
 
 func TestQuantise(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
-	for _, family := range []panel.Family{panel.Small, panel.Super} {
+	for _, family := range []panel.Family{panel.Small, panel.Tiny, panel.Super} {
 		for _, size := range []float32{0, 1e-42, 1e-20, 1, 1e30} {
-			x := normal(rng, 3*family.Columns())
+			x := normal(rng, 6*family.Columns())
 			for i := range x {
 				x[i] *= size
 			}
@@ -128,7 +132,8 @@ func TestQuantise(t *testing.T) {
 			}
 			for _, s := range Sets() {
 				got := make([]byte, len(want))
-				if s.Quantise(family, got, x); !bytes.Equal(got, want) {
+				s.Quantise(family, got, x)
+				if !bytes.Equal(got, want) {
 					t.Errorf("%s differs from Go on blocks of %d at size %g", s.Name, family.Columns(), size)
 				}
 			}

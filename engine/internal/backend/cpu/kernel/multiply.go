@@ -13,22 +13,44 @@ var le = binary.LittleEndian
 
 // multiplyGo is the plain twin of every tile.
 func multiplyGo(f *panel.Format, out []float32, outStride int, w, x []byte, xStride, blocks, tokens int) {
-	for t := range tokens {
+	for t := 0; t < tokens && !f.Unpacked; t++ {
 		clear(out[t*outStride:][:panel.Rows])
 	}
-	for b := range blocks {
-		block, input := w[b*f.BlockBytes():], x[b*f.Family.InputBytes():]
+	// A block of weights spans one or more blocks of activations, here called units.
+	units := f.Columns() / f.Family.Columns()
+	for i := range blocks * units {
+		block, input := w[i/units*f.BlockBytes():], x[i*f.Family.InputBytes():]
 		if f.Family == panel.Float {
-			addFloatBlock(f, out, outStride, block, input, xStride, tokens)
+			addFloatUnit(f, out, outStride, block, i%units, input, xStride, tokens)
 		} else {
-			addQuantisedBlock(f, out, outStride, block, input, xStride, tokens)
+			addQuantisedUnit(f, out, outStride, block, i%units, input, xStride, tokens)
 		}
 	}
 }
 
-func addFloatBlock(f *panel.Format, out []float32, outStride int, block, x []byte, xStride, tokens int) {
+// floatScale returns d for one row and unit of a block.
+func floatScale(f *panel.Format, block []byte, row, unit int) float32 {
+	switch f.Scale {
+	case panel.Single:
+		return math.Float32frombits(le.Uint32(block[f.WordOffset(f.Words-1)+4*row:]))
+	case panel.Exponent:
+		return math.Float32frombits(uint32(max(1, block[f.ByteOffset(0)+row])-1) << 23)
+	case panel.E4M3:
+		return dtype.E4M3ToFloat(block[f.ByteOffset(unit)+row]) / 2
+	}
+	return dtype.HalfToFloat(le.Uint16(block[f.HalfOffset(0)+2*row:]))
+}
+
+func addFloatUnit(f *panel.Format, out []float32, outStride int, block []byte, unit int, x []byte, xStride, tokens int) {
 	var w [4 * panel.Rows]float32
-	dtype.Decode(f.Type, w[:], block[:f.BlockBytes()])
+	if f.Type == dtype.FP8 {
+		for i := range w {
+			col, row := i/panel.Rows, i%panel.Rows
+			w[i] = dtype.E4M3ToFloat(block[f.HalfOffset(2*unit+col/2)+2*row+col%2]) / 256 * floatScale(f, block, row, unit)
+		}
+	} else {
+		dtype.Decode(f.Type, w[:], block[:f.BlockBytes()])
+	}
 	for t := range tokens {
 		sums, a := out[t*outStride:][:panel.Rows], offheap.As[float32](x[t*xStride:][:16])
 		for r := range sums {
@@ -37,23 +59,26 @@ func addFloatBlock(f *panel.Format, out []float32, outStride int, block, x []byt
 	}
 }
 
-func addQuantisedBlock(f *panel.Format, out []float32, outStride int, block, x []byte, xStride, tokens int) {
+func addQuantisedUnit(f *panel.Format, out []float32, outStride int, block []byte, unit int, x []byte, xStride, tokens int) {
 	var quants [256]int8
 	scales, mins := [16]int8{1}, [16]int8{}
 	n, groups := f.Family.Columns(), f.Groups()
+	quads := f.Quants[unit*n/4:][:n/4]
 	for r := range panel.Rows {
 		row := block[4*r:]
-		unpack(f, quants[:], f.Quants, row, f.Offset)
-		unpack(f, scales[:], f.Scales, row, f.ScaleBias)
-		unpack(f, mins[:], f.Mins, row, 0)
-		if f.Table != nil {
+		readQuads(f, scales[:], f.Scales, row, f.ScaleBias)
+		readQuads(f, mins[:], f.Mins, row, 0)
+		if f.Table == nil {
+			readQuads(f, quants[:], quads, row, f.Offset)
+		} else {
+			readQuads(f, quants[:], quads, row, 0)
 			for i, q := range quants[:n] {
 				quants[i] = f.Table[q]
 			}
 		}
-		var halves [2]float32
-		for h := range f.HalvesAt {
-			halves[h] = dtype.HalfToFloat(le.Uint16(block[f.HalfOffset(h)+2*r:]))
+		d, second := floatScale(f, block, r, unit), float32(0)
+		if len(f.HalvesAt) == 2 {
+			second = dtype.HalfToFloat(le.Uint16(block[f.HalfOffset(1)+2*r:]))
 		}
 		for t := range tokens {
 			input := x[t*xStride:]
@@ -65,17 +90,17 @@ func addQuantisedBlock(f *panel.Format, out []float32, outStride int, block, x [
 					minTerm += int32(mins[g]) * int32(int16(le.Uint16(input[f.GroupSums()+2*g:])))
 				}
 			}
-			if f.Family == panel.Small {
-				minTerm = int32(le.Uint32(input[panel.SmallNegSum:]))
+			if f.Family != panel.Super {
+				minTerm = int32(le.Uint32(input[f.Family.NegSum():]))
 			}
 			dx := math.Float32frombits(le.Uint32(input[n:]))
-			out[t*outStride+r] += dx * (halves[0]*float32(total) - halves[1]*float32(minTerm))
+			out[t*outStride+r] += dx * (d*float32(total) - second*float32(minTerm))
 		}
 	}
 }
 
-// unpack reads one row's quads, less bias.
-func unpack(format *panel.Format, dst []int8, quads []panel.Quad, row []byte, bias int) {
+// readQuads reads one row's quads, less bias.
+func readQuads(format *panel.Format, dst []int8, quads []panel.Quad, row []byte, bias int) {
 	for i, q := range quads {
 		var word uint32
 		for _, f := range q {

@@ -32,6 +32,15 @@ func avx2BF16x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
 func avx2BF16x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 //go:noescape
+func avx2FP8x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2FP8x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2FP8x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
 func avx2Q40x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 //go:noescape
@@ -84,6 +93,42 @@ func avx2IQ4NLx2(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 //go:noescape
 func avx2IQ4NLx4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2MXFP4x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2MXFP4x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2MXFP4x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2Q10x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2Q10x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2Q10x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2Q20x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2Q20x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2Q20x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2NVFP4x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2NVFP4x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2NVFP4x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 //go:noescape
 func avx2Q2Kx1(out *float32, outStride int, w, x *byte, xStride, blocks int)
@@ -139,22 +184,57 @@ func avx2IQ4XSx2(out *float32, outStride int, w, x *byte, xStride, blocks int)
 //go:noescape
 func avx2IQ4XSx4(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
-var avx2Tiles = map[dtype.Type][]tile{
-	dtype.F32:    {avx2F32x1, avx2F32x2, avx2F32x4},
-	dtype.F16:    {avx2F16x1, avx2F16x2, avx2F16x4},
-	dtype.BF16:   {avx2BF16x1, avx2BF16x2, avx2BF16x4},
-	dtype.Q4_0:   {avx2Q40x1, avx2Q40x2, avx2Q40x4},
-	dtype.Q4_1:   {avx2Q41x1, avx2Q41x2, avx2Q41x4},
-	dtype.Q5_0:   {avx2Q50x1, avx2Q50x2, avx2Q50x4},
-	dtype.Q5_1:   {avx2Q51x1, avx2Q51x2, avx2Q51x4},
-	dtype.Q8_0:   {avx2Q80x1, avx2Q80x2, avx2Q80x4},
-	dtype.IQ4_NL: {avx2IQ4NLx1, avx2IQ4NLx2, avx2IQ4NLx4},
-	dtype.Q2_K:   {avx2Q2Kx1, avx2Q2Kx2, avx2Q2Kx4},
-	dtype.Q3_K:   {avx2Q3Kx1, avx2Q3Kx2, avx2Q3Kx4},
-	dtype.Q4_K:   {avx2Q4Kx1, avx2Q4Kx2, avx2Q4Kx4},
-	dtype.Q5_K:   {avx2Q5Kx1, avx2Q5Kx2, avx2Q5Kx4},
-	dtype.Q6_K:   {avx2Q6Kx1, avx2Q6Kx2, avx2Q6Kx4},
-	dtype.IQ4_XS: {avx2IQ4XSx1, avx2IQ4XSx2, avx2IQ4XSx4},
+//go:noescape
+func avx2TQ20x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2TQ20x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2TQ20x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2Unpacked32x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2Unpacked32x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2Unpacked32x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2Unpacked16x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2Unpacked16x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx2Unpacked16x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+var avx2Tiles = map[string][]tile{
+	"F32":        {avx2F32x1, avx2F32x2, avx2F32x4},
+	"F16":        {avx2F16x1, avx2F16x2, avx2F16x4},
+	"BF16":       {avx2BF16x1, avx2BF16x2, avx2BF16x4},
+	"FP8":        {avx2FP8x1, avx2FP8x2, avx2FP8x4},
+	"Q4_0":       {avx2Q40x1, avx2Q40x2, avx2Q40x4},
+	"Q4_1":       {avx2Q41x1, avx2Q41x2, avx2Q41x4},
+	"Q5_0":       {avx2Q50x1, avx2Q50x2, avx2Q50x4},
+	"Q5_1":       {avx2Q51x1, avx2Q51x2, avx2Q51x4},
+	"Q8_0":       {avx2Q80x1, avx2Q80x2, avx2Q80x4},
+	"IQ4_NL":     {avx2IQ4NLx1, avx2IQ4NLx2, avx2IQ4NLx4},
+	"MXFP4":      {avx2MXFP4x1, avx2MXFP4x2, avx2MXFP4x4},
+	"Q1_0":       {avx2Q10x1, avx2Q10x2, avx2Q10x4},
+	"Q2_0":       {avx2Q20x1, avx2Q20x2, avx2Q20x4},
+	"NVFP4":      {avx2NVFP4x1, avx2NVFP4x2, avx2NVFP4x4},
+	"Q2_K":       {avx2Q2Kx1, avx2Q2Kx2, avx2Q2Kx4},
+	"Q3_K":       {avx2Q3Kx1, avx2Q3Kx2, avx2Q3Kx4},
+	"Q4_K":       {avx2Q4Kx1, avx2Q4Kx2, avx2Q4Kx4},
+	"Q5_K":       {avx2Q5Kx1, avx2Q5Kx2, avx2Q5Kx4},
+	"Q6_K":       {avx2Q6Kx1, avx2Q6Kx2, avx2Q6Kx4},
+	"IQ4_XS":     {avx2IQ4XSx1, avx2IQ4XSx2, avx2IQ4XSx4},
+	"TQ2_0":      {avx2TQ20x1, avx2TQ20x2, avx2TQ20x4},
+	"Unpacked32": {avx2Unpacked32x1, avx2Unpacked32x2, avx2Unpacked32x4},
+	"Unpacked16": {avx2Unpacked16x1, avx2Unpacked16x2, avx2Unpacked16x4},
 }
 
 //go:noescape
@@ -192,6 +272,18 @@ func avx512BF16x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 //go:noescape
 func avx512BF16x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512FP8x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512FP8x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512FP8x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512FP8x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 //go:noescape
 func avx512Q40x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
@@ -266,6 +358,54 @@ func avx512IQ4NLx4(out *float32, outStride int, w, x *byte, xStride, blocks int)
 func avx512IQ4NLx8(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 //go:noescape
+func avx512MXFP4x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512MXFP4x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512MXFP4x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512MXFP4x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512Q10x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512Q10x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512Q10x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512Q10x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512Q20x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512Q20x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512Q20x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512Q20x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512NVFP4x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512NVFP4x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512NVFP4x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512NVFP4x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
 func avx512Q2Kx1(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 //go:noescape
@@ -337,22 +477,66 @@ func avx512IQ4XSx4(out *float32, outStride int, w, x *byte, xStride, blocks int)
 //go:noescape
 func avx512IQ4XSx8(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
-var avx512Tiles = map[dtype.Type][]tile{
-	dtype.F32:    {avx512F32x1, avx512F32x2, avx512F32x4, avx512F32x8},
-	dtype.F16:    {avx512F16x1, avx512F16x2, avx512F16x4, avx512F16x8},
-	dtype.BF16:   {avx512BF16x1, avx512BF16x2, avx512BF16x4, avx512BF16x8},
-	dtype.Q4_0:   {avx512Q40x1, avx512Q40x2, avx512Q40x4, avx512Q40x8},
-	dtype.Q4_1:   {avx512Q41x1, avx512Q41x2, avx512Q41x4, avx512Q41x8},
-	dtype.Q5_0:   {avx512Q50x1, avx512Q50x2, avx512Q50x4, avx512Q50x8},
-	dtype.Q5_1:   {avx512Q51x1, avx512Q51x2, avx512Q51x4, avx512Q51x8},
-	dtype.Q8_0:   {avx512Q80x1, avx512Q80x2, avx512Q80x4, avx512Q80x8},
-	dtype.IQ4_NL: {avx512IQ4NLx1, avx512IQ4NLx2, avx512IQ4NLx4, avx512IQ4NLx8},
-	dtype.Q2_K:   {avx512Q2Kx1, avx512Q2Kx2, avx512Q2Kx4, avx512Q2Kx8},
-	dtype.Q3_K:   {avx512Q3Kx1, avx512Q3Kx2, avx512Q3Kx4, avx512Q3Kx8},
-	dtype.Q4_K:   {avx512Q4Kx1, avx512Q4Kx2, avx512Q4Kx4, avx512Q4Kx8},
-	dtype.Q5_K:   {avx512Q5Kx1, avx512Q5Kx2, avx512Q5Kx4, avx512Q5Kx8},
-	dtype.Q6_K:   {avx512Q6Kx1, avx512Q6Kx2, avx512Q6Kx4, avx512Q6Kx8},
-	dtype.IQ4_XS: {avx512IQ4XSx1, avx512IQ4XSx2, avx512IQ4XSx4, avx512IQ4XSx8},
+//go:noescape
+func avx512TQ20x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512TQ20x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512TQ20x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512TQ20x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512Unpacked32x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512Unpacked32x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512Unpacked32x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512Unpacked32x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512Unpacked16x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512Unpacked16x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512Unpacked16x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func avx512Unpacked16x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+var avx512Tiles = map[string][]tile{
+	"F32":        {avx512F32x1, avx512F32x2, avx512F32x4, avx512F32x8},
+	"F16":        {avx512F16x1, avx512F16x2, avx512F16x4, avx512F16x8},
+	"BF16":       {avx512BF16x1, avx512BF16x2, avx512BF16x4, avx512BF16x8},
+	"FP8":        {avx512FP8x1, avx512FP8x2, avx512FP8x4, avx512FP8x8},
+	"Q4_0":       {avx512Q40x1, avx512Q40x2, avx512Q40x4, avx512Q40x8},
+	"Q4_1":       {avx512Q41x1, avx512Q41x2, avx512Q41x4, avx512Q41x8},
+	"Q5_0":       {avx512Q50x1, avx512Q50x2, avx512Q50x4, avx512Q50x8},
+	"Q5_1":       {avx512Q51x1, avx512Q51x2, avx512Q51x4, avx512Q51x8},
+	"Q8_0":       {avx512Q80x1, avx512Q80x2, avx512Q80x4, avx512Q80x8},
+	"IQ4_NL":     {avx512IQ4NLx1, avx512IQ4NLx2, avx512IQ4NLx4, avx512IQ4NLx8},
+	"MXFP4":      {avx512MXFP4x1, avx512MXFP4x2, avx512MXFP4x4, avx512MXFP4x8},
+	"Q1_0":       {avx512Q10x1, avx512Q10x2, avx512Q10x4, avx512Q10x8},
+	"Q2_0":       {avx512Q20x1, avx512Q20x2, avx512Q20x4, avx512Q20x8},
+	"NVFP4":      {avx512NVFP4x1, avx512NVFP4x2, avx512NVFP4x4, avx512NVFP4x8},
+	"Q2_K":       {avx512Q2Kx1, avx512Q2Kx2, avx512Q2Kx4, avx512Q2Kx8},
+	"Q3_K":       {avx512Q3Kx1, avx512Q3Kx2, avx512Q3Kx4, avx512Q3Kx8},
+	"Q4_K":       {avx512Q4Kx1, avx512Q4Kx2, avx512Q4Kx4, avx512Q4Kx8},
+	"Q5_K":       {avx512Q5Kx1, avx512Q5Kx2, avx512Q5Kx4, avx512Q5Kx8},
+	"Q6_K":       {avx512Q6Kx1, avx512Q6Kx2, avx512Q6Kx4, avx512Q6Kx8},
+	"IQ4_XS":     {avx512IQ4XSx1, avx512IQ4XSx2, avx512IQ4XSx4, avx512IQ4XSx8},
+	"TQ2_0":      {avx512TQ20x1, avx512TQ20x2, avx512TQ20x4, avx512TQ20x8},
+	"Unpacked32": {avx512Unpacked32x1, avx512Unpacked32x2, avx512Unpacked32x4, avx512Unpacked32x8},
+	"Unpacked16": {avx512Unpacked16x1, avx512Unpacked16x2, avx512Unpacked16x4, avx512Unpacked16x8},
 }
 
 //go:noescape
@@ -390,6 +574,18 @@ func vnniBF16x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 //go:noescape
 func vnniBF16x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniFP8x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniFP8x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniFP8x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniFP8x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 //go:noescape
 func vnniQ40x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
@@ -464,6 +660,54 @@ func vnniIQ4NLx4(out *float32, outStride int, w, x *byte, xStride, blocks int)
 func vnniIQ4NLx8(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 //go:noescape
+func vnniMXFP4x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniMXFP4x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniMXFP4x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniMXFP4x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ10x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ10x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ10x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ10x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ20x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ20x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ20x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniQ20x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniNVFP4x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniNVFP4x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniNVFP4x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniNVFP4x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
 func vnniQ2Kx1(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 //go:noescape
@@ -535,20 +779,130 @@ func vnniIQ4XSx4(out *float32, outStride int, w, x *byte, xStride, blocks int)
 //go:noescape
 func vnniIQ4XSx8(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
-var vnniTiles = map[dtype.Type][]tile{
-	dtype.F32:    {vnniF32x1, vnniF32x2, vnniF32x4, vnniF32x8},
-	dtype.F16:    {vnniF16x1, vnniF16x2, vnniF16x4, vnniF16x8},
-	dtype.BF16:   {vnniBF16x1, vnniBF16x2, vnniBF16x4, vnniBF16x8},
-	dtype.Q4_0:   {vnniQ40x1, vnniQ40x2, vnniQ40x4, vnniQ40x8},
-	dtype.Q4_1:   {vnniQ41x1, vnniQ41x2, vnniQ41x4, vnniQ41x8},
-	dtype.Q5_0:   {vnniQ50x1, vnniQ50x2, vnniQ50x4, vnniQ50x8},
-	dtype.Q5_1:   {vnniQ51x1, vnniQ51x2, vnniQ51x4, vnniQ51x8},
-	dtype.Q8_0:   {vnniQ80x1, vnniQ80x2, vnniQ80x4, vnniQ80x8},
-	dtype.IQ4_NL: {vnniIQ4NLx1, vnniIQ4NLx2, vnniIQ4NLx4, vnniIQ4NLx8},
-	dtype.Q2_K:   {vnniQ2Kx1, vnniQ2Kx2, vnniQ2Kx4, vnniQ2Kx8},
-	dtype.Q3_K:   {vnniQ3Kx1, vnniQ3Kx2, vnniQ3Kx4, vnniQ3Kx8},
-	dtype.Q4_K:   {vnniQ4Kx1, vnniQ4Kx2, vnniQ4Kx4, vnniQ4Kx8},
-	dtype.Q5_K:   {vnniQ5Kx1, vnniQ5Kx2, vnniQ5Kx4, vnniQ5Kx8},
-	dtype.Q6_K:   {vnniQ6Kx1, vnniQ6Kx2, vnniQ6Kx4, vnniQ6Kx8},
-	dtype.IQ4_XS: {vnniIQ4XSx1, vnniIQ4XSx2, vnniIQ4XSx4, vnniIQ4XSx8},
+//go:noescape
+func vnniTQ20x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniTQ20x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniTQ20x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniTQ20x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniUnpacked32x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniUnpacked32x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniUnpacked32x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniUnpacked32x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniUnpacked16x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniUnpacked16x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniUnpacked16x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func vnniUnpacked16x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+var vnniTiles = map[string][]tile{
+	"F32":        {vnniF32x1, vnniF32x2, vnniF32x4, vnniF32x8},
+	"F16":        {vnniF16x1, vnniF16x2, vnniF16x4, vnniF16x8},
+	"BF16":       {vnniBF16x1, vnniBF16x2, vnniBF16x4, vnniBF16x8},
+	"FP8":        {vnniFP8x1, vnniFP8x2, vnniFP8x4, vnniFP8x8},
+	"Q4_0":       {vnniQ40x1, vnniQ40x2, vnniQ40x4, vnniQ40x8},
+	"Q4_1":       {vnniQ41x1, vnniQ41x2, vnniQ41x4, vnniQ41x8},
+	"Q5_0":       {vnniQ50x1, vnniQ50x2, vnniQ50x4, vnniQ50x8},
+	"Q5_1":       {vnniQ51x1, vnniQ51x2, vnniQ51x4, vnniQ51x8},
+	"Q8_0":       {vnniQ80x1, vnniQ80x2, vnniQ80x4, vnniQ80x8},
+	"IQ4_NL":     {vnniIQ4NLx1, vnniIQ4NLx2, vnniIQ4NLx4, vnniIQ4NLx8},
+	"MXFP4":      {vnniMXFP4x1, vnniMXFP4x2, vnniMXFP4x4, vnniMXFP4x8},
+	"Q1_0":       {vnniQ10x1, vnniQ10x2, vnniQ10x4, vnniQ10x8},
+	"Q2_0":       {vnniQ20x1, vnniQ20x2, vnniQ20x4, vnniQ20x8},
+	"NVFP4":      {vnniNVFP4x1, vnniNVFP4x2, vnniNVFP4x4, vnniNVFP4x8},
+	"Q2_K":       {vnniQ2Kx1, vnniQ2Kx2, vnniQ2Kx4, vnniQ2Kx8},
+	"Q3_K":       {vnniQ3Kx1, vnniQ3Kx2, vnniQ3Kx4, vnniQ3Kx8},
+	"Q4_K":       {vnniQ4Kx1, vnniQ4Kx2, vnniQ4Kx4, vnniQ4Kx8},
+	"Q5_K":       {vnniQ5Kx1, vnniQ5Kx2, vnniQ5Kx4, vnniQ5Kx8},
+	"Q6_K":       {vnniQ6Kx1, vnniQ6Kx2, vnniQ6Kx4, vnniQ6Kx8},
+	"IQ4_XS":     {vnniIQ4XSx1, vnniIQ4XSx2, vnniIQ4XSx4, vnniIQ4XSx8},
+	"TQ2_0":      {vnniTQ20x1, vnniTQ20x2, vnniTQ20x4, vnniTQ20x8},
+	"Unpacked32": {vnniUnpacked32x1, vnniUnpacked32x2, vnniUnpacked32x4, vnniUnpacked32x8},
+	"Unpacked16": {vnniUnpacked16x1, vnniUnpacked16x2, vnniUnpacked16x4, vnniUnpacked16x8},
+}
+
+//go:noescape
+func avx2UnpackTQ10(dst, src, book *byte, blocks int)
+
+//go:noescape
+func avx2UnpackIQ1S(dst, src, book *byte, blocks int)
+
+//go:noescape
+func avx2UnpackIQ1M(dst, src, book *byte, blocks int)
+
+//go:noescape
+func avx2UnpackIQ2XXS(dst, src, book *byte, blocks int)
+
+//go:noescape
+func avx2UnpackIQ2XS(dst, src, book *byte, blocks int)
+
+//go:noescape
+func avx2UnpackIQ2S(dst, src, book *byte, blocks int)
+
+//go:noescape
+func avx2UnpackIQ3XXS(dst, src, book *byte, blocks int)
+
+//go:noescape
+func avx2UnpackIQ3S(dst, src, book *byte, blocks int)
+
+var avx2Unpackers = map[dtype.Type]*unpacker{
+	dtype.TQ1_0:   newUnpacker(dtype.TQ1_0, avx2UnpackTQ10, wordBook),
+	dtype.IQ1_S:   newUnpacker(dtype.IQ1_S, avx2UnpackIQ1S, wordBook),
+	dtype.IQ1_M:   newUnpacker(dtype.IQ1_M, avx2UnpackIQ1M, wordBook),
+	dtype.IQ2_XXS: newUnpacker(dtype.IQ2_XXS, avx2UnpackIQ2XXS, wordBook),
+	dtype.IQ2_XS:  newUnpacker(dtype.IQ2_XS, avx2UnpackIQ2XS, wordBook),
+	dtype.IQ2_S:   newUnpacker(dtype.IQ2_S, avx2UnpackIQ2S, wordBook),
+	dtype.IQ3_XXS: newUnpacker(dtype.IQ3_XXS, avx2UnpackIQ3XXS, wordBook),
+	dtype.IQ3_S:   newUnpacker(dtype.IQ3_S, avx2UnpackIQ3S, wordBook),
+}
+
+//go:noescape
+func vbmiUnpackIQ1S(dst, src, book *byte, blocks int)
+
+//go:noescape
+func vbmiUnpackIQ1M(dst, src, book *byte, blocks int)
+
+//go:noescape
+func vbmiUnpackIQ2XXS(dst, src, book *byte, blocks int)
+
+//go:noescape
+func vbmiUnpackIQ2XS(dst, src, book *byte, blocks int)
+
+//go:noescape
+func vbmiUnpackIQ2S(dst, src, book *byte, blocks int)
+
+//go:noescape
+func vbmiUnpackIQ3XXS(dst, src, book *byte, blocks int)
+
+//go:noescape
+func vbmiUnpackIQ3S(dst, src, book *byte, blocks int)
+
+var vbmiUnpackers = map[dtype.Type]*unpacker{
+	dtype.IQ1_S:   newUnpacker(dtype.IQ1_S, vbmiUnpackIQ1S, planeBook),
+	dtype.IQ1_M:   newUnpacker(dtype.IQ1_M, vbmiUnpackIQ1M, planeBook),
+	dtype.IQ2_XXS: newUnpacker(dtype.IQ2_XXS, vbmiUnpackIQ2XXS, planeBook),
+	dtype.IQ2_XS:  newUnpacker(dtype.IQ2_XS, vbmiUnpackIQ2XS, planeBook),
+	dtype.IQ2_S:   newUnpacker(dtype.IQ2_S, vbmiUnpackIQ2S, planeBook),
+	dtype.IQ3_XXS: newUnpacker(dtype.IQ3_XXS, vbmiUnpackIQ3XXS, planeBook),
+	dtype.IQ3_S:   newUnpacker(dtype.IQ3_S, vbmiUnpackIQ3S, planeBook),
 }

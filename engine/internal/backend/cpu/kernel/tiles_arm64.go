@@ -32,6 +32,15 @@ func neonBF16x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
 func neonBF16x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 //go:noescape
+func neonFP8x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonFP8x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonFP8x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
 func neonQ40x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 //go:noescape
@@ -84,6 +93,42 @@ func neonIQ4NLx2(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 //go:noescape
 func neonIQ4NLx4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonMXFP4x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonMXFP4x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonMXFP4x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonQ10x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonQ10x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonQ10x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonQ20x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonQ20x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonQ20x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonNVFP4x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonNVFP4x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonNVFP4x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 //go:noescape
 func neonQ2Kx1(out *float32, outStride int, w, x *byte, xStride, blocks int)
@@ -139,22 +184,57 @@ func neonIQ4XSx2(out *float32, outStride int, w, x *byte, xStride, blocks int)
 //go:noescape
 func neonIQ4XSx4(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
-var neonTiles = map[dtype.Type][]tile{
-	dtype.F32:    {neonF32x1, neonF32x2, neonF32x4},
-	dtype.F16:    {neonF16x1, neonF16x2, neonF16x4},
-	dtype.BF16:   {neonBF16x1, neonBF16x2, neonBF16x4},
-	dtype.Q4_0:   {neonQ40x1, neonQ40x2, neonQ40x4},
-	dtype.Q4_1:   {neonQ41x1, neonQ41x2, neonQ41x4},
-	dtype.Q5_0:   {neonQ50x1, neonQ50x2, neonQ50x4},
-	dtype.Q5_1:   {neonQ51x1, neonQ51x2, neonQ51x4},
-	dtype.Q8_0:   {neonQ80x1, neonQ80x2, neonQ80x4},
-	dtype.IQ4_NL: {neonIQ4NLx1, neonIQ4NLx2, neonIQ4NLx4},
-	dtype.Q2_K:   {neonQ2Kx1, neonQ2Kx2, neonQ2Kx4},
-	dtype.Q3_K:   {neonQ3Kx1, neonQ3Kx2, neonQ3Kx4},
-	dtype.Q4_K:   {neonQ4Kx1, neonQ4Kx2, neonQ4Kx4},
-	dtype.Q5_K:   {neonQ5Kx1, neonQ5Kx2, neonQ5Kx4},
-	dtype.Q6_K:   {neonQ6Kx1, neonQ6Kx2, neonQ6Kx4},
-	dtype.IQ4_XS: {neonIQ4XSx1, neonIQ4XSx2, neonIQ4XSx4},
+//go:noescape
+func neonTQ20x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonTQ20x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonTQ20x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonUnpacked32x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonUnpacked32x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonUnpacked32x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonUnpacked16x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonUnpacked16x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func neonUnpacked16x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+var neonTiles = map[string][]tile{
+	"F32":        {neonF32x1, neonF32x2, neonF32x4},
+	"F16":        {neonF16x1, neonF16x2, neonF16x4},
+	"BF16":       {neonBF16x1, neonBF16x2, neonBF16x4},
+	"FP8":        {neonFP8x1, neonFP8x2, neonFP8x4},
+	"Q4_0":       {neonQ40x1, neonQ40x2, neonQ40x4},
+	"Q4_1":       {neonQ41x1, neonQ41x2, neonQ41x4},
+	"Q5_0":       {neonQ50x1, neonQ50x2, neonQ50x4},
+	"Q5_1":       {neonQ51x1, neonQ51x2, neonQ51x4},
+	"Q8_0":       {neonQ80x1, neonQ80x2, neonQ80x4},
+	"IQ4_NL":     {neonIQ4NLx1, neonIQ4NLx2, neonIQ4NLx4},
+	"MXFP4":      {neonMXFP4x1, neonMXFP4x2, neonMXFP4x4},
+	"Q1_0":       {neonQ10x1, neonQ10x2, neonQ10x4},
+	"Q2_0":       {neonQ20x1, neonQ20x2, neonQ20x4},
+	"NVFP4":      {neonNVFP4x1, neonNVFP4x2, neonNVFP4x4},
+	"Q2_K":       {neonQ2Kx1, neonQ2Kx2, neonQ2Kx4},
+	"Q3_K":       {neonQ3Kx1, neonQ3Kx2, neonQ3Kx4},
+	"Q4_K":       {neonQ4Kx1, neonQ4Kx2, neonQ4Kx4},
+	"Q5_K":       {neonQ5Kx1, neonQ5Kx2, neonQ5Kx4},
+	"Q6_K":       {neonQ6Kx1, neonQ6Kx2, neonQ6Kx4},
+	"IQ4_XS":     {neonIQ4XSx1, neonIQ4XSx2, neonIQ4XSx4},
+	"TQ2_0":      {neonTQ20x1, neonTQ20x2, neonTQ20x4},
+	"Unpacked32": {neonUnpacked32x1, neonUnpacked32x2, neonUnpacked32x4},
+	"Unpacked16": {neonUnpacked16x1, neonUnpacked16x2, neonUnpacked16x4},
 }
 
 //go:noescape
@@ -183,6 +263,15 @@ func sdotBF16x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 //go:noescape
 func sdotBF16x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotFP8x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotFP8x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotFP8x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 //go:noescape
 func sdotQ40x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
@@ -257,6 +346,54 @@ func sdotIQ4NLx4(out *float32, outStride int, w, x *byte, xStride, blocks int)
 func sdotIQ4NLx8(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 //go:noescape
+func sdotMXFP4x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotMXFP4x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotMXFP4x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotMXFP4x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotQ10x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotQ10x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotQ10x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotQ10x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotQ20x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotQ20x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotQ20x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotQ20x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotNVFP4x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotNVFP4x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotNVFP4x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotNVFP4x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
 func sdotQ2Kx1(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 //go:noescape
@@ -328,20 +465,99 @@ func sdotIQ4XSx4(out *float32, outStride int, w, x *byte, xStride, blocks int)
 //go:noescape
 func sdotIQ4XSx8(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
-var sdotTiles = map[dtype.Type][]tile{
-	dtype.F32:    {sdotF32x1, sdotF32x2, sdotF32x4},
-	dtype.F16:    {sdotF16x1, sdotF16x2, sdotF16x4},
-	dtype.BF16:   {sdotBF16x1, sdotBF16x2, sdotBF16x4},
-	dtype.Q4_0:   {sdotQ40x1, sdotQ40x2, sdotQ40x4, sdotQ40x8},
-	dtype.Q4_1:   {sdotQ41x1, sdotQ41x2, sdotQ41x4, sdotQ41x8},
-	dtype.Q5_0:   {sdotQ50x1, sdotQ50x2, sdotQ50x4, sdotQ50x8},
-	dtype.Q5_1:   {sdotQ51x1, sdotQ51x2, sdotQ51x4, sdotQ51x8},
-	dtype.Q8_0:   {sdotQ80x1, sdotQ80x2, sdotQ80x4, sdotQ80x8},
-	dtype.IQ4_NL: {sdotIQ4NLx1, sdotIQ4NLx2, sdotIQ4NLx4, sdotIQ4NLx8},
-	dtype.Q2_K:   {sdotQ2Kx1, sdotQ2Kx2, sdotQ2Kx4, sdotQ2Kx8},
-	dtype.Q3_K:   {sdotQ3Kx1, sdotQ3Kx2, sdotQ3Kx4, sdotQ3Kx8},
-	dtype.Q4_K:   {sdotQ4Kx1, sdotQ4Kx2, sdotQ4Kx4, sdotQ4Kx8},
-	dtype.Q5_K:   {sdotQ5Kx1, sdotQ5Kx2, sdotQ5Kx4, sdotQ5Kx8},
-	dtype.Q6_K:   {sdotQ6Kx1, sdotQ6Kx2, sdotQ6Kx4, sdotQ6Kx8},
-	dtype.IQ4_XS: {sdotIQ4XSx1, sdotIQ4XSx2, sdotIQ4XSx4, sdotIQ4XSx8},
+//go:noescape
+func sdotTQ20x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotTQ20x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotTQ20x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotTQ20x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotUnpacked32x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotUnpacked32x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotUnpacked32x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotUnpacked32x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotUnpacked16x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotUnpacked16x2(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotUnpacked16x4(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+//go:noescape
+func sdotUnpacked16x8(out *float32, outStride int, w, x *byte, xStride, blocks int)
+
+var sdotTiles = map[string][]tile{
+	"F32":        {sdotF32x1, sdotF32x2, sdotF32x4},
+	"F16":        {sdotF16x1, sdotF16x2, sdotF16x4},
+	"BF16":       {sdotBF16x1, sdotBF16x2, sdotBF16x4},
+	"FP8":        {sdotFP8x1, sdotFP8x2, sdotFP8x4},
+	"Q4_0":       {sdotQ40x1, sdotQ40x2, sdotQ40x4, sdotQ40x8},
+	"Q4_1":       {sdotQ41x1, sdotQ41x2, sdotQ41x4, sdotQ41x8},
+	"Q5_0":       {sdotQ50x1, sdotQ50x2, sdotQ50x4, sdotQ50x8},
+	"Q5_1":       {sdotQ51x1, sdotQ51x2, sdotQ51x4, sdotQ51x8},
+	"Q8_0":       {sdotQ80x1, sdotQ80x2, sdotQ80x4, sdotQ80x8},
+	"IQ4_NL":     {sdotIQ4NLx1, sdotIQ4NLx2, sdotIQ4NLx4, sdotIQ4NLx8},
+	"MXFP4":      {sdotMXFP4x1, sdotMXFP4x2, sdotMXFP4x4, sdotMXFP4x8},
+	"Q1_0":       {sdotQ10x1, sdotQ10x2, sdotQ10x4, sdotQ10x8},
+	"Q2_0":       {sdotQ20x1, sdotQ20x2, sdotQ20x4, sdotQ20x8},
+	"NVFP4":      {sdotNVFP4x1, sdotNVFP4x2, sdotNVFP4x4, sdotNVFP4x8},
+	"Q2_K":       {sdotQ2Kx1, sdotQ2Kx2, sdotQ2Kx4, sdotQ2Kx8},
+	"Q3_K":       {sdotQ3Kx1, sdotQ3Kx2, sdotQ3Kx4, sdotQ3Kx8},
+	"Q4_K":       {sdotQ4Kx1, sdotQ4Kx2, sdotQ4Kx4, sdotQ4Kx8},
+	"Q5_K":       {sdotQ5Kx1, sdotQ5Kx2, sdotQ5Kx4, sdotQ5Kx8},
+	"Q6_K":       {sdotQ6Kx1, sdotQ6Kx2, sdotQ6Kx4, sdotQ6Kx8},
+	"IQ4_XS":     {sdotIQ4XSx1, sdotIQ4XSx2, sdotIQ4XSx4, sdotIQ4XSx8},
+	"TQ2_0":      {sdotTQ20x1, sdotTQ20x2, sdotTQ20x4, sdotTQ20x8},
+	"Unpacked32": {sdotUnpacked32x1, sdotUnpacked32x2, sdotUnpacked32x4, sdotUnpacked32x8},
+	"Unpacked16": {sdotUnpacked16x1, sdotUnpacked16x2, sdotUnpacked16x4, sdotUnpacked16x8},
+}
+
+//go:noescape
+func neonUnpackTQ10(dst, src, book *byte, blocks int)
+
+//go:noescape
+func neonUnpackIQ1S(dst, src, book *byte, blocks int)
+
+//go:noescape
+func neonUnpackIQ1M(dst, src, book *byte, blocks int)
+
+//go:noescape
+func neonUnpackIQ2XXS(dst, src, book *byte, blocks int)
+
+//go:noescape
+func neonUnpackIQ2XS(dst, src, book *byte, blocks int)
+
+//go:noescape
+func neonUnpackIQ2S(dst, src, book *byte, blocks int)
+
+//go:noescape
+func neonUnpackIQ3XXS(dst, src, book *byte, blocks int)
+
+//go:noescape
+func neonUnpackIQ3S(dst, src, book *byte, blocks int)
+
+var neonUnpackers = map[dtype.Type]*unpacker{
+	dtype.TQ1_0:   newUnpacker(dtype.TQ1_0, neonUnpackTQ10, wordBook),
+	dtype.IQ1_S:   newUnpacker(dtype.IQ1_S, neonUnpackIQ1S, wordBook),
+	dtype.IQ1_M:   newUnpacker(dtype.IQ1_M, neonUnpackIQ1M, wordBook),
+	dtype.IQ2_XXS: newUnpacker(dtype.IQ2_XXS, neonUnpackIQ2XXS, wordBook),
+	dtype.IQ2_XS:  newUnpacker(dtype.IQ2_XS, neonUnpackIQ2XS, wordBook),
+	dtype.IQ2_S:   newUnpacker(dtype.IQ2_S, neonUnpackIQ2S, wordBook),
+	dtype.IQ3_XXS: newUnpacker(dtype.IQ3_XXS, neonUnpackIQ3XXS, wordBook),
+	dtype.IQ3_S:   newUnpacker(dtype.IQ3_S, neonUnpackIQ3S, wordBook),
 }

@@ -3,7 +3,7 @@ package panel
 import "unsafe"
 
 // RowBytes returns the size of a row of whole blocks as the file has them.
-func (f *Format) RowBytes(blocks int) int { return f.Type.RowBytes(blocks * f.Family.Columns()) }
+func (f *Format) RowBytes(blocks int) int { return f.Type.RowBytes(blocks * f.columns) }
 
 // Pack turns 16 rows, each RowBytes(blocks) long, into a panel.
 func (f *Format) Pack(dst, rows []byte, blocks int) {
@@ -28,12 +28,18 @@ func (f *Format) Pack(dst, rows []byte, blocks int) {
 		for h, at := range f.HalvesAt {
 			gather((*[Rows]uint16)(unsafe.Add(to, f.HalfOffset(h))), unsafe.Add(from, at), stride)
 		}
+		for i, at := range f.BytesAt {
+			gather((*[Rows]uint8)(unsafe.Add(to, f.ByteOffset(i))), unsafe.Add(from, at), stride)
+		}
+		for _, s := range f.Swaps {
+			s.apply((*wordRun)(unsafe.Add(to, f.WordOffset(s.a))), (*wordRun)(unsafe.Add(to, f.WordOffset(s.b))))
+		}
 	}
 }
 
 // gather copies one value from each row. Every weight of a model passes
 // through here, so it is unrolled and free of bounds checks.
-func gather[T uint16 | uint32](dst *[Rows]T, src unsafe.Pointer, stride int) {
+func gather[T uint8 | uint16 | uint32](dst *[Rows]T, src unsafe.Pointer, stride int) {
 	for r := 0; r <= Rows-4; r += 4 {
 		p := unsafe.Add(src, r*stride)
 		dst[r] = *(*T)(p)

@@ -22,11 +22,18 @@ var (
 	and16B    = instruction{0x4e201c00, "and D.16b, N.16b, M.16b"}
 	bit16B    = instruction{0x6ea01c00, "bit D.16b, N.16b, M.16b"}
 	sub16B    = instruction{0x6e208400, "sub D.16b, N.16b, M.16b"}
+	add16B    = instruction{0x4e208400, "add D.16b, N.16b, M.16b"}
+	eor16B    = instruction{0x6e201c00, "eor D.16b, N.16b, M.16b"}
+	cmhi16B   = instruction{0x6e203400, "cmhi D.16b, N.16b, M.16b"}
+	cmtst16B  = instruction{0x4e208c00, "cmtst D.16b, N.16b, M.16b"}
+	uqsub16B  = instruction{0x6e202c00, "uqsub D.16b, N.16b, M.16b"}
+	zip1x16B  = instruction{0x4e003800, "zip1 D.16b, N.16b, M.16b"}
+	zip2x16B  = instruction{0x4e007800, "zip2 D.16b, N.16b, M.16b"}
+	ushll7    = instruction{0x2f0fa400, "ushll D.8h, N.8b, #7"}
 	tbl16B    = instruction{0x4e000000, "tbl D.16b, {N.16b}, M.16b"}
 	zero4S    = instruction{0x4f000400, "movi D.4s, #0"}
 	add4S     = instruction{0x4ea08400, "add D.4s, N.4s, M.4s"}
 	addp4S    = instruction{0x4ea0bc00, "addp D.4s, N.4s, M.4s"}
-	mul4S     = instruction{0x4ea09c00, "mul D.4s, N.4s, M.4s"}
 	mla4S     = instruction{0x4ea09400, "mla D.4s, N.4s, M.4s"}
 	smull8B   = instruction{0x0e20c000, "smull D.8h, N.8b, M.8b"}
 	smull16B  = instruction{0x4e20c000, "smull2 D.8h, N.16b, M.16b"}
@@ -61,6 +68,8 @@ func dup4S(lane int) instruction {
 }
 
 func shl16B(n int) instruction { return shift(0x4f005400, "shl", "16b", 8+n, n) }
+func shl8H(n int) instruction  { return shift(0x4f005400, "shl", "8h", 16+n, n) }
+func sshr8H(n int) instruction { return shift(0x4f000400, "sshr", "8h", 32-n, n) }
 func shl4S(n int) instruction  { return shift(0x4f005400, "shl", "4s", 32+n, n) }
 func sshr4S(n int) instruction { return shift(0x4f000400, "sshr", "4s", 64-n, n) }
 func ushr16B(n int) instruction {
@@ -80,9 +89,9 @@ func (l *listing) word(in instruction, registers ...vector) {
 	fmt.Fprintf(l, "\tWORD $0x%08x // %s\n", in.bits, in.text)
 }
 
-// load fills the low 8 or all 16 bytes of a register.
+// load fills the low 4, low 8 or all 16 bytes of a register.
 func (l *listing) load(v vector, size int, address string) {
-	l.op(map[int]string{8: "FMOVD", 16: "FMOVQ"}[size], address, fmt.Sprint("F", int(v)))
+	l.op(map[int]string{4: "FMOVS", 8: "FMOVD", 16: "FMOVQ"}[size], address, fmt.Sprint("F", int(v)))
 }
 
 func (l *listing) store(v vector, address string) { l.op("FMOVQ", fmt.Sprint("F", int(v)), address) }

@@ -5,12 +5,24 @@ import (
 	"encoding/binary"
 	"fmt"
 	"log"
+	"math"
 	"slices"
 	"strings"
 )
 
 // listing collects lines of assembly.
-type listing struct{ strings.Builder }
+type listing struct {
+	strings.Builder
+	labels int
+}
+
+// label marks the place with a new label, which it returns.
+func (l *listing) label() string {
+	l.labels++
+	name := fmt.Sprint("loop", l.labels)
+	l.WriteString(name + ":\n")
+	return name
+}
 
 func (l *listing) op(name string, operands ...string) {
 	fmt.Fprintf(l, "\t%s\n", strings.TrimSpace(name+" "+strings.Join(operands, ", ")))
@@ -63,6 +75,18 @@ type pattern [16]byte
 
 func everyWord(word uint32) pattern {
 	return pattern(bytes.Repeat(binary.LittleEndian.AppendUint32(nil, word), 4))
+}
+
+func everyByte(b int) pattern { return everyWord(uint32(byte(b)) * 0x01010101) }
+
+func everyFloat(f float32) pattern { return everyWord(math.Float32bits(f)) }
+
+// table returns 16 levels, each plus an offset.
+func table(levels [16]int8, offset int) (p pattern) {
+	for i, level := range levels {
+		p[i] = byte(int(level) + offset)
+	}
+	return p
 }
 
 // pick returns the byte shuffle that builds each word from those of its own

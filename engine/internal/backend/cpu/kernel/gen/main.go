@@ -1,5 +1,6 @@
 // Command gen writes the assembly kernels that multiply a panel of weights by
-// a tile of tokens, one for each instruction set, weight format and tile size.
+// a tile of tokens, one for each instruction set, weight format and tile size,
+// and those that unpack the formats that no tile reads.
 package main
 
 import (
@@ -8,6 +9,7 @@ import (
 	"go/format"
 	"log"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
@@ -38,12 +40,28 @@ var targets = map[string][]target{
 	},
 }
 
+// An unpackTarget is an instruction set for unpacking.
+type unpackTarget struct {
+	name string
+	book string // the function of package kernel that builds its codebooks
+	// emit returns a kernel, or nothing if the set has none for the format.
+	emit func(name string, f *panel.Format, data *constants) string
+}
+
+var unpackTargets = map[string][]unpackTarget{
+	"amd64": {{"avx2", "wordBook", unpackAVX2}, {"vbmi", "planeBook", unpackVBMI}},
+	"arm64": {{"neon", "wordBook", unpackNEON}},
+}
+
 func main() {
 	for arch, sets := range targets {
 		var stubs bytes.Buffer
 		stubs.WriteString(header + "package kernel\n\nimport \"github.com/goclust/goclust/engine/internal/backend/dtype\"\n")
 		for _, t := range sets {
 			write(fmt.Sprintf("tiles_%s_%s.s", t.name, arch), t.generate(&stubs))
+		}
+		for _, t := range unpackTargets[arch] {
+			write(fmt.Sprintf("tiles_unpack_%s_%s.s", t.name, arch), t.generate(&stubs))
 		}
 		source, err := format.Source(stubs.Bytes())
 		if err != nil {
@@ -57,10 +75,13 @@ func main() {
 func (t target) generate(stubs *bytes.Buffer) []byte {
 	var code, table strings.Builder
 	var data constants
-	for _, f := range panel.Formats {
+	for _, f := range slices.Concat(panel.Formats, panel.UnpackedFormats) {
+		if f.Coding != nil {
+			continue
+		}
 		var names []string
 		for _, tokens := range t.tiles {
-			name := fmt.Sprintf("%s%sx%d", t.name, strings.ReplaceAll(f.Type.String(), "_", ""), tokens)
+			name := fmt.Sprintf("%s%sx%d", t.name, identifier(f), tokens)
 			kernel := t.emit(name, f, tokens, &data)
 			if kernel == "" {
 				break
@@ -69,10 +90,35 @@ func (t target) generate(stubs *bytes.Buffer) []byte {
 			code.WriteString(kernel)
 			fmt.Fprintf(stubs, "\n//go:noescape\nfunc %s(out *float32, outStride int, w, x *byte, xStride, blocks int)\n", name)
 		}
-		fmt.Fprintf(&table, "dtype.%s: {%s},\n", f.Type, strings.Join(names, ", "))
+		fmt.Fprintf(&table, "%q: {%s},\n", f.Name(), strings.Join(names, ", "))
 	}
-	fmt.Fprintf(stubs, "\nvar %sTiles = map[dtype.Type][]tile{\n%s}\n", t.name, &table)
-	return []byte(header + "#include \"textflag.h\"\n" + data.String() + code.String())
+	fmt.Fprintf(stubs, "\nvar %sTiles = map[string][]tile{\n%s}\n", t.name, &table)
+	return assemblyFile(&data, code.String())
+}
+
+// generate returns the target's assembly and adds its declarations to stubs.
+func (t unpackTarget) generate(stubs *bytes.Buffer) []byte {
+	var code, table strings.Builder
+	var data constants
+	for _, f := range panel.Formats {
+		if f.Coding == nil {
+			continue
+		}
+		name := t.name + "Unpack" + identifier(f)
+		if kernel := t.emit(name, f, &data); kernel != "" {
+			code.WriteString(kernel)
+			fmt.Fprintf(stubs, "\n//go:noescape\nfunc %s(dst, src, book *byte, blocks int)\n", name)
+			fmt.Fprintf(&table, "dtype.%[1]s: newUnpacker(dtype.%[1]s, %s, %s),\n", f.Type, name, t.book)
+		}
+	}
+	fmt.Fprintf(stubs, "\nvar %sUnpackers = map[dtype.Type]*unpacker{\n%s}\n", t.name, &table)
+	return assemblyFile(&data, code.String())
+}
+
+func identifier(f *panel.Format) string { return strings.ReplaceAll(f.Name(), "_", "") }
+
+func assemblyFile(data *constants, code string) []byte {
+	return []byte(header + "#include \"textflag.h\"\n" + data.String() + code)
 }
 
 func write(name string, content []byte) {

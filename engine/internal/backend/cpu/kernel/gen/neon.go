@@ -12,6 +12,7 @@ import (
 //
 // R0 and R1 point to the block's words and halves for this pass, R2 to its
 // stack slots, R3 counts blocks, R4 passes, and R8 up hold the tokens' places.
+// In the rounds of a block, R6 walks its words, R19 its scales, and R7 counts.
 type neon struct {
 	listing
 	*panel.Format
@@ -21,6 +22,8 @@ type neon struct {
 	data          *constants
 	setup         listing
 	hoisted       map[pattern]vector
+	rounds        rounds
+	words         string // the register that points to them
 	prefetched    int
 }
 
@@ -43,8 +46,13 @@ func emitSDOT(name string, f *panel.Format, tokens int, data *constants) string 
 
 func (g *neon) kernel(name string) string {
 	g.regs, g.hoisted = newRegisters(32), map[pattern]vector{}
+	g.rounds, g.words = planRounds(g.Format), "R0"
+	frame := g.scaleSlots()
+	if g.Family == panel.Super {
+		frame += 16 * g.parts * g.Groups()
+	}
 	var l listing
-	fmt.Fprintf(&l, "\nTEXT ·%s(SB), 0, $%d-48\n", name, 64*g.tokens+16)
+	fmt.Fprintf(&l, "\nTEXT ·%s(SB), 0, $%d-48\n", name, frame)
 	l.op("MOVD", "w+16(FP)", "R0")
 	l.op("MOVD", "x+24(FP)", "R8")
 	l.op("MOVD", "xStride+32(FP)", "R5")
@@ -62,8 +70,8 @@ func (g *neon) kernel(name string) string {
 		g.passes()
 	}
 	g.advance(g.BlockBytes(), g.BlockBytes())
-	for t := range g.tokens {
-		g.op("ADD", imm(g.Family.InputBytes()), g.token(t))
+	if g.Family == panel.Super || g.rounds.count == 1 || g.parts < neonParts {
+		g.advanceTokens(g.InputBytes())
 	}
 	g.op("SUBS", "$1", "R3")
 	g.op("BNE", "block")
@@ -73,10 +81,7 @@ func (g *neon) kernel(name string) string {
 
 // passes adds a quantised block to the sums in the stack slots.
 func (g *neon) passes() {
-	g.setup.word(zero4S, 0)
-	for i := range neonParts * g.tokens {
-		g.setup.store(0, at("R2", 16*i))
-	}
+	g.startSlots()
 	several := g.parts < neonParts
 	if several {
 		g.op("MOVD", imm(neonParts/g.parts), "R4")
@@ -84,13 +89,90 @@ func (g *neon) passes() {
 	}
 	g.quantisedPass()
 	if several {
-		g.advance(16*g.parts, 8*g.parts)
+		if g.Family != panel.Super && g.rounds.count > 1 {
+			g.advanceTokens(-g.InputBytes())
+		}
+		g.advance(16*g.parts, g.scaleBytes()*g.parts)
 		g.op("ADD", imm(16*g.parts*g.tokens), "R2")
 		g.op("SUBS", "$1", "R4")
 		g.op("BNE", "pass")
-		g.advance(-16*neonParts, -8*neonParts)
+		g.advance(-16*neonParts, -g.scaleBytes()*neonParts)
 		g.op("SUB", imm(16*neonParts*g.tokens), "R2")
 	}
+}
+
+// startSlots sets the sums to zero, or to the results so far.
+func (g *neon) startSlots() {
+	if !g.Unpacked {
+		g.setup.word(zero4S, 0)
+		for i := range neonParts * g.tokens {
+			g.setup.store(0, at("R2", 16*i))
+		}
+		return
+	}
+	g.setup.op("MOVD", "out+0(FP)", "R6")
+	g.setup.op("MOVD", "outStride+8(FP)", "R7")
+	for t := range g.tokens {
+		for p := range neonParts {
+			g.setup.load(0, 16, at("R6", 16*p))
+			g.setup.store(0, g.slot(p, t))
+		}
+		g.setup.op("ADD", "R7<<2", "R6")
+	}
+}
+
+// scaleSlots returns where on the stack the groups' scales start.
+func (g *neon) scaleSlots() int { return 16 + 64*g.tokens }
+
+// scaleBytes returns the size of a part of a half, or of a byte where R1 points to those.
+func (g *neon) scaleBytes() int {
+	if g.BytesAt != nil {
+		return 4
+	}
+	return 8
+}
+
+func (g *neon) advanceTokens(bytes int) {
+	for t := range g.tokens {
+		g.op("ADD", imm(bytes), g.token(t))
+	}
+}
+
+// repeat writes a loop that runs n times.
+func (g *neon) repeat(counter string, n int, body func()) {
+	if n == 1 {
+		body()
+		return
+	}
+	g.op("MOVD", imm(n), counter)
+	start := g.label()
+	body()
+	g.op("SUBS", "$1", counter)
+	g.op("BNE", start)
+}
+
+// eachRound writes the loop over a block's rounds, given the code of the first.
+// The token pointers move on, and so does R19, by scaleStride.
+func (g *neon) eachRound(scaleStride int, first func()) {
+	r := g.rounds
+	if r.count == 1 {
+		first()
+		return
+	}
+	for _, offset := range r.otherLines(g.BlockBytes()) {
+		g.prefetchLine(offset)
+	}
+	g.op("MOVD", "R0", "R6")
+	g.words = "R6"
+	g.repeat("R7", r.count, func() {
+		first()
+		g.op("ADD", imm(r.stride), "R6")
+		if scaleStride != 0 {
+			g.op("ADD", imm(scaleStride), "R19")
+		}
+		g.advanceTokens(r.inputBytes)
+	})
+	g.words = "R0"
 }
 
 func (g *neon) advance(words, halves int) {
@@ -176,18 +258,49 @@ func (g *neon) half(i, part int) vector {
 	return v
 }
 
-// prefetch spreads a block's prefetches over its steps. Only narrow tiles,
-// which make one pass, outrun the hardware's.
-func (g *neon) prefetch(step, steps int) {
-	for ; g.parts == neonParts && g.prefetched*steps < (step+1)*g.BlockBytes(); g.prefetched += 64 {
-		g.op("PRFM", at("R0", prefetchAhead+g.prefetched), "PLDL2KEEP")
+// floatScale loads d of each row.
+func (g *neon) floatScale(part int) (v vector) {
+	switch g.Scale {
+	case panel.Half:
+		v = g.half(0, part)
+	case panel.Exponent:
+		v = g.loaded(4, "R1", 4*part)
+		g.word(uqsub16B, v, v, g.constant(everyByte(1)))
+		g.word(ushll7, v, v)
+		g.word(shll4H, v, v)
+	case panel.E4M3: // the half with the same bits is 256 times smaller
+		v = g.loaded(4, "R19", 4*part)
+		g.word(ushll7, v, v)
+		g.word(fcvtl4H, v, v)
+		g.word(fmul4S, v, v, g.constant(everyFloat(128)))
+	default:
+		v = g.loaded(16, "R0", g.WordOffset(g.Words-1)+16*part)
+	}
+	return v
+}
+
+// prefetch spreads a round's prefetches over its steps.
+func (g *neon) prefetch(step int) {
+	for ; g.prefetched*g.rounds.steps < (step+1)*g.rounds.stride; g.prefetched += 64 {
+		g.prefetchLine(g.rounds.start + g.prefetched)
+	}
+}
+
+// Only narrow tiles, which make one pass, outrun the hardware's prefetches.
+func (g *neon) prefetchLine(offset int) {
+	if g.parts == neonParts && !g.Unpacked {
+		g.op("PRFM", at(g.words, prefetchAhead+offset), "PLDL2KEEP")
 	}
 }
 
 // quad unpacks four numbers of each row into a new register.
 func (g *neon) quad(q panel.Quad, part int) (result vector) {
+	if len(q) == 0 {
+		result = g.reg()
+		g.word(zero4S, result)
+	}
 	for i, f := range q {
-		v := g.loaded(16, "R0", g.WordOffset(f.Word)+16*part)
+		v := g.loaded(16, g.words, g.WordOffset(f.Word)+16*part)
 		if f.From > f.To {
 			g.word(ushr16B(f.From-f.To), v, v)
 		} else if f.From < f.To {
@@ -199,7 +312,7 @@ func (g *neon) quad(q panel.Quad, part int) (result vector) {
 			continue
 		}
 		// Shifting the top bits of a byte to its bottom leaves nothing else.
-		if f.From+f.Bits != 8 {
+		if f.From+f.Bits != 8 || f.To != 0 {
 			g.word(and16B, v, v, g.constant(everyWord(f.Mask())))
 		}
 		result = v

@@ -3,62 +3,97 @@ package main
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 )
 
-// floatBlock multiplies four columns of float weights, in one pass.
+// floatBlock multiplies float weights, in one pass.
 func (g *neon) floatBlock() cells {
 	g.parts = neonParts
 	sums := g.cells(g.parts)
-	x := g.eachToken(16, 0)
-	for col := range 4 {
-		g.prefetch(col, 4)
-		for p := range g.parts {
-			var w vector
-			switch g.Type {
-			case dtype.F16:
-				w = g.half(col, p)
-			case dtype.BF16:
-				w = g.loaded(8, "R1", 2*panel.Rows*col+8*p)
-				g.word(shll4H, w, w)
-			default:
-				w = g.loaded(16, "R0", g.WordOffset(col)+16*p)
-			}
-			for t, sum := range sums[p] {
-				if col == 0 {
-					g.setup.word(zero4S, sum)
-				}
-				g.word(fmlaLane.lane(col), sum, w, x[t])
-			}
-			g.release(w)
-		}
+	for _, sum := range slices.Concat(sums...) {
+		g.setup.word(zero4S, sum)
 	}
+	var scales []vector
+	for p := 0; p < g.parts && g.Type == dtype.FP8; p++ {
+		scales = append(scales, g.floatScale(p))
+	}
+	g.eachRound(0, func() {
+		x := g.eachToken(16, 0)
+		for col := range 4 {
+			g.prefetch(col)
+			for p := range g.parts {
+				w := g.floatColumn(col, p, scales)
+				for t, sum := range sums[p] {
+					g.word(fmlaLane.lane(col), sum, w, x[t])
+				}
+				g.release(w)
+			}
+		}
+	})
 	return sums
+}
+
+func (g *neon) floatColumn(col, part int, scales []vector) (w vector) {
+	switch g.Type {
+	case dtype.F16:
+		w = g.half(col, part)
+	case dtype.BF16:
+		w = g.loaded(8, "R1", 2*panel.Rows*col+8*part)
+		g.word(shll4H, w, w)
+	case dtype.FP8: // one of the two E4M3 floats in each half, by way of a half
+		w = g.loaded(8, g.words, g.HalfOffset(col/2)+8*part)
+		if col%2 == 0 {
+			g.word(shl8H(8), w, w)
+		}
+		g.word(sshr8H(1), w, w)
+		g.word(and16B, w, w, g.constant(everyWord(e4m3InHalves)))
+		g.word(fcvtl4H, w, w)
+		g.word(fmul4S, w, w, scales[part])
+	default:
+		w = g.loaded(16, "R0", g.WordOffset(col)+16*part)
+	}
+	return w
 }
 
 // quantisedPass adds some parts of a block to their slots.
 func (g *neon) quantisedPass() {
-	var dots cells
-	if g.Family == panel.Small {
-		dots = g.groupDots(0)
-	} else {
-		dots = g.superDots()
+	if g.Family == panel.Super {
+		g.addToSlots(g.superDots())
+		return
 	}
+	if byteStride(g.Format) != 0 {
+		g.op("MOVD", "R1", "R19")
+	}
+	g.eachRound(byteStride(g.Format), func() { g.addToSlots(g.groupDots(0)) })
+}
+
+// offset returns what the quants have beyond the true weights. Tables and
+// unpacked blocks need none, since NEON multiplies signed bytes.
+func (g *neon) offset() int {
+	if g.Table != nil || g.Unpacked {
+		return 0
+	}
+	return g.Offset
+}
+
+// addToSlots adds dot products under their float scales.
+func (g *neon) addToSlots(dots cells) {
 	mins := g.minDots()
 	scales := g.eachToken(8, g.Family.Columns()) // a Small block's negated sum follows
 	for p, row := range dots {
-		d := g.half(0, p)
+		d := g.floatScale(p)
 		var second vector
 		if len(g.HalvesAt) == 2 {
 			second = g.half(1, p)
 		}
 		for t, sum := range row {
 			scratch := g.reg()
-			if g.Offset != 0 && g.Family == panel.Small {
+			if g.offset() != 0 && g.Family != panel.Super {
 				g.word(dup4S(1), scratch, scales[t])
-				g.word(shl4S(bits.Len(uint(g.Offset))-1), scratch, scratch)
+				g.word(shl4S(bits.Len(uint(g.offset()))-1), scratch, scratch)
 				g.word(add4S, sum, sum, scratch)
 			}
 			g.word(scvtf4S, sum, sum)
@@ -75,7 +110,8 @@ func (g *neon) quantisedPass() {
 			g.store(scratch, g.slot(p, t))
 			g.release(scratch)
 		}
-		if g.release(d); len(g.HalvesAt) == 2 {
+		g.release(d)
+		if len(g.HalvesAt) == 2 {
 			g.release(second)
 		}
 	}
@@ -83,20 +119,42 @@ func (g *neon) quantisedPass() {
 
 // superDots returns a block's int32 dot products under its groups' scales.
 func (g *neon) superDots() cells {
+	g.op("ADD", imm(g.scaleSlots()), "RSP", "R19")
+	g.spillScales()
 	totals := g.cells(g.parts)
-	for group := range g.Groups() {
-		sums := g.groupDots(group)
-		for p, row := range sums {
-			quad := g.scaleQuad(g.Scales[group/4], p)
-			g.signedByte(quad, quad, group%4)
-			for t, sum := range row {
-				g.word(firstOr(group == 0, mul4S, mla4S), totals[p][t], sum, quad)
-			}
-			g.release(quad)
-		}
-		g.releaseCells(sums)
+	for _, total := range slices.Concat(totals...) {
+		g.word(zero4S, total)
 	}
+	groups := g.Groups() / g.rounds.count
+	g.eachRound(16*g.parts*groups, func() {
+		for group := range groups {
+			sums := g.groupDots(group)
+			for p, row := range sums {
+				scale := g.loaded(16, "R19", 16*(group*g.parts+p))
+				for t, sum := range row {
+					g.word(mla4S, totals[p][t], sum, scale)
+				}
+				g.release(scale)
+			}
+			g.releaseCells(sums)
+		}
+	})
+	g.advanceTokens(-g.Columns())
 	return totals
+}
+
+// spillScales stores each group's scales from R19 on, as int32s.
+func (g *neon) spillScales() {
+	for i, q := range g.Scales {
+		for p := range g.parts {
+			quad, one := g.scaleQuad(q, p), g.reg()
+			for j := range 4 {
+				g.signedByte(one, quad, j)
+				g.store(one, at("R19", 16*((4*i+j)*g.parts+p)))
+			}
+			g.release(quad, one)
+		}
+	}
 }
 
 func firstOr(first bool, sets, adds instruction) instruction {
@@ -112,7 +170,7 @@ func (g *neon) scaleQuad(q panel.Quad, part int) vector {
 
 func (g *neon) less(v vector, n int) vector {
 	if n != 0 {
-		g.word(sub16B, v, v, g.constant(everyWord(uint32(n)*0x01010101)))
+		g.word(sub16B, v, v, g.constant(everyByte(n)))
 	}
 	return v
 }
@@ -165,14 +223,10 @@ func (g *neon) minDots() cells {
 func (g *neon) weights(step, part int) vector {
 	w := g.quad(g.Quants[step], part)
 	if g.Table != nil {
-		var table pattern
-		for i, v := range g.Table {
-			table[i] = byte(v)
-		}
-		g.word(tbl16B, w, g.constant(table), w)
+		g.word(tbl16B, w, g.constant(table(*g.Table, 0)), w)
 	}
 	if g.Family == panel.Super {
-		g.less(w, g.Offset)
+		g.less(w, g.offset())
 	}
 	return w
 }
@@ -180,11 +234,11 @@ func (g *neon) weights(step, part int) vector {
 // eachStep calls do for each four columns of a group, with the registers whose
 // lane step%4 holds their activations.
 func (g *neon) eachStep(group int, do func(step int, x []vector)) {
-	steps := len(g.Quants) / g.Groups()
+	steps := groupSteps(g.Format)
 	for first := group * steps; first < (group+1)*steps; first += 4 {
 		x := g.eachToken(16, 4*first)
 		for step := first; step < first+4; step++ {
-			g.prefetch(step, len(g.Quants))
+			g.prefetch(step)
 			do(step, x)
 		}
 		g.release(x...)
@@ -217,8 +271,8 @@ func (g *neon) groupDots(group int) cells {
 // groupDotsWidening sums products as int16 for as long as they cannot
 // overflow. The low and high two rows of a part have registers of their own.
 func (g *neon) groupDotsWidening(group int) cells {
-	steps := len(g.Quants) / g.Groups()
-	run := min(steps, math.MaxInt16/(127*g.LargestQuant()))
+	steps := groupSteps(g.Format)
+	run := min(steps, 1<<(bits.Len(uint(math.MaxInt16/(127*g.LargestQuant())))-1))
 	short := [2]cells{g.cells(g.parts), g.cells(g.parts)}
 	wide := short
 	if run < steps {
@@ -250,7 +304,8 @@ func (g *neon) groupDotsWidening(group int) cells {
 			g.word(addp4S, sum, sum, wide[1][p][t])
 		}
 	}
-	if g.releaseCells(wide[1]); run < steps {
+	g.releaseCells(wide[1])
+	if run < steps {
 		g.releaseCells(short[0])
 		g.releaseCells(short[1])
 	}

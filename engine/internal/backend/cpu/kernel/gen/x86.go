@@ -9,7 +9,8 @@ import (
 )
 
 // tokenPointers hold each token's place in the activations. SI walks the
-// weights, BX points to the stack slots and CX counts blocks.
+// weights, BX points to the stack slots and CX counts blocks. In the rounds of
+// a block, AX walks its words, R14 its scales, and CX counts the rounds instead.
 var tokenPointers = []string{"DI", "R8", "R9", "R10", "R11", "R12", "R13", "DX"}
 
 // x86 writes one kernel. A panel's 16 rows fill one AVX-512 vector or two
@@ -24,7 +25,10 @@ type x86 struct {
 	setup         listing // runs once, before the loop over blocks
 	hoisted       map[pattern]string
 	slots         int
-	prefetched    int // bytes of this block
+	rounds        rounds
+	words         string // the register that points to them
+	consumed      int    // bytes of this block that the token pointers have passed
+	prefetched    int    // bytes of this round
 }
 
 // A grid holds a register or stack slot for each part and token.
@@ -43,24 +47,73 @@ func emitVNNI(name string, f *panel.Format, tokens int, data *constants) string 
 }
 
 func (g *x86) kernel(name string) string {
-	g.hoisted = map[pattern]string{}
+	g.hoisted, g.rounds, g.words = map[pattern]string{}, planRounds(g.Format), "SI"
 	var chains []grid
 	switch g.Family {
 	case panel.Float:
 		chains = g.floatBlock()
-	case panel.Small:
+	case panel.Small, panel.Tiny:
 		chains = []grid{g.smallBlock()}
 	default:
 		chains = []grid{g.superBlock()}
 	}
 	g.op("ADDQ", imm(g.BlockBytes()), "SI")
-	for _, p := range tokenPointers[:g.tokens] {
-		g.op("ADDQ", imm(g.Family.InputBytes()), p)
+	g.advanceTokens(g.InputBytes() - g.consumed)
+	if g.rounds.count == 1 {
+		g.op("DECQ", "CX")
+	} else {
+		g.op("DECQ", "blocks+40(FP)")
 	}
-	g.op("DECQ", "CX")
 	g.op("JNZ", "block")
 	g.storeResults(chains)
 	return g.prologue(name) + g.setup.String() + "block:\n" + g.String()
+}
+
+func (g *x86) advanceTokens(bytes int) {
+	for t := 0; t < g.tokens && bytes != 0; t++ {
+		g.op("ADDQ", imm(bytes), tokenPointers[t])
+	}
+}
+
+// repeat writes a loop that runs n times.
+func (g *x86) repeat(counter string, n int, body func()) {
+	if n == 1 {
+		body()
+		return
+	}
+	g.op("MOVQ", imm(n), counter)
+	g.op("PCALIGN", "$32")
+	start := g.label()
+	body()
+	g.op("DECQ", counter)
+	g.op("JNZ", start)
+}
+
+// eachRound writes the loop over a block's rounds, given the code of the first.
+// If scaleStride is not 0, R14 moves on from scaleBase by that much each time.
+func (g *x86) eachRound(scaleBase string, scaleStride int, first func()) {
+	r := g.rounds
+	if r.count == 1 {
+		first()
+		return
+	}
+	for _, offset := range r.otherLines(g.BlockBytes()) {
+		g.prefetchLine(offset)
+	}
+	g.op("MOVQ", "SI", "AX")
+	if scaleStride != 0 {
+		g.op("MOVQ", scaleBase, "R14")
+	}
+	g.words = "AX"
+	g.repeat("CX", r.count, func() {
+		first()
+		g.op("ADDQ", imm(r.stride), "AX")
+		if scaleStride != 0 {
+			g.op("ADDQ", imm(scaleStride), "R14")
+		}
+		g.advanceTokens(r.inputBytes)
+	})
+	g.words, g.consumed = "SI", r.count*r.inputBytes
 }
 
 func (g *x86) prologue(name string) string {
@@ -71,7 +124,9 @@ func (g *x86) prologue(name string) string {
 	l.op("MOVQ", "w+16(FP)", "SI")
 	l.op("MOVQ", "x+24(FP)", "DI")
 	l.op("MOVQ", "xStride+32(FP)", "AX")
-	l.op("MOVQ", "blocks+40(FP)", "CX")
+	if g.rounds.count == 1 {
+		l.op("MOVQ", "blocks+40(FP)", "CX")
+	}
 	for t := 1; t < g.tokens; t++ {
 		l.op("LEAQ", "("+tokenPointers[t-1]+")(AX*1)", tokenPointers[t])
 	}
@@ -164,6 +219,39 @@ func (g *x86) zeroed(place func() string) grid {
 	})
 }
 
+// resumed returns slots that hold the results so far before the first block.
+func (g *x86) resumed() grid {
+	slots := g.grid(g.slot)
+	g.setup.op("MOVQ", "out+0(FP)", "CX")
+	g.setup.op("MOVQ", "outStride+8(FP)", "AX")
+	for t := range g.tokens {
+		for p := range g.parts {
+			g.setup.op("VMOVUPS", at("CX", p*g.width()), g.name(0))
+			g.setup.op("VMOVUPS", g.name(0), slots[p][t])
+		}
+		g.setup.op("LEAQ", "(CX)(AX*4)", "CX")
+	}
+	return slots
+}
+
+// clear sets registers or slots to zero.
+func (g *x86) clear(places ...string) {
+	for _, p := range places {
+		r := p
+		if isSlot(p) {
+			r = g.reg()
+		}
+		g.op(g.either("VPXOR", "VPXORD"), r, r, r)
+		if isSlot(p) {
+			g.op("VMOVUPS", r, p)
+			g.release(r)
+		}
+	}
+}
+
+// narrow returns the lower half of a register.
+func (g *x86) narrow(r string) string { return g.either("X", "Y") + r[1:] }
+
 func (g *x86) constant(p pattern) string { return g.data.address(p, g.width()) }
 
 // hot is constant, but keeps it in a register if there are any to spare.
@@ -180,21 +268,28 @@ func (g *x86) hot(p pattern) string {
 	return r
 }
 
-// prefetch spreads a block's prefetches over its steps.
-func (g *x86) prefetch(step, steps int) {
-	for ; g.prefetched*steps < (step+1)*g.BlockBytes(); g.prefetched += 64 {
-		if g.Family == panel.Super {
-			// Long unrolled blocks keep few loads in flight, so memory is asked earlier.
-			g.op("PREFETCHT2", at("SI", 4*prefetchAhead+g.prefetched))
-			g.op("PREFETCHT0", at("SI", prefetchAhead/2+g.prefetched))
-		} else {
-			g.op("PREFETCHT0", at("SI", prefetchAhead+g.prefetched))
-		}
+// prefetch spreads a round's prefetches over its steps.
+func (g *x86) prefetch(step int) {
+	for ; g.prefetched*g.rounds.steps < (step+1)*g.rounds.stride; g.prefetched += 64 {
+		g.prefetchLine(g.rounds.start + g.prefetched)
 	}
 }
 
-func (g *x86) wordAt(i, part int) string { return at("SI", g.WordOffset(i)+part*g.width()) }
-func (g *x86) halfAt(i, part int) string { return at("SI", g.HalfOffset(i)+part*g.width()/2) }
+func (g *x86) prefetchLine(offset int) {
+	switch {
+	case g.Unpacked: // it was just written
+	case g.Family == panel.Super:
+		// Long blocks keep few loads in flight, so memory is asked earlier.
+		g.op("PREFETCHT2", at(g.words, 4*prefetchAhead+offset))
+		g.op("PREFETCHT0", at(g.words, prefetchAhead/2+offset))
+	default:
+		g.op("PREFETCHT0", at(g.words, prefetchAhead+offset))
+	}
+}
+
+func (g *x86) tokenAt(t, offset int) string { return at(tokenPointers[t], offset-g.consumed) }
+func (g *x86) wordAt(i, part int) string    { return at(g.words, g.WordOffset(i)+part*g.width()) }
+func (g *x86) halfAt(i, part int) string    { return at("SI", g.HalfOffset(i)+part*g.width()/2) }
 
 // half loads half i of each row as a float32.
 func (g *x86) half(i, part int) string {
@@ -203,16 +298,43 @@ func (g *x86) half(i, part int) string {
 	return r
 }
 
+// floatScale loads d of each row.
+func (g *x86) floatScale(part int) string {
+	if g.Scale == panel.Half {
+		return g.half(0, part)
+	}
+	r := g.reg()
+	bytes := g.ByteOffset(0) + part*g.width()/4
+	switch g.Scale {
+	case panel.Exponent:
+		g.op("VPMOVZXBD", at("SI", bytes), r)
+		g.op("VPSUBUSW", g.hot(everyWord(1)), r, r)
+		g.op("VPSLLD", "$23", r, r)
+	case panel.E4M3: // the half with the same bits is 256 times smaller
+		g.op("VPMOVZXBW", at("R14", bytes), g.narrow(r))
+		g.op("VPSLLW", "$7", g.narrow(r), g.narrow(r))
+		g.op("VCVTPH2PS", g.narrow(r), r)
+		g.op("VMULPS", g.hot(everyFloat(128)), r, r)
+	default:
+		g.op("VMOVUPS", g.wordAt(g.Words-1, part), r)
+	}
+	return r
+}
+
 // broadcast loads four bytes of a token's block into every lane.
 func (g *x86) broadcast(token, offset int) string {
 	r := g.reg()
-	g.op("VPBROADCASTD", at(tokenPointers[token], offset), r)
+	g.op("VPBROADCASTD", g.tokenAt(token, offset), r)
 	return r
 }
 
 // quad unpacks four numbers of each row into a new register.
 func (g *x86) quad(q panel.Quad, part int, constant func(pattern) string) string {
 	var result string
+	if len(q) == 0 {
+		result = g.reg()
+		g.clear(result)
+	}
 	for i, f := range q {
 		r := g.reg()
 		src := g.wordAt(f.Word, part)

@@ -1,27 +1,37 @@
 package main
 
 import (
-	"math"
 	"math/bits"
+	"strings"
 
 	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 )
 
-// floatBlock multiplies four columns of float weights. Small tiles spread the
+// floatBlock multiplies float weights. Small tiles spread the
 // columns over several chains of sums, to hide the latency of an FMA.
 func (g *x86) floatBlock() []grid {
 	chains := make([]grid, min(4, 8/(g.parts*g.tokens)))
 	for i := range chains {
 		chains[i] = g.zeroed(g.reg)
 	}
+	column := g.floatColumn
+	if g.Type == dtype.FP8 {
+		scales := g.eachPart(g.floatScale)
+		column = func(col, part int) string { return g.fp8Column(col, part, scales[part]) }
+	}
+	g.eachRound("", 0, func() { g.fourColumns(chains, column) })
+	return chains
+}
+
+func (g *x86) fourColumns(chains []grid, column func(col, part int) string) {
 	for col := range 4 {
-		g.prefetch(col, 4)
-		w := g.eachPart(func(p int) string { return g.floatColumn(col, p) })
+		g.prefetch(col)
+		w := g.eachPart(func(p int) string { return column(col, p) })
 		for t := range g.tokens {
 			sums := chains[col%len(chains)]
 			if g.zmm {
-				g.op("VFMADD231PS.BCST", at(tokenPointers[t], 4*col), w[0], sums[0][t])
+				g.op("VFMADD231PS.BCST", g.tokenAt(t, 4*col), w[0], sums[0][t])
 				continue
 			}
 			x := g.broadcast(t, 4*col)
@@ -32,7 +42,21 @@ func (g *x86) floatBlock() []grid {
 		}
 		g.release(w...)
 	}
-	return chains
+}
+
+// fp8Column widens one of the two E4M3 floats in each half, by way of a half.
+func (g *x86) fp8Column(col, part int, scale string) string {
+	r := g.reg()
+	halves := g.narrow(r)
+	g.op("VMOVDQU", at(g.words, g.HalfOffset(col/2)+part*g.width()/2), halves)
+	if col%2 == 0 {
+		g.op("VPSLLW", "$8", halves, halves)
+	}
+	g.op("VPSRAW", "$1", halves, halves)
+	g.op("VPAND", g.constant(everyWord(e4m3InHalves)), halves, halves)
+	g.op("VCVTPH2PS", halves, r)
+	g.op("VMULPS", scale, r, r)
+	return r
 }
 
 func (g *x86) floatColumn(col, part int) string {
@@ -57,22 +81,28 @@ func (g *x86) eachPart(f func(part int) string) []string {
 	return all
 }
 
-// smallBlock multiplies a block of 32 weights.
+// smallBlock multiplies a block in which each round has one scale.
 func (g *x86) smallBlock() grid {
 	out := g.zeroed(g.slot)
+	g.eachRound("SI", byteStride(g.Format), func() { g.smallRound(out) })
+	return out
+}
+
+func (g *x86) smallRound(out grid) {
 	var dots grid
 	if g.vnni {
 		dots = g.smallDotsVNNI()
 	} else {
-		dots = g.dotsInt16(func(int, int) string { return g.hot(everyWord(0x00010001)) })
+		dots = g.int16Totals()
+		g.dotsInt16(dots, func(int, int) string { return g.hot(everyWord(0x00010001)) })
 	}
-	d := g.eachPart(func(p int) string { return g.half(0, p) })
+	d := g.eachPart(g.floatScale)
 	for t := range g.tokens {
-		dx := g.broadcast(t, panel.SmallScale)
+		dx := g.broadcast(t, g.Family.Columns())
 		for p := range g.parts {
 			sum := g.inRegister(dots[p][t])
 			if !g.vnni && g.offset() != 0 {
-				correction := g.broadcast(t, panel.SmallNegSum)
+				correction := g.broadcast(t, g.Family.NegSum())
 				g.op("VPSLLD", imm(bits.Len(uint(g.offset()))-1), correction, correction)
 				g.op("VPADDD", correction, sum, sum)
 				g.release(correction)
@@ -80,7 +110,7 @@ func (g *x86) smallBlock() grid {
 			g.op("VCVTDQ2PS", sum, sum)
 			g.op("VMULPS", d[p], sum, sum)
 			if len(g.HalvesAt) == 2 {
-				m, negSum := g.half(1, p), g.broadcast(t, panel.SmallNegSum)
+				m, negSum := g.half(1, p), g.broadcast(t, g.Family.NegSum())
 				g.op("VCVTDQ2PS", negSum, negSum)
 				g.op("VFNMADD231PS", m, negSum, sum)
 				g.release(m, negSum)
@@ -89,21 +119,20 @@ func (g *x86) smallBlock() grid {
 		}
 		g.release(dx)
 	}
-	return out
 }
 
 // superBlock multiplies a block of 256 weights.
 func (g *x86) superBlock() grid {
-	out := g.zeroed(g.slot)
+	var out grid
+	if g.Unpacked {
+		out = g.resumed()
+	} else {
+		out = g.zeroed(g.slot)
+	}
 	scales := g.spillScales()
 	mins := g.minTerms()
-	var dots grid
-	if g.vnni {
-		dots = g.superDotsVNNI(scales[0])
-	} else {
-		dots = g.dotsInt16(func(p, group int) string { return scales[p][group] })
-	}
-	d := g.eachPart(func(p int) string { return g.half(0, p) })
+	dots := g.superDots(scales)
+	d := g.eachPart(g.floatScale)
 	for t := range g.tokens {
 		dx := g.broadcast(t, panel.SuperScale)
 		for p := range g.parts {
@@ -121,6 +150,29 @@ func (g *x86) superBlock() grid {
 		g.release(dx)
 	}
 	return out
+}
+
+// superDots returns a block's dot products under its groups' scales: floats for
+// VNNI, or else int32s.
+func (g *x86) superDots(scales [][]string) grid {
+	var totals grid
+	if g.vnni {
+		totals = g.grid(g.reg)
+	} else {
+		totals = g.int16Totals()
+	}
+	for _, row := range totals {
+		g.clear(row...)
+	}
+	scale := func(part, group int) string { return strings.Replace(scales[part][group], "BX", "R14", 1) }
+	g.eachRound("BX", g.Groups()/g.rounds.count*g.width(), func() {
+		if g.vnni {
+			g.superDotsVNNI(totals, scale)
+		} else {
+			g.dotsInt16(totals, scale)
+		}
+	})
+	return totals
 }
 
 func (g *x86) inRegister(place string) string {
@@ -142,7 +194,7 @@ func (g *x86) addScaled(slot, sum, scale string) {
 func (g *x86) scaleQuad(q panel.Quad, part int) string {
 	r := g.quad(q, part, g.constant)
 	if g.ScaleBias != 0 {
-		g.op("VPSUBB", g.constant(everyWord(uint32(g.ScaleBias)*0x01010101)), r, r)
+		g.op("VPSUBB", g.constant(everyByte(g.ScaleBias)), r, r)
 	}
 	return r
 }
@@ -202,9 +254,12 @@ func (g *x86) minTerms() grid {
 			}
 			g.release(quad)
 		}
-		dmin := g.half(len(g.HalvesAt)-1, p)
+		var dmin string
 		if g.Mins == nil {
-			g.op("VMULPS", g.constant(everyWord(math.Float32bits(float32(g.offset())))), dmin, dmin)
+			dmin = g.floatScale(p)
+			g.op("VMULPS", g.constant(everyFloat(float32(g.offset()))), dmin, dmin)
+		} else {
+			dmin = g.half(1, p)
 		}
 		for t, sum := range sums {
 			g.op("VCVTDQ2PS", sum, sum)
@@ -218,7 +273,7 @@ func (g *x86) minTerms() grid {
 
 func (g *x86) addPairProduct(sum, pair string, token, offset int, first bool) {
 	if g.vnni && !first {
-		g.op("VPDPWSSD.BCST", at(tokenPointers[token], offset), pair, sum)
+		g.op("VPDPWSSD.BCST", g.tokenAt(token, offset), pair, sum)
 		return
 	}
 	x := g.broadcast(token, offset)

@@ -21,14 +21,11 @@ func (g *x86) weights(step, part int) string {
 	w := g.quad(g.Quants[step], part, g.hot)
 	switch {
 	case g.Table != nil:
-		var table pattern
-		for i, v := range g.Table {
-			table[i] = byte(int(v) + g.offset())
-		}
+		levels := table(*g.Table, g.offset())
 		if g.zmm {
-			g.op("VPSHUFB", w, g.hot(table), w)
+			g.op("VPSHUFB", w, g.hot(levels), w)
 		} else {
-			r := g.inRegister(g.constant(table))
+			r := g.inRegister(g.constant(levels))
 			g.op("VPSHUFB", w, r, w)
 			g.release(r)
 		}
@@ -40,15 +37,15 @@ func (g *x86) weights(step, part int) string {
 
 // stepVNNI adds four columns' products to each token's sum.
 func (g *x86) stepVNNI(step int, sums []string) {
-	g.prefetch(step, len(g.Quants))
+	g.prefetch(step)
 	w := g.weights(step, 0)
 	for t, sum := range sums {
-		g.op("VPDPBUSD.BCST", at(tokenPointers[t], 4*step), w, sum)
+		g.op("VPDPBUSD.BCST", g.tokenAt(t, 4*step), w, sum)
 	}
 	g.release(w)
 }
 
-// smallDotsVNNI returns a block's int32 dot products. Each starts from the
+// smallDotsVNNI returns a round's int32 dot products. Each starts from the
 // correction for the offset, which so costs no multiplication.
 func (g *x86) smallDotsVNNI() grid {
 	sums := g.grid(g.reg)
@@ -56,40 +53,32 @@ func (g *x86) smallDotsVNNI() grid {
 		if g.offset() == 0 {
 			g.op("VPXORD", sum, sum, sum)
 		} else {
-			g.op("VPSLLD.BCST", imm(bits.Len(uint(g.offset()))-1), at(tokenPointers[t], panel.SmallNegSum), sum)
+			g.op("VPSLLD.BCST", imm(bits.Len(uint(g.offset()))-1), g.tokenAt(t, g.Family.NegSum()), sum)
 		}
 	}
-	for step := range g.Quants {
+	for step := range g.rounds.steps {
 		g.stepVNNI(step, sums[0])
 	}
 	return sums
 }
 
-// superDotsVNNI returns, as floats, a block's dot products under its groups'
-// scales.
-func (g *x86) superDotsVNNI(scales []string) grid {
-	totals, sums := g.grid(g.reg), g.grid(g.reg)
-	steps := len(g.Quants) / len(scales)
-	for group, slot := range scales {
-		for _, sum := range sums[0] {
-			g.op("VPXORD", sum, sum, sum)
-		}
+// superDotsVNNI adds to totals, as floats, a round's dot products under its
+// groups' scales.
+func (g *x86) superDotsVNNI(totals grid, scaleAt func(part, group int) string) {
+	sums, steps := g.grid(g.reg), groupSteps(g.Format)
+	for group := range g.rounds.steps / steps {
+		g.clear(sums[0]...)
 		for i := range steps {
 			g.stepVNNI(group*steps+i, sums[0])
 		}
-		scale := g.inRegister(slot)
+		scale := g.inRegister(scaleAt(0, group))
 		for t, sum := range sums[0] {
 			g.op("VCVTDQ2PS", sum, sum)
-			if group == 0 {
-				g.op("VMULPS", scale, sum, totals[0][t])
-			} else {
-				g.op("VFMADD231PS", scale, sum, totals[0][t])
-			}
+			g.op("VFMADD231PS", scale, sum, totals[0][t])
 		}
 		g.release(scale)
 	}
 	g.releaseGrid(sums)
-	return totals
 }
 
 // int16Run returns how many steps' products an int16 can sum.
@@ -97,28 +86,31 @@ func (g *x86) int16Run() int {
 	if g.Signed {
 		return 1
 	}
-	return min(math.MaxInt16/(2*127*g.LargestQuant()), len(g.Quants)/g.Groups())
+	return min(math.MaxInt16/(2*127*g.LargestQuant()), groupSteps(g.Format))
 }
 
-// dotsInt16 returns a block's int32 dot products under its groups' scales.
-// Products are summed as int16 for as long as they cannot overflow, and the
-// multiplication that widens them also applies the scale.
-func (g *x86) dotsInt16(scale func(part, group int) string) grid {
-	run, steps := g.int16Run(), len(g.Quants)
-	var partial, totals grid
-	if run > 1 {
+// oneRun reports whether an int16 can sum all the products under a float scale.
+func (g *x86) oneRun() bool { return g.int16Run() == g.Family.Columns()/4 }
+
+// int16Totals returns places for the results of dotsInt16.
+func (g *x86) int16Totals() grid {
+	if g.int16Run() > 1 && !g.oneRun() && g.tokens > 2 && !g.zmm {
+		return g.grid(g.slot)
+	}
+	return g.grid(g.reg)
+}
+
+// dotsInt16 sets totals to a round's int32 dot products under its groups' scales,
+// or in the Super family adds to them. Products are summed as int16 for as long as
+// they cannot overflow, and the multiplication that widens them also applies the scale.
+func (g *x86) dotsInt16(totals grid, scale func(part, group int) string) {
+	run, partial := g.int16Run(), totals
+	if run > 1 && !g.oneRun() {
 		partial = g.grid(g.reg)
+		defer g.releaseGrid(partial)
 	}
-	switch {
-	case run == steps:
-		totals = partial
-	case run > 1 && g.tokens > 2 && !g.zmm:
-		totals = g.grid(g.slot)
-	default:
-		totals = g.grid(g.reg)
-	}
-	for step := range steps {
-		g.prefetch(step, steps)
+	for step := range g.rounds.steps {
+		g.prefetch(step)
 		w := g.eachPart(func(p int) string { return g.weights(step, p) })
 		var magnitudes []string
 		if g.Signed {
@@ -142,6 +134,8 @@ func (g *x86) dotsInt16(scale func(part, group int) string) grid {
 				case g.Signed:
 					g.op("VPSIGNB", w[p], x, sum)
 					g.op("VPMADDUBSW", sum, magnitudes[p], sum)
+				case run == 1:
+					g.op("VPMADDUBSW", x, w[p], sum)
 				case step%run == 0:
 					sum = partial[p][t]
 					g.op("VPMADDUBSW", x, w[p], sum)
@@ -151,17 +145,13 @@ func (g *x86) dotsInt16(scale func(part, group int) string) grid {
 					g.op("VPADDW", product, sum, sum)
 				}
 				if (step+1)%run == 0 {
-					g.widen(totals[p][t], sum, scale(p, step*g.Groups()/steps), step < run)
+					g.widen(totals[p][t], sum, scale(p, step/groupSteps(g.Format)), step < run && g.Family != panel.Super)
 				}
 			}
 			g.release(x, product)
 		}
 		g.release(append(w, magnitudes...)...)
 	}
-	if run < steps {
-		g.releaseGrid(partial)
-	}
-	return totals
 }
 
 // widen adds scale times the int16 pairs of sum to total.
