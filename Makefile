@@ -112,7 +112,8 @@ bench-rdma: build
 	go build -o bin/bench-rdma ./test/bench/rdma
 	RDMA_VM_WITH=bin/goclust RDMA_VM_TIMEOUT=$${RDMA_VM_TIMEOUT:-900} test/rdma/vm bin/bench-rdma $(BENCH_FLAGS)
 
-bench-model: build $(BENCH_MODELS)
+bench-model: $(BENCH_MODELS)
+	$(MAKE) build $$(go run ./test/bench/inference -list -models $(MODELS) $(BENCH_FLAGS) | uniq)
 	go run ./test/bench/inference -models $(MODELS) $(BENCH_FLAGS)
 
 $(MODELS)/smollm2-f16.gguf:
@@ -121,5 +122,7 @@ $(MODELS)/smollm2-f16.gguf:
 $(MODELS)/smollm2-q4_k_m.gguf: $(MODELS)/smollm2-f16.gguf
 	llama-quantize $< $@ Q4_K_M
 
+# A name is a shape, a dash and a type.
+MODEL_TYPE = $(lastword $(subst -, ,$*))
 $(MODELS)/%.gguf:
-	mkdir -p $(@D) && $(PYTHON) test/bench/synth_model.py $(subst -, ,$*) $@
+	mkdir -p $(@D) && $(PYTHON) test/bench/synth_model.py $(patsubst %-$(MODEL_TYPE),%,$*) $(MODEL_TYPE) $@

@@ -21,6 +21,7 @@ type engine struct {
 	command  []string
 	settings []string // each set of flags that may be the fastest
 	noWarmUp string   // further flags
+	lacks    []string // weight types
 	parse    func(output []byte) (result, error)
 }
 
@@ -33,16 +34,20 @@ type result struct {
 // engines returns goclust and then the peers that are at hand.
 func engines(goclust string, threads int) []engine {
 	t := fmt.Sprint(threads)
-	all := []engine{{"goclust", []string{goclust, "bench", "model", "--json", "-t", t}, []string{""}, "--no-warmup", parseGoclust}}
+	all := []engine{{
+		name: "goclust", command: []string{goclust, "bench", "model", "--json", "-t", t},
+		settings: []string{""}, noWarmUp: "--no-warmup", parse: parseGoclust,
+	}}
 	for _, peer := range []struct {
-		name, variable, noWarmUp string
-		settings                 []string
+		variable string
+		engine
 	}{
-		{"llama.cpp", "LLAMA_BENCH", "--no-warmup", []string{"-fa 1", "-fa 0"}},
-		{"ik_llama.cpp", "IK_BENCH", "-w 0", []string{"-fa 1 -rtr 0", "-fa 1 -rtr 1", "-fa 0 -rtr 0", "-fa 0 -rtr 1"}},
+		{"LLAMA_BENCH", engine{name: "llama.cpp", noWarmUp: "--no-warmup", settings: []string{"-fa 1", "-fa 0"}}},
+		{"IK_BENCH", engine{name: ik, noWarmUp: "-w 0", settings: ikSettings, lacks: []string{"tq1_0", "tq2_0", "nvfp4", "q2_0"}}},
 	} {
 		if program := strings.Fields(os.Getenv(peer.variable)); len(program) > 0 {
-			all = append(all, engine{peer.name, append(program, "-o", "json", "-t", t), peer.settings, peer.noWarmUp, parseLlamaBench})
+			peer.command, peer.parse = append(program, "-o", "json", "-t", t), parseLlamaBench
+			all = append(all, peer.engine)
 		} else {
 			log.Printf("%s is left out: set %s to its llama-bench, compiled for this CPU", peer.name, peer.variable)
 		}
@@ -50,11 +55,26 @@ func engines(goclust string, threads int) []engine {
 	return all
 }
 
+const ik = "ik_llama.cpp"
+
+// Its fused feed-forward is on by default. -mqkv and -muge merge matrices that share an input.
+var ikSettings = []string{
+	"-fa 1 -rtr 0", "-fa 1 -rtr 1", "-fa 0 -rtr 0", "-fa 0 -rtr 1",
+	"-fa 1 -rtr 0 -mqkv 1 -muge 1", "-fa 1 -rtr 1 -mqkv 1 -muge 1",
+}
+
+func (e *engine) canRun(t trial) bool { return !slices.Contains(e.lacks, t.weightType()) }
+
 // keptSettings is how many of an engine's settings go on to the next round.
 const keptSettings = 2
 
 // measureBest tries each of the engine's settings, and keeps only the best, in order.
 func (e *engine) measureBest(ctx context.Context, t trial, path string) (result, error) {
+	if t.depth > longestSearch && len(e.settings) > 1 {
+		if err := e.chooseWithoutDepth(ctx, t, path); err != nil {
+			return result{}, err
+		}
+	}
 	results := make(map[string]result)
 	for _, flags := range e.settings {
 		r, err := e.measure(ctx, t, path, flags)
@@ -73,9 +93,24 @@ func (e *engine) measureBest(ctx context.Context, t trial, path string) (result,
 	return results[e.settings[0]], nil
 }
 
+// longestSearch is the greatest depth at which there is time to try every setting.
+const longestSearch = 1024
+
+// chooseWithoutDepth keeps the one setting with flash attention that is best on an empty cache.
+func (e *engine) chooseWithoutDepth(ctx context.Context, t trial, path string) error {
+	e.settings = slices.DeleteFunc(slices.Clone(e.settings), func(flags string) bool { return strings.Contains(flags, "-fa 0") })
+	t.depth = 0
+	_, err := e.measureBest(ctx, t, path)
+	e.settings = e.settings[:1]
+	return err
+}
+
 func (e *engine) measure(ctx context.Context, t trial, path, flags string) (result, error) {
 	if err := warm(path); err != nil {
 		return result{}, err
+	}
+	if e.name == ik && t.prompt > 0 && t.depth > 0 {
+		return e.sweep(ctx, t, path, flags)
 	}
 	repeats := 1
 	if t.prompt > 1 && t.prompt < 100 {
@@ -83,13 +118,12 @@ func (e *engine) measure(ctx context.Context, t trial, path, flags string) (resu
 	}
 	test := fmt.Sprintf("-p %d -n %d -r %d", t.prompt, t.decode, repeats)
 	switch {
-	case t.depth > 0 && e.name == "ik_llama.cpp":
+	case t.depth > 0 && e.name == ik:
 		test = fmt.Sprintf("-p 0 -n 0 -r 1 -gp %d,%d", t.depth, t.decode)
 	case t.depth > 0:
 		test += fmt.Sprintf(" -d %d", t.depth)
 	}
-	// A prompt of many seconds needs no second run to warm it up.
-	if t.start || t.prompt > 100 && strings.HasPrefix(t.model, "7b") {
+	if t.start || t.isLongPrompt() || t.depth > longestSearch {
 		test += " " + e.noWarmUp
 	}
 	cmd := exec.CommandContext(ctx, e.command[0], slices.Concat(e.command[1:], []string{"-m", path}, strings.Fields(flags+" "+test))...)

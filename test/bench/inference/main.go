@@ -1,7 +1,8 @@
 // Command inference measures goclust's engine beside llama.cpp and
 // ik_llama.cpp, whose llama-bench programs $LLAMA_BENCH and $IK_BENCH name, and
 // prints a Markdown table. The engines take turns in every round, so that a
-// machine whose speed drifts treats them alike.
+// machine whose speed drifts treats them alike. For a prompt at a depth,
+// ik_llama.cpp's llama-sweep-bench must lie beside its llama-bench.
 package main
 
 import (
@@ -11,7 +12,6 @@ import (
 	"log"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,52 +21,12 @@ import (
 	"github.com/goclust/goclust/test/internal/cable"
 )
 
-// A trial is one row of the table.
-type trial struct {
-	model                 string // the file's name without .gguf
-	prompt, decode, depth int
-	start                 bool // time the whole process, up to its first token
-}
-
-var trials = []trial{
-	{model: "7b-q4_k_m", decode: 16},
-	{model: "7b-q4_k_m", prompt: 256},
-	{model: "7b-q4_k_m", prompt: 1, start: true},
-	{model: "1.1b-q4_k_m", decode: 64},
-	{model: "1.1b-q4_k_m", decode: 64, depth: 1024},
-	{model: "1.1b-q4_k_m", prompt: 2},
-	{model: "1.1b-q4_k_m", prompt: 4},
-	{model: "1.1b-q4_k_m", prompt: 16},
-	{model: "1.1b-q4_k_m", prompt: 128},
-	{model: "1.1b-q4_0", decode: 64},
-	{model: "1.1b-q4_0", prompt: 128},
-	{model: "1.1b-q8_0", decode: 32},
-	{model: "1.1b-q8_0", prompt: 128},
-	{model: "1.1b-f16", decode: 16},
-	{model: "1.1b-f16", prompt: 128},
-	{model: "smollm2-q4_k_m", decode: 128},
-	{model: "smollm2-q4_k_m", prompt: 512},
-	{model: "smollm2-f16", decode: 128},
-	{model: "smollm2-f16", prompt: 512},
-}
-
-func (t trial) String() string {
-	switch {
-	case t.start:
-		return t.model + " first token"
-	case t.prompt > 0:
-		return fmt.Sprintf("%s prompt %d", t.model, t.prompt)
-	case t.depth > 0:
-		return fmt.Sprintf("%s decode at %d", t.model, t.depth)
-	}
-	return t.model + " decode"
-}
-
 func main() {
 	var (
 		goclust = flag.String("goclust", "bin/goclust", "the program to measure")
 		dir     = flag.String("models", "bin/models", "the folder of the models")
 		only    = flag.String("only", "", "run only the rows that match this regular expression")
+		list    = flag.Bool("list", false, "only print the files that those rows need")
 		rounds  = flag.Int("rounds", 3, "how often each engine runs each row")
 		threads = flag.Int("threads", 2, "threads for every engine")
 		plot    = flag.String("plot", "", "draw the ratios in this SVG file")
@@ -82,7 +42,13 @@ func main() {
 	}
 	log.SetFlags(0)
 	pattern, err := regexp.Compile(*only)
-	if err == nil {
+	if err == nil && *list {
+		for _, t := range trials {
+			if !*onPair && pattern.MatchString(t.String()) {
+				fmt.Println(t.path(*dir))
+			}
+		}
+	} else if err == nil {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 		if *onPair {
 			err = compareOnPair(ctx, *goclust, *dir, pattern, max(1, *rounds), *burst, *stolen)
@@ -112,12 +78,15 @@ func compare(ctx context.Context, engines []engine, dir string, only *regexp.Reg
 		if !only.MatchString(t.String()) {
 			continue
 		}
-		row, ratios, err := measureRow(ctx, engines, t, filepath.Join(dir, t.model+".gguf"), rounds, memory)
+		row, ratios, err := measureRow(ctx, engines, t, t.path(dir), rounds, memory)
 		if err != nil {
 			return fmt.Errorf("%s: %w", t, err)
 		}
 		fmt.Printf("| %s | %s |\n", t, strings.Join(row, " | "))
 		for i := 1; i < len(engines) && !t.start; i++ {
+			if !engines[i].canRun(t) {
+				continue
+			}
 			plot.Bars = append(plot.Bars, figure.Bar{
 				Name: fmt.Sprintf("%s, %s", t, engines[i].name), Colour: []string{figure.Green, figure.Blue}[i%2],
 				Ratio: figure.Median(ratios[i]), Low: slices.Min(ratios[i]), High: slices.Max(ratios[i]),
@@ -142,6 +111,9 @@ func measureRow(ctx context.Context, engines []engine, t trial, path string, rou
 	engines = slices.Clone(engines) // each row finds its own best settings
 	for range rounds {
 		for i := range engines {
+			if !engines[i].canRun(t) {
+				continue
+			}
 			before := memory.run()
 			r, err := engines[i].measureBest(ctx, t, path)
 			if err != nil {
@@ -161,10 +133,12 @@ func measureRow(ctx context.Context, engines []engine, t trial, path string, rou
 	}
 	row := []string{fmt.Sprintf(format, figure.Median(values[0]))}
 	for i := 1; i < len(engines); i++ {
+		if !engines[i].canRun(t) {
+			row = append(row, "lacks the type", "")
+			continue
+		}
 		row = append(row, fmt.Sprintf(format, figure.Median(values[i])), figure.Spread(ratios[i], "%.2f"))
-	}
-	for _, e := range engines[1:] {
-		log.Printf("%s: in the last round %s was best with %s", t, e.name, e.settings[0])
+		log.Printf("%s: in the last round %s was best with %s", t, engines[i].name, engines[i].settings[0])
 	}
 	read := ""
 	if t.decode > 0 {
