@@ -3,7 +3,7 @@
 // A panel is 16 rows of a matrix, transposed four bytes at a time: a vector
 // register then holds the same four columns of several rows, one row a lane,
 // and a product needs no sums across lanes. Bits move within a block, but few
-// are added: a panel is at most an eighth larger than its rows, and for most
+// are added: a panel is at most 8% larger than its rows, and for most
 // types no larger.
 //
 // A Format says where each number sits in a block. The assembly generator and
@@ -107,6 +107,7 @@ type Format struct {
 	Unpacked bool
 
 	places                          []int // of each word in a panel
+	placedSwaps                     []placedSwap
 	columns, blockBytes, inputBytes int
 }
 
@@ -144,7 +145,10 @@ func (f *Format) arrange() {
 	}
 	for word := range f.Words {
 		add(word)
-		f.places = append(f.places, slices.Index(order, word))
+		f.places = append(f.places, 4*Rows*slices.Index(order, word))
+	}
+	for _, swap := range f.Swaps {
+		f.placedSwaps = append(f.placedSwaps, f.place(swap))
 	}
 	f.columns = max(f.Family.Columns(), f.Type.BlockSize())
 	f.blockBytes = f.ByteOffset(len(f.BytesAt))
@@ -161,7 +165,7 @@ func (f *Format) InputBytes() int { return f.inputBytes }
 func (f *Format) BlockBytes() int { return f.blockBytes }
 
 // WordOffset returns where word i starts in a block of a panel.
-func (f *Format) WordOffset(i int) int { return 4 * Rows * f.places[i] }
+func (f *Format) WordOffset(i int) int { return f.places[i] }
 
 // HalfOffset returns where half i starts in a block of a panel.
 func (f *Format) HalfOffset(i int) int { return 4*Rows*f.Words + 2*Rows*i }

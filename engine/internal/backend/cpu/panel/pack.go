@@ -1,6 +1,14 @@
 package panel
 
-import "unsafe"
+import (
+	"sync"
+	"unsafe"
+)
+
+// A scratch holds one rewritten block of each row.
+type scratch [Rows * 256]byte
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 // RowBytes returns the size of a row of whole blocks as the file has them.
 func (f *Format) RowBytes(blocks int) int { return f.Type.RowBytes(blocks * f.columns) }
@@ -9,30 +17,42 @@ func (f *Format) RowBytes(blocks int) int { return f.Type.RowBytes(blocks * f.co
 func (f *Format) Pack(dst, rows []byte, blocks int) {
 	rowBytes, srcBytes, dstBytes := f.RowBytes(blocks), f.RowBytes(1), f.BlockBytes()
 	dst, rows = dst[:blocks*dstBytes], rows[:Rows*rowBytes]
-	var rewritten [Rows * 256]byte
+	var rewritten []byte
+	if f.Rewrite != nil {
+		scratch := scratches.Get().(*scratch)
+		defer scratches.Put(scratch)
+		rewritten = scratch[:]
+	}
 	for b := range blocks {
 		src, stride := rows[b*srcBytes:], rowBytes
 		if f.Rewrite != nil {
-			// The block's place in dst is scratch until it is filled below.
-			scratch := dst[b*dstBytes:][:dstBytes/Rows]
+			stride = dstBytes / Rows
 			for r := range Rows {
-				f.Rewrite(scratch, src[r*rowBytes:][:srcBytes])
-				copy(rewritten[r*len(scratch):], scratch)
+				f.Rewrite(rewritten[r*stride:][:stride], src[r*rowBytes:][:srcBytes])
 			}
-			src, stride = rewritten[:], len(scratch)
+			src = rewritten
 		}
 		from, to := unsafe.Pointer(&src[0]), unsafe.Pointer(&dst[b*dstBytes])
-		for w := range f.Words {
-			gather((*[Rows]uint32)(unsafe.Add(to, f.WordOffset(w))), unsafe.Add(from, f.WordsAt+4*w), stride)
-		}
+		moveWords(f, to, unsafe.Add(from, f.WordsAt), stride)
 		for h, at := range f.HalvesAt {
 			gather((*[Rows]uint16)(unsafe.Add(to, f.HalfOffset(h))), unsafe.Add(from, at), stride)
 		}
 		for i, at := range f.BytesAt {
 			gather((*[Rows]uint8)(unsafe.Add(to, f.ByteOffset(i))), unsafe.Add(from, at), stride)
 		}
-		for _, s := range f.Swaps {
-			s.apply((*wordRun)(unsafe.Add(to, f.WordOffset(s.a))), (*wordRun)(unsafe.Add(to, f.WordOffset(s.b))))
+	}
+}
+
+// moveWordsGo transposes a block's words, and makes the swaps.
+func moveWordsGo(f *Format, dst, src unsafe.Pointer, stride int) {
+	for w := range f.Words {
+		gather((*[Rows]uint32)(unsafe.Add(dst, f.WordOffset(w))), unsafe.Add(src, 4*w), stride)
+	}
+	for _, s := range f.placedSwaps {
+		a, b := (*[Rows]uint32)(unsafe.Add(dst, s.a)), (*[Rows]uint32)(unsafe.Add(dst, s.b))
+		for r := range Rows {
+			differ := (a[r]>>s.width ^ b[r]) & uint32(s.mask)
+			a[r], b[r] = a[r]^differ<<s.width, b[r]^differ
 		}
 	}
 }

@@ -9,47 +9,48 @@ import (
 
 var le = binary.LittleEndian
 
-// exchange swaps the bits under a mask with those a distance above them.
-func exchange(word, mask uint32, distance int) uint32 {
-	differ := (word>>distance ^ word) & mask
-	return word ^ differ ^ differ<<distance
+// exchange swaps, in each of two words, the bits under a mask with those a
+// distance above them.
+func exchange(words, mask uint64, distance int) uint64 {
+	differ := (words>>distance ^ words) & (mask<<32 | mask)
+	return words ^ differ ^ differ<<distance
 }
 
-// spreadBits makes quads of a word's bits: number 4i+j moves to place i of byte j.
-func spreadBits(word uint32) uint32 {
-	word = exchange(word, 0x0000cccc, 14)
-	word = exchange(word, 0x00aa00aa, 7)
-	word = exchange(word, 0x0c0c0c0c, 2)
-	return exchange(word, 0x22222222, 1)
+// spreadBits makes quads of the bits of each of two words: number 4i+j moves to
+// place i of byte j.
+func spreadBits(words uint64) uint64 {
+	words = exchange(words, 0x0000cccc, 14)
+	words = exchange(words, 0x00aa00aa, 7)
+	words = exchange(words, 0x0c0c0c0c, 2)
+	return exchange(words, 0x22222222, 1)
 }
 
 // spreadPairs does the same for numbers of two bits.
-func spreadPairs(word uint32) uint32 { return exchange(exchange(word, 0x0000f0f0, 12), 0x00cc00cc, 6) }
+func spreadPairs(words uint64) uint64 {
+	return exchange(exchange(words, 0x0000f0f0, 12), 0x00cc00cc, 6)
+}
 
 // spreadNibbles does the same for numbers of four bits.
-func spreadNibbles(word uint32) uint32 { return exchange(exchange(word, 0x0000ff00, 8), 0x00f000f0, 4) }
-
-// spreadWords applies one of those to n words.
-func spreadWords(dst, src []byte, n int, spread func(uint32) uint32) {
-	for i := range n {
-		le.PutUint32(dst[4*i:], spread(le.Uint32(src[4*i:])))
-	}
+func spreadNibbles(words uint64) uint64 {
+	return exchange(exchange(words, 0x0000ff00, 8), 0x00f000f0, 4)
 }
 
 func spreadFifthBits(dst, src []byte) {
 	copy(dst, src)
 	at := len(src) - 20
-	le.PutUint32(dst[at:], spreadBits(le.Uint32(src[at:])))
+	le.PutUint32(dst[at:], uint32(spreadBits(le.Uint64(src[at:]))))
 }
 
 func spreadQ1(dst, src []byte) {
-	copy(dst, src[:2])
-	spreadWords(dst[2:], src[2:], 4, spreadBits)
+	le.PutUint16(dst, le.Uint16(src))
+	le.PutUint64(dst[2:], spreadBits(le.Uint64(src[2:])))
+	le.PutUint64(dst[10:], spreadBits(le.Uint64(src[10:])))
 }
 
 func spreadQ2(dst, src []byte) {
-	copy(dst, src[:2])
-	spreadWords(dst[2:], src[2:], 4, spreadPairs)
+	le.PutUint16(dst, le.Uint16(src))
+	le.PutUint64(dst[2:], spreadPairs(le.Uint64(src[2:])))
+	le.PutUint64(dst[10:], spreadPairs(le.Uint64(src[10:])))
 }
 
 // widenScales gives each of IQ4_XS's six-bit scales a byte.

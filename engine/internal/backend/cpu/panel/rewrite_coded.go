@@ -22,7 +22,12 @@ func splitSigns(dst, src []byte, stride int) {
 		signs[2], signs[3] = eightSigns[word>>14&127], eightSigns[word>>21&127]
 		scales = scales>>4 | word&0xf0000000
 	}
-	le.PutUint32(dst[32:], spreadNibbles(scales))
+	putNibbles(dst[32:], scales)
+}
+
+// putNibbles writes one word of nibbles as quads.
+func putNibbles(dst []byte, nibbles uint32) {
+	le.PutUint32(dst, uint32(spreadNibbles(uint64(nibbles))))
 }
 
 // widenTriples gives each of the four three-bit numbers in 12 bits a nibble.
@@ -34,18 +39,19 @@ func rewriteIQ1S(dst, src []byte) {
 	for pair := range 4 {
 		a, b := le.Uint16(src[34+4*pair:]), le.Uint16(src[36+4*pair:])
 		down := (uint32(a>>15) | uint32(b>>15)<<16) * 0x8888
-		le.PutUint32(dst[32+4*pair:], spreadNibbles(widenTriples(a)|widenTriples(b)<<16|down))
+		putNibbles(dst[32+4*pair:], widenTriples(a)|widenTriples(b)<<16|down)
 		scales = scales>>8 | uint32(a>>12&7)<<24 | uint32(b>>12&7)<<28
 	}
-	le.PutUint32(dst[48:], spreadNibbles(scales))
+	putNibbles(dst[48:], scales)
 	copy(dst[52:], src[:2])
 }
 
 func rewriteIQ1M(dst, src []byte) {
 	copy(dst, src[:32])
-	spreadWords(dst[32:], src[32:], 4, spreadNibbles)
+	le.PutUint64(dst[32:], spreadNibbles(le.Uint64(src[32:])))
+	le.PutUint64(dst[40:], spreadNibbles(le.Uint64(src[40:])))
 	for at := 48; at < 56; at += 4 {
-		le.PutUint32(dst[at:], spreadNibbles(widenTriples(le.Uint16(src[at:]))|widenTriples(le.Uint16(src[at+2:]))<<16))
+		putNibbles(dst[at:], widenTriples(le.Uint16(src[at:]))|widenTriples(le.Uint16(src[at+2:]))<<16)
 	}
 	le.PutUint16(dst[56:], dtype.IQ1MScale(src))
 }
@@ -65,16 +71,16 @@ func rewriteIQ2XS(dst, src []byte) {
 		low[i], signs[i] = codes[2*i], eightSigns[codes[2*i+1]>>1]
 		high = high>>1 | uint32(codes[2*i+1])<<31
 	}
-	le.PutUint32(dst[32:], spreadBits(high))
-	spreadWords(dst[68:], src[66:], 2, spreadNibbles)
+	le.PutUint32(dst[32:], uint32(spreadBits(uint64(high))))
+	le.PutUint64(dst[68:], spreadNibbles(le.Uint64(src[66:])))
 	copy(dst[76:], src[:2])
 }
 
 func rewriteIQ2S(dst, src []byte) {
 	copy(dst, src[2:34])
-	spreadWords(dst[32:], src[66:], 2, spreadPairs)
+	le.PutUint64(dst[32:], spreadPairs(le.Uint64(src[66:])))
 	copy(dst[40:], src[34:66])
-	spreadWords(dst[72:], src[74:], 2, spreadNibbles)
+	le.PutUint64(dst[72:], spreadNibbles(le.Uint64(src[74:])))
 	copy(dst[80:], src[:2])
 }
 
@@ -86,7 +92,7 @@ func rewriteIQ3XXS(dst, src []byte) {
 
 func rewriteIQ3S(dst, src []byte) {
 	copy(dst, src[2:])
-	spreadWords(dst[64:], src[66:], 2, spreadBits)
-	spreadWords(dst[104:], src[106:], 1, spreadNibbles)
+	le.PutUint64(dst[64:], spreadBits(le.Uint64(src[66:])))
+	putNibbles(dst[104:], le.Uint32(src[106:]))
 	copy(dst[108:], src[:2])
 }

@@ -2,10 +2,7 @@ package panel
 
 // A Swap exchanges bits between the bytes of two words. Of each run of 2·width
 // bits, word a gives its upper half and word b its lower half.
-type Swap struct {
-	a, b  int
-	width int // 2 or 4
-}
+type Swap struct{ a, b, width int }
 
 // swaps pairs each of n words with the one that is distance away.
 func swaps(first, n, distance, width int) (all []Swap) {
@@ -26,19 +23,10 @@ func (s Swap) move(f Field) Field {
 	return f
 }
 
-// A wordRun is one word of every row.
-type wordRun [Rows / 2]uint64
+// A placedSwap is a Swap as assembly reads it: with where the words are in a
+// panel, and the bits that b gives.
+type placedSwap struct{ a, b, width, mask int }
 
-func (s Swap) apply(a, b *wordRun) {
-	if s.width == 4 {
-		for i := range a {
-			differ := (a[i]>>4 ^ b[i]) & 0x0f0f0f0f0f0f0f0f
-			a[i], b[i] = a[i]^differ<<4, b[i]^differ
-		}
-		return
-	}
-	for i := range a {
-		differ := (a[i]>>2 ^ b[i]) & 0x3333333333333333
-		a[i], b[i] = a[i]^differ<<2, b[i]^differ
-	}
+func (f *Format) place(s Swap) placedSwap {
+	return placedSwap{f.WordOffset(s.a), f.WordOffset(s.b), s.width, 0xffffffff / (1<<s.width + 1)}
 }
