@@ -9,14 +9,14 @@ import (
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 )
 
-// newUnpacker returns one that builds its codebook when it is first used.
-func newUnpacker(t dtype.Type, run func(dst, src, book *byte, blocks int), build func(*panel.Coding) []byte) *unpacker {
-	return &unpacker{run, sync.OnceValue(func() *byte {
+// lazyBook returns a function that builds a type's codebook when it is first used.
+func lazyBook(t dtype.Type, build func(*panel.Coding) []byte) func() *byte {
+	return sync.OnceValue(func() *byte {
 		if c := panel.Of(t).Coding; c.Book != nil {
 			return &build(c)[0]
 		}
 		return nil
-	})}
+	})
 }
 
 // wordBook has a word for each index, with the first four digits in its low

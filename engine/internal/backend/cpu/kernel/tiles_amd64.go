@@ -866,43 +866,64 @@ func avx2UnpackIQ3XXS(dst, src, book *byte, blocks int)
 func avx2UnpackIQ3S(dst, src, book *byte, blocks int)
 
 var avx2Unpackers = map[dtype.Type]*unpacker{
-	dtype.TQ1_0:   newUnpacker(dtype.TQ1_0, avx2UnpackTQ10, wordBook),
-	dtype.IQ1_S:   newUnpacker(dtype.IQ1_S, avx2UnpackIQ1S, wordBook),
-	dtype.IQ1_M:   newUnpacker(dtype.IQ1_M, avx2UnpackIQ1M, wordBook),
-	dtype.IQ2_XXS: newUnpacker(dtype.IQ2_XXS, avx2UnpackIQ2XXS, wordBook),
-	dtype.IQ2_XS:  newUnpacker(dtype.IQ2_XS, avx2UnpackIQ2XS, wordBook),
-	dtype.IQ2_S:   newUnpacker(dtype.IQ2_S, avx2UnpackIQ2S, wordBook),
-	dtype.IQ3_XXS: newUnpacker(dtype.IQ3_XXS, avx2UnpackIQ3XXS, wordBook),
-	dtype.IQ3_S:   newUnpacker(dtype.IQ3_S, avx2UnpackIQ3S, wordBook),
+	dtype.TQ1_0:   {avx2UnpackTQ10, nil, lazyBook(dtype.TQ1_0, wordBook)},
+	dtype.IQ1_S:   {avx2UnpackIQ1S, nil, lazyBook(dtype.IQ1_S, wordBook)},
+	dtype.IQ1_M:   {avx2UnpackIQ1M, nil, lazyBook(dtype.IQ1_M, wordBook)},
+	dtype.IQ2_XXS: {avx2UnpackIQ2XXS, nil, lazyBook(dtype.IQ2_XXS, wordBook)},
+	dtype.IQ2_XS:  {avx2UnpackIQ2XS, nil, lazyBook(dtype.IQ2_XS, wordBook)},
+	dtype.IQ2_S:   {avx2UnpackIQ2S, nil, lazyBook(dtype.IQ2_S, wordBook)},
+	dtype.IQ3_XXS: {avx2UnpackIQ3XXS, nil, lazyBook(dtype.IQ3_XXS, wordBook)},
+	dtype.IQ3_S:   {avx2UnpackIQ3S, nil, lazyBook(dtype.IQ3_S, wordBook)},
 }
 
 //go:noescape
 func vbmiUnpackIQ1S(dst, src, book *byte, blocks int)
 
 //go:noescape
+func vbmiIQ1Sx1(out *float32, w, x, book *byte, blocks int)
+
+//go:noescape
 func vbmiUnpackIQ1M(dst, src, book *byte, blocks int)
+
+//go:noescape
+func vbmiIQ1Mx1(out *float32, w, x, book *byte, blocks int)
 
 //go:noescape
 func vbmiUnpackIQ2XXS(dst, src, book *byte, blocks int)
 
 //go:noescape
+func vbmiIQ2XXSx1(out *float32, w, x, book *byte, blocks int)
+
+//go:noescape
 func vbmiUnpackIQ2XS(dst, src, book *byte, blocks int)
+
+//go:noescape
+func vbmiIQ2XSx1(out *float32, w, x, book *byte, blocks int)
 
 //go:noescape
 func vbmiUnpackIQ2S(dst, src, book *byte, blocks int)
 
 //go:noescape
+func vbmiIQ2Sx1(out *float32, w, x, book *byte, blocks int)
+
+//go:noescape
 func vbmiUnpackIQ3XXS(dst, src, book *byte, blocks int)
+
+//go:noescape
+func vbmiIQ3XXSx1(out *float32, w, x, book *byte, blocks int)
 
 //go:noescape
 func vbmiUnpackIQ3S(dst, src, book *byte, blocks int)
 
+//go:noescape
+func vbmiIQ3Sx1(out *float32, w, x, book *byte, blocks int)
+
 var vbmiUnpackers = map[dtype.Type]*unpacker{
-	dtype.IQ1_S:   newUnpacker(dtype.IQ1_S, vbmiUnpackIQ1S, planeBook),
-	dtype.IQ1_M:   newUnpacker(dtype.IQ1_M, vbmiUnpackIQ1M, planeBook),
-	dtype.IQ2_XXS: newUnpacker(dtype.IQ2_XXS, vbmiUnpackIQ2XXS, planeBook),
-	dtype.IQ2_XS:  newUnpacker(dtype.IQ2_XS, vbmiUnpackIQ2XS, planeBook),
-	dtype.IQ2_S:   newUnpacker(dtype.IQ2_S, vbmiUnpackIQ2S, planeBook),
-	dtype.IQ3_XXS: newUnpacker(dtype.IQ3_XXS, vbmiUnpackIQ3XXS, planeBook),
-	dtype.IQ3_S:   newUnpacker(dtype.IQ3_S, vbmiUnpackIQ3S, planeBook),
+	dtype.IQ1_S:   {vbmiUnpackIQ1S, vbmiIQ1Sx1, lazyBook(dtype.IQ1_S, planeBook)},
+	dtype.IQ1_M:   {vbmiUnpackIQ1M, vbmiIQ1Mx1, lazyBook(dtype.IQ1_M, planeBook)},
+	dtype.IQ2_XXS: {vbmiUnpackIQ2XXS, vbmiIQ2XXSx1, lazyBook(dtype.IQ2_XXS, planeBook)},
+	dtype.IQ2_XS:  {vbmiUnpackIQ2XS, vbmiIQ2XSx1, lazyBook(dtype.IQ2_XS, planeBook)},
+	dtype.IQ2_S:   {vbmiUnpackIQ2S, vbmiIQ2Sx1, lazyBook(dtype.IQ2_S, planeBook)},
+	dtype.IQ3_XXS: {vbmiUnpackIQ3XXS, vbmiIQ3XXSx1, lazyBook(dtype.IQ3_XXS, planeBook)},
+	dtype.IQ3_S:   {vbmiUnpackIQ3S, vbmiIQ3Sx1, lazyBook(dtype.IQ3_S, planeBook)},
 }

@@ -552,12 +552,12 @@ func neonUnpackIQ3XXS(dst, src, book *byte, blocks int)
 func neonUnpackIQ3S(dst, src, book *byte, blocks int)
 
 var neonUnpackers = map[dtype.Type]*unpacker{
-	dtype.TQ1_0:   newUnpacker(dtype.TQ1_0, neonUnpackTQ10, wordBook),
-	dtype.IQ1_S:   newUnpacker(dtype.IQ1_S, neonUnpackIQ1S, wordBook),
-	dtype.IQ1_M:   newUnpacker(dtype.IQ1_M, neonUnpackIQ1M, wordBook),
-	dtype.IQ2_XXS: newUnpacker(dtype.IQ2_XXS, neonUnpackIQ2XXS, wordBook),
-	dtype.IQ2_XS:  newUnpacker(dtype.IQ2_XS, neonUnpackIQ2XS, wordBook),
-	dtype.IQ2_S:   newUnpacker(dtype.IQ2_S, neonUnpackIQ2S, wordBook),
-	dtype.IQ3_XXS: newUnpacker(dtype.IQ3_XXS, neonUnpackIQ3XXS, wordBook),
-	dtype.IQ3_S:   newUnpacker(dtype.IQ3_S, neonUnpackIQ3S, wordBook),
+	dtype.TQ1_0:   {neonUnpackTQ10, nil, lazyBook(dtype.TQ1_0, wordBook)},
+	dtype.IQ1_S:   {neonUnpackIQ1S, nil, lazyBook(dtype.IQ1_S, wordBook)},
+	dtype.IQ1_M:   {neonUnpackIQ1M, nil, lazyBook(dtype.IQ1_M, wordBook)},
+	dtype.IQ2_XXS: {neonUnpackIQ2XXS, nil, lazyBook(dtype.IQ2_XXS, wordBook)},
+	dtype.IQ2_XS:  {neonUnpackIQ2XS, nil, lazyBook(dtype.IQ2_XS, wordBook)},
+	dtype.IQ2_S:   {neonUnpackIQ2S, nil, lazyBook(dtype.IQ2_S, wordBook)},
+	dtype.IQ3_XXS: {neonUnpackIQ3XXS, nil, lazyBook(dtype.IQ3_XXS, wordBook)},
+	dtype.IQ3_S:   {neonUnpackIQ3S, nil, lazyBook(dtype.IQ3_S, wordBook)},
 }

@@ -18,31 +18,33 @@ DATA k<>+96(SB)/8, $0x0f0f0f0f0f0f0f0f
 DATA k<>+104(SB)/8, $0x0f0f0f0f0f0f0f0f
 DATA k<>+112(SB)/8, $0x00000000000901f9
 DATA k<>+120(SB)/8, $0xf7ff070000000000
-DATA k<>+128(SB)/8, $0x0404040400000000
-DATA k<>+136(SB)/8, $0x0c0c0c0c08080808
-DATA k<>+144(SB)/8, $0x0804020108040201
-DATA k<>+152(SB)/8, $0x0804020108040201
-DATA k<>+160(SB)/8, $0x00000000002b1908
-DATA k<>+168(SB)/8, $0xf8e7d50000000000
-DATA k<>+176(SB)/8, $0x8040201080402010
-DATA k<>+184(SB)/8, $0x8040201080402010
-DATA k<>+192(SB)/8, $0x0505050501010101
-DATA k<>+200(SB)/8, $0x0d0d0d0d09090909
-DATA k<>+208(SB)/8, $0x0606060602020202
-DATA k<>+216(SB)/8, $0x0e0e0e0e0a0a0a0a
-DATA k<>+224(SB)/8, $0x0707070703030303
-DATA k<>+232(SB)/8, $0x0f0f0f0f0b0b0b0b
-DATA k<>+240(SB)/8, $0x0101010101010101
-DATA k<>+248(SB)/8, $0x0101010101010101
-DATA k<>+256(SB)/8, $0x0303030303030303
-DATA k<>+264(SB)/8, $0x0303030303030303
-DATA k<>+272(SB)/8, $0x3e8000003e800000
-DATA k<>+280(SB)/8, $0x3e8000003e800000
-DATA k<>+288(SB)/8, $0x3e342c241c140c04
-DATA k<>+296(SB)/8, $0xfcf4ece4dcd4ccc2
-DATA k<>+304(SB)/8, $0x0f0d0b0907050301
-DATA k<>+312(SB)/8, $0xfffdfbf9f7f5f3f1
-GLOBL k<>(SB), RODATA|NOPTR, $320
+DATA k<>+128(SB)/8, $0x0101010101010101
+DATA k<>+136(SB)/8, $0x0101010101010101
+DATA k<>+144(SB)/8, $0x00000000002b1908
+DATA k<>+152(SB)/8, $0xf8e7d50000000000
+DATA k<>+160(SB)/8, $0x0202020202020202
+DATA k<>+168(SB)/8, $0x0202020202020202
+DATA k<>+176(SB)/8, $0x0404040404040404
+DATA k<>+184(SB)/8, $0x0404040404040404
+DATA k<>+192(SB)/8, $0x0808080808080808
+DATA k<>+200(SB)/8, $0x0808080808080808
+DATA k<>+208(SB)/8, $0x1010101010101010
+DATA k<>+216(SB)/8, $0x1010101010101010
+DATA k<>+224(SB)/8, $0x2020202020202020
+DATA k<>+232(SB)/8, $0x2020202020202020
+DATA k<>+240(SB)/8, $0x4040404040404040
+DATA k<>+248(SB)/8, $0x4040404040404040
+DATA k<>+256(SB)/8, $0x8080808080808080
+DATA k<>+264(SB)/8, $0x8080808080808080
+DATA k<>+272(SB)/8, $0x0303030303030303
+DATA k<>+280(SB)/8, $0x0303030303030303
+DATA k<>+288(SB)/8, $0x3e8000003e800000
+DATA k<>+296(SB)/8, $0x3e8000003e800000
+DATA k<>+304(SB)/8, $0x3e342c241c140c04
+DATA k<>+312(SB)/8, $0xfcf4ece4dcd4ccc2
+DATA k<>+320(SB)/8, $0x0f0d0b0907050301
+DATA k<>+328(SB)/8, $0xfffdfbf9f7f5f3f1
+GLOBL k<>(SB), RODATA|NOPTR, $336
 
 TEXT ·neonUnpackTQ10(SB), 0, $144-32
 	MOVD dst+0(FP), R2
@@ -350,12 +352,12 @@ loop3:
 	MOVWU (R8)(R25<<2), R25
 	MOVWU (R8)(R26<<2), R26
 	ORR R23<<32, R19
-	MOVD R19, 0(R10)
 	ORR R24<<32, R20
-	MOVD R20, 128(R10)
 	ORR R25<<32, R21
-	MOVD R21, 256(R10)
 	ORR R26<<32, R22
+	MOVD R19, 0(R10)
+	MOVD R20, 128(R10)
+	MOVD R21, 256(R10)
 	MOVD R22, 384(R10)
 	ADD $16, R13
 	ADD $8, R10
@@ -596,12 +598,12 @@ loop3:
 	MOVWU (R8)(R25<<2), R25
 	MOVWU (R8)(R26<<2), R26
 	ORR R23<<32, R19
-	MOVD R19, 0(R10)
 	ORR R24<<32, R20
-	MOVD R20, 128(R10)
 	ORR R25<<32, R21
-	MOVD R21, 256(R10)
 	ORR R26<<32, R22
+	MOVD R19, 0(R10)
+	MOVD R20, 128(R10)
+	MOVD R21, 256(R10)
 	MOVD R22, 384(R10)
 	ADD $16, R13
 	ADD $8, R10
@@ -676,9 +678,9 @@ TEXT ·neonUnpackIQ2XXS(SB), 0, $144-32
 	FMOVQ (R5), F29
 	MOVD $k<>+128(SB), R5
 	FMOVQ (R5), F28
-	MOVD $k<>+144(SB), R5
-	FMOVQ (R5), F27
 	MOVD $k<>+96(SB), R5
+	FMOVQ (R5), F27
+	MOVD $k<>+144(SB), R5
 	FMOVQ (R5), F26
 	MOVD $k<>+160(SB), R5
 	FMOVQ (R5), F25
@@ -690,6 +692,10 @@ TEXT ·neonUnpackIQ2XXS(SB), 0, $144-32
 	FMOVQ (R5), F22
 	MOVD $k<>+224(SB), R5
 	FMOVQ (R5), F21
+	MOVD $k<>+240(SB), R5
+	FMOVQ (R5), F20
+	MOVD $k<>+256(SB), R5
+	FMOVQ (R5), F19
 block:
 	ADD $1088, R0, R1
 	FMOVQ 1024(R0), F0
@@ -802,12 +808,12 @@ loop2:
 	MOVWU (R8)(R25<<2), R25
 	MOVWU (R8)(R26<<2), R26
 	ORR R23<<32, R19
-	MOVD R19, 0(R10)
 	ORR R24<<32, R20
-	MOVD R20, 128(R10)
 	ORR R25<<32, R21
-	MOVD R21, 256(R10)
 	ORR R26<<32, R22
+	MOVD R19, 0(R10)
+	MOVD R20, 128(R10)
+	MOVD R21, 256(R10)
 	MOVD R22, 384(R10)
 	ADD $16, R13
 	ADD $8, R10
@@ -827,55 +833,51 @@ loop4:
 	ADD $16, R9
 	FMOVQ 0(R10), F0
 	WORD $0x6f0c0401 // ushr v1.16b, v0.16b, #4
-	WORD $0x4e1c0043 // tbl v3.16b, {v2.16b}, v28.16b
-	WORD $0x4e3b8c64 // cmtst v4.16b, v3.16b, v27.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
-	WORD $0x4e000320 // tbl v0.16b, {v25.16b}, v0.16b
+	WORD $0x4e3c8c43 // cmtst v3.16b, v2.16b, v28.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD $0x4e000340 // tbl v0.16b, {v26.16b}, v0.16b
 	FMOVQ F0, 0(R10)
-	WORD $0x4e388c64 // cmtst v4.16b, v3.16b, v24.16b
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
-	WORD $0x4e010321 // tbl v1.16b, {v25.16b}, v1.16b
+	WORD $0x4e398c43 // cmtst v3.16b, v2.16b, v25.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x4e3b1c21 // and v1.16b, v1.16b, v27.16b
+	WORD $0x4e010341 // tbl v1.16b, {v26.16b}, v1.16b
 	FMOVQ F1, 64(R10)
 	FMOVQ 128(R10), F0
 	WORD $0x6f0c0401 // ushr v1.16b, v0.16b, #4
-	WORD $0x4e170043 // tbl v3.16b, {v2.16b}, v23.16b
-	WORD $0x4e3b8c64 // cmtst v4.16b, v3.16b, v27.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
-	WORD $0x4e000320 // tbl v0.16b, {v25.16b}, v0.16b
+	WORD $0x4e388c43 // cmtst v3.16b, v2.16b, v24.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD $0x4e000340 // tbl v0.16b, {v26.16b}, v0.16b
 	FMOVQ F0, 128(R10)
-	WORD $0x4e388c64 // cmtst v4.16b, v3.16b, v24.16b
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
-	WORD $0x4e010321 // tbl v1.16b, {v25.16b}, v1.16b
+	WORD $0x4e378c43 // cmtst v3.16b, v2.16b, v23.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x4e3b1c21 // and v1.16b, v1.16b, v27.16b
+	WORD $0x4e010341 // tbl v1.16b, {v26.16b}, v1.16b
 	FMOVQ F1, 192(R10)
 	FMOVQ 256(R10), F0
 	WORD $0x6f0c0401 // ushr v1.16b, v0.16b, #4
-	WORD $0x4e160043 // tbl v3.16b, {v2.16b}, v22.16b
-	WORD $0x4e3b8c64 // cmtst v4.16b, v3.16b, v27.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
-	WORD $0x4e000320 // tbl v0.16b, {v25.16b}, v0.16b
+	WORD $0x4e368c43 // cmtst v3.16b, v2.16b, v22.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD $0x4e000340 // tbl v0.16b, {v26.16b}, v0.16b
 	FMOVQ F0, 256(R10)
-	WORD $0x4e388c64 // cmtst v4.16b, v3.16b, v24.16b
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
-	WORD $0x4e010321 // tbl v1.16b, {v25.16b}, v1.16b
+	WORD $0x4e358c43 // cmtst v3.16b, v2.16b, v21.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x4e3b1c21 // and v1.16b, v1.16b, v27.16b
+	WORD $0x4e010341 // tbl v1.16b, {v26.16b}, v1.16b
 	FMOVQ F1, 320(R10)
 	FMOVQ 384(R10), F0
 	WORD $0x6f0c0401 // ushr v1.16b, v0.16b, #4
-	WORD $0x4e150043 // tbl v3.16b, {v2.16b}, v21.16b
-	WORD $0x4e3b8c64 // cmtst v4.16b, v3.16b, v27.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
-	WORD $0x4e000320 // tbl v0.16b, {v25.16b}, v0.16b
+	WORD $0x4e348c43 // cmtst v3.16b, v2.16b, v20.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD $0x4e000340 // tbl v0.16b, {v26.16b}, v0.16b
 	FMOVQ F0, 384(R10)
-	WORD $0x4e388c64 // cmtst v4.16b, v3.16b, v24.16b
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
-	WORD $0x4e010321 // tbl v1.16b, {v25.16b}, v1.16b
+	WORD $0x4e338c43 // cmtst v3.16b, v2.16b, v19.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x4e3b1c21 // and v1.16b, v1.16b, v27.16b
+	WORD $0x4e010341 // tbl v1.16b, {v26.16b}, v1.16b
 	FMOVQ F1, 448(R10)
 	ADD $16, R10
 	SUBS $1, R7
@@ -900,24 +902,26 @@ TEXT ·neonUnpackIQ2XS(SB), 0, $144-32
 	FMOVQ (R5), F30
 	MOVD $k<>+80(SB), R5
 	FMOVQ (R5), F29
-	MOVD $k<>+240(SB), R5
-	FMOVQ (R5), F28
 	MOVD $k<>+128(SB), R5
+	FMOVQ (R5), F28
+	MOVD $k<>+96(SB), R5
 	FMOVQ (R5), F27
 	MOVD $k<>+144(SB), R5
 	FMOVQ (R5), F26
-	MOVD $k<>+96(SB), R5
-	FMOVQ (R5), F25
 	MOVD $k<>+160(SB), R5
-	FMOVQ (R5), F24
+	FMOVQ (R5), F25
 	MOVD $k<>+176(SB), R5
-	FMOVQ (R5), F23
+	FMOVQ (R5), F24
 	MOVD $k<>+192(SB), R5
-	FMOVQ (R5), F22
+	FMOVQ (R5), F23
 	MOVD $k<>+208(SB), R5
-	FMOVQ (R5), F21
+	FMOVQ (R5), F22
 	MOVD $k<>+224(SB), R5
+	FMOVQ (R5), F21
+	MOVD $k<>+240(SB), R5
 	FMOVQ (R5), F20
+	MOVD $k<>+256(SB), R5
+	FMOVQ (R5), F19
 block:
 	ADD $1216, R0, R1
 	FMOVQ 1088(R0), F0
@@ -1082,12 +1086,12 @@ loop2:
 	MOVWU (R8)(R25<<2), R25
 	MOVWU (R8)(R26<<2), R26
 	ORR R23<<32, R19
-	MOVD R19, 0(R10)
 	ORR R24<<32, R20
-	MOVD R20, 128(R10)
 	ORR R25<<32, R21
-	MOVD R21, 256(R10)
 	ORR R26<<32, R22
+	MOVD R19, 0(R10)
+	MOVD R20, 128(R10)
+	MOVD R21, 256(R10)
 	MOVD R22, 384(R10)
 	ADD $16, R13
 	ADD $8, R10
@@ -1107,55 +1111,51 @@ loop4:
 	ADD $16, R9
 	FMOVQ 0(R10), F0
 	WORD $0x6f0c0401 // ushr v1.16b, v0.16b, #4
-	WORD $0x4e1b0043 // tbl v3.16b, {v2.16b}, v27.16b
-	WORD $0x4e3a8c64 // cmtst v4.16b, v3.16b, v26.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
-	WORD $0x4e000300 // tbl v0.16b, {v24.16b}, v0.16b
+	WORD $0x4e3c8c43 // cmtst v3.16b, v2.16b, v28.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD $0x4e000340 // tbl v0.16b, {v26.16b}, v0.16b
 	FMOVQ F0, 0(R10)
-	WORD $0x4e378c64 // cmtst v4.16b, v3.16b, v23.16b
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x4e391c21 // and v1.16b, v1.16b, v25.16b
-	WORD $0x4e010301 // tbl v1.16b, {v24.16b}, v1.16b
+	WORD $0x4e398c43 // cmtst v3.16b, v2.16b, v25.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x4e3b1c21 // and v1.16b, v1.16b, v27.16b
+	WORD $0x4e010341 // tbl v1.16b, {v26.16b}, v1.16b
 	FMOVQ F1, 64(R10)
 	FMOVQ 128(R10), F0
 	WORD $0x6f0c0401 // ushr v1.16b, v0.16b, #4
-	WORD $0x4e160043 // tbl v3.16b, {v2.16b}, v22.16b
-	WORD $0x4e3a8c64 // cmtst v4.16b, v3.16b, v26.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
-	WORD $0x4e000300 // tbl v0.16b, {v24.16b}, v0.16b
+	WORD $0x4e388c43 // cmtst v3.16b, v2.16b, v24.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD $0x4e000340 // tbl v0.16b, {v26.16b}, v0.16b
 	FMOVQ F0, 128(R10)
-	WORD $0x4e378c64 // cmtst v4.16b, v3.16b, v23.16b
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x4e391c21 // and v1.16b, v1.16b, v25.16b
-	WORD $0x4e010301 // tbl v1.16b, {v24.16b}, v1.16b
+	WORD $0x4e378c43 // cmtst v3.16b, v2.16b, v23.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x4e3b1c21 // and v1.16b, v1.16b, v27.16b
+	WORD $0x4e010341 // tbl v1.16b, {v26.16b}, v1.16b
 	FMOVQ F1, 192(R10)
 	FMOVQ 256(R10), F0
 	WORD $0x6f0c0401 // ushr v1.16b, v0.16b, #4
-	WORD $0x4e150043 // tbl v3.16b, {v2.16b}, v21.16b
-	WORD $0x4e3a8c64 // cmtst v4.16b, v3.16b, v26.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
-	WORD $0x4e000300 // tbl v0.16b, {v24.16b}, v0.16b
+	WORD $0x4e368c43 // cmtst v3.16b, v2.16b, v22.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD $0x4e000340 // tbl v0.16b, {v26.16b}, v0.16b
 	FMOVQ F0, 256(R10)
-	WORD $0x4e378c64 // cmtst v4.16b, v3.16b, v23.16b
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x4e391c21 // and v1.16b, v1.16b, v25.16b
-	WORD $0x4e010301 // tbl v1.16b, {v24.16b}, v1.16b
+	WORD $0x4e358c43 // cmtst v3.16b, v2.16b, v21.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x4e3b1c21 // and v1.16b, v1.16b, v27.16b
+	WORD $0x4e010341 // tbl v1.16b, {v26.16b}, v1.16b
 	FMOVQ F1, 320(R10)
 	FMOVQ 384(R10), F0
 	WORD $0x6f0c0401 // ushr v1.16b, v0.16b, #4
-	WORD $0x4e140043 // tbl v3.16b, {v2.16b}, v20.16b
-	WORD $0x4e3a8c64 // cmtst v4.16b, v3.16b, v26.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
-	WORD $0x4e000300 // tbl v0.16b, {v24.16b}, v0.16b
+	WORD $0x4e348c43 // cmtst v3.16b, v2.16b, v20.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD $0x4e000340 // tbl v0.16b, {v26.16b}, v0.16b
 	FMOVQ F0, 384(R10)
-	WORD $0x4e378c64 // cmtst v4.16b, v3.16b, v23.16b
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x4e391c21 // and v1.16b, v1.16b, v25.16b
-	WORD $0x4e010301 // tbl v1.16b, {v24.16b}, v1.16b
+	WORD $0x4e338c43 // cmtst v3.16b, v2.16b, v19.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x4e3b1c21 // and v1.16b, v1.16b, v27.16b
+	WORD $0x4e010341 // tbl v1.16b, {v26.16b}, v1.16b
 	FMOVQ F1, 448(R10)
 	ADD $16, R10
 	SUBS $1, R7
@@ -1180,13 +1180,13 @@ TEXT ·neonUnpackIQ2S(SB), 0, $144-32
 	FMOVQ (R5), F30
 	MOVD $k<>+80(SB), R5
 	FMOVQ (R5), F29
-	MOVD $k<>+256(SB), R5
+	MOVD $k<>+272(SB), R5
 	FMOVQ (R5), F28
 	MOVD $k<>+128(SB), R5
 	FMOVQ (R5), F27
-	MOVD $k<>+144(SB), R5
-	FMOVQ (R5), F26
 	MOVD $k<>+96(SB), R5
+	FMOVQ (R5), F26
+	MOVD $k<>+144(SB), R5
 	FMOVQ (R5), F25
 	MOVD $k<>+160(SB), R5
 	FMOVQ (R5), F24
@@ -1198,6 +1198,10 @@ TEXT ·neonUnpackIQ2S(SB), 0, $144-32
 	FMOVQ (R5), F21
 	MOVD $k<>+224(SB), R5
 	FMOVQ (R5), F20
+	MOVD $k<>+240(SB), R5
+	FMOVQ (R5), F19
+	MOVD $k<>+256(SB), R5
+	FMOVQ (R5), F18
 block:
 	ADD $1280, R0, R1
 	FMOVQ 1152(R0), F0
@@ -1364,12 +1368,12 @@ loop3:
 	MOVWU (R8)(R25<<2), R25
 	MOVWU (R8)(R26<<2), R26
 	ORR R23<<32, R19
-	MOVD R19, 0(R10)
 	ORR R24<<32, R20
-	MOVD R20, 128(R10)
 	ORR R25<<32, R21
-	MOVD R21, 256(R10)
 	ORR R26<<32, R22
+	MOVD R19, 0(R10)
+	MOVD R20, 128(R10)
+	MOVD R21, 256(R10)
 	MOVD R22, 384(R10)
 	ADD $16, R13
 	ADD $8, R10
@@ -1391,55 +1395,51 @@ loop5:
 	ADD $16, R9
 	FMOVQ 0(R10), F0
 	WORD $0x6f0c0401 // ushr v1.16b, v0.16b, #4
-	WORD $0x4e1b0043 // tbl v3.16b, {v2.16b}, v27.16b
-	WORD $0x4e3a8c64 // cmtst v4.16b, v3.16b, v26.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
-	WORD $0x4e000300 // tbl v0.16b, {v24.16b}, v0.16b
+	WORD $0x4e3b8c43 // cmtst v3.16b, v2.16b, v27.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
+	WORD $0x4e000320 // tbl v0.16b, {v25.16b}, v0.16b
 	FMOVQ F0, 0(R10)
-	WORD $0x4e378c64 // cmtst v4.16b, v3.16b, v23.16b
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x4e391c21 // and v1.16b, v1.16b, v25.16b
-	WORD $0x4e010301 // tbl v1.16b, {v24.16b}, v1.16b
+	WORD $0x4e388c43 // cmtst v3.16b, v2.16b, v24.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
+	WORD $0x4e010321 // tbl v1.16b, {v25.16b}, v1.16b
 	FMOVQ F1, 64(R10)
 	FMOVQ 128(R10), F0
 	WORD $0x6f0c0401 // ushr v1.16b, v0.16b, #4
-	WORD $0x4e160043 // tbl v3.16b, {v2.16b}, v22.16b
-	WORD $0x4e3a8c64 // cmtst v4.16b, v3.16b, v26.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
-	WORD $0x4e000300 // tbl v0.16b, {v24.16b}, v0.16b
+	WORD $0x4e378c43 // cmtst v3.16b, v2.16b, v23.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
+	WORD $0x4e000320 // tbl v0.16b, {v25.16b}, v0.16b
 	FMOVQ F0, 128(R10)
-	WORD $0x4e378c64 // cmtst v4.16b, v3.16b, v23.16b
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x4e391c21 // and v1.16b, v1.16b, v25.16b
-	WORD $0x4e010301 // tbl v1.16b, {v24.16b}, v1.16b
+	WORD $0x4e368c43 // cmtst v3.16b, v2.16b, v22.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
+	WORD $0x4e010321 // tbl v1.16b, {v25.16b}, v1.16b
 	FMOVQ F1, 192(R10)
 	FMOVQ 256(R10), F0
 	WORD $0x6f0c0401 // ushr v1.16b, v0.16b, #4
-	WORD $0x4e150043 // tbl v3.16b, {v2.16b}, v21.16b
-	WORD $0x4e3a8c64 // cmtst v4.16b, v3.16b, v26.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
-	WORD $0x4e000300 // tbl v0.16b, {v24.16b}, v0.16b
+	WORD $0x4e358c43 // cmtst v3.16b, v2.16b, v21.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
+	WORD $0x4e000320 // tbl v0.16b, {v25.16b}, v0.16b
 	FMOVQ F0, 256(R10)
-	WORD $0x4e378c64 // cmtst v4.16b, v3.16b, v23.16b
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x4e391c21 // and v1.16b, v1.16b, v25.16b
-	WORD $0x4e010301 // tbl v1.16b, {v24.16b}, v1.16b
+	WORD $0x4e348c43 // cmtst v3.16b, v2.16b, v20.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
+	WORD $0x4e010321 // tbl v1.16b, {v25.16b}, v1.16b
 	FMOVQ F1, 320(R10)
 	FMOVQ 384(R10), F0
 	WORD $0x6f0c0401 // ushr v1.16b, v0.16b, #4
-	WORD $0x4e140043 // tbl v3.16b, {v2.16b}, v20.16b
-	WORD $0x4e3a8c64 // cmtst v4.16b, v3.16b, v26.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
-	WORD $0x4e000300 // tbl v0.16b, {v24.16b}, v0.16b
+	WORD $0x4e338c43 // cmtst v3.16b, v2.16b, v19.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
+	WORD $0x4e000320 // tbl v0.16b, {v25.16b}, v0.16b
 	FMOVQ F0, 384(R10)
-	WORD $0x4e378c64 // cmtst v4.16b, v3.16b, v23.16b
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x4e391c21 // and v1.16b, v1.16b, v25.16b
-	WORD $0x4e010301 // tbl v1.16b, {v24.16b}, v1.16b
+	WORD $0x4e328c43 // cmtst v3.16b, v2.16b, v18.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
+	WORD $0x4e010321 // tbl v1.16b, {v25.16b}, v1.16b
 	FMOVQ F1, 448(R10)
 	ADD $16, R10
 	SUBS $1, R7
@@ -1462,15 +1462,15 @@ TEXT ·neonUnpackIQ3XXS(SB), 0, $144-32
 	FMOVQ (R5), F31
 	MOVD $k<>+0(SB), R5
 	FMOVQ (R5), F30
-	MOVD $k<>+272(SB), R5
+	MOVD $k<>+288(SB), R5
 	FMOVQ (R5), F29
 	MOVD $k<>+128(SB), R5
 	FMOVQ (R5), F28
-	MOVD $k<>+144(SB), R5
-	FMOVQ (R5), F27
 	MOVD $k<>+96(SB), R5
+	FMOVQ (R5), F27
+	MOVD $k<>+304(SB), R5
 	FMOVQ (R5), F26
-	MOVD $k<>+288(SB), R5
+	MOVD $k<>+160(SB), R5
 	FMOVQ (R5), F25
 	MOVD $k<>+176(SB), R5
 	FMOVQ (R5), F24
@@ -1480,6 +1480,10 @@ TEXT ·neonUnpackIQ3XXS(SB), 0, $144-32
 	FMOVQ (R5), F22
 	MOVD $k<>+224(SB), R5
 	FMOVQ (R5), F21
+	MOVD $k<>+240(SB), R5
+	FMOVQ (R5), F20
+	MOVD $k<>+256(SB), R5
+	FMOVQ (R5), F19
 block:
 	ADD $1600, R0, R1
 	FMOVQ 1536(R0), F0
@@ -1590,13 +1594,13 @@ loop2:
 	MOVWU (R8)(R25<<2), R25
 	MOVWU (R8)(R26<<2), R26
 	ORR R23<<32, R19
-	MOVD R19, 0(R10)
 	ORR R24<<32, R20
-	MOVD R20, 64(R10)
 	ORR R25<<32, R21
-	MOVD R21, 128(R10)
 	ORR R26<<32, R22
-	MOVD R22, 192(R10)
+	ORR R20<<4, R19
+	MOVD R19, 0(R10)
+	ORR R22<<4, R21
+	MOVD R21, 128(R10)
 	ADD $16, R13
 	ADD $8, R10
 	SUBS $1, R7
@@ -1614,56 +1618,52 @@ loop4:
 	FMOVQ (R9), F2
 	ADD $16, R9
 	FMOVQ 0(R10), F0
-	FMOVQ 64(R10), F1
-	WORD $0x4e1c0043 // tbl v3.16b, {v2.16b}, v28.16b
-	WORD $0x4e3b8c64 // cmtst v4.16b, v3.16b, v27.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
-	WORD $0x4e000320 // tbl v0.16b, {v25.16b}, v0.16b
+	WORD $0x6f0c0401 // ushr v1.16b, v0.16b, #4
+	WORD $0x4e3c8c43 // cmtst v3.16b, v2.16b, v28.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD $0x4e000340 // tbl v0.16b, {v26.16b}, v0.16b
 	FMOVQ F0, 0(R10)
-	WORD $0x4e388c64 // cmtst v4.16b, v3.16b, v24.16b
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
-	WORD $0x4e010321 // tbl v1.16b, {v25.16b}, v1.16b
+	WORD $0x4e398c43 // cmtst v3.16b, v2.16b, v25.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x4e3b1c21 // and v1.16b, v1.16b, v27.16b
+	WORD $0x4e010341 // tbl v1.16b, {v26.16b}, v1.16b
 	FMOVQ F1, 64(R10)
 	FMOVQ 128(R10), F0
-	FMOVQ 192(R10), F1
-	WORD $0x4e170043 // tbl v3.16b, {v2.16b}, v23.16b
-	WORD $0x4e3b8c64 // cmtst v4.16b, v3.16b, v27.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
-	WORD $0x4e000320 // tbl v0.16b, {v25.16b}, v0.16b
+	WORD $0x6f0c0401 // ushr v1.16b, v0.16b, #4
+	WORD $0x4e388c43 // cmtst v3.16b, v2.16b, v24.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD $0x4e000340 // tbl v0.16b, {v26.16b}, v0.16b
 	FMOVQ F0, 128(R10)
-	WORD $0x4e388c64 // cmtst v4.16b, v3.16b, v24.16b
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
-	WORD $0x4e010321 // tbl v1.16b, {v25.16b}, v1.16b
+	WORD $0x4e378c43 // cmtst v3.16b, v2.16b, v23.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x4e3b1c21 // and v1.16b, v1.16b, v27.16b
+	WORD $0x4e010341 // tbl v1.16b, {v26.16b}, v1.16b
 	FMOVQ F1, 192(R10)
 	FMOVQ 256(R10), F0
-	FMOVQ 320(R10), F1
-	WORD $0x4e160043 // tbl v3.16b, {v2.16b}, v22.16b
-	WORD $0x4e3b8c64 // cmtst v4.16b, v3.16b, v27.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
-	WORD $0x4e000320 // tbl v0.16b, {v25.16b}, v0.16b
+	WORD $0x6f0c0401 // ushr v1.16b, v0.16b, #4
+	WORD $0x4e368c43 // cmtst v3.16b, v2.16b, v22.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD $0x4e000340 // tbl v0.16b, {v26.16b}, v0.16b
 	FMOVQ F0, 256(R10)
-	WORD $0x4e388c64 // cmtst v4.16b, v3.16b, v24.16b
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
-	WORD $0x4e010321 // tbl v1.16b, {v25.16b}, v1.16b
+	WORD $0x4e358c43 // cmtst v3.16b, v2.16b, v21.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x4e3b1c21 // and v1.16b, v1.16b, v27.16b
+	WORD $0x4e010341 // tbl v1.16b, {v26.16b}, v1.16b
 	FMOVQ F1, 320(R10)
 	FMOVQ 384(R10), F0
-	FMOVQ 448(R10), F1
-	WORD $0x4e150043 // tbl v3.16b, {v2.16b}, v21.16b
-	WORD $0x4e3b8c64 // cmtst v4.16b, v3.16b, v27.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
-	WORD $0x4e000320 // tbl v0.16b, {v25.16b}, v0.16b
+	WORD $0x6f0c0401 // ushr v1.16b, v0.16b, #4
+	WORD $0x4e348c43 // cmtst v3.16b, v2.16b, v20.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD $0x4e000340 // tbl v0.16b, {v26.16b}, v0.16b
 	FMOVQ F0, 384(R10)
-	WORD $0x4e388c64 // cmtst v4.16b, v3.16b, v24.16b
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
-	WORD $0x4e010321 // tbl v1.16b, {v25.16b}, v1.16b
+	WORD $0x4e338c43 // cmtst v3.16b, v2.16b, v19.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x4e3b1c21 // and v1.16b, v1.16b, v27.16b
+	WORD $0x4e010341 // tbl v1.16b, {v26.16b}, v1.16b
 	FMOVQ F1, 448(R10)
 	ADD $16, R10
 	SUBS $1, R7
@@ -1688,24 +1688,26 @@ TEXT ·neonUnpackIQ3S(SB), 0, $144-32
 	FMOVQ (R5), F30
 	MOVD $k<>+16(SB), R5
 	FMOVQ (R5), F29
-	MOVD $k<>+240(SB), R5
-	FMOVQ (R5), F28
 	MOVD $k<>+128(SB), R5
-	FMOVQ (R5), F27
-	MOVD $k<>+144(SB), R5
-	FMOVQ (R5), F26
+	FMOVQ (R5), F28
 	MOVD $k<>+96(SB), R5
+	FMOVQ (R5), F27
+	MOVD $k<>+320(SB), R5
+	FMOVQ (R5), F26
+	MOVD $k<>+160(SB), R5
 	FMOVQ (R5), F25
-	MOVD $k<>+304(SB), R5
-	FMOVQ (R5), F24
 	MOVD $k<>+176(SB), R5
-	FMOVQ (R5), F23
+	FMOVQ (R5), F24
 	MOVD $k<>+192(SB), R5
-	FMOVQ (R5), F22
+	FMOVQ (R5), F23
 	MOVD $k<>+208(SB), R5
-	FMOVQ (R5), F21
+	FMOVQ (R5), F22
 	MOVD $k<>+224(SB), R5
+	FMOVQ (R5), F21
+	MOVD $k<>+240(SB), R5
 	FMOVQ (R5), F20
+	MOVD $k<>+256(SB), R5
+	FMOVQ (R5), F19
 block:
 	ADD $1728, R0, R1
 	FMOVQ 1664(R0), F0
@@ -1830,13 +1832,13 @@ loop3:
 	MOVWU (R8)(R25<<2), R25
 	MOVWU (R8)(R26<<2), R26
 	ORR R23<<32, R19
-	MOVD R19, 0(R10)
 	ORR R24<<32, R20
-	MOVD R20, 64(R10)
 	ORR R25<<32, R21
-	MOVD R21, 128(R10)
 	ORR R26<<32, R22
-	MOVD R22, 192(R10)
+	ORR R20<<4, R19
+	MOVD R19, 0(R10)
+	ORR R22<<4, R21
+	MOVD R21, 128(R10)
 	ADD $16, R13
 	ADD $8, R10
 	SUBS $1, R7
@@ -1856,56 +1858,52 @@ loop5:
 	FMOVQ (R9), F2
 	ADD $16, R9
 	FMOVQ 0(R10), F0
-	FMOVQ 64(R10), F1
-	WORD $0x4e1b0043 // tbl v3.16b, {v2.16b}, v27.16b
-	WORD $0x4e3a8c64 // cmtst v4.16b, v3.16b, v26.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
-	WORD $0x4e000300 // tbl v0.16b, {v24.16b}, v0.16b
+	WORD $0x6f0c0401 // ushr v1.16b, v0.16b, #4
+	WORD $0x4e3c8c43 // cmtst v3.16b, v2.16b, v28.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD $0x4e000340 // tbl v0.16b, {v26.16b}, v0.16b
 	FMOVQ F0, 0(R10)
-	WORD $0x4e378c64 // cmtst v4.16b, v3.16b, v23.16b
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x4e391c21 // and v1.16b, v1.16b, v25.16b
-	WORD $0x4e010301 // tbl v1.16b, {v24.16b}, v1.16b
+	WORD $0x4e398c43 // cmtst v3.16b, v2.16b, v25.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x4e3b1c21 // and v1.16b, v1.16b, v27.16b
+	WORD $0x4e010341 // tbl v1.16b, {v26.16b}, v1.16b
 	FMOVQ F1, 64(R10)
 	FMOVQ 128(R10), F0
-	FMOVQ 192(R10), F1
-	WORD $0x4e160043 // tbl v3.16b, {v2.16b}, v22.16b
-	WORD $0x4e3a8c64 // cmtst v4.16b, v3.16b, v26.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
-	WORD $0x4e000300 // tbl v0.16b, {v24.16b}, v0.16b
+	WORD $0x6f0c0401 // ushr v1.16b, v0.16b, #4
+	WORD $0x4e388c43 // cmtst v3.16b, v2.16b, v24.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD $0x4e000340 // tbl v0.16b, {v26.16b}, v0.16b
 	FMOVQ F0, 128(R10)
-	WORD $0x4e378c64 // cmtst v4.16b, v3.16b, v23.16b
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x4e391c21 // and v1.16b, v1.16b, v25.16b
-	WORD $0x4e010301 // tbl v1.16b, {v24.16b}, v1.16b
+	WORD $0x4e378c43 // cmtst v3.16b, v2.16b, v23.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x4e3b1c21 // and v1.16b, v1.16b, v27.16b
+	WORD $0x4e010341 // tbl v1.16b, {v26.16b}, v1.16b
 	FMOVQ F1, 192(R10)
 	FMOVQ 256(R10), F0
-	FMOVQ 320(R10), F1
-	WORD $0x4e150043 // tbl v3.16b, {v2.16b}, v21.16b
-	WORD $0x4e3a8c64 // cmtst v4.16b, v3.16b, v26.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
-	WORD $0x4e000300 // tbl v0.16b, {v24.16b}, v0.16b
+	WORD $0x6f0c0401 // ushr v1.16b, v0.16b, #4
+	WORD $0x4e368c43 // cmtst v3.16b, v2.16b, v22.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD $0x4e000340 // tbl v0.16b, {v26.16b}, v0.16b
 	FMOVQ F0, 256(R10)
-	WORD $0x4e378c64 // cmtst v4.16b, v3.16b, v23.16b
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x4e391c21 // and v1.16b, v1.16b, v25.16b
-	WORD $0x4e010301 // tbl v1.16b, {v24.16b}, v1.16b
+	WORD $0x4e358c43 // cmtst v3.16b, v2.16b, v21.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x4e3b1c21 // and v1.16b, v1.16b, v27.16b
+	WORD $0x4e010341 // tbl v1.16b, {v26.16b}, v1.16b
 	FMOVQ F1, 320(R10)
 	FMOVQ 384(R10), F0
-	FMOVQ 448(R10), F1
-	WORD $0x4e140043 // tbl v3.16b, {v2.16b}, v20.16b
-	WORD $0x4e3a8c64 // cmtst v4.16b, v3.16b, v26.16b
-	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD $0x4e391c00 // and v0.16b, v0.16b, v25.16b
-	WORD $0x4e000300 // tbl v0.16b, {v24.16b}, v0.16b
+	WORD $0x6f0c0401 // ushr v1.16b, v0.16b, #4
+	WORD $0x4e348c43 // cmtst v3.16b, v2.16b, v20.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
+	WORD $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD $0x4e000340 // tbl v0.16b, {v26.16b}, v0.16b
 	FMOVQ F0, 384(R10)
-	WORD $0x4e378c64 // cmtst v4.16b, v3.16b, v23.16b
-	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
-	WORD $0x4e391c21 // and v1.16b, v1.16b, v25.16b
-	WORD $0x4e010301 // tbl v1.16b, {v24.16b}, v1.16b
+	WORD $0x4e338c43 // cmtst v3.16b, v2.16b, v19.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	WORD $0x4e3b1c21 // and v1.16b, v1.16b, v27.16b
+	WORD $0x4e010341 // tbl v1.16b, {v26.16b}, v1.16b
 	FMOVQ F1, 448(R10)
 	ADD $16, R10
 	SUBS $1, R7

@@ -10,8 +10,9 @@ import (
 // An unpacker turns blocks of a format that has a Coding into those of its Into.
 // What it writes is for the tiles of the same set alone.
 type unpacker struct {
-	run  func(dst, src, book *byte, blocks int)
-	book func() *byte // the codebook in the form that run takes
+	run    func(dst, src, book *byte, blocks int)
+	single func(out *float32, w, x, book *byte, blocks int) // if set, multiplies one token without run
+	book   func() *byte                                     // the codebook in the form that those take
 }
 
 const (
@@ -39,15 +40,19 @@ var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 // multiplyCoded unpacks each block once, however many tokens there are.
 func (m Multiplier) multiplyCoded(out []float32, outStride int, w, x []byte, xStride, blocks, tokens int) {
+	var book *byte
+	if m.unpacker != nil {
+		book = m.unpacker.book()
+		if tokens == 1 && m.unpacker.single != nil {
+			m.unpacker.single(&out[0], &w[0], &x[0], book, blocks)
+			return
+		}
+	}
 	for t := range tokens {
 		*(*[panel.Rows]float32)(out[t*outStride:]) = [panel.Rows]float32{}
 	}
 	unpacked := scratches.Get().(*scratch)
 	plain := Multiplier{Format: m.Into, tiles: m.tiles}
-	var book *byte
-	if m.unpacker != nil {
-		book = m.unpacker.book()
-	}
 	most := unpackedBlocks
 	if tokens == 1 {
 		most = 1 // only unpacking reads memory, which must not lie idle for long
@@ -118,7 +123,7 @@ func lookUp(f *panel.Format, dst []int8, row []byte) {
 		index := int(byteAt(f, row, high.Word, i%4)>>high.From&byte(high.Mask()))<<8 | int(byteAt(f, row, 0, i))
 		for j, digit := range f.Book.Digits(index % entries) {
 			column := i*width + j
-			if index >= entries || f.Signs && byteAt(f, row, f.SignWord(), column/8)>>(column%8)&1 != 0 {
+			if index >= entries || f.Signs && byteAt(f, row, f.SignWord()+column/32, column%4)>>(column/4%8)&1 != 0 {
 				digit = 15 - digit
 			}
 			dst[column] = levels[digit]

@@ -6,7 +6,7 @@ import "github.com/goclust/goclust/engine/internal/backend/dtype"
 // one with a byte for each weight.
 //
 // The words of a codebook type are, in order: the low bytes of the indices,
-// their high bits as quads, a bit for each weight if it has Signs, and the
+// and as quads their high bits, a bit for each weight if it has Signs, and the
 // scales. The words of trits are those of the file, in TritRuns.
 type Coding struct {
 	Into   *Format

@@ -12,6 +12,13 @@ var eightSigns = func() (all [128]byte) {
 	return all
 }()
 
+// spreadSigns makes quads of 256 signs.
+func spreadSigns(dst, src []byte) {
+	for at := 0; at < 32; at += 8 {
+		le.PutUint64(dst[at:], spreadBits(le.Uint64(src[at:])))
+	}
+}
+
 // splitSigns takes apart 8 words, stride bytes apart, of four times seven signs
 // and a scale. It writes the signs and then the scales.
 func splitSigns(dst, src []byte, stride int) {
@@ -22,6 +29,7 @@ func splitSigns(dst, src []byte, stride int) {
 		signs[2], signs[3] = eightSigns[word>>14&127], eightSigns[word>>21&127]
 		scales = scales>>4 | word&0xf0000000
 	}
+	spreadSigns(dst, dst)
 	putNibbles(dst[32:], scales)
 }
 
@@ -72,6 +80,7 @@ func rewriteIQ2XS(dst, src []byte) {
 		high = high>>1 | uint32(codes[2*i+1])<<31
 	}
 	le.PutUint32(dst[32:], uint32(spreadBits(uint64(high))))
+	spreadSigns(signs[:], signs[:])
 	le.PutUint64(dst[68:], spreadNibbles(le.Uint64(src[66:])))
 	copy(dst[76:], src[:2])
 }
@@ -79,7 +88,7 @@ func rewriteIQ2XS(dst, src []byte) {
 func rewriteIQ2S(dst, src []byte) {
 	copy(dst, src[2:34])
 	le.PutUint64(dst[32:], spreadPairs(le.Uint64(src[66:])))
-	copy(dst[40:], src[34:66])
+	spreadSigns(dst[40:], src[34:])
 	le.PutUint64(dst[72:], spreadNibbles(le.Uint64(src[74:])))
 	copy(dst[80:], src[:2])
 }
@@ -91,8 +100,9 @@ func rewriteIQ3XXS(dst, src []byte) {
 }
 
 func rewriteIQ3S(dst, src []byte) {
-	copy(dst, src[2:])
+	copy(dst, src[2:66])
 	le.PutUint64(dst[64:], spreadBits(le.Uint64(src[66:])))
+	spreadSigns(dst[72:], src[74:])
 	putNibbles(dst[104:], le.Uint32(src[106:]))
 	copy(dst[108:], src[:2])
 }

@@ -46,11 +46,13 @@ type unpackTarget struct {
 	book string // the function of package kernel that builds its codebooks
 	// emit returns a kernel, or nothing if the set has none for the format.
 	emit func(name string, f *panel.Format, data *constants) string
+	// emitSingle, if set, returns a kernel that multiplies one token with no unpacking.
+	emitSingle func(name string, f *panel.Format, data *constants) string
 }
 
 var unpackTargets = map[string][]unpackTarget{
-	"amd64": {{"avx2", "wordBook", unpackAVX2}, {"vbmi", "planeBook", unpackVBMI}},
-	"arm64": {{"neon", "wordBook", unpackNEON}},
+	"amd64": {{"avx2", "wordBook", unpackAVX2, nil}, {"vbmi", "planeBook", unpackVBMI, singleVBMI}},
+	"arm64": {{"neon", "wordBook", unpackNEON, nil}},
 }
 
 func main() {
@@ -104,12 +106,19 @@ func (t unpackTarget) generate(stubs *bytes.Buffer) []byte {
 		if f.Coding == nil {
 			continue
 		}
-		name := t.name + "Unpack" + identifier(f)
-		if kernel := t.emit(name, f, &data); kernel != "" {
-			code.WriteString(kernel)
-			fmt.Fprintf(stubs, "\n//go:noescape\nfunc %s(dst, src, book *byte, blocks int)\n", name)
-			fmt.Fprintf(&table, "dtype.%[1]s: newUnpacker(dtype.%[1]s, %s, %s),\n", f.Type, name, t.book)
+		name, single := t.name+"Unpack"+identifier(f), "nil"
+		kernel := t.emit(name, f, &data)
+		if kernel == "" {
+			continue
 		}
+		code.WriteString(kernel)
+		fmt.Fprintf(stubs, "\n//go:noescape\nfunc %s(dst, src, book *byte, blocks int)\n", name)
+		if t.emitSingle != nil {
+			single = t.name + identifier(f) + "x1"
+			code.WriteString(t.emitSingle(single, f, &data))
+			fmt.Fprintf(stubs, "\n//go:noescape\nfunc %s(out *float32, w, x, book *byte, blocks int)\n", single)
+		}
+		fmt.Fprintf(&table, "dtype.%[1]s: {%s, %s, lazyBook(dtype.%[1]s, %[4]s)},\n", f.Type, name, single, t.book)
 	}
 	fmt.Fprintf(stubs, "\nvar %sUnpackers = map[dtype.Type]*unpacker{\n%s}\n", t.name, &table)
 	return assemblyFile(&data, code.String())

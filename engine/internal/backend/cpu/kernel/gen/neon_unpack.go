@@ -118,64 +118,57 @@ func (g *neon) lookUpWords() {
 	g.release(append(highs, low, high, index)...)
 }
 
-// copyEntries looks up four 16-bit indices of each row, from R13 on. Two rows'
-// words are stored as a pair.
+// copyEntries looks up four 16-bit indices of each row, from R13 on. Two vectors
+// of four digits share a word, and two rows' words are stored as a pair.
 func (g *neon) copyEntries() {
-	entryBytes := g.Book.Width / 4 * wordBytes
+	entry := func(row, i int) string { return fmt.Sprint("R", 19+4*row+i) }
 	g.repeat("R7", panel.Rows/2, func() {
 		// All the loads come first, for cores that run in order.
-		name := func(i int) string { return fmt.Sprint("R", 19+i) }
 		for i := range 8 {
-			g.op("MOVHU", at("R13", 2*i), name(i))
+			g.op("MOVHU", at("R13", 2*i), entry(i/4, i%4))
 		}
 		for i := range 8 {
-			g.op("MOVWU", "(R8)("+name(i)+"<<2)", name(i))
+			g.op("MOVWU", "(R8)("+entry(i/4, i%4)+"<<2)", entry(i/4, i%4))
 		}
 		for i := range 4 {
-			g.op("ORR", name(4+i)+"<<32", name(i))
-			g.op("MOVD", name(i), at("R10", i*entryBytes))
+			g.op("ORR", entry(1, i)+"<<32", entry(0, i))
+		}
+		for i := 0; i < 4; i += 8 / g.Book.Width {
+			if g.Book.Width == 4 {
+				g.op("ORR", entry(0, i+1)+"<<4", entry(0, i))
+			}
+			g.op("MOVD", entry(0, i), at("R10", i*g.Book.Width/4*wordBytes))
 		}
 		g.op("ADD", "$16", "R13")
 		g.op("ADD", "$8", "R10")
 	})
-	g.op("ADD", imm(4*entryBytes-wordBytes), "R10")
+	g.op("ADD", imm((g.Book.Width-1)*wordBytes), "R10")
 }
 
 // levelsFromWords turns the digits into weights, in place. A sign inverts a digit.
 func (g *neon) levelsFromWords() {
-	digits := [2]vector{g.reg(), g.reg()}
-	groupSigns, signs, negative := g.reg(), g.reg(), g.reg()
+	digits, signs, negative := [2]vector{g.reg(), g.reg()}, g.reg(), g.reg()
 	g.op("ADD", imm(g.WordOffset(g.SignWord())), "R0", "R9")
 	g.op("ADD", imm(quantsAt(g.Format)), "R2", "R10")
-	eight := func(i int) {
-		step := func(half int) string { return at("R10", (2*i+half)*wordBytes) }
-		g.load(digits[0], 16, step(0))
-		if g.Book.Width == 8 {
-			g.word(ushr16B(4), digits[1], digits[0])
-		} else {
-			g.load(digits[1], 16, step(1))
-		}
-		if g.Signs {
-			g.word(tbl16B, signs, groupSigns, g.constant(everyPlace(i)))
-		}
-		for half, w := range digits {
-			if g.Signs {
-				g.word(cmtst16B, negative, signs, g.constant(signBits(half)))
-				g.word(eor16B, w, w, negative)
-			}
-			g.word(and16B, w, w, g.constant(everyByte(15)))
-			g.word(tbl16B, w, g.constant(table(g.Levels(), 0)), w)
-			g.store(w, step(half))
-		}
-	}
 	g.repeat("R4", 8, func() {
 		g.repeat("R7", g.parts, func() {
 			if g.Signs {
-				g.load(groupSigns, 16, "(R9)")
+				g.load(signs, 16, "(R9)")
 				g.op("ADD", "$16", "R9")
 			}
-			for i := range 4 {
-				eight(i)
+			for step := range 8 {
+				w, place := digits[step%2], at("R10", step*wordBytes)
+				if step%2 == 0 {
+					g.load(w, 16, place)
+					g.word(ushr16B(4), digits[1], w)
+				}
+				if g.Signs {
+					g.word(cmtst16B, negative, signs, g.constant(everyByte(1<<step)))
+					g.word(eor16B, w, w, negative)
+				}
+				g.word(and16B, w, w, g.constant(everyByte(15)))
+				g.word(tbl16B, w, g.constant(table(g.Levels(), 0)), w)
+				g.store(w, place)
 			}
 			g.op("ADD", "$16", "R10")
 		})

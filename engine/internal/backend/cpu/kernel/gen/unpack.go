@@ -20,11 +20,5 @@ func highWords(f *panel.Format) (words, shared int) {
 	return words, f.IndexWords() / words
 }
 
-// everyPlace returns the shuffle that fills each word with one of its bytes.
-func everyPlace(i int) pattern { return pick([4]int{i, i, i, i}) }
-
-// signBits returns the bits of a byte of signs that its first or second four weights have.
-func signBits(half int) pattern { return everyWord(0x08040201 << (4 * half)) }
-
 // linesEach returns how many cache lines each of n loops must prefetch to cover a block.
 func linesEach(f *panel.Format, n int) int { return (f.BlockBytes() + 64*n - 1) / (64 * n) }

@@ -26,9 +26,10 @@ type x86 struct {
 	hoisted       map[pattern]string
 	slots         int
 	rounds        rounds
-	words         string // the register that points to them
-	consumed      int    // bytes of this block that the token pointers have passed
-	prefetched    int    // bytes of this round
+	words         string                // the register that points to them
+	consumed      int                   // bytes of this block that the token pointers have passed
+	prefetched    int                   // bytes of this round
+	lookedUp      func(step int) string // gives the weights of a format with a Coding
 }
 
 // A grid holds a register or stack slot for each part and token.
@@ -57,16 +58,20 @@ func (g *x86) kernel(name string) string {
 	default:
 		chains = []grid{g.superBlock()}
 	}
-	g.op("ADDQ", imm(g.BlockBytes()), "SI")
-	g.advanceTokens(g.InputBytes() - g.consumed)
 	if g.rounds.count == 1 {
-		g.op("DECQ", "CX")
+		g.nextBlock("CX")
 	} else {
-		g.op("DECQ", "blocks+40(FP)")
+		g.nextBlock("blocks+40(FP)")
 	}
-	g.op("JNZ", "block")
 	g.storeResults(chains)
 	return g.prologue(name) + g.setup.String() + "block:\n" + g.String()
+}
+
+func (g *x86) nextBlock(counter string) {
+	g.op("ADDQ", imm(g.BlockBytes()), "SI")
+	g.advanceTokens(g.InputBytes() - g.consumed)
+	g.op("DECQ", counter)
+	g.op("JNZ", "block")
 }
 
 func (g *x86) advanceTokens(bytes int) {
@@ -107,7 +112,9 @@ func (g *x86) eachRound(scaleBase string, scaleStride int, first func()) {
 	g.words = "AX"
 	g.repeat("CX", r.count, func() {
 		first()
-		g.op("ADDQ", imm(r.stride), "AX")
+		if r.stride != 0 {
+			g.op("ADDQ", imm(r.stride), "AX")
+		}
 		if scaleStride != 0 {
 			g.op("ADDQ", imm(scaleStride), "R14")
 		}
@@ -116,11 +123,17 @@ func (g *x86) eachRound(scaleBase string, scaleStride int, first func()) {
 	g.words, g.consumed = "SI", r.count*r.inputBytes
 }
 
-func (g *x86) prologue(name string) string {
-	var l listing
-	fmt.Fprintf(&l, "\nTEXT ·%s(SB), 0, $%d-48\n", name, g.slots*g.width()+64)
+// text starts a function, once its slots are known.
+func (g *x86) text(name string, argumentBytes int) *listing {
+	l := &listing{}
+	fmt.Fprintf(l, "\nTEXT ·%s(SB), 0, $%d-%d\n", name, g.slots*g.width()+64, argumentBytes)
 	l.op("LEAQ", "63(SP)", "BX")
 	l.op("ANDQ", "$-64", "BX")
+	return l
+}
+
+func (g *x86) prologue(name string) string {
+	l := g.text(name, 48)
 	l.op("MOVQ", "w+16(FP)", "SI")
 	l.op("MOVQ", "x+24(FP)", "DI")
 	l.op("MOVQ", "xStride+32(FP)", "AX")
@@ -278,6 +291,7 @@ func (g *x86) prefetch(step int) {
 func (g *x86) prefetchLine(offset int) {
 	switch {
 	case g.Unpacked: // it was just written
+	case g.Coding != nil: // prefetchShare does it
 	case g.Family == panel.Super:
 		// Long blocks keep few loads in flight, so memory is asked earlier.
 		g.op("PREFETCHT2", at(g.words, 4*prefetchAhead+offset))
@@ -301,7 +315,11 @@ func (g *x86) half(i, part int) string {
 // floatScale loads d of each row.
 func (g *x86) floatScale(part int) string {
 	if g.Scale == panel.Half {
-		return g.half(0, part)
+		d := g.half(0, part)
+		if g.Coding != nil && g.Factor != 1 {
+			g.op("VMULPS", g.constant(everyFloat(g.Factor)), d, d)
+		}
+		return d
 	}
 	r := g.reg()
 	bytes := g.ByteOffset(0) + part*g.width()/4

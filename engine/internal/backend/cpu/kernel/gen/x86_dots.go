@@ -13,11 +13,17 @@ func (g *x86) offset() int {
 	if g.Signed && g.vnni {
 		return 128
 	}
+	if g.Coding != nil {
+		return g.Into.Offset
+	}
 	return g.Offset
 }
 
 // weights unpacks four columns of each row.
 func (g *x86) weights(step, part int) string {
+	if g.lookedUp != nil {
+		return g.lookedUp(step)
+	}
 	w := g.quad(g.Quants[step], part, g.hot)
 	switch {
 	case g.Table != nil:

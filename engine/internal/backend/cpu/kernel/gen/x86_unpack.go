@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
 )
 
@@ -30,9 +28,7 @@ func (g *x86) unpacker(name string, quants func()) string {
 		for i, q := range g.Scales {
 			g.put(g.scaleQuad(q, p), to(g.Into.Scales[i][0].Word))
 		}
-		d := g.floatScale(p)
-		g.op("VMULPS", g.constant(everyFloat(g.Factor)), d, d)
-		g.put(d, to(g.Into.Words-1))
+		g.put(g.floatScale(p), to(g.Into.Words-1))
 	}
 	quants()
 	g.op("ADDQ", imm(g.BlockBytes()), "SI")
@@ -42,10 +38,7 @@ func (g *x86) unpacker(name string, quants func()) string {
 	g.op("VZEROUPPER")
 	g.op("RET")
 
-	var l listing
-	fmt.Fprintf(&l, "\nTEXT ·%s(SB), 0, $%d-32\n", name, g.slots*g.width()+64)
-	l.op("LEAQ", "63(SP)", "BX")
-	l.op("ANDQ", "$-64", "BX")
+	l := g.text(name, 32)
 	l.op("MOVQ", "dst+0(FP)", "DI")
 	l.op("MOVQ", "src+8(FP)", "SI")
 	l.op("MOVQ", "book+16(FP)", "R8")
@@ -131,68 +124,72 @@ func (g *x86) lookUpWords() {
 				g.op("VMOVUPS", index, slot)
 			}
 			g.op("ADDQ", imm(wordBytes), "R9")
-			g.copyEntries(slots[0])
+			g.copyEntries()
 		})
 		g.op("ADDQ", imm(wordBytes), "R11")
 	})
 	g.release(append(highs[:], index, high)...)
 }
 
-// copyEntries looks up four 16-bit indices of each row.
-func (g *x86) copyEntries(indices string) {
-	const rows = 2 // in one turn of the loop
-	entryBytes := g.Book.Width / 4 * wordBytes
-	g.op("LEAQ", indices, "R14")
+// copyEntries looks up four 16-bit indices of each row, from the first slots.
+// Two vectors of four digits share a word, as the halves of one of eight do.
+func (g *x86) copyEntries() {
+	const rows = 4            // in one turn of the loop
+	g.op("MOVQ", "BX", "R14") // which frees BX until the end
 	g.repeat("CX", panel.Rows/rows, func() {
-		for i := range 4 * rows {
-			g.op("MOVWLZX", at("R14", 2*i), "AX")
+		for pair := range 2 * rows {
+			to := func(eight int) string { return at("R10", 2*eight*wordBytes+pair/2*4) }
+			g.op("MOVL", at("R14", 4*pair), "BX")
+			g.op("MOVWLZX", "BX", "AX")
+			g.op("SHRL", "$16", "BX")
+			g.op("MOVL", "(R8)(BX*4)", "BX")
+			if g.Book.Width == 4 {
+				g.op("SHLL", "$4", "BX")
+				g.op("ORL", "(R8)(AX*4)", "BX")
+				g.op("MOVL", "BX", to(pair%2))
+				continue
+			}
 			g.op("MOVL", "(R8)(AX*4)", "AX")
-			g.op("MOVL", "AX", at("R10", i%4*entryBytes+i/4*4))
+			g.op("MOVL", "AX", to(pair%2*2))
+			g.op("MOVL", "BX", to(pair%2*2+1))
 		}
 		g.op("ADDQ", imm(8*rows), "R14")
 		g.op("ADDQ", imm(4*rows), "R10")
 	})
-	g.op("ADDQ", imm(4*entryBytes-wordBytes), "R10")
+	g.op("LEAQ", at("R14", -8*panel.Rows), "BX")
+	g.op("ADDQ", imm((g.Book.Width-1)*wordBytes), "R10")
 }
 
 // levelsFromWords turns the digits into weights, in place. A sign inverts a digit.
 func (g *x86) levelsFromWords() {
 	levels, nibble := g.held(table(g.Levels(), g.Into.Offset)), g.held(everyByte(15))
-	bits := [2]string{g.held(signBits(0)), g.held(signBits(1))}
-	digits := [2]string{g.reg(), g.reg()}
-	groupSigns, signs, negative := g.reg(), g.reg(), g.reg()
+	var bits [8]string
+	for step := 0; step < len(bits) && g.Signs; step++ {
+		bits[step] = g.held(everyByte(1 << step))
+	}
+	digits, signs, negative := [2]string{g.reg(), g.reg()}, g.reg(), g.reg()
 	g.op("LEAQ", g.wordAt(g.SignWord(), 0), "R9")
 	g.op("LEAQ", at("DI", quantsAt(g.Format)), "R10")
-	eight := func(i int) {
-		step := func(half int) string { return at("R10", (2*i+half)*wordBytes) }
-		g.op("VMOVUPS", step(0), digits[0])
-		if g.Book.Width == 8 {
-			g.op("VPSRLD", "$4", digits[0], digits[1])
-		} else {
-			g.op("VMOVUPS", step(1), digits[1])
-		}
-		if g.Signs {
-			g.op("VPSHUFB", g.constant(everyPlace(i)), groupSigns, signs)
-		}
-		for half, w := range digits {
-			if g.Signs {
-				g.op("VPAND", bits[half], signs, negative)
-				g.op("VPCMPEQB", bits[half], negative, negative)
-				g.op("VPXOR", negative, w, w)
-			}
-			g.op("VPAND", nibble, w, w)
-			g.op("VPSHUFB", w, levels, w)
-			g.op("VMOVUPS", w, step(half))
-		}
-	}
 	g.repeat("R12", 8, func() {
 		g.repeat("CX", g.parts, func() {
 			if g.Signs {
-				g.op("VMOVUPS", "(R9)", groupSigns)
+				g.op("VMOVUPS", "(R9)", signs)
 				g.op("ADDQ", imm(g.width()), "R9")
 			}
-			for i := range 4 {
-				eight(i)
+			for step, bit := range bits {
+				w, place := digits[step%2], at("R10", step*wordBytes)
+				if step%2 == 0 {
+					g.op("VMOVUPS", place, w)
+					g.op("VPSRLD", "$4", w, digits[1])
+				}
+				if g.Signs {
+					g.op("VPAND", bit, signs, negative)
+					g.op("VPCMPEQB", bit, negative, negative)
+					g.op("VPXOR", negative, w, w)
+				}
+				g.op("VPAND", nibble, w, w)
+				g.op("VPSHUFB", w, levels, w)
+				g.op("VMOVUPS", w, place)
 			}
 			g.op("ADDQ", imm(g.width()), "R10")
 		})

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
 )
@@ -13,16 +14,51 @@ import (
 // top bits of the indices.
 const planeSlots = 3 * wordBytes
 
+func newVBMI(f *panel.Format, data *constants) *x86 {
+	return &x86{
+		Format: f, data: data, parts: 1, tokens: 1, regs: newRegisters(32), zmm: true, vnni: true,
+		slots: f.IndexWords() * planeSlots / wordBytes,
+	}
+}
+
 func unpackVBMI(name string, f *panel.Format, data *constants) string {
 	if f.Book == nil {
 		return ""
 	}
-	g := &x86{Format: f, data: data, parts: 1, regs: newRegisters(32), zmm: true}
-	g.slots = f.IndexWords() * planeSlots / wordBytes
+	g := newVBMI(f, data)
 	return g.unpacker(name, func() {
 		g.lookUpPlanes()
-		g.levelsFromPlanes()
+		weights := g.planeReader()
+		g.op("LEAQ", at("DI", quantsAt(f)), "R10")
+		g.repeat("CX", 8, func() {
+			for step := range 8 {
+				g.put(weights(step), at("R10", step*wordBytes))
+			}
+			g.op("ADDQ", imm(8*wordBytes), "R10")
+		})
 	})
+}
+
+// singleVBMI multiplies one token by the weights as they are looked up, with the
+// arithmetic of the unpacked format's tile.
+func singleVBMI(name string, f *panel.Format, data *constants) string {
+	g := newVBMI(f, data)
+	g.rounds = rounds{count: 8, steps: 8, inputBytes: 32}
+	g.op("MOVQ", "SI", "DX")
+	g.lookUpPlanes()
+	g.lookedUp = g.planeReader()
+	out := g.superBlock()
+	g.nextBlock("blocks+32(FP)")
+	g.op("MOVQ", "out+0(FP)", "DI")
+	g.put(g.inRegister(out[0][0]), "(DI)")
+	g.op("VZEROUPPER")
+	g.op("RET")
+
+	l := g.text(name, 40)
+	l.op("MOVQ", "w+8(FP)", "SI")
+	l.op("MOVQ", "x+16(FP)", "DI")
+	l.op("MOVQ", "book+24(FP)", "R8")
+	return l.String() + g.setup.String() + "block:\n" + g.String()
 }
 
 // lookUpPlanes takes eight words of indices at a time through all the pages. A
@@ -32,6 +68,10 @@ func (g *x86) lookUpPlanes() {
 	g.op("MOVQ", "SI", "R9")
 	g.op("MOVQ", "SI", "R11")
 	g.op("MOVQ", "BX", "R10")
+	if g.Book.Width == 4 {
+		g.op("MOVL", "$0xaaaaaaaa", "AX") // the upper half of each word
+		g.op("KMOVD", "AX", "K7")
+	}
 	g.words = "R11"
 	g.repeat("R12", g.IndexWords()/batch, func() {
 		var planes [batch][2]string
@@ -60,6 +100,9 @@ func (g *x86) lookUpPlanes() {
 		})
 		g.release(append(append(pages[:], tables[:]...), page)...)
 		for i, both := range planes {
+			if g.Book.Width == 4 {
+				g.joinPlanes(both)
+			}
 			g.put(both[0], at("R10", i*planeSlots))
 			g.put(both[1], at("R10", i*planeSlots+wordBytes))
 		}
@@ -70,8 +113,18 @@ func (g *x86) lookUpPlanes() {
 	g.words = "SI"
 }
 
+// joinPlanes brings both bytes of a vector into one register, two bytes apart:
+// the first gets a word's first two vectors, and the second its others.
+func (g *x86) joinPlanes(both [2]string) {
+	turned := g.reg()
+	g.op("VPROLD", "$16", both[1], turned)
+	g.op("VPBLENDMW", both[0], turned, "K7", both[1])
+	g.op("VPBLENDMW", turned, both[0], "K7", both[0])
+	g.release(turned)
+}
+
 // pageNumbers returns the indices of one word less their low seven bits. Where the
-// top bit is no part of an index, it goes to the stack instead.
+// top bit is no part of an index, the 2 that it takes away goes to the stack.
 func (g *x86) pageNumbers(word int, low string) string {
 	pages := g.reg()
 	g.op("VPSRLD", "$7", low, pages)
@@ -79,7 +132,7 @@ func (g *x86) pageNumbers(word int, low string) string {
 	high := g.HighField(word)
 	if !g.Signs {
 		high.Bits--
-		top := panel.Field{Word: high.Word, From: high.From + high.Bits, Bits: 1}
+		top := panel.Field{Word: high.Word, From: high.From + high.Bits, Bits: 1, To: 1}
 		g.put(g.quad(panel.Quad{top}, 0, g.constant), at("R10", word*planeSlots+2*wordBytes))
 	}
 	if high.Bits > 0 {
@@ -91,70 +144,109 @@ func (g *x86) pageNumbers(word int, low string) string {
 	return pages
 }
 
-// digitPlaces returns the control of the multishift that gives each digit in byte
-// i of a word a byte of its own.
-func digitPlaces(i, digitBits int) (p pattern) {
+// digitPlaces returns the control of the multishift that gives each digit of
+// vector i of a word a byte of its own, starting at bit low.
+func (g *x86) digitPlaces(i, low int) (p pattern) {
 	for j := range p {
-		p[j] = byte(j/4%2*32 + 8*i + j%4*digitBits%8)
+		digit := j % 4
+		place := 8*i + 2*digit
+		if g.Book.Width == 4 {
+			place = 8*((i+digit/2*2)%4) + digit%2*4
+		}
+		p[j] = byte(j/4%2*32 + place - low)
 	}
 	return p
 }
 
-// levelsFromPlanes writes the weights, a group of 32 at a time.
-func (g *x86) levelsFromPlanes() {
-	digitBits, words := 16/g.Book.Width, g.IndexWords()/8
-	// The permute sees six bits, of which those above the digit must not matter.
-	table := table(g.Levels(), g.Into.Offset)
-	for i := range table {
-		table[i] = table[i%(1<<digitBits)]
+// levelReader returns the function that turns vector i of each word of a plane
+// into four weights, before any sign.
+func (g *x86) levelReader() func(plane string, i int) string {
+	// Permutes are the bottleneck, and odd numbers need none.
+	odd, low := slices.Equal(g.Book.Levels, []int8{1, 3, 5, 7, 9, 11, 13, 15}), 0
+	levels := table(g.Levels(), g.Into.Offset)
+	for i := range levels {
+		// The permute sees six bits, of which those above the digit must not matter.
+		levels[i] = levels[i%(1<<(16/g.Book.Width))]
 	}
-	levels := g.held(table)
-	var places, spreads [4]string
+	var digitMask string
+	if odd {
+		levels, low, digitMask = everyByte(g.Into.Offset+1), 1, g.held(everyByte(0x0e))
+	}
+	heldLevels := g.held(levels)
+	var places [4]string
 	for i := range places {
-		places[i], spreads[i] = g.held(digitPlaces(i, digitBits)), g.held(everyPlace(i))
+		places[i] = g.held(g.digitPlaces(i, low))
 	}
-	bits, flipped := [2]pattern{signBits(0), signBits(1)}, everyByte(2*g.Into.Offset)
-	flagsAt := "(R9)"
+	return func(plane string, i int) string {
+		w := g.reg()
+		g.op("VPMULTISHIFTQB", plane, places[i], w)
+		if odd {
+			const aAndBOrC = 0xea
+			g.op("VPTERNLOGD", imm(aAndBOrC), heldLevels, digitMask, w)
+		} else {
+			g.op("VPERMB", heldLevels, w, w)
+		}
+		return w
+	}
+}
+
+// flipper returns the function that applies a step's signs, or else the top bits
+// of its indices, given its group's word of those.
+func (g *x86) flipper() func(w, flags string, step int) {
+	if g.Signs {
+		middle := g.held(everyByte(2 * g.Into.Offset))
+		var bits [8]string
+		for step := range bits {
+			bits[step] = g.held(everyByte(1 << step))
+		}
+		return func(w, flags string, step int) {
+			g.op("VPTESTMB", bits[step], flags, "K1")
+			g.op("VPSUBB", w, middle, "K1", w)
+		}
+	}
+	var spreads [4]string
+	for i := range spreads {
+		spreads[i] = g.held(pick([4]int{i, i, i, i}))
+	}
+	down := g.reg()
+	return func(w, flags string, step int) {
+		if step%2 == 0 {
+			g.op("VPSHUFB", spreads[step/2], flags, down)
+		}
+		g.op("VPSUBB", down, w, w)
+	}
+}
+
+// planeReader returns the function that gives each step's weights, within a loop
+// over groups of 32. R9 walks their signs and R11 their planes.
+func (g *x86) planeReader() func(step int) string {
+	levels, flip := g.levelReader(), g.flipper()
+	words, flags, flagsAt := g.IndexWords()/8, g.reg(), "(R9)"
 	if !g.Signs {
-		bits, flipped = [2]pattern{everyByte(1), everyByte(1)}, everyByte(2)
 		flagsAt = at("R11", 2*wordBytes)
 	}
-	tests, flip := [2]string{g.held(bits[0]), g.held(bits[1])}, g.held(flipped)
-	if g.Book.Width == 4 {
-		g.op("MOVQ", "$0xcccccccccccccccc", "AX") // the two weights that the second plane has
-		g.op("KMOVQ", "AX", "K7")
+	var planes []string
+	for range 2 * words {
+		planes = append(planes, g.reg())
 	}
 	g.op("LEAQ", g.wordAt(g.SignWord(), 0), "R9")
-	g.op("LEAQ", at("DI", quantsAt(g.Format)), "R10")
 	g.op("MOVQ", "BX", "R11")
-	g.repeat("CX", 8, func() {
-		g.prefetchShare(2 * 8)
-		var planes []string
-		for i := range 2 * words {
-			planes = append(planes, g.inRegister(at("R11", i/2*planeSlots+i%2*wordBytes)))
+	return func(step int) (w string) {
+		if step == 0 {
+			g.prefetchShare(2 * 8)
+			for i, plane := range planes {
+				g.op("VMOVUPS", at("R11", i/2*planeSlots+i%2*wordBytes), plane)
+			}
+			g.op("VMOVUPS", flagsAt, flags)
+			g.op("ADDQ", imm(wordBytes), "R9")
+			g.op("ADDQ", imm(words*planeSlots), "R11")
 		}
-		groupFlags, flags, w := g.inRegister(flagsAt), g.reg(), g.reg()
-		for step := range 8 {
-			if step%2 == 0 {
-				g.op("VPSHUFB", spreads[step/2], groupFlags, flags)
-			}
-			if g.Book.Width == 8 {
-				g.op("VPMULTISHIFTQB", planes[step%2], places[step/2], w)
-			} else {
-				g.op("VPMULTISHIFTQB", planes[step/4*2], places[step%4], w)
-				g.op("VPMULTISHIFTQB", planes[step/4*2+1], places[step%4], "K7", w)
-			}
-			g.op("VPERMB", levels, w, w)
-			g.op("VPTESTMB", tests[step%2], flags, "K1")
-			if g.Signs {
-				g.op("VPSUBB", w, flip, "K1", w)
-			} else {
-				g.op("VPSUBB", flip, w, "K1", w)
-			}
-			g.op("VMOVUPS", w, at("R10", step*wordBytes))
+		if g.Book.Width == 8 {
+			w = levels(planes[step%2], step/2)
+		} else {
+			w = levels(planes[step/2], step%4)
 		}
-		g.op("ADDQ", imm(wordBytes), "R9")
-		g.op("ADDQ", imm(8*wordBytes), "R10")
-		g.op("ADDQ", imm(words*planeSlots), "R11")
-	})
+		flip(w, flags, step)
+		return w
+	}
 }
