@@ -236,7 +236,8 @@ func FuzzParse(f *testing.F) {
 				continue
 			}
 			n, err := io.Copy(io.Discard, tensor.Data)
-			if left -= n; err != nil || n != tensor.Data.Size() || left < 0 {
+			left -= n
+			if err != nil || n != tensor.Data.Size() || left < 0 {
 				t.Fatalf("tensor %q gave %d of %d bytes, leaving %d: %v", tensor.Name, n, tensor.Data.Size(), left, err)
 			}
 		}

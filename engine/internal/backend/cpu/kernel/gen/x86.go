@@ -356,6 +356,12 @@ func (g *x86) quad(q panel.Quad, part int, constant func(pattern) string) string
 	for i, f := range q {
 		r := g.reg()
 		src := g.wordAt(f.Word, part)
+		if g.zmm && i == 0 && f.From == f.To && f.Bits < 8 && !isSlot(constant(everyWord(f.Mask()))) {
+			// With its mask in a register, a field that is in place takes one instruction.
+			g.op("VPANDD", src, constant(everyWord(f.Mask())), r)
+			result = r
+			continue
+		}
 		if !g.zmm || f.From == f.To {
 			g.op("VMOVUPS", src, r)
 			src = r
