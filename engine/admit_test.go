@@ -5,61 +5,13 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"math/rand/v2"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
-)
 
-func TestAdmissionKeepsToItsLimit(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		const limit = 5
-		var a admission
-		var inside, admitted, displaced atomic.Int64
-		var callers sync.WaitGroup
-		a.setLimit(limit)
-		rng := rand.New(rand.NewPCG(1, 1))
-		for range 200 {
-			places, patience := 1+rng.IntN(3), time.Duration(rng.IntN(60))*time.Second
-			pauses, away := 1+rng.IntN(6), time.Duration(rng.IntN(4))*awayAfter/2
-			callers.Go(func() {
-				ctx, cancel := context.WithTimeout(t.Context(), patience)
-				defer cancel()
-				ticket, err := a.enter(ctx, places)
-				if err != nil {
-					return
-				}
-				defer ticket.leave()
-				admitted.Add(1)
-				for holding := false; err == nil && pauses > 0; pauses-- {
-					if !holding && inside.Add(int64(places)) > limit {
-						t.Error("too many places are taken")
-					}
-					holding = true
-					time.Sleep(time.Second / 4)
-					if pauses == 1 {
-						inside.Add(int64(-places))
-						return
-					}
-					ticket.pause(func() {
-						holding = false
-						inside.Add(int64(-places))
-						displaced.Add(1)
-					})
-					time.Sleep(away)
-					err = ticket.resume(ctx)
-				}
-			})
-		}
-		callers.Wait()
-		if n := admitted.Load(); n < 50 || n == 200 || displaced.Load() == 0 || a.taken != 0 || len(a.waiting)+len(a.away) != 0 {
-			t.Errorf("%d were admitted and %d displaced, %d places stay taken, and %d wait", n, displaced.Load(), a.taken, len(a.waiting))
-		}
-	})
-}
+	"github.com/goclust/goclust/engine/internal/cluster/group"
+)
 
 func TestScoreWaitsForRoom(t *testing.T) {
 	path, tokens := smallModel(t), randomTokens(60)
@@ -69,7 +21,7 @@ func TestScoreWaitsForRoom(t *testing.T) {
 		return err
 	})
 	onRanks(t, 1, path, Options{Parallel: 1}, func(ctx context.Context, m *Model) error {
-		ticket, err := m.admission.enter(ctx, 1)
+		ticket, err := m.scheduler.Admission.Enter(ctx, 1)
 		if err != nil {
 			return err
 		}
@@ -78,7 +30,7 @@ func TestScoreWaitsForRoom(t *testing.T) {
 		if _, err := m.Score(brief, tokens, 1); !errors.Is(err, context.DeadlineExceeded) || m.Stats(ctx).Steps > 0 {
 			t.Errorf("with no room, got %v", err)
 		}
-		ticket.leave()
+		ticket.Leave()
 		got, err := m.Score(ctx, tokens, 1)
 		if !slices.EqualFunc(got, want, func(a, b float64) bool { return max(a-b, b-a) < 1e-4 }) {
 			t.Errorf("in smaller batches the scores are %v, want %v", got, want)
@@ -93,11 +45,9 @@ func TestGenerateKeepsToParallel(t *testing.T) {
 		for range 8 {
 			callers.Go(func() {
 				for _, err := range m.Generate(ctx, Request{Prompt: "a", MaxTokens: 8, IgnoreEnd: true}) {
-					m.admission.change(func() {
-						if taken := m.admission.taken; err != nil || taken > 2 {
-							t.Errorf("%d texts hold logits, with error %v", taken, err)
-						}
-					})
+					if taken := m.scheduler.Admission.Taken(); err != nil || taken > 2 {
+						t.Errorf("%d texts hold logits, with error %v", taken, err)
+					}
 				}
 			})
 		}
@@ -145,7 +95,7 @@ func TestCloseEndsCallsThatWaitForRoom(t *testing.T) {
 		if err := m.Close(ctx); err != nil {
 			return err
 		}
-		if _, err := m.Score(ctx, randomTokens(9), 1); !errors.Is(err, errClosed) {
+		if _, err := m.Score(ctx, randomTokens(9), 1); !errors.Is(err, group.ErrClosed) {
 			t.Errorf("got %v", err)
 		}
 		return nil

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/goclust/goclust/engine/internal/cluster/group"
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
 )
 
@@ -21,12 +22,12 @@ func TestCrowdGetsItsOwnTexts(t *testing.T) {
 	want := continueAlone(t, path, requests)
 	for size, split := range map[int]string{2: "tensor", 5: "pipeline"} {
 		onPlan(t, size, path, split, func(p *plan.Plan) {
-			p.Context, p.CacheTokens = 256, 128*5
+			limitPages(p, 256, 5)
 			for i := range p.Shares {
 				p.Shares[i].Overlap = true
 			}
 		}, func(ctx context.Context, m *Model) error {
-			m.opts.Speculate = 4
+			m.speculation.Most = 4
 			var crowd errgroup.Group
 			finished := make(chan struct{}, 1000)
 			for seed := range uint64(6) {
@@ -44,7 +45,7 @@ func TestCrowdGetsItsOwnTexts(t *testing.T) {
 						switch {
 						case !slices.Equal(got.IDs, want[i][:len(got.IDs)]):
 							return fmt.Errorf("%s: got %v, and alone %v", split, got.IDs, want[i])
-						case errors.Is(err, errClosed):
+						case errors.Is(err, group.ErrClosed):
 							return nil
 						case err == nil:
 							finished <- struct{}{}

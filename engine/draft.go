@@ -2,45 +2,50 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 
-	"github.com/goclust/goclust/engine/internal/cluster/exchange"
+	"github.com/goclust/goclust/engine/internal/exchange"
+	"github.com/goclust/goclust/ranks"
 )
 
-// loadDraft runs before the survey, which then sees the memory of its weights.
-func (m *Model) loadDraft(ctx context.Context) error {
+// draftGuesses is the default with a draft model.
+const draftGuesses = 6
+
+// loadDraft is a collective. It runs before the survey, which then sees the memory
+// of the draft's weights.
+func (m *Model) loadDraft(ctx context.Context, opts *Options) error {
 	color := -1
-	if m.leader != nil && m.opts.Draft != "" {
+	if m.scheduler != nil && opts.Draft != "" {
 		color = 0
 	}
-	alone, err := m.comm.Split(ctx, color, 0)
+	alone, err := m.held.Comm().Split(ctx, color, 0)
 	if err != nil {
 		return err
 	}
 	if alone != nil {
-		opts := Options{
-			Device: m.opts.Device, Threads: m.opts.Threads, Memory: m.opts.Memory, KVType: m.opts.KVType,
-			Parallel: 1, Logger: m.opts.Logger, Download: m.opts.Download, isDraft: true,
-		}
-		if m.draft, err = Load(ctx, alone, m.opts.Draft, &opts); err == nil {
-			err = m.checkDraft()
-			if m.opts.Memory > 0 {
-				m.opts.Memory = max(1, m.opts.Memory-m.draft.Info().WeightBytes)
-			}
-		} else {
-			_ = alone.Close(ctx) // it has no other rank to fail
-			err = fmt.Errorf("the draft model: %w", err)
-		}
+		err = m.addDraft(ctx, alone, opts)
 	}
-	return exchange.Error(ctx, m.comm, err)
+	return exchange.Error(ctx, m.held.Comm(), err)
 }
 
-// cacheLimit returns the bytes that this rank's KV cache may grow to.
-func (m *Model) cacheLimit() float64 {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.mostCacheBytes
+func (m *Model) addDraft(ctx context.Context, alone *ranks.Comm, opts *Options) (err error) {
+	m.draft, err = Load(ctx, alone, opts.Draft, &Options{
+		Device: opts.Device, Threads: opts.Threads, Memory: opts.Memory, KVType: opts.KVType,
+		Parallel: 1, Logger: opts.Logger, Download: opts.Download, isDraft: true,
+	})
+	if err != nil {
+		_ = alone.Close(ctx) // it has no other rank to fail
+		return fmt.Errorf("the draft model: %w", err)
+	}
+	m.held.AtClose = func(ctx context.Context) error { return cmp.Or(m.draft.Close(ctx), alone.Close(ctx)) }
+	m.speculation.Most, m.speculation.Draft = cmp.Or(opts.Speculate, draftGuesses), m.draft.scheduler
+	m.held.Wishes.Draft, m.held.Wishes.ExtraRows = m.draft.held, m.speculation.Most+1
+	if opts.Memory > 0 {
+		m.held.Memory = max(1, opts.Memory-m.draft.Info().WeightBytes)
+	}
+	return m.checkDraft()
 }
 
 // checkDraft allows the few special tokens in which a family's models differ.

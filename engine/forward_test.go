@@ -66,15 +66,12 @@ type feed struct{ tokens, outputs int }
 
 // checkLogits feeds tokens to the model, and bounds each row's distance.
 func checkLogits(ctx context.Context, m *Model, tokens []int32, feeds []feed, want [][]float64, tolerance float64) error {
-	s, err := m.begin(ctx, tokens)
-	if err != nil {
-		return err
-	}
-	defer s.end()
+	s := m.scheduler.Begin(ctx)
+	defer s.End()
 	vocab, fed := len(want[0]), 0
 	for _, f := range feeds {
 		logits := make([]float32, f.outputs*vocab)
-		if err := s.extend(tokens[fed:fed+f.tokens], logits); err != nil {
+		if err := s.Extend(tokens[fed:fed+f.tokens], logits); err != nil {
 			return err
 		}
 		fed += f.tokens
@@ -216,12 +213,10 @@ func TestDecodeStepAllocatesNothing(t *testing.T) {
 	path := checkpointtest.WriteGGUF(t, checkpointtest.Spec{Type: dtype.Q4_K})
 	onRanks(t, 1, path, Options{Threads: 2}, func(ctx context.Context, m *Model) error {
 		tokens, logits := randomTokens(1), make([]float32, checkpointtest.Vocab)
-		s, err := m.begin(ctx, tokens)
-		if err != nil {
-			return err
-		}
-		defer s.end()
-		if n := testing.AllocsPerRun(50, func() { err = s.extend(tokens, logits) }); n > 0 {
+		s := m.scheduler.Begin(ctx)
+		defer s.End()
+		var err error
+		if n := testing.AllocsPerRun(50, func() { err = s.Extend(tokens, logits) }); n > 0 {
 			t.Errorf("%g allocations a step", n)
 		}
 		return err

@@ -64,28 +64,28 @@ func (m *Model) generate(ctx context.Context, r *Request, yield func(Token) bool
 	if err != nil {
 		return err
 	}
+	if err := m.checkTokens(history); err != nil {
+		return err
+	}
 	history = slices.Clone(history)
 	keep := p.sampler.Candidates()
 	if r.Logprobs {
 		keep = 0
 	}
-	ticket, err := m.admission.enter(ctx, 1)
+	ticket, err := m.scheduler.Admission.Enter(ctx, 1)
 	if err != nil {
 		return err
 	}
-	defer ticket.leave()
-	predictor, err := m.newPredictor(ctx, history, keep, r.CacheSalt)
-	if err != nil {
-		return err
-	}
-	defer predictor.end()
+	defer ticket.Leave()
+	predictor := m.scheduler.NewPredictor(ctx, keep, r.CacheSalt, m.speculation)
+	defer predictor.End()
 	free := func() {
-		predictor.free()
+		predictor.Free()
 		p.free()
 	}
 
 	for {
-		logits, err := predictor.after(history)
+		logits, err := predictor.After(history)
 		if err != nil {
 			return err
 		}
@@ -93,12 +93,12 @@ func (m *Model) generate(ctx context.Context, r *Request, yield func(Token) bool
 		if err != nil {
 			return err
 		}
-		t.Reused, history = predictor.reused, append(history, t.ID)
-		ticket.pause(free)
+		t.Reused, history = predictor.Reused, append(history, t.ID)
+		ticket.Pause(free)
 		if !yield(t) || t.Finish != "" {
 			return nil
 		}
-		if err := ticket.resume(ctx); err != nil {
+		if err := ticket.Resume(ctx); err != nil {
 			return err
 		}
 	}

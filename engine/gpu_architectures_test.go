@@ -70,12 +70,9 @@ func (k kin) write(t *testing.T, name string, spec checkpointtest.Spec) string {
 func logitsOnCPU(t *testing.T, path string, tokens []int32) (rows [][]float64) {
 	logits := make([]float32, len(tokens)*checkpointtest.Vocab)
 	onRanks(t, 1, path, Options{Device: "cpu"}, func(ctx context.Context, m *Model) error {
-		s, err := m.begin(ctx, tokens)
-		if err != nil {
-			return err
-		}
-		defer s.end()
-		return s.extend(tokens, logits)
+		s := m.scheduler.Begin(ctx)
+		defer s.End()
+		return s.Extend(tokens, logits)
 	})
 	for row := range slices.Chunk(logits, checkpointtest.Vocab) {
 		wide := make([]float64, len(row))

@@ -37,15 +37,15 @@ func onDevices(t *testing.T, devices, path string, opts Options, change func(*pl
 		if err != nil {
 			return err
 		}
-		p, settings, err := m.decide(ctx, false)
+		s, err := m.held.Decide(ctx, false)
 		if err == nil && change != nil {
-			change(p)
+			change(s.Plan)
 		}
 		if err == nil {
-			err = m.install(ctx, p, settings)
+			err = m.held.Install(ctx, s)
 		}
 		if err != nil {
-			return errors.Join(err, m.free(ctx, err))
+			return errors.Join(err, m.held.Free(ctx, err))
 		}
 		if c.Rank() != 0 {
 			return errors.Join(m.Follow(ctx), m.Close(ctx))
@@ -55,7 +55,7 @@ func onDevices(t *testing.T, devices, path string, opts Options, change func(*pl
 				t.Errorf("of %q, rank %d has %+v", devices, rank, share)
 			}
 		}
-		m.leader.start(ctx)
+		m.scheduler.Start(ctx)
 		return errors.Join(lead(ctx, m), m.Close(ctx))
 	})
 }
@@ -89,7 +89,7 @@ func TestGPUsMatchReference(t *testing.T) {
 	slowLink := func(narrow bool) func(*plan.Plan) {
 		return func(p *plan.Plan) {
 			for i := range p.Shares {
-				p.Shares[i].Overlap, p.Shares[i].Narrow = true, narrow
+				p.Shares[i].Overlap, p.Shares[i].SumInBF16 = true, narrow
 			}
 		}
 	}

@@ -4,15 +4,21 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"strings"
 
-	"github.com/goclust/goclust/engine/internal/cluster/exchange"
-	"github.com/goclust/goclust/engine/internal/model"
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
+	"github.com/goclust/goclust/engine/internal/cluster/group"
+	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/exchange"
+	"github.com/goclust/goclust/engine/internal/schedule"
 	"github.com/goclust/goclust/engine/internal/weights/transfer"
 	"github.com/goclust/goclust/internal/sys/machine"
 	"github.com/goclust/goclust/ranks"
 )
+
+// ErrNoRoom is wrapped by the error on rank 0 when the ranks, or those that are
+// left, lack the memory for a model.
+var ErrNoRoom = plan.ErrNoRoom
 
 // Load reads this rank's share of a model: a GGUF file, a Hugging Face folder,
 // or hf:OWNER/NAME[:FILE-OR-QUANT]. Every rank of c calls it, and if one of
@@ -32,66 +38,57 @@ func Load(ctx context.Context, c *ranks.Comm, name string, opts *Options) (*Mode
 	if err != nil {
 		return nil, err
 	}
-	if err = m.arrange(ctx); err == nil {
-		err = exchange.FirstLeavesLast(ctx, m.comm)
+	if err = m.held.Arrange(ctx); err == nil {
+		err = exchange.FirstLeavesLast(ctx, m.held.Comm())
 	}
 	if err != nil {
-		_ = m.free(ctx, err) // it can only repeat the cause
+		_ = m.held.Free(ctx, err) // it can only repeat the cause
 		return nil, err
 	}
-	if m.leader != nil {
-		m.leader.start(ctx)
+	if m.scheduler != nil {
+		m.scheduler.Start(ctx)
 	}
 	return m, nil
 }
 
 // prepare returns a model that has its headers but no weights yet.
 func prepare(ctx context.Context, c *ranks.Comm, name string, opts *Options) (*Model, error) {
-	// A Comm of its own keeps the model's messages apart from the caller's.
-	own, err := c.Split(ctx, 0, c.Rank())
+	opts = cmp.Or(opts, &Options{})
+	g, err := group.Form(ctx, c, group.Resources{Device: strings.ToLower(opts.Device), Threads: opts.Threads, Memory: opts.Memory}, opts.Logger)
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{opts: *cmp.Or(opts, &Options{}), first: c.Member(0), job: c, comm: own, turn: make(chan struct{}, 1)}
-	if c.Rank() == 0 {
-		m.leader = newLeader(m)
-	}
-	if err = m.open(ctx, name); err == nil {
-		err = exchange.Error(ctx, own, m.readVocabulary())
-	}
-	if err == nil {
-		err = m.openGPU(ctx)
-	}
-	if err == nil {
-		err = m.loadDraft(ctx)
-	}
-	if err != nil {
-		_ = m.free(ctx, err) // it can only repeat the cause
+	m := &Model{held: g.NewModel()}
+	if err := m.open(ctx, name, opts); err != nil {
+		_ = m.held.Free(ctx, err) // it can only repeat the cause
 		return nil, err
 	}
 	return m, nil
 }
 
-// open gives every rank the model's headers, from whichever host has them.
-func (m *Model) open(ctx context.Context, name string) error {
-	opts := &m.opts
-	err := exchange.Error(ctx, m.comm, cmp.Or(opts.check(), checkUlimit()))
+func (m *Model) open(ctx context.Context, name string, opts *Options) error {
+	c := m.held.Comm()
+	if err := exchange.Error(ctx, c, cmp.Or(opts.check(), checkUlimit())); err != nil {
+		return err
+	}
+	var cacheType *dtype.Type
+	if opts.KVType != "" {
+		cacheType = new(typeNames[strings.ToLower(opts.KVType)])
+	}
+	err := m.held.Open(ctx, name, transfer.Options{Quant: typeNames[strings.ToLower(opts.Quant)], Download: opts.Download, Transfer: opts.Transfer}, cacheType)
 	if err != nil {
 		return err
 	}
-	m.weights, err = transfer.Open(ctx, m.comm, name, transfer.Options{
-		Quant: typeNames[strings.ToLower(opts.Quant)], Download: opts.Download, Transfer: opts.Transfer,
-		Notice: func(text string) { cmp.Or(opts.Logger, slog.Default()).Warn(text) },
-	})
-	if err != nil {
+	if c.Rank() == 0 {
+		err = m.lead(opts)
+	}
+	if err := exchange.Error(ctx, c, err); err != nil {
 		return err
 	}
-	m.file = m.weights.Checkpoint
-	m.kvType = typeNames[strings.ToLower(opts.KVType)]
-	if opts.KVType == "" {
-		m.kvType = model.CacheType(m.file)
+	if err := m.held.OpenAccelerator(ctx); err != nil {
+		return err
 	}
-	return nil
+	return m.loadDraft(ctx, opts)
 }
 
 // checkUlimit refuses before the headers are read, since even those may need more.
@@ -102,14 +99,18 @@ func checkUlimit() error {
 	return nil
 }
 
-// readVocabulary is rank 0's part of opening.
-func (m *Model) readVocabulary() (err error) {
-	if m.comm.Rank() != 0 {
-		return nil
+// lead is rank 0's part of opening.
+func (m *Model) lead(opts *Options) (err error) {
+	if trained := m.held.Weights.Blocks.Context; opts.Context > trained {
+		return fmt.Errorf("a context of %d tokens is more than the model's %d; ask for that many at most", opts.Context, trained)
 	}
-	if trained := m.file.Params.Context; m.opts.Context > trained {
-		return fmt.Errorf("a context of %d tokens is more than the model's %d; ask for that many at most", m.opts.Context, trained)
+	if m.vocab, err = m.held.Weights.Checkpoint.Tokenizer(); err != nil {
+		return err
 	}
-	m.vocab, err = m.file.Tokenizer()
-	return err
+	m.scheduler, m.speculation = schedule.New(m.held), schedule.Speculation{Most: opts.Speculate, Tokens: m.vocab.Size()}
+	m.held.Wishes = group.Wishes{
+		Split: strings.ToLower(opts.Split), Context: opts.Context, Tokens: m.vocab.Size(),
+		Answers: opts.Parallel, ExtraRows: opts.Speculate, IsDraft: opts.isDraft,
+	}
+	return nil
 }

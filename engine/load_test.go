@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/goclust/goclust/collectives"
+	"github.com/goclust/goclust/engine/internal/cluster/group"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
 )
@@ -49,7 +50,7 @@ func TestFailureInStepReachesEveryRank(t *testing.T) {
 		}
 		defer m.Close(ctx)
 		if c.Rank() == 0 {
-			m.worker.Revoke(failure)
+			m.held.Worker().Revoke(failure)
 			_, err = collect(ctx, m, Request{Prompt: "a"})
 		} else {
 			err = m.Follow(ctx)
@@ -69,7 +70,7 @@ func TestClosedModelRefusesWork(t *testing.T) {
 				return err
 			}
 		}
-		if !errors.Is(last, errClosed) {
+		if !errors.Is(last, group.ErrClosed) {
 			t.Errorf("got %v", last)
 		}
 		return nil

@@ -16,25 +16,25 @@ func (m *Model) Measure(ctx context.Context, depth, tokens, batch int) (time.Dur
 	if most := m.Info().Context; depth < 0 || tokens < 1 || batch < 1 || depth > most || tokens > most-depth {
 		return 0, fmt.Errorf("cannot time %d tokens in batches of %d after %d; the context holds 1 to %d", tokens, batch, depth, most)
 	}
-	ids, logits := make([]int32, depth+tokens), make([]float32, m.file.Params.Vocab)
+	ids, logits := make([]int32, depth+tokens), make([]float32, m.logitCount())
 	for i := range ids {
 		ids[i] = rand.Int32N(int32(len(logits)))
 	}
-	s, err := m.begin(ctx, ids)
-	if err != nil {
+	if err := m.checkTokens(ids); err != nil {
 		return 0, err
 	}
-	defer s.end()
-	s.keep = 1 // as greedy decoding would
+	s := m.scheduler.Begin(ctx)
+	defer s.End()
+	s.Keep = 1 // as greedy decoding would
 	if depth > 0 {
 		// Asking for logits makes every rank finish before the clock starts.
-		if err := s.extend(ids[:depth], logits); err != nil {
+		if err := s.Extend(ids[:depth], logits); err != nil {
 			return 0, err
 		}
 	}
 	start := time.Now()
 	for some := range slices.Chunk(ids[depth:], batch) {
-		if err := s.extend(some, logits); err != nil {
+		if err := s.Extend(some, logits); err != nil {
 			return 0, err
 		}
 	}

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
+	"github.com/goclust/goclust/engine/internal/cluster/group"
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/schedule"
 )
 
 // maxThreads is far above any machine, yet stops a typing slip.
@@ -70,15 +72,15 @@ func (o *Options) check() error {
 		return fmt.Errorf("threads is %d; give 1 to %d, or 0 for one a core", o.Threads, maxThreads)
 	case o.Memory < 0:
 		return fmt.Errorf("the memory is %d bytes; give a positive number, or 0 for what is free", o.Memory)
-	case o.Speculate < 0 || o.Speculate > mostGuesses:
-		return fmt.Errorf("cannot speculate on %d tokens; give 1 to %d", o.Speculate, mostGuesses)
+	case o.Speculate < 0 || o.Speculate > schedule.MostGuesses:
+		return fmt.Errorf("cannot speculate on %d tokens; give 1 to %d", o.Speculate, schedule.MostGuesses)
 	case o.Parallel < 0 || o.Parallel > plan.MaxAnswers:
 		return fmt.Errorf("parallel is %d; give 1 to %d", o.Parallel, plan.MaxAnswers)
 	case o.Context < 0:
 		return fmt.Errorf("the context is %d tokens; give a positive number, or 0 for the model's own", o.Context)
 	}
 	return cmp.Or(
-		oneOf("device", o.Device, "auto", onCPU, onCUDA),
+		oneOf("device", o.Device, group.Auto, group.CPU, "cuda"),
 		oneOf("split", o.Split, plan.Auto, plan.Tensor, plan.Pipeline, plan.Expert),
 		oneOf("quantisation", o.Quant, "q8_0", "q4_0"),
 		oneOf("KV cache type", o.KVType, "f32", "f16", "q8_0"),

@@ -37,6 +37,7 @@ func newPicker(vocab *tokenizer.Tokenizer, r *Request) (*picker, error) {
 	if err != nil {
 		return nil, err
 	}
+	sampler.Suppress(vocab.Suppressed())
 	p := &picker{request: r, vocab: vocab, sampler: sampler, text: reply.NewTextStream(r.Stop)}
 	if r.Grammar != nil {
 		p.matcher = r.Grammar.grammar.Start()

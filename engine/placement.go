@@ -3,10 +3,9 @@ package engine
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/cluster/group"
+	"github.com/goclust/goclust/engine/internal/nn"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -49,57 +48,46 @@ func Plan(ctx context.Context, c *ranks.Comm, name string, opts *Options) (Place
 	if err != nil {
 		return Placement{}, err
 	}
-	p, _, err := m.decide(ctx, true)
+	s, err := m.held.Decide(ctx, true)
 	if err != nil {
-		_ = m.free(ctx, err) // it can only repeat the cause
+		_ = m.held.Free(ctx, err) // it can only repeat the cause
 		return Placement{}, err
 	}
-	placement := m.describe(p)
-	return placement, m.free(ctx, nil)
+	return m.describe(s), m.held.Free(ctx, nil)
 }
 
 // Placement returns how the model is shared out now.
-func (m *Model) Placement() Placement {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	p := m.placement
-	p.Shares, p.Notes = slices.Clone(p.Shares), slices.Clone(p.Notes)
-	return p
-}
+func (m *Model) Placement() Placement { return m.describe(m.held.Status()) }
 
-func (m *Model) describe(p *plan.Plan) Placement {
+func (m *Model) describe(status *group.Status) Placement {
+	p := status.Plan
 	d := Placement{Split: p.Split(), Context: p.Context, CacheTokens: p.CacheTokens, DecodeTPS: p.Decode, PromptTPS: p.Prompt}
 	var idle []ranks.Member
 	for rank, s := range p.Shares {
-		d.Shares = append(d.Shares, Share{
-			Member: m.comm.Member(rank), Link: m.comm.Link(rank), GPU: m.gpus[rank].Name,
-			FirstLayer: s.Layers.Lo, Layers: s.Layers.Len(), Heads: s.Heads.Len(), Experts: s.Experts.Len(),
-			WeightBytes: int64(s.WeightBytes), CacheBytes: int64(s.TokenBytes) * int64(p.Context), FreeBytes: int64(s.FreeBytes),
-		})
-		if s.Layers.Len() == 0 {
-			idle = append(idle, m.comm.Member(rank))
+		member := status.Members[rank]
+		share := Share{
+			Member: member.Member, Link: member.Link, GPU: member.Accelerator, FirstLayer: s.Layers.Lo, Layers: s.Layers.Len(),
+			WeightBytes: int64(s.WeightBytes), CacheBytes: int64(s.Unit.Of(p.State.Peak(p.Context))), FreeBytes: int64(s.FreeBytes),
+		}
+		for _, portion := range s.Portions {
+			share.Experts = max(share.Experts, portion.Held.Len())
+			if portion.Kind == nn.AttentionHeads {
+				share.Heads = max(share.Heads, portion.Units.Len())
+			}
+		}
+		d.Shares = append(d.Shares, share)
+		if share.Layers == 0 {
+			idle = append(idle, member.Member)
 		}
 	}
-	if m.leader == nil {
+	if m.scheduler == nil {
 		return d
 	}
 	if len(idle) > 0 {
-		d.Notes = append(d.Notes, fmt.Sprintf("left idle, since the model would run no faster: %s; name a split to use every rank", listRanks(idle)))
+		d.Notes = append(d.Notes, fmt.Sprintf("left idle, since the model would run no faster: %s; name a split to use every rank", group.ListRanks(idle)))
 	}
-	if wanted := m.wantedContext(); p.Context < wanted {
+	if wanted := m.held.WantedContext(); p.Context < wanted {
 		d.Notes = append(d.Notes, fmt.Sprintf("the context is %d tokens of the model's %d, since no more fit in memory", p.Context, wanted))
 	}
 	return d
-}
-
-func listRanks(members []ranks.Member) string {
-	const mostNamed = 4
-	var names []string
-	for _, member := range members[:min(len(members), mostNamed)] {
-		names = append(names, member.String())
-	}
-	if len(members) > mostNamed {
-		names = append(names, fmt.Sprint(len(members)-mostNamed, " more"))
-	}
-	return strings.Join(names, ", ")
 }

@@ -8,13 +8,16 @@ import (
 	"testing"
 
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
-	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/models"
+	"github.com/goclust/goclust/engine/internal/nn"
 )
 
 // reference is a Llama in float64, one token at a time, with no kernels,
 // batches, pages or ranks.
 type reference struct {
-	checkpoint.Params
+	*nn.Model
+	nn.Attention
+	experts      nn.Experts
 	block        int
 	weights      map[string][]float32
 	keys, values [][][]float64 // by layer and position
@@ -24,13 +27,14 @@ type reference struct {
 // matrices see their input rounded to 8 bits in blocks of that size.
 func referenceLogits(t *testing.T, path string, tokens []int32, block int) (logits [][]float64) {
 	t.Helper()
-	file, err := checkpoint.Open(path)
+	file, model, err := models.Open(path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	r := reference{Params: file.Params, block: block, weights: map[string][]float32{}}
-	r.keys, r.values = make([][][]float64, r.Layers), make([][][]float64, r.Layers)
+	r := reference{Model: model, Attention: model.Layers[0][0].(nn.Residual)[1].(nn.Attention), block: block, weights: map[string][]float32{}}
+	r.experts, _ = model.Layers[0][1].(nn.Residual)[1].(nn.Experts)
+	r.keys, r.values = make([][][]float64, len(r.Layers)), make([][][]float64, len(r.Layers))
 	for _, tensor := range file.Tensors() {
 		stored, err := io.ReadAll(io.NewSectionReader(tensor.Data, 0, tensor.Data.Size()))
 		if err != nil {
@@ -78,11 +82,11 @@ func (r *reference) forward(id int32, position int) []float64 {
 
 // route returns the weight of each feed-forward network that a token goes to.
 func (r *reference) route(layer string, h []float64) map[string]float64 {
-	if r.Experts == 0 {
+	if r.experts.Count == 0 {
 		return map[string]float64{"": 1}
 	}
 	scores := r.multiply(layer+"ffn_gate_inp", h)
-	best, weights := slices.Sorted(slices.Values(scores))[r.Experts-r.ActiveExperts:], map[string]float64{}
+	best, weights := slices.Sorted(slices.Values(scores))[r.experts.Count-r.experts.Active:], map[string]float64{}
 	for _, score := range best {
 		total := 0.0
 		for _, other := range best {
@@ -116,7 +120,7 @@ func (r *reference) multiply(name string, x []float64) []float64 {
 }
 
 func (r *reference) norm(name string, x []float64) []float64 {
-	mean := float64(r.NormEps)
+	mean := float64(r.Output.Norm.Epsilon)
 	for _, v := range x {
 		mean += v * v / float64(len(x))
 	}
@@ -142,7 +146,7 @@ func (r *reference) rotate(x []float64, position int) []float64 {
 }
 
 func (r *reference) attend(q []float64, keys, values [][]float64) []float64 {
-	if old := len(keys) - r.SlidingWindow; r.SlidingWindow > 0 && old > 0 {
+	if old := len(keys) - r.Window; r.Window > 0 && old > 0 {
 		keys, values = keys[old:], values[old:]
 	}
 	dim, mixed := r.HeadDim, make([]float64, len(q))

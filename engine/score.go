@@ -18,26 +18,25 @@ func (m *Model) Score(ctx context.Context, tokens []int32, first int) ([]float64
 	if first < 1 || first >= len(tokens) {
 		return nil, fmt.Errorf("cannot score from token %d of %d; the first token has none before it, and one at least must follow", first, len(tokens))
 	}
+	if err := m.checkTokens(tokens); err != nil {
+		return nil, err
+	}
 	// Its rows take the room of many answers, but leave some to Generate.
-	limit := m.admission.currentLimit()
+	limit := m.scheduler.Admission.Limit()
 	scoreBatch := min(mostScored, plan.StepRows(limit))
-	ticket, err := m.admission.enter(ctx, min(scoreBatch, limit/2+1))
+	ticket, err := m.scheduler.Admission.Enter(ctx, min(scoreBatch, limit/2+1))
 	if err != nil {
 		return nil, err
 	}
-	defer ticket.leave()
-	s, err := m.begin(ctx, tokens)
-	if err != nil {
-		return nil, err
-	}
-	defer s.end()
-
-	vocab, fed := m.file.Params.Vocab, 0
+	defer ticket.Leave()
+	s := m.scheduler.Begin(ctx)
+	defer s.End()
+	vocab, fed := m.logitCount(), 0
 	scores := make([]float64, 0, len(tokens)-first)
 	logits := make([]float32, min(scoreBatch, cap(scores))*vocab)
 	for targets := range slices.Chunk(tokens[first:], scoreBatch) {
 		end := first + len(scores) + len(targets) - 1
-		if err := s.extend(tokens[fed:end], logits[:len(targets)*vocab]); err != nil {
+		if err := s.Extend(tokens[fed:end], logits[:len(targets)*vocab]); err != nil {
 			return nil, err
 		}
 		fed = end

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
+	"github.com/goclust/goclust/engine/internal/schedule"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
 )
@@ -75,7 +77,7 @@ func TestSequencesShareStepsAndMemory(t *testing.T) {
 	want := continueAlone(t, path, requests)
 	for _, split := range splits {
 		for _, pages := range []int{4, 100} {
-			onPlan(t, 3, path, split, func(p *plan.Plan) { p.Context, p.CacheTokens = 384, 128*pages }, func(ctx context.Context, m *Model) error {
+			onPlan(t, 3, path, split, func(p *plan.Plan) { limitPages(p, 384, pages) }, func(ctx context.Context, m *Model) error {
 				// One that is never resumed must not hold up the rest.
 				next, stop := iter.Pull2(m.Generate(ctx, Request{Tokens: slices.Repeat([]int32{7}, 300), IgnoreEnd: true}))
 				defer stop()
@@ -151,39 +153,12 @@ func writeTemporary(t *testing.T, content []byte) string {
 	return path
 }
 
-func TestLookUp(t *testing.T) {
-	for text, want := range map[string]string{"abcdab": "cda", "xabyzabwxab": "yza", "abc": "", "abca": "", "aaa": "a", "a": ""} {
-		if got := string(lookUp([]rune(text), 3)); got != want {
-			t.Errorf("%q goes on with %q, want %q", text, got, want)
-		}
-	}
-}
-
-func TestPausedSequenceIsWaitedForOnlyOnce(t *testing.T) {
-	onRanks(t, 1, longModel(t, 0), Options{}, func(ctx context.Context, m *Model) error {
-		r := Request{Tokens: []int32{7}, MaxTokens: 5, IgnoreEnd: true}
-		next, stop := iter.Pull2(m.Generate(ctx, r))
-		defer stop()
-		if _, err, _ := next(); err != nil {
-			return err
-		}
-		_, err := collect(ctx, m, r)
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		if m.leader.expected != 0 {
-			t.Errorf("each step still waits for %d sequences", m.leader.expected)
-		}
-		return err
-	})
-}
-
 func TestDraftCountsTowardsMemory(t *testing.T) {
 	const limit = 64 << 20
 	path := longModel(t, 0)
 	onRanks(t, 2, path, Options{Draft: path, Memory: limit}, func(_ context.Context, m *Model) error {
 		shares := m.Placement().Shares
-		draft := m.draft.Placement()
-		cache := draft.Shares[0].CacheBytes / int64(draft.Context) * int64(draft.CacheTokens)
+		cache := int64(math.Ceil(m.draft.held.Status().Plan.Shares[0].StateBytes))
 		if want := limit - m.draft.Info().WeightBytes - cache; shares[0].FreeBytes != want || shares[1].FreeBytes != limit {
 			t.Errorf("got %+v, want %d bytes free on rank 0", shares, want)
 		}
@@ -214,7 +189,7 @@ func TestCacheSaltKeepsUsersApart(t *testing.T) {
 func TestPausedSequencesDoNotStopSpeculation(t *testing.T) {
 	path := longModel(t, 0)
 	onRanks(t, 1, path, Options{Draft: path}, func(ctx context.Context, m *Model) error {
-		for range mostGuesses {
+		for range schedule.MostGuesses {
 			next, stop := iter.Pull2(m.Generate(ctx, Request{Tokens: []int32{7}, IgnoreEnd: true}))
 			defer stop()
 			if _, err, _ := next(); err != nil {

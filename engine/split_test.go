@@ -11,6 +11,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
 	"github.com/goclust/goclust/engine/internal/interval"
+	"github.com/goclust/goclust/engine/internal/nn/state"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
 )
@@ -23,20 +24,30 @@ func onPlan(t *testing.T, n int, path, split string, change func(*plan.Plan), le
 		if err != nil {
 			return err
 		}
-		p, settings, err := m.decide(ctx, false)
+		s, err := m.held.Decide(ctx, false)
 		if err != nil {
 			return err
 		}
-		change(p)
-		if err := m.install(ctx, p, settings); err != nil {
+		change(s.Plan)
+		if err := m.held.Install(ctx, s); err != nil {
 			return err
 		}
 		if c.Rank() != 0 {
 			return errors.Join(m.Follow(ctx), m.Close(ctx))
 		}
-		m.leader.start(ctx)
+		m.scheduler.Start(ctx)
 		return errors.Join(lead(ctx, m), m.Close(ctx))
 	})
+}
+
+// limitPages leaves a plan room for so many units of each kind of state.
+func limitPages(p *plan.Plan, context, pages int) {
+	p.Context, p.Budget = context, nil
+	for kind := range state.Kinds {
+		limit := state.Limit{Bytes: float64(pages)}
+		limit.Unit[kind] = 1
+		p.Budget = append(p.Budget, limit)
+	}
 }
 
 var mixedFeeds = []feed{{50, 50}, {1, 1}, {90, 3}, {40, 0}, {2, 2}}
@@ -52,7 +63,7 @@ func TestSumsOnSlowLinksMatchReference(t *testing.T) {
 			}
 			onPlan(t, 4, path, split, func(p *plan.Plan) {
 				for i := range p.Shares {
-					p.Shares[i].Overlap, p.Shares[i].Narrow = true, narrow
+					p.Shares[i].Overlap, p.Shares[i].SumInBF16 = true, narrow
 				}
 			}, func(ctx context.Context, m *Model) error {
 				exact := checkLogits(ctx, m, tokens, mixedFeeds, want, float32Error)
@@ -91,7 +102,7 @@ func TestOneRankMayHaveAllTheExperts(t *testing.T) {
 	path, tokens := checkpointtest.WriteGGUF(t, spec), randomTokens(50)
 	want := referenceLogits(t, path, tokens, 1)
 	onPlan(t, 3, path, "expert", func(p *plan.Plan) {
-		p.Shares[0].Experts, p.Shares[1].Experts, p.Shares[2].Experts = interval.Range{}, interval.Range{}, interval.Range{Hi: 2}
+		p.Shares[0].Portions[1].Held, p.Shares[1].Portions[1].Held, p.Shares[2].Portions[1].Held = interval.Range{}, interval.Range{}, interval.Range{Hi: 2}
 	}, func(ctx context.Context, m *Model) error {
 		return checkLogits(ctx, m, tokens, mixedFeeds[:1], want, float32Error)
 	})

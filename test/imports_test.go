@@ -59,3 +59,38 @@ func TestImportsRunOneWay(t *testing.T) {
 		t.Errorf("no imports in %q", out)
 	}
 }
+
+// In engine/internal too, a room may import those before it.
+var engineOrder = []string{"interval", "exchange", "backend", "format/modelfile", "format/gguf", "format/safetensors", "text", "format", "nn", "models", "weights", "cluster", "schedule"}
+
+func TestEngineImportsRunOneWay(t *testing.T) {
+	t.Parallel()
+	const inside = module + "engine/internal/"
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}} | {{join .Deps " "}}`, inside+"...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	room := func(path string) int {
+		return slices.IndexFunc(engineOrder, func(room string) bool { return strings.HasPrefix(path+"/", inside+room+"/") })
+	}
+	for line := range strings.Lines(string(out)) {
+		direct, indirect, _ := strings.Cut(line, "|")
+		paths := strings.Fields(direct)
+		from := paths[0]
+		if strings.HasSuffix(from, "test") || strings.HasSuffix(from, "/tinymodel") {
+			continue
+		}
+		for _, path := range paths[1:] {
+			if room(from) < 0 || room(path) > room(from) {
+				t.Errorf("%s imports %s", from, path)
+			}
+		}
+		// Families and blocks know no ranks, SIMD or CUDA.
+		for path := range strings.FieldsSeq(indirect) {
+			forbidden := path == module+"ranks" || strings.HasPrefix(path, inside+"backend/cpu") || strings.Contains(path, "/cuda")
+			if forbidden && (from == inside+"models" || from == inside+"nn") {
+				t.Errorf("%s depends on %s", from, path)
+			}
+		}
+	}
+}

@@ -1,28 +1,19 @@
 package gpu
 
-import (
-	"unsafe"
-
-	"github.com/goclust/goclust/engine/internal/backend/device"
-)
+import "github.com/goclust/goclust/engine/internal/backend"
 
 // These are laid out as the structs in kernels/*.cu, which say what the fields mean.
 
 // An address lies in the GPU's memory.
 type address uint64
 
-func addressOf[T any](s []T) address { return address(uintptr(unsafe.Pointer(unsafe.SliceData(s)))) }
-
-// sliceAt returns memory that may be sliced, but which the host must not read.
-func sliceAt[T any](a address, n int) []T { return unsafe.Slice(*(**T)(unsafe.Pointer(&a)), n) }
-
 type rowsArg struct {
 	data          address
 	width, stride int32
 }
 
-func rowsOf(r device.Rows) rowsArg {
-	return rowsArg{addressOf(r.Data), int32(r.Width), int32(device.Stride(r.Width))}
+func rowsOf(r backend.Rows) rowsArg {
+	return rowsArg{address(r.At), int32(r.Width), int32(backend.Stride(r.Width))}
 }
 
 type quantisedArg struct{ bytes, scales address }

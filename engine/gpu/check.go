@@ -5,16 +5,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
 
-	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/backend"
+	"github.com/goclust/goclust/engine/internal/backend/cpu"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/engine/internal/backend/dtype/dtypetest"
-	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/interval"
 )
 
@@ -23,7 +22,7 @@ type exercise struct {
 	name string
 	// tolerance is the error that rounding explains, as a fraction of the result.
 	tolerance float64
-	run       func(*bench) device.Rows
+	run       func(*bench) backend.Rows
 }
 
 // check compares each kernel with the CPU's, in case the driver has compiled one
@@ -40,7 +39,7 @@ func (g *card) check(ctx context.Context) error {
 	}
 	// Their lengths differ, or what one leaves in scratch memory could pass for the next's.
 	for i, t := range []dtype.Type{dtype.F32, dtype.F16, dtype.Q8_0} {
-		all = append(all, attention(t, device.Attention{Heads: interval.Range{Hi: 2}, KVHeads: interval.Range{Hi: 1}, Group: 2, HeadDim: 32}, 32, 3+i, 3))
+		all = append(all, attention(t, backend.Attention{Heads: interval.Range{Hi: 2}, KVHeads: interval.Range{Hi: 1}, Group: 2, HeadDim: 32}, 32, 3+i, 3))
 	}
 	if err := g.compare(ctx, all...); err != nil {
 		return fmt.Errorf("%v fails its self-check: %w; update the driver, and report this with the output of \"goclust doctor\"", g.Info(), err)
@@ -49,12 +48,12 @@ func (g *card) check(ctx context.Context) error {
 }
 
 func (g *card) compare(ctx context.Context, exercises ...exercise) error {
-	gpu, cpu := g.NewDevice(), device.NewCPU(1)
+	gpu, cores := g.NewDevice(), cpu.New(1)
 	defer gpu.Close()
-	defer cpu.Close()
+	defer cores.Close()
 	for _, e := range exercises {
 		got, err := e.result(ctx, gpu)
-		want, failure := e.result(ctx, cpu)
+		want, failure := e.result(ctx, cores)
 		if err = cmp.Or(err, failure); err != nil {
 			return fmt.Errorf("%s: %w", e.name, err)
 		}
@@ -69,7 +68,7 @@ func (g *card) compare(ctx context.Context, exercises ...exercise) error {
 	return nil
 }
 
-func (e exercise) result(ctx context.Context, d device.Device) (values []float32, err error) {
+func (e exercise) result(ctx context.Context, d backend.Device) (values []float32, err error) {
 	b := &bench{Device: d, ctx: ctx, random: rand.New(rand.NewPCG(1, 2))}
 	defer func() {
 		if b.err != nil {
@@ -78,12 +77,14 @@ func (e exercise) result(ctx context.Context, d device.Device) (values []float32
 	}()
 	x := e.run(b)
 	values = make([]float32, x.N*x.Width)
-	return values, d.Read(ctx, values, x)
+	onHost, err := d.Result(ctx, x)
+	onHost.CopyTo(values)
+	return values, err
 }
 
 // A bench makes inputs on a device.
 type bench struct {
-	device.Device
+	backend.Device
 	ctx    context.Context
 	random *rand.Rand
 	err    error
@@ -104,31 +105,28 @@ func (b *bench) numbers(n int) []float32 {
 	return values
 }
 
-func (b *bench) zeros(n, width int) device.Rows {
+func (b *bench) zeros(n, width int) backend.Rows {
 	r, err := b.NewRows(n, width)
 	b.must(err)
 	return r
 }
 
-func (b *bench) rows(n, width int) device.Rows {
+func (b *bench) rows(n, width int) backend.Rows {
 	r := b.zeros(n, width)
+	b.Begin()
 	b.Write(r, b.numbers(n*width))
 	b.must(b.Finish(b.ctx))
 	return r
 }
 
-func (b *bench) vector(n int) []float32 {
-	v, err := b.Vector(b.ctx, b.numbers(n))
+func (b *bench) vector(n int) backend.Vector {
+	v, err := b.LoadVector(b.ctx, b.numbers(n))
 	b.must(err)
 	return v
 }
 
-// matrix loads the last rows and columns of a larger tensor.
-func (b *bench) matrix(t dtype.Type, rows, cols int) device.Matrix {
-	tensor := checkpoint.Tensor{Type: t, Rows: rows + 1, Cols: cols + t.BlockSize()}
-	data := dtypetest.Random(t, b.random, tensor.Rows*tensor.Cols)
-	tensor.Data = io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
-	m, err := b.LoadMatrix(b.ctx, tensor, interval.Range{Lo: 1, Hi: tensor.Rows}, interval.Range{Lo: t.BlockSize(), Hi: tensor.Cols})
+func (b *bench) matrix(t dtype.Type, rows, cols int) backend.Matrix {
+	m, err := b.LoadMatrix(b.ctx, backend.WeightsAt(bytes.NewReader(dtypetest.Random(t, b.random, max(rows*cols, t.BlockSize()))), t, rows, cols))
 	b.must(err)
 	return m
 }
@@ -145,7 +143,7 @@ func roundingOf(types ...dtype.Type) (tolerance float64) {
 // exactProjection has activations that are whole numbers up to 127, which neither
 // device rounds. So the least fault in a weight shows.
 func exactProjection(t dtype.Type, tokens, cols int) exercise {
-	return exercise{fmt.Sprintf("a product of %d tokens and %v", tokens, t), 1e-5, func(b *bench) device.Rows {
+	return exercise{fmt.Sprintf("a product of %d tokens and %v", tokens, t), 1e-5, func(b *bench) backend.Rows {
 		const rows = 5
 		m, x, y, values := b.matrix(t, rows, cols), b.zeros(tokens, cols), b.zeros(tokens, rows), make([]float32, tokens*cols)
 		for i := range values {
@@ -154,29 +152,30 @@ func exactProjection(t dtype.Type, tokens, cols int) exercise {
 			}
 		}
 		b.Write(x, values)
-		b.Project(x, device.Products{{Dst: y, Weights: m}})
+		b.Project(x, backend.Products{{Dst: y, Weights: m}})
 		return y
 	}}
 }
 
 // network is the first half of a feed-forward network, whose steps all fuse.
 func network(gate, up dtype.Type, tokens, width, hidden int) exercise {
-	return exercise{fmt.Sprintf("a gate of %v and %v for %d tokens", gate, up, tokens), roundingOf(gate, up), func(b *bench) device.Rows {
+	return exercise{fmt.Sprintf("a gate of %v and %v for %d tokens", gate, up, tokens), roundingOf(gate, up), func(b *bench) backend.Rows {
 		first, second, weights := b.matrix(gate, hidden, width), b.matrix(up, hidden, width), b.vector(width)
 		x, h, y := b.rows(tokens, width), b.rows(tokens, width), b.zeros(tokens, hidden)
 		b.Add(x, h)
 		b.RMSNorm(h, x, weights, 1e-5)
-		b.Gate(y, h, first, second, tokens%2 == 0)
+		b.Gate(y, h, first, second, backend.Activation(1-tokens%2))
 		return y
 	}}
 }
 
 // attention fills layer 1 of a cache with some tokens, and attends for the last few.
-func attention(t dtype.Type, a device.Attention, rotated, tokens, last int) exercise {
+func attention(t dtype.Type, a backend.Attention, rotated, tokens, last int) exercise {
 	name := fmt.Sprintf("attention for %d of %d tokens, with heads of %d in %v", last, tokens, a.HeadDim, t)
-	return exercise{name, map[dtype.Type]float64{dtype.F32: 1e-5, dtype.F16: 1e-3, dtype.Q8_0: 2e-2}[t], func(b *bench) device.Rows {
+	return exercise{name, map[dtype.Type]float64{dtype.F32: 1e-5, dtype.F16: 1e-3, dtype.Q8_0: 2e-2}[t], func(b *bench) backend.Rows {
 		a := a
-		a.Scale, a.Rotation.Magnitude = float32(1/math.Sqrt(float64(a.HeadDim))), 1.1
+		a.Scale, a.Cache = float32(1/math.Sqrt(float64(a.HeadDim))), t
+		a.Rotation = &backend.Rotation{Rope: backend.Rope{Magnitude: 1.1, Halves: a.Rotation != nil && a.Rotation.Halves}}
 		positions := make([]int, tokens)
 		for i := range positions {
 			positions[i] = i
@@ -185,15 +184,17 @@ func attention(t dtype.Type, a device.Attention, rotated, tokens, last int) exer
 			a.Rotation.Freqs = append(a.Rotation.Freqs, math.Pow(0.7, float64(i)))
 		}
 		a.Rotation.Seek(positions)
-		pool, err := b.NewPool(a.CacheShape(2, t))
-		b.must(err)
-		defer pool.Close()
-		span := device.Span{Cache: pool.NewSequence()}
-		b.must(span.Cache.Prepare(0, tokens))
+		a.Offset = b.PageBytes(&a)
+		var span backend.Span
+		for range backend.Pages(tokens) {
+			page, err := b.NewBuffer(2 * a.Offset)
+			b.must(err)
+			span.Pages = append(span.Pages, page)
+		}
 		width, shared := a.Heads.Len()*a.HeadDim, a.KVHeads.Len()*a.HeadDim
 		q, k, v, y := b.rows(tokens, width), b.rows(tokens, shared), b.rows(tokens, shared), b.zeros(last, a.Column+width)
-		b.Store(&a, span, 1, k, v)
-		b.Attend(&a, span, 1, y, q)
+		b.Store(&a, span, k, v)
+		b.Attend(&a, span, y, q)
 		return y
 	}}
 }

@@ -12,9 +12,11 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/goclust/goclust/cuda"
-	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/backend"
+	"github.com/goclust/goclust/engine/internal/backend/accelerator"
 	"github.com/goclust/goclust/internal/cuda/driver"
 	"github.com/goclust/goclust/internal/cuda/kernel"
 	"github.com/goclust/goclust/ranks"
@@ -30,16 +32,40 @@ var (
 	withDP4A []byte
 )
 
-func init() { device.CUDA = backEnd{} }
+func init() { accelerator.Backends = append(accelerator.Backends, backEnd{}) }
 
 type backEnd struct{}
+
+func (backEnd) Name() string { return "cuda" }
+
+// largestHead is LargestHead in attention.cu.
+const largestHead = 256
+
+func (backEnd) Lacks(needs backend.Needs) error {
+	var lacking []string
+	for _, op := range needs.Ops {
+		lacking = append(lacking, string(op))
+	}
+	for _, t := range needs.Types {
+		if _, ok := layouts[t]; !ok {
+			lacking = append(lacking, "weights of "+t.String())
+		}
+	}
+	if needs.LargestHead > largestHead {
+		lacking = append(lacking, fmt.Sprintf("heads of %d dimensions", needs.LargestHead))
+	}
+	if lacking == nil {
+		return nil
+	}
+	return fmt.Errorf("the GPU has no kernels for this model's %s; use the device cpu", strings.Join(lacking, ", "))
+}
 
 func (backEnd) Find() (installed bool, err error) {
 	_, err = cuda.Devices()
 	return !errors.Is(err, driver.ErrAbsent), err
 }
 
-func (backEnd) Open(ctx context.Context, c *ranks.Comm) (device.GPU, error) {
+func (backEnd) Open(ctx context.Context, c *ranks.Comm) (accelerator.Accelerator, error) {
 	d, err := cuda.ForRank(ctx, c)
 	if err != nil {
 		return nil, err
@@ -89,10 +115,10 @@ func newCard(d *cuda.Device) (*card, error) {
 
 func (g *card) Close() error { return cmp.Or(g.runner.Close(), g.Device.Close()) }
 
-func (g *card) Facts() (device.Facts, error) {
+func (g *card) Facts() (accelerator.Facts, error) {
 	info := g.Info()
 	free, err := g.runner.FreeMemory()
-	return device.Facts{Name: info.Name, UUID: info.UUID, Free: free, Integrated: info.Integrated}, err
+	return accelerator.Facts{Name: info.Name, UUID: info.UUID, Free: free, Integrated: info.Integrated}, err
 }
 
-func (g *card) NewDevice() device.Far { return g.newProcessor() }
+func (g *card) NewDevice() accelerator.Device { return g.newProcessor() }

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"unsafe"
 
-	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/internal/cuda/driver"
@@ -39,9 +39,9 @@ func agree(t *testing.T, g *card, exercises ...exercise) {
 }
 
 func projection(t dtype.Type, tokens, rows, cols int) exercise {
-	return exercise{fmt.Sprintf("a product of %d tokens and %d by %d %v", tokens, rows, cols, t), roundingOf(t), func(b *bench) device.Rows {
+	return exercise{fmt.Sprintf("a product of %d tokens and %d by %d %v", tokens, rows, cols, t), roundingOf(t), func(b *bench) backend.Rows {
 		m, y := b.matrix(t, rows, cols), b.zeros(tokens, rows)
-		b.Project(b.rows(tokens, cols), device.Products{{Dst: y, Weights: m}})
+		b.Project(b.rows(tokens, cols), backend.Products{{Dst: y, Weights: m}})
 		return y
 	}}
 }
@@ -83,8 +83,8 @@ func TestFusedStepsMatchTheCPU(t *testing.T) {
 	agree(t, g, network(dtype.Q8_0, dtype.Q8_0, 1, 4096+32, 3))
 	for _, tokens := range []int{2, 9} {
 		for part := range 3 {
-			agree(t, g, exercise{fmt.Sprint("product ", part, " of three"), 1e-3, func(b *bench) device.Rows {
-				var all device.Products
+			agree(t, g, exercise{fmt.Sprint("product ", part, " of three"), 1e-3, func(b *bench) backend.Rows {
+				var all backend.Products
 				for i, typ := range []dtype.Type{dtype.Q4_1, dtype.F16, dtype.IQ4_NL} {
 					all[i].Dst, all[i].Weights = b.zeros(tokens, 17-5*i), b.matrix(typ, 17-5*i, 64)
 				}
@@ -97,30 +97,30 @@ func TestFusedStepsMatchTheCPU(t *testing.T) {
 
 func TestRowStepsMatchTheCPU(t *testing.T) {
 	g := open(t)
-	for name, step := range map[string]func(b *bench, x device.Rows){
-		"a bias":             func(b *bench, x device.Rows) { b.AddBias(x, b.vector(x.Width)) },
-		"a sum":              func(b *bench, x device.Rows) { b.Add(x, b.rows(x.N, x.Width)) },
-		"a cap":              func(b *bench, x device.Rows) { b.Cap(x, 1.5) },
-		"a norm of heads":    func(b *bench, x device.Rows) { b.RMSNorm(x, x, b.vector(30), 1e-3) },
-		"a copy over itself": func(b *bench, x device.Rows) { b.Copy(x.Slice(0, 4), x.Slice(1, 4)) },
-		"a bias and a norm": func(b *bench, x device.Rows) {
+	for name, step := range map[string]func(b *bench, x backend.Rows){
+		"a bias":             func(b *bench, x backend.Rows) { b.AddBias(x, b.vector(x.Width)) },
+		"a sum":              func(b *bench, x backend.Rows) { b.Add(x, b.rows(x.N, x.Width)) },
+		"a cap":              func(b *bench, x backend.Rows) { b.Cap(x, 1.5) },
+		"a norm of heads":    func(b *bench, x backend.Rows) { b.RMSNorm(x, x, b.vector(30), 1e-3) },
+		"a copy over itself": func(b *bench, x backend.Rows) { b.Copy(x.Slice(0, 4), x.Slice(1, 4)) },
+		"a bias and a norm": func(b *bench, x backend.Rows) {
 			bias, weights := b.vector(x.Width), b.vector(x.Width)
 			b.AddBias(x, bias)
 			b.RMSNorm(x, x, weights, 1e-3)
 		},
-		"a share of nothing": func(b *bench, x device.Rows) {
-			b.Project(b.zeros(2, 0), device.Products{{Dst: x.First(2), Weights: b.matrix(dtype.Q4_0, x.Width, 0)}})
+		"a share of nothing": func(b *bench, x backend.Rows) {
+			b.Project(b.zeros(2, 0), backend.Products{{Dst: x.First(2), Weights: b.matrix(dtype.Q4_0, x.Width, 0)}})
 		},
-		"a mixture": func(b *bench, x device.Rows) {
-			m := device.Mixture{Held: interval.Range{Lo: 1, Hi: 4}, Active: 2, Gathered: b.zeros(x.N, x.Width), Hidden: b.zeros(x.N, 8), Sum: b.zeros(x.N, x.Width)}
-			experts := make([]device.FeedForward, m.Held.Len())
-			for i := range experts {
-				experts[i] = device.FeedForward{Gate: b.matrix(dtype.F32, 8, x.Width), Up: b.matrix(dtype.F32, 8, x.Width), Down: b.matrix(dtype.F32, x.Width, 8)}
+		"a mixture": func(b *bench, x backend.Rows) {
+			m := backend.Mixture{Held: interval.Range{Lo: 1, Hi: 4}, Active: 2, Gathered: b.zeros(x.N, x.Width), Hidden: b.zeros(x.N, 8), Sum: b.zeros(x.N, x.Width)}
+			m.Experts = make([]backend.FeedForward, m.Held.Len())
+			for i := range m.Experts {
+				m.Experts[i] = backend.FeedForward{Gate: b.matrix(dtype.F32, 8, x.Width), Up: b.matrix(dtype.F32, 8, x.Width), Down: b.matrix(dtype.F32, x.Width, 8)}
 			}
-			b.must(b.Mix(b.ctx, &m, experts, x, x, b.rows(x.N, 5)))
+			b.Mix(b.ctx, &m, x, x, b.rows(x.N, 5))
 		},
 	} {
-		agree(t, g, exercise{name, 1e-5, func(b *bench) device.Rows {
+		agree(t, g, exercise{name, 1e-5, func(b *bench) backend.Rows {
 			x := b.rows(5, 270)
 			step(b, x)
 			return x
@@ -130,10 +130,10 @@ func TestRowStepsMatchTheCPU(t *testing.T) {
 
 func TestAttentionMatchesTheCPU(t *testing.T) {
 	g := open(t)
-	one := device.Attention{Heads: interval.Range{Hi: 1}, KVHeads: interval.Range{Hi: 1}, Group: 1, HeadDim: 256}
+	one := backend.Attention{Heads: interval.Range{Hi: 1}, KVHeads: interval.Range{Hi: 1}, Group: 1, HeadDim: 256}
 	// These heads start and end inside groups.
-	some := device.Attention{Heads: interval.Range{Lo: 4, Hi: 8}, KVHeads: interval.Range{Lo: 1, Hi: 3}, Group: 3, HeadDim: 22, Column: 5, ScoreCap: 2}
-	some.Rotation.Halves = true
+	some := backend.Attention{Heads: interval.Range{Lo: 4, Hi: 8}, KVHeads: interval.Range{Lo: 1, Hi: 3}, Group: 3, HeadDim: 22, Column: 5, ScoreCap: 2}
+	some.Rotation = &backend.Rotation{Rope: backend.Rope{Halves: true}}
 	sliding := some
 	sliding.Window = 37
 	for _, typ := range []dtype.Type{dtype.F32, dtype.F16, dtype.Q8_0} {
@@ -145,11 +145,11 @@ func TestAttentionMatchesTheCPU(t *testing.T) {
 func TestANaNReachesTheResult(t *testing.T) {
 	d := open(t).NewDevice()
 	defer d.Close()
-	got, err := exercise{run: func(b *bench) device.Rows {
+	got, err := exercise{run: func(b *bench) backend.Rows {
 		m, x, y, values := b.matrix(dtype.Q4_0, 1, 64), b.zeros(1, 64), b.zeros(1, 1), b.numbers(64)
 		values[41] = float32(math.NaN())
 		b.Write(x, values)
-		b.Project(x, device.Products{{Dst: y, Weights: m}})
+		b.Project(x, backend.Products{{Dst: y, Weights: m}})
 		return y
 	}}.result(t.Context(), d)
 	if err != nil || !math.IsNaN(float64(got[0])) {
@@ -162,15 +162,16 @@ func TestRepeatedStepsBecomeOneGraph(t *testing.T) {
 	if _, err := g.runner.Record(func() error { return nil }); errors.Is(err, errors.ErrUnsupported) {
 		t.Skip(err)
 	}
-	agree(t, g, exercise{"a step that repeats", 1e-3, func(b *bench) device.Rows {
+	agree(t, g, exercise{"a step that repeats", 1e-3, func(b *bench) backend.Rows {
 		gate, up, down, weights := b.matrix(dtype.Q8_0, 32, 64), b.matrix(dtype.Q8_0, 32, 64), b.matrix(dtype.Q8_0, 64, 32), b.vector(64)
 		x, h, hidden := b.zeros(1, 64), b.zeros(1, 64), b.zeros(1, 32)
 		for range 2 * recordAt {
+			b.Begin()
 			b.Write(x, b.numbers(64))
 			b.Add(x, h)
 			b.RMSNorm(h, x, weights, 1e-5)
-			b.Gate(hidden, h, gate, up, false)
-			b.Project(hidden, device.Products{{Dst: h, Weights: down}})
+			b.Gate(hidden, h, gate, up, backend.SiLU)
+			b.Project(hidden, backend.Products{{Dst: h, Weights: down}})
 			b.must(b.Finish(b.ctx))
 		}
 		if p, ok := b.Device.(*processor); ok {

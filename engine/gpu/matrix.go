@@ -4,10 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
-	"github.com/goclust/goclust/engine/internal/format/checkpoint"
-	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/internal/cuda/kernel"
 )
 
@@ -33,11 +31,17 @@ func (m *matrix) Bytes() int { return m.bytes }
 
 func (m *matrixArg) quantised() bool { return dtype.Type(m.typ).BlockSize() > 1 }
 
+// MatrixBytes implements [backend.Sizes].
+func (*card) MatrixBytes(t dtype.Type, rows, cols int) int {
+	layout := layouts[t]
+	return ceilDiv(rows*ceilDiv(cols, unit), 8) * (layout.low + layout.high + layout.factors + layout.halves)
+}
+
 // newMatrix returns zeros.
 func (p *processor) newMatrix(t dtype.Type, rows, cols int) *matrix {
 	m := &matrix{matrixArg: matrixArg{rows: int32(rows), units: int32(ceilDiv(cols, unit)), typ: int32(t)}}
 	layout, eighths := layouts[t], ceilDiv(rows*int(m.units), 8)
-	m.bytes = eighths * (layout.low + layout.high + layout.factors + layout.halves)
+	m.bytes = p.MatrixBytes(t, rows, cols)
 	m.low = p.alloc(m.bytes)
 	m.high = m.low + address(eighths*layout.low)
 	m.factors = m.high + address(eighths*layout.high)
@@ -46,21 +50,21 @@ func (p *processor) newMatrix(t dtype.Type, rows, cols int) *matrix {
 }
 
 // LoadMatrix sends the file's own bytes, a piece at a time, and the GPU packs them.
-func (p *processor) LoadMatrix(ctx context.Context, t checkpoint.Tensor, rows, cols interval.Range) (device.Matrix, error) {
+func (p *processor) LoadMatrix(ctx context.Context, t backend.Weights) (backend.Matrix, error) {
 	const pieceBytes, threads = 8 << 20, 128
 	if _, ok := layouts[t.Type]; !ok {
 		return nil, fmt.Errorf("tensor %s is of type %s, which has no GPU kernel; use another quantisation", t.Name, t.Type)
 	}
-	m := p.newMatrix(t.Type, rows.Len(), cols.Len())
+	m := p.newMatrix(t.Type, t.Rows, t.Cols)
 	rowBytes := t.Type.RowBytes(int(m.units) * unit)
 	most := max(1, pieceBytes/max(rowBytes, 1))
-	if size := min(most, rows.Len()) * rowBytes; len(p.piece) < size {
+	if size := min(most, t.Rows) * rowBytes; len(p.piece) < size {
 		p.piece = make([]byte, size)
 	}
-	for first := 0; first < rows.Len() && rowBytes > 0 && p.err == nil; first += most {
-		n := min(most, rows.Len()-first)
+	for first := 0; first < t.Rows && rowBytes > 0 && p.err == nil; first += most {
+		n := min(most, t.Rows-first)
 		piece := p.piece[:n*rowBytes]
-		if err := t.ReadRows(piece, rowBytes, rows.Lo+first, n, cols.Lo, cols.Len()); err != nil {
+		if err := t.Read(piece, rowBytes, first, n); err != nil {
 			return nil, fmt.Errorf("reading tensor %s: %w", t.Name, err)
 		}
 		if !m.quantised() {

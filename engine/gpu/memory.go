@@ -2,10 +2,11 @@ package gpu
 
 import (
 	"context"
+	"slices"
 	"unsafe"
 
 	"github.com/goclust/goclust/cuda"
-	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -39,49 +40,35 @@ func bytesOf[T any](s []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(*new(T))))
 }
 
-func (p *processor) NewRows(n, width int) (device.Rows, error) {
-	floats := n * device.Stride(width)
-	if at := p.alloc(4 * floats); p.err == nil {
-		return device.Rows{Data: sliceAt[float32](at, floats), N: n, Width: width}, nil
-	}
-	return device.Rows{}, p.err
+func (p *processor) NewRows(n, width int) (backend.Rows, error) {
+	r := backend.Rows{N: n, Width: width}
+	r.At = backend.Address(p.alloc(4 * r.Floats()))
+	return r, p.err
 }
 
-func (p *processor) Vector(ctx context.Context, v []float32) ([]float32, error) {
+func (p *processor) LoadVector(ctx context.Context, v []float32) (backend.Vector, error) {
 	at := p.alloc(4 * len(v))
-	if p.send(ctx, at, bytesOf(v)); p.err != nil {
-		return nil, p.err
-	}
-	return sliceAt[float32](at, len(v)), nil
+	p.send(ctx, at, bytesOf(v))
+	return backend.Vector{At: backend.Address(at), Len: len(v)}, p.err
 }
 
-func (p *processor) View(x device.Rows) (ranks.View, error) {
-	return cuda.Wrap[float32](p.Device, uintptr(addressOf(x.Data)), len(x.Data), 0)
+func (p *processor) View(x backend.Rows) (ranks.View, error) {
+	return cuda.Wrap[float32](p.Device, uintptr(x.At), x.Floats(), 0)
 }
 
 func (p *processor) Transfer(ctx context.Context, dst, src ranks.View) error {
 	return cuda.Copy(ctx, dst, src)
 }
 
-func (p *processor) Result(ctx context.Context, x device.Rows) (device.Rows, error) {
+func (p *processor) Result(ctx context.Context, x backend.Rows) (backend.HostRows, error) {
 	if err := p.Finish(ctx); err != nil {
-		return device.Rows{}, err
+		return backend.HostRows{}, err
 	}
-	if len(p.result) < len(x.Data) {
-		p.result = make([]float32, len(x.Data))
-	}
+	p.result = slices.Grow(p.result[:0], x.Floats())[:x.Floats()]
 	v, err := p.View(x)
-	x.Data = p.result[:len(x.Data)]
-	if p.fail(err); err == nil {
-		p.fail(cuda.Copy(ctx, x.Data, v))
+	if err == nil {
+		err = cuda.Copy(ctx, p.result, v)
 	}
-	return x, p.err
-}
-
-func (p *processor) Read(ctx context.Context, vectors []float32, x device.Rows) error {
-	near, err := p.Result(ctx, x)
-	for i := range near.N {
-		copy(vectors[i*x.Width:], near.Row(i))
-	}
-	return err
+	p.fail(err)
+	return backend.HostRows{Data: p.result, N: x.N, Width: x.Width}, p.err
 }

@@ -5,17 +5,17 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/internal/cuda/driver"
-	"github.com/goclust/goclust/ranks"
 )
 
-// A processor is a device.Device on a card. It keeps its first failure, does
+// A processor is a backend.Device on a card. It keeps its first failure, does
 // nothing after it, and reports it from the calls that wait.
 type processor struct {
 	*card
-	err   error
-	owned []ranks.View
-	slabs map[int]*slab // the newest for each size
+	err     error
+	shelves map[int]*shelf // by size
+	router  backend.Router
 
 	queued   []launch
 	routines map[uint64]*routine
@@ -28,7 +28,7 @@ type processor struct {
 }
 
 func (g *card) newProcessor() *processor {
-	return &processor{card: g, slabs: make(map[int]*slab), routines: make(map[uint64]*routine)}
+	return &processor{card: g, shelves: make(map[int]*shelf), routines: make(map[uint64]*routine)}
 }
 
 func (p *processor) fail(err error) {
@@ -43,9 +43,10 @@ func (p *processor) fail(err error) {
 
 func (p *processor) Close() {
 	p.forgetRoutines()
-	for _, v := range p.owned {
-		_ = p.Free(v) // it fails only if the context has
+	for _, shelf := range p.shelves {
+		for _, s := range shelf.slabs {
+			_ = p.Device.Free(s.memory) // it fails only if the context has
+		}
 	}
-	p.owned = nil
-	clear(p.slabs)
+	clear(p.shelves)
 }

@@ -2,8 +2,9 @@ package gpu
 
 import (
 	"context"
+	"slices"
 
-	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/internal/cuda/kernel"
 )
@@ -15,12 +16,12 @@ const (
 	warpsInBlock   = 4
 )
 
-func productOf(dst device.Rows, m device.Matrix) productArg {
+func productOf(dst backend.Rows, m backend.Matrix) productArg {
 	return productArg{m.(*matrix).matrixArg, rowsOf(dst)}
 }
 
 // inputFor quantises x if any of the products needs that.
-func (p *processor) inputFor(x device.Rows, products ...productArg) quantisedArg {
+func (p *processor) inputFor(x backend.Rows, products ...productArg) quantisedArg {
 	for _, product := range products {
 		if product.m.quantised() {
 			return p.quantise(x)
@@ -29,7 +30,7 @@ func (p *processor) inputFor(x device.Rows, products ...productArg) quantisedArg
 	return quantisedArg{}
 }
 
-func (p *processor) Project(x device.Rows, products device.Products) {
+func (p *processor) Project(x backend.Rows, products backend.Products) {
 	args := make([]productArg, 0, len(products))
 	for _, product := range products {
 		switch {
@@ -40,17 +41,18 @@ func (p *processor) Project(x device.Rows, products device.Products) {
 			args = append(args, productOf(product.Dst, product.Weights))
 		}
 	}
-	if len(args) > 0 {
-		p.multiply(x, p.inputFor(x, args...), none, args...)
+	q := p.inputFor(x, args...)
+	for some := range slices.Chunk(args, len(vectorsArg{}.products)) {
+		p.multiply(x, q, none, some...)
 	}
 }
 
-func (p *processor) Gate(dst, x device.Rows, gate, up device.Matrix, isGELU bool) {
+func (p *processor) Gate(dst, x backend.Rows, gate, up backend.Matrix, a backend.Activation) {
 	if dst.Width == 0 || x.N == 0 {
 		return
 	}
 	first, second, how := productOf(dst, gate), productOf(dst, up), silu
-	if isGELU {
+	if a == backend.GELU {
 		how = gelu
 	}
 	q := p.inputFor(x, first, second)
@@ -62,12 +64,13 @@ func (p *processor) Gate(dst, x device.Rows, gate, up device.Matrix, isGELU bool
 	p.multiply(x, q, how, second)
 }
 
-func (p *processor) multiply(x device.Rows, q quantisedArg, how activation, products ...productArg) {
+func (p *processor) multiply(x backend.Rows, q quantisedArg, how activation, products ...productArg) {
 	if x.N <= mostForVectors {
 		arg, total := vectorsArg{x: rowsOf(x), q: q, activation: how}, 0
 		for i, product := range products {
 			blocks := ceilDiv(int(product.m.rows), 2*warpsInBlock)
-			if arg.products[i], total = product, total+blocks; i < len(arg.blocks) {
+			arg.products[i], total = product, total+blocks
+			if i < len(arg.blocks) {
 				arg.blocks[i] = int32(blocks)
 			}
 		}
@@ -93,14 +96,14 @@ func (p *processor) queueVectors(tokens, blocks int, arg vectorsArg) {
 }
 
 // Mix waits for the scores, and routes on the host.
-func (p *processor) Mix(ctx context.Context, m *device.Mixture, experts []device.FeedForward, dst, x, scores device.Rows) error {
-	scores, err := p.Result(ctx, scores)
+func (p *processor) Mix(ctx context.Context, m *backend.Mixture, dst, x, scores backend.Rows) {
+	onHost, err := p.Result(ctx, scores)
 	if err != nil {
-		return err
+		return // p keeps it
 	}
 	sum := m.Sum.First(x.N)
 	p.clear(sum)
-	for i, visits := range m.Route(scores) {
+	for i, visits := range p.router.Route(m, onHost) {
 		if len(visits) == 0 {
 			continue
 		}
@@ -110,10 +113,9 @@ func (p *processor) Mix(ctx context.Context, m *device.Mixture, experts []device
 		}
 		rows, hidden := m.Gathered.First(len(visits)), m.Hidden.First(len(visits))
 		p.each(rows.N, eachArg{dst: rowsOf(rows), x: rowsOf(x), picks: at, action: gatherRows})
-		p.Gate(hidden, rows, experts[i].Gate, experts[i].Up, m.GELU)
-		p.Project(hidden, device.Products{{Dst: rows, Weights: experts[i].Down}})
+		p.Gate(hidden, rows, m.Experts[i].Gate, m.Experts[i].Up, m.Activation)
+		p.Project(hidden, backend.Products{{Dst: rows, Weights: m.Experts[i].Down}})
 		p.each(rows.N, eachArg{dst: rowsOf(sum), x: rowsOf(rows), picks: at, action: scatterRows})
 	}
 	p.Copy(dst, sum)
-	return nil
 }

@@ -1,7 +1,7 @@
 package gpu
 
 import (
-	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/internal/cuda/kernel"
 )
 
@@ -21,15 +21,16 @@ func (p *processor) each(n int, arg eachArg) {
 	}
 }
 
-func (p *processor) Write(dst device.Rows, vectors []float32) {
-	p.table.reset()
+func (p *processor) Begin() { p.table.reset() }
+
+func (p *processor) Write(dst backend.Rows, vectors []float32) {
 	room, at := post[float32](p, dst.N*dst.Width)
 	copy(room, vectors)
 	p.each(dst.N, eachArg{dst: rowsOf(dst), x: rowsArg{at, int32(dst.Width), int32(dst.Width)}})
 }
 
-func (p *processor) Copy(dst, x device.Rows) {
-	to, from, size := rowsOf(dst), rowsOf(x), address(4*len(x.Data))
+func (p *processor) Copy(dst, x backend.Rows) {
+	to, from, size := rowsOf(dst), rowsOf(x), address(4*x.Floats())
 	if to.data == from.data {
 		return
 	}
@@ -41,36 +42,36 @@ func (p *processor) Copy(dst, x device.Rows) {
 	p.each(x.N, eachArg{dst: to, x: from})
 }
 
-func (p *processor) Add(dst, x device.Rows) {
+func (p *processor) Add(dst, x backend.Rows) {
 	p.each(dst.N, eachArg{dst: rowsOf(dst), x: rowsOf(x), action: addRows})
 }
 
-func (p *processor) AddBias(dst device.Rows, bias []float32) {
-	p.each(dst.N, eachArg{dst: rowsOf(dst), x: rowsArg{data: addressOf(bias)}, action: addRows})
+func (p *processor) AddBias(dst backend.Rows, bias backend.Vector) {
+	p.each(dst.N, eachArg{dst: rowsOf(dst), x: rowsArg{data: address(bias.At)}, action: addRows})
 }
 
-func (p *processor) Cap(x device.Rows, limit float32) {
+func (p *processor) Cap(x backend.Rows, limit float32) {
 	p.each(x.N, eachArg{dst: rowsOf(x), x: rowsOf(x), action: capRows, limit: limit})
 }
 
-func (p *processor) clear(dst device.Rows) {
+func (p *processor) clear(dst backend.Rows) {
 	p.each(dst.N, eachArg{dst: rowsOf(dst), action: clearRows})
 }
 
 // RMSNorm takes over an Add to x that comes just before it.
-func (p *processor) RMSNorm(dst, x device.Rows, weights []float32, eps float32) {
+func (p *processor) RMSNorm(dst, x backend.Rows, weights backend.Vector, eps float32) {
 	if x.N == 0 || x.Width == 0 {
 		return
 	}
-	arg := normArg{dst: rowsOf(dst), x: rowsOf(x), weights: addressOf(weights), size: int32(len(weights)), epsilon: eps}
+	arg := normArg{dst: rowsOf(dst), x: rowsOf(x), weights: address(weights.At), size: int32(weights.Len), epsilon: eps}
 	if add, l := last[eachArg](p); l != nil && add.action == addRows && add.dst == arg.x && add.x.stride == arg.x.stride && l.grid.X == x.N {
 		arg.addend, p.queued = add.x.data, p.queued[:len(p.queued)-1]
 	}
-	p.queue("normalise", kernel.Dim{X: x.N, Y: x.Width / len(weights)}, threadsFor(ceilDiv(len(weights), 4), 1024), arg)
+	p.queue("normalise", kernel.Dim{X: x.N, Y: x.Width / weights.Len}, threadsFor(ceilDiv(weights.Len, 4), 1024), arg)
 }
 
 // quantise has an RMSNorm that has just made x do the work, or else queues it.
-func (p *processor) quantise(x device.Rows) quantisedArg {
+func (p *processor) quantise(x backend.Rows) quantisedArg {
 	units := x.N * x.Width / unit
 	at := p.room(&p.quantised, units*(unit+16))
 	to := quantisedArg{at, at + address(units*unit)}

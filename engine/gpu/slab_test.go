@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/test/gputest"
 )
@@ -37,10 +38,10 @@ func TestMatricesAndPagesTakeWhatIsPlanned(t *testing.T) {
 	note := func(at address, n int) { pieces, asked = append(pieces, [2]address{at, at + address(n)}), asked+n }
 	for i := range 60 {
 		m := p.newMatrix(dtype.Q4_K, 1024, 2048)
-		page, err := pages{p}.Alloc(9 << 18)
+		page, err := p.NewBuffer(9 << 18)
 		gputest.Check(t, err)
 		note(m.low, m.bytes)
-		note(addressOf(page), len(page))
+		note(address(page.At), page.Bytes)
 		note(p.alloc(100*i+1), 100*i+1)
 	}
 	// The last slab of each size may be nearly empty.
@@ -52,5 +53,38 @@ func TestMatricesAndPagesTakeWhatIsPlanned(t *testing.T) {
 		if piece[0]%alignment != 0 || i > 0 && piece[0] < pieces[i-1][1] {
 			t.Fatalf("piece %d of %#x is out of place", i, pieces)
 		}
+	}
+}
+
+func TestFreedPagesGoBackToTheDriver(t *testing.T) {
+	gputest.NeedDouble(t)
+	g, err := newCard(gputest.Open(t, 0))
+	gputest.Check(t, err)
+	p := g.newProcessor()
+	defer p.Close()
+	free := func() uint64 {
+		facts, err := g.Facts()
+		gputest.Check(t, err)
+		return facts.Free
+	}
+	take := func(n int) (pages []backend.Buffer) {
+		for range n {
+			page, err := p.NewBuffer(9 << 18)
+			gputest.Check(t, err)
+			pages = append(pages, page)
+		}
+		return pages
+	}
+	empty, pages := free(), take(40)
+	full := free()
+	p.Free(pages[20])
+	if again := take(1); again[0] != pages[20] || free() != full {
+		t.Errorf("after %+v was freed, the next page is %+v", pages[20], again)
+	}
+	for _, page := range pages {
+		p.Free(page)
+	}
+	if left := empty - free(); left != 0 || p.err != nil {
+		t.Errorf("%d bytes stay taken: %v", left, p.err)
 	}
 }

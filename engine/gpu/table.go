@@ -4,7 +4,7 @@ import (
 	"context"
 	"unsafe"
 
-	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/backend"
 )
 
 // A table takes to the GPU, in one copy, what is new in each step: the tokens'
@@ -14,8 +14,8 @@ type table struct {
 	data []byte
 	sent int
 
-	angles map[*device.Attention]address
-	spans  map[device.Span]address
+	angles map[*backend.Rotation]address
+	spans  map[spanKey]address
 }
 
 // reset starts a step. The GPU must have finished the last one.

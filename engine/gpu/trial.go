@@ -4,12 +4,13 @@ import (
 	"context"
 	"time"
 
-	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/backend"
+	"github.com/goclust/goclust/engine/internal/backend/accelerator"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 )
 
 // Measure multiplies by a matrix of zeros, which takes as long as any other.
-func (g *card) Measure(ctx context.Context, t dtype.Type, bytes int, duration time.Duration) (speed device.Speed, err error) {
+func (g *card) Measure(ctx context.Context, t dtype.Type, bytes int, duration time.Duration) (speed accelerator.Speed, err error) {
 	const width, tokens, together = 2048, 128, 4
 	p := g.newProcessor()
 	defer p.Close()
@@ -31,7 +32,7 @@ func (g *card) Measure(ctx context.Context, t dtype.Type, bytes int, duration ti
 	product := func(tokens, times int) func() {
 		return func() {
 			for range times {
-				p.Project(x.First(tokens), device.Products{{Dst: y.First(tokens), Weights: m}})
+				p.Project(x.First(tokens), backend.Products{{Dst: y.First(tokens), Weights: m}})
 			}
 			_ = p.Finish(ctx) // p keeps the error
 		}
@@ -40,8 +41,9 @@ func (g *card) Measure(ctx context.Context, t dtype.Type, bytes int, duration ti
 	speed.Multiply = float64(tokens*width*rows) / seconds(duration, product(tokens, 1))
 	vector := make([]float32, width)
 	speed.Crossing = seconds(duration/8, func() {
+		p.Begin()
 		p.Write(x.First(1), vector)
-		_ = p.Read(ctx, vector, x.First(1))
+		_, _ = p.Result(ctx, x.First(1))
 	})
 	return speed, p.err
 }

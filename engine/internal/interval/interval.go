@@ -4,6 +4,12 @@ package interval
 // A Range is the integers from Lo up to Hi.
 type Range struct{ Lo, Hi int }
 
+// One returns the range of a single integer.
+func One(i int) Range { return Range{i, i + 1} }
+
+// Plus returns the range moved up by n.
+func (r Range) Plus(n int) Range { return Range{r.Lo + n, r.Hi + n} }
+
 // Len returns the number of integers.
 func (r Range) Len() int { return r.Hi - r.Lo }
 

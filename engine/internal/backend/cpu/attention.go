@@ -3,41 +3,23 @@ package cpu
 import (
 	"math"
 
+	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/kernel"
 	"github.com/goclust/goclust/engine/internal/interval"
-	"github.com/goclust/goclust/engine/internal/schedule/kvcache"
 )
 
 // tileQueries is how many queries share one pass over a head's cache.
 const tileQueries = 32
 
-// Attention describes a rank's part of causal, grouped-query attention.
-type Attention struct {
-	Heads, KVHeads  interval.Range
-	Group           int // query heads for each key and value head
-	HeadDim         int
-	Window          int     // positions that a token sees, or 0 for all
-	Column          int     // where the first head goes in a row of results
-	Scale, ScoreCap float32 // of the scores; a cap of 0 is none
-	Rotation        Rotation
-}
-
-// A Span is consecutive tokens of one sequence within a batch.
-type Span struct {
-	Cache         *kvcache.Sequence
-	Position, Row int // of the first token, in the sequence and in the batch
-}
-
-// Attend rotates a span's queries and lets them attend to its cache, which
-// holds their keys already. It computes only the last dst.N tokens.
-func (d *Device) Attend(a *Attention, s Span, layer int, dst, q Rows) {
+// Attend implements [backend.Device].
+func (d *Device) Attend(a *backend.Attention, s backend.Span, dst, q backend.Rows) {
 	heads, queries := a.KVHeads.Len(), dst.N*min(a.Group, a.Heads.Len())
 	if heads == 0 || dst.N == 0 {
 		return
 	}
 	// Smaller tiles read the cache more often, but leave no thread idle.
 	size := min(tileQueries, ceilDiv(queries, ceilDiv(d.pool.Threads(), heads)))
-	d.attend = attendJob{d, a, s, d.pageReader(s.Cache.Shape), layer, dst, q, size, ceilDiv(queries, size)}
+	d.attend = attendJob{d, a, s, d.pageReader(a), host(dst), host(q), size, ceilDiv(queries, size)}
 	d.pool.Run(heads*d.attend.tiles, 1, &d.attend)
 }
 
@@ -45,11 +27,10 @@ func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 type attendJob struct {
 	*Device
-	*Attention
-	Span
+	*backend.Attention
+	backend.Span
 	pages           pageReader
-	layer           int
-	dst, q          Rows
+	dst, q          rows
 	tileSize, tiles int // of each key and value head
 }
 
@@ -61,7 +42,7 @@ type query struct {
 }
 
 func (j *attendJob) Do(worker, lo, hi int) {
-	work := j.workspace(worker, tileQueries*(4*j.Cache.HeadDim+pageTokens)+mixScratch)
+	work := j.workspace(worker, tileQueries*(4*j.pages.dim+pageTokens)+mixScratch)
 	for i := lo; i < hi; i++ {
 		j.tile(work, i/j.tiles, i%j.tiles*j.tileSize)
 	}
@@ -70,7 +51,7 @@ func (j *attendJob) Do(worker, lo, hi int) {
 // tile does the queries from first on of one key and value head, a page at a
 // time, rescaling what it has summed whenever a larger score turns up.
 func (j *attendJob) tile(work []float32, kvHead, first int) {
-	dim := j.Cache.HeadDim
+	dim := j.pages.dim
 	take := func(n int) (part []float32) {
 		part, work = work[:n], work[n:]
 		return part
@@ -87,7 +68,7 @@ func (j *attendJob) tile(work []float32, kvHead, first int) {
 	var rescale [tileQueries]float32
 	end := queries[n-1].sees.Hi
 	for start := queries[0].sees.Lo / pageTokens * pageTokens; start < end; start += pageTokens {
-		keys, values := j.Cache.Page(start/pageTokens, j.layer, kvHead)
+		keys, values := headOf(j.Attention, j.Pages[start/pageTokens], kvHead)
 		used := padded(min(pageTokens, end-start))
 		j.pages.score(scores, keys, prepared, n, used)
 		for i := range queries {
@@ -117,8 +98,8 @@ func (j *attendJob) gather(queries []query, rotated []float32, kvHead, first int
 	for i := first; i < min(first+j.tileSize, j.dst.N*heads.Len()); i++ {
 		row, column := i/heads.Len(), (heads.Lo-j.Heads.Lo+i%heads.Len())*j.HeadDim
 		token := j.q.N - j.dst.N + row
-		head := rotated[len(queries)*j.Cache.HeadDim:][:j.Cache.HeadDim]
-		j.Rotation.apply(head[:j.HeadDim], j.q.Row(token)[column:], j.Row+token, j.Scale)
+		head := rotated[len(queries)*j.pages.dim:][:j.pages.dim]
+		rotate(j.Rotation, head[:j.HeadDim], j.q.Row(token)[column:], j.Row+token, j.Attention.Scale)
 		clear(head[j.HeadDim:])
 		sees := interval.Range{Hi: j.Position + token + 1}
 		if j.Window > 0 {

@@ -4,11 +4,11 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/kernel"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/engine/internal/backend/offheap"
-	"github.com/goclust/goclust/engine/internal/schedule/kvcache"
 )
 
 // A page of the cache is laid out as panels, so that attention is two products
@@ -19,43 +19,46 @@ import (
 // as a block for each position, and widened to two float panels when read.
 
 const (
-	pageTokens = kvcache.PageTokens
+	pageTokens = backend.PageTokens
 	q8Size     = 32 // numbers in a block of Q8_0
 	q8Bytes    = 34
 )
 
-// CacheShape returns the shape of the cache that Store and Attend need.
-func (a *Attention) CacheShape(layers int, t dtype.Type) kvcache.Shape {
-	unit := max(panel.Rows, t.BlockSize())
-	return kvcache.Shape{Layers: layers, Heads: a.KVHeads.Len(), HeadDim: ceilDiv(a.HeadDim, unit) * unit, Type: t}
+// PageBytes implements [backend.Sizes].
+func (Sizes) PageBytes(a *backend.Attention) int { return 2 * a.KVHeads.Len() * a.HeadBytes() }
+
+// headOf returns one head's part of a page.
+func headOf(a *backend.Attention, page backend.Buffer, head int) (keys, values []byte) {
+	n := a.HeadBytes()
+	both := bytesOf(page)[a.Offset+2*head*n:]
+	return both[:n], both[n : 2*n]
 }
 
-// Store rotates a span's keys and puts them, with its values, in its cache.
-func (d *Device) Store(a *Attention, s Span, layer int, k, v Rows) {
-	d.store = storeJob{d, a, s, layer, k, v}
+// Store implements [backend.Device].
+func (d *Device) Store(a *backend.Attention, s backend.Span, k, v backend.Rows) {
+	d.store = storeJob{d, a, s, host(k), host(v)}
 	d.pool.Run(k.N, panel.Rows, &d.store)
 }
 
 type storeJob struct {
 	*Device
-	*Attention
-	Span
-	layer int
-	k, v  Rows
+	*backend.Attention
+	backend.Span
+	k, v rows
 }
 
 func (j *storeJob) Do(worker, lo, hi int) {
-	dim := j.Cache.HeadDim
+	dim := j.CachedDim()
 	work := j.workspace(worker, 3*dim)
 	both, rounded := work[:2*dim], work[2*dim:] // a key and a value
 	clear(both)
 	for t := lo; t < hi; t++ {
 		position := j.Position + t
 		for head := range j.KVHeads.Len() {
-			j.Rotation.apply(both[:j.HeadDim], j.k.Row(t)[head*j.HeadDim:], j.Row+t, 1)
+			rotate(j.Rotation, both[:j.HeadDim], j.k.Row(t)[head*j.HeadDim:], j.Row+t, 1)
 			copy(both[dim:], j.v.Row(t)[head*j.HeadDim:][:j.HeadDim])
-			keys, values := j.Cache.Page(position/pageTokens, j.layer, head)
-			switch j.Cache.Type {
+			keys, values := headOf(j.Attention, j.Pages[position/pageTokens], head)
+			switch j.Cache {
 			case dtype.F32:
 				placeFloats(keys, values, both, position%pageTokens)
 			case dtype.F16:
@@ -110,9 +113,10 @@ type pageReader struct {
 	dim          int
 }
 
-func (d *Device) pageReader(s kvcache.Shape) pageReader {
-	r := pageReader{d.kernels, d.kernels.Multiplier(panel.Of(s.Type)), d.kernels.Multiplier(panel.Of(s.Type)), s.HeadDim}
-	if s.Type == dtype.Q8_0 {
+func (d *Device) pageReader(a *backend.Attention) pageReader {
+	cached := d.kernels.Multiplier(panel.Of(a.Cache))
+	r := pageReader{d.kernels, cached, cached, a.CachedDim()}
+	if a.Cache == dtype.Q8_0 {
 		r.values = d.kernels.Multiplier(panel.Of(dtype.F32))
 	}
 	return r

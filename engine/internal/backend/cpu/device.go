@@ -3,6 +3,10 @@
 package cpu
 
 import (
+	"context"
+
+	"github.com/goclust/goclust/engine/internal/backend"
+	"github.com/goclust/goclust/engine/internal/backend/cpu/delta"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/kernel"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/pool"
@@ -11,33 +15,61 @@ import (
 
 // A Device owns threads and memory. It runs one operation at a time.
 type Device struct {
-	kernels *kernel.Set
-	pool    *pool.Pool
-	arena   offheap.Arena
-	scratch [][]float32 // one for each worker
+	Sizes
+	kernels    *kernel.Set
+	recurrence *delta.Kernels
+	pool       *pool.Pool
+	arena      offheap.Arena
+	buffers    map[backend.Address][]byte
+	router     backend.Router
+	scratch    [][]float32 // one for each worker
 
 	// Jobs live here so that handing one to the pool allocates nothing.
-	inputs  [panel.Families]input
-	project projectJob
-	gated   gatedJob
-	norm    normJob
-	add     addJob
-	store   storeJob
-	attend  attendJob
+	inputs   [panel.Families]input
+	project  projectJob
+	gated    gatedJob
+	norm     normJob
+	add      addJob
+	store    storeJob
+	attend   attendJob
+	modulate modulateJob
+	wave     wave
+	delta    deltaJob
 }
+
+// Sizes is the [backend.Sizes] of every Device.
+type Sizes struct{}
 
 // New returns a device that uses the fastest kernels that this CPU has.
 func New(threads int) *Device {
-	return &Device{kernels: kernel.Sets()[0], pool: pool.New(threads), scratch: make([][]float32, threads)}
+	return &Device{
+		kernels: kernel.Sets()[0], recurrence: delta.All()[0], pool: pool.New(threads),
+		buffers: map[backend.Address][]byte{}, scratch: make([][]float32, threads),
+	}
 }
 
 // Kernels names the instruction set that devices use.
 func Kernels() string { return kernel.Sets()[0].Name }
 
-// Close frees the threads, and every matrix and all rows made on the device.
+// Begin has nothing to do, as each operation runs at once.
+func (*Device) Begin() {}
+
+// Finish has nothing to wait for.
+func (*Device) Finish(context.Context) error { return nil }
+
+// Result returns x itself, which the caller may change.
+func (*Device) Result(_ context.Context, x backend.Rows) (backend.HostRows, error) {
+	return host(x), nil
+}
+
+// Close also frees the threads.
 func (d *Device) Close() {
 	d.pool.Close()
 	d.arena.Free()
+	for _, b := range d.buffers {
+		offheap.Unmap(b)
+	}
+	clear(d.buffers)
 }
 
 // workspace returns n floats that only this worker uses.

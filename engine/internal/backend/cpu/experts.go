@@ -1,91 +1,116 @@
 package cpu
 
 import (
-	"math"
-	"slices"
+	"context"
 
-	"github.com/goclust/goclust/engine/internal/interval"
+	"github.com/goclust/goclust/engine/internal/backend"
+	"github.com/goclust/goclust/engine/internal/backend/cpu/kernel"
+	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
 )
 
-// FeedForward is the matrices of one gated network.
-type FeedForward struct{ Gate, Up, Down *Matrix }
-
-// A Mixture describes a rank's part of a mixture of experts, in every layer.
-type Mixture struct {
-	Held      interval.Range // the experts that this rank has, or has a slice of
-	Active    int            // experts for each token
-	Normalise bool           // their weights add up to 1
-	GELU      bool
-	// These are room for a batch, to work in.
-	Gathered, Hidden, Sum Rows
-
-	routed [][]Visit // for each expert held
-	chosen []int
+// A wave is experts whose tokens fit in a mixture's rows together. Each half of
+// all their networks is one job, since one expert alone is too little to share out.
+type wave struct {
+	*Device
+	experts     []routedExpert
+	tokens      int
+	activation  kernel.Activation
+	hidden, sum rows
 }
 
-// A Visit is a token's to one expert.
-type Visit struct {
-	Token  int
-	Weight float32
+type routedExpert struct {
+	gate, up, down *Matrix
+	visits         []backend.Visit
+	first          int // among the wave's rows
 }
 
-// Mix sends each token of x to the experts that its scores favour, and sets dst,
-// which may be x, to the weighted sum of what this rank's experts make of it.
-func (d *Device) Mix(m *Mixture, experts []FeedForward, dst, x, scores Rows) {
-	m.Route(scores)
-	sum := m.Sum.First(x.N)
-	clear(sum.Data)
-	for i, e := range experts {
-		visits := m.routed[i]
-		if len(visits) == 0 {
+// Mix adds up each token's experts in the order of their numbers, whatever the threads do.
+func (d *Device) Mix(_ context.Context, m *backend.Mixture, dst, x, scores backend.Rows) {
+	w := &d.wave
+	*w = wave{Device: d, experts: w.experts[:0], activation: activations[m.Activation], sum: host(m.Sum.First(x.N))}
+	clear(w.sum.Data)
+	for i, visits := range d.router.Route(m, host(scores)) {
+		if len(visits) == 0 || m.Hidden.Width == 0 {
 			continue
 		}
-		rows, hidden := m.Gathered.First(len(visits)), m.Hidden.First(len(visits))
-		for row, v := range visits {
-			copy(rows.Row(row), x.Row(v.Token))
+		held := m.Experts[i]
+		e := routedExpert{gate: held.Gate.(*Matrix), up: held.Up.(*Matrix), down: held.Down.(*Matrix), visits: visits}
+		if len(w.experts) > 0 && (w.tokens+len(visits) > m.Hidden.N || !e.sameInputs(&w.experts[0])) {
+			w.run(m, host(x))
 		}
-		d.Gate(hidden, rows, e.Gate, e.Up, m.GELU)
-		d.Project(hidden, Product{rows, e.Down})
-		for row, v := range visits {
-			to := sum.Row(v.Token)
-			for j, y := range rows.Row(row)[:len(to)] {
-				to[j] += v.Weight * y
-			}
-		}
+		e.first = w.tokens
+		w.experts = append(w.experts, e)
+		w.tokens += len(visits)
 	}
-	copy(dst.Data, sum.Data)
+	if len(w.experts) > 0 {
+		w.run(m, host(x))
+	}
+	copy(host(dst).Data, w.sum.Data)
 }
 
-// Route lists the tokens of each expert held. It overwrites scores.
-func (m *Mixture) Route(scores Rows) [][]Visit {
-	m.routed = resize(m.routed, m.Held.Len())
-	for i := range m.routed {
-		m.routed[i] = m.routed[i][:0]
-	}
-	for token := range scores.N {
-		row := scores.Row(token)
-		m.chosen = m.chosen[:0]
-		for range m.Active {
-			best := -1
-			for e, score := range row {
-				if (best < 0 || score > row[best]) && !slices.Contains(m.chosen, e) {
-					best = e
-				}
-			}
-			m.chosen = append(m.chosen, best)
-		}
-		top, total := row[m.chosen[0]], float32(0)
-		for e := range row {
-			if !m.Normalise || slices.Contains(m.chosen, e) {
-				row[e] = float32(math.Exp(float64(row[e] - top)))
-				total += row[e]
-			}
-		}
-		for _, e := range m.chosen {
-			if i := e - m.Held.Lo; i >= 0 && i < len(m.routed) {
-				m.routed[i] = append(m.routed[i], Visit{token, row[e] / total})
-			}
+func (e *routedExpert) sameInputs(other *routedExpert) bool {
+	return e.gate.Family == other.gate.Family && e.up.Family == other.up.Family && e.down.Family == other.down.Family
+}
+
+// run leaves the wave empty.
+func (w *wave) run(m *backend.Mixture, x rows) {
+	gathered, first := host(m.Gathered.First(w.tokens)), &w.experts[0]
+	for _, e := range w.experts {
+		for i, v := range e.visits {
+			copy(gathered.Row(e.first+i), x.Row(v.Token))
 		}
 	}
-	return m.routed
+	w.hidden = host(m.Hidden.First(w.tokens))
+	w.prepare(gathered, first.gate, first.up)
+	w.pool.Run(len(w.experts)*first.gate.panels, panelGrain(first.gate, 2), (*waveUp)(w))
+	w.prepare(w.hidden, first.down)
+	// A thread's part of each expert must be long enough to stream from memory.
+	w.pool.Run(first.down.panels, min(panelGrain(first.down, 1), ceilDiv(first.down.panels, w.pool.Threads())), (*waveDown)(w))
+	w.experts, w.tokens = w.experts[:0], 0
+}
+
+// waveUp numbers the panels of all the experts in one row.
+type waveUp wave
+
+func (w *waveUp) Do(worker, lo, hi int) {
+	panels := w.experts[0].gate.panels
+	for i := lo / panels; i*panels < hi; i++ {
+		e := &w.experts[i]
+		dst := rows{Data: w.hidden.Data[e.first*w.hidden.Stride():], N: len(e.visits), Width: w.hidden.Width}
+		job := gatedJob{w.Device, dst, e.gate, e.up, w.activation, e.first}
+		job.Do(worker, max(0, lo-i*panels), min(panels, hi-i*panels))
+	}
+}
+
+// waveDown gives a thread some columns of the sum, for all the experts.
+type waveDown wave
+
+// downTokens of an expert share a pass over some of its panels.
+const downTokens = 32
+
+func (w *waveDown) Do(worker, lo, hi int) {
+	group := min(hi-lo, max(1, groupBytes/w.experts[0].down.panelBytes()))
+	work := w.workspace(worker, (1+downTokens)*group*panel.Rows)
+	zeros, work := work[:group*panel.Rows], work[group*panel.Rows:]
+	clear(zeros)
+	for i := range w.experts {
+		for first := lo; first < hi; first += group {
+			w.add(work, zeros, &w.experts[i], first, min(group, hi-first))
+		}
+	}
+}
+
+func (w *waveDown) add(work, zeros []float32, e *routedExpert, first, panels int) {
+	width := panels * panel.Rows
+	for t := 0; t < len(e.visits); t += downTokens {
+		visits := e.visits[t:min(t+downTokens, len(e.visits))]
+		for i := range panels {
+			w.multiply(work[i*panel.Rows:], width, e.down, first+i, e.first+t, len(visits))
+		}
+		for i, v := range visits {
+			y, sum := work[i*width:][:width], w.sum.Data[v.Token*w.sum.Stride()+first*panel.Rows:][:width]
+			w.kernels.ScaleAdd(y, zeros, v.Weight)
+			w.kernels.ScaleAdd(sum, y, 1)
+		}
+	}
 }

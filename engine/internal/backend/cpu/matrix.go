@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/kernel"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/engine/internal/backend/offheap"
-	"github.com/goclust/goclust/engine/internal/format/checkpoint"
-	"github.com/goclust/goclust/engine/internal/interval"
 )
 
 // A Matrix is weights packed into panels.
@@ -16,6 +16,7 @@ type Matrix struct {
 	kernel.Multiplier
 	data           []byte
 	panels, blocks int
+	scale          float32 // or 0
 }
 
 func (m *Matrix) panelBytes() int { return m.blocks * m.BlockBytes() }
@@ -25,19 +26,24 @@ func (m *Matrix) panel(i int) []byte { return m.data[i*m.panelBytes():][:m.panel
 // Bytes returns the memory that the matrix takes.
 func (m *Matrix) Bytes() int { return len(m.data) }
 
-// LoadMatrix reads part of a tensor, whose columns must be whole blocks. It
-// goes a panel at a time, so there is never a second copy of the weights.
-func (d *Device) LoadMatrix(ctx context.Context, t checkpoint.Tensor, rows, cols interval.Range) (*Matrix, error) {
+// MatrixBytes implements [backend.Sizes].
+func (Sizes) MatrixBytes(t dtype.Type, rows, cols int) int {
+	format := panel.Of(t)
+	return panel.Count(rows) * format.Blocks(cols) * format.BlockBytes()
+}
+
+// LoadMatrix goes a panel at a time, so there is never a second copy of the weights.
+func (d *Device) LoadMatrix(ctx context.Context, t backend.Weights) (backend.Matrix, error) {
 	format := panel.Of(t.Type)
 	if format == nil {
 		return nil, fmt.Errorf("tensor %s is of type %s, which has no CPU kernel; use another quantisation", t.Name, t.Type)
 	}
-	m := &Matrix{Multiplier: d.kernels.Multiplier(format), panels: panel.Count(rows.Len()), blocks: format.Blocks(cols.Len())}
+	m := &Matrix{Multiplier: d.kernels.Multiplier(format), panels: panel.Count(t.Rows), blocks: format.Blocks(t.Cols), scale: t.Scale}
 	var err error
 	if m.data, err = d.arena.Alloc(m.panels * m.panelBytes()); err != nil || len(m.data) == 0 {
 		return m, err
 	}
-	job := &loadJob{d, m, t, rows, cols, make([]error, d.pool.Threads())}
+	job := &loadJob{d, m, t, make([]error, d.pool.Threads())}
 	d.pool.Run(m.panels, 1, job)
 	for _, err := range job.errs {
 		if err != nil {
@@ -49,18 +55,17 @@ func (d *Device) LoadMatrix(ctx context.Context, t checkpoint.Tensor, rows, cols
 
 type loadJob struct {
 	*Device
-	m          *Matrix
-	tensor     checkpoint.Tensor
-	rows, cols interval.Range
-	errs       []error // one for each worker
+	m       *Matrix
+	weights backend.Weights
+	errs    []error // one for each worker
 }
 
 func (j *loadJob) Do(worker, lo, hi int) {
 	rowBytes := j.m.RowBytes(j.m.blocks)
 	buf := offheap.As[byte](j.workspace(worker, panel.Rows*rowBytes/4))
 	for p := lo; p < hi && j.errs[worker] == nil; p++ {
-		first := j.rows.Lo + p*panel.Rows
-		j.errs[worker] = j.tensor.ReadRows(buf, rowBytes, first, min(panel.Rows, j.rows.Hi-first), j.cols.Lo, j.cols.Len())
+		first := p * panel.Rows
+		j.errs[worker] = j.weights.Read(buf, rowBytes, first, min(panel.Rows, j.weights.Rows-first))
 		j.m.Pack(j.m.panel(p), buf, j.m.blocks)
 	}
 }

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/kernel"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
 	"github.com/goclust/goclust/engine/internal/backend/offheap"
@@ -14,13 +15,13 @@ const groupBytes = 256 << 10
 type input struct {
 	kernels *kernel.Set
 	family  panel.Family
-	source  Rows
+	source  rows
 	data    []byte
 	stride  int
 }
 
 // prepare converts x once for each family among the matrices.
-func (d *Device) prepare(x Rows, matrices ...*Matrix) {
+func (d *Device) prepare(x rows, matrices ...*Matrix) {
 	var done [panel.Families]bool
 	for _, m := range matrices {
 		if done[m.Family] {
@@ -29,12 +30,12 @@ func (d *Device) prepare(x Rows, matrices ...*Matrix) {
 		done[m.Family] = true
 		in := &d.inputs[m.Family]
 		if m.Family == panel.Float {
-			in.data, in.stride = offheap.As[byte](x.Data), 4*x.stride()
+			in.data, in.stride = offheap.As[byte](x.Data), 4*x.Stride()
 			continue
 		}
 		stride := m.blocks * m.InputBytes()
 		*in = input{d.kernels, m.Family, x, resize(in.data, x.N*stride), stride}
-		d.pool.Run(x.N, x.grain(), in)
+		d.pool.Run(x.N, grain(x), in)
 	}
 }
 
@@ -48,30 +49,36 @@ func (in *input) Do(_, lo, hi int) {
 func (d *Device) multiply(out []float32, outStride int, m *Matrix, p, firstToken, tokens int) {
 	in := &d.inputs[m.Family]
 	m.Multiply(out, outStride, m.panel(p), in.data[firstToken*in.stride:], in.stride, m.blocks, tokens)
+	for t := 0; m.scale != 0 && t < tokens; t++ {
+		scale(out[t*outStride:][:panel.Rows], m.scale)
+	}
 }
 
-// A Product is one matrix of a projection and where its result goes.
-type Product struct {
-	Dst     Rows
+type product struct {
+	Dst     rows
 	Weights *Matrix
 }
 
-// Project multiplies x by up to three matrices, as one job.
-func (d *Device) Project(x Rows, products ...Product) {
-	if x.Width == 0 { // a rank with no share adds nothing to the sum
-		for _, p := range products {
+// Project does all the products as one job.
+func (d *Device) Project(x backend.Rows, products backend.Products) {
+	var matrices [len(products)]*Matrix
+	own, panels := d.project.products[:0], 0
+	for i, p := range products {
+		if p.Weights == nil {
+			break
+		}
+		matrices[i] = p.Weights.(*Matrix)
+		own = append(own, product{host(p.Dst), matrices[i]})
+		panels += matrices[i].panels
+	}
+	d.project = projectJob{d, own, x.N}
+	if x.Width == 0 {
+		for _, p := range own {
 			clear(p.Dst.Data)
 		}
 		return
 	}
-	var matrices [3]*Matrix
-	panels := 0
-	for i, p := range products {
-		matrices[i] = p.Weights
-		panels += p.Weights.panels
-	}
-	d.prepare(x, matrices[:len(products)]...)
-	d.project = projectJob{d, append(d.project.products[:0], products...), x.N}
+	d.prepare(host(x), matrices[:len(own)]...)
 	d.pool.Run(panels, panelGrain(matrices[0], x.N), &d.project)
 }
 
@@ -80,14 +87,14 @@ func panelGrain(m *Matrix, tokens int) int { return 1 + (32<<10)/(m.panelBytes()
 
 type projectJob struct {
 	*Device
-	products []Product
+	products []product
 	tokens   int
 }
 
 // Do numbers the panels of all the matrices in one row.
 func (j *projectJob) Do(_, lo, hi int) {
 	for _, p := range j.products {
-		m, stride := p.Weights, p.Dst.stride()
+		m, stride := p.Weights, p.Dst.Stride()
 		group, end := max(1, groupBytes/m.panelBytes()), min(hi, m.panels)
 		tileTokens := m.Tokens()
 		for first := max(lo, 0); first < end; first += group {
@@ -101,22 +108,21 @@ func (j *projectJob) Do(_, lo, hi int) {
 	}
 }
 
-// Gate sets dst to the SiLU or GELU of x·gate, times x·up, without storing
-// either product.
-func (d *Device) Gate(dst, x Rows, gate, up *Matrix, gelu bool) {
-	d.prepare(x, gate, up)
-	d.gated = gatedJob{d, dst, gate, up, kernel.SiLU}
-	if gelu {
-		d.gated.activation = kernel.GELU
-	}
-	d.pool.Run(gate.panels, panelGrain(gate, 2*x.N), &d.gated)
+var activations = [...]kernel.Activation{backend.SiLU: kernel.SiLU, backend.GELU: kernel.GELU}
+
+// Gate stores neither product.
+func (d *Device) Gate(dst, x backend.Rows, gate, up backend.Matrix, a backend.Activation) {
+	d.gated = gatedJob{d, host(dst), gate.(*Matrix), up.(*Matrix), activations[a], 0}
+	d.prepare(host(x), d.gated.gate, d.gated.up)
+	d.pool.Run(d.gated.gate.panels, panelGrain(d.gated.gate, 2*x.N), &d.gated)
 }
 
 type gatedJob struct {
 	*Device
-	dst        Rows
+	dst        rows
 	gate, up   *Matrix
 	activation kernel.Activation
+	firstInput int // the prepared token that dst begins with
 }
 
 func (j *gatedJob) Do(worker, lo, hi int) {
@@ -130,13 +136,13 @@ func (j *gatedJob) Do(worker, lo, hi int) {
 		for t := 0; t < j.dst.N; t += tileTokens {
 			tokens := min(tileTokens, j.dst.N-t)
 			for i := range panels {
-				j.multiply(gates[i*panel.Rows:], width, j.gate, first+i, t, tokens)
+				j.multiply(gates[i*panel.Rows:], width, j.gate, first+i, j.firstInput+t, tokens)
 			}
 			for i := range panels {
-				j.multiply(ups[i*panel.Rows:], width, j.up, first+i, t, tokens)
+				j.multiply(ups[i*panel.Rows:], width, j.up, first+i, j.firstInput+t, tokens)
 			}
 			for i := range tokens {
-				dst := j.dst.Data[(t+i)*j.dst.stride()+first*panel.Rows:][:width]
+				dst := j.dst.Data[(t+i)*j.dst.Stride()+first*panel.Rows:][:width]
 				j.kernels.Gate(j.activation, dst, gates[i*width:], ups[i*width:])
 			}
 		}

@@ -1,38 +1,12 @@
 package cpu
 
-import (
-	"math"
+import "github.com/goclust/goclust/engine/internal/backend"
 
-	"github.com/goclust/goclust/engine/internal/format/checkpoint"
-)
-
-// A Rotation holds the rotary embedding's angles for the tokens of a batch.
-// All layers share them.
-type Rotation struct {
-	checkpoint.Rope
-	cos, sin []float32
-}
-
-// Seek computes the angles for a batch with tokens at these positions.
-func (r *Rotation) Seek(positions []int) {
-	n, pairs := len(positions), len(r.Freqs)
-	r.cos, r.sin = resize(r.cos, n*pairs), resize(r.sin, n*pairs)
-	for t, position := range positions {
-		for i, freq := range r.Freqs {
-			sin, cos := math.Sincos(float64(position) * freq)
-			r.cos[t*pairs+i], r.sin[t*pairs+i] = float32(cos*r.Magnitude), float32(sin*r.Magnitude)
-		}
-	}
-}
-
-// Angles returns what Seek has computed, by token and then pair.
-func (r *Rotation) Angles() (cos, sin []float32) { return r.cos, r.sin }
-
-// apply sets dst to one head of a token of the batch, rotated and scaled. Both
+// rotate sets dst to one head of a token of the batch, rotated and scaled. Both
 // have the size of a head.
-func (r *Rotation) apply(dst, head []float32, token int, scale float32) {
+func rotate(r *backend.Rotation, dst, head []float32, token int, scale float32) {
 	pairs := len(r.Freqs)
-	cos, sin := r.cos[token*pairs:][:pairs], r.sin[token*pairs:][:pairs]
+	cos, sin := r.Cos[token*pairs:][:pairs], r.Sin[token*pairs:][:pairs]
 	step, gap := 2, 1
 	if r.Halves {
 		step, gap = 1, pairs

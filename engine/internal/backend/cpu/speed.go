@@ -3,6 +3,7 @@ package cpu
 import (
 	"time"
 
+	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 )
@@ -11,7 +12,7 @@ import (
 type Trial struct {
 	device *Device
 	matrix Matrix
-	x, y   Rows
+	x, y   backend.Rows
 }
 
 const trialWidth, trialTokens = 2048, 32
@@ -33,8 +34,9 @@ func (d *Device) NewTrial(t dtype.Type, bytes int) (_ *Trial, err error) {
 	if trial.x, err = d.NewRows(trialTokens, trialWidth); err != nil {
 		return nil, err
 	}
-	for i := range trial.x.Data {
-		trial.x.Data[i] = 1
+	ones := host(trial.x).Data
+	for i := range ones {
+		ones[i] = 1
 	}
 	trial.y, err = d.NewRows(trialTokens, m.panels*panel.Rows)
 	return trial, err
@@ -56,15 +58,9 @@ func (t *Trial) Prompt(duration time.Duration) float64 {
 func (t *Trial) rate(m Matrix, tokens int, duration time.Duration) float64 {
 	start := time.Now()
 	for runs := 1; ; runs++ {
-		t.device.Project(t.x.First(tokens), Product{t.y.First(tokens), &m})
+		t.device.Project(t.x.First(tokens), backend.Products{{Dst: t.y.First(tokens), Weights: &m}})
 		if took := time.Since(start); took >= duration {
 			return float64(runs) / took.Seconds()
 		}
 	}
-}
-
-// MatrixBytes returns the memory that a whole tensor would take.
-func MatrixBytes(t dtype.Type, rows, cols int) int {
-	format := panel.Of(t)
-	return panel.Count(rows) * format.Blocks(cols) * format.BlockBytes()
 }

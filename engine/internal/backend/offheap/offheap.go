@@ -30,7 +30,7 @@ func (a *Arena) Alloc(n int) ([]byte, error) {
 	if padded > len(a.rest) {
 		region, err := mapRegion(padded)
 		if err != nil {
-			return nil, fmt.Errorf("cannot allocate %d MiB: %w; use more ranks or a smaller model", n>>20+1, err)
+			return nil, noMemory(n, err)
 		}
 		a.regions, a.rest = append(a.regions, region), region
 	}
@@ -56,9 +56,30 @@ func mapRegion(n int) ([]byte, error) {
 // Free returns all of the arena's memory, which must not be used again.
 func (a *Arena) Free() {
 	for _, region := range a.regions {
-		_ = unix.Munmap(region) // fails only for an address that Mmap did not give
+		Unmap(region)
 	}
 	*a = Arena{}
+}
+
+// Map returns n zero bytes that can be freed by themselves.
+func Map(n int) ([]byte, error) {
+	b, err := unix.Mmap(-1, 0, n, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	if err != nil {
+		return nil, noMemory(n, err)
+	}
+	if n >= hugePage {
+		adviseHugePages(b)
+	}
+	return b, nil
+}
+
+// Unmap frees what Map returned.
+func Unmap(b []byte) {
+	_ = unix.Munmap(b) // fails only for an address that Mmap did not give
+}
+
+func noMemory(n int, err error) error {
+	return fmt.Errorf("cannot allocate %d MiB: %w; use more ranks or a smaller model", n>>20+1, err)
 }
 
 // As returns the memory of s as a slice of another type of number.

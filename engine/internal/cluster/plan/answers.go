@@ -1,10 +1,12 @@
 package plan
 
+import "github.com/goclust/goclust/engine/internal/backend"
+
 const (
 	// usualAnswers have room at once, unless a request names a number.
 	usualAnswers = 16
 	// MaxAnswers is the most that run at once: a step has a token of each.
-	MaxAnswers = MaxBatch
+	MaxAnswers = backend.MaxBatch
 	// guessedRows bounds the guessed tokens in a step, of all answers together.
 	guessedRows = 16
 	// samplingBytes is the most that drawing a token takes for each logit: a copy
@@ -13,7 +15,7 @@ const (
 )
 
 // StepRows returns the rows of logits that a step has room for.
-func StepRows(answers int) int { return min(MaxBatch, answers+guessedRows) }
+func StepRows(answers int) int { return min(backend.MaxBatch, answers+guessedRows) }
 
 // logitBytes returns the memory of a rank's logits for so many answers at once.
 func (p *planner) logitBytes(s *Share, answers int) float64 {

@@ -7,8 +7,6 @@ import (
 	"iter"
 	"math"
 	"slices"
-
-	"github.com/goclust/goclust/engine/internal/schedule/kvcache"
 )
 
 // ErrNoRoom is wrapped by the error for a model that no layout can hold.
@@ -21,8 +19,6 @@ const (
 	worthMoving = 1.15
 	// Ranks whose speeds are this close get equal shares.
 	alike = 1.2
-	// mostSequences bounds the caches where memory does not.
-	mostSequences = 64
 )
 
 // A candidate is a layout with its shares.
@@ -39,10 +35,10 @@ func (c candidate) fits() bool { return c.shares != nil && c.excess <= 1 }
 // Choose returns the plan for a request. A named split gives the ranks equal
 // shares as far as memory allows, and so needs no speeds.
 func Choose(r Request) (*Plan, error) {
-	if r.Split == Expert && r.Shape.Experts == 0 {
+	p, contexts := newPlanner(r), []int{min(r.Context, 4096), min(r.Context, 1024)}
+	if r.Split == Expert && !p.hasExperts() {
 		return nil, errors.New("this model has no experts to split; use the split auto, tensor or pipeline")
 	}
-	p, contexts := newPlanner(r), []int{min(r.Context, 4096), min(r.Context, 1024)}
 	if r.Exact {
 		contexts = []int{r.Context}
 	}
@@ -74,7 +70,7 @@ func (p *planner) best() (best candidate) {
 
 // layouts yields the candidates, those with most ranks and fewest stages first.
 func (p *planner) layouts() iter.Seq[Layout] {
-	all, layers := make([]int, len(p.Nodes)), len(p.Shape.Layers)
+	all, layers := make([]int, len(p.Nodes)), p.mostStages()
 	for i := range all {
 		all[i] = i
 	}
@@ -106,7 +102,7 @@ func (p *planner) layouts() iter.Seq[Layout] {
 						return
 					}
 					l.ByExperts = true
-					if p.Shape.Experts > 0 && len(stages) < n && !yield(l) {
+					if p.hasExperts() && len(stages) < n && !yield(l) {
 						return
 					}
 				}
@@ -128,7 +124,7 @@ func ladder(n int) (counts []int) {
 
 // groupings returns the ways to form stages: of equal size, or one for each host.
 func (p *planner) groupings(ranks []int) (all [][][]int) {
-	layers := len(p.Shape.Layers)
+	layers := p.mostStages()
 	for _, stages := range ladder(min(len(ranks), layers)) {
 		all = append(all, group(ranks, stages))
 	}
@@ -176,14 +172,14 @@ func (p *planner) mightHold(ranks []int) bool {
 	for _, r := range ranks {
 		free += p.Nodes[r].Free
 	}
-	return free >= p.allLayers().total()+p.Shape.OutputBytes
+	return free >= p.bytes
 }
 
 // allows reports whether a stored layout makes sense for this request.
 func (p *planner) allows(l Layout) bool {
 	ranks := slices.Concat(l.Stages...)
 	return len(l.Weights) == len(p.Nodes) && slices.Min(l.Weights) > 1e-9 && slices.Max(l.Weights) < 1e9 &&
-		len(l.Stages) > 0 && len(l.Stages) <= len(p.Shape.Layers) && (!l.ByExperts || p.Shape.Experts > 0) &&
+		len(l.Stages) > 0 && len(l.Stages) <= p.mostStages() && (!l.ByExperts || p.hasExperts()) &&
 		!slices.ContainsFunc(l.Stages, func(s []int) bool { return len(s) == 0 }) &&
 		slices.IsSorted(ranks) && ranks[0] >= 0 && ranks[len(ranks)-1] < len(p.Nodes) && len(slices.Compact(slices.Clone(ranks))) == len(ranks)
 }
@@ -209,11 +205,11 @@ func (p *planner) fit(l Layout) candidate {
 	return best
 }
 
-// cacheTokens is the room for one sequence, and a page to copy one that it shares.
-func cacheTokens(context int) int { return (kvcache.Pages(context) + 1) * kvcache.PageTokens }
+// leastState is the room for one sequence of the context that a layout must hold.
+func (p *planner) leastState(s Share) float64 { return s.Unit.Of(p.Shape.State.Least(p.context)) }
 
 func (p *planner) need(s Share) float64 {
-	return s.WeightBytes + s.WorkBytes + s.TokenBytes*float64(cacheTokens(p.context))
+	return s.WeightBytes + s.WorkBytes + p.leastState(s)
 }
 
 func (p *planner) assess(l Layout) candidate {
@@ -231,20 +227,9 @@ func (p *planner) assess(l Layout) candidate {
 }
 
 func (p *planner) complete(c candidate) *Plan {
-	// The host's other programs need some room to grow, too.
-	tokens, ofSpare := float64(mostSequences*cacheTokens(p.Context)), 0.8
-	if p.Draft {
-		ofSpare = 0.1
-	}
-	for _, s := range c.shares {
-		if s.TokenBytes > 0 {
-			tokens = min(tokens, ofSpare*(s.FreeBytes-s.WeightBytes-s.WorkBytes)/s.TokenBytes)
-		}
-	}
-	plan := &Plan{Layout: c.Layout, Shares: c.shares, Answers: p.mostAnswers(c.shares)}
+	plan := &Plan{Layout: c.Layout, Shares: c.shares, Answers: p.mostAnswers(c.shares), State: p.Shape.State}
 	plan.SlowLink = slices.ContainsFunc(c.shares, func(s Share) bool { return s.Overlap })
-	plan.CacheTokens = max(cacheTokens(p.context), int(tokens)/kvcache.PageTokens*kvcache.PageTokens)
-	plan.Context = min(p.Context, plan.CacheTokens-kvcache.PageTokens)
+	p.allotState(plan)
 	if p.Nodes[0].Read > 0 {
 		plan.Decode, plan.Prompt = p.speeds(c.Layout, c.shares)
 	}
@@ -261,6 +246,6 @@ func (p *planner) refuse(c candidate) error {
 		cure += fmt.Sprintf(", or a lower --parallel: the logits of %d answers take %.0f MiB", p.Answers, math.Ceil(p.logitBytes(&s, p.Answers)/mib))
 	}
 	return fmt.Errorf("%w: at best %s needs %.0f MiB, of which %.0f for weights and %.0f for a context of %d tokens, and has %.0f MiB free; %s",
-		ErrNoRoom, p.Nodes[c.fullest].Name, math.Ceil(p.need(s)/mib), s.WeightBytes/mib, s.TokenBytes*float64(cacheTokens(p.context))/mib,
+		ErrNoRoom, p.Nodes[c.fullest].Name, math.Ceil(p.need(s)/mib), s.WeightBytes/mib, p.leastState(s)/mib,
 		p.context, math.Floor(s.FreeBytes/mib), cure)
 }

@@ -4,6 +4,9 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+
+	"github.com/goclust/goclust/engine/internal/backend"
+	"github.com/goclust/goclust/engine/internal/nn"
 )
 
 const (
@@ -21,9 +24,9 @@ const (
 // all the stages have work, but each reads its weights for many tokens at once.
 func MicroBatch(tokens, stages int) int {
 	if stages <= 1 {
-		return MaxBatch
+		return backend.MaxBatch
 	}
-	return min(MaxBatch/2, max(16, tokens/(3*stages)&^7))
+	return min(backend.MaxBatch/2, max(16, tokens/(3*stages)&^7))
 }
 
 func (p *planner) spansHosts(ranks []int) bool {
@@ -60,7 +63,7 @@ func (l Link) allReduce(ranks int, bytes float64) float64 {
 // speeds returns the expected tokens a second, for a short context.
 func (p *planner) speeds(l Layout, shares []Share) (decode, prompt float64) {
 	batch := float64(min(typicalTokens, MicroBatch(typicalTokens, len(l.Stages))))
-	vector, from := float64(4*p.Shape.Width), 0
+	vector, from := float64(4*p.Shape.InputWidth), 0
 	gains := p.gains(shares)
 	var token, firstBatch, slowestStage float64
 	for _, stage := range l.Stages {
@@ -98,47 +101,59 @@ func (p *planner) gains(shares []Share) map[int]float64 {
 func (p *planner) stageSeconds(stage []int, shares []Share, gains map[int]float64, batch float64) (one, many float64) {
 	shape, first := &p.Shape, &shares[stage[0]]
 	layers := float64(first.Layers.Len())
-	// The ranks meet after attention and after the feed-forward network.
-	var attend, feed, output, attendMany, feedMany float64
-	for _, rank := range stage {
-		s, node := &shares[rank], p.Nodes[rank]
-		if gain := gains[node.Cores]; node.Cores != 0 {
-			node.Read, node.Multiply = gain*node.Read, gain*node.Multiply
+	whole := p.wholeCost(first.Layers)
+	var read, multiply, output float64
+	// The ranks meet after each block, so the slowest counts for each axis.
+	for axis := range shape.Axes {
+		var slowestRead, slowestMultiply float64
+		for _, rank := range stage {
+			node, cost := p.working(rank, gains), p.portionCost(&shares[rank], axis)
+			held, mean, most := expertLoad(&shares[rank].Portions[axis], len(stage))
+			slowestRead = max(slowestRead, cost.Bytes/held*most/node.Read)
+			slowestMultiply = max(slowestMultiply, batch*cost.Weights/held*mean/node.Multiply, cost.Bytes*min(1, batch*mean/held)/node.Read)
 		}
-		b := p.bytesOf(s)
-		held, mean, most := p.expertLoad(s, len(stage))
-		attend = max(attend, (b.Query+b.KeyValue+b.Out+b.Whole)/node.Read)
-		feed = max(feed, b.FeedForward/held*most/node.Read)
-		output = max(output, shape.OutputBytes*fraction(s.Vocab, shape.Vocab)/node.Read)
-
-		perRow := batch * layers * float64(shape.Width) / node.Multiply
-		attendMany = max(attendMany, perRow*float64((s.Heads.Len()+2*s.KVHeads.Len())*shape.HeadDim+s.AttentionColumns.Len()))
-		feedMany = max(feedMany, perRow*3*float64(s.FeedForward.Len())*mean, b.FeedForward*min(1, batch*mean/held)/node.Read)
+		read, multiply = read+slowestRead, multiply+slowestMultiply
 	}
-	one, many = attend+feed+output+layers*layerSeconds, attendMany+feedMany+unhidden*(attend+feed)+batch*layers*layerSeconds
+	var wholeRead, wholeMultiply float64
+	for _, rank := range stage {
+		node := p.working(rank, gains)
+		wholeRead, wholeMultiply = max(wholeRead, whole.Bytes/node.Read), max(wholeMultiply, batch*whole.Weights/node.Multiply)
+		output = max(output, shape.OutputBytes*fraction(shares[rank].Vocab, shape.Vocab)/node.Read)
+	}
+	read, multiply = read+wholeRead, multiply+wholeMultiply
+	one, many = read+output+layers*layerSeconds, multiply+unhidden*read+batch*layers*layerSeconds
 	if len(stage) == 1 {
 		return one, many
 	}
 	link, bytes := p.slowest(stage), float64(4*shape.Width)
-	if first.Narrow {
+	if first.SumInBF16 {
 		bytes /= 2
 	}
-	sums := 2 * layers * link.allReduce(len(stage), batch*bytes)
+	sums := float64(whole.Sums) * link.allReduce(len(stage), batch*bytes)
 	many *= skew
 	if first.Overlap {
 		// The kernel's share of a transfer still takes a core's time.
 		many, sums = max(many, sums), min(many, sums)*0.75
 	}
-	return one*skew + (2*layers+1)*link.allReduce(len(stage), bytes), many + sums
+	return one*skew + float64(whole.Sums+1)*link.allReduce(len(stage), bytes), many + sums
 }
 
-// expertLoad returns how many experts a share holds, how many of them a token
-// visits, and how many on the rank where it visits most. A dense layer is one.
-func (p *planner) expertLoad(s *Share, ranks int) (held, mean, most float64) {
-	if p.Shape.Experts == 0 {
+// working returns a rank with the cores that idle ones leave it.
+func (p *planner) working(rank int, gains map[int]float64) Node {
+	node := p.Nodes[rank]
+	if gain := gains[node.Cores]; node.Cores != 0 {
+		node.Read, node.Multiply = gain*node.Read, gain*node.Multiply
+	}
+	return node
+}
+
+// expertLoad returns how many experts a portion holds, how many of them a token
+// visits, and how many on the rank where it visits most. Any other block is one.
+func expertLoad(p *nn.Portion, ranks int) (held, mean, most float64) {
+	if p.Experts == 0 {
 		return 1, 1, 1
 	}
-	part, active := fraction(s.Experts, p.Shape.Experts), float64(p.Shape.ActiveExperts)
-	held, mean = max(1, float64(s.Experts.Len())), active*part
+	part, active := fraction(p.Held, p.Experts), float64(p.Active)
+	held, mean = max(1, float64(p.Held.Len())), active*part
 	return held, mean, min(held, active, mean+math.Sqrt(mean*(1-part)*2*math.Log(float64(ranks))))
 }

@@ -2,7 +2,8 @@ package plan
 
 import "fmt"
 
-// This is the table of predictions in docs/splitting.md.
+// For each number of boards, on gigabit and on ten times that: the tokens a second
+// in decoding and in prompts, and the ranks that work, in how many stages.
 func ExampleChoose() {
 	for _, n := range []int{1, 2, 4, 8, 16, 32, 64} {
 		fmt.Printf("| %d |", n)

@@ -5,35 +5,10 @@
 // plain pipeline has one rank in each.
 package plan
 
-import "github.com/goclust/goclust/engine/internal/interval"
-
-// Shape is what a plan needs to know of a model.
-type Shape struct {
-	Width, Heads, KVHeads, HeadDim int
-	FeedForward, Vocab             int
-	Experts, ActiveExperts         int
-	// The two matrices that are split by columns can be cut only between
-	// blocks of these many weights.
-	AttentionBlock, FeedForwardBlock int
-
-	Layers      []LayerBytes
-	OutputBytes float64
-	CacheBytes  float64 // for one token, layer and KV head
-	// Quantised says that activations are rounded to 8 bits in any case.
-	Quantised bool
-}
-
-// Bytes returns the memory of all the weights.
-func (s *Shape) Bytes() float64 {
-	total := s.OutputBytes
-	for _, l := range s.Layers {
-		total += l.total()
-	}
-	return total
-}
-
-// LayerBytes is the memory of a layer's weights, by how they are split.
-type LayerBytes struct{ Query, KeyValue, Out, FeedForward, Whole float64 }
+import (
+	"github.com/goclust/goclust/engine/internal/nn"
+	"github.com/goclust/goclust/engine/internal/nn/state"
+)
 
 // A Node is what is known of one rank.
 type Node struct {
@@ -73,7 +48,7 @@ const (
 
 // A Request is everything that a plan depends on.
 type Request struct {
-	Shape Shape
+	Shape nn.Shape
 	Nodes []Node
 	Split string
 	// Context is the tokens that one sequence should have. Unless it is Exact,
@@ -103,6 +78,9 @@ type Plan struct {
 	Shares []Share
 	// Context is the most tokens in one sequence, and CacheTokens in all.
 	Context, CacheTokens int
+	// State is the kinds that sequences keep, and Budget the room for them.
+	State  state.Layout
+	Budget state.Budget
 	// Answers is the most that may run at once.
 	Answers int
 	// Decode and Prompt are the expected tokens a second, if speeds were measured.
@@ -111,27 +89,15 @@ type Plan struct {
 
 // A Share is what one rank holds and does. It is idle if it has no layers.
 type Share struct {
-	Embeds bool // it turns tokens into vectors, as rank 0 always does
-	Layers interval.Range
+	nn.Share // rank 0's always embeds
 
-	Heads   interval.Range
-	KVHeads interval.Range // those that Heads use; another rank may use them too
-	// AttentionColumns is the whole blocks of the output matrix that cover
-	// Heads. Where a block straddles two ranks, each feeds it zeros for the
-	// other's heads.
-	AttentionColumns interval.Range
-	Experts          interval.Range
-	FeedForward      interval.Range // of each of Experts, if there are any
-	Vocab            interval.Range // in the last stage
-	// Routed says that the stage's ranks have different experts, even if this one has all.
-	Routed bool
-
-	// Overlap says that the stage's sums run beside its computing in prompts,
-	// and Narrow that they travel as 16 bits.
-	Overlap, Narrow bool
+	// Overlap says that the stage's sums run beside its computing in prompts.
+	Overlap, SumInBF16 bool
 
 	WeightBytes, WorkBytes, FreeBytes float64
-	TokenBytes                        float64 // of the KV cache
+	// Unit is the size of each kind of state, and StateBytes the most of all.
+	Unit       state.UnitBytes
+	StateBytes float64
 }
 
 // Split names the kind of layout.

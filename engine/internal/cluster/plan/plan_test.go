@@ -9,24 +9,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/goclust/goclust/engine/internal/cluster/plan/plantest"
 	"github.com/goclust/goclust/engine/internal/interval"
 )
 
 const gib = 1 << 30
 
-// shapeOf gives every weight the same size.
-func shapeOf(s Shape, layers int, bytesPerWeight float64) Shape {
-	row := float64(s.Width) * bytesPerWeight
-	queries, keys := row*float64(s.Heads*s.HeadDim), row*float64(s.KVHeads*s.HeadDim)
-	s.Layers = slices.Repeat([]LayerBytes{{queries, 2 * keys, queries, 3 * row * float64(s.FeedForward*max(1, s.Experts)), 0}}, layers)
-	s.OutputBytes, s.CacheBytes, s.Quantised = row*float64(s.Vocab), float64(4*s.HeadDim), true
-	return s
-}
-
 // mistral is near enough to its Q4_K_M file.
-var mistral = shapeOf(Shape{
-	Width: 4096, Heads: 32, KVHeads: 8, HeadDim: 128, FeedForward: 14336, Vocab: 32000, AttentionBlock: 256, FeedForwardBlock: 256,
-}, 32, 0.6)
+var mistral = plantest.Llama{
+	Layers: 32, Width: 4096, Heads: 32, KVHeads: 8, HeadDim: 128, FeedForward: 14336, Vocab: 32000, Block: 256, BytesPerWeight: 0.6,
+}.Shape()
 
 var gigabit = Link{60e-6, 1 / 117e6}
 
@@ -64,34 +56,24 @@ func checkTiling(t *testing.T, what string, parts []interval.Range, total, unit 
 	}
 }
 
-func checkStage(t *testing.T, s Shape, shares []Share, byExperts bool) {
+func checkStage(t *testing.T, s plantest.Llama, shares []Share, byExperts bool) {
 	t.Helper()
 	var heads, feedForward, experts []interval.Range
-	group, block := s.Heads/s.KVHeads, s.AttentionBlock
 	for r, share := range shares {
-		heads, feedForward, experts = append(heads, share.Heads), append(feedForward, share.FeedForward), append(experts, share.Experts)
+		own, hidden := share.Portions[0], share.Portions[1]
+		heads, feedForward, experts = append(heads, own.Units), append(feedForward, hidden.Units), append(experts, hidden.Held)
 		if share.Layers != shares[0].Layers || share.Layers.Len() == 0 {
 			t.Fatalf("a stage's ranks have layers %v and %v", shares[0].Layers, share.Layers)
 		}
-		if share.Heads.Len() == 0 {
-			if len(shares) <= s.Heads {
-				t.Fatalf("%+v: rank %d of %d has no head", s, r, len(shares))
-			}
-			continue
-		}
-		columns, cover := share.Heads.Times(s.HeadDim), share.AttentionColumns
-		if cover.Intersect(columns) != columns || cover.Lo%block+cover.Hi%block != 0 || cover.Len() >= columns.Len()+2*block {
-			t.Fatalf("%+v: columns %v for heads %v", s, cover, share.Heads)
-		}
-		if want := (interval.Range{Lo: share.Heads.Lo / group, Hi: (share.Heads.Hi-1)/group + 1}); share.KVHeads != want {
-			t.Fatalf("%+v: KV heads %v for heads %v", s, share.KVHeads, share.Heads)
+		if own.Units.Len() == 0 && len(shares) <= s.Heads {
+			t.Fatalf("%+v: rank %d of %d has no head", s, r, len(shares))
 		}
 	}
 	checkTiling(t, "heads", heads, s.Heads, 1)
 	if byExperts {
 		checkTiling(t, "experts", experts, s.Experts, 1)
 	} else {
-		checkTiling(t, "feed-forward", feedForward, s.FeedForward, block)
+		checkTiling(t, "feed-forward", feedForward, s.FeedForward, s.Block)
 	}
 }
 
@@ -99,12 +81,14 @@ func TestPlansHoldEverythingOnceAndFit(t *testing.T) {
 	rng, planned := rand.New(rand.NewPCG(1, 1)), 0
 	for range 1000 {
 		kv, block := 1+rng.IntN(9), []int{1, 32, 256}[rng.IntN(3)]
-		s := shapeOf(Shape{
-			Width: 4096, Heads: kv * (1 + rng.IntN(8)), KVHeads: kv, HeadDim: 8 << rng.IntN(5), Vocab: 1 + rng.IntN(999),
-			FeedForward: block * (1 + rng.IntN(60)), AttentionBlock: block, FeedForwardBlock: block, Experts: rng.IntN(2) * (2 + rng.IntN(9)), ActiveExperts: 2,
-		}, 1+rng.IntN(12), 2)
+		llama := plantest.Llama{
+			Width: 4096, Heads: kv * (1 + rng.IntN(8)), KVHeads: kv, HeadDim: 8 << rng.IntN(5), Vocab: 1 + rng.IntN(999), Block: block,
+			FeedForward: block * (1 + rng.IntN(60)), Experts: rng.IntN(2) * (2 + rng.IntN(9)), Active: 2, Layers: 1 + rng.IntN(12), BytesPerWeight: 2,
+		}
+		s := llama.Shape()
+		s.Tied = rng.IntN(2) * rng.IntN(llama.Layers)
 		r := Request{Shape: s, Nodes: boards(1+rng.IntN(12), 0, gigabit), Context: 1 << rng.IntN(18)}
-		r.Split = []string{Auto, Tensor, Pipeline, Expert}[rng.IntN(3+min(1, s.Experts))]
+		r.Split = []string{Auto, Tensor, Pipeline, Expert}[rng.IntN(3+min(1, llama.Experts))]
 		for i := range r.Nodes {
 			n := &r.Nodes[i]
 			n.Host, n.Read, n.Free = fmt.Sprint(rng.IntN(9)), n.Read*(0.3+rng.Float64()), 100e6+s.Bytes()*4*rng.Float64()/float64(len(r.Nodes))
@@ -120,21 +104,24 @@ func TestPlansHoldEverythingOnceAndFit(t *testing.T) {
 			for _, rank := range stage {
 				shares = append(shares, p.Shares[rank])
 			}
-			checkStage(t, s, shares, p.ByExperts)
+			checkStage(t, llama, shares, p.ByExperts)
 			layers = append(layers, shares[0].Layers)
 		}
 		for rank, share := range p.Shares {
 			vocab = append(vocab, share.Vocab)
-			if need := share.WeightBytes + share.WorkBytes + share.TokenBytes*float64(p.CacheTokens); need > r.Nodes[rank].Free {
+			if need := share.WeightBytes + share.WorkBytes + share.StateBytes; need > r.Nodes[rank].Free {
 				t.Fatalf("rank %d needs %g of %g bytes", rank, need, r.Nodes[rank].Free)
 			}
 			if share.Layers.Len() == 0 && r.Split != Auto {
 				t.Fatalf("a %s split leaves rank %d idle", r.Split, rank)
 			}
 		}
+		if last := layers[len(layers)-1]; last.Len() <= s.Tied {
+			t.Fatalf("the last stage has layers %v, and %d are tied to the one before", last, s.Tied)
+		}
 		checkTiling(t, "layers", layers, len(s.Layers), 1)
 		checkTiling(t, "vocabulary", vocab, s.Vocab, 1)
-		if p.Context > r.Context || p.Context < min(r.Context, 1024) || p.CacheTokens < cacheTokens(p.Context) {
+		if p.Context > r.Context || p.Context < min(r.Context, 1024) || p.CacheTokens < p.Context || !p.Budget.Holds(p.State.Least(p.Context)) {
 			t.Fatalf("a context of %d in a cache of %d, for %d", p.Context, p.CacheTokens, r.Context)
 		}
 	}
@@ -146,7 +133,7 @@ func TestPlansHoldEverythingOnceAndFit(t *testing.T) {
 func TestMistralOnThreeRanks(t *testing.T) {
 	want := [][3]int{{12, 3, 18 * 256}, {12, 3, 19 * 256}, {8, 2, 19 * 256}}
 	for r, s := range choose(t, Request{Shape: mistral, Nodes: boards(3, 4*gib, gigabit), Split: Tensor, Context: 512}).Shares {
-		if got := [3]int{s.Heads.Len(), s.KVHeads.Len(), s.FeedForward.Len()}; got != want[r] {
+		if got := [3]int{s.Portions[0].Units.Len(), s.Portions[0].Groups().Len(), s.Portions[1].Units.Len()}; got != want[r] {
 			t.Errorf("rank %d has heads, KV heads and feed-forward %v, want %v", r, got, want[r])
 		}
 	}
@@ -228,10 +215,10 @@ func TestRefusalNamesRankNeedAndFree(t *testing.T) {
 }
 
 func BenchmarkChooseFor256Ranks(b *testing.B) {
-	large := shapeOf(Shape{
+	large := plantest.Llama{
 		Width: 8192, Heads: 64, KVHeads: 8, HeadDim: 128, FeedForward: 2048, Vocab: 152000,
-		AttentionBlock: 256, FeedForwardBlock: 256, Experts: 128, ActiveExperts: 8,
-	}, 94, 0.6)
+		Block: 256, Experts: 128, Active: 8, Layers: 94, BytesPerWeight: 0.6,
+	}.Shape()
 	for _, room := range []float64{8, 1.5, 0.9} {
 		b.Run(fmt.Sprint(room, " times the memory"), func(b *testing.B) {
 			rng, nodes := rand.New(rand.NewPCG(1, 1)), boards(256, 0, gigabit)

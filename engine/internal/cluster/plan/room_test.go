@@ -53,7 +53,7 @@ func TestSpareMemoryAllowsMoreAnswers(t *testing.T) {
 		}
 		s, planner := p.Shares[0], newPlanner(r)
 		more := planner.logitBytes(&s, p.Answers) - planner.logitBytes(&s, usualAnswers)
-		if all := s.WeightBytes + s.WorkBytes + more + s.TokenBytes*float64(p.CacheTokens); all > s.FreeBytes {
+		if all := s.WeightBytes + s.WorkBytes + more + s.StateBytes; all > s.FreeBytes {
 			t.Errorf("%d answers make it %g bytes of %g", p.Answers, all, s.FreeBytes)
 		}
 		last = p.Answers
@@ -68,7 +68,7 @@ func TestDraftLeavesMostOfTheMemory(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if s := p.Shares[0]; s.TokenBytes*float64(p.CacheTokens) > s.FreeBytes/10 || p.Context < 4096 {
+	if s := p.Shares[0]; s.StateBytes > s.FreeBytes/10 || p.Context < 4096 {
 		t.Errorf("it may cache %d tokens, in contexts of %d", p.CacheTokens, p.Context)
 	}
 }

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/engine/internal/interval"
+	"github.com/goclust/goclust/engine/internal/nn"
 )
 
 // rowUnit keeps shares in whole vectors.
 const rowUnit = 16
-
-// MaxBatch is the most tokens in one step.
-const MaxBatch = 256
 
 // runtimeBytes is what a rank needs besides weights, caches and activations.
 const runtimeBytes = 32 << 20
@@ -19,16 +18,30 @@ const runtimeBytes = 32 << 20
 // A planner is a request with what many layouts need of it.
 type planner struct {
 	Request
-	before  []LayerBytes // the sum of the layers before each
-	context int          // that a layout must have room for
-	answers int          // likewise
+	// These sum the layers before each: by axis, and what does not split.
+	before      [][][nn.Whole]nn.Cost
+	wholeBefore []nn.LayerShape
+	bytes       float64 // of all the weights
+
+	context int // that a layout must have room for
+	answers int // likewise
 	uplinks map[string]Link
 }
 
 func newPlanner(r Request) *planner {
-	p := &planner{Request: r, answers: cmp.Or(r.Answers, usualAnswers), before: make([]LayerBytes, 1, len(r.Shape.Layers)+1), uplinks: map[string]Link{}}
+	p := &planner{Request: r, answers: cmp.Or(r.Answers, usualAnswers), bytes: r.Shape.Bytes(), uplinks: map[string]Link{}}
+	p.wholeBefore = make([]nn.LayerShape, len(r.Shape.Layers)+1)
 	for i, l := range r.Shape.Layers {
-		p.before = append(p.before, p.before[i].plus(l, 1))
+		p.wholeBefore[i+1] = nn.LayerShape{Cost: p.wholeBefore[i].Plus(l.Cost, 1), Sums: p.wholeBefore[i].Sums + l.Sums}
+	}
+	for _, axis := range r.Shape.Axes {
+		before := make([][nn.Whole]nn.Cost, len(axis.Layers)+1)
+		for i, costs := range axis.Layers {
+			for extent, c := range costs {
+				before[i+1][extent] = before[i][extent].Plus(c, 1)
+			}
+		}
+		p.before = append(p.before, before)
 	}
 	for _, n := range slices.Backward(r.Nodes) {
 		p.uplinks[n.Host] = n.Link
@@ -36,13 +49,12 @@ func newPlanner(r Request) *planner {
 	return p
 }
 
-func (a LayerBytes) plus(b LayerBytes, sign float64) LayerBytes {
-	return LayerBytes{a.Query + sign*b.Query, a.KeyValue + sign*b.KeyValue, a.Out + sign*b.Out, a.FeedForward + sign*b.FeedForward, a.Whole + sign*b.Whole}
+// mostStages counts the layers that are tied together as one.
+func (p *planner) mostStages() int { return len(p.Shape.Layers) - p.Shape.Tied }
+
+func (p *planner) hasExperts() bool {
+	return slices.ContainsFunc(p.Shape.Axes, func(a nn.AxisShape) bool { return a.Experts > 0 })
 }
-
-func (a LayerBytes) total() float64 { return a.Query + a.KeyValue + a.Out + a.FeedForward + a.Whole }
-
-func (p *planner) allLayers() LayerBytes { return p.before[len(p.Shape.Layers)] }
 
 // shares works out what each rank holds under a layout.
 func (p *planner) shares(l Layout) []Share {
@@ -54,30 +66,36 @@ func (p *planner) shares(l Layout) []Share {
 		}
 	}
 	count := len(p.Shape.Layers)
-	layers := ranges(apportion(count, totals, p.Shape.OutputBytes/p.allLayers().total()*float64(count)), 1, count)
+	output := p.Shape.OutputBytes / (p.bytes - p.Shape.OutputBytes) * float64(count)
+	layers := ranges(apportion(p.mostStages(), totals, output+float64(p.Shape.Tied)), 1, count)
+	layers[len(layers)-1].Hi = count
 	for i, stage := range l.Stages {
 		link := p.slowest(stage)
-		for j, share := range p.Shape.splitLayer(members[i], l.ByExperts, i == len(l.Stages)-1) {
-			share.Layers, share.Overlap = layers[i], p.isSlow(link) && p.spansHosts(stage)
-			share.Narrow = share.Overlap && p.Shape.Quantised
+		for j, split := range p.splitLayers(members[i], l.ByExperts, i == len(l.Stages)-1) {
+			share := Share{Share: split, Overlap: p.isSlow(link) && p.spansHosts(stage)}
+			// A quantised model rounds its activations to 8 bits in any case.
+			share.Layers, share.SumInBF16 = layers[i], share.Overlap && p.Shape.MainType.BlockSize() > 1
 			shares[stage[j]] = share
 		}
 	}
 	for rank := range shares {
 		s := &shares[rank]
-		b := p.bytesOf(s)
-		s.Embeds, s.FreeBytes = rank == 0, p.Nodes[rank].Free
-		s.WeightBytes = b.total() + p.Shape.OutputBytes*fraction(s.Vocab, p.Shape.Vocab)
-		s.TokenBytes = p.Shape.CacheBytes * float64(s.Layers.Len()*s.KVHeads.Len())
+		cost, floats := p.wholeCost(s.Layers).Cost, float64(p.Shape.Work+p.Shape.InputWidth)
+		for axis, portion := range s.Portions {
+			cost = cost.Plus(p.portionCost(s, axis), 1)
+			floats += float64(p.Shape.Axes[axis].Work) * fraction(portion.Groups().Times(portion.Group), portion.Size)
+		}
+		s.Embeds, s.FreeBytes, s.Unit = rank == 0, p.Nodes[rank].Free, cost.State
+		s.WeightBytes = cost.Bytes + p.Shape.OutputBytes*fraction(s.Vocab, p.Shape.Vocab)
 		if s.Layers.Len() > 0 {
-			s.WorkBytes = runtimeBytes + 4*MaxBatch*float64(4*p.Shape.Width+2*(s.Heads.Len()+s.KVHeads.Len())*p.Shape.HeadDim+s.FeedForward.Len())
+			s.WorkBytes = runtimeBytes + 4*backend.MaxBatch*floats
 		}
 		logits := p.logitBytes(s, p.answers)
 		s.WorkBytes += logits
 		if mappable := p.Nodes[rank].Mappable; mappable > 0 {
 			// The logits of a full batch are mapped, and the collector lets garbage grow
 			// as large as those in use.
-			s.FreeBytes = min(s.FreeBytes, max(0, mappable-logits-float64(4*MaxBatch*s.Vocab.Len())))
+			s.FreeBytes = min(s.FreeBytes, max(0, mappable-logits-float64(4*backend.MaxBatch*s.Vocab.Len())))
 		}
 	}
 	return shares
@@ -99,54 +117,71 @@ func (p *planner) isSlow(l Link) bool {
 
 func fraction(r interval.Range, total int) float64 { return float64(r.Len()) / float64(total) }
 
-// bytesOf returns the memory of a share's part of its layers.
-func (p *planner) bytesOf(s *Share) LayerBytes {
-	b, shape := p.before[s.Layers.Hi].plus(p.before[s.Layers.Lo], -1), &p.Shape
-	b.Query *= fraction(s.Heads, shape.Heads)
-	b.KeyValue *= fraction(s.KVHeads, shape.KVHeads)
-	b.Out *= fraction(s.AttentionColumns, shape.Heads*shape.HeadDim)
-	b.FeedForward *= fraction(s.FeedForward, shape.FeedForward)
-	if shape.Experts > 0 {
-		b.FeedForward *= fraction(s.Experts, shape.Experts)
-	}
-	return b
+func (p *planner) wholeCost(layers interval.Range) nn.LayerShape {
+	hi, lo := &p.wholeBefore[layers.Hi], &p.wholeBefore[layers.Lo]
+	return nn.LayerShape{Cost: hi.Plus(lo.Cost, -1), Sums: hi.Sums - lo.Sums}
 }
 
-// splitLayer follows weights as closely as whole heads and blocks allow. Where
+// portionCost returns what a share has of one axis, in all its layers.
+func (p *planner) portionCost(s *Share, axis int) (total nn.Cost) {
+	portion, block := &s.Portions[axis], p.Shape.Axes[axis].Block
+	held := 1.0
+	if portion.Experts > 0 {
+		held = fraction(portion.Held, portion.Experts)
+	}
+	for extent, part := range [nn.Whole]float64{
+		nn.ByUnits:   fraction(portion.Units, portion.Size),
+		nn.ByGroups:  fraction(portion.Groups(), portion.Size/portion.Group),
+		nn.ByColumns: min(1, fraction(portion.Units.Times(portion.Dim).Units(block).Times(block), portion.Size*portion.Dim)),
+	} {
+		total = total.Plus(p.before[axis][s.Layers.Hi][extent].Plus(p.before[axis][s.Layers.Lo][extent], -1), part*held)
+	}
+	return total
+}
+
+// splitLayers follows weights as closely as whole heads and blocks allow. Where
 // there are fewer of those than ranks, some ranges are empty.
-func (s *Shape) splitLayer(weights []float64, byExperts, last bool) []Share {
-	n, group := len(weights), s.Heads/s.KVHeads
-	heads, byHead := divide(s.Heads, group, weights), divide(s.Heads, 1, weights)
-	if n > s.KVHeads || heaviest(byHead, group, weights) < heaviest(heads, group, weights) {
-		heads = byHead
-	}
-	// The larger shares of attention and of the rest go to opposite ends, to
-	// even out memory.
-	reversed := slices.Clone(weights)
-	slices.Reverse(reversed)
-	var feedForward, experts, vocab []interval.Range
-	if byExperts {
-		experts, feedForward = divide(s.Experts, 1, reversed), slices.Repeat([]interval.Range{{Hi: s.FeedForward}}, n)
-	} else {
-		experts, feedForward = slices.Repeat([]interval.Range{{Hi: s.Experts}}, n), divide(s.FeedForward, max(rowUnit, s.FeedForwardBlock), reversed)
-	}
-	vocab = make([]interval.Range, n)
-	if last {
-		vocab = divide(s.Vocab, rowUnit, weights)
-	}
-	shares := make([]Share, n)
+func (p *planner) splitLayers(weights []float64, byExperts, last bool) []nn.Share {
+	shares, axes := make([]nn.Share, len(weights)), len(p.Shape.Axes)
+	portions := make([]nn.Portion, len(weights)*axes)
 	for r := range shares {
-		shares[r] = Share{
-			Heads:            heads[r],
-			KVHeads:          heads[r].Units(group),
-			AttentionColumns: heads[r].Times(s.HeadDim).Units(s.AttentionBlock).Times(s.AttentionBlock),
-			Experts:          experts[n-1-r],
-			FeedForward:      feedForward[n-1-r],
-			Vocab:            vocab[r],
-			Routed:           byExperts && n > 1,
+		shares[r] = nn.Share{Portions: portions[r*axes:][:axes], Routed: byExperts && len(weights) > 1}
+	}
+	if last {
+		for r, vocab := range divide(p.Shape.Vocab, rowUnit, weights) {
+			shares[r].Vocab = vocab
+		}
+	}
+	for i, axis := range p.Shape.Axes {
+		units, held := splitAxis(&axis, weights, byExperts)
+		for r := range shares {
+			shares[r].Portions[i] = nn.Portion{Axis: axis.Axis, Units: units[r], Held: held[r]}
 		}
 	}
 	return shares
+}
+
+func splitAxis(a *nn.AxisShape, weights []float64, byExperts bool) (units, held []interval.Range) {
+	each := func(n int) []interval.Range { return slices.Repeat([]interval.Range{{Hi: n}}, len(weights)) }
+	// The larger shares of heads and of the rest go to opposite ends, to even out memory.
+	fromTheEnd := func(total, unit int) []interval.Range {
+		reversed := slices.Clone(weights)
+		slices.Reverse(reversed)
+		parts := divide(total, unit, reversed)
+		slices.Reverse(parts)
+		return parts
+	}
+	switch {
+	case a.Experts > 0 && byExperts:
+		return each(a.Size), fromTheEnd(a.Experts, 1)
+	case a.Kind == nn.HiddenUnits:
+		return fromTheEnd(a.Size, max(rowUnit, a.Block)), each(a.Experts)
+	}
+	byGroup, byHead := divide(a.Size, a.Group, weights), divide(a.Size, 1, weights)
+	if len(weights) > a.Size/a.Group || heaviest(byHead, a.Group, weights) < heaviest(byGroup, a.Group, weights) {
+		return byHead, each(0)
+	}
+	return byGroup, each(0)
 }
 
 // heaviest returns the longest that one rank would take over its attention

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/goclust/goclust/engine/internal/schedule/batch"
+	"github.com/goclust/goclust/engine/internal/nn/state"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -22,7 +22,7 @@ type replyPart struct {
 }
 
 // Issue starts a step, and does this rank's part of it.
-func (w *Worker) Issue(ctx context.Context, ops []batch.Op, tokens []int32, r *Reply) error {
+func (w *Worker) Issue(ctx context.Context, ops []state.Op, tokens []int32, r *Reply) error {
 	w.message.set(step, ops, len(tokens))
 	if err := w.decoder.Embed(w.message.vectors(), tokens); err != nil {
 		return err

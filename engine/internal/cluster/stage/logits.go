@@ -4,10 +4,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/goclust/goclust/engine/internal/backend/cpu"
+	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/engine/internal/backend/offheap"
 	"github.com/goclust/goclust/engine/internal/interval"
-	"github.com/goclust/goclust/engine/internal/schedule/batch"
+	"github.com/goclust/goclust/engine/internal/nn/state"
 )
 
 // Each rank of the last stage has a part of the vocabulary. Where the sampler
@@ -35,7 +35,7 @@ type packer struct {
 	tokens int
 }
 
-func (p *packer) pack(logits cpu.Rows, part interval.Range, ops []batch.Op) []int32 {
+func (p *packer) pack(logits backend.HostRows, part interval.Range, ops []state.Op) []int32 {
 	p.words = p.words[:0]
 	row := 0
 	for _, op := range ops {

@@ -3,9 +3,9 @@ package stage
 import (
 	"unsafe"
 
+	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/engine/internal/backend/offheap"
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
-	"github.com/goclust/goclust/engine/internal/schedule/batch"
+	"github.com/goclust/goclust/engine/internal/nn/state"
 )
 
 // The kinds of message.
@@ -21,15 +21,15 @@ type message struct {
 	width int
 }
 
-const headerWords, opWords = 2, int(unsafe.Sizeof(batch.Op{})) / 4
+const headerWords, opWords = 2, int(unsafe.Sizeof(state.Op{})) / 4
 
 func newMessage(width int) message {
-	return message{make([]int32, headerWords, headerWords+batch.MaxOps*opWords+plan.MaxBatch*width), width}
+	return message{make([]int32, headerWords, headerWords+state.MaxOps*opWords+backend.MaxBatch*width), width}
 }
 
 func (m *message) room() []int32 { return m.words[:cap(m.words)] }
 
-func (m *message) set(kind int32, ops []batch.Op, tokens int) {
+func (m *message) set(kind int32, ops []state.Op, tokens int) {
 	m.words = m.words[:headerWords+len(ops)*opWords+tokens*m.width]
 	m.words[0], m.words[1] = kind, int32(len(ops))
 	copy(m.ops(), ops)
@@ -48,8 +48,8 @@ func (w *Worker) Interrupted() bool {
 
 func (m *message) kind() int32 { return m.words[0] }
 
-func (m *message) ops() []batch.Op {
-	return unsafe.Slice((*batch.Op)(unsafe.Pointer(&m.room()[headerWords])), m.words[1])
+func (m *message) ops() []state.Op {
+	return unsafe.Slice((*state.Op)(unsafe.Pointer(&m.room()[headerWords])), m.words[1])
 }
 
 func (m *message) vectors() []float32 {

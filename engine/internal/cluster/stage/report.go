@@ -15,10 +15,7 @@ type Report struct {
 }
 
 func (w *Worker) report() []int64 {
-	var summing time.Duration
-	if w.decoder != nil {
-		summing = w.decoder.Waited
-	}
+	summing := w.sums.waited
 	return []int64{int64(w.busy - summing), int64(summing + w.passing), machine.Resident()}
 }
 

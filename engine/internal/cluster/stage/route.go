@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/goclust/goclust/collectives"
-	"github.com/goclust/goclust/engine/internal/backend/cpu"
+	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -22,7 +22,7 @@ type router struct {
 	sent, got, held []int // elements, by rank
 }
 
-func (r *router) sum(ctx context.Context, c *ranks.Comm, x cpu.Rows) error {
+func (r *router) sum(ctx context.Context, c *ranks.Comm, x backend.HostRows) error {
 	n, me, stride := c.Size(), c.Rank(), len(x.Data)/x.N
 	row := func(token int) []float32 { return x.Data[token*stride:][:stride] }
 	firstAt := func(home int) int { return home * x.N / n }

@@ -8,17 +8,16 @@ package stage
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
-	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/backend/accelerator"
+	"github.com/goclust/goclust/engine/internal/backend/cpu"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
-	"github.com/goclust/goclust/engine/internal/model"
-	"github.com/goclust/goclust/engine/internal/schedule/batch"
-	"github.com/goclust/goclust/engine/internal/schedule/kvcache"
+	"github.com/goclust/goclust/engine/internal/nn"
+	"github.com/goclust/goclust/engine/internal/nn/state"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -38,12 +37,11 @@ type Worker struct {
 	// A head gets messages from source, and passes them to next, unless that is 0.
 	source, next int
 
-	device   device.Device
-	decoder  *model.Decoder
-	pool     *kvcache.Pool
-	caches   map[int32]*kvcache.Sequence
+	sums     sums
+	decoder  *nn.Decoder
+	caches   *state.Caches
 	message  message
-	segments []model.Segment
+	segments []nn.Segment
 	packer   packer
 
 	unregister func() // the message's memory
@@ -54,7 +52,7 @@ type Worker struct {
 // Join forms the stages of a plan. Every rank calls it. With a nil plan there
 // are none, and it involves no other rank.
 func Join(ctx context.Context, c *ranks.Comm, p *plan.Plan) (*Worker, error) {
-	w := &Worker{comm: c, plan: p, caches: map[int32]*kvcache.Sequence{}, message: newMessage(0)}
+	w := &Worker{comm: c, plan: p, message: newMessage(0)}
 	if p == nil {
 		w.plan = &plan.Plan{Shares: make([]plan.Share, c.Size())}
 		return w, nil
@@ -67,7 +65,7 @@ func Join(ctx context.Context, c *ranks.Comm, p *plan.Plan) (*Worker, error) {
 		w.next = p.Stages[i+1][0]
 	}
 	own, err := c.Split(ctx, i, c.Rank())
-	w.team = team{comm: own, narrow: p.Shares[c.Rank()].Narrow}
+	w.team = team{comm: own, inBF16: p.Shares[c.Rank()].SumInBF16}
 	if own != nil && own.Size() < c.Size() {
 		w.team.job = c
 	}
@@ -76,30 +74,30 @@ func Join(ctx context.Context, c *ranks.Comm, p *plan.Plan) (*Worker, error) {
 
 // Settings are what Load needs besides the plan.
 type Settings struct {
-	Tokens  int // in the tokenizer
-	Threads int
-	Cache   dtype.Type
-	GPU     device.GPU // or nil
+	Tokens      int // in the tokenizer
+	Threads     int
+	Cache       dtype.Type
+	Accelerator accelerator.Accelerator // or nil
 }
 
 // Load reads this rank's share. It involves no other rank.
-func (w *Worker) Load(ctx context.Context, file *checkpoint.Checkpoint, s Settings) (err error) {
+func (w *Worker) Load(ctx context.Context, file *checkpoint.Checkpoint, model *nn.Model, s Settings) (err error) {
 	share := w.plan.Shares[w.comm.Rank()]
 	if share.Layers.Len() == 0 && !share.Embeds {
 		return nil
 	}
-	w.message, w.packer.tokens = newMessage(file.Params.Width), s.Tokens
+	w.message, w.packer.tokens = newMessage(model.InputWidth()), s.Tokens
 	w.unregister = ranks.Register(w.message.room())
-	if s.GPU != nil && share.Layers.Len() > 0 {
-		w.team.far = s.GPU.NewDevice()
-		w.device = w.team.far
+	t := &w.team
+	if s.Accelerator != nil && share.Layers.Len() > 0 {
+		t.accelerator = s.Accelerator.NewDevice()
+		t.device = t.accelerator
 	} else {
-		w.device = device.NewCPU(s.Threads)
+		t.device = cpu.New(s.Threads)
 	}
-	if w.decoder, err = model.Load(ctx, file, share, w.plan.Context, w.device, w.team.sum); err == nil {
-		w.decoder.Alone = w.team.comm == nil || w.team.comm.Size() == 1
-		w.pool, err = w.device.NewPool(w.decoder.CacheShape(s.Cache))
-	}
+	w.sums = sums{device: t.device, alone: t.comm == nil || t.comm.Size() == 1, sum: t.sum, done: make(chan error, 1)}
+	w.decoder, err = model.Load(ctx, file, share.Share, nn.Settings{Device: t.device, Reducer: &w.sums, Context: w.plan.Context, Cache: s.Cache, Overlap: share.Overlap})
+	w.caches = state.NewCaches(state.NewPool(w.plan.State, w.decoder.StateBytes, t.device))
 	return err
 }
 
@@ -130,11 +128,8 @@ func (w *Worker) Close(ctx context.Context, cause error) (err error) {
 	if w.unregister != nil {
 		w.unregister()
 	}
-	if w.pool != nil {
-		w.pool.Close()
-	}
-	if w.device != nil {
-		w.device.Close()
+	if w.team.device != nil {
+		w.team.device.Close()
 	}
 	return err
 }
@@ -189,8 +184,12 @@ func (w *Worker) compute(ctx context.Context) ([]int32, error) {
 	start, ops := time.Now(), w.message.ops()
 	w.segments = w.segments[:0]
 	for _, op := range ops {
-		if err := w.apply(op); err != nil {
+		fed, err := w.caches.Apply(op)
+		if err != nil {
 			return nil, err
+		}
+		if fed != nil {
+			w.segments = append(w.segments, nn.Segment{State: fed, Position: int(op.Position), Count: int(op.Count), Outputs: int(op.Outputs)})
 		}
 	}
 	if len(w.segments) == 0 {
@@ -204,47 +203,4 @@ func (w *Worker) compute(ctx context.Context) ([]int32, error) {
 	packed := w.packer.pack(logits, w.plan.Shares[w.comm.Rank()].Vocab, ops)
 	w.busy += time.Since(start)
 	return packed, nil
-}
-
-func (w *Worker) apply(op batch.Op) error {
-	cache := w.caches[op.Cache]
-	switch op.Kind {
-	case batch.Fork:
-		w.caches[op.Cache] = w.caches[op.From].Fork(int(op.Position))
-	case batch.Release:
-		if cache != nil { // it may never have been fed
-			cache.Free()
-			delete(w.caches, op.Cache)
-		}
-	case batch.Feed:
-		if cache == nil {
-			cache = w.pool.NewSequence()
-			w.caches[op.Cache] = cache
-		}
-		s := model.Segment{Cache: cache, Position: int(op.Position), Count: int(op.Count), Outputs: int(op.Outputs)}
-		w.segments = append(w.segments, s)
-		return cache.Prepare(s.Position, s.Count)
-	}
-	return nil
-}
-
-// Health returns the error with which a Comm has failed, if it has.
-func Health(ctx context.Context, c *ranks.Comm) error {
-	_, err := ranks.SendRecv(ctx, c, c.Rank(), healthTag, []byte(nil), c.Rank(), healthTag, nil)
-	return err
-}
-
-// Watch returns a context that also ends when a Comm fails, with that cause.
-func Watch(ctx context.Context, c *ranks.Comm) (_ context.Context, stop func()) {
-	watched, cancel := context.WithCancelCause(ctx)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		_, err := ranks.Recv(ranks.Idle(watched), c, ranks.AnySource, neverTag, []byte(nil))
-		cancel(err)
-	}()
-	return watched, func() {
-		cancel(errors.New("no longer watched"))
-		<-done
-	}
 }

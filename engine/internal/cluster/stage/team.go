@@ -5,22 +5,23 @@ import (
 	"slices"
 
 	"github.com/goclust/goclust/collectives"
-	"github.com/goclust/goclust/engine/internal/backend/cpu"
-	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/backend"
+	"github.com/goclust/goclust/engine/internal/backend/accelerator"
 	"github.com/goclust/goclust/ranks"
 )
 
 // A team is the ranks of one stage.
 type team struct {
-	comm   *ranks.Comm // nil on an idle rank
-	job    *ranks.Comm // if it has other ranks, whose loss comm would not show
-	narrow bool
-	far    device.Far // if this rank's rows lie on a GPU
+	comm        *ranks.Comm // nil on an idle rank
+	job         *ranks.Comm // if it has other ranks, whose loss comm would not show
+	inBF16      bool
+	device      backend.Device
+	accelerator accelerator.Device // the same, if its memory is not the host's
 
-	length   [1]int32
-	near     []float32
-	narrowed []ranks.BFloat16
-	router   router
+	length  [1]int32
+	onHost  []float32
+	rounded []ranks.BFloat16
+	router  router
 	// The sums of decoding use the start of one buffer, which a link may send with no copy.
 	registered int // rows
 	unregister func()
@@ -44,8 +45,8 @@ func (t *team) share(ctx, idle context.Context, m *message) error {
 	return collectives.Broadcast(ctx, t.comm, m.words, 0)
 }
 
-// sum is the stage's model.Sum.
-func (t *team) sum(ctx context.Context, x cpu.Rows, sparse bool) error {
+// sum replaces x by its sum over the team.
+func (t *team) sum(ctx context.Context, x backend.Rows, sparse bool) error {
 	// Survivors of a loss must turn to it at once, not after a long step.
 	if t.job != nil {
 		if err := Health(ctx, t.job); err != nil {
@@ -56,17 +57,21 @@ func (t *team) sum(ctx context.Context, x cpu.Rows, sparse bool) error {
 	switch {
 	case t.comm.Size() == 1:
 		return context.Cause(ctx)
-	case t.far != nil:
-		return t.sumFar(ctx, x, routed)
+	case t.accelerator != nil:
+		return t.sumOnAccelerator(ctx, x, routed)
 	}
-	return t.sumNear(ctx, x, routed)
+	inPlace, err := t.device.Result(ctx, x)
+	if err != nil {
+		return err
+	}
+	return t.sumOnHost(ctx, inPlace, routed)
 }
 
-func (t *team) sumNear(ctx context.Context, x cpu.Rows, routed bool) error {
+func (t *team) sumOnHost(ctx context.Context, x backend.HostRows, routed bool) error {
 	switch {
 	case routed:
 		return t.router.sum(ctx, t.comm, x)
-	case !t.narrow:
+	case !t.inBF16:
 		if x.N > t.registered && x.N <= mostRegistered {
 			t.release()
 			t.registered, t.unregister = x.N, ranks.Register(x.Data)
@@ -74,13 +79,13 @@ func (t *team) sumNear(ctx context.Context, x cpu.Rows, routed bool) error {
 		return collectives.AllReduce(ctx, t.comm, x.Data, x.Data, ranks.Sum)
 	}
 	// Activations outgrow the range of a float16.
-	t.narrowed = slices.Grow(t.narrowed[:0], len(x.Data))[:len(x.Data)]
-	wide, narrow := x.Data, t.narrowed[:len(x.Data)]
+	t.rounded = slices.Grow(t.rounded[:0], len(x.Data))[:len(x.Data)]
+	wide, rounded := x.Data, t.rounded[:len(x.Data)]
 	for i, v := range wide {
-		narrow[i] = ranks.NewBFloat16(v)
+		rounded[i] = ranks.NewBFloat16(v)
 	}
-	err := collectives.AllReduce(ctx, t.comm, narrow, narrow, ranks.Sum)
-	for i, v := range narrow {
+	err := collectives.AllReduce(ctx, t.comm, rounded, rounded, ranks.Sum)
+	for i, v := range rounded {
 		wide[i] = v.Float32()
 	}
 	return err

@@ -4,17 +4,25 @@ import (
 	"context"
 	"time"
 
-	"github.com/goclust/goclust/engine/internal/backend/device"
-	"github.com/goclust/goclust/engine/internal/cluster/exchange"
+	"github.com/goclust/goclust/engine/internal/backend"
+	"github.com/goclust/goclust/engine/internal/backend/accelerator"
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/ranks"
 )
 
+// A GPU is one rank's.
+type GPU struct {
+	accelerator.Facts
+	Growth float64 // of the model's weights there, over their size on a CPU
+}
+
 // findGPUs is a collective that returns each rank's GPU, or zero for none.
-func findGPUs(ctx context.Context, c *ranks.Comm, gpu device.GPU) (_ []device.Facts, err error) {
-	var mine device.Facts
-	if gpu != nil {
-		mine, err = gpu.Facts()
+func findGPUs(ctx context.Context, c *ranks.Comm, s Settings) (_ []GPU, err error) {
+	var mine GPU
+	if s.GPU != nil {
+		mine.Facts, err = s.GPU.Facts()
+		mine.Growth = s.BytesOnGPU / s.Bytes
 		mine.UUID += c.Member(c.Rank()).Host // a Jetson's need not be unique
 	}
 	if err := exchange.Error(ctx, c, err); err != nil {
@@ -25,14 +33,12 @@ func findGPUs(ctx context.Context, c *ranks.Comm, gpu device.GPU) (_ []device.Fa
 
 // roomOnGPU returns what a plan may spend on a rank's GPU, given the rank's share
 // of its host's memory.
-func roomOnGPU(all []device.Facts, rank int, ofHost, limit uint64, vocab int) float64 {
+func roomOnGPU(all []GPU, rank int, ofHost, limit uint64, vocab int) float64 {
 	// The outbox for IPC, scratch memory and graphs; and logits, which on a CPU take
 	// memory only as they are used.
-	reserve := float64(128<<20 + 4*plan.MaxBatch*vocab)
-	// Weights take up to 9% more in the kernels' layout than in their file, and the
-	// slabs that hold them up to 3% more again.
-	const usable = 0.89
-
+	reserve := float64(128<<20 + 4*backend.MaxBatch*vocab)
+	// The slabs that hold weights and pages take up to 3% more than they do.
+	usable := 1 / (1.03 * max(1, all[rank].Growth))
 	// A Jetson's driver counts cached files as used, and the CPU's ranks draw on the
 	// same memory, so there the host's figure is the true one.
 	free := ofHost

@@ -3,12 +3,15 @@ package survey
 import (
 	"testing"
 
-	"github.com/goclust/goclust/engine/internal/backend/device"
+	"github.com/goclust/goclust/engine/internal/backend/accelerator"
 )
 
 func TestRoomOnGPU(t *testing.T) {
 	const gib = 1 << 30
-	all := []device.Facts{{UUID: "a", Free: 80 * gib}, {UUID: "b", Free: 80 * gib}, {UUID: "b", Free: 80 * gib}, {UUID: "jetson", Free: gib, Integrated: true}, {}}
+	var all []GPU
+	for _, facts := range []accelerator.Facts{{UUID: "a", Free: 80 * gib}, {UUID: "b", Free: 80 * gib}, {UUID: "b", Free: 80 * gib}, {UUID: "jetson", Free: gib, Integrated: true}, {}} {
+		all = append(all, GPU{facts, 1.09})
+	}
 	for name, c := range map[string]struct {
 		rank        int
 		limit, most uint64

@@ -9,12 +9,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/goclust/goclust/engine/internal/backend/accelerator"
 	"github.com/goclust/goclust/engine/internal/backend/cores"
 	"github.com/goclust/goclust/engine/internal/backend/cpu"
-	"github.com/goclust/goclust/engine/internal/backend/device"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
-	"github.com/goclust/goclust/engine/internal/cluster/exchange"
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/internal/sys/machine"
 	"github.com/goclust/goclust/ranks"
 )
@@ -25,16 +25,17 @@ type Settings struct {
 	Memory  int64 // the most to use, or 0
 	Speeds  bool
 	// Type and Bytes describe the model's weights.
-	Type  dtype.Type
-	Bytes float64
-	Vocab int
-	GPU   device.GPU // this rank's, or nil
+	Type       dtype.Type
+	Bytes      float64
+	Vocab      int
+	GPU        accelerator.Accelerator // this rank's, or nil
+	BytesOnGPU float64                 // the same weights take there
 }
 
 // A Result is the same on every rank.
 type Result struct {
 	Nodes  []plan.Node
-	GPUs   []device.Facts // zero for a rank that has none
+	GPUs   []GPU // zero for a rank that has none
 	claims []cores.Claim
 }
 
@@ -71,7 +72,7 @@ func Take(ctx context.Context, c *ranks.Comm, s Settings) (*Result, error) {
 	for rank, h := range all {
 		r.claims, memories[rank] = append(r.claims, h.Cores), h.Memory
 	}
-	if r.GPUs, err = findGPUs(ctx, c, s.GPU); err != nil {
+	if r.GPUs, err = findGPUs(ctx, c, s); err != nil {
 		return nil, err
 	}
 	for rank, free := range shareMemory(memories) {

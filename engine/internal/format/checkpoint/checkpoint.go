@@ -1,6 +1,6 @@
 // Package checkpoint gives one view of a model's files, whether they are GGUF
-// or a Hugging Face folder. Open refuses what the engine would compute wrongly,
-// and holds the declared sizes to the tensors that are really there.
+// or a Hugging Face folder. It knows no families: package models reads the
+// settings, and claims the tensors.
 package checkpoint
 
 import (
@@ -11,17 +11,22 @@ import (
 	"strings"
 
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
+	"github.com/goclust/goclust/engine/internal/format/gguf"
 )
 
 // Checkpoint is an open model. Its methods and its tensors' ReadAt are safe to
 // call from many goroutines.
 type Checkpoint struct {
-	Params Params
+	Name string
+	Path string // of the GGUF file or the folder
+	// Open sets one of these.
+	GGUF   *gguf.File
+	Config Config
 
-	path    string // of the GGUF file or the folder
-	files   io.Closer
-	tensors []Tensor
-	byName  map[string]Tensor
+	unclaimed map[string]stored // by the file's names
+	files     io.Closer
+	tensors   []Tensor
+	byName    map[string]Tensor
 }
 
 // Tensor is a matrix of weights, stored row after row. A vector has one row.
@@ -30,20 +35,21 @@ type Tensor struct {
 	Type       dtype.Type
 	Rows, Cols int
 	Data       *io.SectionReader
+	Scale      float32 // of all its weights, unless 0
 }
 
 // Open reads the headers of a GGUF file, or of a Hugging Face folder. Any part
 // of a split file stands for the whole, and so does a folder's safetensors or
 // JSON file.
 func Open(path string) (*Checkpoint, error) {
-	if dir, ok := folderOf(path); ok {
+	if dir, ok := FolderOf(path); ok {
 		return openFolder(dir)
 	}
 	return openGGUF(path)
 }
 
-// folderOf returns the Hugging Face folder that path names, if it names one.
-func folderOf(path string) (string, bool) {
+// FolderOf returns the Hugging Face folder that path names, if it names one.
+func FolderOf(path string) (string, bool) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
@@ -57,8 +63,7 @@ func folderOf(path string) (string, bool) {
 // Close ends all access to the tensors' data.
 func (c *Checkpoint) Close() error { return c.files.Close() }
 
-// Has reports whether the model has the tensor. One with tied embeddings has
-// no output.weight, and uses token_embd.weight in its place.
+// Has reports whether a tensor has been claimed.
 func (c *Checkpoint) Has(name string) bool {
 	_, ok := c.byName[name]
 	return ok
@@ -68,15 +73,15 @@ func (c *Checkpoint) Has(name string) bool {
 func (c *Checkpoint) Tensor(name string, rows, cols int) (Tensor, error) {
 	t, ok := c.byName[name]
 	if !ok {
-		return Tensor{}, fmt.Errorf("%s: the model has no tensor %s", c.path, name)
+		return Tensor{}, fmt.Errorf("%s: the model has no tensor %s", c.Path, name)
 	}
 	if t.Rows != rows || t.Cols != cols {
-		return Tensor{}, fmt.Errorf("%s: tensor %s is %d by %d, not %d by %d", c.path, name, t.Rows, t.Cols, rows, cols)
+		return Tensor{}, fmt.Errorf("%s: tensor %s is %d by %d, not %d by %d", c.Path, name, t.Rows, t.Cols, rows, cols)
 	}
 	return t.rewound(), nil
 }
 
-// Tensors returns all the weights, in the order in which a token meets them.
+// Tensors returns all the weights, in the order of their claims.
 func (c *Checkpoint) Tensors() []Tensor {
 	all := make([]Tensor, len(c.tensors))
 	for i, t := range c.tensors {

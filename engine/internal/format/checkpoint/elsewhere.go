@@ -27,7 +27,7 @@ func (c *Checkpoint) TextFiles(visit func(name string, content *io.SectionReader
 		return visit(preambleName, f.Preamble())
 	}
 	for _, name := range tokenizer.FolderFiles() {
-		if err := visitFile(c.path, name, visit); err != nil {
+		if err := visitFile(c.Path, name, visit); err != nil {
 			return err
 		}
 	}
@@ -68,12 +68,12 @@ func (c *Checkpoint) WithTensors(tensors []Tensor) *Checkpoint {
 
 // Assemble makes the Checkpoint of a model whose files are on another host. It
 // has a tokenizer if textDir is a folder with copies of the model's TextFiles.
-func Assemble(p Params, tensors []Tensor, textDir string) (*Checkpoint, error) {
-	c := (&Checkpoint{Params: p, path: p.Name, files: io.NopCloser(nil)}).WithTensors(tensors)
+func Assemble(name string, tensors []Tensor, textDir string) (*Checkpoint, error) {
+	c := (&Checkpoint{Name: name, Path: name, files: io.NopCloser(nil)}).WithTensors(tensors)
 	if textDir == "" {
 		return c, nil
 	}
-	c.path = textDir
+	c.Path = textDir
 	preamble := filepath.Join(textDir, preambleName)
 	if _, err := os.Stat(preamble); err != nil {
 		return c, nil

@@ -1,7 +1,7 @@
 package checkpoint
 
 import (
-	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,67 +18,43 @@ const (
 	maxConfigBytes = 1 << 20
 )
 
+// A Config is the keys of config.json.
+type Config map[string]json.RawMessage
+
 func openFolder(dir string) (*Checkpoint, error) {
-	params, cfg, err := readConfig(dir)
+	c, err := OpenConfig(dir)
 	if err != nil {
 		return nil, err
 	}
-	params.Name = folderName(dir)
 	f, err := safetensors.OpenFolder(dir)
 	if err != nil {
 		return nil, err
 	}
-	c := &Checkpoint{Params: params, path: dir, files: f}
-	if err := c.bindFolder(f, cfg.arch, cfg.Tied); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", dir, err), f.Close())
-	}
+	c.Path, c.files = dir, f
 	return c, nil
 }
 
-// CheckConfig returns the error that [Open] would for a folder's config.json,
-// so that a model can be refused before its weights are downloaded.
-func CheckConfig(dir string) error {
-	_, _, err := readConfig(dir)
+func (c *Checkpoint) listFolder(skip func(name string) bool) error {
+	quantisation, err := safetensors.ParseQuantisation(c.Config["quantization_config"])
+	f, hasWeights := c.files.(*safetensors.File)
+	if err != nil || !hasWeights {
+		return err
+	}
+	weights, err := f.Weights(quantisation, skip)
+	for _, w := range weights {
+		c.unclaimed[w.Name] = stored{w.Type, w.Shape, w.Data}
+	}
 	return err
 }
 
-func readConfig(dir string) (p Params, cfg config, err error) {
-	path := filepath.Join(dir, configName)
-	// The type comes first, since other architectures give the same keys other
-	// kinds of value.
-	var kind modelKind
-	if err := modelfile.ReadJSON(path, maxConfigBytes, &kind); errors.Is(err, fs.ErrNotExist) {
-		return Params{}, config{}, noConfig(dir)
-	} else if err != nil {
-		return Params{}, config{}, err
+// OpenConfig returns a folder's settings alone, with no tensors.
+func OpenConfig(dir string) (*Checkpoint, error) {
+	c := &Checkpoint{Name: folderName(dir), Path: filepath.Join(dir, configName), Config: Config{}}
+	err := modelfile.ReadJSON(c.Path, maxConfigBytes, &c.Config)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = noConfig(dir)
 	}
-	cfg, err = kind.defaults()
-	if err != nil {
-		return Params{}, config{}, fmt.Errorf("%s: %w", path, err)
-	}
-	// The keys of a language model beside a vision tower override the outer ones.
-	var all map[string]any
-	nested := struct {
-		Text *config `json:"text_config"`
-	}{&cfg}
-	targets := []any{&all, &cfg}
-	if cfg.arch.vision != nil {
-		targets = append(targets, &nested)
-	}
-	for _, target := range targets {
-		if err := modelfile.ReadJSON(path, maxConfigBytes, target); err != nil {
-			return Params{}, config{}, err
-		}
-	}
-	text, _ := all["text_config"].(map[string]any)
-	if inner, ok := text["model_type"]; ok && cfg.arch.vision != nil && inner != cfg.arch.model {
-		return Params{}, config{}, fmt.Errorf("%s: %w", path, unsupported("the model is a %s with a language model of %.60q", kind.ModelType, cfg.ModelType))
-	}
-	p, err = cfg.params()
-	if err := cmp.Or(err, cfg.refuseUnread(all), cfg.refuseUnread(text)); err != nil {
-		return Params{}, config{}, fmt.Errorf("%s: %w", path, err)
-	}
-	return p, cfg, nil
+	return c, err
 }
 
 func noConfig(dir string) error {
@@ -106,32 +82,4 @@ func folderName(dir string) string {
 		return strings.Replace(repository, "--", "/", 1)
 	}
 	return filepath.Base(dir)
-}
-
-func (c *Checkpoint) bindFolder(f *safetensors.File, arch *architecture, mayTie bool) error {
-	inv := make(inventory, len(f.Tensors))
-	for _, t := range f.Tensors {
-		if strings.HasSuffix(t.Name, ".rotary_emb.inv_freq") {
-			continue // old transformers saved this, and computes it again from the config
-		}
-		if arch.isVision(t.Name) {
-			continue
-		}
-		encoding, ok := t.Type()
-		if !ok {
-			return fmt.Errorf("tensor %.80q is stored as %.20q, which is not supported; use BF16, F16 or F32 weights, or a GGUF file", t.Name, t.DType)
-		}
-		name := arch.unwrap(t.Name)
-		if _, taken := inv[name]; taken {
-			return damaged("tensor %.80q is there under two names", name)
-		}
-		inv[name] = stored{encoding, t.Shape, t.Data}
-	}
-	// A tied matrix is saved once, under either of its names.
-	head, hasHead := inv[output.folder]
-	if _, hasEmbedding := inv[embedding.folder]; mayTie && hasHead && !hasEmbedding {
-		inv[embedding.folder], hasHead = head, false
-		delete(inv, output.folder)
-	}
-	return c.bind(arch.weights(c.Params, mayTie && !hasHead), inv, func(n names) string { return n.folder })
 }

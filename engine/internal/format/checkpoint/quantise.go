@@ -12,13 +12,13 @@ import (
 // Quantise makes the model's float matrices read as Q8_0 or Q4_0. Weights are
 // rounded as they are read, so a rank still touches only its share. The
 // embedding and the output, which suffer most, get Q8_0 either way. A router,
-// and a matrix whose rows are not whole blocks, stay as they are.
+// a convolution and a matrix whose rows are not whole blocks, stay as they are.
 func (c *Checkpoint) Quantise(to dtype.Type) error {
 	for i, t := range c.tensors {
 		if t.Type.BlockSize() > 1 {
-			return fmt.Errorf("%s is quantised already, with %v; run it as it is, or start from a 16-bit model", c.path, t.Type)
+			return fmt.Errorf("%s is quantised already, with %v; run it as it is, or start from a 16-bit model", c.Path, t.Type)
 		}
-		if t.Rows == 1 || strings.Contains(t.Name, "ffn_gate_inp") || t.Cols%to.BlockSize() != 0 {
+		if t.Rows == 1 || strings.Contains(t.Name, "ffn_gate_inp") || strings.Contains(t.Name, "conv1d") || t.Cols%to.BlockSize() != 0 {
 			continue
 		}
 		q := quantiser{t, to}

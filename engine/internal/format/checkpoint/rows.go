@@ -1,20 +1,46 @@
 package checkpoint
 
-// ReadRows reads n rows from first on, rowBytes apart, and fills the rest of buf
-// with zeros. Of each it takes some columns from firstCol on, in whole blocks.
-func (t Tensor) ReadRows(buf []byte, rowBytes, first, n, firstCol, cols int) error {
-	stored, skip, want := t.Type.RowBytes(t.Cols), t.Type.RowBytes(firstCol), t.Type.RowBytes(cols)
-	clear(buf[n*rowBytes:])
-	if cols == t.Cols && stored == rowBytes {
-		_, err := t.Data.ReadAt(buf[:n*rowBytes], int64(first)*int64(stored))
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
+	"github.com/goclust/goclust/engine/internal/interval"
+)
+
+// ReadRows fills buf with rows from first on, rowBytes apart and padded with zeros.
+// Of each it takes some runs of columns, in whole blocks.
+func (t Tensor) ReadRows(buf []byte, rowBytes, first int, columns []interval.Range) error {
+	stored := int64(t.Type.RowBytes(t.Cols))
+	at := int64(first) * stored
+	if len(columns) == 1 && columns[0].Len() == t.Cols && stored == int64(rowBytes) {
+		_, err := t.Data.ReadAt(buf, at)
 		return err
 	}
-	for r := range n {
-		row := buf[r*rowBytes:][:rowBytes]
-		clear(row[want:])
-		if _, err := t.Data.ReadAt(row[:want], int64(first+r)*int64(stored)+int64(skip)); err != nil {
-			return err
+	for row := range slices.Chunk(buf, rowBytes) {
+		for _, run := range columns {
+			n := t.Type.RowBytes(run.Len())
+			if _, err := t.Data.ReadAt(row[:n], at+int64(t.Type.RowBytes(run.Lo))); err != nil {
+				return err
+			}
+			row = row[n:]
 		}
+		clear(row)
+		at += stored
 	}
 	return nil
+}
+
+// Floats decodes all of a tensor.
+func (t Tensor) Floats() ([]float32, error) {
+	stored, values := make([]byte, t.Rows*t.Type.RowBytes(t.Cols)), make([]float32, t.Rows*t.Cols)
+	if _, err := t.Data.ReadAt(stored, 0); err != nil {
+		return nil, fmt.Errorf("reading tensor %s: %w", t.Name, err)
+	}
+	dtype.Decode(t.Type, values, stored)
+	for i := range values {
+		values[i] *= cmp.Or(t.Scale, 1)
+	}
+	return values, nil
 }

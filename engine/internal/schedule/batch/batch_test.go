@@ -5,8 +5,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
-	"github.com/goclust/goclust/engine/internal/schedule/kvcache"
+	"github.com/goclust/goclust/engine/internal/nn/state"
 )
 
 // A client is a sequence's owner, which knows what its cache should hold.
@@ -17,24 +18,29 @@ type client struct {
 	outputs, rows int
 }
 
+// reset gives a table a plain cache of so many tokens.
+func reset[T any](table *Table[T], tokens, stages int) {
+	table.Reset(state.Layout{Has: [state.Kinds]bool{state.Full: true}}, state.Budget{{Unit: state.UnitBytes{state.Full: backend.PageTokens}, Bytes: float64(tokens)}}, stages)
+}
+
 // apply plays a step on caches that hold the tokens themselves.
 func apply(t *testing.T, caches map[int32][]int32, step *Step[*client]) {
 	t.Helper()
-	if len(step.Ops) > MaxOps || len(step.Tokens) > plan.MaxBatch {
+	if len(step.Ops) > state.MaxOps || len(step.Tokens) > backend.MaxBatch {
 		t.Fatalf("%d ops and %d tokens", len(step.Ops), len(step.Tokens))
 	}
 	tokens, feeds, computedTo := step.Tokens, step.Feeds, map[int32]int32{}
 	for _, op := range step.Ops {
 		computed, fed := computedTo[op.From]
-		if _, again := computedTo[op.Cache]; again || op.Kind == Fork && fed && op.Position > computed {
+		if _, again := computedTo[op.Cache]; again || op.Kind == state.Fork && fed && op.Position > computed {
 			t.Fatalf("%+v needs what its step has yet to compute", op)
 		}
 		switch op.Kind {
-		case Fork:
+		case state.Fork:
 			caches[op.Cache] = slices.Clone(slices.Clip(caches[op.From])[:op.Position])
-		case Release:
+		case state.Release:
 			delete(caches, op.Cache)
-		case Feed:
+		case state.Feed:
 			cache := slices.Concat(slices.Clip(caches[op.Cache])[:op.Position], tokens[:op.Count])
 			d, c := feeds[0], feeds[0].To.Owner
 			caches[op.Cache], computedTo[op.Cache], tokens, feeds = cache, op.Position, tokens[op.Count:], feeds[1:]
@@ -61,8 +67,8 @@ func TestEveryRequestIsAnsweredWithinMemory(t *testing.T) {
 		rng, caches := rand.New(rand.NewPCG(seed, 0)), map[int32][]int32{}
 		var table Table[*client]
 		var step Step[*client]
-		pages := kvcache.Pages(context) + 1 + rng.IntN(1+30*int(seed%2)) // every other seed has the least that a plan gives
-		table.Reset(pages*kvcache.PageTokens, 1+rng.IntN(4))
+		pages := backend.Pages(context) + 1 + rng.IntN(1+30*int(seed%2)) // every other seed has the least that a plan gives
+		reset(&table, pages*backend.PageTokens, 1+rng.IntN(4))
 		clients, reused := make([]*client, 1+rng.IntN(12)), 0
 		for round := 0; round < 300 || table.Waiting(); round++ {
 			for i, c := range clients {
@@ -76,23 +82,23 @@ func TestEveryRequestIsAnsweredWithinMemory(t *testing.T) {
 					c.text[rng.IntN(len(c.text))], c.outputs = 1, rng.IntN(min(len(c.text), 70)+1)
 					c.Owner, c.Shares, clients[i] = c, rng.IntN(5) > 0, c
 					table.Add(&c.Sequence)
-					c.Ask(0, c.text, c.outputs, 0)
+					c.Ask(Request{Tokens: c.text, Outputs: c.outputs})
 				case !c.asking:
 					first, more := max(0, len(c.text)-rng.IntN(3)), []int32{rng.Int32N(2), 2, 3}[:1+rng.IntN(3)]
 					c.text, c.asking, c.outputs, c.rows = append(c.text[:first], more...), true, len(more), 0
-					c.Ask(first, more, len(more), 0)
+					c.Ask(Request{First: first, Tokens: more, Outputs: len(more)})
 				}
 			}
 			if round < 300 && rng.IntN(100) == 0 {
-				table.Reset(pages*kvcache.PageTokens, 1+rng.IntN(4))
+				reset(&table, pages*backend.PageTokens, 1+rng.IntN(4))
 				clear(caches)
 			}
 			if !table.Next(&step) {
 				table.EvictAbsent()
 			}
 			apply(t, caches, &step)
-			if table.pool.Used() > pages || round > 2000 {
-				t.Fatalf("seed %d: %d pages of %d in round %d", seed, table.pool.Used(), pages, round)
+			if table.pool.Used()[state.Full] > pages || round > 2000 {
+				t.Fatalf("seed %d: %d pages of %d in round %d", seed, table.pool.Used()[state.Full], pages, round)
 			}
 		}
 		if len(clients) > 3 && reused == 0 {
@@ -102,11 +108,11 @@ func TestEveryRequestIsAnsweredWithinMemory(t *testing.T) {
 			table.Remove(table.running[0])
 		}
 		for len(table.kept) > 0 {
-			table.dropOldestKept()
+			table.evictKept()
 		}
 		table.Next(&step)
-		if apply(t, caches, &step); len(caches) != 0 || table.pool.Used() != 0 {
-			t.Fatalf("seed %d: %d caches and %d pages are left", seed, len(caches), table.pool.Used())
+		if apply(t, caches, &step); len(caches) != 0 || table.pool.Used()[state.Full] != 0 {
+			t.Fatalf("seed %d: %d caches and %d pages are left", seed, len(caches), table.pool.Used()[state.Full])
 		}
 	}
 }
@@ -115,15 +121,15 @@ func TestLongPromptDoesNotStallDecoding(t *testing.T) {
 	var table Table[int]
 	var step Step[int]
 	var decoding, long Sequence[int]
-	table.Reset(1<<14, 1)
+	reset(&table, 1<<14, 1)
 	table.Add(&long)
 	table.Add(&decoding)
-	decoding.Ask(0, []int32{1}, 1, 0)
+	decoding.Ask(Request{Tokens: []int32{1}, Outputs: 1})
 	table.Next(&step)
-	long.Ask(0, make([]int32, 1000), 1, 0)
+	long.Ask(Request{Tokens: make([]int32, 1000), Outputs: 1})
 	for n := 1; n < 10; n++ {
 		decoding.Answer()
-		decoding.Ask(n, []int32{1}, 1, 0)
+		decoding.Ask(Request{First: n, Tokens: []int32{1}, Outputs: 1})
 		if table.Next(&step); len(step.Tokens) != 1+besideDecoding || step.Feeds[0].To != &decoding {
 			t.Fatalf("step %d is %+v", n, step.Ops)
 		}
@@ -136,15 +142,15 @@ func TestDecodingDoesNotStallTheEndOfAPrompt(t *testing.T) {
 			var table Table[int]
 			var step Step[int]
 			var decoding, prompt Sequence[int]
-			table.Reset(1<<14, stages)
+			reset(&table, 1<<14, stages)
 			table.Add(&decoding)
 			table.Add(&prompt)
-			decoding.Ask(0, []int32{1}, 1, 0)
+			decoding.Ask(Request{Tokens: []int32{1}, Outputs: 1})
 			table.Next(&step)
-			prompt.Ask(0, make([]int32, length), 1, 0)
+			prompt.Ask(Request{Tokens: make([]int32, length), Outputs: 1})
 			for n := 1; n <= 1+length/shortFeed; n++ {
 				decoding.Answer()
-				decoding.Ask(n, []int32{1}, 1, 0)
+				decoding.Ask(Request{First: n, Tokens: []int32{1}, Outputs: 1})
 				table.Next(&step)
 			}
 			if table.Waiting() {
@@ -158,9 +164,9 @@ func TestDecodingDoesNotStallTheEndOfAPrompt(t *testing.T) {
 func TestEvictAbsentSaysWhetherItDid(t *testing.T) {
 	var table Table[int]
 	var absent Sequence[int]
-	table.Reset(1<<14, 1)
+	reset(&table, 1<<14, 1)
 	table.Add(&absent)
-	absent.Ask(0, []int32{1}, 1, 0)
+	absent.Ask(Request{Tokens: []int32{1}, Outputs: 1})
 	table.Next(new(Step[int]))
 	asking := table.EvictAbsent()
 	absent.Answer()
@@ -176,17 +182,17 @@ func TestStepsCeaseWhileDecodingWaitsForMemory(t *testing.T) {
 	var step Step[int]
 	var absent Sequence[int]
 	decoding, younger := Sequence[int]{Shares: true}, Sequence[int]{Shares: true}
-	table.Reset(2*kvcache.PageTokens, 1)
+	reset(&table, 2*backend.PageTokens, 1)
 	for _, s := range []*Sequence[int]{&absent, &decoding} {
 		table.Add(s)
-		s.Ask(0, make([]int32, kvcache.PageTokens), 1, 0)
+		s.Ask(Request{Tokens: make([]int32, backend.PageTokens), Outputs: 1})
 		for table.Next(&step) {
 		}
 		s.Answer()
 	}
-	decoding.Ask(kvcache.PageTokens, []int32{1}, 1, 0)
+	decoding.Ask(Request{First: backend.PageTokens, Tokens: []int32{1}, Outputs: 1})
 	table.Add(&younger)
-	younger.Ask(0, make([]int32, 200), 1, 0)
+	younger.Ask(Request{Tokens: make([]int32, 200), Outputs: 1})
 	if table.Next(&step) {
 		t.Fatalf("with no page free, the step is %+v", step.Ops)
 	}
@@ -198,11 +204,11 @@ func TestStepsCeaseWhileDecodingWaitsForMemory(t *testing.T) {
 func TestTextsWithOtherSaltsAreNeverCompared(t *testing.T) {
 	var table Table[int]
 	var step Step[int]
-	table.Reset(1<<14, 1)
+	reset(&table, 1<<14, 1)
 	compute := func(salt string, length int) *Sequence[int] {
 		s := &Sequence[int]{Shares: true, Salt: salt}
 		table.Add(s)
-		s.Ask(0, make([]int32, length), 1, 0)
+		s.Ask(Request{Tokens: make([]int32, length), Outputs: 1})
 		for table.Next(&step) {
 		}
 		s.Answer()
@@ -223,13 +229,13 @@ func TestPausedSequenceDoesNotSlowPrompts(t *testing.T) {
 		var table Table[int]
 		var step Step[int]
 		var paused, long Sequence[int]
-		table.Reset(1<<16, stages)
+		reset(&table, 1<<16, stages)
 		table.Add(&paused)
-		paused.Ask(0, []int32{1}, 1, 0)
+		paused.Ask(Request{Tokens: []int32{1}, Outputs: 1})
 		table.Next(&step)
 		paused.Answer()
 		table.Add(&long)
-		long.Ask(0, make([]int32, 20000), 1, 0)
+		long.Ask(Request{Tokens: make([]int32, 20000), Outputs: 1})
 		table.Next(&step)
 		if len(step.Tokens) != besideDecoding {
 			t.Errorf("%d stages: one that is a step late must wait for %d tokens", stages, len(step.Tokens))
@@ -240,7 +246,7 @@ func TestPausedSequenceDoesNotSlowPrompts(t *testing.T) {
 		if want := plan.MicroBatch(long.Len(), stages); len(step.Tokens) != want {
 			t.Errorf("%d stages: beside a paused sequence a step has %d tokens, want %d", stages, len(step.Tokens), want)
 		}
-		paused.Ask(1, []int32{1}, 1, 0)
+		paused.Ask(Request{First: 1, Tokens: []int32{1}, Outputs: 1})
 		table.Next(&step)
 		if len(step.Tokens) != 1+besideDecoding {
 			t.Errorf("%d stages: once it resumes, a step has %d tokens", stages, len(step.Tokens))

@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/format/safetensors"
+	"github.com/goclust/goclust/engine/internal/models"
 )
 
 // Resolve returns the path of the named model's GGUF file or folder, after
@@ -143,7 +143,7 @@ func (r *resolver) assemble(rev revision, obtain func(file) error) (string, erro
 	if err := get(smallFiles(rev)); err != nil || !r.weights {
 		return dir, err
 	}
-	if err := checkpoint.CheckConfig(dir); err != nil {
+	if _, err := models.ReadConfig(dir); err != nil {
 		return "", err
 	}
 	if rev.has(safetensors.SingleName) {

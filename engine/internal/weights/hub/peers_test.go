@@ -13,7 +13,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/models"
 	"github.com/goclust/goclust/internal/testkit/need"
 )
 
@@ -91,13 +91,12 @@ func TestARealModelDownloads(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c, err := checkpoint.Open(dir)
+	c, p, err := models.Open(dir)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer c.Close()
-	p := c.Params
-	if p.Name != "HuggingFaceTB/SmolLM2-135M-Instruct" || p.Layers != 30 || p.HeadDim != 64 || p.KVHeads != 3 || c.Has("output.weight") {
+	if c.Name != "HuggingFaceTB/SmolLM2-135M-Instruct" || len(p.Layers) != 30 || p.Width != 576 || c.Has("output.weight") {
 		t.Errorf("got %+v", p)
 	}
 	if tok, err := c.Tokenizer(); err != nil || tok.Size() != p.Vocab {

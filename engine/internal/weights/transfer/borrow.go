@@ -11,7 +11,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/goclust/goclust/engine/internal/cluster/exchange"
+	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/engine/internal/weights/store"
 	"github.com/goclust/goclust/ranks"
@@ -95,8 +95,10 @@ func (m *Model) readWithLoans(ctx context.Context, c *ranks.Comm, read func() er
 	if err := read(); err != nil {
 		return err
 	}
-	if err := m.keepEmbedding(); err != nil {
-		return err
+	for tensor := range m.embeddings {
+		if err := m.keepEmbedding(m.pieces[tensor]); err != nil {
+			return err
+		}
 	}
 	for _, s := range m.borrower.streams {
 		if err := s.ask(ctx, wantWeights, nil); err != nil {
@@ -107,11 +109,7 @@ func (m *Model) readWithLoans(ctx context.Context, c *ranks.Comm, read func() er
 }
 
 // keepEmbedding puts in memory the borrowed rows that will be read after the load.
-func (m *Model) keepEmbedding() error {
-	if m.embedding == nil {
-		return nil
-	}
-	pieces := m.pieces[m.embedding.tensor]
+func (m *Model) keepEmbedding(pieces []piece) error {
 	for i, p := range pieces {
 		if p.content == nil {
 			continue

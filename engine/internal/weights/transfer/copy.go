@@ -13,13 +13,16 @@ import (
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/interval"
+	"github.com/goclust/goclust/engine/internal/models"
+	"github.com/goclust/goclust/engine/internal/nn"
 	"github.com/goclust/goclust/engine/internal/weights/store"
 )
 
 // A localCopy is the model's files as this rank's host has them. They stay open,
 // so it does not matter what becomes of their names.
 type localCopy struct {
-	file *checkpoint.Checkpoint
+	file   *checkpoint.Checkpoint
+	blocks *nn.Model
 	// stored is the tensors as on disk, and tensors as the engine reads them.
 	// They differ if the model is quantised as it loads.
 	stored, tensors []checkpoint.Tensor
@@ -54,11 +57,11 @@ func openCopy(ctx context.Context, path string, quant dtype.Type) (*localCopy, e
 }
 
 func readHeaders(path string, quant dtype.Type) (*localCopy, error) {
-	file, err := checkpoint.Open(path)
+	file, blocks, err := models.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	l := &localCopy{file: file, stored: file.Tensors()}
+	l := &localCopy{file: file, blocks: blocks, stored: file.Tensors()}
 	if quant != dtype.F32 {
 		if err := file.Quantise(quant); err != nil {
 			l.close()

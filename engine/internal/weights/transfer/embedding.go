@@ -9,7 +9,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/weights/store"
 )
 
-// An embedding is the tensor whose rows a rank goes on reading as the model
+// An embedding is a tensor whose rows a rank goes on reading as the model
 // runs. Each is checked as it is read.
 type embedding struct {
 	tensor int
@@ -17,30 +17,28 @@ type embedding struct {
 	seen   string   // the state of its files when all rows were last right
 }
 
-func (e *embedding) is(tensor int) bool { return e != nil && e.tensor == tensor }
-
 // checkRows holds whole rows of the embedding to their hashes.
-func (m *Model) checkRows(p []byte, offset int64, unreadable error) error {
-	t := &m.tensors[m.embedding.tensor]
+func (m *Model) checkRows(e *embedding, p []byte, offset int64, unreadable error) error {
+	t := &m.tensors[e.tensor]
 	stride := t.Type.RowBytes(t.Cols)
 	row := int(offset / int64(stride))
 	if unreadable != nil {
-		return fmt.Errorf("%s %w: %v", m.placeOfRow(row), ErrChanged, unreadable) //nolint:errorlint // io.EOF would pass for success
+		return fmt.Errorf("%s %w: %v", m.placeOfRow(e, row), ErrChanged, unreadable) //nolint:errorlint // io.EOF would pass for success
 	}
 	for ; len(p) > 0; p, row = p[stride:], row+1 {
-		if hashRow(row, p[:stride]) != m.embedding.hashes[row] {
-			return fmt.Errorf("%s %w", m.placeOfRow(row), ErrChanged)
+		if hashRow(row, p[:stride]) != e.hashes[row] {
+			return fmt.Errorf("%s %w", m.placeOfRow(e, row), ErrChanged)
 		}
 	}
 	return nil
 }
 
-func (m *Model) placeOfRow(row int) string {
-	pieces := m.pieces[m.embedding.tensor]
+func (m *Model) placeOfRow(e *embedding, row int) string {
+	pieces := m.pieces[e.tensor]
 	i := slices.IndexFunc(pieces, func(p piece) bool { return p.Rows.Lo <= row && row < p.Rows.Hi })
 	switch {
 	case m.whole || i >= 0 && pieces[i].inCopy():
-		return m.local.paths[m.embedding.tensor]
+		return m.local.paths[e.tensor]
 	case i >= 0 && pieces[i].file != "":
 		return m.folder.Path(pieces[i].file)
 	}
@@ -48,12 +46,12 @@ func (m *Model) placeOfRow(row int) string {
 }
 
 // embeddingState describes the files that the embedding is read from.
-func (m *Model) embeddingState() string {
+func (m *Model) embeddingState(e *embedding) string {
 	var state []byte
 	if m.local != nil && m.local.used.Load() {
 		state = fmt.Append(state, m.local.currentStates())
 	}
-	for _, p := range m.pieces[m.embedding.tensor] {
+	for _, p := range m.pieces[e.tensor] {
 		if p.file != "" {
 			state = fmt.Append(state, m.folder.Stamp(p.file))
 		}
@@ -61,24 +59,30 @@ func (m *Model) embeddingState() string {
 	return string(state)
 }
 
-// Check returns an [ErrChanged] if a row of the embedding would. It reads
+// Check returns an [ErrChanged] if a row of an embedding would. It reads
 // nothing unless something has happened to the files.
 func (m *Model) Check(ctx context.Context) error {
-	if m.embedding == nil {
+	for _, e := range m.embeddings {
+		if err := m.checkEmbedding(ctx, e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Model) checkEmbedding(ctx context.Context, e *embedding) error {
+	state := m.embeddingState(e)
+	if state == e.seen {
 		return nil
 	}
-	state := m.embeddingState()
-	if state == m.embedding.seen {
-		return nil
-	}
-	t := m.tensors[m.embedding.tensor]
+	t := m.tensors[e.tensor]
 	ranges := cut(t, store.Range{Rows: interval.Range{Hi: t.Rows}, Cols: interval.Range{Hi: t.Cols}})
 	err := inParallel(ctx, len(ranges), func(i int, buf []byte) error {
 		_, err := sumRows(t, ranges[i], buf, nil)
 		return err
 	})
 	if err == nil {
-		m.embedding.seen = state
+		e.seen = state
 	}
 	return err
 }

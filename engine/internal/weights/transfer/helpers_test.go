@@ -18,6 +18,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
 	"github.com/goclust/goclust/engine/internal/interval"
+	"github.com/goclust/goclust/engine/internal/models"
 	"github.com/goclust/goclust/internal/job/override"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
@@ -111,8 +112,13 @@ func (k *cluster) fetch(ctx context.Context, c *ranks.Comm, m *Model, parts []ch
 
 func (k *cluster) compare(m *Model, parts []checkpoint.Part) error {
 	truth := k.openTruth()
-	if !reflect.DeepEqual(m.Checkpoint.Params, truth.Params) {
-		return fmt.Errorf("the parameters are %+v, want %+v", m.Checkpoint.Params, truth.Params)
+	file, want, err := models.Open(k.truth)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if !reflect.DeepEqual(m.Blocks, want) || m.Checkpoint.Name != truth.Name {
+		return fmt.Errorf("the model is %+v, want %+v", m.Blocks, want)
 	}
 	for _, part := range parts {
 		got, err := readPart(m.Checkpoint, part)
@@ -124,7 +130,7 @@ func (k *cluster) compare(m *Model, parts []checkpoint.Part) error {
 }
 
 func (k *cluster) openTruth() *checkpoint.Checkpoint {
-	truth, err := checkpoint.Open(k.truth)
+	truth, _, err := models.Open(k.truth)
 	if err == nil && k.quant != dtype.F32 {
 		err = truth.Quantise(k.quant)
 	}

@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
-	"github.com/goclust/goclust/engine/internal/cluster/exchange"
+	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/ranks"
 )
@@ -35,9 +34,11 @@ func (m *Model) Load(ctx context.Context, c *ranks.Comm, parts []checkpoint.Part
 // readFirst returns this rank's part of the manifest.
 func (m *Model) readFirst(ctx context.Context, parts []checkpoint.Part, read func() error) (records []record, err error) {
 	share, err := m.regionOf(parts)
-	if i := slices.IndexFunc(parts, func(p checkpoint.Part) bool { return p.OnDemand }); i >= 0 && err == nil {
-		tensor := m.index[parts[i].Tensor]
-		m.embedding = &embedding{tensor: tensor, hashes: make([]uint64, m.tensors[tensor].Rows)}
+	m.embeddings = map[int]*embedding{}
+	for _, p := range parts {
+		if tensor := m.index[p.Tensor]; p.OnDemand && err == nil {
+			m.embeddings[tensor] = &embedding{tensor: tensor, hashes: make([]uint64, m.tensors[tensor].Rows)}
+		}
 	}
 	m.startTallies(share)
 	if err = cmp.Or(err, read()); err == nil { // the other ranks call read in any case
@@ -50,8 +51,8 @@ func (m *Model) readFirst(ctx context.Context, parts []checkpoint.Part, read fun
 // confirm checks that the files which were read are as they were when they were
 // found to be right.
 func (m *Model) confirm() error {
-	if m.embedding != nil {
-		m.embedding.seen = m.embeddingState()
+	for _, e := range m.embeddings {
+		e.seen = m.embeddingState(e)
 	}
 	if m.local != nil {
 		if err := m.local.checkUnchanged(); err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/goclust/goclust/engine/internal/cluster/exchange"
+	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/engine/internal/weights/store"
@@ -51,7 +51,7 @@ func (m *Model) startTallies(share region) {
 
 // count adds what was read of a tensor to the tallies of which it is whole rows.
 func (m *Model) count(tensor int, p []byte, offset int64) {
-	t := &m.tensors[tensor]
+	t, embedding := &m.tensors[tensor], m.embeddings[tensor]
 	stride := t.Type.RowBytes(t.Cols)
 	first, skip := int(offset/int64(stride)), int(offset%int64(stride))
 	for _, tally := range m.tallies[tensor] {
@@ -63,8 +63,8 @@ func (m *Model) count(tensor int, p []byte, offset int64) {
 		var sum uint64
 		for row := rows.Lo; row < rows.Hi; row++ {
 			hash := hashRow(row, p[(row-first)*width:][:width])
-			if m.embedding.is(tensor) {
-				m.embedding.hashes[row] = hash
+			if embedding != nil {
+				embedding.hashes[row] = hash
 			}
 			sum += hash
 		}
@@ -84,8 +84,8 @@ func (m *Model) finishTallies(ctx context.Context) ([]record, error) {
 		records[i] = record{t.Range, t.sum.Load()}
 		if t.rows.Load() != int64(t.Rows.Len()) {
 			var hashes []uint64
-			if m.embedding.is(t.Tensor) {
-				hashes = m.embedding.hashes
+			if e := m.embeddings[t.Tensor]; e != nil {
+				hashes = e.hashes
 			}
 			records[i].Sum, err = sumRows(m.tensors[t.Tensor], t.Range, buf, hashes)
 		}

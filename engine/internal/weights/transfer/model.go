@@ -15,6 +15,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/engine/internal/backend/offheap"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/nn"
 	"github.com/goclust/goclust/engine/internal/weights/store"
 	"github.com/goclust/goclust/ranks"
 )
@@ -42,6 +43,8 @@ type Model struct {
 	// Checkpoint has the source's headers, and on rank 0 its tokenizer. The parts
 	// given to Load can be read from it. It is closed with the Model.
 	Checkpoint *checkpoint.Checkpoint
+	// Blocks is what the source has made of its settings.
+	Blocks *nn.Model
 	// ID is the same on all ranks, and for all copies of a model, whatever their
 	// names and however they are split in files.
 	ID string
@@ -55,11 +58,11 @@ type Model struct {
 	folder     *store.Folder
 
 	// These are how the first load tells later ones what the model is.
-	tallies   [][]*tally // for each tensor, during it
-	loaded    bool
-	manifest  [][]record           // for each tensor, if there is a local copy
-	embedding *embedding           // on the rank that reads one
-	entries   map[store.Entry]bool // of the cache, whose checksums are the model's
+	tallies    [][]*tally // for each tensor, during it
+	loaded     bool
+	manifest   [][]record           // for each tensor, if there is a local copy
+	embeddings map[int]*embedding   // by tensor, on the rank that reads them
+	entries    map[store.Entry]bool // of the cache, whose checksums are the model's
 
 	// These are for a later load that does without the cache.
 	bypassCache bool
@@ -85,7 +88,8 @@ func (m *Model) Close() {
 
 // header is what every rank knows of the model.
 type header struct {
-	Params  checkpoint.Params
+	Name    string
+	Blocks  *nn.Model
 	Tensors []tensorHeader
 }
 
@@ -93,24 +97,26 @@ type tensorHeader struct {
 	Name       string
 	Type       dtype.Type
 	Rows, Cols int
+	Scale      float32
 }
 
 func (l *localCopy) header() header {
-	h := header{Params: l.file.Params}
+	h := header{Name: l.file.Name, Blocks: l.blocks}
 	for _, t := range l.tensors {
-		h.Tensors = append(h.Tensors, tensorHeader{t.Name, t.Type, t.Rows, t.Cols})
+		h.Tensors = append(h.Tensors, tensorHeader{t.Name, t.Type, t.Rows, t.Cols, t.Scale})
 	}
 	return h
 }
 
 // adopt gives the model tensors that read from its pieces.
 func (m *Model) adopt(h header) {
+	m.Blocks = h.Blocks
 	m.pieces = make([][]piece, len(h.Tensors))
 	m.index = make(map[string]int, len(h.Tensors))
 	for i, t := range h.Tensors {
 		m.index[t.Name] = i
 		data := io.NewSectionReader(patchwork{m, i}, 0, int64(t.Rows)*int64(t.Type.RowBytes(t.Cols)))
-		m.tensors = append(m.tensors, checkpoint.Tensor{Name: t.Name, Type: t.Type, Rows: t.Rows, Cols: t.Cols, Data: data})
+		m.tensors = append(m.tensors, checkpoint.Tensor{Name: t.Name, Type: t.Type, Rows: t.Rows, Cols: t.Cols, Data: data, Scale: t.Scale})
 	}
 }
 
@@ -125,7 +131,7 @@ func (m *Model) openCache(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	name := m.Checkpoint.Params.Name
+	name := m.Checkpoint.Name
 	if m.opts.Quant != dtype.F32 {
 		name += " as " + m.opts.Quant.String()
 	}

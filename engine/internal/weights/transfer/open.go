@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/goclust/goclust/collectives"
-	"github.com/goclust/goclust/engine/internal/cluster/exchange"
+	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/weights/hub"
 	"github.com/goclust/goclust/engine/internal/weights/store"
@@ -162,7 +162,7 @@ func (m *Model) shareHeaders(ctx context.Context, c *ranks.Comm, source int) (er
 	m.adopt(h)
 	if c.Rank() == source {
 		m.Checkpoint = m.local.file.WithTensors(m.tensors)
-	} else if m.Checkpoint, err = checkpoint.Assemble(h.Params, m.tensors, ""); err != nil {
+	} else if m.Checkpoint, err = checkpoint.Assemble(h.Name, m.tensors, ""); err != nil {
 		return err
 	}
 	if source == 0 {

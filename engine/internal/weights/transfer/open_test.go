@@ -8,13 +8,11 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
-	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
 	"github.com/goclust/goclust/engine/internal/format/gguf/gguftest"
 	"github.com/goclust/goclust/engine/internal/format/safetensors"
@@ -159,26 +157,6 @@ func TestTheIDFollowsTheContent(t *testing.T) {
 	if plain != split || plain == tuned {
 		t.Errorf("the model is %s, in parts %s, and with other weights %s", plain, split, tuned)
 	}
-}
-
-// Gob drops unexported fields in silence.
-func TestAllParamsCanTravel(t *testing.T) {
-	var check func(reflect.Type)
-	check = func(kind reflect.Type) {
-		switch kind.Kind() {
-		case reflect.Slice, reflect.Array:
-			check(kind.Elem())
-		case reflect.Func, reflect.Interface, reflect.Chan, reflect.Pointer:
-			t.Errorf("Params holds a %v", kind)
-		case reflect.Struct:
-			for field := range kind.Fields() {
-				if check(field.Type); !field.IsExported() {
-					t.Errorf("%v.%s is not exported", kind, field.Name)
-				}
-			}
-		}
-	}
-	check(reflect.TypeFor[checkpoint.Params]())
 }
 
 func TestOnlyRank0AsksTheHub(t *testing.T) {

@@ -38,8 +38,8 @@ func (w patchwork) ReadAt(p []byte, offset int64) (int, error) {
 	switch {
 	case w.tallies != nil && err == nil:
 		w.count(w.tensor, p, offset)
-	case w.loaded && w.embedding.is(w.tensor):
-		if err = w.checkRows(p, offset, err); err != nil {
+	case w.loaded && w.embeddings[w.tensor] != nil:
+		if err = w.checkRows(w.embeddings[w.tensor], p, offset, err); err != nil {
 			n = 0
 		}
 	}

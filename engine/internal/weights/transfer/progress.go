@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/goclust/goclust/engine/internal/cluster/exchange"
+	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/ranks"
 )
 

@@ -5,7 +5,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/goclust/goclust/engine/internal/cluster/exchange"
+	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/weights/store"
 	"github.com/goclust/goclust/ranks"

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/goclust/goclust/collectives"
-	"github.com/goclust/goclust/engine/internal/cluster/exchange"
+	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/weights/store"
 	"github.com/goclust/goclust/ranks"

@@ -7,7 +7,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/goclust/goclust/engine/internal/cluster/exchange"
+	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/engine/internal/weights/store"

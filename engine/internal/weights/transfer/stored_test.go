@@ -46,7 +46,7 @@ func TestStoredCacheStillServes(t *testing.T) {
 		t.Errorf("files were written again: %v became %v", before, after)
 	}
 	models, err := store.List(k.caches[0])
-	if err != nil || len(models) != 1 || models[0].Name != k.openTruth().Params.Name || models[0].Bytes < k.share(0) {
+	if err != nil || len(models) != 1 || models[0].Name != k.openTruth().Name || models[0].Bytes < k.share(0) {
 		t.Errorf("the list is %+v, with error %v", models, err)
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/goclust/goclust/engine/internal/cluster/exchange"
+	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/weights/store"
 	"github.com/goclust/goclust/ranks"
@@ -74,6 +74,6 @@ func (m *Model) receiveText(ctx context.Context, c *ranks.Comm, source int) erro
 			return err
 		}
 	}
-	m.Checkpoint, err = checkpoint.Assemble(m.Checkpoint.Params, m.tensors, m.folder.Path(dir))
+	m.Checkpoint, err = checkpoint.Assemble(m.Checkpoint.Name, m.tensors, m.folder.Path(dir))
 	return err
 }

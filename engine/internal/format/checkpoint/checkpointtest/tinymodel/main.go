@@ -14,6 +14,7 @@ import (
 
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
+	"github.com/goclust/goclust/engine/internal/models/modelstest"
 )
 
 func main() {
@@ -35,6 +36,7 @@ func main() {
 		}
 		return fmt.Errorf("choose one of %v", dtype.All())
 	})
+	family := flag.String("family", "", "write a folder of one of modelstest.Configs, in place of a Llama")
 	flag.Parse()
 	if flag.NArg() != 1 {
 		fmt.Fprintln(os.Stderr, "usage: tinymodel [flags] FILE.gguf|FOLDER")
@@ -44,6 +46,11 @@ func main() {
 	path, save := flag.Arg(0), checkpointtest.SaveFolder
 	if strings.HasSuffix(path, ".gguf") {
 		save = checkpointtest.SaveGGUF
+	}
+	if *family != "" {
+		save = func(path string, spec checkpointtest.Spec) error {
+			return modelstest.SaveFolder(path, modelstest.Configs[*family], spec.Seed)
+		}
 	}
 	if err := save(path, spec); err != nil {
 		fmt.Fprintln(os.Stderr, "tinymodel:", err)

@@ -1,0 +1,69 @@
+// Package modelstest makes tiny models of any family, with seeded random weights
+// for the tensors that its blocks declare.
+package modelstest
+
+import (
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/goclust/goclust/engine/internal/backend/offheap"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
+	"github.com/goclust/goclust/engine/internal/format/safetensors/safetensorstest"
+	"github.com/goclust/goclust/engine/internal/models"
+)
+
+const sizes = `"vocab_size": 331, "hidden_size": 48, "intermediate_size": 80, "num_attention_heads": 4, "num_key_value_heads": 2,
+	"head_dim": 16, "max_position_embeddings": 4096, "bos_token_id": 1, "eos_token_id": 2`
+
+// Configs has a model for each way of keeping state but the plain one.
+var Configs = map[string]string{
+	"mistral": `{` + sizes + `, "model_type": "mistral", "num_hidden_layers": 3, "sliding_window": 40}`,
+	"qwen35": `{` + sizes + `, "model_type": "qwen3_5_moe_text", "num_hidden_layers": 4, "full_attention_interval": 3,
+		"linear_key_head_dim": 8, "linear_value_head_dim": 12, "linear_num_key_heads": 2, "linear_num_value_heads": 4,
+		"num_experts": 4, "num_experts_per_tok": 4, "moe_intermediate_size": 16, "shared_expert_intermediate_size": 32}`,
+	"gemma4": `{` + sizes + `, "model_type": "gemma4_text", "num_hidden_layers": 6, "num_kv_shared_layers": 2, "sliding_window_pattern": 2,
+		"sliding_window": 40, "global_head_dim": 32, "hidden_size_per_layer_input": 8, "tie_word_embeddings": false}`,
+}
+
+// WriteFolder saves a model in a temporary folder of the test, and returns its path.
+func WriteFolder(t testing.TB, config string, seed uint64) string {
+	t.Helper()
+	dir := filepath.Join(t.TempDir(), "tiny")
+	if err := SaveFolder(dir, config, seed); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+// SaveFolder writes a config.json, weights for it, and checkpointtest's tokenizer.
+func SaveFolder(dir, config string, seed uint64) error {
+	if err := checkpointtest.SaveFolder(dir, checkpointtest.Spec{Layers: 1, Width: 16, FeedForward: 16}); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(dir, "config.json"), []byte(config), 0o644); err != nil {
+		return err
+	}
+	m, err := models.ReadConfig(dir)
+	if err != nil {
+		return err
+	}
+	rng := rand.New(rand.NewPCG(seed, 0))
+	var tensors []safetensorstest.Tensor
+	for t := range m.Tensors() {
+		weights := make([]float32, t.Rows*t.Cols)
+		for i := range weights {
+			weights[i] = float32(rng.NormFloat64() / math.Sqrt(float64(t.Cols)))
+			if strings.HasSuffix(t.Folder, "A_log") {
+				weights[i] -= 3 // so that a state remembers for many tokens
+			} else if strings.Contains(t.Folder, "norm") {
+				weights[i] += 0.5
+			}
+		}
+		tensors = append(tensors, safetensorstest.Tensor{Name: t.Folder, DType: "F32", Shape: []int{t.Rows, t.Cols}, Data: offheap.As[byte](weights)})
+	}
+	return os.WriteFile(filepath.Join(dir, "model.safetensors"), safetensorstest.Bytes(tensors...), 0o644)
+}

@@ -1,0 +1,178 @@
+package nn
+
+import (
+	"fmt"
+
+	"github.com/goclust/goclust/engine/internal/backend"
+	"github.com/goclust/goclust/engine/internal/interval"
+	"github.com/goclust/goclust/engine/internal/nn/state"
+)
+
+// Rope is a rotary position embedding. One with no frequencies turns nothing.
+type Rope struct {
+	backend.Rope
+	// Long, if set, replaces Freqs in a context of more than ShortContext.
+	Long         []float64
+	ShortContext int
+}
+
+// ForContext returns the rotation to use with a context of that many tokens.
+func (r Rope) ForContext(tokens int) backend.Rope {
+	if r.Long != nil && tokens > r.ShortContext {
+		r.Freqs = r.Long
+	}
+	return r.Rope
+}
+
+// Attention is causal, grouped-query attention. It splits by heads.
+type Attention struct {
+	Heads, KVHeads, HeadDim int // Heads is a multiple of KVHeads
+	// Window, unless 0, is how many positions a token sees, its own included. A
+	// model has one size of window.
+	Window          int
+	Rope            Rope
+	Scale, ScoreCap float32 // of the scores; a cap of 0 is none
+
+	Biases                        bool  // queries, keys and values have them
+	QueryNorm, KeyNorm, ValueNorm *Norm // of each head, if set
+	// Gated says that each head's query is followed by a gate for its result.
+	Gated         bool
+	KeysAreValues bool // before their norms
+	// SharesCache says that it has no keys and values but those of CacheLayer, an
+	// earlier one with the same heads and window.
+	SharesCache bool
+	CacheLayer  int
+}
+
+// The tensors of Attention.
+var (
+	QueryName        = Weight("attn_q", "self_attn.q_proj")
+	KeyName          = Weight("attn_k", "self_attn.k_proj")
+	ValueName        = Weight("attn_v", "self_attn.v_proj")
+	attentionOutName = Weight("attn_output", "self_attn.o_proj")
+)
+
+// headRows is a share's projections of a batch.
+type headRows struct{ q, k, v, gate backend.Rows }
+
+func (a Attention) build(b *builder, in value) value {
+	x := b.complete(in)
+	heads := b.split(Axis{Kind: AttentionHeads, Size: a.Heads, Group: a.Heads / a.KVHeads, Dim: a.HeadDim})
+	h := a.project(b, x, heads)
+	a.normalise(b, h)
+
+	own := heads.Units.Times(a.HeadDim)
+	out, columns := b.columns(attentionOutName, a.Heads*a.HeadDim, own)
+	op := &backend.Attention{
+		Heads: heads.Units, KVHeads: heads.Groups(), Group: heads.Group, HeadDim: a.HeadDim, Window: a.Window, Column: columns.index(own.Lo),
+		Scale: a.Scale, ScoreCap: a.ScoreCap, Rotation: b.rotation(a.Rope), Cache: b.cache,
+	}
+	b.shape.Needs.LargestHead = max(b.shape.Needs.LargestHead, a.HeadDim)
+	kind := a.remember(b, op, h)
+
+	// Its other columns must stay zero, so only layers with the same ones share it.
+	mixed := b.splitScratch(fmt.Sprint("mixed from ", op.Column), columns.count())
+	b.step(func(l *lane) {
+		for i := range l.spans {
+			s := &l.spans[i]
+			l.Attend(op, s.pages(kind), s.of(mixed), s.of(h.q))
+		}
+	})
+	if a.Gated {
+		b.modulate(mixed, op.Column, h.gate, backend.Sigmoid)
+	}
+	result := b.result()
+	b.project(mixed, backend.Product{Dst: result, Weights: out})
+	return value{Rows: result, partial: true}
+}
+
+func (a Attention) project(b *builder, x backend.Rows, heads Portion) (h headRows) {
+	var products []backend.Product
+	add := func(role string, n Name, total int, e Extent, rows ...interval.Range) backend.Rows {
+		dst := b.splitScratch(role, ranges(rows).count())
+		products = append(products, backend.Product{Dst: dst, Weights: b.rows(n, total, e, rows...)})
+		return dst
+	}
+	queries, qRows := a.Heads*a.HeadDim, heads.Units.Times(a.HeadDim)
+	keys, kvRows := a.KVHeads*a.HeadDim, heads.Groups().Times(a.HeadDim)
+	if a.Gated {
+		h.q = add("queries", QueryName, 2*queries, ByUnits, a.halves(heads.Units, 0)...)
+		h.gate = add("gates", QueryName, 2*queries, ByUnits, a.halves(heads.Units, 1)...)
+	} else {
+		h.q = add("queries", QueryName, queries, ByUnits, qRows)
+	}
+	if !a.SharesCache {
+		h.k = add("keys", KeyName, keys, ByGroups, kvRows)
+	}
+	if !a.SharesCache && !a.KeysAreValues {
+		h.v = add("values", ValueName, keys, ByGroups, kvRows)
+	}
+	b.project(x, products...)
+
+	addBias := func(dst backend.Rows, n Name, total int, rows interval.Range) {
+		bias := b.vector(n.bias(), total, rows)
+		b.step(func(l *lane) { l.AddBias(l.of(dst), bias) })
+	}
+	if a.Biases {
+		addBias(h.q, QueryName, queries, qRows)
+		addBias(h.k, KeyName, keys, kvRows)
+		addBias(h.v, ValueName, keys, kvRows)
+	}
+	if !a.SharesCache && a.KeysAreValues {
+		h.v = b.splitScratch("values", kvRows.Len())
+		b.step(func(l *lane) { l.Copy(l.of(h.v), l.of(h.k)) })
+	}
+	return h
+}
+
+// halves returns the rows of some gated heads' queries (0) or gates (1).
+func (a Attention) halves(heads interval.Range, half int) (rows ranges) {
+	for head := heads.Lo; head < heads.Hi; head++ {
+		rows = rows.with(interval.One(2*head + half).Times(a.HeadDim))
+	}
+	return rows
+}
+
+func (a Attention) normalise(b *builder, h headRows) {
+	each := func(n *Norm, x backend.Rows) {
+		if n != nil {
+			n.apply(b, x, x, a.HeadDim)
+		}
+	}
+	each(a.QueryNorm, h.q)
+	if !a.SharesCache {
+		each(a.KeyNorm, h.k)
+		each(a.ValueNorm, h.v)
+	}
+}
+
+// remember gives op its place in the pages of a kind, and stores the keys and values there.
+func (a Attention) remember(b *builder, op *backend.Attention, h headRows) state.Kind {
+	kind := state.Full
+	if a.Window > 0 {
+		kind, b.shape.State.Window = state.Window, max(b.shape.State.Window, a.Window)
+	}
+	if a.SharesCache {
+		op.Offset = b.cachedAt[a.CacheLayer]
+		b.shape.Tied = max(b.shape.Tied, len(b.model.Layers)-1-a.CacheLayer)
+		return kind
+	}
+	bytes := 0
+	if b.sizes != nil {
+		bytes = b.sizes.PageBytes(op)
+	}
+	op.Offset = b.keep(kind, ByGroups, bytes)
+	b.cachedAt[b.layer] = op.Offset
+	b.step(func(l *lane) {
+		for i := range l.spans {
+			s := &l.spans[i]
+			l.Store(op, s.pages(kind), s.of(h.k), s.of(h.v))
+		}
+	})
+	if a.Gated {
+		b.offerCut(h.q, h.gate)
+	} else {
+		b.offerCut(h.q)
+	}
+	return kind
+}

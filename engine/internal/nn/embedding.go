@@ -1,0 +1,89 @@
+package nn
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/goclust/goclust/engine/internal/backend"
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/interval"
+)
+
+// A table reads its rows from the file when they are wanted: a token needs only
+// one, so it is not worth any rank's memory.
+type table struct {
+	checkpoint.Tensor
+	scale  float32
+	stored []byte
+	row    []float32
+}
+
+func (b *builder) table(n Name, width int, scale float32) *table {
+	t := &table{Tensor: b.modelTensor(n, b.model.Vocab, width), scale: scale}
+	b.parts = append(b.parts, checkpoint.Part{Tensor: t.Name, Rows: interval.Range{Hi: t.Rows}, Cols: interval.Range{Hi: t.Cols}, OnDemand: true})
+	t.scale *= cmp.Or(t.Scale, 1)
+	if b.loads() {
+		t.stored, t.row = make([]byte, t.Type.RowBytes(width)), make([]float32, width)
+	}
+	return t
+}
+
+// lookUp returns a token's row, until the next call.
+func (t *table) lookUp(id int32) ([]float32, error) {
+	if _, err := t.Data.ReadAt(t.stored, int64(id)*int64(len(t.stored))); err != nil {
+		return nil, fmt.Errorf("reading tensor %s: %w", t.Name, err)
+	}
+	dtype.Decode(t.Type, t.row, t.stored)
+	for i := range t.row {
+		t.row[i] *= t.scale
+	}
+	return t.row, nil
+}
+
+// InputWidth returns the floats that a step takes for each token. They lie in
+// planes, each with a vector for every token: the residual stream and, with a
+// LayerEmbedding, the embedding again and then each layer's vector.
+func (m *Model) InputWidth() int {
+	if m.LayerEmbedding.Size == 0 {
+		return m.Width
+	}
+	return 2*m.Width + len(m.Layers)*m.LayerEmbedding.Size
+}
+
+// A plane is rows that a step fills from its input.
+type plane struct {
+	rows   backend.Rows
+	offset int // floats for each token in the planes before
+}
+
+// Embed sets the input of a step. It is for the share that embeds.
+func (d *Decoder) Embed(input []float32, tokens []int32) error {
+	n, width, size := len(tokens), d.model.Width, d.model.LayerEmbedding.Size
+	for i, id := range tokens {
+		row, err := d.tables[0].lookUp(id)
+		if err != nil {
+			return err
+		}
+		copy(input[i*width:], row)
+		if size == 0 {
+			continue
+		}
+		copy(input[(n+i)*width:], row)
+		if row, err = d.tables[1].lookUp(id); err != nil {
+			return err
+		}
+		for layer := range d.model.Layers {
+			copy(input[2*n*width+(layer*n+i)*size:], row[layer*size:][:size])
+		}
+	}
+	return nil
+}
+
+// carry returns rows that are filled from a plane, and kept through all the layers.
+func (b *builder) carry(width, offset int) backend.Rows {
+	d, rows := b.decoder, b.newRows(width)
+	d.planes, d.carried = append(d.planes, plane{rows, offset}), append(d.carried, rows)
+	b.shape.Work += width
+	return rows
+}

@@ -1,0 +1,50 @@
+package state
+
+// An Op is one thing that every rank does in a step.
+type Op struct {
+	Kind, Cache int32
+	From        int32 // the cache that a fork starts from
+	Position    int32 // of a feed's first token, or the length of a fork
+	Count       int32 // of a feed's tokens
+	Firm        int32 // see [Sequence.Prepare]
+	Outputs     int32 // how many of the last tokens get logits
+	Keep        int32 // how many of the largest logits matter, or 0 for all
+}
+
+// The kinds of Op.
+const (
+	Feed int32 = iota
+	Fork
+	Release
+)
+
+// MaxOps bounds a step.
+const MaxOps = 1 << 13
+
+// Caches is a rank's sequences, by the numbers that ops give them.
+type Caches struct {
+	pool *Pool
+	byID map[int32]*Sequence
+}
+
+// NewCaches returns none yet.
+func NewCaches(p *Pool) *Caches { return &Caches{p, map[int32]*Sequence{}} }
+
+// Apply does an op, and returns the sequence of a feed, with room for its tokens.
+func (c *Caches) Apply(op Op) (*Sequence, error) {
+	s := c.byID[op.Cache]
+	switch {
+	case op.Kind == Feed:
+		if s == nil {
+			s = c.pool.NewSequence()
+			c.byID[op.Cache] = s
+		}
+		return s, s.Prepare(int(op.Position), int(op.Count), int(op.Firm))
+	case op.Kind == Fork:
+		c.byID[op.Cache] = c.byID[op.From].Fork(int(op.Position))
+	case s != nil: // it may never have been fed
+		s.Free()
+		delete(c.byID, op.Cache)
+	}
+	return nil, nil
+}

@@ -1,0 +1,87 @@
+package batch
+
+import "github.com/goclust/goclust/engine/internal/nn/state"
+
+// A Sequence is one text.
+type Sequence[T any] struct {
+	Owner T
+	// Shares says that it may use the caches of other sequences with its Salt,
+	// and they its own.
+	Shares bool
+	Salt   string
+	// Reused is how many tokens of its first request were cached already.
+	Reused int
+
+	cache
+	request  Request
+	asking   bool // has a request that is not yet answered
+	issued   bool // all of that request is in steps
+	answered bool // ever
+	missed   int  // steps since its answer
+
+	// snapshotAt, unless 0, is a position worth a snapshot that it has yet to leave.
+	snapshotAt int
+	// lastSnapshot is where it took one, or began from another's cache.
+	lastSnapshot int
+}
+
+// A cache is the state that the ranks hold of the first tokens of a text.
+type cache struct {
+	id     int32
+	state  *state.Sequence // nil if they hold none
+	tokens []int32
+	cached int
+	// settled is how many of those were computed before the step being formed,
+	// and fed says that the step holds more.
+	settled int
+	fed     bool
+}
+
+// A Request asks for logits after the last Outputs of some tokens.
+type Request struct {
+	// First is the index from which Tokens replace the sequence's.
+	First   int
+	Tokens  []int32
+	Outputs int
+	Keep    int // how many of the largest logits matter, or 0 for all
+	// Tentative is how many of the text's last tokens a later request may replace.
+	// It may replace more, but a model that cannot go back then computes some again.
+	Tentative int
+}
+
+// Len returns the number of tokens.
+func (s *Sequence[T]) Len() int { return len(s.tokens) }
+
+// Ask makes a request, once the one before has its answer.
+func (s *Sequence[T]) Ask(r Request) {
+	s.tokens, s.cached = append(s.tokens[:r.First], r.Tokens...), min(s.cached, r.First)
+	r.Tokens = nil
+	s.request, s.asking, s.issued, s.missed = r, true, false, 0
+}
+
+// Answer records that the last feed of the request is complete, and reports
+// whether the sequence is still there to be told.
+func (s *Sequence[T]) Answer() bool {
+	wanted := s.asking
+	s.asking, s.answered = false, true
+	return wanted
+}
+
+func (s *Sequence[T]) waits() bool { return s.asking && !s.issued }
+
+func (s *Sequence[T]) remaining() int { return len(s.tokens) - s.cached }
+
+// sharesWith guards every comparison of two texts. Whatever depends on one, be
+// it only a time, tells the owner of each about the other.
+func (s *Sequence[T]) sharesWith(salt string) bool { return s.Shares && s.Salt == salt }
+
+// CommonPrefix returns how many tokens two texts begin with alike.
+func CommonPrefix(a, b []int32) int {
+	n := min(len(a), len(b))
+	for i := range n {
+		if a[i] != b[i] {
+			return i
+		}
+	}
+	return n
+}
