@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/goclust/goclust/engine/internal/backend/offheap"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
+	"github.com/goclust/goclust/engine/internal/format/gguf"
 	"github.com/goclust/goclust/engine/internal/weights/hub"
 	"github.com/goclust/goclust/internal/testkit/llamacpp"
 	"github.com/goclust/goclust/internal/testkit/need"
@@ -34,30 +36,48 @@ func transformers(t *testing.T, command, folder, argument string, tokens []int32
 	}
 }
 
-// checkAgainstFile holds a model to the logits in a file, at 1 and 3 ranks.
+// checkAgainstFile holds a model to the logits in a file.
 func checkAgainstFile(t *testing.T, model, logits string, tokens []int32, tolerance float64) {
 	t.Helper()
 	data, err := os.ReadFile(logits)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var want [][]float64
-	for row := range slices.Chunk(offheap.As[float32](data), len(data)/4/len(tokens)) {
+	checkEverySplit(t, model, logitRows(data, len(tokens)), tokens, tolerance)
+}
+
+// logitRows widens the float32 logits after some number of tokens.
+func logitRows(data []byte, tokens int) (rows [][]float64) {
+	for row := range slices.Chunk(offheap.As[float32](data), len(data)/4/tokens) {
 		wide := make([]float64, len(row))
 		for i, x := range row {
 			wide[i] = float64(x)
 		}
-		want = append(want, wide)
+		rows = append(rows, wide)
 	}
-	feeds := []feed{{len(tokens) - 2, len(tokens) - 2}, {1, 1}, {1, 1}}
-	for _, n := range []int{1, 3} {
-		split := ""
-		if strings.Contains(filepath.Base(model), "moe") || strings.Contains(filepath.Base(model), "mixtral") {
-			split = "expert"
-		}
-		onRanks(t, n, model, Options{Context: len(tokens), Split: split}, func(ctx context.Context, m *Model) error {
-			return checkLogits(ctx, m, tokens, feeds, want, tolerance)
+	return rows
+}
+
+// checkEverySplit holds a model to some logits, on one rank and on three.
+func checkEverySplit(t *testing.T, model string, want [][]float64, tokens []int32, tolerance float64) {
+	t.Helper()
+	name, feeds := filepath.Base(model), []feed{{len(tokens) - 2, len(tokens) - 2}, {1, 1}, {1, 1}}
+	// A prompt that needs only its last logits may take a shorter way.
+	asInChat := []feed{{len(tokens) / 2, 1}, {1, 1}, {len(tokens) - len(tokens)/2 - 1, 1}}
+	check := func(n int, split string) {
+		t.Run(fmt.Sprint(name, " on ", n, " by ", split), func(t *testing.T) {
+			for _, feeds := range [][]feed{feeds, asInChat} {
+				onRanks(t, n, model, Options{Context: len(tokens), Split: split}, func(ctx context.Context, m *Model) error {
+					return checkLogits(ctx, m, tokens, feeds, want, tolerance)
+				})
+			}
 		})
+	}
+	check(1, "tensor")
+	check(3, "tensor")
+	check(3, "pipeline")
+	if strings.Contains(name, "moe") || strings.Contains(name, "mixtral") {
+		check(3, "expert")
 	}
 }
 
@@ -116,16 +136,10 @@ func TestArchitecturesMatchPeers(t *testing.T) {
 	}
 	dir, tokens := t.TempDir(), randomTokens(150)
 	transformers(t, "random", dir, "{"+strings.Join(configs, ",")+"}", tokens)
-	vocabulary, err := os.ReadFile(filepath.Join(checkpointtest.WriteFolder(t, checkpointtest.Spec{}), "tokenizer.json"))
-	if err != nil {
-		t.Fatal(err)
-	}
 	for name, a := range architectures {
 		t.Run(name, func(t *testing.T) {
 			folder := filepath.Join(dir, name)
-			if err := os.WriteFile(filepath.Join(folder, "tokenizer.json"), vocabulary, 0o600); err != nil {
-				t.Fatal(err)
-			}
+			addTokenizer(t, folder)
 			// Here both sides round: transformers computes its angles in float32.
 			checkAgainstFile(t, folder, folder+".logits", tokens, 10*float32Error)
 			if a.notInGGUF {
@@ -142,10 +156,9 @@ func TestArchitecturesMatchPeers(t *testing.T) {
 		// Google's tokenizer has one token more than the 1B's embedding has rows.
 		extra := fmt.Sprintf(`{"added_tokens_decoder": {"%d": {"content": "<image_soft_token>", "special": true}}}`, checkpointtest.Vocab)
 		for _, folder := range []string{gemma + "-vision", gemma + "-vision-renamed"} {
-			for name, content := range map[string][]byte{"tokenizer.json": vocabulary, "tokenizer_config.json": []byte(extra)} {
-				if err := os.WriteFile(filepath.Join(folder, name), content, 0o600); err != nil {
-					t.Fatal(err)
-				}
+			addTokenizer(t, folder)
+			if err := os.WriteFile(filepath.Join(folder, "tokenizer_config.json"), []byte(extra), 0o600); err != nil {
+				t.Fatal(err)
 			}
 			checkAgainstFile(t, folder, gemma+"-vision.logits", tokens, 10*float32Error)
 		}
@@ -153,14 +166,195 @@ func TestArchitecturesMatchPeers(t *testing.T) {
 	})
 }
 
+// longPrompt is longer than two pages of the cache, and than two of any window here.
+const longPrompt = 330
+
+// writeModels has transformers write a model for each name. Its own settings override the common ones, and null removes one.
+func writeModels(t *testing.T, common string, settings map[string]string, tokens []int32) (dir string) {
+	t.Helper()
+	var configs []string
+	for name, own := range settings {
+		configs = append(configs, fmt.Sprintf(`%q: {"vocab_size": %d, "max_position_embeddings": 1024,
+			"pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2, %s, %s}`, name, checkpointtest.Vocab, common, own))
+	}
+	dir = t.TempDir()
+	transformers(t, "random", dir, "{"+strings.Join(configs, ",")+"}", tokens)
+	return dir
+}
+
+const (
+	qwen35 = `"head_dim": 64, "linear_key_head_dim": 32, "linear_value_head_dim": 32, "linear_num_key_heads": 2, "linear_num_value_heads": 4,
+		"rope_parameters": {"rope_type": "default", "rope_theta": 1e7, "partial_rotary_factor": 0.25, "mrope_interleaved": true, "mrope_section": [3, 3, 2]}`
+	qwen35Dense = qwen35 + `, "model_type": "qwen3_5_text"`
+	qwen35MoE   = qwen35 + `, "model_type": "qwen3_5_moe_text", "intermediate_size": null`
+
+	gemma4Sizes = `"head_dim": 32, "global_head_dim": 64, "sliding_window": 24, "final_logit_softcapping": 4.0`
+	gemma4      = gemma4Sizes + `, "model_type": "gemma4_text", "hidden_size_per_layer_input": 0`
+	// The last four layers read the caches of the two before them.
+	gemma4Sharing = gemma4 + `, "vocab_size_per_layer_input": 331, "num_hidden_layers": 9, "num_kv_shared_layers": 4, "layer_types": [
+		"sliding_attention", "full_attention", "sliding_attention", "sliding_attention", "full_attention",
+		"sliding_attention", "full_attention", "sliding_attention", "full_attention"]`
+	gemma4MoE = gemma4 + `, "attention_k_eq_v": true, "num_global_key_value_heads": 1, "enable_moe_block": true`
+
+	granite = `"model_type": "granite", "tie_word_embeddings": true,
+		"embedding_multiplier": 3.0, "attention_multiplier": 0.11, "residual_multiplier": 0.6, "logits_scaling": 2.5`
+	smolLM3 = `"model_type": "smollm3"`
+)
+
+// Nobody publishes the forms whose names end in "-odd", and llama.cpp does not run them.
+var forms = map[string]string{
+	"qwen35":         qwen35Dense + `, "linear_num_key_heads": 4, "linear_num_value_heads": 8, "tie_word_embeddings": true`,
+	"qwen35-triples": qwen35Dense + `, "linear_num_value_heads": 6, "num_attention_heads": 5, "num_key_value_heads": 1`,
+	"qwen35-odd": qwen35Dense + `, "linear_key_head_dim": 16, "linear_value_head_dim": 48, "linear_num_key_heads": 5, "linear_num_value_heads": 5,
+		"linear_conv_kernel_dim": 3, "full_attention_interval": 3`,
+	"qwen35-moe": qwen35MoE + `, "num_experts": 10, "num_experts_per_tok": 3, "moe_intermediate_size": 32, "shared_expert_intermediate_size": 80`,
+
+	"gemma4-e2b": gemma4Sharing + `, "hidden_size_per_layer_input": 40, "use_double_wide_mlp": true, "num_key_value_heads": 1`,
+	"gemma4-e4b": gemma4Sharing + `, "hidden_size_per_layer_input": 32, "sliding_window": 150`,
+	"gemma4-31b": gemma4 + `, "attention_k_eq_v": true, "num_attention_heads": 8, "num_key_value_heads": 4, "num_global_key_value_heads": 2,
+		"sliding_window": 150`,
+	"gemma4-moe": gemma4MoE + `, "num_experts": 10, "top_k_experts": 3, "moe_intermediate_size": 48`,
+	"gemma4-unified": gemma4Sizes + `, "model_type": "gemma4_unified_text", "attention_k_eq_v": true,
+		"num_key_value_heads": 4, "num_global_key_value_heads": 1`,
+
+	"granite":     granite,
+	"smollm3":     smolLM3,
+	"smollm3-odd": smolLM3 + `, "no_rope_layers": [1, 0, 0, 1, 1, 1, 0, 1]`,
+}
+
+func TestFormsMatchPeers(t *testing.T) {
+	tokens := randomTokens(longPrompt)
+	dir := writeModels(t, `"hidden_size": 96, "intermediate_size": 160, "num_hidden_layers": 8,
+		"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.1`, forms, tokens)
+	for name := range forms {
+		t.Run(name, func(t *testing.T) {
+			base := filepath.Join(dir, name)
+			models := []string{base, base + ".gguf"}
+			addTokenizer(t, base)
+			if strings.HasPrefix(name, "qwen35") || strings.HasPrefix(name, "gemma4") {
+				models = append(models, base+"-published", base+"-ollama.gguf")
+				addTokenizer(t, base+"-published")
+			} else if name == "smollm3-odd" {
+				models = models[:1] // GGUF cannot say which layers have RoPE
+			}
+			for _, model := range models {
+				checkAgainstFile(t, model, base+".logits", tokens, 10*float32Error)
+			}
+			if !strings.HasSuffix(name, "-odd") {
+				checkAgainstLlamaCpp(t, base+".gguf")
+			}
+		})
+	}
+}
+
+// A block of 256 weights spans two of these heads of the delta net.
+const wideDeltaNet = `, "linear_key_head_dim": 128, "linear_value_head_dim": 128`
+
+// The widths of these are whole blocks. Every token takes every expert, or rounding would change the choice.
+var wideForms = map[string]string{
+	"qwen3-wide":  `"model_type": "qwen3", "head_dim": 64`,
+	"qwen35-wide": qwen35Dense + wideDeltaNet + `, "linear_num_value_heads": 6`,
+	"qwen35-moe-wide": qwen35MoE + wideDeltaNet + `, "linear_num_key_heads": 4, "linear_num_value_heads": 8,
+		"num_experts": 4, "num_experts_per_tok": 4, "moe_intermediate_size": 256, "shared_expert_intermediate_size": 256`,
+	"gemma4-wide": gemma4Sharing + `, "head_dim": 128, "global_head_dim": 256, "hidden_size_per_layer_input": 256,
+		"intermediate_size": 512, "use_double_wide_mlp": true`,
+	// As in the 26B, the experts' width is not whole blocks of 256.
+	"gemma4-moe-wide": gemma4MoE + `, "head_dim": 128, "global_head_dim": 256, "num_experts": 4, "top_k_experts": 4, "moe_intermediate_size": 192`,
+	"granite-wide":    granite,
+	"smollm3-wide":    smolLM3,
+}
+
+func TestQuantisedFormsMatchLlamaCpp(t *testing.T) {
+	dir := writeModels(t, `"hidden_size": 256, "intermediate_size": 1024, "num_hidden_layers": 4,
+		"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.04`, wideForms, randomTokens(1))
+	for name := range wideForms {
+		for _, typ := range []string{"Q4_K_M", "Q8_0"} {
+			t.Run(name+"/"+typ, func(t *testing.T) {
+				model := quantise(t, filepath.Join(dir, name+".gguf"), typ)
+				tokens, want := llamaCppLogits(t, model)
+				_, exact := llamaCppLogits(t, quantise(t, model, "F32"))
+				// Allow twice what 8-bit activations cost llama.cpp itself.
+				tolerance := 0.0
+				for i := range want {
+					tolerance = max(tolerance, 2*distance(want[i], exact[i]))
+				}
+				t.Logf("the tolerance is %.2g", tolerance)
+				if !(tolerance < 0.25) {
+					t.Fatalf("a tolerance of %.2g would hide faults", tolerance)
+				}
+				checkEverySplit(t, model, want, tokens, tolerance)
+			})
+		}
+	}
+}
+
+func runPeer(t *testing.T, program string, args ...string) {
+	t.Helper()
+	if out, err := exec.CommandContext(t.Context(), need.Program(t, program), args...).CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v: %s", program, err, out[max(0, len(out)-2000):])
+	}
+}
+
+func quantise(t *testing.T, model, typ string) (path string) {
+	t.Helper()
+	path = strings.TrimSuffix(model, ".gguf") + "-" + typ + ".gguf"
+	runPeer(t, "llama-quantize", "--allow-requantize", model, path, typ, "2")
+	return path
+}
+
+// llamaCppLogits returns the tokens of some random letters, and the logits after each.
+func llamaCppLogits(t *testing.T, model string) (tokens []int32, logits [][]float64) {
+	t.Helper()
+	tokenizer, err := OpenTokenizer(t.Context(), model, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// llama-results aborts unless four divides the number of tokens. Each letter is one.
+	text := string(randomLetters(longPrompt))
+	text = text[len(tokenizer.Encode(text, nil))%4:]
+	tokens = tokenizer.Encode(text, nil)
+	path := filepath.Join(t.TempDir(), "results.gguf")
+	// Larger batches would go to BLAS, which does not round activations.
+	runPeer(t, "llama-results", "-m", model, "-p", text, "-o", path, "-c", "512", "-ub", "16", "-t", "1", "-fa", "off", "-ctk", "f32", "-ctv", "f32")
+	results, err := gguf.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer results.Close()
+	if n := results.Tensors[0].Shape[0]; n != len(tokens) {
+		t.Fatalf("the text has %d tokens, and %d in llama.cpp", len(tokens), n)
+	}
+	data, err := io.ReadAll(results.Tensors[1].Data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return tokens, logitRows(data, len(tokens))
+}
+
+func addTokenizer(t *testing.T, folder string) {
+	t.Helper()
+	vocabulary, err := os.ReadFile(filepath.Join(checkpointtest.WriteFolder(t, checkpointtest.Spec{}), "tokenizer.json"))
+	if err == nil {
+		err = os.WriteFile(filepath.Join(folder, "tokenizer.json"), vocabulary, 0o600)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func randomLetters(n int) []byte {
+	rng, text := rand.New(rand.NewPCG(1, 1)), make([]byte, n)
+	for i := range text {
+		text[i] = byte('a' + rng.IntN(26))
+	}
+	return text
+}
+
 // checkAgainstLlamaCpp compares perplexities on one chunk of random letters.
 func checkAgainstLlamaCpp(t *testing.T, model string) {
 	t.Helper()
 	const chunk = 256
-	rng, text, path := rand.New(rand.NewPCG(1, 1)), make([]byte, 2*chunk), filepath.Join(t.TempDir(), "text")
-	for i := range text {
-		text[i] = byte('a' + rng.IntN(26))
-	}
+	text, path := randomLetters(2*chunk), filepath.Join(t.TempDir(), "text")
 	if err := os.WriteFile(path, text, 0o600); err != nil {
 		t.Fatal(err)
 	}

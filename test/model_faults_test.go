@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -109,6 +110,32 @@ func TestTextSurvivesLostRanks(t *testing.T) {
 				t.Errorf("%d ranks end with\n%q, want\n%q", left, text, want.Text)
 			}
 			j.finish(t, 1, 2)
+		})
+	}
+}
+
+func TestWindowsAndRecurrentStatesSurviveLostRanks(t *testing.T) {
+	for family, split := range map[string]string{"qwen35": "tensor", "gemma4": "pipeline"} {
+		t.Run(family, func(t *testing.T) {
+			t.Parallel()
+			j := leadModel(t, 3, tinyModel(t, "-family", family), engine.Options{Split: split, Speculate: 3})
+			request := engine.Request{Prompt: strings.Repeat("a toy ", 100), MaxTokens: 60, IgnoreEnd: true, RepeatPenalty: 1.3}
+			var texts [2][]int32
+			for run := range texts {
+				for token, err := range j.Generate(untilHung(t), request) {
+					if err != nil {
+						t.Fatal(err)
+					}
+					texts[run] = append(texts[run], token.ID)
+					if len(texts[1]) == 20 {
+						j.followers[1].signal(syscall.SIGKILL)
+					}
+				}
+			}
+			if left := len(j.Placement().Shares); !slices.Equal(texts[0], texts[1]) || left != 2 {
+				t.Errorf("%d ranks end with %v, want %v", left, texts[1], texts[0])
+			}
+			j.finish(t, 1)
 		})
 	}
 }

@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
+	"github.com/goclust/goclust/engine/internal/models/modelstest"
+	"golang.org/x/sync/errgroup"
+)
+
+// These hold each kind of state to a plain run of the same model, which the tests
+// with the tag peers hold to transformers.
+
+func eachKindOfState(t *testing.T, test func(t *testing.T, path string)) {
+	for name, config := range modelstest.Configs {
+		t.Run(name, func(t *testing.T) { test(t, modelstest.WriteFolder(t, config, 0)) })
+	}
+}
+
+func TestEverySplitOfEveryKindOfStateMatches(t *testing.T) {
+	eachKindOfState(t, func(t *testing.T, path string) {
+		tokens := randomTokens(420)
+		var want [][]float64
+		onRanks(t, 1, path, Options{}, func(ctx context.Context, m *Model) error {
+			s, row := m.scheduler.Begin(ctx), make([]float32, checkpointtest.Vocab)
+			defer s.End()
+			for i := range tokens {
+				if err := s.Extend(tokens[i:i+1], row); err != nil {
+					return err
+				}
+				want = append(want, make([]float64, len(row)))
+				for j, logit := range row {
+					want[i][j] = float64(logit)
+				}
+			}
+			return nil
+		})
+		jobs := []string{"2 tensor", "5 tensor", "3 pipeline", "7 pipeline"}
+		if strings.Contains(t.Name(), "qwen35") {
+			jobs = append(jobs, "3 expert")
+		}
+		for i, job := range jobs {
+			onPlan(t, int(job[0]-'0'), path, job[2:], func(p *plan.Plan) {
+				for rank := range p.Shares {
+					p.Shares[rank].Overlap = i%2 == 0
+				}
+			}, func(ctx context.Context, m *Model) error {
+				if err := checkLogits(ctx, m, tokens, longFeeds, want, 10*float32Error); err != nil {
+					return fmt.Errorf("%s: %w", job, err)
+				}
+				return nil
+			})
+		}
+	})
+}
+
+func TestEveryKindOfStateIsReusedBatchedAndGuessed(t *testing.T) {
+	eachKindOfState(t, func(t *testing.T, path string) {
+		chat := randomTokens(700)
+		var requests []Request
+		for _, same := range []int{700, 696, 650, 300} {
+			requests = append(requests, Request{Tokens: append(slices.Clone(chat[:same]), 5, 6, 7), MaxTokens: 40, IgnoreEnd: true})
+		}
+		want := continueAlone(t, path, requests)
+		for name, opts := range map[string]Options{
+			"no guesses":      {},
+			"lookup":          {Speculate: 15},
+			"a perfect draft": {Draft: path, Split: "pipeline"},
+			"a useless draft": {Draft: modelstest.WriteFolder(t, modelstest.Configs["qwen35"], 1), Speculate: 3},
+		} {
+			onRanks(t, 2, path, opts, func(ctx context.Context, m *Model) error {
+				for i, least := range []int{0, 696, 384} {
+					var got []int32
+					for token, err := range m.Generate(ctx, requests[i]) {
+						if err != nil || token.Reused < least {
+							return fmt.Errorf("%s: request %d reused %d tokens, want %d or more: %w", name, i, token.Reused, least, err)
+						}
+						got = append(got, token.ID)
+					}
+					if !slices.Equal(got, want[i]) {
+						return fmt.Errorf("%s: request %d gives %v, and alone %v", name, i, got, want[i])
+					}
+				}
+				var together errgroup.Group
+				for i, r := range requests {
+					together.Go(func() error { return checkContinuation(ctx, m, r, want[i]) })
+				}
+				return together.Wait()
+			})
+		}
+	})
+}
+
+func TestWindowsTakeLessMemoryThanTheirContext(t *testing.T) {
+	path := modelstest.WriteFolder(t, modelstest.Configs["mistral"], 0)
+	onRanks(t, 1, path, Options{}, func(_ context.Context, m *Model) error {
+		const layers, tokenBytes, pages = 3, 2 * 2 * 16 * 4, 4
+		if p := m.Placement(); p.Context != 4096 || p.Shares[0].CacheBytes != layers*tokenBytes*pages*128 {
+			t.Errorf("got %+v", p)
+		}
+		return nil
+	})
+}
+
+func TestNoKindOfStateAllocatesInDecoding(t *testing.T) {
+	eachKindOfState(t, func(t *testing.T, path string) {
+		onRanks(t, 1, path, Options{Threads: 2}, func(ctx context.Context, m *Model) (err error) {
+			s, token, logits := m.scheduler.Begin(ctx), []int32{7}, make([]float32, checkpointtest.Vocab)
+			defer s.End()
+			if n := testing.AllocsPerRun(50, func() { err = s.Extend(token, logits) }); n > 0 {
+				t.Errorf("%g allocations a step", n)
+			}
+			return err
+		})
+	})
+}
