@@ -44,7 +44,7 @@ def random_model(settings: dict[str, object]) -> PreTrainedModel:
             weights.uniform_(0.6, 1.3)
         elif name.endswith("router.proj.weight"):
             # Gemma 4 shrinks its router's input, and the experts would all weigh the same.
-            weights.normal_(std=3)
+            weights.normal_(std=1.5)
         elif name.endswith("k_norm.weight") and config.model_type.startswith("gemma4"):
             # Nothing else scales Gemma 4's scores.
             weights *= 1.5 / len(weights) ** 0.5

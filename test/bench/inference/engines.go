@@ -46,7 +46,7 @@ func engines(goclust string, threads int) []engine {
 		{"IK_BENCH", engine{name: ik, noWarmUp: "-w 0", settings: ikSettings, lacks: []string{"tq1_0", "tq2_0", "nvfp4", "q2_0"}}},
 	} {
 		if program := strings.Fields(os.Getenv(peer.variable)); len(program) > 0 {
-			peer.command, peer.parse = append(program, "-o", "json", "-t", t), parseLlamaBench
+			peer.command, peer.parse = slices.Concat(program, []string{"-o", "json", "-t", t}), parseLlamaBench
 			all = append(all, peer.engine)
 		} else {
 			log.Printf("%s is left out: set %s to its llama-bench, compiled for this CPU", peer.name, peer.variable)
