@@ -72,6 +72,8 @@ type Engine struct {
 	gone   map[int]*Fault // by rank in the job
 	lastID uint64
 
+	offloading bool // some request or connection has had a use for an offload
+
 	recorder recorder
 	silent   silence
 	released sync.Cond // an offload has let go of a group's memory

@@ -48,7 +48,7 @@ func (o *gpuOffload) onAccept(h frame.Header) bool {
 		return false
 	}
 	if b := gpuBufferOf(r); b.streamBusy() {
-		b.resume = func() { _ = p.onControl(h, nil) } // an Accept cannot fail
+		b.resume = func() { _ = p.onControl(new(h), nil) } // an Accept cannot fail
 		return true
 	}
 	r.moved = len(r.buf) - int(min(h.Size, uint64(len(r.buf))))

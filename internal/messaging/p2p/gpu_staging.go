@@ -31,16 +31,17 @@ func gpuBufferOf(r *Request) *gpuBuffer {
 	return b
 }
 
-func stage(r *Request, device elem.Device, fold elem.Fold) *gpuBuffer {
+func (g *Group) stage(r *Request, device elem.Device, fold elem.Fold) *gpuBuffer {
 	b := &gpuBuffer{request: r, device: device, fold: fold}
 	r.staging = b
+	g.engine.offloading = true
 	return b
 }
 
 // stageTransfer prepares r, before it starts, for a Transfer whose buffer is on a GPU.
 func (g *Group) stageTransfer(r *Request, t *Transfer) {
 	gpu := t.Buf.GPU
-	b := stage(r, gpu.Device, elem.Fold{})
+	b := g.stage(r, gpu.Device, elem.Fold{})
 	if wait := gpu.Pending(gpu.Stream); wait != nil {
 		b.awaitStream(g, wait)
 	}
@@ -53,7 +54,7 @@ func (c *Collective) SendGPU(to int, buf []byte, d elem.Device) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if r := c.newRequest(); r != nil {
-		stage(r, d, elem.Fold{})
+		c.group.stage(r, d, elem.Fold{})
 		r.mustOffer = c.group.peer(to).worthIPC(buf)
 		c.group.send(r, to, buf)
 	}
@@ -65,7 +66,7 @@ func (c *Collective) RecvGPU(from int, buf []byte, d elem.Device, fold elem.Fold
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if r := c.newRequest(); r != nil {
-		stage(r, d, fold)
+		c.group.stage(r, d, fold)
 		r.limit = len(buf)
 		c.group.receive(r, from, buf)
 	}

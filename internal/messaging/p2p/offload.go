@@ -1,8 +1,6 @@
 package p2p
 
 import (
-	"slices"
-
 	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/messaging/frame"
 )
@@ -36,42 +34,53 @@ type staging interface {
 	close() error
 }
 
-// offloads are asked in this order.
-type offloads [2]offload
-
-func newOffloads(p *peer) offloads { return offloads{&gpuOffload{peer: p}, &rdmaOffload{peer: p}} }
-
-func (all *offloads) rdma() *rdmaOffload { return all[1].(*rdmaOffload) }
-
-// attach returns the Conn to use in place of conn.
-func (all *offloads) attach(conn link.Conn) link.Conn { return all.rdma().attach(conn) }
-
-func (all *offloads) accept(r *Request, id uint64) bool {
-	return slices.ContainsFunc(all[:], func(o offload) bool { return o.accept(r, id) })
+// offloads are those of one peer. Asking them costs a short message a tenth of its
+// time, so requests pass them by until Engine.offloading is set.
+type offloads struct {
+	engine *Engine
+	all    [2]offload
 }
 
-func (all *offloads) handle(h frame.Header, payload []byte) (handled bool, err error) {
-	for _, o := range all {
-		if handled, err = o.handle(h, payload); handled {
+func newOffloads(p *peer) offloads {
+	return offloads{p.engine, [2]offload{&gpuOffload{peer: p}, &rdmaOffload{peer: p}}}
+}
+
+func (s *offloads) rdma() *rdmaOffload { return s.all[1].(*rdmaOffload) }
+
+// attach returns the Conn to use in place of conn.
+func (s *offloads) attach(conn link.Conn) link.Conn { return s.rdma().attach(conn) }
+
+func (s *offloads) accept(r *Request, id uint64) bool {
+	return s.engine.offloading && (s.all[0].accept(r, id) || s.all[1].accept(r, id))
+}
+
+func (s *offloads) handle(h *frame.Header, payload []byte) (handled bool, err error) {
+	if !s.engine.offloading && h.Kind == frame.Accept {
+		return false, nil
+	}
+	for _, o := range s.all {
+		if handled, err = o.handle(*h, payload); handled {
 			break
 		}
 	}
 	return handled, err
 }
 
-func (all *offloads) release(r *Request) bool {
-	return !slices.ContainsFunc(all[:], func(o offload) bool { return !o.release(r) })
-}
+func (s *offloads) release(r *Request) bool { return !s.engine.offloading || s.releaseAll(r) }
 
-func (all *offloads) progress() (moved bool) {
-	for _, o := range all {
+func (s *offloads) releaseAll(r *Request) bool { return s.all[0].release(r) && s.all[1].release(r) }
+
+func (s *offloads) progress() bool { return s.engine.offloading && s.progressAll() }
+
+func (s *offloads) progressAll() (moved bool) {
+	for _, o := range s.all {
 		moved = o.progress() || moved
 	}
 	return moved
 }
 
-func (all *offloads) abandon() {
-	for _, o := range all {
+func (s *offloads) abandon() {
+	for _, o := range s.all {
 		o.abandon()
 	}
 }

@@ -45,6 +45,7 @@ func (o *rdmaOffload) attach(conn link.Conn) link.Conn {
 		return conn
 	}
 	o.link, o.tickets, o.targets = card, make(map[*Request]uint64), make(map[uint64]*Request)
+	o.peer.engine.offloading = true
 	return zeroCopyConn{card, o}
 }
 

@@ -45,7 +45,7 @@ func (o *rdmaOffload) onTarget(h *frame.Header) error {
 		return fmt.Errorf("a place for %d bytes that no message here fits", h.Size)
 	case r.staging != nil: // the card cannot reach it, so it goes in Data frames
 		p.post(nothingPlaced)
-		return p.onControl(frame.Header{Kind: frame.Accept, ID: h.ID, Size: h.Size}, nil)
+		return p.onControl(&frame.Header{Kind: frame.Accept, ID: h.ID, Size: h.Size}, nil)
 	default:
 		delete(p.out.offered, h.ID)
 		o.accesses.push(access{r, placeIn(h), h.ID})

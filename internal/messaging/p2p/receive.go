@@ -90,7 +90,7 @@ func (p *peer) readHeader() (bool, error) {
 	case h.Length > 0: // endPayload hands it on
 		p.in.early = &message{header: h, peer: p, data: make([]byte, h.Length)}
 	default:
-		err = p.onControl(h, nil)
+		err = p.onControl(&h, nil)
 	}
 	return err == nil, err
 }
@@ -100,10 +100,10 @@ func isEnvelope(kind frame.Kind) bool {
 }
 
 // onControl handles a whole frame that is neither an envelope nor Data.
-func (p *peer) onControl(h frame.Header, payload []byte) error {
+func (p *peer) onControl(h *frame.Header, payload []byte) error {
 	handled, err := p.offloads.handle(h, payload)
 	if !handled && h.Kind == frame.Accept {
-		p.onAccept(&h)
+		p.onAccept(h)
 	}
 	return err
 }
@@ -217,7 +217,7 @@ func (p *peer) endPayload() bool {
 	in.request, in.early = nil, nil
 	switch {
 	case m != nil && !isEnvelope(m.header.Kind):
-		if err := p.onControl(m.header, m.data); err != nil {
+		if err := p.onControl(&m.header, m.data); err != nil {
 			p.disconnect(err)
 		}
 		return false
