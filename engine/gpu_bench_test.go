@@ -89,7 +89,8 @@ func BenchmarkGPUModel(b *testing.B) {
 			var total time.Duration
 			for run := range b.N + 1 { // the first warms up
 				took, failure := m.Measure(ctx, 0, tokens, batch)
-				if err = errors.Join(err, failure); run > 0 {
+				err = errors.Join(err, failure)
+				if run > 0 {
 					total += took
 				}
 			}

@@ -138,7 +138,8 @@ func TestSequencesShareAGPU(t *testing.T) {
 		for i := range requests {
 			requests[i].MaxTokens = 10
 			got, err := collect(ctx, m, requests[i])
-			if want[i] = got.IDs; err != nil {
+			want[i] = got.IDs
+			if err != nil {
 				return err
 			}
 		}
@@ -192,7 +193,8 @@ func wantRefusal(t *testing.T, path string, devices []string, text string) {
 }
 
 func TestAFullGPUIsRefusedBeforeLoading(t *testing.T) {
-	if gputest.NeedDouble(t); gputest.Alone(t, "CUDA_DOUBLE_MEMORY_MB=100") {
+	gputest.NeedDouble(t)
+	if gputest.Alone(t, "CUDA_DOUBLE_MEMORY_MB=100") {
 		wantRefusal(t, longModel(t, 0), []string{"cuda"}, ErrNoRoom.Error())
 	}
 }

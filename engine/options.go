@@ -48,7 +48,7 @@ type Options struct {
 	// is f16, or f32 for an F32 model.
 	KVType string
 	// Speculate is the most tokens, up to 15, that are guessed and then checked
-	// in one step. The text is the same as without it. Guesses come from Draft,
+	// in one step. The text is the same as without it, but for rounding. Guesses come from Draft,
 	// a small model with the same vocabulary that rank 0 runs, or else from what
 	// followed the same words earlier in the text. The default is 6 with a Draft
 	// and otherwise none.

@@ -3,8 +3,10 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/goclust/goclust/engine/internal/cluster/group"
+	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/nn"
 	"github.com/goclust/goclust/ranks"
 )
@@ -86,8 +88,23 @@ func (m *Model) describe(status *group.Status) Placement {
 	if len(idle) > 0 {
 		d.Notes = append(d.Notes, fmt.Sprintf("left idle, since the model would run no faster: %s; name a split to use every rank", group.ListRanks(idle)))
 	}
+	if slicesUnevenly(p) {
+		d.Notes = append(d.Notes, "the experts are too narrow to slice evenly among these ranks; the split expert deals out whole ones")
+	}
 	if wanted := m.held.WantedContext(); p.Context < wanted {
 		d.Notes = append(d.Notes, fmt.Sprintf("the context is %d tokens of the model's %d, since no more fit in memory", p.Context, wanted))
 	}
 	return d
+}
+
+// slicesUnevenly reports whether equal ranks of one stage have far from equal slices of the experts.
+func slicesUnevenly(p *plan.Plan) bool {
+	if len(p.Stages) != 1 || p.ByExperts || slices.Min(p.Weights) != slices.Max(p.Weights) {
+		return false
+	}
+	return slices.ContainsFunc(p.Shares, func(s plan.Share) bool {
+		return slices.ContainsFunc(s.Portions, func(own nn.Portion) bool {
+			return own.Experts > 0 && float64(own.Units.Len()*len(p.Stages[0])) > 1.15*float64(own.Size)
+		})
+	})
 }

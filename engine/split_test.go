@@ -91,6 +91,9 @@ func TestExpertsMatchReference(t *testing.T) {
 				if held := m.Placement().Shares[n-1].Experts; split == "expert" && held != (5+n-1)/n {
 					t.Errorf("one of %d ranks has %d experts", n, held)
 				}
+				if notes := m.Placement().Notes; (len(notes) > 0) != (split == "tensor" && n == 7) {
+					t.Errorf("%d ranks by %s have the notes %q", n, split, notes)
+				}
 				return checkLogits(ctx, m, tokens, mixedFeeds, want, float32Error)
 			})
 		}

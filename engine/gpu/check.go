@@ -92,7 +92,8 @@ type bench struct {
 
 // must leaves the exercise at an error.
 func (b *bench) must(err error) {
-	if b.err = err; err != nil {
+	b.err = err
+	if err != nil {
 		panic(err)
 	}
 }
@@ -147,7 +148,8 @@ func exactProjection(t dtype.Type, tokens, cols int) exercise {
 		const rows = 5
 		m, x, y, values := b.matrix(t, rows, cols), b.zeros(tokens, cols), b.zeros(tokens, rows), make([]float32, tokens*cols)
 		for i := range values {
-			if values[i] = float32(b.random.IntN(255) - 127); i%unit == 7 {
+			values[i] = float32(b.random.IntN(255) - 127)
+			if i%unit == 7 {
 				values[i] = 127
 			}
 		}

@@ -31,7 +31,8 @@ func (p *processor) send(ctx context.Context, to address, data []byte) {
 		return
 	}
 	v, err := cuda.Wrap[byte](p.Device, uintptr(to), len(data), 0)
-	if p.fail(err); err == nil {
+	p.fail(err)
+	if err == nil {
 		p.fail(cuda.Copy(ctx, v, data))
 	}
 }

@@ -52,7 +52,8 @@ func last[T any](p *processor) (arg T, l *launch) {
 // flush sets the GPU to work on the queue.
 func (p *processor) flush(ctx context.Context) {
 	defer func() { p.queued = p.queued[:0] }()
-	if p.sendTable(ctx); p.err != nil {
+	p.sendTable(ctx)
+	if p.err != nil {
 		return
 	}
 	if graph := p.graphOfQueue(); graph != nil {
@@ -89,7 +90,8 @@ func (p *processor) graphOfQueue() *kernel.Graph {
 		r = new(routine)
 		p.routines[h.Sum64()] = r
 	}
-	if r.seen++; r.seen == recordAt {
+	r.seen++
+	if r.seen == recordAt {
 		var err error
 		if r.graph, err = p.runner.Record(p.launchEach); err == nil {
 			r.launches = slices.Clone(p.queued)
@@ -113,7 +115,8 @@ func (p *processor) forgetRoutines() {
 }
 
 func (p *processor) Finish(ctx context.Context) error {
-	if p.flush(ctx); p.err == nil {
+	p.flush(ctx)
+	if p.err == nil {
 		p.fail(p.runner.Wait(ctx))
 	}
 	return p.err

@@ -51,7 +51,8 @@ func (p *processor) sendTable(ctx context.Context) {
 func remembered[K comparable](known *map[K]address, key K, post func() address) address {
 	at, ok := (*known)[key]
 	if !ok {
-		if at = post(); *known == nil {
+		at = post()
+		if *known == nil {
 			*known = make(map[K]address)
 		}
 		(*known)[key] = at

@@ -2,6 +2,7 @@ package models
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"math"
 	"os"
@@ -181,6 +182,9 @@ func FuzzConfig(f *testing.F) {
 	for more := range badConfigs {
 		f.Add([]byte(base + more + "}"))
 	}
+	for _, family := range families {
+		f.Add(fmt.Appendf(nil, `%s"model_type": %q, "num_kv_shared_layers": 0, "per_layer_config": {}}`, base, family.types[0]))
+	}
 	for more := range ropeSpellings {
 		f.Add([]byte(base + more + "}"))
 	}
@@ -199,4 +203,21 @@ func FuzzConfig(f *testing.F) {
 			t.Errorf("accepted %+v", p)
 		}
 	})
+}
+
+func TestNullIsNoneOnlyWhereThereCanBeNone(t *testing.T) {
+	const gemma = `"model_type": "gemma2", "query_pre_attn_scalar": null`
+	for more, want := range map[string][3]float32{
+		gemma: {50, 30, 1. / 16},
+		gemma + `, "attn_logit_softcapping": null, "final_logit_softcapping": null`: {0, 0, 1. / 16},
+	} {
+		m, err := ReadConfig(smallFolder(t, more))
+		if err != nil {
+			t.Fatal(err)
+		}
+		a := (&opened{Model: m}).attention(0)
+		if got := [3]float32{a.ScoreCap, m.Output.Cap, a.Scale}; got != want {
+			t.Errorf("%s gives caps and a scale of %v, want %v", more, got, want)
+		}
+	}
 }

@@ -35,7 +35,7 @@ func describeGemma4(d *decoder) {
 	d.LayerEmbedding = nn.LayerEmbedding{
 		Size: d.size(key{"embedding_length_per_layer_input", "hidden_size_per_layer_input"}, 0, 0, maxLength/layers), Epsilon: d.epsilon,
 	}
-	d.name(key{folder: "vocab_size_per_layer_input"}) // its tensor must have a row for every token
+	d.ignore(key{folder: "vocab_size_per_layer_input"}) // its tensor must have a row for every token
 	attention := gemma4Attention(d, layers)
 	hidden, doubled := d.sizes(hiddenKey, layers, required, 1, maxLength), d.flag(key{folder: "use_double_wide_mlp"}, false)
 	experts := gemma4Experts(d, layers)
@@ -71,6 +71,9 @@ func gemma4Attention(d *decoder, layers int) []nn.Attention {
 	own := layers - d.size(key{"attention.shared_kv_layers", "num_kv_shared_layers"}, 0, 0, layers-1)
 	keysAreValues := d.flag(key{folder: "attention_k_eq_v"}, false)
 	kvHeads, localDim, globalDim := gemma4Heads(d, windows, keysAreValues)
+	if d.GGUF != nil && !d.hasTensor(nn.Name{GGUF: "rope_freqs.weight"}) {
+		d.fail(checkpoint.Damaged("tensor rope_freqs.weight is missing")) // only that says which pairs turn
+	}
 	localRope, globalRope := d.localRope(localDim), d.rope(globalDim, ropeForm{local: true})
 
 	all := make([]nn.Attention, layers)
@@ -101,7 +104,9 @@ func shareCache(d *decoder, a *nn.Attention, layer int, earlier []nn.Attention) 
 	}
 	// The first releases have these, and never use them.
 	for _, unused := range []nn.Name{nn.KeyName, nn.ValueName, a.KeyNorm.Name} {
-		d.Skip(d.inFile(unused.InLayer(layer)))
+		name := d.inFile(unused.InLayer(layer))
+		d.Skip(name)
+		d.Skip(scaleOf(name))
 	}
 }
 
@@ -153,7 +158,7 @@ func gemma4Experts(d *decoder, layers int) nn.Block {
 		d.Config[expertsHiddenKey.folder] = d.Config[early.folder]
 	}
 	if !d.flag(key{folder: "enable_moe_block"}, d.GGUF != nil) || d.expertCount(layers) == 0 {
-		d.name(active)
+		d.ignore(active)
 		return nil
 	}
 	e := d.experts(layers, active, "")

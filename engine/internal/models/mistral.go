@@ -34,7 +34,9 @@ func mixtralExperts(d *decoder, layers int) nn.Experts {
 	const expert = "block_sparse_moe.experts.%d."
 	e := d.experts(layers, activeKey, "block_sparse_moe.")
 	e.Names.Gate.Folder, e.Names.Up.Folder, e.Names.Down.Folder = expert+"w1.weight", expert+"w3.weight", expert+"w2.weight"
-	e.Normalise = e.Normalise || d.GGUF == nil // whatever a config says
+	if d.GGUF == nil { // whatever other keys a config has
+		e.Normalise, e.Hidden = true, d.feedForward().Hidden
+	}
 	d.unstack(layers, e)
 	return e
 }

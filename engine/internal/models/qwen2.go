@@ -15,18 +15,19 @@ var qwen2 = register(family{
 })
 
 func qwenFullLayers(d *decoder) int {
-	return d.size(key{folder: "max_window_layers"}, 28, 0, maxLength)
+	return d.size(key{folder: "max_window_layers"}, 28, -maxLength, maxLength)
 }
 
 // addQwenLayers gives the window, if a config switches it on, to all but the first layers.
 func addQwenLayers(d *decoder, layers, full int, attention nn.Attention, network nn.Block) {
-	windows := d.windows(layers, 0)
-	if d.GGUF == nil {
-		window := d.window()
-		if !d.flag(key{folder: "use_sliding_window"}, false) {
-			window = 0
-		}
-		windows = d.windowsOf(window, layers, func(layer int) bool { return layer >= full })
+	var windows []int
+	switch {
+	case d.GGUF != nil:
+		windows = d.windows(layers, 0)
+	case d.flag(key{folder: "use_sliding_window"}, false):
+		windows = d.windowsOf(d.window(), layers, func(layer int) bool { return layer >= full })
+	default:
+		windows = d.windowsOf(0, layers, allBut(1))
 	}
 	for _, window := range windows {
 		attention.Window = window

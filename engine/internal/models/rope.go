@@ -31,6 +31,9 @@ func (d *decoder) rope(headDim int, form ropeForm) nn.Rope {
 	}
 	r, err := read(headDim, form)
 	d.fail(err)
+	if !form.local {
+		d.expect("rope.dimension_count_swa", 2*len(r.Freqs))
+	}
 	// A LongRoPE model is at its best within the context that it first learnt.
 	d.UsualContext = r.ShortContext
 	return nn.Rope(r)

@@ -38,6 +38,9 @@ func (s *settings) assumeConfig(defaults string) {
 
 // assume gives a number that some published GGUF files leave out.
 func (s *settings) assume(name string, value float64) {
+	if s.GGUF == nil {
+		return
+	}
 	if s.assumedGGUF == nil {
 		s.assumedGGUF = map[string]float64{}
 	}
@@ -70,11 +73,20 @@ func (s *settings) has(k key) bool {
 	return s.Config[name] != nil
 }
 
-// decode reads a key of config.json. It leaves into as it is for null.
+// ignore allows a key that has no bearing on this model.
+func (s *settings) ignore(k key) { s.name(k) }
+
+// nullable are the keys whose null is not the family's default, but none.
+var nullable = []string{
+	"num_key_value_heads", "sliding_window", "attn_logit_softcapping", "final_logit_softcapping",
+	"max_position_embeddings", "rms_norm_eps", "rope_theta",
+}
+
+// decode reads a key of config.json. It leaves into as it is if there is no value.
 func (s *settings) decode(name string, into any) {
 	s.asked[name] = true
 	text := s.Config[name]
-	if text == nil {
+	if text == nil || string(text) == "null" && !slices.Contains(nullable, name) {
 		text = s.assumedConfig[name]
 	}
 	if text == nil || name == "" {
@@ -116,12 +128,15 @@ func (s *settings) number(k key, fallback float64) float64 {
 // required is the fallback of a setting that has none.
 const required = -1 << 30
 
+// smallestFactor has a finite inverse, with room to spare.
+const smallestFactor = 1e-20
+
 // factor reads a number from least up to, but not including, limit.
 func (s *settings) factor(k key, fallback, least, limit float64) float32 {
 	value := s.number(k, fallback)
 	if value == required {
 		s.fail(s.missing(k))
-	} else if !(value >= least && value < limit) {
+	} else if !(value >= least && value < limit) || value != 0 && value < smallestFactor {
 		s.fail(checkpoint.Damaged("%s is %g, not between %g and %g", s.name(k), value, least, limit))
 	}
 	return float32(value)

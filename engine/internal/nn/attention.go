@@ -154,7 +154,7 @@ func (a Attention) remember(b *builder, op *backend.Attention, h headRows) state
 	}
 	if a.SharesCache {
 		op.Offset = b.cachedAt[a.CacheLayer]
-		b.shape.Tied = max(b.shape.Tied, len(b.model.Layers)-1-a.CacheLayer)
+		b.shape.TiedLayers = max(b.shape.TiedLayers, len(b.model.Layers)-1-a.CacheLayer)
 		return kind
 	}
 	bytes := 0

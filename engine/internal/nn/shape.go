@@ -100,9 +100,9 @@ type Shape struct {
 	Work         int // floats of activations for each token, beside those of the axes
 	Axes         []AxisShape
 	Layers       []LayerShape
-	// Tied is how many of the last layers must stay with the one before them, since
+	// TiedLayers is how many of the last layers must stay with the one before them, since
 	// they read its cache or a later one.
-	Tied        int
+	TiedLayers  int
 	OutputBytes float64
 	State       state.Layout
 	// MainType is the type of most of the layers' weights.

@@ -46,85 +46,85 @@ type Scheduler struct {
 
 // New makes itself the leader of a model that is open, and not yet arranged.
 func New(m *group.Model) *Scheduler {
-	l := &Scheduler{model: m, vocab: m.Weights.Blocks.Vocab, wake: make(chan struct{}, 1), timer: time.NewTimer(0)}
-	m.Leader = l
-	return l
+	sc := &Scheduler{model: m, vocab: m.Weights.Blocks.Vocab, wake: make(chan struct{}, 1), timer: time.NewTimer(0)}
+	m.Leader = sc
+	return sc
 }
 
 // Start runs steps until Stop.
-func (l *Scheduler) Start(ctx context.Context) {
-	ctx, l.abort = context.WithCancelCause(context.WithoutCancel(ctx))
-	l.done = l.model.Lead(ctx, l.lead)
+func (sc *Scheduler) Start(ctx context.Context) {
+	ctx, sc.abort = context.WithCancelCause(context.WithoutCancel(ctx))
+	sc.done = sc.model.Lead(ctx, sc.lead)
 }
 
 // Stop lets the step under way finish, unless ctx ends.
-func (l *Scheduler) Stop(ctx context.Context) {
-	l.update(nil, func() { l.closing = true })
+func (sc *Scheduler) Stop(ctx context.Context) {
+	sc.update(nil, func() { sc.closing = true })
 	select {
-	case <-l.done:
+	case <-sc.done:
 	case <-ctx.Done():
 	}
-	l.abort(context.Cause(ctx))
-	<-l.done
+	sc.abort(context.Cause(ctx))
+	<-sc.done
 }
 
 // update makes a change for a sequence, if any, and has the goroutine look.
-func (l *Scheduler) update(s *Sequence, change func()) {
-	l.mu.Lock()
+func (sc *Scheduler) update(s *Sequence, change func()) {
+	sc.mu.Lock()
 	change()
 	if s != nil {
-		l.unexpect(s)
+		sc.unexpect(s)
 	}
-	l.mu.Unlock()
+	sc.mu.Unlock()
 	select {
-	case l.wake <- struct{}{}:
+	case sc.wake <- struct{}{}:
 	default:
 	}
 }
 
-func (l *Scheduler) unexpect(s *Sequence) {
+func (sc *Scheduler) unexpect(s *Sequence) {
 	if s.expected {
-		s.expected, l.expected = false, l.expected-1
+		s.expected, sc.expected = false, sc.expected-1
 	}
 }
 
 // Adopt starts on a new plan. The sequences get their
 // caches back by being computed again.
-func (l *Scheduler) Adopt(p *plan.Plan) {
-	l.Admission.setLimit(p.Answers)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.context = p.Context
-	l.table.Reset(p.State, p.Budget, len(p.Stages))
-	l.flights, l.recovering, l.refusal = nil, false, nil
+func (sc *Scheduler) Adopt(p *plan.Plan) {
+	sc.Admission.setLimit(p.Answers)
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	sc.context = p.Context
+	sc.table.Reset(p.State, p.Budget, len(p.Stages))
+	sc.flights, sc.recovering, sc.refusal = nil, false, nil
 	for range p.Stages {
-		l.flights = append(l.flights, &flight{})
+		sc.flights = append(sc.flights, &flight{})
 	}
-	for _, entry := range slices.Clone(l.table.Running()) {
+	for _, entry := range slices.Clone(sc.table.Running()) {
 		if entry.Len() > p.Context {
-			l.table.Remove(entry)
-			l.unexpect(entry.Owner)
-			entry.Owner.tell(l.outgrown(entry.Len()))
+			sc.table.Remove(entry)
+			sc.unexpect(entry.Owner)
+			entry.Owner.tell(sc.outgrown(entry.Len()))
 		}
 	}
 }
 
-func (l *Scheduler) outgrown(tokens int) error {
-	return fmt.Errorf("%w: the text has %d tokens, and the ranks that are left hold %d", plan.ErrNoRoom, tokens, l.context)
+func (sc *Scheduler) outgrown(tokens int) error {
+	return fmt.Errorf("%w: the text has %d tokens, and the ranks that are left hold %d", plan.ErrNoRoom, tokens, sc.context)
 }
 
 // Pause drops the steps under way, for a new plan.
-func (l *Scheduler) Pause() {
-	l.underWay, l.flights = 0, nil
-	l.update(nil, func() { l.recovering, l.polling = true, polling{} })
+func (sc *Scheduler) Pause() {
+	sc.underWay, sc.flights = 0, nil
+	sc.update(nil, func() { sc.recovering, sc.polling = true, polling{} })
 }
 
 // Refuse fails every request until the next plan.
-func (l *Scheduler) Refuse(err error) {
-	l.update(nil, func() {
-		l.refusal, l.recovering = cmp.Or(l.refusal, err), false
-		for _, entry := range l.table.Running() {
-			entry.Owner.tell(l.refusal)
+func (sc *Scheduler) Refuse(err error) {
+	sc.update(nil, func() {
+		sc.refusal, sc.recovering = cmp.Or(sc.refusal, err), false
+		for _, entry := range sc.table.Running() {
+			entry.Owner.tell(sc.refusal)
 		}
 	})
 }

@@ -24,10 +24,10 @@ type Sequence struct {
 }
 
 // Begin returns an empty sequence. All its tokens must be rows of the embedding.
-func (l *Scheduler) Begin(ctx context.Context) *Sequence {
-	s := &Sequence{ctx: ctx, scheduler: l, answer: make(chan error, 1)}
+func (sc *Scheduler) Begin(ctx context.Context) *Sequence {
+	s := &Sequence{ctx: ctx, scheduler: sc, answer: make(chan error, 1)}
 	s.entry.Owner = s
-	l.update(s, func() { l.table.Add(&s.entry) })
+	sc.update(s, func() { sc.table.Add(&s.entry) })
 	return s
 }
 
@@ -45,18 +45,18 @@ func (s *Sequence) Extend(tokens []int32, logits []float32) error {
 // rewrite is Extend, after dropping the tokens from index first on. So many of the
 // text's last tokens are tentative, and may be dropped by a later call.
 func (s *Sequence) rewrite(first int, tokens []int32, tentative int, logits []float32) error {
-	err, l := context.Cause(s.ctx), s.scheduler
-	l.update(s, func() {
+	err, sc := context.Cause(s.ctx), s.scheduler
+	sc.update(s, func() {
 		s.length = first + len(tokens)
 		switch {
 		case err != nil:
-		case l.refusal != nil:
-			err = l.refusal
-		case s.length > l.context:
-			err = l.outgrown(s.length)
+		case sc.refusal != nil:
+			err = sc.refusal
+		case s.length > sc.context:
+			err = sc.outgrown(s.length)
 		default:
 			s.logits = logits
-			s.entry.Ask(batch.Request{First: first, Tokens: tokens, Outputs: len(logits) / l.vocab, Keep: s.Keep, Tentative: tentative})
+			s.entry.Ask(batch.Request{First: first, Tokens: tokens, Outputs: len(logits) / sc.vocab, Keep: s.Keep, Tentative: tentative})
 		}
 	})
 	if err != nil {

@@ -46,8 +46,8 @@ type Predictor struct {
 
 // NewPredictor returns one that shares caches with those of the same salt. Only the
 // keep largest logits matter, or all for 0.
-func (l *Scheduler) NewPredictor(ctx context.Context, keep int, salt string, how Speculation) *Predictor {
-	p := &Predictor{sequence: l.Begin(ctx), Speculation: how, reach: min(how.Most, 3)}
+func (sc *Scheduler) NewPredictor(ctx context.Context, keep int, salt string, how Speculation) *Predictor {
+	p := &Predictor{sequence: sc.Begin(ctx), Speculation: how, reach: min(how.Most, 3)}
 	p.sequence.Keep = keep
 	p.sequence.share(salt)
 	if how.Draft != nil {
@@ -80,7 +80,7 @@ func (p *Predictor) allocate() {
 
 // After returns the logits after history, which the caller may overwrite.
 func (p *Predictor) After(history []int32) ([]float32, error) {
-	l, vocab := p.sequence.scheduler, p.sequence.scheduler.vocab
+	sc, vocab := p.sequence.scheduler, p.sequence.scheduler.vocab
 	if p.rows == nil {
 		p.allocate()
 	}
@@ -107,20 +107,20 @@ func (p *Predictor) After(history []int32) ([]float32, error) {
 		return nil, err
 	}
 	if first == 0 {
-		l.mu.Lock()
+		sc.mu.Lock()
 		p.Reused = p.sequence.entry.Reused
-		l.mu.Unlock()
+		sc.mu.Unlock()
 	}
 	return row(), nil
 }
 
 // guess appends what may follow history.
 func (p *Predictor) guess(to, history []int32) []int32 {
-	l := p.sequence.scheduler
-	l.mu.Lock()
+	sc := p.sequence.scheduler
+	sc.mu.Lock()
 	// A step that is full of other sequences has no time to spare.
-	n := min(p.reach, (MostGuesses+1)/max(1, l.table.Active())-1, l.context-len(history))
-	l.mu.Unlock()
+	n := min(p.reach, (MostGuesses+1)/max(1, sc.table.Active())-1, sc.context-len(history))
+	sc.mu.Unlock()
 	switch {
 	case n <= 0:
 		return to

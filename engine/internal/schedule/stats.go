@@ -24,23 +24,23 @@ type polling struct {
 }
 
 // Stats waits for the ranks' reports until ctx ends, and then uses the last ones.
-func (l *Scheduler) Stats(ctx context.Context) Stats {
-	l.refresh(ctx)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	s := Stats{Ranks: l.polling.ranks, Steps: l.steps, Sequences: len(l.table.Running()), Recovering: l.recovering, Refusal: l.refusal}
-	s.OpenTokens, s.KeptTokens = l.table.Usage()
+func (sc *Scheduler) Stats(ctx context.Context) Stats {
+	sc.refresh(ctx)
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	s := Stats{Ranks: sc.polling.ranks, Steps: sc.steps, Sequences: len(sc.table.Running()), Recovering: sc.recovering, Refusal: sc.refusal}
+	s.OpenTokens, s.KeptTokens = sc.table.Usage()
 	return s
 }
 
 // refresh joins the poll under way, or asks for one.
-func (l *Scheduler) refresh(ctx context.Context) {
+func (sc *Scheduler) refresh(ctx context.Context) {
 	var asked chan struct{}
-	l.update(nil, func() {
-		if l.polling.asked == nil && !l.recovering && l.refusal == nil {
-			l.polling.wanted, l.polling.asked = true, make(chan struct{})
+	sc.update(nil, func() {
+		if sc.polling.asked == nil && !sc.recovering && sc.refusal == nil {
+			sc.polling.wanted, sc.polling.asked = true, make(chan struct{})
 		}
-		asked = l.polling.asked
+		asked = sc.polling.asked
 	})
 	if asked == nil {
 		return
@@ -50,29 +50,29 @@ func (l *Scheduler) refresh(ctx context.Context) {
 	case <-ctx.Done():
 		return
 	}
-	l.mu.Lock()
-	poll := l.polling.poll
-	l.mu.Unlock()
+	sc.mu.Lock()
+	poll := sc.polling.poll
+	sc.mu.Unlock()
 	if poll == nil {
 		return
 	}
 	all := poll.Reports(ctx)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if all != nil && l.polling.poll == poll {
-		l.polling = polling{ranks: all}
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	if all != nil && sc.polling.poll == poll {
+		sc.polling = polling{ranks: all}
 	}
 }
 
-func (l *Scheduler) poll(ctx context.Context) error {
+func (sc *Scheduler) poll(ctx context.Context) error {
 	// Whoever watches the model's health should not have to wait for a request to fail.
-	if err := l.model.Weights.Check(ctx); err != nil {
+	if err := sc.model.Weights.Check(ctx); err != nil {
 		return err
 	}
-	poll, err := l.model.Worker().Poll(ctx)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.polling.wanted, l.polling.poll = false, poll
-	close(l.polling.asked)
+	poll, err := sc.model.Worker().Poll(ctx)
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	sc.polling.wanted, sc.polling.poll = false, poll
+	close(sc.polling.asked)
 	return err
 }

@@ -27,32 +27,32 @@ type flight struct {
 }
 
 // lead runs steps until the model is closed.
-func (l *Scheduler) lead(ctx context.Context) (err error) {
+func (sc *Scheduler) lead(ctx context.Context) (err error) {
 	for err == nil {
-		if l.underWay > 0 && (l.underWay == len(l.flights) || l.flights[0].reply.Ready()) {
-			err = l.land(ctx)
+		if sc.underWay > 0 && (sc.underWay == len(sc.flights) || sc.flights[0].reply.Ready()) {
+			err = sc.land(ctx)
 			continue
 		}
-		quiet := time.Since(l.landed)
-		l.mu.Lock()
-		closing, poll, gather := l.closing, l.polling.wanted, l.gather()
-		formed := !closing && !poll && gather <= 0 && l.refusal == nil && l.form(quiet)
-		l.mu.Unlock()
+		quiet := time.Since(sc.landed)
+		sc.mu.Lock()
+		closing, poll, gather := sc.closing, sc.polling.wanted, sc.gather()
+		formed := !closing && !poll && gather <= 0 && sc.refusal == nil && sc.form(quiet)
+		sc.mu.Unlock()
 		switch {
 		case formed:
-			err = l.launch(ctx)
+			err = sc.launch(ctx)
 		case poll:
-			err = l.poll(ctx)
+			err = sc.poll(ctx)
 		case gather > 0 && !closing:
-			l.sleep(gather)
-		case l.underWay > 0:
-			err = l.land(ctx)
+			sc.sleep(gather)
+		case sc.underWay > 0:
+			err = sc.land(ctx)
 		case closing:
-			return l.model.Worker().Stop(ctx)
+			return sc.model.Worker().Stop(ctx)
 		case quiet < watchAfter:
-			l.sleep(watchAfter - quiet)
+			sc.sleep(watchAfter - quiet)
 		default:
-			err = l.model.Idle(ctx, l.wake)
+			err = sc.model.Idle(ctx, sc.wake)
 		}
 	}
 	return err
@@ -60,56 +60,56 @@ func (l *Scheduler) lead(ctx context.Context) (err error) {
 
 // gather returns how long to wait for the expected sequences, with the mutex
 // held. One that comes too late delays only this step.
-func (l *Scheduler) gather() time.Duration {
-	if l.expected == 0 {
+func (sc *Scheduler) gather() time.Duration {
+	if sc.expected == 0 {
 		return 0
 	}
-	if left := time.Until(l.gatherUntil); left > 0 {
+	if left := time.Until(sc.gatherUntil); left > 0 {
 		return left
 	}
-	for _, entry := range l.table.Running() {
-		l.unexpect(entry.Owner)
+	for _, entry := range sc.table.Running() {
+		sc.unexpect(entry.Owner)
 	}
 	return 0
 }
 
 // form makes the next step, if there is one, with the mutex held.
-func (l *Scheduler) form(quiet time.Duration) bool {
-	step := &l.flights[l.underWay].Step
-	if l.table.Next(step) {
+func (sc *Scheduler) form(quiet time.Duration) bool {
+	step := &sc.flights[sc.underWay].Step
+	if sc.table.Next(step) {
 		return true
 	}
-	stuck := l.underWay == 0 && quiet >= watchAfter && l.table.Waiting()
-	return stuck && l.table.EvictAbsent() && l.table.Next(step)
+	stuck := sc.underWay == 0 && quiet >= watchAfter && sc.table.Waiting()
+	return stuck && sc.table.EvictAbsent() && sc.table.Next(step)
 }
 
-func (l *Scheduler) sleep(most time.Duration) {
-	l.timer.Reset(most)
-	defer l.timer.Stop()
+func (sc *Scheduler) sleep(most time.Duration) {
+	sc.timer.Reset(most)
+	defer sc.timer.Stop()
 	select {
-	case <-l.wake:
-	case <-l.timer.C:
+	case <-sc.wake:
+	case <-sc.timer.C:
 	}
 }
 
-func (l *Scheduler) launch(ctx context.Context) error {
-	f := l.flights[l.underWay]
+func (sc *Scheduler) launch(ctx context.Context) error {
+	f := sc.flights[sc.underWay]
 	f.started = time.Now()
-	l.underWay++
-	return l.model.Worker().Issue(ctx, f.Ops, f.Tokens, &f.reply)
+	sc.underWay++
+	return sc.model.Worker().Issue(ctx, f.Ops, f.Tokens, &f.reply)
 }
 
 // land hands out the logits of the oldest step.
-func (l *Scheduler) land(ctx context.Context) error {
-	f := l.flights[0]
-	if err := l.model.Worker().Await(ctx, &f.reply); err != nil {
+func (sc *Scheduler) land(ctx context.Context) error {
+	f := sc.flights[0]
+	if err := sc.model.Worker().Await(ctx, &f.reply); err != nil {
 		return err
 	}
-	l.flights, l.underWay = append(slices.Delete(l.flights, 0, 1), f), l.underWay-1
-	l.landed = time.Now()
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	feeds, vocab := f.Feeds, l.vocab
+	sc.flights, sc.underWay = append(slices.Delete(sc.flights, 0, 1), f), sc.underWay-1
+	sc.landed = time.Now()
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	feeds, vocab := f.Feeds, sc.vocab
 	for _, op := range f.Ops {
 		if op.Kind != state.Feed {
 			continue
@@ -120,18 +120,18 @@ func (l *Scheduler) land(ctx context.Context) error {
 			if s.logits != nil {
 				row = s.logits[(d.FirstRow+i)*vocab:][:vocab]
 			}
-			l.model.Worker().NextRow(&f.reply, op.Keep, row)
+			sc.model.Worker().NextRow(&f.reply, op.Keep, row)
 		}
 		feeds = feeds[1:]
 		if d.Last && d.To.Answer() {
-			s.expected, l.expected = true, l.expected+1
-			l.gatherUntil = l.landed.Add(min(mostGather, max(leastGather, l.landed.Sub(f.started)/8)))
+			s.expected, sc.expected = true, sc.expected+1
+			sc.gatherUntil = sc.landed.Add(min(mostGather, max(leastGather, sc.landed.Sub(f.started)/8)))
 			s.logits = nil // its caller may let go of them
 			s.tell(nil)
 		}
 	}
 	if len(f.Feeds) > 0 {
-		l.steps++
+		sc.steps++
 	}
 	return nil
 }

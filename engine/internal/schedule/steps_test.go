@@ -24,20 +24,20 @@ func TestPausedSequenceIsWaitedForOnlyOnce(t *testing.T) {
 		if err := m.Open(ctx, path, transfer.Options{}, nil); err != nil {
 			return err
 		}
-		l := New(m)
+		sc := New(m)
 		if err := m.Arrange(ctx); err != nil {
 			return err
 		}
-		l.Start(ctx)
-		paused, other := l.Begin(ctx), l.Begin(ctx)
+		sc.Start(ctx)
+		paused, other := sc.Begin(ctx), sc.Begin(ctx)
 		err = paused.Extend([]int32{7}, nil)
 		for range 5 {
 			err = errors.Join(err, other.Extend([]int32{7}, nil))
 		}
 		other.End()
-		l.Stop(ctx)
-		if l.expected != 0 {
-			t.Errorf("each step still waits for %d sequences", l.expected)
+		sc.Stop(ctx)
+		if sc.expected != 0 {
+			t.Errorf("each step still waits for %d sequences", sc.expected)
 		}
 		return errors.Join(err, m.Close(ctx))
 	})

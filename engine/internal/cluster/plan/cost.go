@@ -141,7 +141,8 @@ func (p *planner) stageSeconds(stage []int, shares []Share, gains map[int]float6
 // working returns a rank with the cores that idle ones leave it.
 func (p *planner) working(rank int, gains map[int]float64) Node {
 	node := p.Nodes[rank]
-	if gain := gains[node.Cores]; node.Cores != 0 {
+	if node.Cores != 0 {
+		gain := gains[node.Cores]
 		node.Read, node.Multiply = gain*node.Read, gain*node.Multiply
 	}
 	return node

@@ -86,7 +86,7 @@ func TestPlansHoldEverythingOnceAndFit(t *testing.T) {
 			FeedForward: block * (1 + rng.IntN(60)), Experts: rng.IntN(2) * (2 + rng.IntN(9)), Active: 2, Layers: 1 + rng.IntN(12), BytesPerWeight: 2,
 		}
 		s := llama.Shape()
-		s.Tied = rng.IntN(2) * rng.IntN(llama.Layers)
+		s.TiedLayers = rng.IntN(2) * rng.IntN(llama.Layers)
 		r := Request{Shape: s, Nodes: boards(1+rng.IntN(12), 0, gigabit), Context: 1 << rng.IntN(18)}
 		r.Split = []string{Auto, Tensor, Pipeline, Expert}[rng.IntN(3+min(1, llama.Experts))]
 		for i := range r.Nodes {
@@ -116,8 +116,8 @@ func TestPlansHoldEverythingOnceAndFit(t *testing.T) {
 				t.Fatalf("a %s split leaves rank %d idle", r.Split, rank)
 			}
 		}
-		if last := layers[len(layers)-1]; last.Len() <= s.Tied {
-			t.Fatalf("the last stage has layers %v, and %d are tied to the one before", last, s.Tied)
+		if last := layers[len(layers)-1]; last.Len() <= s.TiedLayers {
+			t.Fatalf("the last stage has layers %v, and %d are tied to the one before", last, s.TiedLayers)
 		}
 		checkTiling(t, "layers", layers, len(s.Layers), 1)
 		checkTiling(t, "vocabulary", vocab, s.Vocab, 1)

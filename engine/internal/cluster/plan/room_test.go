@@ -2,7 +2,11 @@ package plan
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
+
+	"github.com/goclust/goclust/engine/internal/nn"
+	"github.com/goclust/goclust/engine/internal/nn/state"
 )
 
 // fillsInTurn reports whether the model fits if each rank takes what whole layers it can.
@@ -100,5 +104,16 @@ func TestWhatAPlainPipelineHoldsIsNotRefused(t *testing.T) {
 		if tried < 100 {
 			t.Errorf("%s: only %d clusters had room", split, tried)
 		}
+	}
+}
+
+func TestAContextThatIsCutLeavesRoomForSnapshots(t *testing.T) {
+	hybrid := mistral
+	hybrid.State.Has[state.Recurrent] = true
+	hybrid.Layers = slices.Repeat([]nn.LayerShape{{Cost: nn.Cost{State: state.UnitBytes{state.Recurrent: 2 << 20}}}}, len(mistral.Layers))
+	p := choose(t, Request{Shape: hybrid, Nodes: boards(1, 8*gib, gigabit), Split: Auto, Context: 1 << 20})
+	need := p.State.Least(p.Context)
+	if !p.Budget.Holds(need.Plus(state.Amount{state.Recurrent: 3})) || p.Budget.Holds(need.Plus(state.Amount{state.Recurrent: 5})) {
+		t.Errorf("a context of %d in %+v", p.Context, p.Budget)
 	}
 }

@@ -50,7 +50,7 @@ func newPlanner(r Request) *planner {
 }
 
 // mostStages counts the layers that are tied together as one.
-func (p *planner) mostStages() int { return len(p.Shape.Layers) - p.Shape.Tied }
+func (p *planner) mostStages() int { return len(p.Shape.Layers) - p.Shape.TiedLayers }
 
 func (p *planner) hasExperts() bool {
 	return slices.ContainsFunc(p.Shape.Axes, func(a nn.AxisShape) bool { return a.Experts > 0 })
@@ -67,7 +67,7 @@ func (p *planner) shares(l Layout) []Share {
 	}
 	count := len(p.Shape.Layers)
 	output := p.Shape.OutputBytes / (p.bytes - p.Shape.OutputBytes) * float64(count)
-	layers := ranges(apportion(p.mostStages(), totals, output+float64(p.Shape.Tied)), 1, count)
+	layers := ranges(apportion(p.mostStages(), totals, output+float64(p.Shape.TiedLayers)), 1, count)
 	layers[len(layers)-1].Hi = count
 	for i, stage := range l.Stages {
 		link := p.slowest(stage)

@@ -28,7 +28,12 @@ func (p *planner) allotState(plan *Plan) {
 	mostTokens := func(amount func(pages int) state.Amount) int {
 		return backend.PageTokens * sort.Search(mostPages, func(pages int) bool { return !plan.Budget.Holds(amount(pages + 1)) })
 	}
-	plan.Context = min(p.Context, mostTokens(func(pages int) state.Amount { return plan.State.Least(pages * backend.PageTokens) }))
+	// A context is worth less than being able to change its last turn cheaply.
+	const snapshots = 3
+	roomy := mostTokens(func(pages int) state.Amount {
+		return plan.State.Least(pages * backend.PageTokens).Plus(plan.State.Snapshots(snapshots))
+	})
+	plan.Context = min(p.Context, max(p.context, roomy))
 
 	growing := state.Full
 	if !plan.State.Has[state.Full] {

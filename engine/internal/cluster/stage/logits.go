@@ -42,7 +42,8 @@ func (p *packer) pack(logits backend.HostRows, part interval.Range, ops []state.
 		for range op.Outputs {
 			at, n := len(p.words), rowWords(op.Keep, part)
 			p.words = slices.Grow(p.words, n)[:at+n]
-			if to := p.words[at:]; picks(op.Keep, part) {
+			to := p.words[at:]
+			if picks(op.Keep, part) {
 				usable := part.Intersect(interval.Range{Hi: p.tokens})
 				largest(to[:op.Keep], offheap.As[float32](to[op.Keep:]), logits.Row(row)[:usable.Len()], part.Lo)
 			} else {

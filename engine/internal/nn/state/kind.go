@@ -63,6 +63,14 @@ func (l Layout) Least(context int) Amount {
 	return l.Peak(context).Plus(l.only(Amount{Full: 1, Window: 1}))
 }
 
+// Snapshots returns the room for some snapshots of a sequence, beside itself.
+func (l Layout) Snapshots(n int) Amount {
+	if l.Rewinds() {
+		return Amount{}
+	}
+	return l.only(Amount{Full: n, Window: n * l.mostWindowPages(), Recurrent: n})
+}
+
 func (l Layout) only(a Amount) Amount {
 	for kind, has := range l.Has {
 		if !has {

@@ -91,7 +91,9 @@ func (t *Table[T]) Usage() (running, kept int) {
 			kept += k.cached
 		}
 	}
-	return running, kept
+	// Texts that begin alike have those pages only once.
+	used := t.pool.Used()
+	return running, min(kept, backend.PageTokens*max(used[state.Full], used[state.Window]))
 }
 
 // Add makes a sequence the youngest.
@@ -105,10 +107,11 @@ func (t *Table[T]) Remove(s *Sequence[T]) {
 		t.release(&s.cache)
 		return
 	}
-	k := &keptCache{cache: s.cache, salt: s.Salt}
+	k := &keptCache{cache: s.cache}
 	k.settled, k.fed = k.cached, false
 	s.state, s.cached = nil, 0
-	t.keep(k)
+	t.keep(s, k)
+	t.supersede(s)
 }
 
 func (t *Table[T]) release(c *cache) {
@@ -230,7 +233,7 @@ func (t *Table[T]) feed(step *Step[T], s *Sequence[T], most int) (n int, ok bool
 	step.Tokens = append(step.Tokens, s.tokens[s.cached:end]...)
 	s.cached, s.fed, s.issued = end, true, end == len(s.tokens)
 	if s.issued && !s.answered {
-		s.snapshotAt = len(s.tokens) - s.request.Tentative // the end of the prompt
+		s.snapshotAt, s.parting = len(s.tokens)-s.request.Tentative, false // the end of the prompt
 	}
 	step.Feeds = append(step.Feeds, Delivery[T]{s, max(0, end-outputs-firstOutput), s.issued})
 	return n, true

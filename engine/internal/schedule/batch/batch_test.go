@@ -111,7 +111,8 @@ func TestEveryRequestIsAnsweredWithinMemory(t *testing.T) {
 			table.evictKept()
 		}
 		table.Next(&step)
-		if apply(t, caches, &step); len(caches) != 0 || table.pool.Used()[state.Full] != 0 {
+		apply(t, caches, &step)
+		if len(caches) != 0 || table.pool.Used()[state.Full] != 0 {
 			t.Fatalf("seed %d: %d caches and %d pages are left", seed, len(caches), table.pool.Used()[state.Full])
 		}
 	}
@@ -130,7 +131,8 @@ func TestLongPromptDoesNotStallDecoding(t *testing.T) {
 	for n := 1; n < 10; n++ {
 		decoding.Answer()
 		decoding.Ask(Request{First: n, Tokens: []int32{1}, Outputs: 1})
-		if table.Next(&step); len(step.Tokens) != 1+besideDecoding || step.Feeds[0].To != &decoding {
+		table.Next(&step)
+		if len(step.Tokens) != 1+besideDecoding || step.Feeds[0].To != &decoding {
 			t.Fatalf("step %d is %+v", n, step.Ops)
 		}
 	}

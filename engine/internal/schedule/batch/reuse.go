@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/goclust/goclust/engine/internal/nn/state"
@@ -14,92 +13,82 @@ import (
 const (
 	// leastReused tokens are worth copying a page for.
 	leastReused = 8
-	// mostKept bounds the search for a prefix.
-	mostKept = 2048
 	// A chat's next prompt repeats this one but for its last few tokens, which open the answer.
 	promptSlack = 8
 	// Snapshots are taken this far from the end of a prompt, and each further one
 	// snapshotRatio times as far. So what is computed again is at most a few times what has changed.
 	nearestSnapshot, snapshotRatio = 64, 4
-	// A kept cache outlasts shorter ones that are more recent, up to this length.
-	longEnough = 1024
 )
 
-// A keptCache belongs to no sequence.
-type keptCache struct {
-	cache
-	salt     string
-	snapshot bool
-	worth    int64 // the least goes first
+// A match is the cache from which a sequence can start furthest on.
+type match struct {
+	source *cache
+	kept   *keptCache // if it is one
+	length int
+	common int // the most tokens that any cache shares with it, even one that cannot go back there
 }
 
-// keep takes over a cache, and drops those that it makes needless.
-func (t *Table[T]) keep(k *keptCache) {
-	t.kept = slices.DeleteFunc(t.kept, func(old *keptCache) bool {
-		covered := old.salt == k.salt && old.cached <= k.cached && k.state.Earliest() <= old.state.Earliest() &&
-			slices.Equal(old.tokens[:old.cached], k.tokens[:old.cached])
-		if covered {
-			t.release(&old.cache)
-		}
-		return covered
-	})
-	if len(t.kept) == mostKept {
-		t.evictKept()
+func (t *Table[T]) findMatch(s *Sequence[T]) match {
+	m := match{length: leastReused - 1}
+	if !s.Shares {
+		return m
 	}
-	t.touch(k)
-	t.kept = append(t.kept, k)
-}
-
-// touch values a cache by the tokens that it saves, above the last one evicted. So
-// many short texts push out each other, and a long one only once it has gone stale.
-func (t *Table[T]) touch(k *keptCache) { k.worth = t.evictedWorth + int64(min(k.cached, longEnough)) }
-
-func (t *Table[T]) evictKept() {
-	least := slices.MinFunc(t.kept, func(a, b *keptCache) int { return cmp.Compare(a.worth, b.worth) })
-	t.evictedWorth = least.worth
-	t.release(&least.cache)
-	t.kept = slices.DeleteFunc(t.kept, func(k *keptCache) bool { return k == least })
-}
-
-// open gives a sequence a cache if it has none, from the longest prefix at which another can resume.
-func (t *Table[T]) open(s *Sequence[T]) {
-	if s.state != nil {
-		return
-	}
-	var source *cache
-	var from *keptCache
-	text, longest, common := s.tokens[:len(s.tokens)-max(1, s.request.Outputs)], leastReused-1, 0
-	consider := func(c *cache, k *keptCache) {
-		n := CommonPrefix(c.tokens[:c.settled], text)
-		common = max(common, n)
+	consider := func(c *cache, k *keptCache, common int) {
+		m.common = max(m.common, common)
 		// The step will change a recurrent state in place, after a fork has copied it.
-		if n > longest && n >= c.state.Earliest() && (!c.fed || !t.layout.Has[state.Recurrent]) {
-			source, from, longest = c, k, n
+		changing := c.fed && t.layout.Has[state.Recurrent]
+		if common > m.length && common >= c.state.Earliest() && !changing {
+			m.source, m.kept, m.length = c, k, common
 		}
 	}
+	tokens := s.tokens[:len(s.tokens)-max(1, s.request.Outputs)]
+	own := newText(s.Salt, tokens)
 	for _, k := range t.kept {
 		if s.sharesWith(k.salt) {
-			consider(&k.cache, k)
+			consider(&k.cache, k, own.common(k.text))
 		}
 	}
 	for _, other := range t.running {
 		if other.Shares && s.sharesWith(other.Salt) && other.state != nil {
-			consider(&other.cache, nil)
+			consider(&other.cache, nil, CommonPrefix(other.tokens[:other.settled], tokens))
 		}
 	}
-	t.fork(&s.cache, source, longest)
-	if from != nil {
-		t.touch(from)
-		t.kept = append(slices.DeleteFunc(t.kept, func(k *keptCache) bool { return k == from }), from)
+	return m
+}
+
+// open gives a sequence a cache if it has none.
+func (t *Table[T]) open(s *Sequence[T]) {
+	if s.state != nil {
+		return
 	}
+	m := t.findMatch(s)
+	t.fork(&s.cache, m.source, m.length)
 	if !s.answered {
 		s.Reused = s.cached
 	}
+	s.turn = turn{conversation: s.id, number: s.id}
+	if k := m.kept; k != nil {
+		t.resume(s, k)
+	}
 	// Where two texts have parted, as after a system prompt, others will.
 	s.lastSnapshot, s.snapshotAt = s.cached, 0
-	if common >= s.cached+nearestSnapshot {
-		s.snapshotAt = common
+	s.parting = m.common >= s.cached+nearestSnapshot
+	if s.parting {
+		s.snapshotAt = m.common
 	}
+}
+
+// resume notes that a sequence has started from a kept cache.
+func (t *Table[T]) resume(s *Sequence[T], k *keptCache) {
+	switch {
+	case t.layout.Rewinds(): // then a conversation leaves little that it does not share
+	case k.parting:
+		k.turn, s.since = turn{}, s.cached
+	default:
+		s.conversation, s.since = k.conversation, min(k.since, s.cached)
+	}
+	t.touch(k)
+	t.kept = append(slices.DeleteFunc(t.kept, func(other *keptCache) bool { return other == k }), k)
 }
 
 // fork gives c the first n tokens of source, or none of a nil one.
@@ -130,13 +119,13 @@ func (t *Table[T]) snapshot(s *Sequence[T], n int) int {
 		wanted = wanted || s.remaining()-n < distance
 	}
 	if wanted && s.cached >= leastReused && s.cached != s.lastSnapshot {
-		k := &keptCache{cache: cache{tokens: slices.Clone(s.tokens[:s.cached])}, salt: s.Salt, snapshot: true}
+		k := &keptCache{snapshot: true, parting: s.parting && s.snapshotAt == s.cached}
 		t.fork(&k.cache, &s.cache, s.cached)
-		t.keep(k)
+		t.keep(s, k)
 		s.lastSnapshot = s.cached
 	}
 	if s.snapshotAt <= s.cached {
-		s.snapshotAt = 0
+		s.snapshotAt, s.parting = 0, false
 	}
 	return n
 }

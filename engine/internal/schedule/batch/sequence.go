@@ -13,6 +13,8 @@ type Sequence[T any] struct {
 	Reused int
 
 	cache
+	turn
+	tokens   []int32
 	request  Request
 	asking   bool // has a request that is not yet answered
 	issued   bool // all of that request is in steps
@@ -21,6 +23,7 @@ type Sequence[T any] struct {
 
 	// snapshotAt, unless 0, is a position worth a snapshot that it has yet to leave.
 	snapshotAt int
+	parting    bool // another text has parted from it there
 	// lastSnapshot is where it took one, or began from another's cache.
 	lastSnapshot int
 }
@@ -29,8 +32,7 @@ type Sequence[T any] struct {
 type cache struct {
 	id     int32
 	state  *state.Sequence // nil if they hold none
-	tokens []int32
-	cached int
+	cached int             // tokens
 	// settled is how many of those were computed before the step being formed,
 	// and fed says that the step holds more.
 	settled int
@@ -74,14 +76,3 @@ func (s *Sequence[T]) remaining() int { return len(s.tokens) - s.cached }
 // sharesWith guards every comparison of two texts. Whatever depends on one, be
 // it only a time, tells the owner of each about the other.
 func (s *Sequence[T]) sharesWith(salt string) bool { return s.Shares && s.Salt == salt }
-
-// CommonPrefix returns how many tokens two texts begin with alike.
-func CommonPrefix(a, b []int32) int {
-	n := min(len(a), len(b))
-	for i := range n {
-		if a[i] != b[i] {
-			return i
-		}
-	}
-	return n
-}

@@ -44,7 +44,8 @@ func (m *tokenMemory) compute(l state.Layout, s *state.Sequence, text []int32, p
 			if m.buffers[at] == nil {
 				m.buffers[at] = make([]int32, backend.PageTokens)
 			}
-			if slot := &m.buffers[at][p%backend.PageTokens]; p >= position {
+			slot := &m.buffers[at][p%backend.PageTokens]
+			if p >= position {
 				*slot = text[p]
 			} else if *slot != text[p] || at == 0 {
 				return fmt.Errorf("position %d of kind %d has %d, not %d", p, kind, *slot, text[p])
@@ -89,7 +90,7 @@ func TestEveryKindOfStateHasItsOwnText(t *testing.T) {
 					table.Remove(s)
 					clients[i] = nil
 				case s == nil:
-					prompt := text(0, 1+rng.IntN(context-30))
+					prompt := randomText(0, 1+rng.IntN(context-30))
 					prompt[max(0, len(prompt)-1-rng.IntN(1<<rng.IntN(10)))] = 1
 					clients[i] = &Sequence[int]{Shares: rng.IntN(5) > 0}
 					table.Add(clients[i])
@@ -97,7 +98,7 @@ func TestEveryKindOfStateHasItsOwnText(t *testing.T) {
 				case !s.asking:
 					// Now and then it takes back more than it said that it might.
 					back := min(s.Len(), rng.IntN(1+s.request.Tentative+rng.IntN(10)/9*300))
-					more := text(rng.Uint64(), 1+rng.IntN(16))
+					more := randomText(rng.Uint64(), 1+rng.IntN(16))
 					s.Ask(Request{First: s.Len() - back, Tokens: more, Outputs: 1, Tentative: min(s.Len()-back+len(more), rng.IntN(16))})
 				}
 			}

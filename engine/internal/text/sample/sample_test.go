@@ -300,7 +300,8 @@ func TestConstraintKeepsProportions(t *testing.T) {
 	var counts [3]float64
 	for range draws {
 		id, err := s.Next([]float32{2, float32(math.Log(3)), 0}, nil)
-		if counts[id]++; err != nil {
+		counts[id]++
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

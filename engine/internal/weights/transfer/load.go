@@ -36,7 +36,8 @@ func (m *Model) readFirst(ctx context.Context, parts []checkpoint.Part, read fun
 	share, err := m.regionOf(parts)
 	m.embeddings = map[int]*embedding{}
 	for _, p := range parts {
-		if tensor := m.index[p.Tensor]; p.OnDemand && err == nil {
+		tensor := m.index[p.Tensor]
+		if p.OnDemand && err == nil {
 			m.embeddings[tensor] = &embedding{tensor: tensor, hashes: make([]uint64, m.tensors[tensor].Rows)}
 		}
 	}

@@ -91,7 +91,8 @@ func TestAnyRankMayHaveTheModelUnderAnyOfItsNames(t *testing.T) {
 				} else {
 					k.wantSent(0, 0, 0)
 				}
-				if copies := k.cached(0, "text-*/*"); i == 1 {
+				copies := k.cached(0, "text-*/*")
+				if i == 1 {
 					flip(t, copies[len(copies)-1], 1)
 				}
 			}
@@ -186,7 +187,8 @@ func TestOnlyRank0AsksTheHub(t *testing.T) {
 	k := newCluster(t, "hf:some/model", "hf:some/model", "hf:not/cached")
 	k.truth = path
 	k.start(0, 0, k.share(2))
-	if k.wantNotice(); commits.Load() != 1 || downloads.Load() != 1 {
+	k.wantNotice()
+	if commits.Load() != 1 || downloads.Load() != 1 {
 		t.Errorf("the hub was asked for %d commits and %d files", commits.Load(), downloads.Load())
 	}
 }
