@@ -20,6 +20,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
+	"github.com/goclust/goclust/engine/internal/models/modelstest"
 	"github.com/goclust/goclust/internal/testkit/need"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
@@ -180,6 +181,23 @@ func TestAutoTakesOnlyASoundGPU(t *testing.T) {
 				wantRefusal(t, path, []string{"cpu", "cuda"}, c.warning)
 			}
 		})
+	}
+}
+
+func TestAModelThatTheGPUCannotRunTakesTheCPU(t *testing.T) {
+	gputest.Need(t)
+	const lacks = "the GPU has no kernels for this model's"
+	for _, family := range []string{"qwen35", "gemma4"} {
+		var log strings.Builder
+		path := modelstest.WriteFolder(t, modelstest.Configs[family], 0)
+		onRanks(t, 1, path, Options{Logger: slog.New(slog.NewTextHandler(&log, nil))}, func(ctx context.Context, m *Model) error {
+			if gpu := m.Placement().Shares[0].GPU; gpu != "" || !strings.Contains(log.String(), "computes on the CPU: "+lacks) {
+				t.Errorf("%s computes on %q, and logs %q", family, gpu, &log)
+			}
+			_, err := collect(ctx, m, Request{Prompt: "a", MaxTokens: 2})
+			return err
+		})
+		wantRefusal(t, path, []string{"cpu", "cuda"}, lacks)
 	}
 }
 
