@@ -16,6 +16,7 @@ var errNotFirst = errors.New("only rank 0 uses the model; the other ranks call F
 // A Model is one rank's share of a language model. Its methods are safe to call
 // from many goroutines.
 type Model struct {
+	_    [0]func() // so that a later release may add any field
 	held *group.Model
 
 	// These are set on rank 0 only.
