@@ -13,13 +13,18 @@ func assemblySets() (sets []*Set) {
 		return nil
 	}
 	if x.HasAVX512F && x.HasAVX512BW {
+		// VNNI tiles round otherwise than AVX2's kernels for one token.
+		unpackOnly := maps.Clone(avx2Unpackers)
+		for t, u := range unpackOnly {
+			unpackOnly[t] = &unpacker{run: u.run, book: u.book}
+		}
 		if x.HasAVX512VNNI && x.HasAVX512VBMI {
-			unpackers := maps.Clone(avx2Unpackers)
+			unpackers := maps.Clone(unpackOnly)
 			maps.Copy(unpackers, vbmiUnpackers)
 			sets = append(sets, &Set{Name: "AVX-512 VNNI VBMI", tiles: vnniTiles, unpackers: unpackers, simd: true})
 		}
 		if x.HasAVX512VNNI {
-			sets = append(sets, &Set{Name: "AVX-512 VNNI", tiles: vnniTiles, unpackers: avx2Unpackers, simd: true})
+			sets = append(sets, &Set{Name: "AVX-512 VNNI", tiles: vnniTiles, unpackers: unpackOnly, simd: true})
 		}
 		sets = append(sets, &Set{Name: "AVX-512", tiles: avx512Tiles, unpackers: avx2Unpackers, simd: true})
 	}

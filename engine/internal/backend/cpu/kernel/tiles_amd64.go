@@ -848,32 +848,53 @@ func avx2UnpackTQ10(dst, src, book *byte, blocks int)
 func avx2UnpackIQ1S(dst, src, book *byte, blocks int)
 
 //go:noescape
+func avx2IQ1Sx1(out *float32, w, x, book *byte, blocks int)
+
+//go:noescape
 func avx2UnpackIQ1M(dst, src, book *byte, blocks int)
+
+//go:noescape
+func avx2IQ1Mx1(out *float32, w, x, book *byte, blocks int)
 
 //go:noescape
 func avx2UnpackIQ2XXS(dst, src, book *byte, blocks int)
 
 //go:noescape
+func avx2IQ2XXSx1(out *float32, w, x, book *byte, blocks int)
+
+//go:noescape
 func avx2UnpackIQ2XS(dst, src, book *byte, blocks int)
+
+//go:noescape
+func avx2IQ2XSx1(out *float32, w, x, book *byte, blocks int)
 
 //go:noescape
 func avx2UnpackIQ2S(dst, src, book *byte, blocks int)
 
 //go:noescape
+func avx2IQ2Sx1(out *float32, w, x, book *byte, blocks int)
+
+//go:noescape
 func avx2UnpackIQ3XXS(dst, src, book *byte, blocks int)
+
+//go:noescape
+func avx2IQ3XXSx1(out *float32, w, x, book *byte, blocks int)
 
 //go:noescape
 func avx2UnpackIQ3S(dst, src, book *byte, blocks int)
 
+//go:noescape
+func avx2IQ3Sx1(out *float32, w, x, book *byte, blocks int)
+
 var avx2Unpackers = map[dtype.Type]*unpacker{
 	dtype.TQ1_0:   {avx2UnpackTQ10, nil, lazyBook(dtype.TQ1_0, wordBook)},
-	dtype.IQ1_S:   {avx2UnpackIQ1S, nil, lazyBook(dtype.IQ1_S, wordBook)},
-	dtype.IQ1_M:   {avx2UnpackIQ1M, nil, lazyBook(dtype.IQ1_M, wordBook)},
-	dtype.IQ2_XXS: {avx2UnpackIQ2XXS, nil, lazyBook(dtype.IQ2_XXS, wordBook)},
-	dtype.IQ2_XS:  {avx2UnpackIQ2XS, nil, lazyBook(dtype.IQ2_XS, wordBook)},
-	dtype.IQ2_S:   {avx2UnpackIQ2S, nil, lazyBook(dtype.IQ2_S, wordBook)},
-	dtype.IQ3_XXS: {avx2UnpackIQ3XXS, nil, lazyBook(dtype.IQ3_XXS, wordBook)},
-	dtype.IQ3_S:   {avx2UnpackIQ3S, nil, lazyBook(dtype.IQ3_S, wordBook)},
+	dtype.IQ1_S:   {avx2UnpackIQ1S, avx2IQ1Sx1, lazyBook(dtype.IQ1_S, wordBook)},
+	dtype.IQ1_M:   {avx2UnpackIQ1M, avx2IQ1Mx1, lazyBook(dtype.IQ1_M, wordBook)},
+	dtype.IQ2_XXS: {avx2UnpackIQ2XXS, avx2IQ2XXSx1, lazyBook(dtype.IQ2_XXS, wordBook)},
+	dtype.IQ2_XS:  {avx2UnpackIQ2XS, avx2IQ2XSx1, lazyBook(dtype.IQ2_XS, wordBook)},
+	dtype.IQ2_S:   {avx2UnpackIQ2S, avx2IQ2Sx1, lazyBook(dtype.IQ2_S, wordBook)},
+	dtype.IQ3_XXS: {avx2UnpackIQ3XXS, avx2IQ3XXSx1, lazyBook(dtype.IQ3_XXS, wordBook)},
+	dtype.IQ3_S:   {avx2UnpackIQ3S, avx2IQ3Sx1, lazyBook(dtype.IQ3_S, wordBook)},
 }
 
 //go:noescape

@@ -46,12 +46,12 @@ type unpackTarget struct {
 	book string // the function of package kernel that builds its codebooks
 	// emit returns a kernel, or nothing if the set has none for the format.
 	emit func(name string, f *panel.Format, data *constants) string
-	// emitSingle, if set, returns a kernel that multiplies one token with no unpacking.
+	// emitSingle, if set, returns a kernel that multiplies one token by a codebook type.
 	emitSingle func(name string, f *panel.Format, data *constants) string
 }
 
 var unpackTargets = map[string][]unpackTarget{
-	"amd64": {{"avx2", "wordBook", unpackAVX2, nil}, {"vbmi", "planeBook", unpackVBMI, singleVBMI}},
+	"amd64": {{"avx2", "wordBook", unpackAVX2, singleAVX2}, {"vbmi", "planeBook", unpackVBMI, singleVBMI}},
 	"arm64": {{"neon", "wordBook", unpackNEON, nil}},
 }
 
@@ -113,7 +113,7 @@ func (t unpackTarget) generate(stubs *bytes.Buffer) []byte {
 		}
 		code.WriteString(kernel)
 		fmt.Fprintf(stubs, "\n//go:noescape\nfunc %s(dst, src, book *byte, blocks int)\n", name)
-		if t.emitSingle != nil {
+		if t.emitSingle != nil && f.Book != nil {
 			single = t.name + identifier(f) + "x1"
 			code.WriteString(t.emitSingle(single, f, &data))
 			fmt.Fprintf(stubs, "\n//go:noescape\nfunc %s(out *float32, w, x, book *byte, blocks int)\n", single)

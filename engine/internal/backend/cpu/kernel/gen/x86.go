@@ -26,10 +26,10 @@ type x86 struct {
 	hoisted       map[pattern]string
 	slots         int
 	rounds        rounds
-	words         string                // the register that points to them
-	consumed      int                   // bytes of this block that the token pointers have passed
-	prefetched    int                   // bytes of this round
-	lookedUp      func(step int) string // gives the weights of a format with a Coding
+	words         string      // the register that points to them
+	consumed      int         // bytes of this block that the token pointers have passed
+	prefetched    int         // bytes of this round
+	book          *bookReader // of a format with a Coding
 }
 
 // A grid holds a register or stack slot for each part and token.

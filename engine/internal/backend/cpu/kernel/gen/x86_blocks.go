@@ -137,10 +137,13 @@ func (g *x86) superBlock() grid {
 		dx := g.broadcast(t, panel.SuperScale)
 		for p := range g.parts {
 			sum := g.inRegister(dots[p][t])
+			if mins != nil && g.exactOffset() {
+				g.op("VPSUBD", mins[p][t], sum, sum)
+			}
 			if !g.vnni {
 				g.op("VCVTDQ2PS", sum, sum)
 			}
-			if mins == nil {
+			if mins == nil || g.exactOffset() {
 				g.op("VMULPS", d[p], sum, sum)
 			} else {
 				g.op("VFMSUB213PS", mins[p][t], d[p], sum)
@@ -231,6 +234,10 @@ func (g *x86) spillScales() [][]string {
 	return slots
 }
 
+// exactOffset reports whether the offset is taken away in integers. One token
+// then gives the same bits as a batch, though their offsets differ.
+func (g *x86) exactOffset() bool { return !g.vnni && (g.Unpacked || g.book != nil) }
+
 // minTerms returns slots with what the mins, or the offset, take from a
 // block's product: a dot product with the sums of the activations' groups.
 func (g *x86) minTerms() grid {
@@ -253,6 +260,13 @@ func (g *x86) minTerms() grid {
 				g.release(pair)
 			}
 			g.release(quad)
+		}
+		if g.exactOffset() {
+			for t, sum := range sums {
+				g.op("VPMULLD", g.constant(everyWord(uint32(g.offset()))), sum, sum)
+				sums[t] = g.spill(sum)
+			}
+			continue
 		}
 		var dmin string
 		if g.Mins == nil {

@@ -13,16 +13,16 @@ func (g *x86) offset() int {
 	if g.Signed && g.vnni {
 		return 128
 	}
-	if g.Coding != nil {
-		return g.Into.Offset
+	if g.book != nil {
+		return g.book.offset
 	}
 	return g.Offset
 }
 
 // weights unpacks four columns of each row.
 func (g *x86) weights(step, part int) string {
-	if g.lookedUp != nil {
-		return g.lookedUp(step)
+	if g.book != nil {
+		return g.book.weights(step, part)
 	}
 	w := g.quad(g.Quants[step], part, g.hot)
 	switch {
@@ -92,7 +92,17 @@ func (g *x86) int16Run() int {
 	if g.Signed {
 		return 1
 	}
-	return min(math.MaxInt16/(2*127*g.LargestQuant()), groupSteps(g.Format))
+	var largest int
+	if g.book != nil {
+		largest = g.book.largest
+	} else {
+		largest = g.LargestQuant()
+	}
+	run := groupSteps(g.Format)
+	for run*2*127*largest > math.MaxInt16 {
+		run /= 2
+	}
+	return run
 }
 
 // oneRun reports whether an int16 can sum all the products under a float scale.
@@ -132,7 +142,11 @@ func (g *x86) dotsInt16(totals grid, scale func(part, group int) string) {
 		for t := range g.tokens {
 			x, product := g.broadcast(t, 4*step), g.reg()
 			for p := range g.parts {
-				sum := product
+				x, sum := x, product
+				if g.book != nil && g.book.signs != nil {
+					g.op("VPSIGNB", g.book.signs[p], x, product)
+					x = product
+				}
 				switch {
 				case g.Signed && g.zmm: // which has no VPSIGNB
 					g.op("VPSUBB", x, g.hot(pattern{}), "K1", x)

@@ -39,26 +39,13 @@ func unpackVBMI(name string, f *panel.Format, data *constants) string {
 	})
 }
 
-// singleVBMI multiplies one token by the weights as they are looked up, with the
-// arithmetic of the unpacked format's tile.
 func singleVBMI(name string, f *panel.Format, data *constants) string {
 	g := newVBMI(f, data)
-	g.rounds = rounds{count: 8, steps: 8, inputBytes: 32}
-	g.op("MOVQ", "SI", "DX")
-	g.lookUpPlanes()
-	g.lookedUp = g.planeReader()
-	out := g.superBlock()
-	g.nextBlock("blocks+32(FP)")
-	g.op("MOVQ", "out+0(FP)", "DI")
-	g.put(g.inRegister(out[0][0]), "(DI)")
-	g.op("VZEROUPPER")
-	g.op("RET")
-
-	l := g.text(name, 40)
-	l.op("MOVQ", "w+8(FP)", "SI")
-	l.op("MOVQ", "x+16(FP)", "DI")
-	l.op("MOVQ", "book+24(FP)", "R8")
-	return l.String() + g.setup.String() + "block:\n" + g.String()
+	return g.single(name, func() *bookReader {
+		g.lookUpPlanes()
+		weights := g.planeReader()
+		return &bookReader{weights: func(step, _ int) string { return weights(step) }, offset: g.Into.Offset}
+	})
 }
 
 // lookUpPlanes takes eight words of indices at a time through all the pages. A
