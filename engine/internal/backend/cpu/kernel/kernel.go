@@ -14,10 +14,20 @@ import (
 // A tile multiplies one panel by a fixed number of tokens.
 type tile func(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
+// A batch multiplies one panel by a multiple of batchTile tokens, up to
+// batchTokens. It gives the same bits as the tiles.
+type batch func(out *float32, outStride int, w, x *byte, xStride, blocks, tokens int)
+
+const (
+	batchTile, batchTokens = 4, 64
+	fewestInBatch          = 12 // for it to beat the tiles
+)
+
 // A Set is the kernels for one instruction set.
 type Set struct {
 	Name      string
 	tiles     map[string][]tile // by format, for 1, 2, 4… tokens
+	batches   map[dtype.Type]batch
 	unpackers map[dtype.Type]*unpacker
 	simd      bool // whether the vector functions use assembly
 }
@@ -30,15 +40,16 @@ func Sets() []*Set { return append(assemblySets(), &Set{Name: "Go"}) }
 type Multiplier struct {
 	*panel.Format
 	tiles    []tile
+	batch    batch
 	unpacker *unpacker
 }
 
 // Multiplier returns the set's kernels for a format.
 func (s *Set) Multiplier(f *panel.Format) Multiplier {
 	if f.Coding == nil {
-		return Multiplier{Format: f, tiles: s.tiles[f.Name()]}
+		return Multiplier{Format: f, tiles: s.tiles[f.Name()], batch: s.batches[f.Type]}
 	}
-	return Multiplier{f, s.tiles[f.Into.Name()], s.unpackers[f.Type]}
+	return Multiplier{Format: f, tiles: s.tiles[f.Into.Name()], unpacker: s.unpackers[f.Type]}
 }
 
 // Multiply sets out[t*outStride+r] to the product of row r of panel w and the
@@ -57,7 +68,13 @@ func (m Multiplier) Multiply(out []float32, outStride int, w, x []byte, xStride,
 		multiplyGo(m.Format, out, outStride, w, x, xStride, blocks, tokens)
 		return
 	}
-	for t := 0; t < tokens; {
+	t := 0
+	for m.batch != nil && tokens-t >= fewestInBatch {
+		n := min(batchTokens, (tokens-t)/batchTile*batchTile)
+		m.batch(&out[t*outStride], outStride, &w[0], &x[t*xStride], xStride, blocks, n)
+		t += n
+	}
+	for t < tokens {
 		size := min(bits.Len(uint(tokens-t)), len(m.tiles)) - 1
 		m.tiles[size](&out[t*outStride], outStride, &w[0], &x[t*xStride], xStride, blocks)
 		t += 1 << size

@@ -80,7 +80,7 @@ func TestMultiply(t *testing.T) {
 	for _, f := range panel.Formats {
 		t.Run(f.Type.String(), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(1, uint64(f.Type)))
-			for tokens := 1; tokens <= 17; tokens++ {
+			for _, tokens := range []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, batchTokens + 3, batchTokens + fewestInBatch + 1} {
 				blocks := 1 + rng.IntN(2*unpackedBlocks+1)
 				cols := blocks * f.Columns()
 				checkProduct(t, f, dtypetest.Random(f.Type, rng, panel.Rows*cols), normal(rng, tokens*cols), blocks, tokens)
@@ -262,7 +262,7 @@ func BenchmarkMultiply(b *testing.B) {
 	rng := rand.New(rand.NewPCG(4, 4))
 	for _, s := range Sets() {
 		for _, f := range panel.Formats {
-			for _, tokens := range []int{1, 32} {
+			for _, tokens := range []int{1, 8, 32} {
 				b.Run(fmt.Sprintf("%s/%s/%d", s.Name, f.Type, tokens), func(b *testing.B) {
 					blocks := f.Blocks(cols)
 					packed, out := make([]byte, blocks*f.BlockBytes()), make([]float32, tokens*panel.Rows)

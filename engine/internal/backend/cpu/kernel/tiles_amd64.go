@@ -238,6 +238,33 @@ var avx2Tiles = map[string][]tile{
 }
 
 //go:noescape
+func avx2Q2KBatch(out *float32, outStride int, w, x *byte, xStride, blocks, tokens int)
+
+//go:noescape
+func avx2Q3KBatch(out *float32, outStride int, w, x *byte, xStride, blocks, tokens int)
+
+//go:noescape
+func avx2Q4KBatch(out *float32, outStride int, w, x *byte, xStride, blocks, tokens int)
+
+//go:noescape
+func avx2Q5KBatch(out *float32, outStride int, w, x *byte, xStride, blocks, tokens int)
+
+//go:noescape
+func avx2Q6KBatch(out *float32, outStride int, w, x *byte, xStride, blocks, tokens int)
+
+//go:noescape
+func avx2TQ20Batch(out *float32, outStride int, w, x *byte, xStride, blocks, tokens int)
+
+var avx2Batches = map[dtype.Type]batch{
+	dtype.Q2_K:  avx2Q2KBatch,
+	dtype.Q3_K:  avx2Q3KBatch,
+	dtype.Q4_K:  avx2Q4KBatch,
+	dtype.Q5_K:  avx2Q5KBatch,
+	dtype.Q6_K:  avx2Q6KBatch,
+	dtype.TQ2_0: avx2TQ20Batch,
+}
+
+//go:noescape
 func avx512F32x1(out *float32, outStride int, w, x *byte, xStride, blocks int)
 
 //go:noescape

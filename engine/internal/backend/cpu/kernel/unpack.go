@@ -30,6 +30,9 @@ func (m Multiplier) Tokens() int {
 	if m.Coding != nil {
 		return unpackedTokens
 	}
+	if m.batch != nil {
+		return batchTokens
+	}
 	return tileTokens
 }
 

@@ -26,17 +26,19 @@ type target struct {
 	tiles []int // tokens a kernel, in powers of two from 1
 	// emit returns a kernel, or nothing if the tile is too wide for the format.
 	emit func(name string, f *panel.Format, tokens int, data *constants) string
+	// emitBatch, if set, returns a kernel for many tokens, or nothing if the format would not gain.
+	emitBatch func(name string, f *panel.Format, data *constants) string
 }
 
 var targets = map[string][]target{
 	"amd64": {
-		{"avx2", []int{1, 2, 4}, emitAVX2},
-		{"avx512", []int{1, 2, 4, 8}, emitAVX512},
-		{"vnni", []int{1, 2, 4, 8}, emitVNNI},
+		{"avx2", []int{1, 2, 4}, emitAVX2, batchAVX2},
+		{"avx512", []int{1, 2, 4, 8}, emitAVX512, nil},
+		{"vnni", []int{1, 2, 4, 8}, emitVNNI, nil},
 	},
 	"arm64": {
-		{"neon", []int{1, 2, 4}, emitNEON},
-		{"sdot", []int{1, 2, 4, 8}, emitSDOT},
+		{"neon", []int{1, 2, 4}, emitNEON, nil},
+		{"sdot", []int{1, 2, 4, 8}, emitSDOT, nil},
 	},
 }
 
@@ -95,7 +97,24 @@ func (t target) generate(stubs *bytes.Buffer) []byte {
 		fmt.Fprintf(&table, "%q: {%s},\n", f.Name(), strings.Join(names, ", "))
 	}
 	fmt.Fprintf(stubs, "\nvar %sTiles = map[string][]tile{\n%s}\n", t.name, &table)
+	if t.emitBatch != nil {
+		code.WriteString(t.generateBatches(stubs, &data))
+	}
 	return assemblyFile(&data, code.String())
+}
+
+func (t target) generateBatches(stubs *bytes.Buffer, data *constants) string {
+	var code, table strings.Builder
+	for _, f := range panel.Formats {
+		name := t.name + identifier(f) + "Batch"
+		if kernel := t.emitBatch(name, f, data); kernel != "" {
+			code.WriteString(kernel)
+			fmt.Fprintf(stubs, "\n//go:noescape\nfunc %s(out *float32, outStride int, w, x *byte, xStride, blocks, tokens int)\n", name)
+			fmt.Fprintf(&table, "dtype.%s: %s,\n", f.Type, name)
+		}
+	}
+	fmt.Fprintf(stubs, "\nvar %sBatches = map[dtype.Type]batch{\n%s}\n", t.name, &table)
+	return code.String()
 }
 
 // generate returns the target's assembly and adds its declarations to stubs.

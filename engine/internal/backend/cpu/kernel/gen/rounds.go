@@ -13,8 +13,9 @@ const e4m3InHalves = 0xbf80bf80
 // A step is four columns, or one of floats.
 type rounds struct {
 	count, steps  int
-	start, stride int // of the first round's weights in a block, and from there to the next's
-	inputBytes    int // from one round's activations to the next's
+	start, stride int  // of the first round's weights in a block, and from there to the next's
+	inputBytes    int  // from one round's activations to the next's
+	onStack       bool // the weights are in the first slots
 }
 
 // planRounds returns the shortest rounds that hold whole groups.

@@ -26,10 +26,10 @@ type x86 struct {
 	hoisted       map[pattern]string
 	slots         int
 	rounds        rounds
-	words         string      // the register that points to them
-	consumed      int         // bytes of this block that the token pointers have passed
-	prefetched    int         // bytes of this round
-	book          *bookReader // of a format with a Coding
+	words         string        // the register that points to them
+	consumed      int           // bytes of this block that the token pointers have passed
+	prefetched    int           // bytes of this round
+	source        *weightSource // if the weights are not read from the block's quants
 }
 
 // A grid holds a register or stack slot for each part and token.
@@ -105,7 +105,11 @@ func (g *x86) eachRound(scaleBase string, scaleStride int, first func()) {
 	for _, offset := range r.otherLines(g.BlockBytes()) {
 		g.prefetchLine(offset)
 	}
-	g.op("MOVQ", "SI", "AX")
+	if r.onStack {
+		g.op("MOVQ", "BX", "AX")
+	} else {
+		g.op("MOVQ", "SI", "AX")
+	}
 	if scaleStride != 0 {
 		g.op("MOVQ", scaleBase, "R14")
 	}
@@ -291,7 +295,7 @@ func (g *x86) prefetch(step int) {
 func (g *x86) prefetchLine(offset int) {
 	switch {
 	case g.Unpacked: // it was just written
-	case g.Coding != nil: // prefetchShare does it
+	case g.source != nil: // it prefetches for itself
 	case g.Family == panel.Super:
 		// Long blocks keep few loads in flight, so memory is asked earlier.
 		g.op("PREFETCHT2", at(g.words, 4*prefetchAhead+offset))

@@ -129,7 +129,11 @@ func (g *x86) superBlock() grid {
 	} else {
 		out = g.zeroed(g.slot)
 	}
-	scales := g.spillScales()
+	g.addSuperBlock(out, g.spillScales())
+	return out
+}
+
+func (g *x86) addSuperBlock(out grid, scales [][]string) {
 	mins := g.minTerms()
 	dots := g.superDots(scales)
 	d := g.eachPart(g.floatScale)
@@ -152,7 +156,7 @@ func (g *x86) superBlock() grid {
 		}
 		g.release(dx)
 	}
-	return out
+	g.release(d...)
 }
 
 // superDots returns a block's dot products under its groups' scales: floats for
@@ -236,7 +240,7 @@ func (g *x86) spillScales() [][]string {
 
 // exactOffset reports whether the offset is taken away in integers. One token
 // then gives the same bits as a batch, though their offsets differ.
-func (g *x86) exactOffset() bool { return !g.vnni && (g.Unpacked || g.book != nil) }
+func (g *x86) exactOffset() bool { return !g.vnni && (g.Unpacked || g.Coding != nil) }
 
 // minTerms returns slots with what the mins, or the offset, take from a
 // block's product: a dot product with the sums of the activations' groups.

@@ -7,22 +7,29 @@ import (
 	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
 )
 
+// A weightSource gives weights that are looked up, or were unpacked earlier.
+type weightSource struct {
+	weights         func(step, part int) string
+	signs           []string // if set, weights gives magnitudes, and these registers their signs
+	offset, largest int      // what weights adds to them, and the most that it gives
+}
+
 // offset returns what weights() adds to the true weights. VNNI takes only
 // unsigned ones.
 func (g *x86) offset() int {
 	if g.Signed && g.vnni {
 		return 128
 	}
-	if g.book != nil {
-		return g.book.offset
+	if g.source != nil {
+		return g.source.offset
 	}
 	return g.Offset
 }
 
 // weights unpacks four columns of each row.
 func (g *x86) weights(step, part int) string {
-	if g.book != nil {
-		return g.book.weights(step, part)
+	if g.source != nil {
+		return g.source.weights(step, part)
 	}
 	w := g.quad(g.Quants[step], part, g.hot)
 	switch {
@@ -93,8 +100,8 @@ func (g *x86) int16Run() int {
 		return 1
 	}
 	var largest int
-	if g.book != nil {
-		largest = g.book.largest
+	if g.source != nil {
+		largest = g.source.largest
 	} else {
 		largest = g.LargestQuant()
 	}
@@ -143,8 +150,8 @@ func (g *x86) dotsInt16(totals grid, scale func(part, group int) string) {
 			x, product := g.broadcast(t, 4*step), g.reg()
 			for p := range g.parts {
 				x, sum := x, product
-				if g.book != nil && g.book.signs != nil {
-					g.op("VPSIGNB", g.book.signs[p], x, product)
+				if g.source != nil && g.source.signs != nil {
+					g.op("VPSIGNB", g.source.signs[p], x, product)
 					x = product
 				}
 				switch {

@@ -42,7 +42,7 @@ func (g *x86) unpackBook() {
 
 func singleAVX2(name string, f *panel.Format, data *constants) string {
 	g := newLookUpAVX2(f, data)
-	return g.single(name, func() *bookReader {
+	return g.single(name, func() *weightSource {
 		g.widenIndices()
 		levels := g.Levels()
 		return g.wordReader(-int(slices.Min(levels[:])))
@@ -107,8 +107,8 @@ func (g *x86) lookUp(dst string, i, part int) {
 
 // wordReader reads within a loop over groups of 32, in which R9 walks their signs
 // and R11 their indices. Only weights that have no signs get the offset.
-func (g *x86) wordReader(offset int) *bookReader {
-	book := &bookReader{offset: offset}
+func (g *x86) wordReader(offset int) *weightSource {
+	book := &weightSource{offset: offset}
 	var signBits []string
 	if g.Signs {
 		book.offset, book.signs, signBits = 0, []string{g.reg(), g.reg()}, []string{g.reg(), g.reg()}

@@ -16,19 +16,12 @@ func unpackAVX2(name string, f *panel.Format, data *constants) string {
 	return g.unpacker(name, g.unpackBook)
 }
 
-// A bookReader gives a codebook type's weights as they are looked up.
-type bookReader struct {
-	weights         func(step, part int) string
-	signs           []string // if set, weights gives magnitudes, and these registers their signs
-	offset, largest int      // what weights adds to them, and the most that it gives
-}
-
 // single writes a kernel that multiplies one token with no unpacking. begin
 // writes what comes first in each block.
-func (g *x86) single(name string, begin func() *bookReader) string {
+func (g *x86) single(name string, begin func() *weightSource) string {
 	g.rounds, g.words = rounds{count: 8, steps: 8, inputBytes: 32}, "SI"
 	g.op("MOVQ", "SI", "DX")
-	g.book = begin()
+	g.source = begin()
 	out := g.superBlock()
 	g.nextBlock("blocks+32(FP)")
 	g.op("MOVQ", "out+0(FP)", "DI")

@@ -41,10 +41,10 @@ func unpackVBMI(name string, f *panel.Format, data *constants) string {
 
 func singleVBMI(name string, f *panel.Format, data *constants) string {
 	g := newVBMI(f, data)
-	return g.single(name, func() *bookReader {
+	return g.single(name, func() *weightSource {
 		g.lookUpPlanes()
 		weights := g.planeReader()
-		return &bookReader{weights: func(step, _ int) string { return weights(step) }, offset: g.Into.Offset}
+		return &weightSource{weights: func(step, _ int) string { return weights(step) }, offset: g.Into.Offset}
 	})
 }
 
