@@ -20,7 +20,7 @@ type batch func(out *float32, outStride int, w, x *byte, xStride, blocks, tokens
 
 const (
 	batchTile, batchTokens = 4, 64
-	fewestInBatch          = 12 // for it to beat the tiles
+	fewestInBatch          = 8 // for it to beat the tiles
 )
 
 // A Set is the kernels for one instruction set.

@@ -276,13 +276,23 @@ func (g *x86) hot(p pattern) string {
 	if r, ok := g.hoisted[p]; ok {
 		return r
 	}
-	if !g.zmm || len(g.hoisted) == 8 {
+	if len(g.hoisted) == g.spareRegisters() {
 		return g.constant(p)
 	}
 	r := g.name(g.regs.reserve())
 	g.setup.op("VMOVUPS", g.constant(p), r)
 	g.hoisted[p] = r
 	return r
+}
+
+func (g *x86) spareRegisters() int {
+	switch {
+	case g.zmm:
+		return 8
+	case g.tokens == 1 && g.Coding == nil:
+		return 3
+	}
+	return 0
 }
 
 // prefetch spreads a round's prefetches over its steps.
@@ -360,9 +370,9 @@ func (g *x86) quad(q panel.Quad, part int, constant func(pattern) string) string
 	for i, f := range q {
 		r := g.reg()
 		src := g.wordAt(f.Word, part)
-		if g.zmm && i == 0 && f.From == f.To && f.Bits < 8 && !isSlot(constant(everyWord(f.Mask()))) {
+		if i == 0 && f.From == f.To && f.Bits < 8 && !isSlot(constant(everyWord(f.Mask()))) {
 			// With its mask in a register, a field that is in place takes one instruction.
-			g.op("VPANDD", src, constant(everyWord(f.Mask())), r)
+			g.op(g.either("VPAND", "VPANDD"), src, constant(everyWord(f.Mask())), r)
 			result = r
 			continue
 		}

@@ -93,8 +93,8 @@ func (g *x86) unpackToStack() {
 	g.source = &weightSource{offset: g.Offset, largest: g.LargestQuant(), weights: func(step, p int) string {
 		if step == 0 && p == 0 {
 			g.prefetchNextTile(0)
-			// Three tiles cover the next block.
-			lines := linesEach(g.Format, 3*g.rounds.count)
+			// Two tiles cover the next block.
+			lines := linesEach(g.Format, 2*g.rounds.count)
 			for i := range lines {
 				g.op("PREFETCHT1", at("R11", 64*i))
 			}
@@ -119,5 +119,28 @@ func (g *x86) beginTiles() {
 func (g *x86) prefetchNextTile(offset int) {
 	for _, pointer := range tokenPointers[:g.tokens] {
 		g.op("PREFETCHT0", at(pointer, offset+32)+"(DX*1)")
+	}
+}
+
+// inPairs reports whether sums are so short that both their steps fit in
+// registers, which leaves room there for the totals.
+func (g *x86) inPairs() bool { return g.rounds.onStack && g.int16Run() == 2 }
+
+// dotsInPairs is dotsInt16 for those.
+func (g *x86) dotsInPairs(totals grid, scale func(part, group int) string) {
+	for step := 0; step < g.rounds.steps; step += 2 {
+		first := g.eachPart(func(p int) string { return g.weights(step, p) })
+		second := g.eachPart(func(p int) string { return g.weights(step+1, p) })
+		for t := range g.tokens {
+			x, y, sum, product := g.broadcast(t, 4*step), g.broadcast(t, 4*step+4), g.reg(), g.reg()
+			for p := range g.parts {
+				g.op("VPMADDUBSW", x, first[p], sum)
+				g.op("VPMADDUBSW", y, second[p], product)
+				g.op("VPADDW", product, sum, sum)
+				g.widen(totals[p][t], sum, scale(p, step/groupSteps(g.Format)), false)
+			}
+			g.release(x, y, sum, product)
+		}
+		g.release(append(first, second...)...)
 	}
 }

@@ -117,7 +117,7 @@ func (g *x86) oneRun() bool { return g.int16Run() == g.Family.Columns()/4 }
 
 // int16Totals returns places for the results of dotsInt16.
 func (g *x86) int16Totals() grid {
-	if g.int16Run() > 1 && !g.oneRun() && g.tokens > 2 && !g.zmm {
+	if g.int16Run() > 1 && !g.oneRun() && g.tokens > 2 && !g.zmm && !g.inPairs() {
 		return g.grid(g.slot)
 	}
 	return g.grid(g.reg)
@@ -127,6 +127,10 @@ func (g *x86) int16Totals() grid {
 // or in the Super family adds to them. Products are summed as int16 for as long as
 // they cannot overflow, and the multiplication that widens them also applies the scale.
 func (g *x86) dotsInt16(totals grid, scale func(part, group int) string) {
+	if g.inPairs() {
+		g.dotsInPairs(totals, scale)
+		return
+	}
 	run, partial := g.int16Run(), totals
 	if run > 1 && !g.oneRun() {
 		partial = g.grid(g.reg)
