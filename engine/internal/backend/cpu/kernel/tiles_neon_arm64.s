@@ -7020,12 +7020,12 @@ TEXT ·neonQ10x1(SB), 0, $80-48
 	MOVD $k<>+96(SB), R5
 	FMOVQ (R5), F31
 block:
-	PRFM 2304(R0), PLDL2KEEP
+	PRFM 2048(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
 	FMOVQ 0(R8), F8
-	PRFM 2048(R6), PLDL2KEEP
+	PRFM 2080(R6), PLDL2KEEP
 	FMOVQ 0(R6), F9
 	WORD $0x4f095529 // shl v9.16b, v9.16b, #1
 	WORD $0x4e3f1d29 // and v9.16b, v9.16b, v31.16b
@@ -7807,12 +7807,12 @@ TEXT ·neonQ20x1(SB), 0, $80-48
 	MOVD $k<>+112(SB), R5
 	FMOVQ (R5), F31
 block:
-	PRFM 2304(R0), PLDL2KEEP
+	PRFM 2048(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $2, R7
 loop1:
 	FMOVQ 0(R8), F8
-	PRFM 2048(R6), PLDL2KEEP
+	PRFM 2080(R6), PLDL2KEEP
 	FMOVQ 0(R6), F9
 	WORD $0x4e3f1d29 // and v9.16b, v9.16b, v31.16b
 	FMOVQ 16(R6), F10
@@ -7890,7 +7890,7 @@ loop1:
 	WORD $0x0e2d8183 // smlal v3.8h, v12.8b, v13.8b
 	WORD $0x4e2d8187 // smlal2 v7.8h, v12.16b, v13.16b
 	FMOVQ 16(R8), F8
-	PRFM 2112(R6), PLDL2KEEP
+	PRFM 2144(R6), PLDL2KEEP
 	FMOVQ 64(R6), F9
 	WORD $0x4e3f1d29 // and v9.16b, v9.16b, v31.16b
 	FMOVQ 80(R6), F10
@@ -8579,12 +8579,12 @@ TEXT ·neonNVFP4x1(SB), 0, $80-48
 	FMOVQ (R5), F29
 block:
 	MOVD R1, R19
-	PRFM 2560(R0), PLDL2KEEP
+	PRFM 2048(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
 	FMOVQ 0(R8), F8
-	PRFM 2048(R6), PLDL2KEEP
+	PRFM 2112(R6), PLDL2KEEP
 	FMOVQ 0(R6), F9
 	WORD $0x4e3f1d29 // and v9.16b, v9.16b, v31.16b
 	WORD $0x4e0903c9 // tbl v9.16b, {v30.16b}, v9.16b
@@ -8627,7 +8627,7 @@ loop1:
 	WORD $0x4e2d8166 // smlal2 v6.8h, v11.16b, v13.16b
 	WORD $0x0e2d8183 // smlal v3.8h, v12.8b, v13.8b
 	WORD $0x4e2d8187 // smlal2 v7.8h, v12.16b, v13.16b
-	PRFM 2112(R6), PLDL2KEEP
+	PRFM 2176(R6), PLDL2KEEP
 	FMOVQ 0(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	WORD $0x4e0903c9 // tbl v9.16b, {v30.16b}, v9.16b
@@ -9369,12 +9369,12 @@ block:
 	PRFM 2112(R0), PLDL2KEEP
 	PRFM 2176(R0), PLDL2KEEP
 	PRFM 2240(R0), PLDL2KEEP
-	PRFM 3328(R0), PLDL2KEEP
+	PRFM 2304(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
 	FMOVQ 0(R8), F12
-	PRFM 2304(R6), PLDL2KEEP
+	PRFM 2368(R6), PLDL2KEEP
 	FMOVQ 256(R6), F13
 	WORD $0x4e3e1dad // and v13.16b, v13.16b, v30.16b
 	FMOVQ 272(R6), F14
@@ -9464,7 +9464,7 @@ loop1:
 	FMOVQ 48(R19), F8
 	WORD $0x4ea894e3 // mla v3.4s, v7.4s, v8.4s
 	FMOVQ 16(R8), F12
-	PRFM 2368(R6), PLDL2KEEP
+	PRFM 2432(R6), PLDL2KEEP
 	FMOVQ 256(R6), F13
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	WORD $0x4e3e1dad // and v13.16b, v13.16b, v30.16b
@@ -9570,7 +9570,7 @@ loop1:
 	FMOVQ 112(R19), F8
 	WORD $0x4ea894e3 // mla v3.4s, v7.4s, v8.4s
 	FMOVQ 32(R8), F12
-	PRFM 2432(R6), PLDL2KEEP
+	PRFM 2496(R6), PLDL2KEEP
 	FMOVQ 256(R6), F13
 	WORD $0x6f0e05ad // ushr v13.16b, v13.16b, #2
 	WORD $0x4e3e1dad // and v13.16b, v13.16b, v30.16b
@@ -9676,7 +9676,7 @@ loop1:
 	FMOVQ 176(R19), F8
 	WORD $0x4ea894e3 // mla v3.4s, v7.4s, v8.4s
 	FMOVQ 48(R8), F12
-	PRFM 2496(R6), PLDL2KEEP
+	PRFM 2560(R6), PLDL2KEEP
 	FMOVQ 256(R6), F13
 	WORD $0x6f0a05ad // ushr v13.16b, v13.16b, #6
 	FMOVQ 272(R6), F14
@@ -11781,12 +11781,12 @@ block:
 	PRFM 2048(R0), PLDL2KEEP
 	PRFM 2112(R0), PLDL2KEEP
 	PRFM 2176(R0), PLDL2KEEP
-	PRFM 3776(R0), PLDL2KEEP
+	PRFM 2240(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
 	FMOVQ 0(R8), F12
-	PRFM 2240(R6), PLDL2KEEP
+	PRFM 2272(R6), PLDL2KEEP
 	FMOVQ 192(R6), F13
 	WORD $0x4e3c1dad // and v13.16b, v13.16b, v28.16b
 	FMOVQ 256(R6), F14
@@ -11853,7 +11853,7 @@ loop1:
 	WORD $0x4e3181ea // smlal2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e318207 // smlal v7.8h, v16.8b, v17.8b
 	WORD $0x4e31820b // smlal2 v11.8h, v16.16b, v17.16b
-	PRFM 2304(R6), PLDL2KEEP
+	PRFM 2336(R6), PLDL2KEEP
 	FMOVQ 448(R6), F13
 	WORD $0x4e3c1dad // and v13.16b, v13.16b, v28.16b
 	FMOVQ 256(R6), F14
@@ -11970,7 +11970,7 @@ loop1:
 	WORD $0x4e31c1ea // smull2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e31c207 // smull v7.8h, v16.8b, v17.8b
 	WORD $0x4e31c20b // smull2 v11.8h, v16.16b, v17.16b
-	PRFM 2368(R6), PLDL2KEEP
+	PRFM 2400(R6), PLDL2KEEP
 	FMOVQ 320(R6), F13
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	WORD $0x4e3c1dad // and v13.16b, v13.16b, v28.16b
@@ -12103,7 +12103,7 @@ loop1:
 	FMOVQ 112(R19), F8
 	WORD $0x4ea894e3 // mla v3.4s, v7.4s, v8.4s
 	FMOVQ 32(R8), F12
-	PRFM 2432(R6), PLDL2KEEP
+	PRFM 2464(R6), PLDL2KEEP
 	FMOVQ 192(R6), F13
 	WORD $0x6f0e05ad // ushr v13.16b, v13.16b, #2
 	WORD $0x4e3c1dad // and v13.16b, v13.16b, v28.16b
@@ -12178,7 +12178,7 @@ loop1:
 	WORD $0x4e3181ea // smlal2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e318207 // smlal v7.8h, v16.8b, v17.8b
 	WORD $0x4e31820b // smlal2 v11.8h, v16.16b, v17.16b
-	PRFM 2496(R6), PLDL2KEEP
+	PRFM 2528(R6), PLDL2KEEP
 	FMOVQ 448(R6), F13
 	WORD $0x6f0e05ad // ushr v13.16b, v13.16b, #2
 	WORD $0x4e3c1dad // and v13.16b, v13.16b, v28.16b
@@ -12307,7 +12307,7 @@ loop1:
 	WORD $0x4e31c1ea // smull2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e31c207 // smull v7.8h, v16.8b, v17.8b
 	WORD $0x4e31c20b // smull2 v11.8h, v16.16b, v17.16b
-	PRFM 2560(R6), PLDL2KEEP
+	PRFM 2592(R6), PLDL2KEEP
 	FMOVQ 320(R6), F13
 	WORD $0x6f0a05ad // ushr v13.16b, v13.16b, #6
 	FMOVQ 384(R6), F14
@@ -13896,12 +13896,12 @@ block:
 	PRFM 2048(R0), PLDL2KEEP
 	PRFM 2112(R0), PLDL2KEEP
 	PRFM 2176(R0), PLDL2KEEP
-	PRFM 4288(R0), PLDL2KEEP
+	PRFM 2240(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
 	FMOVQ 0(R8), F12
-	PRFM 2240(R6), PLDL2KEEP
+	PRFM 2304(R6), PLDL2KEEP
 	FMOVQ 192(R6), F13
 	WORD $0x4e3e1dad // and v13.16b, v13.16b, v30.16b
 	FMOVQ 208(R6), F14
@@ -13936,7 +13936,7 @@ loop1:
 	WORD $0x4e3181ea // smlal2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e318207 // smlal v7.8h, v16.8b, v17.8b
 	WORD $0x4e31820b // smlal2 v11.8h, v16.16b, v17.16b
-	PRFM 2304(R6), PLDL2KEEP
+	PRFM 2368(R6), PLDL2KEEP
 	FMOVQ 320(R6), F13
 	WORD $0x4e3e1dad // and v13.16b, v13.16b, v30.16b
 	FMOVQ 336(R6), F14
@@ -13972,7 +13972,7 @@ loop1:
 	WORD $0x0e318207 // smlal v7.8h, v16.8b, v17.8b
 	WORD $0x4e31820b // smlal2 v11.8h, v16.16b, v17.16b
 	FMOVQ 16(R8), F12
-	PRFM 2368(R6), PLDL2KEEP
+	PRFM 2432(R6), PLDL2KEEP
 	FMOVQ 448(R6), F13
 	WORD $0x4e3e1dad // and v13.16b, v13.16b, v30.16b
 	FMOVQ 464(R6), F14
@@ -14007,7 +14007,7 @@ loop1:
 	WORD $0x4e3181ea // smlal2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e318207 // smlal v7.8h, v16.8b, v17.8b
 	WORD $0x4e31820b // smlal2 v11.8h, v16.16b, v17.16b
-	PRFM 2432(R6), PLDL2KEEP
+	PRFM 2496(R6), PLDL2KEEP
 	FMOVQ 576(R6), F13
 	WORD $0x4e3e1dad // and v13.16b, v13.16b, v30.16b
 	FMOVQ 592(R6), F14
@@ -14063,7 +14063,7 @@ loop1:
 	FMOVQ 48(R19), F8
 	WORD $0x4ea894e3 // mla v3.4s, v7.4s, v8.4s
 	FMOVQ 32(R8), F12
-	PRFM 2496(R6), PLDL2KEEP
+	PRFM 2560(R6), PLDL2KEEP
 	FMOVQ 192(R6), F13
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 208(R6), F14
@@ -14098,7 +14098,7 @@ loop1:
 	WORD $0x4e3181ea // smlal2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e318207 // smlal v7.8h, v16.8b, v17.8b
 	WORD $0x4e31820b // smlal2 v11.8h, v16.16b, v17.16b
-	PRFM 2560(R6), PLDL2KEEP
+	PRFM 2624(R6), PLDL2KEEP
 	FMOVQ 320(R6), F13
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 336(R6), F14
@@ -14134,7 +14134,7 @@ loop1:
 	WORD $0x0e318207 // smlal v7.8h, v16.8b, v17.8b
 	WORD $0x4e31820b // smlal2 v11.8h, v16.16b, v17.16b
 	FMOVQ 48(R8), F12
-	PRFM 2624(R6), PLDL2KEEP
+	PRFM 2688(R6), PLDL2KEEP
 	FMOVQ 448(R6), F13
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 464(R6), F14
@@ -14169,7 +14169,7 @@ loop1:
 	WORD $0x4e3181ea // smlal2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e318207 // smlal v7.8h, v16.8b, v17.8b
 	WORD $0x4e31820b // smlal2 v11.8h, v16.16b, v17.16b
-	PRFM 2688(R6), PLDL2KEEP
+	PRFM 2752(R6), PLDL2KEEP
 	FMOVQ 576(R6), F13
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 592(R6), F14
@@ -15656,12 +15656,12 @@ block:
 	PRFM 2048(R0), PLDL2KEEP
 	PRFM 2112(R0), PLDL2KEEP
 	PRFM 2176(R0), PLDL2KEEP
-	PRFM 4800(R0), PLDL2KEEP
+	PRFM 2240(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
 	FMOVQ 0(R8), F12
-	PRFM 2240(R6), PLDL2KEEP
+	PRFM 2304(R6), PLDL2KEEP
 	FMOVQ 192(R6), F13
 	WORD $0x4e3e1dad // and v13.16b, v13.16b, v30.16b
 	FMOVQ 256(R6), F14
@@ -15691,7 +15691,7 @@ loop1:
 	WORD $0x4e31c1ea // smull2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e31c207 // smull v7.8h, v16.8b, v17.8b
 	WORD $0x4e31c20b // smull2 v11.8h, v16.16b, v17.16b
-	PRFM 2304(R6), PLDL2KEEP
+	PRFM 2368(R6), PLDL2KEEP
 	FMOVQ 320(R6), F13
 	WORD $0x4e3e1dad // and v13.16b, v13.16b, v30.16b
 	FMOVQ 384(R6), F14
@@ -15750,7 +15750,7 @@ loop1:
 	WORD $0x4e3181ea // smlal2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e318207 // smlal v7.8h, v16.8b, v17.8b
 	WORD $0x4e31820b // smlal2 v11.8h, v16.16b, v17.16b
-	PRFM 2368(R6), PLDL2KEEP
+	PRFM 2432(R6), PLDL2KEEP
 	FMOVQ 512(R6), F13
 	WORD $0x4e3e1dad // and v13.16b, v13.16b, v30.16b
 	FMOVQ 384(R6), F14
@@ -15781,7 +15781,7 @@ loop1:
 	WORD $0x0e318207 // smlal v7.8h, v16.8b, v17.8b
 	WORD $0x4e31820b // smlal2 v11.8h, v16.16b, v17.16b
 	FMOVQ 16(R8), F12
-	PRFM 2432(R6), PLDL2KEEP
+	PRFM 2496(R6), PLDL2KEEP
 	FMOVQ 576(R6), F13
 	WORD $0x4e3e1dad // and v13.16b, v13.16b, v30.16b
 	FMOVQ 256(R6), F14
@@ -15832,7 +15832,7 @@ loop1:
 	WORD $0x4e3181ea // smlal2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e318207 // smlal v7.8h, v16.8b, v17.8b
 	WORD $0x4e31820b // smlal2 v11.8h, v16.16b, v17.16b
-	PRFM 2496(R6), PLDL2KEEP
+	PRFM 2560(R6), PLDL2KEEP
 	FMOVQ 704(R6), F13
 	WORD $0x4e3e1dad // and v13.16b, v13.16b, v30.16b
 	FMOVQ 256(R6), F14
@@ -15912,7 +15912,7 @@ loop1:
 	FMOVQ 48(R19), F8
 	WORD $0x4ea894e3 // mla v3.4s, v7.4s, v8.4s
 	FMOVQ 32(R8), F12
-	PRFM 2560(R6), PLDL2KEEP
+	PRFM 2624(R6), PLDL2KEEP
 	FMOVQ 192(R6), F13
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 256(R6), F14
@@ -15942,7 +15942,7 @@ loop1:
 	WORD $0x4e31c1ea // smull2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e31c207 // smull v7.8h, v16.8b, v17.8b
 	WORD $0x4e31c20b // smull2 v11.8h, v16.16b, v17.16b
-	PRFM 2624(R6), PLDL2KEEP
+	PRFM 2688(R6), PLDL2KEEP
 	FMOVQ 320(R6), F13
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 384(R6), F14
@@ -16001,7 +16001,7 @@ loop1:
 	WORD $0x4e3181ea // smlal2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e318207 // smlal v7.8h, v16.8b, v17.8b
 	WORD $0x4e31820b // smlal2 v11.8h, v16.16b, v17.16b
-	PRFM 2688(R6), PLDL2KEEP
+	PRFM 2752(R6), PLDL2KEEP
 	FMOVQ 512(R6), F13
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 384(R6), F14
@@ -16032,7 +16032,7 @@ loop1:
 	WORD $0x0e318207 // smlal v7.8h, v16.8b, v17.8b
 	WORD $0x4e31820b // smlal2 v11.8h, v16.16b, v17.16b
 	FMOVQ 48(R8), F12
-	PRFM 2752(R6), PLDL2KEEP
+	PRFM 2816(R6), PLDL2KEEP
 	FMOVQ 576(R6), F13
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 256(R6), F14
@@ -16091,7 +16091,7 @@ loop1:
 	WORD $0x4e3181ea // smlal2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e318207 // smlal v7.8h, v16.8b, v17.8b
 	WORD $0x4e31820b // smlal2 v11.8h, v16.16b, v17.16b
-	PRFM 2816(R6), PLDL2KEEP
+	PRFM 2880(R6), PLDL2KEEP
 	FMOVQ 704(R6), F13
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 256(R6), F14
@@ -17819,12 +17819,12 @@ block:
 	PRFM 2112(R0), PLDL2KEEP
 	PRFM 2176(R0), PLDL2KEEP
 	PRFM 2240(R0), PLDL2KEEP
-	PRFM 5376(R0), PLDL2KEEP
+	PRFM 2304(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
 	FMOVQ 0(R8), F12
-	PRFM 2304(R6), PLDL2KEEP
+	PRFM 2336(R6), PLDL2KEEP
 	FMOVQ 256(R6), F13
 	WORD $0x4e3f1dad // and v13.16b, v13.16b, v31.16b
 	FMOVQ 320(R6), F14
@@ -17858,7 +17858,7 @@ loop1:
 	WORD $0x4e31c1ea // smull2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e31c207 // smull v7.8h, v16.8b, v17.8b
 	WORD $0x4e31c20b // smull2 v11.8h, v16.16b, v17.16b
-	PRFM 2368(R6), PLDL2KEEP
+	PRFM 2400(R6), PLDL2KEEP
 	FMOVQ 384(R6), F13
 	WORD $0x4e3f1dad // and v13.16b, v13.16b, v31.16b
 	FMOVQ 448(R6), F14
@@ -17892,7 +17892,7 @@ loop1:
 	WORD $0x4e3181ea // smlal2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e318207 // smlal v7.8h, v16.8b, v17.8b
 	WORD $0x4e31820b // smlal2 v11.8h, v16.16b, v17.16b
-	PRFM 2432(R6), PLDL2KEEP
+	PRFM 2464(R6), PLDL2KEEP
 	FMOVQ 512(R6), F13
 	WORD $0x4e3f1dad // and v13.16b, v13.16b, v31.16b
 	FMOVQ 576(R6), F14
@@ -17980,7 +17980,7 @@ loop1:
 	FMOVQ 48(R19), F8
 	WORD $0x4ea894e3 // mla v3.4s, v7.4s, v8.4s
 	FMOVQ 16(R8), F12
-	PRFM 2496(R6), PLDL2KEEP
+	PRFM 2528(R6), PLDL2KEEP
 	FMOVQ 768(R6), F13
 	WORD $0x4e3f1dad // and v13.16b, v13.16b, v31.16b
 	FMOVQ 320(R6), F14
@@ -18010,7 +18010,7 @@ loop1:
 	WORD $0x4e31c1ea // smull2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e31c207 // smull v7.8h, v16.8b, v17.8b
 	WORD $0x4e31c20b // smull2 v11.8h, v16.16b, v17.16b
-	PRFM 2560(R6), PLDL2KEEP
+	PRFM 2592(R6), PLDL2KEEP
 	FMOVQ 832(R6), F13
 	WORD $0x4e3f1dad // and v13.16b, v13.16b, v31.16b
 	FMOVQ 448(R6), F14
@@ -18040,7 +18040,7 @@ loop1:
 	WORD $0x4e3181ea // smlal2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e318207 // smlal v7.8h, v16.8b, v17.8b
 	WORD $0x4e31820b // smlal2 v11.8h, v16.16b, v17.16b
-	PRFM 2624(R6), PLDL2KEEP
+	PRFM 2656(R6), PLDL2KEEP
 	FMOVQ 896(R6), F13
 	WORD $0x4e3f1dad // and v13.16b, v13.16b, v31.16b
 	FMOVQ 576(R6), F14
@@ -18120,7 +18120,7 @@ loop1:
 	FMOVQ 112(R19), F8
 	WORD $0x4ea894e3 // mla v3.4s, v7.4s, v8.4s
 	FMOVQ 32(R8), F12
-	PRFM 2688(R6), PLDL2KEEP
+	PRFM 2720(R6), PLDL2KEEP
 	FMOVQ 256(R6), F13
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 320(R6), F14
@@ -18154,7 +18154,7 @@ loop1:
 	WORD $0x4e31c1ea // smull2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e31c207 // smull v7.8h, v16.8b, v17.8b
 	WORD $0x4e31c20b // smull2 v11.8h, v16.16b, v17.16b
-	PRFM 2752(R6), PLDL2KEEP
+	PRFM 2784(R6), PLDL2KEEP
 	FMOVQ 384(R6), F13
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 448(R6), F14
@@ -18188,7 +18188,7 @@ loop1:
 	WORD $0x4e3181ea // smlal2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e318207 // smlal v7.8h, v16.8b, v17.8b
 	WORD $0x4e31820b // smlal2 v11.8h, v16.16b, v17.16b
-	PRFM 2816(R6), PLDL2KEEP
+	PRFM 2848(R6), PLDL2KEEP
 	FMOVQ 512(R6), F13
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 576(R6), F14
@@ -18276,7 +18276,7 @@ loop1:
 	FMOVQ 176(R19), F8
 	WORD $0x4ea894e3 // mla v3.4s, v7.4s, v8.4s
 	FMOVQ 48(R8), F12
-	PRFM 2880(R6), PLDL2KEEP
+	PRFM 2912(R6), PLDL2KEEP
 	FMOVQ 768(R6), F13
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 320(R6), F14
@@ -18310,7 +18310,7 @@ loop1:
 	WORD $0x4e31c1ea // smull2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e31c207 // smull v7.8h, v16.8b, v17.8b
 	WORD $0x4e31c20b // smull2 v11.8h, v16.16b, v17.16b
-	PRFM 2944(R6), PLDL2KEEP
+	PRFM 2976(R6), PLDL2KEEP
 	FMOVQ 832(R6), F13
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 448(R6), F14
@@ -18344,7 +18344,7 @@ loop1:
 	WORD $0x4e3181ea // smlal2 v10.8h, v15.16b, v17.16b
 	WORD $0x0e318207 // smlal v7.8h, v16.8b, v17.8b
 	WORD $0x4e31820b // smlal2 v11.8h, v16.16b, v17.16b
-	PRFM 3008(R6), PLDL2KEEP
+	PRFM 3040(R6), PLDL2KEEP
 	FMOVQ 896(R6), F13
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	FMOVQ 576(R6), F14
@@ -19782,12 +19782,12 @@ block:
 	WORD $0x4f000403 // movi v3.4s, #0
 	PRFM 2048(R0), PLDL2KEEP
 	PRFM 2112(R0), PLDL2KEEP
-	PRFM 4224(R0), PLDL2KEEP
+	PRFM 2176(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $8, R7
 loop1:
 	FMOVQ 0(R8), F20
-	PRFM 2176(R6), PLDL2KEEP
+	PRFM 2208(R6), PLDL2KEEP
 	FMOVQ 128(R6), F21
 	WORD $0x4e3f1eb5 // and v21.16b, v21.16b, v31.16b
 	WORD $0x4e1503d5 // tbl v21.16b, {v30.16b}, v21.16b
@@ -19838,7 +19838,7 @@ loop1:
 	WORD $0x4e6028ef // saddlp v15.4s, v7.8h
 	WORD $0x4e39830b // smlal2 v11.8h, v24.16b, v25.16b
 	WORD $0x4e602973 // saddlp v19.4s, v11.8h
-	PRFM 2240(R6), PLDL2KEEP
+	PRFM 2272(R6), PLDL2KEEP
 	FMOVQ 256(R6), F21
 	WORD $0x4e3f1eb5 // and v21.16b, v21.16b, v31.16b
 	WORD $0x4e1503d5 // tbl v21.16b, {v30.16b}, v21.16b
@@ -19890,7 +19890,7 @@ loop1:
 	WORD $0x4e39830b // smlal2 v11.8h, v24.16b, v25.16b
 	WORD $0x4e606973 // sadalp v19.4s, v11.8h
 	FMOVQ 16(R8), F20
-	PRFM 2304(R6), PLDL2KEEP
+	PRFM 2336(R6), PLDL2KEEP
 	FMOVQ 128(R6), F21
 	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
 	WORD $0x4e1503d5 // tbl v21.16b, {v30.16b}, v21.16b
@@ -19941,7 +19941,7 @@ loop1:
 	WORD $0x4e6068ef // sadalp v15.4s, v7.8h
 	WORD $0x4e39830b // smlal2 v11.8h, v24.16b, v25.16b
 	WORD $0x4e606973 // sadalp v19.4s, v11.8h
-	PRFM 2368(R6), PLDL2KEEP
+	PRFM 2400(R6), PLDL2KEEP
 	FMOVQ 256(R6), F21
 	WORD $0x6f0c06b5 // ushr v21.16b, v21.16b, #4
 	WORD $0x4e1503d5 // tbl v21.16b, {v30.16b}, v21.16b
@@ -20838,12 +20838,12 @@ block:
 	WORD $0x4f000401 // movi v1.4s, #0
 	WORD $0x4f000402 // movi v2.4s, #0
 	WORD $0x4f000403 // movi v3.4s, #0
-	PRFM 3072(R0), PLDL2KEEP
+	PRFM 2048(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
 	FMOVQ 0(R8), F12
-	PRFM 2048(R6), PLDL2KEEP
+	PRFM 2080(R6), PLDL2KEEP
 	FMOVQ 0(R6), F13
 	WORD $0x4e3e1dad // and v13.16b, v13.16b, v30.16b
 	WORD $0x6e3d85ad // sub v13.16b, v13.16b, v29.16b
@@ -20929,7 +20929,7 @@ loop1:
 	WORD $0x0e318207 // smlal v7.8h, v16.8b, v17.8b
 	WORD $0x4e31820b // smlal2 v11.8h, v16.16b, v17.16b
 	FMOVQ 16(R8), F12
-	PRFM 2112(R6), PLDL2KEEP
+	PRFM 2144(R6), PLDL2KEEP
 	FMOVQ 0(R6), F13
 	WORD $0x6f0c05ad // ushr v13.16b, v13.16b, #4
 	WORD $0x4e3e1dad // and v13.16b, v13.16b, v30.16b
@@ -21051,7 +21051,7 @@ loop1:
 	FMOVQ 48(R19), F8
 	WORD $0x4ea894e3 // mla v3.4s, v7.4s, v8.4s
 	FMOVQ 32(R8), F12
-	PRFM 2176(R6), PLDL2KEEP
+	PRFM 2208(R6), PLDL2KEEP
 	FMOVQ 0(R6), F13
 	WORD $0x6f0e05ad // ushr v13.16b, v13.16b, #2
 	WORD $0x4e3e1dad // and v13.16b, v13.16b, v30.16b
@@ -21153,7 +21153,7 @@ loop1:
 	WORD $0x0e318207 // smlal v7.8h, v16.8b, v17.8b
 	WORD $0x4e31820b // smlal2 v11.8h, v16.16b, v17.16b
 	FMOVQ 48(R8), F12
-	PRFM 2240(R6), PLDL2KEEP
+	PRFM 2272(R6), PLDL2KEEP
 	FMOVQ 0(R6), F13
 	WORD $0x6f0a05ad // ushr v13.16b, v13.16b, #6
 	WORD $0x6e3d85ad // sub v13.16b, v13.16b, v29.16b

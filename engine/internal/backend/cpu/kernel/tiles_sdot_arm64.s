@@ -9299,7 +9299,7 @@ TEXT ·sdotQ10x1(SB), 0, $80-48
 	MOVD $k<>+96(SB), R5
 	FMOVQ (R5), F31
 block:
-	PRFM 2304(R0), PLDL2KEEP
+	PRFM 2048(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
@@ -9308,7 +9308,7 @@ loop1:
 	WORD $0x4f000402 // movi v2.4s, #0
 	WORD $0x4f000403 // movi v3.4s, #0
 	FMOVQ 0(R8), F4
-	PRFM 2048(R6), PLDL2KEEP
+	PRFM 2080(R6), PLDL2KEEP
 	FMOVQ 0(R6), F5
 	WORD $0x4f0954a5 // shl v5.16b, v5.16b, #1
 	WORD $0x4e3f1ca5 // and v5.16b, v5.16b, v31.16b
@@ -9516,7 +9516,7 @@ TEXT ·sdotQ10x2(SB), 0, $144-48
 	MOVD $k<>+96(SB), R5
 	FMOVQ (R5), F31
 block:
-	PRFM 2304(R0), PLDL2KEEP
+	PRFM 2048(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
@@ -9530,7 +9530,7 @@ loop1:
 	WORD $0x4f000407 // movi v7.4s, #0
 	FMOVQ 0(R8), F8
 	FMOVQ 0(R9), F9
-	PRFM 2048(R6), PLDL2KEEP
+	PRFM 2080(R6), PLDL2KEEP
 	FMOVQ 0(R6), F10
 	WORD $0x4f09554a // shl v10.16b, v10.16b, #1
 	WORD $0x4e3f1d4a // and v10.16b, v10.16b, v31.16b
@@ -10464,7 +10464,7 @@ TEXT ·sdotQ20x1(SB), 0, $80-48
 	MOVD $k<>+112(SB), R5
 	FMOVQ (R5), F31
 block:
-	PRFM 2304(R0), PLDL2KEEP
+	PRFM 2048(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $2, R7
 loop1:
@@ -10473,7 +10473,7 @@ loop1:
 	WORD $0x4f000402 // movi v2.4s, #0
 	WORD $0x4f000403 // movi v3.4s, #0
 	FMOVQ 0(R8), F4
-	PRFM 2048(R6), PLDL2KEEP
+	PRFM 2080(R6), PLDL2KEEP
 	FMOVQ 0(R6), F5
 	WORD $0x4e3f1ca5 // and v5.16b, v5.16b, v31.16b
 	WORD $0x4f84e0a0 // sdot v0.4s, v5.16b, v4.4b[0]
@@ -10531,7 +10531,7 @@ loop1:
 	WORD $0x6f0a04a5 // ushr v5.16b, v5.16b, #6
 	WORD $0x4fa4e8a3 // sdot v3.4s, v5.16b, v4.4b[3]
 	FMOVQ 16(R8), F4
-	PRFM 2112(R6), PLDL2KEEP
+	PRFM 2144(R6), PLDL2KEEP
 	FMOVQ 64(R6), F5
 	WORD $0x4e3f1ca5 // and v5.16b, v5.16b, v31.16b
 	WORD $0x4f84e0a0 // sdot v0.4s, v5.16b, v4.4b[0]
@@ -10670,7 +10670,7 @@ TEXT ·sdotQ20x2(SB), 0, $144-48
 	MOVD $k<>+112(SB), R5
 	FMOVQ (R5), F31
 block:
-	PRFM 2304(R0), PLDL2KEEP
+	PRFM 2048(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $2, R7
 loop1:
@@ -10684,7 +10684,7 @@ loop1:
 	WORD $0x4f000407 // movi v7.4s, #0
 	FMOVQ 0(R8), F8
 	FMOVQ 0(R9), F9
-	PRFM 2048(R6), PLDL2KEEP
+	PRFM 2080(R6), PLDL2KEEP
 	FMOVQ 0(R6), F10
 	WORD $0x4e3f1d4a // and v10.16b, v10.16b, v31.16b
 	WORD $0x4f88e140 // sdot v0.4s, v10.16b, v8.4b[0]
@@ -10759,7 +10759,7 @@ loop1:
 	WORD $0x4fa9e947 // sdot v7.4s, v10.16b, v9.4b[3]
 	FMOVQ 16(R8), F8
 	FMOVQ 16(R9), F9
-	PRFM 2112(R6), PLDL2KEEP
+	PRFM 2144(R6), PLDL2KEEP
 	FMOVQ 64(R6), F10
 	WORD $0x4e3f1d4a // and v10.16b, v10.16b, v31.16b
 	WORD $0x4f88e140 // sdot v0.4s, v10.16b, v8.4b[0]
@@ -11603,7 +11603,7 @@ TEXT ·sdotNVFP4x1(SB), 0, $80-48
 	FMOVQ (R5), F29
 block:
 	MOVD R1, R19
-	PRFM 2560(R0), PLDL2KEEP
+	PRFM 2048(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
@@ -11612,7 +11612,7 @@ loop1:
 	WORD $0x4f000402 // movi v2.4s, #0
 	WORD $0x4f000403 // movi v3.4s, #0
 	FMOVQ 0(R8), F4
-	PRFM 2048(R6), PLDL2KEEP
+	PRFM 2112(R6), PLDL2KEEP
 	FMOVQ 0(R6), F5
 	WORD $0x4e3f1ca5 // and v5.16b, v5.16b, v31.16b
 	WORD $0x4e0503c5 // tbl v5.16b, {v30.16b}, v5.16b
@@ -11645,7 +11645,7 @@ loop1:
 	WORD $0x4e3f1ca5 // and v5.16b, v5.16b, v31.16b
 	WORD $0x4e0503c5 // tbl v5.16b, {v30.16b}, v5.16b
 	WORD $0x4fa4e0a3 // sdot v3.4s, v5.16b, v4.4b[1]
-	PRFM 2112(R6), PLDL2KEEP
+	PRFM 2176(R6), PLDL2KEEP
 	FMOVQ 0(R6), F5
 	WORD $0x6f0c04a5 // ushr v5.16b, v5.16b, #4
 	WORD $0x4e0503c5 // tbl v5.16b, {v30.16b}, v5.16b
@@ -11762,7 +11762,7 @@ TEXT ·sdotNVFP4x2(SB), 0, $144-48
 	FMOVQ (R5), F29
 block:
 	MOVD R1, R19
-	PRFM 2560(R0), PLDL2KEEP
+	PRFM 2048(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
@@ -11776,7 +11776,7 @@ loop1:
 	WORD $0x4f000407 // movi v7.4s, #0
 	FMOVQ 0(R8), F8
 	FMOVQ 0(R9), F9
-	PRFM 2048(R6), PLDL2KEEP
+	PRFM 2112(R6), PLDL2KEEP
 	FMOVQ 0(R6), F10
 	WORD $0x4e3f1d4a // and v10.16b, v10.16b, v31.16b
 	WORD $0x4e0a03ca // tbl v10.16b, {v30.16b}, v10.16b
@@ -11817,7 +11817,7 @@ loop1:
 	WORD $0x4e0a03ca // tbl v10.16b, {v30.16b}, v10.16b
 	WORD $0x4fa8e146 // sdot v6.4s, v10.16b, v8.4b[1]
 	WORD $0x4fa9e147 // sdot v7.4s, v10.16b, v9.4b[1]
-	PRFM 2112(R6), PLDL2KEEP
+	PRFM 2176(R6), PLDL2KEEP
 	FMOVQ 0(R6), F10
 	WORD $0x6f0c054a // ushr v10.16b, v10.16b, #4
 	WORD $0x4e0a03ca // tbl v10.16b, {v30.16b}, v10.16b
@@ -12698,7 +12698,7 @@ block:
 	PRFM 2112(R0), PLDL2KEEP
 	PRFM 2176(R0), PLDL2KEEP
 	PRFM 2240(R0), PLDL2KEEP
-	PRFM 3328(R0), PLDL2KEEP
+	PRFM 2304(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
@@ -12707,7 +12707,7 @@ loop1:
 	WORD $0x4f000406 // movi v6.4s, #0
 	WORD $0x4f000407 // movi v7.4s, #0
 	FMOVQ 0(R8), F8
-	PRFM 2304(R6), PLDL2KEEP
+	PRFM 2368(R6), PLDL2KEEP
 	FMOVQ 256(R6), F9
 	WORD $0x4e3e1d29 // and v9.16b, v9.16b, v30.16b
 	WORD $0x4f88e124 // sdot v4.4s, v9.16b, v8.4b[0]
@@ -12769,7 +12769,7 @@ loop1:
 	WORD $0x4f000406 // movi v6.4s, #0
 	WORD $0x4f000407 // movi v7.4s, #0
 	FMOVQ 16(R8), F8
-	PRFM 2368(R6), PLDL2KEEP
+	PRFM 2432(R6), PLDL2KEEP
 	FMOVQ 256(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	WORD $0x4e3e1d29 // and v9.16b, v9.16b, v30.16b
@@ -12847,7 +12847,7 @@ loop1:
 	WORD $0x4f000406 // movi v6.4s, #0
 	WORD $0x4f000407 // movi v7.4s, #0
 	FMOVQ 32(R8), F8
-	PRFM 2432(R6), PLDL2KEEP
+	PRFM 2496(R6), PLDL2KEEP
 	FMOVQ 256(R6), F9
 	WORD $0x6f0e0529 // ushr v9.16b, v9.16b, #2
 	WORD $0x4e3e1d29 // and v9.16b, v9.16b, v30.16b
@@ -12925,7 +12925,7 @@ loop1:
 	WORD $0x4f000406 // movi v6.4s, #0
 	WORD $0x4f000407 // movi v7.4s, #0
 	FMOVQ 48(R8), F8
-	PRFM 2496(R6), PLDL2KEEP
+	PRFM 2560(R6), PLDL2KEEP
 	FMOVQ 256(R6), F9
 	WORD $0x6f0a0529 // ushr v9.16b, v9.16b, #6
 	WORD $0x4f88e124 // sdot v4.4s, v9.16b, v8.4b[0]
@@ -13574,7 +13574,7 @@ block:
 	PRFM 2112(R0), PLDL2KEEP
 	PRFM 2176(R0), PLDL2KEEP
 	PRFM 2240(R0), PLDL2KEEP
-	PRFM 3328(R0), PLDL2KEEP
+	PRFM 2304(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
@@ -13588,7 +13588,7 @@ loop1:
 	WORD $0x4f00040f // movi v15.4s, #0
 	FMOVQ 0(R8), F16
 	FMOVQ 0(R9), F17
-	PRFM 2304(R6), PLDL2KEEP
+	PRFM 2368(R6), PLDL2KEEP
 	FMOVQ 256(R6), F18
 	WORD $0x4e3e1e52 // and v18.16b, v18.16b, v30.16b
 	WORD $0x4f90e248 // sdot v8.4s, v18.16b, v16.4b[0]
@@ -13675,7 +13675,7 @@ loop1:
 	WORD $0x4f00040f // movi v15.4s, #0
 	FMOVQ 16(R8), F16
 	FMOVQ 16(R9), F17
-	PRFM 2368(R6), PLDL2KEEP
+	PRFM 2432(R6), PLDL2KEEP
 	FMOVQ 256(R6), F18
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	WORD $0x4e3e1e52 // and v18.16b, v18.16b, v30.16b
@@ -13778,7 +13778,7 @@ loop1:
 	WORD $0x4f00040f // movi v15.4s, #0
 	FMOVQ 32(R8), F16
 	FMOVQ 32(R9), F17
-	PRFM 2432(R6), PLDL2KEEP
+	PRFM 2496(R6), PLDL2KEEP
 	FMOVQ 256(R6), F18
 	WORD $0x6f0e0652 // ushr v18.16b, v18.16b, #2
 	WORD $0x4e3e1e52 // and v18.16b, v18.16b, v30.16b
@@ -13881,7 +13881,7 @@ loop1:
 	WORD $0x4f00040f // movi v15.4s, #0
 	FMOVQ 48(R8), F16
 	FMOVQ 48(R9), F17
-	PRFM 2496(R6), PLDL2KEEP
+	PRFM 2560(R6), PLDL2KEEP
 	FMOVQ 256(R6), F18
 	WORD $0x6f0a0652 // ushr v18.16b, v18.16b, #6
 	WORD $0x4f90e248 // sdot v8.4s, v18.16b, v16.4b[0]
@@ -16347,7 +16347,7 @@ block:
 	PRFM 2048(R0), PLDL2KEEP
 	PRFM 2112(R0), PLDL2KEEP
 	PRFM 2176(R0), PLDL2KEEP
-	PRFM 3776(R0), PLDL2KEEP
+	PRFM 2240(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
@@ -16356,7 +16356,7 @@ loop1:
 	WORD $0x4f000406 // movi v6.4s, #0
 	WORD $0x4f000407 // movi v7.4s, #0
 	FMOVQ 0(R8), F8
-	PRFM 2240(R6), PLDL2KEEP
+	PRFM 2272(R6), PLDL2KEEP
 	FMOVQ 192(R6), F9
 	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
 	FMOVQ 256(R6), F10
@@ -16413,7 +16413,7 @@ loop1:
 	WORD $0x6ebb1d49 // bit v9.16b, v10.16b, v27.16b
 	WORD $0x6e3b8529 // sub v9.16b, v9.16b, v27.16b
 	WORD $0x4fa8e127 // sdot v7.4s, v9.16b, v8.4b[1]
-	PRFM 2304(R6), PLDL2KEEP
+	PRFM 2336(R6), PLDL2KEEP
 	FMOVQ 448(R6), F9
 	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
 	FMOVQ 256(R6), F10
@@ -16507,7 +16507,7 @@ loop1:
 	WORD $0x6ebb1d49 // bit v9.16b, v10.16b, v27.16b
 	WORD $0x6e3b8529 // sub v9.16b, v9.16b, v27.16b
 	WORD $0x4f88e127 // sdot v7.4s, v9.16b, v8.4b[0]
-	PRFM 2368(R6), PLDL2KEEP
+	PRFM 2400(R6), PLDL2KEEP
 	FMOVQ 320(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
@@ -16617,7 +16617,7 @@ loop1:
 	WORD $0x4f000406 // movi v6.4s, #0
 	WORD $0x4f000407 // movi v7.4s, #0
 	FMOVQ 32(R8), F8
-	PRFM 2432(R6), PLDL2KEEP
+	PRFM 2464(R6), PLDL2KEEP
 	FMOVQ 192(R6), F9
 	WORD $0x6f0e0529 // ushr v9.16b, v9.16b, #2
 	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
@@ -16682,7 +16682,7 @@ loop1:
 	WORD $0x6ebb1d49 // bit v9.16b, v10.16b, v27.16b
 	WORD $0x6e3b8529 // sub v9.16b, v9.16b, v27.16b
 	WORD $0x4fa8e127 // sdot v7.4s, v9.16b, v8.4b[1]
-	PRFM 2496(R6), PLDL2KEEP
+	PRFM 2528(R6), PLDL2KEEP
 	FMOVQ 448(R6), F9
 	WORD $0x6f0e0529 // ushr v9.16b, v9.16b, #2
 	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
@@ -16788,7 +16788,7 @@ loop1:
 	WORD $0x6ebb1d49 // bit v9.16b, v10.16b, v27.16b
 	WORD $0x6e3b8529 // sub v9.16b, v9.16b, v27.16b
 	WORD $0x4f88e127 // sdot v7.4s, v9.16b, v8.4b[0]
-	PRFM 2560(R6), PLDL2KEEP
+	PRFM 2592(R6), PLDL2KEEP
 	FMOVQ 320(R6), F9
 	WORD $0x6f0a0529 // ushr v9.16b, v9.16b, #6
 	FMOVQ 384(R6), F10
@@ -17242,7 +17242,7 @@ block:
 	PRFM 2048(R0), PLDL2KEEP
 	PRFM 2112(R0), PLDL2KEEP
 	PRFM 2176(R0), PLDL2KEEP
-	PRFM 3776(R0), PLDL2KEEP
+	PRFM 2240(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
@@ -17256,7 +17256,7 @@ loop1:
 	WORD $0x4f00040f // movi v15.4s, #0
 	FMOVQ 0(R8), F16
 	FMOVQ 0(R9), F17
-	PRFM 2240(R6), PLDL2KEEP
+	PRFM 2272(R6), PLDL2KEEP
 	FMOVQ 192(R6), F18
 	WORD $0x4e3c1e52 // and v18.16b, v18.16b, v28.16b
 	FMOVQ 256(R6), F19
@@ -17321,7 +17321,7 @@ loop1:
 	WORD $0x6e3b8652 // sub v18.16b, v18.16b, v27.16b
 	WORD $0x4fb0e24e // sdot v14.4s, v18.16b, v16.4b[1]
 	WORD $0x4fb1e24f // sdot v15.4s, v18.16b, v17.4b[1]
-	PRFM 2304(R6), PLDL2KEEP
+	PRFM 2336(R6), PLDL2KEEP
 	FMOVQ 448(R6), F18
 	WORD $0x4e3c1e52 // and v18.16b, v18.16b, v28.16b
 	FMOVQ 256(R6), F19
@@ -17436,7 +17436,7 @@ loop1:
 	WORD $0x6e3b8652 // sub v18.16b, v18.16b, v27.16b
 	WORD $0x4f90e24e // sdot v14.4s, v18.16b, v16.4b[0]
 	WORD $0x4f91e24f // sdot v15.4s, v18.16b, v17.4b[0]
-	PRFM 2368(R6), PLDL2KEEP
+	PRFM 2400(R6), PLDL2KEEP
 	FMOVQ 320(R6), F18
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	WORD $0x4e3c1e52 // and v18.16b, v18.16b, v28.16b
@@ -17567,7 +17567,7 @@ loop1:
 	WORD $0x4f00040f // movi v15.4s, #0
 	FMOVQ 32(R8), F16
 	FMOVQ 32(R9), F17
-	PRFM 2432(R6), PLDL2KEEP
+	PRFM 2464(R6), PLDL2KEEP
 	FMOVQ 192(R6), F18
 	WORD $0x6f0e0652 // ushr v18.16b, v18.16b, #2
 	WORD $0x4e3c1e52 // and v18.16b, v18.16b, v28.16b
@@ -17640,7 +17640,7 @@ loop1:
 	WORD $0x6e3b8652 // sub v18.16b, v18.16b, v27.16b
 	WORD $0x4fb0e24e // sdot v14.4s, v18.16b, v16.4b[1]
 	WORD $0x4fb1e24f // sdot v15.4s, v18.16b, v17.4b[1]
-	PRFM 2496(R6), PLDL2KEEP
+	PRFM 2528(R6), PLDL2KEEP
 	FMOVQ 448(R6), F18
 	WORD $0x6f0e0652 // ushr v18.16b, v18.16b, #2
 	WORD $0x4e3c1e52 // and v18.16b, v18.16b, v28.16b
@@ -17767,7 +17767,7 @@ loop1:
 	WORD $0x6e3b8652 // sub v18.16b, v18.16b, v27.16b
 	WORD $0x4f90e24e // sdot v14.4s, v18.16b, v16.4b[0]
 	WORD $0x4f91e24f // sdot v15.4s, v18.16b, v17.4b[0]
-	PRFM 2560(R6), PLDL2KEEP
+	PRFM 2592(R6), PLDL2KEEP
 	FMOVQ 320(R6), F18
 	WORD $0x6f0a0652 // ushr v18.16b, v18.16b, #6
 	FMOVQ 384(R6), F19
@@ -19462,7 +19462,7 @@ block:
 	PRFM 2048(R0), PLDL2KEEP
 	PRFM 2112(R0), PLDL2KEEP
 	PRFM 2176(R0), PLDL2KEEP
-	PRFM 4288(R0), PLDL2KEEP
+	PRFM 2240(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
@@ -19471,7 +19471,7 @@ loop1:
 	WORD $0x4f000406 // movi v6.4s, #0
 	WORD $0x4f000407 // movi v7.4s, #0
 	FMOVQ 0(R8), F8
-	PRFM 2240(R6), PLDL2KEEP
+	PRFM 2304(R6), PLDL2KEEP
 	FMOVQ 192(R6), F9
 	WORD $0x4e3e1d29 // and v9.16b, v9.16b, v30.16b
 	WORD $0x4f88e124 // sdot v4.4s, v9.16b, v8.4b[0]
@@ -19496,7 +19496,7 @@ loop1:
 	FMOVQ 304(R6), F9
 	WORD $0x4e3e1d29 // and v9.16b, v9.16b, v30.16b
 	WORD $0x4fa8e127 // sdot v7.4s, v9.16b, v8.4b[1]
-	PRFM 2304(R6), PLDL2KEEP
+	PRFM 2368(R6), PLDL2KEEP
 	FMOVQ 320(R6), F9
 	WORD $0x4e3e1d29 // and v9.16b, v9.16b, v30.16b
 	WORD $0x4f88e924 // sdot v4.4s, v9.16b, v8.4b[2]
@@ -19522,7 +19522,7 @@ loop1:
 	WORD $0x4e3e1d29 // and v9.16b, v9.16b, v30.16b
 	WORD $0x4fa8e927 // sdot v7.4s, v9.16b, v8.4b[3]
 	FMOVQ 16(R8), F8
-	PRFM 2368(R6), PLDL2KEEP
+	PRFM 2432(R6), PLDL2KEEP
 	FMOVQ 448(R6), F9
 	WORD $0x4e3e1d29 // and v9.16b, v9.16b, v30.16b
 	WORD $0x4f88e124 // sdot v4.4s, v9.16b, v8.4b[0]
@@ -19547,7 +19547,7 @@ loop1:
 	FMOVQ 560(R6), F9
 	WORD $0x4e3e1d29 // and v9.16b, v9.16b, v30.16b
 	WORD $0x4fa8e127 // sdot v7.4s, v9.16b, v8.4b[1]
-	PRFM 2432(R6), PLDL2KEEP
+	PRFM 2496(R6), PLDL2KEEP
 	FMOVQ 576(R6), F9
 	WORD $0x4e3e1d29 // and v9.16b, v9.16b, v30.16b
 	WORD $0x4f88e924 // sdot v4.4s, v9.16b, v8.4b[2]
@@ -19585,7 +19585,7 @@ loop1:
 	WORD $0x4f000406 // movi v6.4s, #0
 	WORD $0x4f000407 // movi v7.4s, #0
 	FMOVQ 32(R8), F8
-	PRFM 2496(R6), PLDL2KEEP
+	PRFM 2560(R6), PLDL2KEEP
 	FMOVQ 192(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	WORD $0x4f88e124 // sdot v4.4s, v9.16b, v8.4b[0]
@@ -19610,7 +19610,7 @@ loop1:
 	FMOVQ 304(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	WORD $0x4fa8e127 // sdot v7.4s, v9.16b, v8.4b[1]
-	PRFM 2560(R6), PLDL2KEEP
+	PRFM 2624(R6), PLDL2KEEP
 	FMOVQ 320(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	WORD $0x4f88e924 // sdot v4.4s, v9.16b, v8.4b[2]
@@ -19636,7 +19636,7 @@ loop1:
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	WORD $0x4fa8e927 // sdot v7.4s, v9.16b, v8.4b[3]
 	FMOVQ 48(R8), F8
-	PRFM 2624(R6), PLDL2KEEP
+	PRFM 2688(R6), PLDL2KEEP
 	FMOVQ 448(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	WORD $0x4f88e124 // sdot v4.4s, v9.16b, v8.4b[0]
@@ -19661,7 +19661,7 @@ loop1:
 	FMOVQ 560(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	WORD $0x4fa8e127 // sdot v7.4s, v9.16b, v8.4b[1]
-	PRFM 2688(R6), PLDL2KEEP
+	PRFM 2752(R6), PLDL2KEEP
 	FMOVQ 576(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	WORD $0x4f88e924 // sdot v4.4s, v9.16b, v8.4b[2]
@@ -20069,7 +20069,7 @@ block:
 	PRFM 2048(R0), PLDL2KEEP
 	PRFM 2112(R0), PLDL2KEEP
 	PRFM 2176(R0), PLDL2KEEP
-	PRFM 4288(R0), PLDL2KEEP
+	PRFM 2240(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
@@ -20083,7 +20083,7 @@ loop1:
 	WORD $0x4f00040f // movi v15.4s, #0
 	FMOVQ 0(R8), F16
 	FMOVQ 0(R9), F17
-	PRFM 2240(R6), PLDL2KEEP
+	PRFM 2304(R6), PLDL2KEEP
 	FMOVQ 192(R6), F18
 	WORD $0x4e3e1e52 // and v18.16b, v18.16b, v30.16b
 	WORD $0x4f90e248 // sdot v8.4s, v18.16b, v16.4b[0]
@@ -20116,7 +20116,7 @@ loop1:
 	WORD $0x4e3e1e52 // and v18.16b, v18.16b, v30.16b
 	WORD $0x4fb0e24e // sdot v14.4s, v18.16b, v16.4b[1]
 	WORD $0x4fb1e24f // sdot v15.4s, v18.16b, v17.4b[1]
-	PRFM 2304(R6), PLDL2KEEP
+	PRFM 2368(R6), PLDL2KEEP
 	FMOVQ 320(R6), F18
 	WORD $0x4e3e1e52 // and v18.16b, v18.16b, v30.16b
 	WORD $0x4f90ea48 // sdot v8.4s, v18.16b, v16.4b[2]
@@ -20151,7 +20151,7 @@ loop1:
 	WORD $0x4fb1ea4f // sdot v15.4s, v18.16b, v17.4b[3]
 	FMOVQ 16(R8), F16
 	FMOVQ 16(R9), F17
-	PRFM 2368(R6), PLDL2KEEP
+	PRFM 2432(R6), PLDL2KEEP
 	FMOVQ 448(R6), F18
 	WORD $0x4e3e1e52 // and v18.16b, v18.16b, v30.16b
 	WORD $0x4f90e248 // sdot v8.4s, v18.16b, v16.4b[0]
@@ -20184,7 +20184,7 @@ loop1:
 	WORD $0x4e3e1e52 // and v18.16b, v18.16b, v30.16b
 	WORD $0x4fb0e24e // sdot v14.4s, v18.16b, v16.4b[1]
 	WORD $0x4fb1e24f // sdot v15.4s, v18.16b, v17.4b[1]
-	PRFM 2432(R6), PLDL2KEEP
+	PRFM 2496(R6), PLDL2KEEP
 	FMOVQ 576(R6), F18
 	WORD $0x4e3e1e52 // and v18.16b, v18.16b, v30.16b
 	WORD $0x4f90ea48 // sdot v8.4s, v18.16b, v16.4b[2]
@@ -20239,7 +20239,7 @@ loop1:
 	WORD $0x4f00040f // movi v15.4s, #0
 	FMOVQ 32(R8), F16
 	FMOVQ 32(R9), F17
-	PRFM 2496(R6), PLDL2KEEP
+	PRFM 2560(R6), PLDL2KEEP
 	FMOVQ 192(R6), F18
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	WORD $0x4f90e248 // sdot v8.4s, v18.16b, v16.4b[0]
@@ -20272,7 +20272,7 @@ loop1:
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	WORD $0x4fb0e24e // sdot v14.4s, v18.16b, v16.4b[1]
 	WORD $0x4fb1e24f // sdot v15.4s, v18.16b, v17.4b[1]
-	PRFM 2560(R6), PLDL2KEEP
+	PRFM 2624(R6), PLDL2KEEP
 	FMOVQ 320(R6), F18
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	WORD $0x4f90ea48 // sdot v8.4s, v18.16b, v16.4b[2]
@@ -20307,7 +20307,7 @@ loop1:
 	WORD $0x4fb1ea4f // sdot v15.4s, v18.16b, v17.4b[3]
 	FMOVQ 48(R8), F16
 	FMOVQ 48(R9), F17
-	PRFM 2624(R6), PLDL2KEEP
+	PRFM 2688(R6), PLDL2KEEP
 	FMOVQ 448(R6), F18
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	WORD $0x4f90e248 // sdot v8.4s, v18.16b, v16.4b[0]
@@ -20340,7 +20340,7 @@ loop1:
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	WORD $0x4fb0e24e // sdot v14.4s, v18.16b, v16.4b[1]
 	WORD $0x4fb1e24f // sdot v15.4s, v18.16b, v17.4b[1]
-	PRFM 2688(R6), PLDL2KEEP
+	PRFM 2752(R6), PLDL2KEEP
 	FMOVQ 576(R6), F18
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	WORD $0x4f90ea48 // sdot v8.4s, v18.16b, v16.4b[2]
@@ -22080,7 +22080,7 @@ block:
 	PRFM 2048(R0), PLDL2KEEP
 	PRFM 2112(R0), PLDL2KEEP
 	PRFM 2176(R0), PLDL2KEEP
-	PRFM 4800(R0), PLDL2KEEP
+	PRFM 2240(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
@@ -22089,7 +22089,7 @@ loop1:
 	WORD $0x4f000406 // movi v6.4s, #0
 	WORD $0x4f000407 // movi v7.4s, #0
 	FMOVQ 0(R8), F8
-	PRFM 2240(R6), PLDL2KEEP
+	PRFM 2304(R6), PLDL2KEEP
 	FMOVQ 192(R6), F9
 	WORD $0x4e3e1d29 // and v9.16b, v9.16b, v30.16b
 	FMOVQ 256(R6), F10
@@ -22114,7 +22114,7 @@ loop1:
 	WORD $0x4f0c554a // shl v10.16b, v10.16b, #4
 	WORD $0x6ebc1d49 // bit v9.16b, v10.16b, v28.16b
 	WORD $0x4f88e127 // sdot v7.4s, v9.16b, v8.4b[0]
-	PRFM 2304(R6), PLDL2KEEP
+	PRFM 2368(R6), PLDL2KEEP
 	FMOVQ 320(R6), F9
 	WORD $0x4e3e1d29 // and v9.16b, v9.16b, v30.16b
 	FMOVQ 384(R6), F10
@@ -22163,7 +22163,7 @@ loop1:
 	WORD $0x4f0a554a // shl v10.16b, v10.16b, #2
 	WORD $0x6ebc1d49 // bit v9.16b, v10.16b, v28.16b
 	WORD $0x4f88e927 // sdot v7.4s, v9.16b, v8.4b[2]
-	PRFM 2368(R6), PLDL2KEEP
+	PRFM 2432(R6), PLDL2KEEP
 	FMOVQ 512(R6), F9
 	WORD $0x4e3e1d29 // and v9.16b, v9.16b, v30.16b
 	FMOVQ 384(R6), F10
@@ -22189,7 +22189,7 @@ loop1:
 	WORD $0x6ebc1d49 // bit v9.16b, v10.16b, v28.16b
 	WORD $0x4fa8e927 // sdot v7.4s, v9.16b, v8.4b[3]
 	FMOVQ 16(R8), F8
-	PRFM 2432(R6), PLDL2KEEP
+	PRFM 2496(R6), PLDL2KEEP
 	FMOVQ 576(R6), F9
 	WORD $0x4e3e1d29 // and v9.16b, v9.16b, v30.16b
 	FMOVQ 256(R6), F10
@@ -22230,7 +22230,7 @@ loop1:
 	FMOVQ 432(R6), F10
 	WORD $0x6ebc1d49 // bit v9.16b, v10.16b, v28.16b
 	WORD $0x4fa8e127 // sdot v7.4s, v9.16b, v8.4b[1]
-	PRFM 2496(R6), PLDL2KEEP
+	PRFM 2560(R6), PLDL2KEEP
 	FMOVQ 704(R6), F9
 	WORD $0x4e3e1d29 // and v9.16b, v9.16b, v30.16b
 	FMOVQ 256(R6), F10
@@ -22292,7 +22292,7 @@ loop1:
 	WORD $0x4f000406 // movi v6.4s, #0
 	WORD $0x4f000407 // movi v7.4s, #0
 	FMOVQ 32(R8), F8
-	PRFM 2560(R6), PLDL2KEEP
+	PRFM 2624(R6), PLDL2KEEP
 	FMOVQ 192(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	FMOVQ 256(R6), F10
@@ -22317,7 +22317,7 @@ loop1:
 	WORD $0x4f0b554a // shl v10.16b, v10.16b, #3
 	WORD $0x6ebc1d49 // bit v9.16b, v10.16b, v28.16b
 	WORD $0x4f88e127 // sdot v7.4s, v9.16b, v8.4b[0]
-	PRFM 2624(R6), PLDL2KEEP
+	PRFM 2688(R6), PLDL2KEEP
 	FMOVQ 320(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	FMOVQ 384(R6), F10
@@ -22366,7 +22366,7 @@ loop1:
 	WORD $0x4f09554a // shl v10.16b, v10.16b, #1
 	WORD $0x6ebc1d49 // bit v9.16b, v10.16b, v28.16b
 	WORD $0x4f88e927 // sdot v7.4s, v9.16b, v8.4b[2]
-	PRFM 2688(R6), PLDL2KEEP
+	PRFM 2752(R6), PLDL2KEEP
 	FMOVQ 512(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	FMOVQ 384(R6), F10
@@ -22392,7 +22392,7 @@ loop1:
 	WORD $0x6ebc1d49 // bit v9.16b, v10.16b, v28.16b
 	WORD $0x4fa8e927 // sdot v7.4s, v9.16b, v8.4b[3]
 	FMOVQ 48(R8), F8
-	PRFM 2752(R6), PLDL2KEEP
+	PRFM 2816(R6), PLDL2KEEP
 	FMOVQ 576(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	FMOVQ 256(R6), F10
@@ -22441,7 +22441,7 @@ loop1:
 	WORD $0x6f0f054a // ushr v10.16b, v10.16b, #1
 	WORD $0x6ebc1d49 // bit v9.16b, v10.16b, v28.16b
 	WORD $0x4fa8e127 // sdot v7.4s, v9.16b, v8.4b[1]
-	PRFM 2816(R6), PLDL2KEEP
+	PRFM 2880(R6), PLDL2KEEP
 	FMOVQ 704(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	FMOVQ 256(R6), F10
@@ -22875,7 +22875,7 @@ block:
 	PRFM 2048(R0), PLDL2KEEP
 	PRFM 2112(R0), PLDL2KEEP
 	PRFM 2176(R0), PLDL2KEEP
-	PRFM 4800(R0), PLDL2KEEP
+	PRFM 2240(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
@@ -22889,7 +22889,7 @@ loop1:
 	WORD $0x4f00040f // movi v15.4s, #0
 	FMOVQ 0(R8), F16
 	FMOVQ 0(R9), F17
-	PRFM 2240(R6), PLDL2KEEP
+	PRFM 2304(R6), PLDL2KEEP
 	FMOVQ 192(R6), F18
 	WORD $0x4e3e1e52 // and v18.16b, v18.16b, v30.16b
 	FMOVQ 256(R6), F19
@@ -22918,7 +22918,7 @@ loop1:
 	WORD $0x6ebc1e72 // bit v18.16b, v19.16b, v28.16b
 	WORD $0x4f90e24e // sdot v14.4s, v18.16b, v16.4b[0]
 	WORD $0x4f91e24f // sdot v15.4s, v18.16b, v17.4b[0]
-	PRFM 2304(R6), PLDL2KEEP
+	PRFM 2368(R6), PLDL2KEEP
 	FMOVQ 320(R6), F18
 	WORD $0x4e3e1e52 // and v18.16b, v18.16b, v30.16b
 	FMOVQ 384(R6), F19
@@ -22975,7 +22975,7 @@ loop1:
 	WORD $0x6ebc1e72 // bit v18.16b, v19.16b, v28.16b
 	WORD $0x4f90ea4e // sdot v14.4s, v18.16b, v16.4b[2]
 	WORD $0x4f91ea4f // sdot v15.4s, v18.16b, v17.4b[2]
-	PRFM 2368(R6), PLDL2KEEP
+	PRFM 2432(R6), PLDL2KEEP
 	FMOVQ 512(R6), F18
 	WORD $0x4e3e1e52 // and v18.16b, v18.16b, v30.16b
 	FMOVQ 384(R6), F19
@@ -23006,7 +23006,7 @@ loop1:
 	WORD $0x4fb1ea4f // sdot v15.4s, v18.16b, v17.4b[3]
 	FMOVQ 16(R8), F16
 	FMOVQ 16(R9), F17
-	PRFM 2432(R6), PLDL2KEEP
+	PRFM 2496(R6), PLDL2KEEP
 	FMOVQ 576(R6), F18
 	WORD $0x4e3e1e52 // and v18.16b, v18.16b, v30.16b
 	FMOVQ 256(R6), F19
@@ -23055,7 +23055,7 @@ loop1:
 	WORD $0x6ebc1e72 // bit v18.16b, v19.16b, v28.16b
 	WORD $0x4fb0e24e // sdot v14.4s, v18.16b, v16.4b[1]
 	WORD $0x4fb1e24f // sdot v15.4s, v18.16b, v17.4b[1]
-	PRFM 2496(R6), PLDL2KEEP
+	PRFM 2560(R6), PLDL2KEEP
 	FMOVQ 704(R6), F18
 	WORD $0x4e3e1e52 // and v18.16b, v18.16b, v30.16b
 	FMOVQ 256(R6), F19
@@ -23134,7 +23134,7 @@ loop1:
 	WORD $0x4f00040f // movi v15.4s, #0
 	FMOVQ 32(R8), F16
 	FMOVQ 32(R9), F17
-	PRFM 2560(R6), PLDL2KEEP
+	PRFM 2624(R6), PLDL2KEEP
 	FMOVQ 192(R6), F18
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	FMOVQ 256(R6), F19
@@ -23163,7 +23163,7 @@ loop1:
 	WORD $0x6ebc1e72 // bit v18.16b, v19.16b, v28.16b
 	WORD $0x4f90e24e // sdot v14.4s, v18.16b, v16.4b[0]
 	WORD $0x4f91e24f // sdot v15.4s, v18.16b, v17.4b[0]
-	PRFM 2624(R6), PLDL2KEEP
+	PRFM 2688(R6), PLDL2KEEP
 	FMOVQ 320(R6), F18
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	FMOVQ 384(R6), F19
@@ -23220,7 +23220,7 @@ loop1:
 	WORD $0x6ebc1e72 // bit v18.16b, v19.16b, v28.16b
 	WORD $0x4f90ea4e // sdot v14.4s, v18.16b, v16.4b[2]
 	WORD $0x4f91ea4f // sdot v15.4s, v18.16b, v17.4b[2]
-	PRFM 2688(R6), PLDL2KEEP
+	PRFM 2752(R6), PLDL2KEEP
 	FMOVQ 512(R6), F18
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	FMOVQ 384(R6), F19
@@ -23251,7 +23251,7 @@ loop1:
 	WORD $0x4fb1ea4f // sdot v15.4s, v18.16b, v17.4b[3]
 	FMOVQ 48(R8), F16
 	FMOVQ 48(R9), F17
-	PRFM 2752(R6), PLDL2KEEP
+	PRFM 2816(R6), PLDL2KEEP
 	FMOVQ 576(R6), F18
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	FMOVQ 256(R6), F19
@@ -23308,7 +23308,7 @@ loop1:
 	WORD $0x6ebc1e72 // bit v18.16b, v19.16b, v28.16b
 	WORD $0x4fb0e24e // sdot v14.4s, v18.16b, v16.4b[1]
 	WORD $0x4fb1e24f // sdot v15.4s, v18.16b, v17.4b[1]
-	PRFM 2816(R6), PLDL2KEEP
+	PRFM 2880(R6), PLDL2KEEP
 	FMOVQ 704(R6), F18
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	FMOVQ 256(R6), F19
@@ -25289,7 +25289,7 @@ block:
 	PRFM 2112(R0), PLDL2KEEP
 	PRFM 2176(R0), PLDL2KEEP
 	PRFM 2240(R0), PLDL2KEEP
-	PRFM 5376(R0), PLDL2KEEP
+	PRFM 2304(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
@@ -25298,7 +25298,7 @@ loop1:
 	WORD $0x4f000406 // movi v6.4s, #0
 	WORD $0x4f000407 // movi v7.4s, #0
 	FMOVQ 0(R8), F8
-	PRFM 2304(R6), PLDL2KEEP
+	PRFM 2336(R6), PLDL2KEEP
 	FMOVQ 256(R6), F9
 	WORD $0x4e3f1d29 // and v9.16b, v9.16b, v31.16b
 	FMOVQ 320(R6), F10
@@ -25327,7 +25327,7 @@ loop1:
 	WORD $0x6ebe1d49 // bit v9.16b, v10.16b, v30.16b
 	WORD $0x6e3d8529 // sub v9.16b, v9.16b, v29.16b
 	WORD $0x4f88e127 // sdot v7.4s, v9.16b, v8.4b[0]
-	PRFM 2368(R6), PLDL2KEEP
+	PRFM 2400(R6), PLDL2KEEP
 	FMOVQ 384(R6), F9
 	WORD $0x4e3f1d29 // and v9.16b, v9.16b, v31.16b
 	FMOVQ 448(R6), F10
@@ -25356,7 +25356,7 @@ loop1:
 	WORD $0x6ebe1d49 // bit v9.16b, v10.16b, v30.16b
 	WORD $0x6e3d8529 // sub v9.16b, v9.16b, v29.16b
 	WORD $0x4fa8e127 // sdot v7.4s, v9.16b, v8.4b[1]
-	PRFM 2432(R6), PLDL2KEEP
+	PRFM 2464(R6), PLDL2KEEP
 	FMOVQ 512(R6), F9
 	WORD $0x4e3f1d29 // and v9.16b, v9.16b, v31.16b
 	FMOVQ 576(R6), F10
@@ -25426,7 +25426,7 @@ loop1:
 	WORD $0x4f000406 // movi v6.4s, #0
 	WORD $0x4f000407 // movi v7.4s, #0
 	FMOVQ 16(R8), F8
-	PRFM 2496(R6), PLDL2KEEP
+	PRFM 2528(R6), PLDL2KEEP
 	FMOVQ 768(R6), F9
 	WORD $0x4e3f1d29 // and v9.16b, v9.16b, v31.16b
 	FMOVQ 320(R6), F10
@@ -25451,7 +25451,7 @@ loop1:
 	WORD $0x6ebe1d49 // bit v9.16b, v10.16b, v30.16b
 	WORD $0x6e3d8529 // sub v9.16b, v9.16b, v29.16b
 	WORD $0x4f88e127 // sdot v7.4s, v9.16b, v8.4b[0]
-	PRFM 2560(R6), PLDL2KEEP
+	PRFM 2592(R6), PLDL2KEEP
 	FMOVQ 832(R6), F9
 	WORD $0x4e3f1d29 // and v9.16b, v9.16b, v31.16b
 	FMOVQ 448(R6), F10
@@ -25476,7 +25476,7 @@ loop1:
 	WORD $0x6ebe1d49 // bit v9.16b, v10.16b, v30.16b
 	WORD $0x6e3d8529 // sub v9.16b, v9.16b, v29.16b
 	WORD $0x4fa8e127 // sdot v7.4s, v9.16b, v8.4b[1]
-	PRFM 2624(R6), PLDL2KEEP
+	PRFM 2656(R6), PLDL2KEEP
 	FMOVQ 896(R6), F9
 	WORD $0x4e3f1d29 // and v9.16b, v9.16b, v31.16b
 	FMOVQ 576(R6), F10
@@ -25538,7 +25538,7 @@ loop1:
 	WORD $0x4f000406 // movi v6.4s, #0
 	WORD $0x4f000407 // movi v7.4s, #0
 	FMOVQ 32(R8), F8
-	PRFM 2688(R6), PLDL2KEEP
+	PRFM 2720(R6), PLDL2KEEP
 	FMOVQ 256(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	FMOVQ 320(R6), F10
@@ -25567,7 +25567,7 @@ loop1:
 	WORD $0x6ebe1d49 // bit v9.16b, v10.16b, v30.16b
 	WORD $0x6e3d8529 // sub v9.16b, v9.16b, v29.16b
 	WORD $0x4f88e127 // sdot v7.4s, v9.16b, v8.4b[0]
-	PRFM 2752(R6), PLDL2KEEP
+	PRFM 2784(R6), PLDL2KEEP
 	FMOVQ 384(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	FMOVQ 448(R6), F10
@@ -25596,7 +25596,7 @@ loop1:
 	WORD $0x6ebe1d49 // bit v9.16b, v10.16b, v30.16b
 	WORD $0x6e3d8529 // sub v9.16b, v9.16b, v29.16b
 	WORD $0x4fa8e127 // sdot v7.4s, v9.16b, v8.4b[1]
-	PRFM 2816(R6), PLDL2KEEP
+	PRFM 2848(R6), PLDL2KEEP
 	FMOVQ 512(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	FMOVQ 576(R6), F10
@@ -25666,7 +25666,7 @@ loop1:
 	WORD $0x4f000406 // movi v6.4s, #0
 	WORD $0x4f000407 // movi v7.4s, #0
 	FMOVQ 48(R8), F8
-	PRFM 2880(R6), PLDL2KEEP
+	PRFM 2912(R6), PLDL2KEEP
 	FMOVQ 768(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	FMOVQ 320(R6), F10
@@ -25695,7 +25695,7 @@ loop1:
 	WORD $0x6ebe1d49 // bit v9.16b, v10.16b, v30.16b
 	WORD $0x6e3d8529 // sub v9.16b, v9.16b, v29.16b
 	WORD $0x4f88e127 // sdot v7.4s, v9.16b, v8.4b[0]
-	PRFM 2944(R6), PLDL2KEEP
+	PRFM 2976(R6), PLDL2KEEP
 	FMOVQ 832(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	FMOVQ 448(R6), F10
@@ -25724,7 +25724,7 @@ loop1:
 	WORD $0x6ebe1d49 // bit v9.16b, v10.16b, v30.16b
 	WORD $0x6e3d8529 // sub v9.16b, v9.16b, v29.16b
 	WORD $0x4fa8e127 // sdot v7.4s, v9.16b, v8.4b[1]
-	PRFM 3008(R6), PLDL2KEEP
+	PRFM 3040(R6), PLDL2KEEP
 	FMOVQ 896(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	FMOVQ 576(R6), F10
@@ -26071,7 +26071,7 @@ block:
 	PRFM 2112(R0), PLDL2KEEP
 	PRFM 2176(R0), PLDL2KEEP
 	PRFM 2240(R0), PLDL2KEEP
-	PRFM 5376(R0), PLDL2KEEP
+	PRFM 2304(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
@@ -26085,7 +26085,7 @@ loop1:
 	WORD $0x4f00040f // movi v15.4s, #0
 	FMOVQ 0(R8), F16
 	FMOVQ 0(R9), F17
-	PRFM 2304(R6), PLDL2KEEP
+	PRFM 2336(R6), PLDL2KEEP
 	FMOVQ 256(R6), F18
 	WORD $0x4e3f1e52 // and v18.16b, v18.16b, v31.16b
 	FMOVQ 320(R6), F19
@@ -26118,7 +26118,7 @@ loop1:
 	WORD $0x6e3d8652 // sub v18.16b, v18.16b, v29.16b
 	WORD $0x4f90e24e // sdot v14.4s, v18.16b, v16.4b[0]
 	WORD $0x4f91e24f // sdot v15.4s, v18.16b, v17.4b[0]
-	PRFM 2368(R6), PLDL2KEEP
+	PRFM 2400(R6), PLDL2KEEP
 	FMOVQ 384(R6), F18
 	WORD $0x4e3f1e52 // and v18.16b, v18.16b, v31.16b
 	FMOVQ 448(R6), F19
@@ -26151,7 +26151,7 @@ loop1:
 	WORD $0x6e3d8652 // sub v18.16b, v18.16b, v29.16b
 	WORD $0x4fb0e24e // sdot v14.4s, v18.16b, v16.4b[1]
 	WORD $0x4fb1e24f // sdot v15.4s, v18.16b, v17.4b[1]
-	PRFM 2432(R6), PLDL2KEEP
+	PRFM 2464(R6), PLDL2KEEP
 	FMOVQ 512(R6), F18
 	WORD $0x4e3f1e52 // and v18.16b, v18.16b, v31.16b
 	FMOVQ 576(R6), F19
@@ -26238,7 +26238,7 @@ loop1:
 	WORD $0x4f00040f // movi v15.4s, #0
 	FMOVQ 16(R8), F16
 	FMOVQ 16(R9), F17
-	PRFM 2496(R6), PLDL2KEEP
+	PRFM 2528(R6), PLDL2KEEP
 	FMOVQ 768(R6), F18
 	WORD $0x4e3f1e52 // and v18.16b, v18.16b, v31.16b
 	FMOVQ 320(R6), F19
@@ -26267,7 +26267,7 @@ loop1:
 	WORD $0x6e3d8652 // sub v18.16b, v18.16b, v29.16b
 	WORD $0x4f90e24e // sdot v14.4s, v18.16b, v16.4b[0]
 	WORD $0x4f91e24f // sdot v15.4s, v18.16b, v17.4b[0]
-	PRFM 2560(R6), PLDL2KEEP
+	PRFM 2592(R6), PLDL2KEEP
 	FMOVQ 832(R6), F18
 	WORD $0x4e3f1e52 // and v18.16b, v18.16b, v31.16b
 	FMOVQ 448(R6), F19
@@ -26296,7 +26296,7 @@ loop1:
 	WORD $0x6e3d8652 // sub v18.16b, v18.16b, v29.16b
 	WORD $0x4fb0e24e // sdot v14.4s, v18.16b, v16.4b[1]
 	WORD $0x4fb1e24f // sdot v15.4s, v18.16b, v17.4b[1]
-	PRFM 2624(R6), PLDL2KEEP
+	PRFM 2656(R6), PLDL2KEEP
 	FMOVQ 896(R6), F18
 	WORD $0x4e3f1e52 // and v18.16b, v18.16b, v31.16b
 	FMOVQ 576(R6), F19
@@ -26375,7 +26375,7 @@ loop1:
 	WORD $0x4f00040f // movi v15.4s, #0
 	FMOVQ 32(R8), F16
 	FMOVQ 32(R9), F17
-	PRFM 2688(R6), PLDL2KEEP
+	PRFM 2720(R6), PLDL2KEEP
 	FMOVQ 256(R6), F18
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	FMOVQ 320(R6), F19
@@ -26408,7 +26408,7 @@ loop1:
 	WORD $0x6e3d8652 // sub v18.16b, v18.16b, v29.16b
 	WORD $0x4f90e24e // sdot v14.4s, v18.16b, v16.4b[0]
 	WORD $0x4f91e24f // sdot v15.4s, v18.16b, v17.4b[0]
-	PRFM 2752(R6), PLDL2KEEP
+	PRFM 2784(R6), PLDL2KEEP
 	FMOVQ 384(R6), F18
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	FMOVQ 448(R6), F19
@@ -26441,7 +26441,7 @@ loop1:
 	WORD $0x6e3d8652 // sub v18.16b, v18.16b, v29.16b
 	WORD $0x4fb0e24e // sdot v14.4s, v18.16b, v16.4b[1]
 	WORD $0x4fb1e24f // sdot v15.4s, v18.16b, v17.4b[1]
-	PRFM 2816(R6), PLDL2KEEP
+	PRFM 2848(R6), PLDL2KEEP
 	FMOVQ 512(R6), F18
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	FMOVQ 576(R6), F19
@@ -26528,7 +26528,7 @@ loop1:
 	WORD $0x4f00040f // movi v15.4s, #0
 	FMOVQ 48(R8), F16
 	FMOVQ 48(R9), F17
-	PRFM 2880(R6), PLDL2KEEP
+	PRFM 2912(R6), PLDL2KEEP
 	FMOVQ 768(R6), F18
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	FMOVQ 320(R6), F19
@@ -26561,7 +26561,7 @@ loop1:
 	WORD $0x6e3d8652 // sub v18.16b, v18.16b, v29.16b
 	WORD $0x4f90e24e // sdot v14.4s, v18.16b, v16.4b[0]
 	WORD $0x4f91e24f // sdot v15.4s, v18.16b, v17.4b[0]
-	PRFM 2944(R6), PLDL2KEEP
+	PRFM 2976(R6), PLDL2KEEP
 	FMOVQ 832(R6), F18
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	FMOVQ 448(R6), F19
@@ -26594,7 +26594,7 @@ loop1:
 	WORD $0x6e3d8652 // sub v18.16b, v18.16b, v29.16b
 	WORD $0x4fb0e24e // sdot v14.4s, v18.16b, v16.4b[1]
 	WORD $0x4fb1e24f // sdot v15.4s, v18.16b, v17.4b[1]
-	PRFM 3008(R6), PLDL2KEEP
+	PRFM 3040(R6), PLDL2KEEP
 	FMOVQ 896(R6), F18
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	FMOVQ 576(R6), F19
@@ -28139,7 +28139,7 @@ block:
 	WORD $0x4f000403 // movi v3.4s, #0
 	PRFM 2048(R0), PLDL2KEEP
 	PRFM 2112(R0), PLDL2KEEP
-	PRFM 4224(R0), PLDL2KEEP
+	PRFM 2176(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $8, R7
 loop1:
@@ -28148,7 +28148,7 @@ loop1:
 	WORD $0x4f000406 // movi v6.4s, #0
 	WORD $0x4f000407 // movi v7.4s, #0
 	FMOVQ 0(R8), F8
-	PRFM 2176(R6), PLDL2KEEP
+	PRFM 2208(R6), PLDL2KEEP
 	FMOVQ 128(R6), F9
 	WORD $0x4e3f1d29 // and v9.16b, v9.16b, v31.16b
 	WORD $0x4e0903c9 // tbl v9.16b, {v30.16b}, v9.16b
@@ -28181,7 +28181,7 @@ loop1:
 	WORD $0x4e3f1d29 // and v9.16b, v9.16b, v31.16b
 	WORD $0x4e0903c9 // tbl v9.16b, {v30.16b}, v9.16b
 	WORD $0x4fa8e127 // sdot v7.4s, v9.16b, v8.4b[1]
-	PRFM 2240(R6), PLDL2KEEP
+	PRFM 2272(R6), PLDL2KEEP
 	FMOVQ 256(R6), F9
 	WORD $0x4e3f1d29 // and v9.16b, v9.16b, v31.16b
 	WORD $0x4e0903c9 // tbl v9.16b, {v30.16b}, v9.16b
@@ -28215,7 +28215,7 @@ loop1:
 	WORD $0x4e0903c9 // tbl v9.16b, {v30.16b}, v9.16b
 	WORD $0x4fa8e927 // sdot v7.4s, v9.16b, v8.4b[3]
 	FMOVQ 16(R8), F8
-	PRFM 2304(R6), PLDL2KEEP
+	PRFM 2336(R6), PLDL2KEEP
 	FMOVQ 128(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	WORD $0x4e0903c9 // tbl v9.16b, {v30.16b}, v9.16b
@@ -28248,7 +28248,7 @@ loop1:
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	WORD $0x4e0903c9 // tbl v9.16b, {v30.16b}, v9.16b
 	WORD $0x4fa8e127 // sdot v7.4s, v9.16b, v8.4b[1]
-	PRFM 2368(R6), PLDL2KEEP
+	PRFM 2400(R6), PLDL2KEEP
 	FMOVQ 256(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	WORD $0x4e0903c9 // tbl v9.16b, {v30.16b}, v9.16b
@@ -28471,7 +28471,7 @@ block:
 	WORD $0x4f000407 // movi v7.4s, #0
 	PRFM 2048(R0), PLDL2KEEP
 	PRFM 2112(R0), PLDL2KEEP
-	PRFM 4224(R0), PLDL2KEEP
+	PRFM 2176(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $8, R7
 loop1:
@@ -28485,7 +28485,7 @@ loop1:
 	WORD $0x4f00040f // movi v15.4s, #0
 	FMOVQ 0(R8), F16
 	FMOVQ 0(R9), F17
-	PRFM 2176(R6), PLDL2KEEP
+	PRFM 2208(R6), PLDL2KEEP
 	FMOVQ 128(R6), F18
 	WORD $0x4e3f1e52 // and v18.16b, v18.16b, v31.16b
 	WORD $0x4e1203d2 // tbl v18.16b, {v30.16b}, v18.16b
@@ -28526,7 +28526,7 @@ loop1:
 	WORD $0x4e1203d2 // tbl v18.16b, {v30.16b}, v18.16b
 	WORD $0x4fb0e24e // sdot v14.4s, v18.16b, v16.4b[1]
 	WORD $0x4fb1e24f // sdot v15.4s, v18.16b, v17.4b[1]
-	PRFM 2240(R6), PLDL2KEEP
+	PRFM 2272(R6), PLDL2KEEP
 	FMOVQ 256(R6), F18
 	WORD $0x4e3f1e52 // and v18.16b, v18.16b, v31.16b
 	WORD $0x4e1203d2 // tbl v18.16b, {v30.16b}, v18.16b
@@ -28569,7 +28569,7 @@ loop1:
 	WORD $0x4fb1ea4f // sdot v15.4s, v18.16b, v17.4b[3]
 	FMOVQ 16(R8), F16
 	FMOVQ 16(R9), F17
-	PRFM 2304(R6), PLDL2KEEP
+	PRFM 2336(R6), PLDL2KEEP
 	FMOVQ 128(R6), F18
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	WORD $0x4e1203d2 // tbl v18.16b, {v30.16b}, v18.16b
@@ -28610,7 +28610,7 @@ loop1:
 	WORD $0x4e1203d2 // tbl v18.16b, {v30.16b}, v18.16b
 	WORD $0x4fb0e24e // sdot v14.4s, v18.16b, v16.4b[1]
 	WORD $0x4fb1e24f // sdot v15.4s, v18.16b, v17.4b[1]
-	PRFM 2368(R6), PLDL2KEEP
+	PRFM 2400(R6), PLDL2KEEP
 	FMOVQ 256(R6), F18
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	WORD $0x4e1203d2 // tbl v18.16b, {v30.16b}, v18.16b
@@ -29602,7 +29602,7 @@ block:
 	WORD $0x4f000401 // movi v1.4s, #0
 	WORD $0x4f000402 // movi v2.4s, #0
 	WORD $0x4f000403 // movi v3.4s, #0
-	PRFM 3072(R0), PLDL2KEEP
+	PRFM 2048(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
@@ -29611,7 +29611,7 @@ loop1:
 	WORD $0x4f000406 // movi v6.4s, #0
 	WORD $0x4f000407 // movi v7.4s, #0
 	FMOVQ 0(R8), F8
-	PRFM 2048(R6), PLDL2KEEP
+	PRFM 2080(R6), PLDL2KEEP
 	FMOVQ 0(R6), F9
 	WORD $0x4e3e1d29 // and v9.16b, v9.16b, v30.16b
 	WORD $0x6e3d8529 // sub v9.16b, v9.16b, v29.16b
@@ -29677,7 +29677,7 @@ loop1:
 	WORD $0x6e3d8529 // sub v9.16b, v9.16b, v29.16b
 	WORD $0x4fa8e927 // sdot v7.4s, v9.16b, v8.4b[3]
 	FMOVQ 16(R8), F8
-	PRFM 2112(R6), PLDL2KEEP
+	PRFM 2144(R6), PLDL2KEEP
 	FMOVQ 0(R6), F9
 	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
 	WORD $0x4e3e1d29 // and v9.16b, v9.16b, v30.16b
@@ -29771,7 +29771,7 @@ loop1:
 	WORD $0x4f000406 // movi v6.4s, #0
 	WORD $0x4f000407 // movi v7.4s, #0
 	FMOVQ 32(R8), F8
-	PRFM 2176(R6), PLDL2KEEP
+	PRFM 2208(R6), PLDL2KEEP
 	FMOVQ 0(R6), F9
 	WORD $0x6f0e0529 // ushr v9.16b, v9.16b, #2
 	WORD $0x4e3e1d29 // and v9.16b, v9.16b, v30.16b
@@ -29853,7 +29853,7 @@ loop1:
 	WORD $0x6e3d8529 // sub v9.16b, v9.16b, v29.16b
 	WORD $0x4fa8e927 // sdot v7.4s, v9.16b, v8.4b[3]
 	FMOVQ 48(R8), F8
-	PRFM 2240(R6), PLDL2KEEP
+	PRFM 2272(R6), PLDL2KEEP
 	FMOVQ 0(R6), F9
 	WORD $0x6f0a0529 // ushr v9.16b, v9.16b, #6
 	WORD $0x6e3d8529 // sub v9.16b, v9.16b, v29.16b
@@ -30116,7 +30116,7 @@ block:
 	WORD $0x4f000405 // movi v5.4s, #0
 	WORD $0x4f000406 // movi v6.4s, #0
 	WORD $0x4f000407 // movi v7.4s, #0
-	PRFM 3072(R0), PLDL2KEEP
+	PRFM 2048(R0), PLDL2KEEP
 	MOVD R0, R6
 	MOVD $4, R7
 loop1:
@@ -30130,7 +30130,7 @@ loop1:
 	WORD $0x4f00040f // movi v15.4s, #0
 	FMOVQ 0(R8), F16
 	FMOVQ 0(R9), F17
-	PRFM 2048(R6), PLDL2KEEP
+	PRFM 2080(R6), PLDL2KEEP
 	FMOVQ 0(R6), F18
 	WORD $0x4e3e1e52 // and v18.16b, v18.16b, v30.16b
 	WORD $0x6e3d8652 // sub v18.16b, v18.16b, v29.16b
@@ -30213,7 +30213,7 @@ loop1:
 	WORD $0x4fb1ea4f // sdot v15.4s, v18.16b, v17.4b[3]
 	FMOVQ 16(R8), F16
 	FMOVQ 16(R9), F17
-	PRFM 2112(R6), PLDL2KEEP
+	PRFM 2144(R6), PLDL2KEEP
 	FMOVQ 0(R6), F18
 	WORD $0x6f0c0652 // ushr v18.16b, v18.16b, #4
 	WORD $0x4e3e1e52 // and v18.16b, v18.16b, v30.16b
@@ -30332,7 +30332,7 @@ loop1:
 	WORD $0x4f00040f // movi v15.4s, #0
 	FMOVQ 32(R8), F16
 	FMOVQ 32(R9), F17
-	PRFM 2176(R6), PLDL2KEEP
+	PRFM 2208(R6), PLDL2KEEP
 	FMOVQ 0(R6), F18
 	WORD $0x6f0e0652 // ushr v18.16b, v18.16b, #2
 	WORD $0x4e3e1e52 // and v18.16b, v18.16b, v30.16b
@@ -30431,7 +30431,7 @@ loop1:
 	WORD $0x4fb1ea4f // sdot v15.4s, v18.16b, v17.4b[3]
 	FMOVQ 48(R8), F16
 	FMOVQ 48(R9), F17
-	PRFM 2240(R6), PLDL2KEEP
+	PRFM 2272(R6), PLDL2KEEP
 	FMOVQ 0(R6), F18
 	WORD $0x6f0a0652 // ushr v18.16b, v18.16b, #6
 	WORD $0x6e3d8652 // sub v18.16b, v18.16b, v29.16b

@@ -159,7 +159,7 @@ func (g *neon) eachRound(scaleStride int, first func()) {
 		first()
 		return
 	}
-	for _, offset := range r.otherLines(g.BlockBytes()) {
+	for offset := 0; offset < r.otherBytes; offset += 64 {
 		g.prefetchLine(offset)
 	}
 	g.op("MOVD", "R0", "R6")
@@ -282,7 +282,7 @@ func (g *neon) floatScale(part int) (v vector) {
 // prefetch spreads a round's prefetches over its steps.
 func (g *neon) prefetch(step int) {
 	for ; g.prefetched*g.rounds.steps < (step+1)*g.rounds.stride; g.prefetched += 64 {
-		g.prefetchLine(g.rounds.start + g.prefetched)
+		g.prefetchLine(g.rounds.otherBytes + g.prefetched)
 	}
 }
 

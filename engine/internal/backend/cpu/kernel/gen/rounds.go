@@ -12,10 +12,13 @@ const e4m3InHalves = 0xbf80bf80
 // rounds divide a block into parts that the same code can multiply, in a loop.
 // A step is four columns, or one of floats.
 type rounds struct {
-	count, steps  int
-	start, stride int  // of the first round's weights in a block, and from there to the next's
-	inputBytes    int  // from one round's activations to the next's
-	onStack       bool // the weights are in the first slots
+	count, steps int
+	stride       int // from one round's weights to the next's
+	// otherBytes of a block belong to no round. So many are prefetched first,
+	// wherever they lie: memory is 5% slower when it is asked out of order.
+	otherBytes int
+	inputBytes int  // from one round's activations to the next's
+	onStack    bool // the weights are in the first slots
 }
 
 // planRounds returns the shortest rounds that hold whole groups.
@@ -23,7 +26,7 @@ func planRounds(f *panel.Format) rounds {
 	r := rounds{count: f.Columns() / f.Family.Columns(), steps: f.Family.Columns() / 4, inputBytes: f.Family.InputBytes()}
 	switch {
 	case f.Family == panel.Float:
-		r.steps, r.start, r.stride = 4, f.HalfOffset(0), 2*2*panel.Rows
+		r.steps, r.stride = 4, 2*2*panel.Rows
 	case f.Family == panel.Super:
 		r.steps = 8
 		for wordStride(f, r.steps) == 0 && r.steps < len(f.Quants)/2 {
@@ -32,14 +35,15 @@ func planRounds(f *panel.Format) rounds {
 		r.count, r.inputBytes = len(f.Quants)/r.steps, 4*r.steps
 		fallthrough
 	case r.count > 1:
-		r.start, r.stride = f.WordOffset(f.Quants[0][0].Word), wordStride(f, r.steps)
+		r.stride = wordStride(f, r.steps)
 		if r.stride == 0 {
 			log.Panicf("the quants of %s do not repeat; give it Swaps", f.Name())
 		}
 	}
 	if r.count == 1 {
-		r.start, r.stride = 0, f.BlockBytes()
+		r.stride = f.BlockBytes()
 	}
+	r.otherBytes = f.BlockBytes() - r.count*r.stride
 	return r
 }
 
@@ -56,16 +60,6 @@ func wordStride(f *panel.Format, steps int) int {
 		}
 	}
 	return stride
-}
-
-// otherLines returns the cache lines of a block that belong to no round.
-func (r rounds) otherLines(blockBytes int) (offsets []int) {
-	for offset := 0; offset < blockBytes; offset += 64 {
-		if offset < r.start || offset >= r.start+r.count*r.stride {
-			offsets = append(offsets, offset)
-		}
-	}
-	return offsets
 }
 
 // groupSteps returns the number of steps under one scale.

@@ -102,7 +102,7 @@ func (g *x86) eachRound(scaleBase string, scaleStride int, first func()) {
 		first()
 		return
 	}
-	for _, offset := range r.otherLines(g.BlockBytes()) {
+	for offset := 0; offset < r.otherBytes; offset += 64 {
 		g.prefetchLine(offset)
 	}
 	if r.onStack {
@@ -298,7 +298,7 @@ func (g *x86) spareRegisters() int {
 // prefetch spreads a round's prefetches over its steps.
 func (g *x86) prefetch(step int) {
 	for ; g.prefetched*g.rounds.steps < (step+1)*g.rounds.stride; g.prefetched += 64 {
-		g.prefetchLine(g.rounds.start + g.prefetched)
+		g.prefetchLine(g.rounds.otherBytes + g.prefetched)
 	}
 }
 
