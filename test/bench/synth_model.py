@@ -6,7 +6,8 @@ usage: synth_model.py SHAPE {q4_k_m|TYPE} OUT
 qwen3.5-9b       Qwen3.5-9B
 qwen3.5-a3b      Qwen3.5-35B-A3B, with 12 of its 40 layers
 gemma4-e4b       Gemma 4 E4B
-qwen3.5-9b-cut   8 of the 32 layers, for long prompts
+qwen3.5-9b-cut   5 of the 32 layers, for long prompts
+qwen3.5-a3b-cut  5 of the 40 layers
 gemma4-e4b-cut   12 of the 42 layers
 
 Where layers are left out, the vocabulary shrinks in proportion, so that the
@@ -229,14 +230,17 @@ def gemma4(m: Model, slides: list[bool], shared: int) -> None:
         m.norms(1, blk + "layer_output_scale", value=0.9)
 
 
+# In a prompt, goclust skips the attention of the last layer that has a cache. So
+# that a cut shape does not flatter it, each has full attention before that layer.
 SHAPES: dict[str, Callable[[Model], None]] = {
     "1.1b": partial(llama, width=2048, layers=22, hidden=5632, kv_heads=4, context=2048),
     "7b": partial(llama, width=4096, layers=32, hidden=14336, kv_heads=8, context=32768),
     "qwen3.5-9b": partial(qwen35, layers=32),
-    "qwen3.5-9b-cut": partial(qwen35, layers=8),
+    "qwen3.5-9b-cut": partial(qwen35, layers=5),
     "qwen3.5-a3b": partial(qwen35, layers=12, experts=256),
+    "qwen3.5-a3b-cut": partial(qwen35, layers=5, experts=256),
     "gemma4-e4b": partial(gemma4, slides=[i % 6 != 5 for i in range(42)], shared=18),
-    "gemma4-e4b-cut": partial(gemma4, slides=[i not in (6, 11) for i in range(12)], shared=5),
+    "gemma4-e4b-cut": partial(gemma4, slides=[i not in (2, 6) for i in range(12)], shared=5),
 }
 
 

@@ -39,12 +39,15 @@ var llamaTrials = []trial{
 }
 
 func familyTrials() (all []trial) {
-	// Filling 8,192 tokens of a whole dense model takes too long, so those rows have fewer layers.
-	for _, shapes := range [][2]string{{"qwen3.5-9b", "qwen3.5-9b-cut"}, {"qwen3.5-a3b", "qwen3.5-a3b"}, {"gemma4-e4b", "gemma4-e4b-cut"}} {
-		shallow, deep := shapes[0]+"-q4_k_m", shapes[1]+"-q4_k_m"
+	for _, family := range []struct {
+		shape  string
+		prompt int
+	}{{"qwen3.5-9b", 256}, {"qwen3.5-a3b", 512}, {"gemma4-e4b", 256}} {
+		// Filling 8,192 tokens of a whole model takes too long, so those rows have fewer layers.
+		shallow, deep := family.shape+"-q4_k_m", family.shape+"-cut-q4_k_m"
 		all = append(all,
 			trial{model: shallow, decode: 32},
-			trial{model: shallow, prompt: 512},
+			trial{model: shallow, prompt: family.prompt},
 			trial{model: deep, decode: 64, depth: 8192},
 			trial{model: deep, prompt: 512, depth: 8192})
 	}
