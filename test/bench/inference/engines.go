@@ -109,7 +109,7 @@ func (e *engine) measure(ctx context.Context, t trial, path, flags string) (resu
 	if err := warm(path); err != nil {
 		return result{}, err
 	}
-	if e.name == ik && t.prompt > 0 && t.depth > 0 {
+	if e.name == ik && t.depth > 0 {
 		return e.sweep(ctx, t, path, flags)
 	}
 	repeats := 1
@@ -117,10 +117,7 @@ func (e *engine) measure(ctx context.Context, t trial, path, flags string) (resu
 		repeats = 20
 	}
 	test := fmt.Sprintf("-p %d -n %d -r %d", t.prompt, t.decode, repeats)
-	switch {
-	case t.depth > 0 && e.name == ik:
-		test = fmt.Sprintf("-p 0 -n 0 -r 1 -gp %d,%d", t.depth, t.decode)
-	case t.depth > 0:
+	if t.depth > 0 {
 		test += fmt.Sprintf(" -d %d", t.depth)
 	}
 	if t.start || t.isLongPrompt() || t.depth > longestSearch {

@@ -20,7 +20,7 @@ func TestADeepCaseRunsOnceWithTheBestFlashAttention(t *testing.T) {
 	t.Setenv("LLAMA_BENCH", "")
 	t.Setenv("IK_BENCH", "sh testdata/peer.sh")
 	peer := engines("goclust", 2)[1]
-	if _, err := peer.measureBest(t.Context(), trial{decode: 16, depth: 8192}, "testdata/peer.sh"); err != nil {
+	if err := peer.chooseWithoutDepth(t.Context(), trial{decode: 16, depth: 8192}, "testdata/peer.sh"); err != nil {
 		t.Fatal(err)
 	}
 	if len(peer.settings) != 1 || peer.settings[0] != "-fa 1 -rtr 1" {
@@ -31,10 +31,12 @@ func TestADeepCaseRunsOnceWithTheBestFlashAttention(t *testing.T) {
 func TestASweepGivesTheSpeedAtTheDepth(t *testing.T) {
 	const output = `{"n_kv_max": 1024, "n_kv": 0, "t_pp": 1.0, "speed_pp": 36.5, "speed_tg": 8.7 }
 {"n_kv_max": 1024, "n_kv": 512, "t_pp": 2.0, "speed_pp": 31.25, "speed_tg": 7.7 }`
-	if got, err := parseSweep(output, 512); got.value != 31.25 || err != nil {
-		t.Errorf("got %v and %v", got.value, err)
+	for c, want := range map[trial]float64{{prompt: 512, depth: 512}: 31.25, {decode: 64, depth: 512}: 7.7} {
+		if got, err := parseSweep(output, c); got.value != want || err != nil {
+			t.Errorf("%v: got %v and %v, want %v", c, got.value, err, want)
+		}
 	}
-	if _, err := parseSweep(output, 1024); err == nil {
+	if _, err := parseSweep(output, trial{decode: 64, depth: 1024}); err == nil {
 		t.Error("a depth that was not reached has a speed")
 	}
 }

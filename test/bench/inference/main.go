@@ -1,7 +1,7 @@
 // Command inference measures goclust's engine beside llama.cpp and
 // ik_llama.cpp, whose llama-bench programs $LLAMA_BENCH and $IK_BENCH name, and
 // prints a Markdown table. The engines take turns in every round, so that a
-// machine whose speed drifts treats them alike. For a prompt at a depth,
+// machine whose speed drifts treats them alike. For a row at a depth,
 // ik_llama.cpp's llama-sweep-bench must lie beside its llama-bench.
 package main
 
@@ -141,7 +141,7 @@ func measureRow(ctx context.Context, engines []engine, t trial, path string, rou
 		log.Printf("%s: in the last round %s was best with %s", t, engines[i].name, engines[i].settings[0])
 	}
 	read := ""
-	if t.decode > 0 {
+	if t.decode > 0 && !t.isMixture() {
 		read = fmt.Sprintf("%.0f%%", figure.Median(ofRead))
 	}
 	return append(row, read, fmt.Sprintf("%.2f", slices.Max(resident))), ratios, nil

@@ -49,7 +49,7 @@ func familyTrials() (all []trial) {
 			trial{model: shallow, decode: 32},
 			trial{model: shallow, prompt: family.prompt},
 			trial{model: deep, decode: 64, depth: 8192},
-			trial{model: deep, prompt: 512, depth: 8192})
+			trial{model: deep, prompt: sweepStep, depth: 8192})
 	}
 	return all
 }
@@ -65,6 +65,9 @@ func (t trial) path(dir string) string { return filepath.Join(dir, t.model+".ggu
 
 // weightType is the end of the model's name.
 func (t trial) weightType() string { return t.model[strings.LastIndex(t.model, "-")+1:] }
+
+// isMixture reports whether a token reads only some of the weights.
+func (t trial) isMixture() bool { return strings.Contains(t.model, "-a3b") }
 
 // isLongPrompt reports whether the trial takes many seconds, and so needs no second run to warm it up.
 func (t trial) isLongPrompt() bool {
