@@ -32,8 +32,8 @@ type Message struct {
 // A Tool is a function that the model may call.
 type Tool struct {
 	Name, Description string
-	// Parameters is the JSON Schema of its arguments. One that cannot be
-	// enforced is an error if Strict is set, and otherwise allows any object.
+	// Parameters is the JSON Schema of its arguments. A keyword that cannot be
+	// enforced is an error if Strict is set; otherwise see [Grammar.Relaxed].
 	Parameters json.RawMessage
 	Strict     bool
 	Withheld   bool // the model is shown it, but may not call it in this answer

@@ -17,6 +17,16 @@ type Grammar struct {
 	_       [0]func()
 	grammar *grammar.Grammar
 	calls   *reply.CallFormat // if answers may call tools
+	relaxed []string
+}
+
+// Relaxed names the keywords that are not enforced, up to 16 for each tool that
+// is not strict, and says why.
+func (g *Grammar) Relaxed() []string {
+	if g == nil {
+		return nil
+	}
+	return slices.Clone(g.relaxed)
 }
 
 // JSONGrammar returns the grammar of the JSON that satisfies a JSON Schema. It
@@ -62,10 +72,19 @@ func (t *Template) Grammar(chat *Chat) (*Grammar, error) {
 	if err != nil {
 		return nil, err
 	}
-	tools, err := callable(chat.Tools)
-	switch {
-	case err != nil:
+	tools, relaxed, err := callable(chat.Tools)
+	if err != nil {
 		return nil, &ChatError{Field: "Tools", Err: err}
+	}
+	g, err := toolGrammar(chat, format, tools)
+	if g != nil {
+		g.relaxed = relaxed
+	}
+	return g, err
+}
+
+func toolGrammar(chat *Chat, format *reply.CallFormat, tools []reply.Tool) (*Grammar, error) {
+	switch {
 	case chat.MustCall && len(tools) == 0:
 		return nil, &ChatError{Field: "MustCall", Err: errors.New("a call is required, but no tool may be called")}
 	case chat.MustCall:
@@ -86,30 +105,38 @@ func (t *Template) Grammar(chat *Chat) (*Grammar, error) {
 	return newGrammar(grammar.Choice(answer, format.Calls(tools, !chat.OneCall)), format.AtStart())
 }
 
-// maxTools is the limit of OpenAI's API.
-const maxTools = 128
+const maxTools = 1024
 
-func callable(all []Tool) (tools []reply.Tool, err error) {
+// callable returns the tools that an answer may call, and what is not enforced of their parameters.
+func callable(all []Tool) (tools []reply.Tool, relaxed []string, err error) {
 	if len(all) > maxTools {
-		return nil, fmt.Errorf("%d tools are over the limit of %d", len(all), maxTools)
+		return nil, nil, fmt.Errorf("%d tools are over the limit of %d", len(all), maxTools)
 	}
 	var budget schema.Budget
 	for i, tool := range all {
 		switch {
 		case !reply.ToolName.MatchString(tool.Name):
-			return nil, fmt.Errorf("a tool is named %.80q; use 1 to 64 letters, digits, _, . or -", tool.Name)
+			return nil, nil, fmt.Errorf("a tool is named %.80q; use 1 to 64 letters, digits, _, . or -", tool.Name)
 		case slices.ContainsFunc(all[:i], func(other Tool) bool { return other.Name == tool.Name }):
-			return nil, fmt.Errorf("two tools are named %q", tool.Name)
+			return nil, nil, fmt.Errorf("two tools are named %q", tool.Name)
 		case tool.Withheld:
 			continue
 		}
-		arguments, err := budget.Arguments([]byte(cmp.Or(string(tool.Parameters), `{"properties": {}}`)))
-		if err != nil && tool.Strict {
-			return nil, fmt.Errorf("cannot enforce the parameters of %s: %w", tool.Name, err)
-		} else if err != nil {
-			arguments = schema.Object()
+		parameters := []byte(cmp.Or(string(tool.Parameters), `{"properties": {}}`))
+		var arguments *grammar.Rule
+		var leftOut []error
+		if tool.Strict {
+			arguments, err = budget.Arguments(parameters)
+		} else {
+			arguments, leftOut = budget.RelaxedArguments(parameters)
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("cannot enforce the parameters of %s: %w", tool.Name, err)
+		}
+		for _, cause := range leftOut {
+			relaxed = append(relaxed, fmt.Sprintf("%s: %v", tool.Name, cause))
 		}
 		tools = append(tools, reply.Tool{Name: tool.Name, Arguments: arguments})
 	}
-	return tools, nil
+	return tools, relaxed, nil
 }

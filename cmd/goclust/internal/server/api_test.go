@@ -3,6 +3,8 @@ package server
 import (
 	"encoding/json"
 	"fmt"
+	"io"
+	"log"
 	"net/http"
 	"regexp"
 	"slices"
@@ -157,7 +159,7 @@ func FuzzRequest(f *testing.F) {
 			var j *job
 			request, err := parseFields([]byte(body))
 			if err == nil {
-				j, err = read(request, &loaded{tiny, template})
+				j, err = read(request, &loaded{tiny, template, &notices{log: log.New(io.Discard, "", 0)}})
 			}
 			if err != nil && explain(err).status != http.StatusBadRequest || err == nil && (len(j.requests) == 0 || len(j.requests) > maxChoices) {
 				t.Errorf("got %v and %v", j, err)

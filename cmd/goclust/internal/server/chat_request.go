@@ -45,6 +45,9 @@ func readChat(f fields, m *loaded) (*job, error) {
 	if s.Grammar, err = m.template.Grammar(chat); err != nil { // first, since it holds the tools to their limits
 		return nil, err
 	}
+	for _, keyword := range s.Grammar.Relaxed() {
+		m.notices.once("a tool's schema is not fully enforced", keyword)
+	}
 	tokens, err := m.template.EncodeWithin(chat, m.Info().Context)
 	if errors.Is(err, engine.ErrPromptTooLong) {
 		return nil, badField(contextExceeded, "messages", "%v", err)

@@ -68,6 +68,7 @@ type Server struct {
 type loaded struct {
 	Model
 	template *engine.Template // nil if the model has none
+	notices  *notices
 }
 
 // New returns a server that does not listen yet.
@@ -84,7 +85,9 @@ func New(config Config) *Server {
 }
 
 // Offer makes the server ready. With a nil template it only completes text.
-func (s *Server) Offer(m Model, template *engine.Template) { s.loaded.Store(&loaded{m, template}) }
+func (s *Server) Offer(m Model, template *engine.Template) {
+	s.loaded.Store(&loaded{m, template, &notices{log: s.log}})
+}
 
 func (s *Server) model() (*loaded, error) {
 	if m := s.loaded.Load(); m != nil {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -73,7 +74,7 @@ type running struct {
 // run starts a server, which has no model yet if m is nil.
 func run(t *testing.T, config Config, m Model) *running {
 	t.Helper()
-	config.Name, config.Log = "owner/tiny", io.Discard
+	config.Name, config.Log = "owner/tiny", cmp.Or(config.Log, io.Discard)
 	if config.Parallel == 0 {
 		config.Parallel, config.Queue = 4, 4
 	}

@@ -7,7 +7,7 @@ package grammar
 
 import (
 	"errors"
-	"slices"
+	"iter"
 )
 
 type kind uint8
@@ -17,17 +17,23 @@ const (
 	sequenceKind
 	repeatKind
 	literalKind
-	rangeKind
+	tableKind
 	machineKind
+	graphKind
+	dependentKind
 )
 
 // A Rule describes a set of texts. The zero Rule describes none.
 type Rule struct {
 	kind     kind
 	parts    []*Rule
-	min, max int // of a repeat's count, or of a byte
+	min, max int // of a repeat's count
+	table    []byteRange
+	first    byte // of a dependent rule
 	text     string
 	machine  Machine
+	graph    Graph
+	rest     func(before []byte, budget *int) (*Rule, error)
 }
 
 // A Machine reads texts that rules describe badly, such as numbers in a range.
@@ -37,6 +43,13 @@ type Machine interface {
 	Finished(state string) bool
 }
 
+// A Graph has numbered states, and rules for edges. A walk starts in state 0,
+// and can be finished from every state that it reaches.
+type Graph interface {
+	Edges(state int) iter.Seq2[*Rule, int]
+	Finished(state int) bool
+}
+
 // Unbounded is the max of a repeat that has none.
 const Unbounded = -1
 
@@ -44,7 +57,7 @@ const Unbounded = -1
 func Literal(text string) *Rule { return &Rule{kind: literalKind, text: text} }
 
 // Range is one byte from lo to hi.
-func Range(lo, hi byte) *Rule { return &Rule{kind: rangeKind, min: int(lo), max: int(hi)} }
+func Range(lo, hi byte) *Rule { return &Rule{kind: tableKind, table: []byteRange{{lo, hi, nil}}} }
 
 // Sequence is each of parts in turn.
 func Sequence(parts ...*Rule) *Rule { return &Rule{kind: sequenceKind, parts: parts} }
@@ -66,6 +79,16 @@ func Repeat(part *Rule, least, most int) *Rule {
 // Run is what a machine reads.
 func Run(m Machine) *Rule { return &Rule{kind: machineKind, machine: m} }
 
+// Walk is the texts along the paths of a graph.
+func Walk(g Graph) *Rule { return &Rule{kind: graphKind, graph: g} }
+
+// Dependent is the byte b, and then the rule that rest makes of all the text
+// before b. If that rule is empty, b is refused. Rest takes its work from the
+// budget of one token, and fails once that is spent. Matchers call it concurrently.
+func Dependent(b byte, rest func(before []byte, budget *int) (*Rule, error)) *Rule {
+	return &Rule{kind: dependentKind, first: b, rest: rest}
+}
+
 // Add gives a choice one more part, which may lead back to it, though not
 // before a byte is read.
 func (r *Rule) Add(part *Rule) { r.parts = append(r.parts, part) }
@@ -73,7 +96,7 @@ func (r *Rule) Add(part *Rule) { r.parts = append(r.parts, part) }
 // A Grammar is a rule that is ready for use, by any number of matchers at once.
 type Grammar struct {
 	root *Rule
-	live map[*Rule]bool // the rules that describe at least one text
+	live map[*Rule]bool // whether each rule describes at least one text
 }
 
 // ErrEmpty says that a rule describes no text.
@@ -82,11 +105,27 @@ var ErrEmpty = errors.New("no text can satisfy it")
 // New finds the parts of a rule that can never be finished, so that no matcher
 // enters one.
 func New(root *Rule) (*Grammar, error) {
-	g := &Grammar{root, map[*Rule]bool{}}
-	users, awaited := map[*Rule][]*Rule{root: nil}, map[*Rule]int{}
+	g := &Grammar{root, liveness(root, nil)}
+	if !g.live[root] {
+		return nil, ErrEmpty
+	}
+	return g, nil
+}
+
+// liveness tells for root and its parts whether each describes a text. It does
+// not look inside those that are known.
+func liveness(root *Rule, known map[*Rule]bool) map[*Rule]bool {
+	live := map[*Rule]bool{root: false}
+	users, awaited := map[*Rule][]*Rule{}, map[*Rule]int{}
 	var ready []*Rule
 	for unseen := []*Rule{root}; len(unseen) > 0; unseen = unseen[1:] {
 		r := unseen[0]
+		if isLive, ok := known[r]; ok {
+			if isLive {
+				ready = append(ready, r)
+			}
+			continue
+		}
 		switch {
 		case r.kind == choiceKind, r.kind == repeatKind && r.min > 0:
 			awaited[r] = 1
@@ -96,14 +135,15 @@ func New(root *Rule) (*Grammar, error) {
 			ready = append(ready, r)
 		}
 		for _, part := range r.parts {
-			if _, seen := users[part]; !seen {
+			if _, seen := live[part]; !seen {
+				live[part] = false
 				unseen = append(unseen, part)
 			}
 			users[part] = append(users[part], r)
 		}
 	}
 	for ; len(ready) > 0; ready = ready[1:] {
-		g.live[ready[0]] = true
+		live[ready[0]] = true
 		for _, user := range users[ready[0]] {
 			awaited[user]--
 			if awaited[user] == 0 {
@@ -111,50 +151,5 @@ func New(root *Rule) (*Grammar, error) {
 			}
 		}
 	}
-	if !g.live[root] {
-		return nil, ErrEmpty
-	}
-	return g, nil
-}
-
-// Size returns the number of rules.
-func (g *Grammar) Size() int { return len(g.live) }
-
-// Characters is one character, in UTF-8, from one of the ranges lo, hi, lo, hi….
-func Characters(ranges ...rune) *Rule {
-	choice := Choice()
-	for r := range slices.Chunk(ranges, 2) {
-		// Each of these spans has one length of encoding, and no surrogate.
-		for _, span := range [][2]rune{{0, 0x7f}, {0x80, 0x7ff}, {0x800, 0xd7ff}, {0xe000, 0xffff}, {0x10000, 0x10ffff}} {
-			if lo, hi := max(r[0], span[0]), min(r[1], span[1]); lo <= hi {
-				choice.Add(encodings(string(lo), string(hi)))
-			}
-		}
-	}
-	return choice
-}
-
-// encodings is the byte strings from lo to hi, which have one length, and in
-// which all but the first byte are continuation bytes.
-func encodings(lo, hi string) *Rule {
-	if len(lo) == 1 {
-		return Range(lo[0], hi[0])
-	}
-	if lo[0] == hi[0] {
-		return Sequence(Literal(lo[:1]), encodings(lo[1:], hi[1:]))
-	}
-	lowest, highest := "\x80\x80\x80"[:len(lo)-1], "\xbf\xbf\xbf"[:len(lo)-1]
-	first, last, choice := lo[0], hi[0], Choice()
-	if lo[1:] != lowest {
-		choice.Add(encodings(lo, lo[:1]+highest))
-		first++
-	}
-	if hi[1:] != highest {
-		choice.Add(encodings(hi[:1]+lowest, hi))
-		last--
-	}
-	if first <= last {
-		choice.Add(Sequence(Range(first, last), encodings(lowest, highest)))
-	}
-	return choice
+	return live
 }

@@ -98,6 +98,12 @@ func TestMaskAgreesWithTake(t *testing.T) {
 	slices.Sort(vocabulary)
 	balanced := Choice(Literal("ab"))
 	balanced.Add(Sequence(Literal("("), Repeat(balanced, 0, 2), Literal(")")))
+	balanced.Add(Dependent('b', func(before []byte, _ *int) (*Rule, error) {
+		if len(before)%3 == 0 {
+			return Choice(), nil
+		}
+		return Choice(Sequence(Literal("("), Choice()), Literal("aa"[:len(before)%3])), nil
+	}))
 	g, text := compile(t, Repeat(balanced, 1, Unbounded)), ""
 	m := g.Start()
 	for range 20 {

@@ -14,8 +14,8 @@ const (
 	// maxKept bounds the automaton, in stacks and tables of about 100 bytes.
 	// Past half of it, the matcher begins the automaton again.
 	maxKept = 1 << 18
-	// machineWork is how many stacks cost as much as a byte of a machine.
-	machineWork = 128
+	// tokenBudget bounds the work of dependent rules for one token or mask, to a few seconds.
+	tokenBudget = 1 << 22
 )
 
 // ErrAmbiguous says that a text can be read in too many ways to follow.
@@ -24,7 +24,7 @@ var ErrAmbiguous = fmt.Errorf("the answer so far can go on in over %d ways; make
 // A frame is a place in a rule, and the stack that goes on after the rule.
 type frame struct {
 	rule  *Rule
-	at    int    // parts, repeats or bytes so far
+	at    int    // parts, repeats or bytes so far, or a graph's state
 	state string // of a machine
 	then  stack
 }
@@ -45,8 +45,12 @@ type state struct {
 type Matcher struct {
 	grammar *Grammar
 	now     *state
+	text    []byte
 	err     error
-	work    int
+
+	deadEnds map[*Rule]bool // among the rules that dependent ones have made
+	budget   int
+	made     int // the size of those, which frames keep alive
 
 	frames []frame
 	stacks map[frame]stack
@@ -65,12 +69,13 @@ func (g *Grammar) Start() *Matcher {
 
 func (m *Matcher) forget() {
 	m.frames, m.stacks, m.states, m.kept = []frame{{}}, map[frame]stack{}, map[string]*state{}, 0
+	m.deadEnds, m.made = map[*Rule]bool{}, 0
 	m.dead = m.settle(nil)
 }
 
 // compact keeps only what the present state needs, once the automaton is large.
 func (m *Matcher) compact() {
-	if m.kept <= maxKept/2 {
+	if m.kept+m.made <= maxKept/2 {
 		return
 	}
 	old, moved := m.frames, map[stack]stack{emptyStack: emptyStack}
@@ -88,7 +93,12 @@ func (m *Matcher) compact() {
 	for _, s := range m.now.stacks {
 		now.stacks = append(now.stacks, move(s))
 	}
-	m.now = now
+	inUse := Choice()
+	for _, f := range m.frames[1:] {
+		inUse.Add(f.rule)
+	}
+	m.findDeadEnds(inUse)
+	m.now, m.made = now, 0
 }
 
 func (m *Matcher) push(f frame) stack {
@@ -106,7 +116,7 @@ func (m *Matcher) settle(todo []stack) *state {
 	var found state
 	seen := map[stack]bool{}
 	enter := func(r *Rule, then stack) {
-		if m.grammar.live[r] {
+		if live, known := m.grammar.live[r]; live || !known && !m.deadEnds[r] {
 			todo = append(todo, m.push(frame{rule: r, then: then}))
 		}
 	}
@@ -116,7 +126,6 @@ func (m *Matcher) settle(todo []stack) *state {
 		if seen[s] {
 			continue
 		}
-		m.work++
 		seen[s] = true
 		if len(seen) > maxVisits || m.kept > maxKept {
 			m.err = ErrAmbiguous
@@ -143,6 +152,13 @@ func (m *Matcher) settle(todo []stack) *state {
 				enter(r.parts[0], s) // the count no longer matters
 			} else if f.at != r.max {
 				enter(r.parts[0], m.push(frame{rule: r, at: f.at + 1, then: f.then}))
+			}
+		case r.kind == graphKind:
+			if r.graph.Finished(f.at) {
+				todo = append(todo, f.then)
+			}
+			for edge, to := range r.graph.Edges(f.at) {
+				enter(edge, m.push(frame{rule: r, at: to, then: f.then}))
 			}
 		default:
 			found.stacks = append(found.stacks, s)
@@ -171,40 +187,79 @@ func (m *Matcher) intern(found *state) *state {
 	return found
 }
 
-func (m *Matcher) step(from *state, b byte) *state {
+// step returns the state after the last byte of ahead, which follows the text so far.
+func (m *Matcher) step(from *state, ahead []byte) *state {
+	b := ahead[len(ahead)-1]
+	if from.next != nil && from.next[b] != nil {
+		return from.next[b]
+	}
+	var moved []stack
+	dependsOnText := false
+	for _, s := range from.stacks {
+		switch f, r := m.frames[s], m.frames[s].rule; {
+		case r.kind == tableKind:
+			if next, ok := r.lookUp(b); next != nil {
+				moved = append(moved, m.push(frame{rule: next, then: f.then}))
+			} else if ok {
+				moved = append(moved, f.then)
+			}
+		case r.kind == literalKind && r.text[f.at] == b:
+			moved = append(moved, m.push(frame{rule: r, at: f.at + 1, then: f.then}))
+		case r.kind == machineKind:
+			if next, ok := r.machine.Read(f.state, b); ok {
+				moved = append(moved, m.push(frame{rule: r, state: next, then: f.then}))
+			}
+		case r.kind == dependentKind && r.first == b:
+			dependsOnText = true
+			if rest := m.resolve(r, ahead[:len(ahead)-1]); rest != nil {
+				moved = append(moved, m.push(frame{rule: rest, then: f.then}))
+			}
+		}
+	}
+	to := m.dead
+	if moved != nil {
+		to = m.settle(moved)
+	}
+	if dependsOnText {
+		return to
+	}
 	if from.next == nil {
 		from.next = new([256]*state)
 		m.kept += 20
 	}
-	if from.next[b] != nil {
-		return from.next[b]
+	from.next[b] = to
+	return to
+}
+
+// resolve returns what follows a dependent rule's byte, or nil if nothing can.
+func (m *Matcher) resolve(r *Rule, ahead []byte) *Rule {
+	rest, err := r.rest(append(m.text, ahead...), &m.budget)
+	if err != nil {
+		m.err = err
+		return nil
 	}
-	var moved []stack
-	m.work += len(from.stacks)
-	for _, s := range from.stacks {
-		switch f, r := m.frames[s], m.frames[s].rule; {
-		case r.kind == rangeKind && r.min <= int(b) && int(b) <= r.max:
-			moved = append(moved, f.then)
-		case r.kind == literalKind && r.text[f.at] == b:
-			moved = append(moved, m.push(frame{rule: r, at: f.at + 1, then: f.then}))
-		case r.kind == machineKind:
-			m.work += machineWork
-			if next, ok := r.machine.Read(f.state, b); ok {
-				moved = append(moved, m.push(frame{rule: r, state: next, then: f.then}))
-			}
+	m.findDeadEnds(rest)
+	if m.deadEnds[rest] {
+		return nil
+	}
+	return rest
+}
+
+func (m *Matcher) findDeadEnds(root *Rule) {
+	live := liveness(root, m.grammar.live)
+	m.made += len(live)
+	for part, isLive := range live {
+		if !isLive {
+			m.deadEnds[part] = true
 		}
 	}
-	from.next[b] = m.dead
-	if moved != nil {
-		from.next[b] = m.settle(moved)
-	}
-	return from.next[b]
 }
 
 func (m *Matcher) after(text []byte) *state {
 	at := m.now
+	m.budget = tokenBudget
 	for i := 0; i < len(text) && at != m.dead; i++ {
-		at = m.step(at, text[i])
+		at = m.step(at, text[:i+1])
 	}
 	return at
 }
@@ -215,7 +270,7 @@ func (m *Matcher) Read(text []byte) bool {
 	if at == m.dead {
 		return false
 	}
-	m.now = at
+	m.now, m.text = at, append(m.text, text...)
 	m.compact()
 	return true
 }
@@ -226,16 +281,13 @@ func (m *Matcher) Completes(rest []byte) bool {
 	return m.after(rest).finished
 }
 
-// Work returns how many stacks the matcher has looked at.
-func (m *Matcher) Work() int { return m.work }
-
 // Finished reports whether the text may end here.
 func (m *Matcher) Finished() bool { return m.now.finished }
 
 // Exhausted reports whether the text must end here.
 func (m *Matcher) Exhausted() bool { return len(m.now.stacks) == 0 }
 
-// Err is [ErrAmbiguous] once the matcher has given up on some way of going on.
+// Err says why, once the matcher has given up on some way of going on.
 func (m *Matcher) Err() error { return m.err }
 
 // A Vocabulary is the part of a tokenizer that masking needs.
@@ -256,6 +308,8 @@ func (m *Matcher) Take(v Vocabulary, id int32) bool {
 
 // Mask sets to -Inf the logit of each token that Take would refuse.
 func (m *Matcher) Mask(v Vocabulary, logits []float32) {
+	defer m.compact()
+	m.budget = tokenBudget
 	// path[i] is the state after i bytes of the token before.
 	path, before := []*state{m.now}, []byte(nil)
 	for _, id := range v.Sorted() {
@@ -265,7 +319,7 @@ func (m *Matcher) Mask(v Vocabulary, logits []float32) {
 		}
 		path, before = path[:shared+1], symbols
 		for len(path) <= len(symbols) && path[len(path)-1] != m.dead {
-			path = append(path, m.step(path[len(path)-1], symbols[len(path)-1]))
+			path = append(path, m.step(path[len(path)-1], symbols[:len(path)]))
 		}
 		allowed := len(symbols) > 0 && path[len(path)-1] != m.dead
 		if v.IsEnd(id) {

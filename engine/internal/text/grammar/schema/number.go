@@ -1,10 +1,10 @@
 package schema
 
 import (
+	"cmp"
 	"encoding/json"
-	"math"
 	"math/big"
-	"strconv"
+	"slices"
 	"strings"
 
 	g "github.com/goclust/goclust/engine/internal/text/grammar"
@@ -14,55 +14,32 @@ import (
 // could be rounded onto an exclusive bound by whoever reads it as a float.
 const maxDecimals = 9
 
-// rational reads a number exactly.
-func (c *compiler) rational(n json.Number) *big.Rat {
-	_, exponent, _ := strings.Cut(strings.ToLower(string(n)), "e")
-	if e, _ := strconv.ParseFloat(exponent, 64); len(n) > 400 || math.Abs(e) > 400 {
-		c.refuse("the number %.40s is too large or too small", n)
-	}
-	r, _ := new(big.Rat).SetString(string(n))
-	return r
-}
-
-func (c *compiler) number(s object, integer bool) *g.Rule {
+func (c *compiler) number(f conjunction) *g.Rule {
+	integer := slices.ContainsFunc(f.terms, func(t *term) bool { return t.integer })
 	m := multiples{step: big.NewInt(1), decimals: maxDecimals}
 	if integer {
 		m.decimals = 0
 	}
-	// in returns a keyword's number in units of the last decimal.
-	bounded := false
-	in := func(name string) *big.Rat {
-		n, ok := keyword[json.Number](c, s, name)
-		if !ok {
-			return nil
-		}
-		bounded = true
-		r := c.rational(n)
-		return r.Mul(r, new(big.Rat).SetInt(powerOfTen(m.decimals)))
-	}
-	floor := func(r *big.Rat) *big.Int { return new(big.Int).Div(r.Num(), r.Denom()) }
-	ceiling := func(r *big.Rat) *big.Int { return negated(floor(r.Neg(r))) }
 	m.hi = plus(powerOfTen(maxDigits+m.decimals), -1)
 	m.lo = negated(m.hi)
-	if r := in("minimum"); r != nil {
-		m.lo = larger(m.lo, ceiling(r))
-	}
-	if r := in("exclusiveMinimum"); r != nil {
-		m.lo = larger(m.lo, plus(floor(r), 1))
-	}
-	if r := in("maximum"); r != nil {
-		m.hi = smaller(m.hi, floor(r))
-	}
-	if r := in("exclusiveMaximum"); r != nil {
-		m.hi = smaller(m.hi, plus(ceiling(r), -1))
-	}
-	if r := in("multipleOf"); r != nil {
-		// The whole multiples of a fraction in lowest terms are those of its numerator.
-		m.step = r.Num()
-		if r.Sign() <= 0 {
-			c.refuse("multipleOf must be above 0")
+	bounded := false
+	for _, t := range f.terms {
+		if m.narrow(t) {
+			bounded = true
+			c.spend(16)
+		}
+		if m.step.BitLen() > 4096 {
+			c.refuse("multipleOf is too large")
 		}
 	}
+	for _, n := range excluded[json.Number](c, f) {
+		bounded = true
+		if r, ok := rational(n); ok && m.scaled(r).IsInt() && m.has(m.scaled(r).Num()) {
+			m.except = append(m.except, m.scaled(r).Num())
+		}
+	}
+	slices.SortFunc(m.except, (*big.Int).Cmp)
+	m.except = slices.CompactFunc(m.except, func(x, y *big.Int) bool { return x.Cmp(y) == 0 })
 	switch {
 	case !bounded && integer:
 		return anyInteger
@@ -71,7 +48,44 @@ func (c *compiler) number(s object, integer bool) *g.Rule {
 	case !m.anyWithin(m.lo, m.hi):
 		return g.Choice()
 	}
+	c.spend(4)
 	return g.Run(m)
+}
+
+// scaled returns a number in units of the last decimal.
+func (m multiples) scaled(r *big.Rat) *big.Rat {
+	return new(big.Rat).Mul(r, new(big.Rat).SetInt(powerOfTen(m.decimals)))
+}
+
+// narrow applies a term, and reports whether it says anything of numbers.
+func (m *multiples) narrow(t *term) bool {
+	// below returns the last whole number that a bound from above allows.
+	below := func(r *big.Rat, exclusive bool) *big.Int {
+		floor := new(big.Int).Div(r.Num(), r.Denom())
+		if exclusive && r.IsInt() {
+			return plus(floor, -1)
+		}
+		return floor
+	}
+	for _, b := range t.lower {
+		m.lo = larger(m.lo, negated(below(new(big.Rat).Neg(m.scaled(b.value)), b.exclusive)))
+	}
+	for _, b := range t.upper {
+		m.hi = smaller(m.hi, below(m.scaled(b.value), b.exclusive))
+	}
+	// The whole multiples of a fraction in lowest terms are those of its numerator.
+	if t.multipleOf != nil {
+		m.step = leastCommonMultiple(m.step, m.scaled(t.multipleOf).Num())
+	}
+	if t.notMultipleOf != nil {
+		m.avoid = new(big.Int).GCD(nil, nil, cmp.Or(m.avoid, new(big.Int)), m.scaled(t.notMultipleOf).Num())
+	}
+	return t.lower != nil || t.upper != nil || t.multipleOf != nil || t.notMultipleOf != nil
+}
+
+func leastCommonMultiple(x, y *big.Int) *big.Int {
+	product := new(big.Int).Mul(x, y)
+	return product.Div(product, new(big.Int).GCD(nil, nil, x, y))
 }
 
 func powerOfTen(n int) *big.Int         { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
@@ -91,13 +105,31 @@ func smaller(x, y *big.Int) *big.Int { return negated(larger(negated(x), negated
 // units of the last decimal, written with no exponent. Its state is the text so far.
 type multiples struct {
 	lo, hi, step *big.Int
+	avoid        *big.Int   // if set, its multiples are left out
+	except       []*big.Int // sorted, and otherwise wanted
 	decimals     int
+}
+
+func (m multiples) has(n *big.Int) bool {
+	m.except = nil
+	return m.anyWithin(n, n)
 }
 
 func (m multiples) anyWithin(lo, hi *big.Int) bool {
 	lo, hi = larger(lo, m.lo), smaller(hi, m.hi)
-	last := new(big.Int).Sub(hi, new(big.Int).Mod(hi, m.step))
-	return last.Cmp(lo) >= 0
+	if lo.Cmp(hi) > 0 {
+		return false
+	}
+	count := func(step *big.Int) *big.Int {
+		return new(big.Int).Sub(new(big.Int).Div(hi, step), new(big.Int).Div(plus(lo, -1), step))
+	}
+	n := count(m.step)
+	if m.avoid != nil {
+		n.Sub(n, count(leastCommonMultiple(m.step, m.avoid)))
+	}
+	first, _ := slices.BinarySearchFunc(m.except, lo, (*big.Int).Cmp)
+	end, _ := slices.BinarySearchFunc(m.except, plus(hi, 1), (*big.Int).Cmp)
+	return n.Cmp(big.NewInt(int64(end-first))) > 0
 }
 
 // anyAfter reports whether a wanted number has this sign and these digits,

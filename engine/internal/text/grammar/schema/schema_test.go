@@ -1,14 +1,12 @@
 package schema
 
 import (
-	"bytes"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
 	"unicode/utf8"
-
-	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	g "github.com/goclust/goclust/engine/internal/text/grammar"
 )
@@ -30,7 +28,7 @@ var schemas = [][]string{
 	{`{"type": "string", "enum": ["a", null, ["b"]]}`, `"a"`},
 	{`{"type": "string", "enum": ["a", "bcd", 5], "maxLength": 2}`, `"a"`},
 	{`{"type": "string", "pattern": "^[A-Z]{2}-\\d+(\\.[^a-z\"]|\\s\"|\\\\)?$"}`, `"AB-12"`, `"AB-1\t\""`, `"AB-1\\"`, `"AB-1.é"`},
-	{`{"pattern": "^https?://|x$"}`, `"http://a"`, `"x"`},
+	{`{"pattern": "^https?://|7$"}`, `"http://a"`, `"a7"`},
 	{`{"pattern": "^id-[a-zα-ω]+\\d{2}$", "minLength": 7, "maxLength": 8}`, `"id-aβ12"`, `"id-abc12"`},
 	{`{"type": "integer", "minimum": -15, "exclusiveMaximum": 230.5, "multipleOf": 7}`, `-14`, `0`, `224`},
 	{`{"type": "number", "exclusiveMinimum": 0, "maximum": 1}`, `1`, `1.0`, `0.000000001`},
@@ -43,6 +41,40 @@ var schemas = [][]string{
 	{`{"type": "integer", "anyOf": [{"maximum": -5}, {"minimum": 5}]}`, `-5`, `50`},
 	{`{"oneOf": [{"$ref": "#/$defs/cat"}, {"type": "object", "properties": {"kind": {"const": "dog"}}, "required": ["kind"]}, {"type": "null"}],
 		"$defs": {"cat": {"type": "object", "properties": {"kind": {"enum": ["cat"]}}, "required": ["kind"]}}}`, `{"kind": "cat"}`, `null`},
+	{`{"pattern": "\\.[0-9]$"}`, `"a/b.1"`},
+	{`{"pattern": "^(ab)+$", "minLength": 3, "maxLength": 7}`, `"abab"`, `"ababab"`},
+	{`{"pattern": "^(?!\\.)(?!.*\\.\\.)[a-c.]+\\b$"}`, `"a.b"`},
+	{`{"pattern": "^[a-z]{1,8}@[a-z]{1,8}\\.org$", "format": "email"}`, `"me@example.org"`},
+	{`{"type": "string", "format": "colour", "maxLength": 3}`, `"red"`},
+	{`{"type": "string", "not": {"enum": ["", "a", "ab"]}, "pattern": "^[ab]{0,2}$"}`, `"b"`, `"aa"`},
+	{`{"type": "integer", "minimum": 0, "maximum": 6, "not": {"anyOf": [{"multipleOf": 2}, {"const": 3}]}}`, `1`, `5`},
+	{`{"allOf": [{"minimum": 1, "multipleOf": 4}, {"minimum": 20, "multipleOf": 6}]}`, `24`},
+	{`{"$schema": "http://json-schema.org/draft-04/schema#", "type": "integer", "minimum": 0, "exclusiveMinimum": true, "maximum": 2}`, `1`},
+	{`{"$schema": "http://json-schema.org/draft-07/schema#", "items": [{"type": "null"}], "additionalItems": {"const": 1}}`, `[null, 1, 1]`},
+	{`{"$id": "https://example.org/a", "items": {"$ref": "b#top"}, "$defs": {"b": {"$id": "b", "$anchor": "top", "type": "null"}}}`, `[null]`},
+	{`{"oneOf": [{"type": "integer"}, {"type": "number", "minimum": 2}]}`, `1`, `2.5`},
+	{`{"oneOf": [{"type": "string", "format": "date"}, {"type": "string", "format": "email"}]}`, `"2024-01-01"`, `"a@example.org"`},
+	{`{"properties": {"a": {"type": "null"}, "b": {"type": "null"}}, "oneOf": [{"required": ["a"]}, {"required": ["b"]}]}`, `{"a": null}`, `{"b": null}`},
+	{`{"properties": {"n": {"enum": [1, 2]}, "v": {}}, "required": ["n", "v"], "if": {"properties": {"n": {"const": 1}}},
+		"then": {"properties": {"v": {"type": "null"}}}, "else": {"properties": {"v": {"type": "boolean"}}}}`, `{"n": 1, "v": null}`, `{"n": 2, "v": true}`},
+	{`{"properties": {"a": {"const": 1}, "b": {"const": 2}}, "dependentRequired": {"a": ["b"]}}`, `{"b": 2}`, `{"a": 1, "b": 2}`},
+	{`{"properties": {"a": {"const": 1}, "b": {"const": 2}, "c": {"const": 3}}, "minProperties": 1, "maxProperties": 2}`, `{"b": 2}`, `{"a": 1, "c": 3}`},
+	{`{"propertyNames": {"enum": ["a", "b", "c"]}, "additionalProperties": {"type": "null"}, "minProperties": 3}`, `{"c": null, "a": null, "b": null}`},
+	{`{"patternProperties": {"^x.?$": {"type": "integer"}, "^.?y$": {"minimum": 5}}, "additionalProperties": false}`, `{"x": 1, "xy": 5}`},
+	{`{"allOf": [{"properties": {"a": {"type": "null"}}}], "unevaluatedProperties": false}`, `{"a": null}`},
+	{`{"items": {"type": "boolean"}, "contains": {"const": true}, "minContains": 2, "maxItems": 3}`, `[true, false, true]`},
+	{`{"items": {"enum": ["a", "ab", "],\""]}, "uniqueItems": true, "minItems": 2}`, `["],\"", "ab", "a"]`},
+	{`{"items": {"type": "number", "minimum": 0, "maximum": 2, "multipleOf": 0.5}, "uniqueItems": true}`, `[1.0, 1.5, 0, 2]`},
+	{`{"items": {"properties": {"a": {"type": "boolean"}, "b": {"type": "null"}}}, "uniqueItems": true}`, `[{"a": true}, {}, {"a": true, "b": null}]`},
+	{`{"items": {"items": {"type": "boolean"}, "uniqueItems": true}, "uniqueItems": true}`, `[[true], [], [true, false], [false, true]]`},
+	{`{"items": {"additionalProperties": {"type": "null"}}, "uniqueItems": true}`, `[{}, {"a": null}, {"a": null, "b": null}]`},
+	{`{"properties": {"b": {"type": ["integer", "string", "object", "array", "boolean", "null"], "$ref": "#/$defs/x"}, "a": {"$ref": "#/$defs/x"}},
+		"required": ["b"], "$defs": {"x": {}}}`, `{"b": 1, "a": 1.5}`},
+	{`{"format": "uri-reference"}`, `"../a?b#c"`, `"urn:isbn:1"`},
+	{`{"format": "uri-template"}`, `"/users/{id}"`},
+	{`{"format": "json-pointer"}`, `"/a~1b/0"`},
+	{`{"format": "relative-json-pointer"}`, `"1/a"`},
+	{`{"format": "regex"}`, `"^(a|b)+[a-z_]{2}\\d$"`},
 	{`{"format": "date"}`, `"2024-02-29"`, `"1999-12-31"`},
 	{`{"format": "time"}`, `"23:59:59.5+01:00"`},
 	{`{"format": "date-time"}`, `"2025-01-15T08:00:00Z"`},
@@ -53,74 +85,6 @@ var schemas = [][]string{
 	{`{"format": "ipv6"}`, `"2001:db8::1"`},
 	{`{"format": "uri"}`, `"https://example.org/a?b=c"`},
 	{`{"format": "uuid"}`, `"123e4567-e89b-12d3-a456-426614174000"`},
-}
-
-// wander writes a random text of a grammar, which tends to close what it opens.
-func wander(t *testing.T, grammar *g.Grammar, random *rand.Rand) (text []byte, finished bool) {
-	t.Helper()
-	const common = `"]}0123456789-.,`
-	m := grammar.Start()
-next:
-	for len(text) < 400 {
-		if m.Exhausted() || m.Finished() && random.IntN(3) == 0 {
-			return text, m.Finished()
-		}
-		start := random.IntN(256)
-		for i := -4; i < 256; i++ {
-			b := byte(start + 77*i)
-			if i < 0 {
-				b = common[random.IntN(len(common))]
-			}
-			if m.Read([]byte{b}) {
-				text = append(text, b)
-				continue next
-			}
-		}
-		if m.Finished() || m.Err() != nil {
-			return text, m.Finished()
-		}
-		t.Fatalf("nothing can follow %q", text)
-	}
-	return text, false
-}
-
-// checkSound holds random texts of a grammar to another's validator, and
-// returns how many it tried.
-func checkSound(t *testing.T, schema string, grammar *g.Grammar, tries int) (checked int) {
-	t.Helper()
-	document, _ := jsonschema.UnmarshalJSON(strings.NewReader(schema))
-	c := jsonschema.NewCompiler()
-	c.AssertFormat()
-	c.UseLoader(jsonschema.SchemeURLLoader{})
-	_ = c.AddResource("schema.json", document)
-	validator, err := c.Compile("schema.json")
-	if err != nil {
-		return 0
-	}
-	random := rand.New(rand.NewPCG(1, 2))
-	for range tries {
-		text, finished := wander(t, grammar, random)
-		if !finished {
-			continue
-		}
-		value, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
-		checked++
-		if err == nil {
-			err = validator.Validate(value)
-		}
-		if err != nil && !strings.Contains(err.Error(), "infinite loop") || !utf8.Valid(text) {
-			t.Fatalf("%s allows %s: %v", schema, text, err)
-		}
-	}
-	return checked
-}
-
-func grammarOf(schema string) (*g.Grammar, error) {
-	rule, err := Compile([]byte(schema))
-	if err != nil {
-		return nil, err
-	}
-	return g.New(rule)
 }
 
 func TestGrammarsKeepToTheirSchemas(t *testing.T) {
@@ -135,8 +99,8 @@ func TestGrammarsKeepToTheirSchemas(t *testing.T) {
 				t.Errorf("%s lacks %s", row[0], text)
 			}
 		}
-		if checked := checkSound(t, row[0], grammar, 60); checked < 20 {
-			t.Errorf("%s gave only %d texts", row[0], checked)
+		if checked, err := checkSound(row[0], grammar, 60); err != nil || checked < 20 {
+			t.Errorf("%s gave %d texts: %v", row[0], checked, err)
 		}
 	}
 }
@@ -178,7 +142,7 @@ func TestManyToolsFitOneBudget(t *testing.T) {
 		parameters += fmt.Sprintf(`, "p%d": {"type": "string", "enum": ["alpha", "beta", "gamma"]}`, i)
 	}
 	var budget Budget
-	for range 128 {
+	for range 1024 {
 		if _, err := budget.Arguments([]byte(parameters + "}}")); err != nil {
 			t.Fatal(err)
 		}
@@ -194,29 +158,27 @@ func TestRefusals(t *testing.T) {
 	for i := range 2000 {
 		costly += fmt.Sprintf(", [%d]", i)
 	}
-	costly += `], "items": {"anyOf": [{}` + strings.Repeat(`, {"minimum": 0}`, 2000) + `]}}`
+	costly += `], "items": {"anyOf": [` + strings.Repeat(`{"maximum": -1}, `, 2000) + `{}]}}`
 	for schema, phrase := range map[string]string{
 		costly: "expands to over",
-		`{"pattern": "` + strings.Repeat(`\\pL`, 30000) + `"}`:    "expands to over",
-		`{"properties": {"a": {"not": {}}}}`:                      "at #/properties/a: the keyword not",
-		`{"uniqueItems": true}`:                                   "uniqueItems",
-		`{"type": "text"}`:                                        `"text" is not a type`,
-		`{"minLength": "2"}`:                                      "minLength",
-		`{"maxItems": -1}`:                                        "maxItems",
-		`{"format": "colour"}`:                                    "colour",
-		`{"pattern": "a(?si:b)"}`:                                 "ignore case",
-		`{"pattern": "(?=a)"}`:                                    "pattern",
-		`{"pattern": "a\\b"}`:                                     "pattern",
-		`{"pattern": "^(ab)+$", "maxLength": 5}`:                  "put the length in the pattern",
-		`{"oneOf": [{"type": "integer"}, {"minimum": 2}]}`:        "may overlap",
-		`{"allOf": [{"minimum": 1}, {"minimum": 2}]}`:             "cannot be combined",
-		`{"$ref": "other.json"}`:                                  "within the schema",
-		`{"$ref": "#/$defs/a"}`:                                   "leads nowhere",
-		`{"anyOf": [{"$ref": "#"}]}`:                              "back to itself",
-		`{"type": "null", "$ref": "#"}`:                           "nest over",
-		`{"minimum": 1e999999999}`:                                "too large",
-		`{"minimum": 2, "maximum": 1}`:                            "no text",
-		`{"properties": {"a": {"$ref": "#"}}, "required": ["a"]}`: "no text",
+		`{"pattern": "` + strings.Repeat(`\\pL`, 30000) + `"}`: "expands to over",
+		`{"properties": {"a": {"$dynamicRef": "#a"}}}`:         "at #/properties/a: $dynamicRef: the keyword is not supported",
+		`{"type": "text"}`:        `expected a type of JSON, not "text"`,
+		`{"minLength": "2"}`:      "minLength",
+		`{"maxItems": -1}`:        "maxItems",
+		`{"pattern": "a(?si:b)"}`: "sets a flag",
+		`{"pattern": "(?i)` + strings.Repeat(`[a-\\uffff]`, 9000) + `"}`: "expands to over",
+		`{"pattern": "(?<=a)b"}`:                                   "looks behind",
+		`{"pattern": "(a)\\1"}`:                                    "pattern",
+		`{"pattern": "^[ab]*$", "not": {"pattern": "a[ab]{30}$"}}`: "expands to over",
+		`{"$ref": "other.json"}`:                                   "within the schema",
+		`{"$ref": "#/$defs/a"}`:                                    "leads nowhere",
+		`{"anyOf": [{"$ref": "#"}]}`:                               "back to itself",
+		`{"type": "null", "$ref": "#"}`:                            "back to itself",
+		`{"not": {}}`:                                              "no text",
+		`{"minimum": 1e999999999}`:                                 "too large",
+		`{"minimum": 2, "maximum": 1}`:                             "no text",
+		`{"properties": {"a": {"$ref": "#"}}, "required": ["a"]}`:  "no text",
 		`{`:             "not valid JSON",
 		doubling + `}}`: "expands to over",
 		strings.Repeat(`{"items": `, 70) + "{}" + strings.Repeat("}", 70): "nested more than 64",
@@ -228,13 +190,103 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestCostlySchemasMeetTheLimit(t *testing.T) {
+	many := func(item string, n int) string { return strings.Repeat(item+", ", n-1) + item }
+	var numbers []string
+	for i := range 20_000 {
+		numbers = append(numbers, fmt.Sprint(i))
+	}
+	nested := "(?!c)"
+	for range 40 {
+		nested = "(?:(?!a)|(?!b))(?=" + nested + ")"
+	}
+	for name, schema := range map[string]string{
+		"owed items":     `{"contains": {}, "minContains": 1000000, "allOf": [` + many("{}", 2000) + `]}`,
+		"later items":    `{"uniqueItems": true, "prefixItems": [{}], "items": {"pattern": "^[ab]{0,28}c*$", "minLength": 100000000}}`,
+		"look-aheads":    `{"const": "z", "pattern": "^` + nested + `"}`,
+		"large constant": `{"const": [` + strings.Join(numbers, ",") + `], "not": {"anyOf": [` + many(`{"const": 1}`, 5000) + `]}}`,
+		"bounds":         `{"allOf": [` + many(`{"minimum": 1e-300, "multipleOf": 1e-300}`, 1000) + `], "anyOf": [` + many("{}", 20_000) + `]}`,
+	} {
+		if _, err := Compile([]byte(schema)); err == nil || !strings.Contains(err.Error(), "expands to over") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestLocalTimesAreTimes(t *testing.T) {
+	grammar, err := grammarOf(`{"format": "time", "pattern": "^[\\da:]{1,8}$"}`)
+	if err != nil || !grammar.Start().Completes([]byte(`"10:30:00"`)) || grammar.Start().Completes([]byte(`"a"`)) {
+		t.Errorf("a time is refused, or a word allowed: %v", err)
+	}
+}
+
+func TestRelaxingForbidsNothing(t *testing.T) {
+	for _, schema := range []string{
+		`{"anyOf": [{"required": ["x"], "properties": {"x": {"enum": ["x"], "anyOf": [{"pattern": "(?<!a)x"}]}}}]}`,
+		`{"patternProperties": {"(?<!a)x": {}}, "additionalProperties": false}`,
+	} {
+		rule, _ := new(Budget).RelaxedArguments([]byte(schema))
+		if grammar, _ := g.New(rule); rule == anyObject || !grammar.Start().Completes([]byte(`{"x": "x"}`)) {
+			t.Errorf("%s is dropped, or too strict", schema)
+		}
+	}
+}
+
+func TestOnlyTheKeywordIsRelaxed(t *testing.T) {
+	const schema = `{"properties": {"a": {"type": "string", "pattern": "(?<=x)y", "maxLength": 1}, "b": {"not": {"$ref": "b.json"}, "type": "null"}},
+		"required": ["a", "b"]}`
+	if _, err := new(Budget).Arguments([]byte(schema)); err == nil {
+		t.Error("a strict schema was relaxed")
+	}
+	rule, relaxed := new(Budget).RelaxedArguments([]byte(schema))
+	if got := fmt.Sprint(relaxed); len(relaxed) != 2 || !strings.Contains(got, "#/properties/a: pattern") || !strings.Contains(got, "#/properties/b/not: $ref") {
+		t.Errorf("relaxed %s", got)
+	}
+	grammar, err := g.New(rule)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]bool{`{"a": "z", "b": null}`: true, `{"a": "zz", "b": null}`: false, `{"a": "z", "b": 1}`: false, `{"": ""}`: false} {
+		if grammar.Start().Completes([]byte(text)) != want {
+			t.Errorf("%s is allowed: %v", text, !want)
+		}
+	}
+}
+
+func TestEqualItemsAreRefusedInAnySpelling(t *testing.T) {
+	grammar, err := grammarOf(`{"type": "array", "uniqueItems": true}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, text := range []string{`[1, 1.0]`, `[1e1, 10]`, `["\u0061", "a"]`, `["a", "\u0061"]`, `[{"a": 1, "b": 2}, {"b":2,"a":1}]`, `[[null], 0, [ null ]]`} {
+		if grammar.Start().Completes([]byte(text)) {
+			t.Errorf("%s is allowed", text)
+		}
+	}
+}
+
+func TestWorkForOneTokenIsBounded(t *testing.T) {
+	alternative := `{"uniqueItems": true, "items": {"pattern": "^[a-z]{0,1000}(-[0-9]{1000}[a-z]{1000})?$"}}`
+	grammar, err := grammarOf(`{"anyOf": [` + strings.Repeat(alternative+", ", 500) + `false]}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	m := grammar.Start()
+	m.Read([]byte(`["",`))
+	if m.Err() == nil || !strings.Contains(m.Err().Error(), "too long") {
+		t.Errorf("got %v", m.Err())
+	}
+}
+
 func FuzzCompile(f *testing.F) {
 	for _, row := range schemas {
 		f.Add(row[0])
 	}
 	f.Fuzz(func(t *testing.T, schema string) {
 		if grammar, err := grammarOf(schema); err == nil && utf8.ValidString(schema) {
-			checkSound(t, schema, grammar, 3)
+			if _, err := checkSound(schema, grammar, 3); err != nil && !errors.Is(err, errStuck) {
+				t.Fatal(err)
+			}
 		}
 	})
 }
