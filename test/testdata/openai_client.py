@@ -106,11 +106,13 @@ assert (
     .message.content
 )
 
+hints = {"store": True, "verbosity": "low", "reasoning_effort": "none"}
+assert client.chat.completions.create(**asking("Hello", **hints)).choices
 try:
-    client.chat.completions.create(**asking("Hello", store=True))
-    raise AssertionError("store was accepted")
+    client.chat.completions.create(**asking("Hello", modalities=["audio"]))
+    raise AssertionError("audio was accepted")
 except openai.BadRequestError as error:
-    assert error.param == "store", error
+    assert error.param == "modalities", error
 try:
     client.with_options(api_key="wrong").models.list()
     raise AssertionError("a wrong key was accepted")

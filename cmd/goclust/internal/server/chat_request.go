@@ -2,7 +2,6 @@ package server
 
 import (
 	"errors"
-	"math"
 	"strings"
 
 	"github.com/goclust/goclust/engine"
@@ -10,29 +9,26 @@ import (
 
 func readChat(f fields, m *loaded) (*job, error) {
 	s := readSampling(f, m)
-	s.MaxTokens = f.integer("max_completion_tokens", f.integer("max_tokens", 0, 1, math.MaxInt32), 1, math.MaxInt32)
+	s.MaxTokens = readLimit(f, 0, 1, "n_predict", "max_tokens", "max_completion_tokens")
 	s.Logprobs, s.TopLogprobs = f.flag("logprobs", false), f.integer("top_logprobs", 0, 0, 20)
 	if s.TopLogprobs > 0 && !s.Logprobs {
 		f.invalid("top_logprobs", "this needs logprobs to be true")
 	}
-	chat := &engine.Chat{Messages: readMessages(f), Schema: readFormat(f), Variables: f.document("chat_template_kwargs")}
+	chat := &engine.Chat{Messages: readMessages(f), Schema: readFormat(f), Variables: readVariables(f)}
 	readTools(f, chat)
 	if s.IgnoreEnd && (chat.Schema != nil || chat.Tools != nil) {
 		f.invalid("ignore_eos", "this cannot be combined with tools or response_format")
 	}
 
-	// Labels, and hints on speed and price.
-	f.ignore("metadata", "prompt_cache_key", "prediction")
-	f.choice("service_tier", "auto", "default")
-	f.unsupported("store", "answers are not stored", "false")
 	f.unsupported("modalities", "the model writes only text", `["text"]`)
 	f.unsupported("audio", "the model writes only text")
-	f.unsupported("verbosity", "ask for it in a message", `"medium"`)
-	f.unsupported("reasoning_effort", `if the template has a switch, set it, as in "chat_template_kwargs": {"enable_thinking": false}`)
 	f.unsupported("web_search_options", "the model cannot search")
 	f.unsupported("moderation", "there is no moderation model")
-	f.unsupported("prompt_cache_retention", "prompts are kept only while there is room", `"in_memory"`)
-	f.unsupported("prompt_cache_options", "prompts are kept only while there is room", "{}", `{"mode":"implicit"}`)
+	f.unsupported("continue_final_message", "use /v1/completions", "false")
+	f.unsupported("chat_template", "start the server with --chat-template")
+	for _, name := range []string{"add_generation_prompt", "documents"} {
+		f.unsupported(name, "put it in chat_template_kwargs", "true", "[]")
+	}
 	f.unsupported("functions", "use tools")
 	f.unsupported("function_call", "use tool_choice")
 	if err := f.finish(); err != nil {
@@ -118,24 +114,39 @@ func readCalls(message fields) (calls []engine.Call) {
 	return calls
 }
 
+// readFormat takes the answer's schema, also as llama.cpp and vLLM are given it.
 func readFormat(f fields) (schema []byte) {
-	if !f.has("response_format") {
-		return nil
+	give := func(from fields, name string) {
+		if given := from.document(name); given != nil && schema != nil {
+			from.invalid(name, "the request has a schema already; give one")
+		} else if given != nil {
+			schema = given
+		}
 	}
-	format := f.object("response_format")
-	defer format.refuseUnread()
+	give(f, "json_schema")
+	give(f, "guided_json")
+	if !f.has("response_format") {
+		return schema
+	}
+	format, byDefault := f.object("response_format"), `{"type": "object"}`
+	defer format.passOverUnread()
 	format.require("type")
 	switch format.choice("type", "text", "json_object", "json_schema") {
-	case "json_object":
-		return []byte(`{"type": "object"}`)
+	case "text":
+		return schema
 	case "json_schema":
-		format.require("json_schema")
-		described := format.object("json_schema")
-		defer described.refuseUnread()
-		described.ignore("name", "description", "strict") // the schema is always enforced
-		if schema = described.document("schema"); schema == nil {
-			return []byte("{}")
+		if !format.has("schema") {
+			format.require("json_schema")
 		}
+		described := format.object("json_schema")
+		defer described.passOverUnread()
+		described.ignore("name", "description", "strict") // the schema is always enforced
+		give(described, "schema")
+		byDefault = "{}"
+	}
+	give(format, "schema")
+	if schema == nil {
+		return []byte(byDefault)
 	}
 	return schema
 }
@@ -146,7 +157,7 @@ func readTools(f fields, chat *engine.Chat) {
 		chat.Tools = append(chat.Tools, engine.Tool{
 			Name: tool.text("name"), Description: tool.text("description"), Parameters: tool.document("parameters"), Strict: tool.flag("strict", false),
 		})
-		tool.refuseUnread()
+		tool.passOverUnread()
 	}
 	chat.OneCall = !f.flag("parallel_tool_calls", true)
 	mode, only := readToolChoice(f)

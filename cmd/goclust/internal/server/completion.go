@@ -2,7 +2,6 @@ package server
 
 import (
 	"bytes"
-	"math"
 	"slices"
 	"strconv"
 	"unicode/utf8"
@@ -12,7 +11,7 @@ import (
 
 func readCompletion(f fields, m *loaded) (*job, error) {
 	s := readSampling(f, m)
-	s.MaxTokens = f.integer("max_tokens", 16, 0, math.MaxInt32)
+	s.MaxTokens = readLimit(f, 16, 0, "n_predict", "max_tokens", "max_completion_tokens")
 	s.Logprobs = f.has("logprobs")
 	s.TopLogprobs = f.integer("logprobs", 0, 0, 5)
 	shape := &textShape{logprobs: s.Logprobs}
@@ -22,9 +21,21 @@ func readCompletion(f fields, m *loaded) (*job, error) {
 	}
 	f.unsupported("best_of", "use n", "1", strconv.Itoa(s.choices))
 	f.unsupported("suffix", "the model only continues text", `""`)
+	f.unsupported("tools", "use /v1/chat/completions", "[]")
+	f.unsupported("add_special_tokens", "send the prompt as tokens", "true")
+	schema := readFormat(f)
+	if s.IgnoreEnd && schema != nil {
+		f.invalid("ignore_eos", "this cannot be combined with response_format")
+	}
 	texts, prompts := readPrompts(f, m.Tokenizer(), m.Info().Context, maxChoices/s.choices)
 	if err := f.finish(); err != nil {
 		return nil, err
+	}
+	if schema != nil {
+		var err error
+		if s.Grammar, err = engine.JSONGrammar(schema); err != nil {
+			return nil, err
+		}
 	}
 	j := &job{shape: shape, promptOnly: s.MaxTokens == 0}
 	for i, tokens := range prompts {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,13 +19,19 @@ import (
 // A null is the same as none. After a mistake, reading goes on with zero values,
 // and the first mistake is the one that the client is told.
 type fields struct {
-	path    string
-	unread  map[string]json.RawMessage
-	mistake *error
+	path   string
+	unread map[string]json.RawMessage
+	*outcome
+}
+
+// An outcome is shared by all the objects of a request.
+type outcome struct {
+	mistake error
+	ignored []string // the fields that were passed over
 }
 
 func parseFields(body []byte) (fields, error) {
-	f := fields{mistake: new(error)}
+	f := fields{outcome: new(outcome)}
 	text, err := textfile.Text(body) // package json would read a code page's letters as U+FFFD
 	if err != nil {
 		return f, refusal(http.StatusBadRequest, "invalid_json", "the body is not text: %v", err)
@@ -39,8 +46,8 @@ func parseFields(body []byte) (fields, error) {
 }
 
 func (f fields) fail(code, name, format string, args ...any) {
-	if *f.mistake == nil {
-		*f.mistake = badField(code, f.path+name, format, args...)
+	if f.mistake == nil {
+		f.mistake = badField(code, f.path+name, format, args...)
 	}
 }
 
@@ -69,7 +76,7 @@ func (f fields) require(names ...string) {
 // read takes a field. What says what it must be.
 func read[T any](f fields, name, what string) (value T, ok bool) {
 	defer delete(f.unread, name)
-	if !f.has(name) || *f.mistake != nil {
+	if !f.has(name) || f.mistake != nil {
 		return value, false
 	}
 	if err := json.Unmarshal(f.unread[name], &value); err != nil {
@@ -131,7 +138,7 @@ func (f fields) document(name string) json.RawMessage {
 
 func (f fields) object(name string) fields {
 	members, _ := read[map[string]json.RawMessage](f, name, "an object")
-	return fields{f.path + name + ".", members, f.mistake}
+	return fields{f.path + name + ".", members, f.outcome}
 }
 
 // maxItems bounds a list of objects, each of which costs far more memory than its text.
@@ -145,12 +152,12 @@ func (f fields) objects(name string) (list []fields) {
 	}
 	for i, item := range items {
 		name := fmt.Sprintf("%s[%d]", name, i)
-		list = append(list, fields{f.path, map[string]json.RawMessage{name: item}, f.mistake}.object(name))
+		list = append(list, fields{f.path, map[string]json.RawMessage{name: item}, f.outcome}.object(name))
 	}
 	return list
 }
 
-// ignore takes fields that have no bearing on the answer.
+// ignore takes fields that ask for nothing, and so need no notice.
 func (f fields) ignore(names ...string) {
 	for _, name := range names {
 		delete(f.unread, name)
@@ -167,16 +174,18 @@ func (f fields) unsupported(name, why string, harmless ...string) {
 	f.ignore(name)
 }
 
-// finish refuses any field that has not been read, and returns the first mistake.
+// finish passes over any field that has not been read, and returns the first mistake.
 func (f fields) finish() error {
-	f.refuseUnread()
-	return *f.mistake
+	f.passOverUnread()
+	return f.mistake
 }
 
-func (f fields) refuseUnread() {
+var index = regexp.MustCompile(`\[\d+\]`)
+
+func (f fields) passOverUnread() {
 	for _, name := range slices.Sorted(maps.Keys(f.unread)) {
-		if f.has(name) {
-			f.fail("unknown_parameter", fmt.Sprintf("%.80s", name), "this server does not know this field; leave it out")
+		if f.has(name) && len(f.ignored) < maxNotices {
+			f.ignored = append(f.ignored, fmt.Sprintf("%s%.80s", index.ReplaceAllString(f.path, "[]"), name))
 		}
 	}
 }

@@ -46,7 +46,7 @@ func (s *Server) generate(out *stream, r *http.Request, read reader) error {
 		return err
 	}
 	defer s.queue.leave(1)
-	body, err := s.readBody(out.w, r)
+	body, err := s.readBody(out.w, r, bodyLimit(m.Info().Context))
 	if err != nil {
 		return err
 	}
@@ -81,18 +81,28 @@ func (s *Server) prepare(ctx context.Context, key keyHash, body []byte, m *loade
 	if err != nil {
 		return nil, err
 	}
+	for _, name := range f.ignored {
+		m.notices.once("a field of requests is ignored", name)
+	}
 	for i := range j.requests {
 		j.requests[i].CacheSalt = salt
 	}
 	return j, nil
 }
 
-func (s *Server) readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	tooLarge := refusal(http.StatusRequestEntityTooLarge, "request_too_large", "the body is over the limit of %d MiB", maxBody>>20)
-	if r.ContentLength > maxBody {
+// bodyLimit leaves room for a full context, even of text that JSON escapes.
+func bodyLimit(context int) int64 {
+	const bytesPerToken, mebibyte = 16, 1 << 20
+	mebibytes := (int64(context)*bytesPerToken + mebibyte - 1) / mebibyte
+	return min(max(maxBody, mebibytes*mebibyte), maxLongBody)
+}
+
+func (s *Server) readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+	tooLarge := refusal(http.StatusRequestEntityTooLarge, "request_too_large", "the body is over the limit of %d MiB", limit>>20)
+	if r.ContentLength > limit {
 		return nil, tooLarge
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
 	switch _, overran := errors.AsType[*http.MaxBytesError](err); {
 	case overran:
 		return nil, tooLarge

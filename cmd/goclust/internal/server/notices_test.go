@@ -35,3 +35,21 @@ func TestNoticesAreBounded(t *testing.T) {
 		t.Errorf("logged %d lines", lines)
 	}
 }
+
+func TestHintsAreIgnoredAndLoggedOnce(t *testing.T) {
+	var logged strings.Builder
+	s := run(t, Config{Log: &logged}, tiny)
+	for range 2 {
+		s.both(chatPath, hello+`, "max_tokens": 1, "keep_alive": "10m", "verbosity": "low", "store": true, "mirostat": null, "reasoning_effort": "auto",
+			"tools": [{"function": {"name": "a", "defer": true}}, {"function": {"name": "b", "defer": true}}]`)
+	}
+	s.stop()
+	<-s.stopped
+	want := ""
+	for name := range strings.FieldsSeq("tools[].function.defer keep_alive reasoning_effort store verbosity") {
+		want += fmt.Sprintf("a field of requests is ignored: %q\n", name)
+	}
+	if logged.String() != want {
+		t.Errorf("logged %s", &logged)
+	}
+}

@@ -42,9 +42,35 @@ func readSampling(f fields, m *loaded) sampling {
 	}
 	options := f.object("stream_options")
 	s.usage = options.flag("include_usage", false)
-	options.unsupported("include_obfuscation", "chunks are not padded", "false")
-	options.refuseUnread()
+	options.passOverUnread()
+	refuseConstraints(f)
 	return s
+}
+
+// refuseConstraints refuses the fields of other servers without which an answer would be wrong.
+func refuseConstraints(f fields) {
+	for _, name := range []string{"grammar", "guided_grammar", "guided_regex", "guided_choice", "structured_outputs", "regex", "ebnf"} {
+		f.unsupported(name, "use response_format", `""`, "{}")
+	}
+	for _, name := range []string{"allowed_token_ids", "bad_words"} {
+		f.unsupported(name, "use logit_bias", "[]")
+	}
+	f.unsupported("stop_token_ids", "use stop", "[]")
+	f.unsupported("min_tokens", "use ignore_eos with max_tokens", "0")
+	f.unsupported("truncate_prompt_tokens", "shorten the prompt")
+	f.unsupported("lora", "merge the adapter into the model", "[]")
+}
+
+// readLimit takes the most tokens of an answer, under any of its names, of which the last counts.
+func readLimit(f fields, byDefault, least int, names ...string) int {
+	for _, name := range names {
+		if string(f.unread[name]) == "-1" { // llama.cpp's and Ollama's word for no limit
+			f.ignore(name)
+			byDefault = math.MaxInt32
+		}
+		byDefault = f.integer(name, byDefault, least, math.MaxInt32)
+	}
+	return byDefault
 }
 
 func readStops(f fields) []string {

@@ -23,6 +23,7 @@ import (
 // Limits that no flag sets.
 const (
 	maxBody        = 4 << 20
+	maxLongBody    = 16 << 20 // for the longest contexts
 	maxHeaders     = 32 << 10 // to which net/http adds 4 KiB
 	maxConnections = 1024     // beyond those of the requests that the queue holds
 	idleTime       = 2 * time.Minute

@@ -89,7 +89,7 @@ func conform(t *testing.T, path string, status int, body string) {
 	}
 }
 
-func TestEveryPublishedFieldIsKnown(t *testing.T) {
+func TestEveryPublishedFieldIsIgnoredOrNamed(t *testing.T) {
 	if schemaNamed(t, "Model") == nil {
 		t.Skip("set OPENAI_OPENAPI to the path of OpenAI's openapi.json")
 	}
@@ -104,7 +104,7 @@ func TestEveryPublishedFieldIsKnown(t *testing.T) {
 				body := `{` + map[string]string{chatPath: hello, textPath: `"prompt": "a"`}[path] + `, "max_tokens": 1, "` + field + `": [[true]]}`
 				_, _, text := s.do(path, body)
 				fields++
-				if strings.Contains(text, "unknown_parameter") || strings.Contains(text, `"error"`) && !strings.Contains(text, `"param":"`+field) {
+				if strings.Contains(text, `"error"`) && !strings.Contains(text, `"param":"`+field) {
 					t.Errorf("%s gives %s", field, text)
 				}
 			}
