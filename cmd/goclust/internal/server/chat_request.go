@@ -20,6 +20,8 @@ func readChat(f fields, m *loaded) (*job, error) {
 		f.invalid("ignore_eos", "this cannot be combined with tools or response_format")
 	}
 
+	// Labels, and hints on speed and price.
+	f.ignore("metadata", "prompt_cache_key", "prediction", "service_tier")
 	f.unsupported("modalities", "the model writes only text", `["text"]`)
 	f.unsupported("audio", "the model writes only text")
 	f.unsupported("web_search_options", "the model cannot search")

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -61,12 +62,15 @@ func TestRoutesAreAsRecorded(t *testing.T) {
 	}
 	for path, read := range map[string]func(fields, *loaded) (*job, error){chatPath: readChat, textPath: readCompletion} {
 		for _, name := range literals(t, `[a-z_]+`) {
-			// No field takes this value, so the kind of refusal tells whether the name is known.
-			request, err := parseFields(fmt.Appendf(nil, `{%s, %q: [[{}]]}`, leastRequests[path], name))
-			check(t, err)
-			readSalt(keyHash{}, request)
-			if _, err = read(request, s.loaded.Load()); err == nil || !strings.HasSuffix(explain(err).code, "_parameter") {
-				lines = append(lines, "POST "+path+" takes ."+name)
+			// A name is known if some value of it is neither passed over nor refused outright.
+			for _, value := range []string{`[[{}]]`, `"high"`} {
+				request, err := parseFields(fmt.Appendf(nil, `{%s, %q: %s}`, leastRequests[path], name, value))
+				check(t, err)
+				readSalt(keyHash{}, request)
+				_, err = read(request, s.loaded.Load())
+				if !slices.Contains(request.ignored, name) && (err == nil || !strings.HasSuffix(explain(err).code, "_parameter")) {
+					lines = append(lines, "POST "+path+" takes ."+name)
+				}
 			}
 		}
 	}
