@@ -10,20 +10,20 @@ import (
 	g "github.com/goclust/goclust/engine/internal/text/grammar"
 )
 
-// In these, S stands for a subschema.
+// In these, § stands for a subschema.
 var (
 	scalarKeywords = []string{
 		`"type": "string"`, `"type": "integer"`, `"type": ["number", "null"]`, `"type": ["boolean", "string"]`,
 		`"enum": [1, 2.5, "a", "ab", null, true]`, `"const": "b"`, `"minimum": 1`, `"exclusiveMaximum": 3`, `"multipleOf": 2`,
 		`"minLength": 1`, `"maxLength": 1`, `"pattern": "^[ab]*$"`, `"pattern": "b"`,
 	}
-	logicKeywords     = []string{`"not": S`, `"allOf": [S, S]`, `"anyOf": [S, S]`, `"oneOf": [S, S]`, `"oneOf": [S, S, S]`, `"if": S, "then": S, "else": S`}
+	logicKeywords     = []string{`"not": §`, `"allOf": [§, §]`, `"anyOf": [§, §]`, `"oneOf": [§, §]`, `"oneOf": [§, §, §]`, `"if": §, "then": §, "else": §`}
 	containerKeywords = []string{
 		`"type": "object"`, `"type": "array"`, `"enum": [[], [1], {}, {"a": 1}]`,
-		`"properties": {"a": S, "b": S}`, `"properties": {"b": S, "c": S}`, `"required": ["a"]`, `"required": ["b", "c"]`,
-		`"additionalProperties": S`, `"patternProperties": {"^[ab]": S}`, `"propertyNames": S`, `"unevaluatedProperties": S`,
-		`"minProperties": 1`, `"maxProperties": 2`, `"dependentRequired": {"a": ["b"]}`, `"dependentSchemas": {"b": S}`,
-		`"items": S`, `"prefixItems": [S]`, `"contains": S`, `"minItems": 1`, `"maxItems": 2`, `"uniqueItems": true`,
+		`"properties": {"a": §, "b": §}`, `"properties": {"b": §, "c": §}`, `"required": ["a"]`, `"required": ["b", "c"]`,
+		`"additionalProperties": §`, `"patternProperties": {"^[ab]": §}`, `"propertyNames": §`, `"unevaluatedProperties": §`,
+		`"minProperties": 1`, `"maxProperties": 2`, `"dependentRequired": {"a": ["b"]}`, `"dependentSchemas": {"b": §}`,
+		`"items": §`, `"prefixItems": [§]`, `"contains": §`, `"minItems": 1`, `"maxItems": 2`, `"uniqueItems": true`,
 	}
 )
 
@@ -37,16 +37,10 @@ func randomSchema(random *rand.Rand, depth int, groups ...[]string) string {
 	var members []string
 	for range 1 + random.IntN(3) {
 		group := groups[random.IntN(len(groups))]
-		member := group[random.IntN(len(group))]
-		for i, part := range strings.Split(member, " S") {
-			if i == 0 {
-				member = part
-			} else {
-				member += " " + randomSchema(random, depth-1, groups...) + part
-			}
-		}
-		if strings.Contains(member, "[S") {
-			member = strings.Replace(member, "[S", "["+randomSchema(random, depth-1, groups...), 1)
+		parts := strings.Split(group[random.IntN(len(group))], "§")
+		member := parts[0]
+		for _, part := range parts[1:] {
+			member += randomSchema(random, depth-1, groups...) + part
 		}
 		members = append(members, member)
 	}

@@ -23,8 +23,9 @@ type reader struct {
 func (r *reader) readAll() *term {
 	r.compiled = map[string]*regular.Pattern{}
 	root := r.subschema(r.root)
-	for i := 0; i < len(r.terms); i++ {
-		r.read(r.terms[i])
+	for done := 0; done < len(r.terms); { // reading one may add more
+		r.read(r.terms[done])
+		done++
 	}
 	heights := map[*term]int{}
 	for _, t := range r.terms {

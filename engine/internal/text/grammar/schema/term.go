@@ -2,6 +2,7 @@ package schema
 
 import (
 	"math/big"
+	"slices"
 
 	"github.com/goclust/goclust/engine/internal/text/grammar/regular"
 )
@@ -133,7 +134,7 @@ func except(values ...any) *term {
 
 // inPlace returns the terms that apply to the same value as t.
 func (t *term) inPlace() []*term {
-	terms := append(t.all[:len(t.all):len(t.all)], t.any...)
+	terms := slices.Concat(t.all, t.any)
 	if t.not != nil {
 		terms = append(terms, t.not)
 	}
