@@ -34,6 +34,7 @@ test:
 
 test-race:
 	CGO_ENABLED=1 go test -race -count=1 ./transport/... ./ranks/... ./collectives/... ./internal/... ./engine/internal/backend/cpu/... ./cmd/goclust/internal/...
+	CGO_ENABLED=1 go test -race -count=1 ./engine/internal/text/grammar/schema -run Share
 	CGO_ENABLED=1 go test -race -count=1 ./engine -skip '(Type|Shapes|Window|Cache|Score|Experts)Match|Stories'
 
 test-arm:

@@ -119,7 +119,7 @@ func escape(part string, inClass bool) string {
 		return `\x08`
 	case part == `\Z`:
 		return `\z`
-	case len(part) > 1 && part[1] > unicode.MaxASCII:
+	case part == `\a`, len(part) > 1 && part[1] > unicode.MaxASCII:
 		return part[1:]
 	case name == "", part[1] == 'Q':
 		return part

@@ -79,7 +79,7 @@ func TestECMAScriptsSpellings(t *testing.T) {
 		{`[^]|[]`, "\n", ""},
 		{`[[a][\b]`, "[\b", "[b"},
 		{`[[:digit:]x]`, "7", ":"},
-		{`(?<name>\/\-\é)`, "/-é", "/-e"},
+		{`(?<name>\/\-\é\a)`, "/-éa", "/-é\a"},
 		{`\p{Script=Greek}\P{L}`, "β1", "ββ"},
 		{`(\p{Extended_Pictographic}|\p{Emoji_Component})+`, "👩\u200d🚀", "a"},
 	} {

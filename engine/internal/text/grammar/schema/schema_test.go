@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"unicode/utf8"
 
@@ -278,15 +280,35 @@ func TestWorkForOneTokenIsBounded(t *testing.T) {
 	}
 }
 
+// beyondECMAScript finds the parts of patterns that the validator reads as plain characters.
+var beyondECMAScript = regexp.MustCompile(`\\[AzZQ]|\[:|x\{`)
+
 func FuzzCompile(f *testing.F) {
 	for _, row := range schemas {
 		f.Add(row[0])
 	}
 	f.Fuzz(func(t *testing.T, schema string) {
-		if grammar, err := grammarOf(schema); err == nil && utf8.ValidString(schema) {
+		if grammar, err := grammarOf(schema); err == nil && utf8.ValidString(schema) && !beyondECMAScript.MatchString(schema) {
 			if _, err := checkSound(schema, grammar, 3); err != nil && !errors.Is(err, errStuck) {
 				t.Fatal(err)
 			}
 		}
 	})
+}
+
+func TestMatchersShareAGrammar(t *testing.T) {
+	const schema = `{"items": {"items": {"pattern": "^[0-9]+$"}, "uniqueItems": true}, "uniqueItems": true, "minItems": 2}`
+	grammar, err := grammarOf(schema)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var all sync.WaitGroup
+	for range 4 {
+		all.Go(func() {
+			if checked, err := checkSound(schema, grammar, 10); err != nil || checked == 0 {
+				t.Errorf("%d texts: %v", checked, err)
+			}
+		})
+	}
+	all.Wait()
 }
