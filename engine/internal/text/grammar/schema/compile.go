@@ -14,7 +14,6 @@ type compiler struct {
 	meter
 	parent    *compiler // which has finished, and whose rules serve here too
 	depth     int
-	firstID   int
 	ids       map[*term]int
 	rules     map[string]*g.Rule
 	negations map[*term]*term
@@ -30,14 +29,10 @@ type match struct {
 }
 
 func newCompiler(parent *compiler, limit int) *compiler {
-	c := &compiler{
+	return &compiler{
 		meter: meter{limit: limit}, parent: parent, ids: map[*term]int{}, rules: map[string]*g.Rule{},
 		negations: map[*term]*term{}, strings: map[string]*g.Rule{}, matched: map[match]bool{}, hasName: map[*g.Rule]bool{},
 	}
-	if parent != nil {
-		c.firstID = parent.firstID + len(parent.ids)
-	}
-	return c
 }
 
 // queue puts off a step, so that a long object or array needs no deep stack.
@@ -81,18 +76,17 @@ func (c *compiler) later(b byte, rest func(c *compiler, before []byte) (*g.Rule,
 	})
 }
 
+// id numbers terms, after those of the parent.
 func (c *compiler) id(t *term) int {
-	if c.parent != nil {
-		if id, ok := c.parent.ids[t]; ok {
+	next := 0
+	for known := c; known != nil; known = known.parent {
+		if id, ok := known.ids[t]; ok {
 			return id
 		}
+		next += len(known.ids)
 	}
-	id, ok := c.ids[t]
-	if !ok {
-		id = c.firstID + len(c.ids)
-		c.ids[t] = id
-	}
-	return id
+	c.ids[t] = next
+	return next
 }
 
 func (c *compiler) matches(p *regular.Pattern, text string) bool {
@@ -233,11 +227,12 @@ func (c *compiler) expand(choice *g.Rule, f conjunction) {
 				choice.Add(g.Literal(string(text)))
 			}
 		}
-	case f.choices != nil:
+	case len(f.choices) > 0:
 		c.expandChoice(choice, f)
 	default:
+		wanted := f.wantedKinds()
 		for kind := objectKind; kind <= nullKind; kind <<= 1 {
-			if f.wantedKinds()&kind != 0 {
+			if wanted&kind != 0 {
 				c.expandKind(choice, f, kind)
 			}
 		}
@@ -247,9 +242,6 @@ func (c *compiler) expand(choice *g.Rule, f conjunction) {
 func (c *compiler) expandChoice(choice *g.Rule, f conjunction) {
 	open := f.choices[0]
 	f.choices = f.choices[1:]
-	if len(f.choices) == 0 {
-		f.choices = nil
-	}
 	for i, alternative := range open.any {
 		picked := c.and(f, alternative)
 		if c.contradicts(picked) {

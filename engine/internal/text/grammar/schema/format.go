@@ -48,9 +48,12 @@ const (
 	regexAtom = `([^\\^$.*+?()[\]{}|]|\.|\\[dwsDWS^$.*+?()[\]{}|/\\]|\[\^?(\w|a-z|A-Z|0-9|[.+@ ]|\\[dws.])+-?\])`
 	regexRuns = `(` + regexAtom + `([*+?]|\{[1-9]\d?,?\})?)*`
 	regex     = `\^?(` + regexRuns + `|\(` + regexRuns + `(\|` + regexRuns + `)*\)[*+?]?|\|)*\$?`
-
-	uuid = `[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-VERSION[0-9a-fA-F]{3}-VARIANT[0-9a-fA-F]{3}-[0-9a-fA-F]{12}`
 )
+
+func uuid(version, variant string) string {
+	const digit = `[0-9a-fA-F]`
+	return digit + `{8}-` + digit + `{4}-` + version + digit + `{3}-` + variant + digit + `{3}-` + digit + `{12}`
+}
 
 // formats has those of the standard, and some of pydantic's and zod's.
 var formats = func() map[string]func() *format {
@@ -77,9 +80,9 @@ var formats = func() map[string]func() *format {
 	add("relative-json-pointer", ordinal+`(#|`+pointer+`)`, `^\d`, g.Unbounded)
 	add("semver", ordinal+`\.`+ordinal+`\.`+ordinal+`(-[a-zA-Z][a-zA-Z0-9-]*(\.`+ordinal+`)?)?`, `^\d+\.\d+\.\d`, g.Unbounded)
 	add("regex", regex, ``, g.Unbounded)
-	add("uuid", strings.NewReplacer("VERSION", `[0-9a-fA-F]`, "VARIANT", `[0-9a-fA-F]`).Replace(uuid), `^[\da-fA-F-]{36}$`, g.Unbounded)
+	add("uuid", uuid(`[0-9a-fA-F]`, `[0-9a-fA-F]`), `^[\da-fA-F-]{36}$`, g.Unbounded)
 	for _, version := range strings.Split("1345678", "") {
-		add("uuid"+version, strings.NewReplacer("VERSION", version, "VARIANT", `[89abAB]`).Replace(uuid), ``, g.Unbounded)
+		add("uuid"+version, uuid(version, `[89abAB]`), ``, g.Unbounded)
 	}
 	return all
 }()

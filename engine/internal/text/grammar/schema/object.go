@@ -7,12 +7,14 @@ import (
 )
 
 // distinct returns each name of the lists once, in order.
-func distinct(lists ...[]string) []string {
+func distinct(lists ...[]string) (names []string) {
 	seen := map[string]bool{}
-	return slices.DeleteFunc(slices.Concat(lists...), func(name string) bool {
-		defer func() { seen[name] = true }()
-		return seen[name]
-	})
+	for _, name := range slices.Concat(lists...) {
+		if !seen[name] {
+			seen[name], names = true, append(names, name)
+		}
+	}
+	return names
 }
 
 func (f conjunction) required() (names []string) {
@@ -70,24 +72,24 @@ type members struct {
 	conjunction
 	needed map[string]bool
 	rests  map[[2]int]*g.Rule
-	rivals []object // that it must differ from
 }
 
 func (c *compiler) object(f conjunction) *g.Rule {
-	m := &members{listing: c.listing(f), conjunction: f, needed: map[string]bool{}, rests: map[[2]int]*g.Rule{}, rivals: excluded[object](c, f)}
+	m := &members{listing: c.listing(f), conjunction: f, needed: map[string]bool{}, rests: map[[2]int]*g.Rule{}}
+	rivals := excluded[object](c, f)
 	for _, name := range f.required() {
 		m.needed[name] = true
 	}
 	if m.count.isEmpty() {
 		return g.Choice()
 	}
-	if m.open && m.rivals != nil {
+	if m.open && rivals != nil {
 		if m.allowsUnlisted(c) {
 			return g.Sequence(g.Literal("{"), space, m.from(c, 0, 0, nil), m.checkedEnd(c))
 		}
 		m.open = false
 	}
-	rivals := slices.DeleteFunc(m.rivals, func(rival object) bool {
+	rivals = slices.DeleteFunc(rivals, func(rival object) bool {
 		c.spend(len(rival) + len(m.names))
 		_, differs := m.missing(keys(rival))
 		return differs

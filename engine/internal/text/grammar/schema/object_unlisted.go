@@ -10,28 +10,25 @@ import (
 
 // unlisted returns the members that are not listed. While more are needed, each must have a new name.
 func (m *members) unlisted(c *compiler, written int, taken []string) *g.Rule {
-	needed := m.count.least - written
-	if needed <= 1 && taken == nil {
-		list := separated(m.oneUnlisted(c, nil), 1, fewer(m.count.most(), written))
-		if written == m.count.most() {
-			list = g.Choice()
-		}
-		if needed == 1 {
-			return g.Sequence(separator(written), list)
-		}
-		return g.Optional(separator(written), list)
+	needed, member := m.count.least-written, m.oneUnlisted(c, taken)
+	lead := separator(written)
+	if taken != nil { // its comma has been read
+		lead = space
 	}
-	more := g.Repeat(g.Sequence(comma, m.oneUnlisted(c, nil)), 0, fewer(m.count.most(), written+1))
-	if needed > 1 {
-		more = c.later(',', func(c *compiler, before []byte) (*g.Rule, error) {
+	switch {
+	case written == m.count.most():
+		return empty
+	case needed > 1:
+		return g.Sequence(lead, member, c.later(',', func(c *compiler, before []byte) (*g.Rule, error) {
 			sofar, err := unfinished[object](before)
 			return m.unlisted(c, written+1, keys(sofar)), err
-		})
+		}))
+	case taken != nil: // the last that is needed, after which names may repeat
+		return g.Sequence(lead, member, g.Repeat(g.Sequence(comma, m.oneUnlisted(c, nil)), 0, fewer(m.count.most(), written+1)))
+	case needed == 1:
+		return g.Sequence(lead, separated(member, 1, fewer(m.count.most(), written)))
 	}
-	if taken != nil { // its comma has been read
-		return g.Sequence(space, m.oneUnlisted(c, taken), more)
-	}
-	return g.Sequence(separator(written), m.oneUnlisted(c, nil), more)
+	return g.Optional(lead, separated(member, 1, fewer(m.count.most(), written)))
 }
 
 // oneUnlisted returns one member whose name is neither listed nor taken.
