@@ -25,6 +25,8 @@ type Message struct {
 	Name    string // of the speaker, for templates that show it
 	Calls   []Call // that the assistant made
 	CallID  string // of the call that a tool answers
+	// Reasoning is what the assistant thought first. The template decides which turns show it.
+	Reasoning string
 
 	_ [0]func()
 }

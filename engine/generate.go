@@ -12,6 +12,11 @@ type Token struct {
 	// Text is what can now be shown, in whole characters. It is empty while a
 	// character is incomplete or a stop string may be beginning.
 	Text string
+	// Reasoning is like Text, for what the model thinks before it answers. It is
+	// told from the answer under the Grammar of a Template that reasons.
+	Reasoning string
+	// InReasoning says that the token is part of the reasoning or of its markers.
+	InReasoning bool
 	// Calls are the parts of calls that the token adds, under a Grammar with tools.
 	Calls []CallPart
 	// Logprobs, if asked for, has this token and then the likeliest, best first.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/goclust/goclust/engine/internal/text/grammar"
 	"github.com/goclust/goclust/engine/internal/text/grammar/schema"
@@ -18,6 +19,8 @@ type Grammar struct {
 	grammar *grammar.Grammar
 	calls   *reply.CallFormat // if answers may call tools
 	relaxed []string
+
+	reasons, inReasoning bool
 }
 
 // Relaxed names the keywords that are not enforced, up to 16 for each tool that
@@ -57,12 +60,15 @@ func answerRule(jsonSchema []byte) (*grammar.Rule, error) {
 }
 
 // Grammar returns the grammar of the answers that a chat allows, or nil if it
-// has neither tools nor a schema.
+// has neither tools nor a schema, and the template does not reason.
 func (t *Template) Grammar(chat *Chat) (*Grammar, error) {
 	if len(chat.Tools) == 0 {
 		switch {
 		case chat.MustCall:
 			return nil, &ChatError{Field: "MustCall", Err: errors.New("a call is required, but there are no tools")}
+		case chat.Schema == nil && t.Reasons():
+			prompt, err := t.render(chat)
+			return &Grammar{reasons: true, inReasoning: strings.HasSuffix(strings.TrimSpace(prompt), "<think>")}, publicChatError(err)
 		case chat.Schema == nil:
 			return nil, nil
 		}

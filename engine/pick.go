@@ -30,6 +30,9 @@ type picker struct {
 	calls   *reply.CallParser // if that has tools
 	raw     []float32         // the logits before the sampler changed them
 	made    int
+
+	thought     *reply.TextStream
+	inReasoning bool
 }
 
 func newPicker(vocab *tokenizer.Tokenizer, r *Request) (*picker, error) {
@@ -39,7 +42,11 @@ func newPicker(vocab *tokenizer.Tokenizer, r *Request) (*picker, error) {
 	}
 	sampler.Suppress(vocab.Suppressed())
 	p := &picker{request: r, vocab: vocab, sampler: sampler, text: reply.NewTextStream(r.Stop)}
-	if r.Grammar != nil {
+	if r.Grammar != nil && r.Grammar.reasons {
+		p.thought = reply.NewTextStream([]string{"</think>"})
+		p.inReasoning = r.Grammar.inReasoning
+	}
+	if r.Grammar != nil && r.Grammar.grammar != nil {
 		p.matcher = r.Grammar.grammar.Start()
 		sampler.Constrain(constraint{p.matcher, vocab})
 		if r.Grammar.calls != nil {
@@ -100,6 +107,16 @@ func (p *picker) free() {
 
 // split gives a token its parts of calls, and returns the bytes of its text.
 func (p *picker) split(t *Token) []byte {
+	if p.thought != nil && p.made == 0 && string(p.vocab.Piece(t.ID)) == "<think>" {
+		p.inReasoning, t.InReasoning = true, true
+		return nil
+	}
+	if p.inReasoning {
+		var closed bool
+		t.Reasoning, closed = p.thought.Push(p.vocab.Piece(t.ID))
+		p.inReasoning, t.InReasoning = !closed, true
+		return nil
+	}
 	if p.calls == nil {
 		return p.vocab.Piece(t.ID)
 	}

@@ -61,7 +61,7 @@ func (r *Request) sampler() (*sample.Sampler, error) {
 		return nil, fmt.Errorf("cannot generate %d tokens; give a positive number, or 0 for no limit", r.MaxTokens)
 	case r.TopLogprobs < 0:
 		return nil, fmt.Errorf("TopLogprobs is %d; give a count of tokens", r.TopLogprobs)
-	case r.IgnoreEnd && r.Grammar != nil:
+	case r.IgnoreEnd && r.Grammar != nil && r.Grammar.grammar != nil:
 		return nil, errors.New("the request has both IgnoreEnd and a Grammar; set one")
 	}
 	return sample.New(sample.Params{

@@ -37,6 +37,12 @@ func (t *Template) Encode(chat *Chat) ([]int32, error) {
 	return tokens, publicChatError(err)
 }
 
+// Reasons reports whether the template has a place for reasoning before an answer.
+func (t *Template) Reasons() bool { return t.template.Reasons() }
+
+// Source returns the template's text, in Jinja.
+func (t *Template) Source() string { return t.template.Source() }
+
 func (t *Template) render(chat *Chat) (string, error) { return t.template.Render(chat.forTemplate()) }
 
 func (t *Template) callFormat() (*reply.CallFormat, error) {
@@ -47,7 +53,7 @@ func (t *Template) callFormat() (*reply.CallFormat, error) {
 func (c *Chat) forTemplate() *template.Chat {
 	chat := &template.Chat{Variables: c.Variables}
 	for _, m := range c.Messages {
-		message := template.Message{Role: m.Role, Content: m.Content, Name: m.Name, CallID: m.CallID}
+		message := template.Message{Role: m.Role, Content: m.Content, Name: m.Name, CallID: m.CallID, Reasoning: m.Reasoning}
 		for _, call := range m.Calls {
 			message.Calls = append(message.Calls, template.Call{ID: call.ID, Name: call.Name, Arguments: call.Arguments})
 		}

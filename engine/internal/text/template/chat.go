@@ -11,6 +11,7 @@ type Chat struct {
 type Message struct {
 	Role, Content string
 	Name          string // of the speaker
+	Reasoning     string // that came before the assistant's answer
 	Calls         []Call // that the assistant made
 	CallID        string // of the call that a tool answers
 }

@@ -94,6 +94,12 @@ func (t *Template) Encode(chat *Chat) ([]int32, error) {
 	}), nil
 }
 
+// Reasons reports whether the template has a place for reasoning before an answer.
+func (t *Template) Reasons() bool { return strings.Contains(t.source, "</think>") }
+
+// Source returns the template's text.
+func (t *Template) Source() string { return t.source }
+
 // CallFormat returns how the model writes calls of tools.
 func (t *Template) CallFormat() (*reply.CallFormat, error) { return t.callFormat() }
 

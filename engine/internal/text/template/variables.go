@@ -81,6 +81,9 @@ func messageValue(parser *orderedjson.Parser, m Message, shortIDs bool) (ordered
 	if m.Name != "" {
 		fields = append(fields, "name", m.Name)
 	}
+	if m.Reasoning != "" {
+		fields = append(fields, "reasoning_content", m.Reasoning, "reasoning", m.Reasoning, "thinking", m.Reasoning)
+	}
 	if m.CallID != "" {
 		fields = append(fields, "tool_call_id", id(m.CallID))
 	}
