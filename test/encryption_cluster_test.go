@@ -82,12 +82,13 @@ func TestAChangedByteOnALinkIsNamedAndChangesNoText(t *testing.T) {
 	need.Program(t, "nft")
 	link, model := newCable(t), tinyModel(t)
 	want := generateAcross(t, link, model).result()
-	// One sum on its way to rank 0 has an exponent changed, wherever its floats lie.
+	// A sum on its way to rank 0 has an exponent changed, wherever its floats lie. So do
+	// the next packets, since on a busy machine the first may be a duplicate that TCP drops.
 	const damage = `nft -f - <<-END
 		table ip damage {
 			chain arriving {
 				type filter hook prerouting priority 0
-				tcp dport != 7000 meta length > 360 numgen inc mod 1000000 == 60 @th,1600,32 set 0x40404040 counter
+				tcp dport != 7000 meta length > 360 numgen inc mod 1000000 60-69 @th,1600,32 set 0x40404040 counter
 			}
 		}
 	END`
