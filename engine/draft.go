@@ -13,8 +13,7 @@ import (
 // draftGuesses is the default with a draft model.
 const draftGuesses = 6
 
-// loadDraft is a collective. It runs before the survey, which then sees the memory
-// of the draft's weights.
+// loadDraft is a collective. It runs before the plan, which then leaves the draft its memory.
 func (m *Model) loadDraft(ctx context.Context, opts *Options) error {
 	color := -1
 	if m.scheduler != nil && opts.Draft != "" {
@@ -33,7 +32,7 @@ func (m *Model) loadDraft(ctx context.Context, opts *Options) error {
 func (m *Model) addDraft(ctx context.Context, alone *ranks.Comm, opts *Options) (err error) {
 	m.draft, err = Load(ctx, alone, opts.Draft, &Options{
 		Device: opts.Device, Threads: opts.Threads, Memory: opts.Memory, KVType: opts.KVType,
-		Parallel: 1, Logger: opts.Logger, Download: opts.Download, isDraft: true,
+		Parallel: 1, Logger: opts.Logger, Download: opts.Download, MakeRoom: opts.MakeRoom, draftOf: m.held,
 	})
 	if err != nil {
 		_ = alone.Close(ctx) // it has no other rank to fail
@@ -41,10 +40,7 @@ func (m *Model) addDraft(ctx context.Context, alone *ranks.Comm, opts *Options) 
 	}
 	m.held.AtClose = func(ctx context.Context) error { return cmp.Or(m.draft.Close(ctx), alone.Close(ctx)) }
 	m.speculation.Most, m.speculation.Draft = cmp.Or(opts.Speculate, draftGuesses), m.draft.scheduler
-	m.held.Wishes.Draft, m.held.Wishes.ExtraRows = m.draft.held, m.speculation.Most+1
-	if opts.Memory > 0 {
-		m.held.Memory = max(1, opts.Memory-m.draft.Info().WeightBytes)
-	}
+	m.held.Wishes.ExtraRows = m.speculation.Most + 1
 	return m.checkDraft()
 }
 

@@ -46,7 +46,7 @@ func onDevices(t *testing.T, devices, path string, opts Options, change func(*pl
 			err = m.held.Install(ctx, s)
 		}
 		if err != nil {
-			return errors.Join(err, m.held.Free(ctx, err))
+			return errors.Join(err, m.held.Group().Free(ctx, err))
 		}
 		if c.Rank() != 0 {
 			return errors.Join(m.Follow(ctx), m.Close(ctx))
@@ -56,7 +56,7 @@ func onDevices(t *testing.T, devices, path string, opts Options, change func(*pl
 				t.Errorf("of %q, rank %d has %+v", devices, rank, share)
 			}
 		}
-		m.scheduler.Start(ctx)
+		m.held.Group().Start(ctx)
 		return errors.Join(lead(ctx, m), m.Close(ctx))
 	})
 }

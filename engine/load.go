@@ -29,7 +29,7 @@ var ErrNoRoom = plan.ErrNoRoom
 //
 // If a rank other than 0 is lost later, the model calls [ranks.Comm.Shrink] on c,
 // shares itself out among the survivors and carries on. After that c is good
-// only for Close.
+// only for Close, so several models that should outlive a rank need a [Group].
 //
 // The model stays what its files held at this call. If one of them is written to
 // later, the ranks take its bytes from elsewhere, or else requests fail and name it.
@@ -38,29 +38,36 @@ func Load(ctx context.Context, c *ranks.Comm, name string, opts *Options) (*Mode
 	if err != nil {
 		return nil, err
 	}
-	if err = m.held.Arrange(ctx); err == nil {
-		err = exchange.FirstLeavesLast(ctx, m.held.Comm())
-	}
-	if err != nil {
-		_ = m.held.Free(ctx, err) // it can only repeat the cause
+	if err := m.arrange(ctx); err != nil {
+		_ = m.held.Group().Free(ctx, err) // it can only repeat the cause
 		return nil, err
 	}
 	if m.scheduler != nil {
-		m.scheduler.Start(ctx)
+		m.held.Group().Start(ctx)
 	}
 	return m, nil
+}
+
+func (m *Model) arrange(ctx context.Context) error {
+	if err := m.held.Arrange(ctx); err != nil {
+		return err
+	}
+	return exchange.FirstLeavesLast(ctx, m.held.Comm())
 }
 
 // prepare returns a model that has its headers but no weights yet.
 func prepare(ctx context.Context, c *ranks.Comm, name string, opts *Options) (*Model, error) {
 	opts = cmp.Or(opts, &Options{})
-	g, err := group.Form(ctx, c, group.Resources{Device: strings.ToLower(opts.Device), Threads: opts.Threads, Memory: opts.Memory}, opts.Logger)
+	g, err := form(ctx, c, opts)
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{held: g.NewModel()}
-	if err := m.open(ctx, name, opts); err != nil {
-		_ = m.held.Free(ctx, err) // it can only repeat the cause
+	m := &Model{}
+	if m.held, err = g.Only(ctx, opts.draftOf); err == nil {
+		err = m.open(ctx, name, opts)
+	}
+	if err != nil {
+		_ = g.Free(ctx, err) // it can only repeat the cause
 		return nil, err
 	}
 	return m, nil
@@ -110,7 +117,7 @@ func (m *Model) lead(opts *Options) (err error) {
 	m.scheduler, m.speculation = schedule.New(m.held), schedule.Speculation{Most: opts.Speculate, Tokens: m.vocab.Size()}
 	m.held.Wishes = group.Wishes{
 		Split: strings.ToLower(opts.Split), Context: opts.Context, Tokens: m.vocab.Size(),
-		Answers: opts.Parallel, ExtraRows: opts.Speculate, IsDraft: opts.isDraft,
+		Answers: opts.Parallel, ExtraRows: opts.Speculate, MakeRoom: opts.MakeRoom,
 	}
 	return nil
 }

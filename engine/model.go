@@ -76,17 +76,13 @@ func (m *Model) Follow(ctx context.Context) error {
 	if m.scheduler != nil {
 		return errors.New("rank 0 leads the model; only the other ranks call Follow")
 	}
-	return m.held.Follow(ctx)
+	return m.held.Group().Follow(ctx, nil)
 }
 
-// Close frees the model. Every rank calls it; rank 0's call makes the others'
-// Follow return.
-func (m *Model) Close(ctx context.Context) error {
-	if m.scheduler != nil {
-		m.scheduler.Stop(ctx)
-	}
-	return m.held.Close(ctx)
-}
+// Close frees the model, and fails the calls that are under way. For a model from [Load],
+// every rank calls it, and rank 0's call makes the others' Follow return. For one from
+// [Group.Load], rank 0's call frees it on every rank.
+func (m *Model) Close(ctx context.Context) error { return m.held.Close(ctx) }
 
 // logitCount is the length of a row of logits, which may exceed the tokenizer's size.
 func (m *Model) logitCount() int { return m.held.Weights.Blocks.Vocab }

@@ -16,7 +16,7 @@ import (
 // maxThreads is far above any machine, yet stops a typing slip.
 const maxThreads = 1024
 
-// Options are the settings of Load. Zero values choose the defaults.
+// Options are the settings of Load and of a Group. Zero values choose the defaults.
 type Options struct {
 	// Device is what this rank computes on: "cpu", "cuda", or by default "auto",
 	// which takes a GPU if one passes a self-check, and otherwise the CPU. Ranks
@@ -62,8 +62,14 @@ type Options struct {
 	// Transfer, if set, is called on rank 0 as a host is sent the weights that it
 	// lacks, and last with done equal to total.
 	Transfer func(host string, done, total int64)
+	// MakeRoom, if set, is called by [Group.Load] when the model does not fit beside the
+	// others, or only with a context under 8,192 tokens, and would do better alone. It may
+	// Close one of them and return true, and the load is then planned again. After false
+	// the load takes what there is, or fails with [ErrNoRoom]. It runs on the goroutine
+	// that called Load, and must not wait for another load.
+	MakeRoom func() bool
 
-	isDraft bool
+	draftOf *group.Model
 }
 
 func (o *Options) check() error {

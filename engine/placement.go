@@ -52,10 +52,10 @@ func Plan(ctx context.Context, c *ranks.Comm, name string, opts *Options) (Place
 	}
 	s, err := m.held.Decide(ctx, true)
 	if err != nil {
-		_ = m.held.Free(ctx, err) // it can only repeat the cause
+		_ = m.held.Group().Free(ctx, err) // it can only repeat the cause
 		return Placement{}, err
 	}
-	return m.describe(s), m.held.Free(ctx, nil)
+	return m.describe(s), m.held.Group().Free(ctx, nil)
 }
 
 // Placement returns how the model is shared out now.

@@ -35,7 +35,7 @@ func onPlan(t *testing.T, n int, path, split string, change func(*plan.Plan), le
 		if c.Rank() != 0 {
 			return errors.Join(m.Follow(ctx), m.Close(ctx))
 		}
-		m.scheduler.Start(ctx)
+		m.held.Group().Start(ctx)
 		return errors.Join(lead(ctx, m), m.Close(ctx))
 	})
 }

@@ -15,16 +15,14 @@ import (
 	"github.com/goclust/goclust/engine/internal/schedule/batch"
 )
 
-// A Scheduler has one goroutine, which issues the steps. Its exported methods are
-// safe for concurrent use.
+// A Scheduler is the [group.Leader] of a model, so the group's goroutine issues its
+// steps. Its other exported methods are safe for concurrent use.
 type Scheduler struct {
 	Admission Admission
 
 	model *group.Model
 	vocab int // the length of a row of logits
 	wake  chan struct{}
-	abort context.CancelCauseFunc
-	done  <-chan struct{}
 
 	mu         sync.Mutex // guards the following, and the sequences
 	table      batch.Table[*Sequence]
@@ -32,11 +30,10 @@ type Scheduler struct {
 	expected   int   // how many sequences have that mark
 	refusal    error // why no request can run
 	recovering bool
-	closing    bool
 	steps      int64
 	polling    polling
 
-	// These are the goroutine's own.
+	// These are for the group's goroutine.
 	flights     []*flight // one for each stage; the first underWay, oldest first
 	underWay    int
 	landed      time.Time // when the last step did
@@ -51,23 +48,6 @@ func New(m *group.Model) *Scheduler {
 	return sc
 }
 
-// Start runs steps until Stop.
-func (sc *Scheduler) Start(ctx context.Context) {
-	ctx, sc.abort = context.WithCancelCause(context.WithoutCancel(ctx))
-	sc.done = sc.model.Lead(ctx, sc.lead)
-}
-
-// Stop lets the step under way finish, unless ctx ends.
-func (sc *Scheduler) Stop(ctx context.Context) {
-	sc.update(nil, func() { sc.closing = true })
-	select {
-	case <-sc.done:
-	case <-ctx.Done():
-	}
-	sc.abort(context.Cause(ctx))
-	<-sc.done
-}
-
 // update makes a change for a sequence, if any, and has the goroutine look.
 func (sc *Scheduler) update(s *Sequence, change func()) {
 	sc.mu.Lock()
@@ -76,6 +56,7 @@ func (sc *Scheduler) update(s *Sequence, change func()) {
 		sc.unexpect(s)
 	}
 	sc.mu.Unlock()
+	sc.model.Wake()
 	select {
 	case sc.wake <- struct{}{}:
 	default:
@@ -100,8 +81,36 @@ func (sc *Scheduler) Adopt(p *plan.Plan) {
 	for range p.Stages {
 		sc.flights = append(sc.flights, &flight{})
 	}
+	sc.dropOutgrown()
+}
+
+// Resize moves to a plan that differs only in its room for sequences.
+func (sc *Scheduler) Resize(ctx context.Context, p *plan.Plan) error {
+	sc.Admission.setLimit(p.Answers)
+	sc.mu.Lock()
+	sc.context = p.Context
+	sc.dropOutgrown()
+	sc.table.Resize(p.Budget, &sc.flights[0].Step)
+	sc.mu.Unlock()
+	if err := sc.launch(ctx); err != nil {
+		return err
+	}
+	return sc.land(ctx)
+}
+
+// Longest returns the tokens in the longest open text.
+func (sc *Scheduler) Longest() (tokens int) {
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	for _, entry := range sc.table.Running() {
+		tokens = max(tokens, entry.Len())
+	}
+	return tokens
+}
+
+func (sc *Scheduler) dropOutgrown() {
 	for _, entry := range slices.Clone(sc.table.Running()) {
-		if entry.Len() > p.Context {
+		if entry.Len() > sc.context {
 			sc.table.Remove(entry)
 			sc.unexpect(entry.Owner)
 			entry.Owner.tell(sc.outgrown(entry.Len()))
@@ -110,7 +119,7 @@ func (sc *Scheduler) Adopt(p *plan.Plan) {
 }
 
 func (sc *Scheduler) outgrown(tokens int) error {
-	return fmt.Errorf("%w: the text has %d tokens, and the ranks that are left hold %d", plan.ErrNoRoom, tokens, sc.context)
+	return fmt.Errorf("%w: the text has %d tokens, and the ranks now have room for %d", plan.ErrNoRoom, tokens, sc.context)
 }
 
 // Pause drops the steps under way, for a new plan.

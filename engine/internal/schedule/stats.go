@@ -69,6 +69,9 @@ func (sc *Scheduler) poll(ctx context.Context) error {
 	if err := sc.model.Weights.Check(ctx); err != nil {
 		return err
 	}
+	if err := sc.model.TakeRanks(ctx); err != nil {
+		return err
+	}
 	poll, err := sc.model.Worker().Poll(ctx)
 	sc.mu.Lock()
 	defer sc.mu.Unlock()

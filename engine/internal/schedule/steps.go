@@ -14,9 +14,9 @@ const (
 	// After a step, the next waits a little for the sequences that it answered,
 	// so that they stay together: an eighth of a step, within these bounds.
 	leastGather, mostGather = time.Millisecond, 50 * time.Millisecond
-	// watchAfter is how long the scheduler is idle before it starts to listen for
-	// lost ranks, and takes the caches of absent sequences that others wait for.
-	watchAfter = 200 * time.Millisecond
+	// evictAfter is how long the scheduler is idle before it takes the caches of
+	// absent sequences that others wait for.
+	evictAfter = 200 * time.Millisecond
 )
 
 // A flight is a step on its way through the stages.
@@ -26,33 +26,38 @@ type flight struct {
 	started time.Time
 }
 
-// lead runs steps until the model is closed.
-func (sc *Scheduler) lead(ctx context.Context) (err error) {
-	for err == nil {
+// Run issues steps until there is nothing to do, or the model must make way. It leaves
+// none under way.
+func (sc *Scheduler) Run(ctx context.Context) (err error) {
+	for begun := false; err == nil; {
 		if sc.underWay > 0 && (sc.underWay == len(sc.flights) || sc.flights[0].reply.Ready()) {
 			err = sc.land(ctx)
 			continue
 		}
-		quiet := time.Since(sc.landed)
+		quiet, yields := time.Since(sc.landed), begun && sc.model.MustMakeWay()
 		sc.mu.Lock()
-		closing, poll, gather := sc.closing, sc.polling.wanted, sc.gather()
-		formed := !closing && !poll && gather <= 0 && sc.refusal == nil && sc.form(quiet)
+		sc.table.Shared = sc.model.OthersWait()
+		poll, gather := sc.polling.wanted, sc.gather()
+		formed := !yields && !poll && gather <= 0 && sc.refusal == nil && sc.form(quiet)
+		stuck := !formed && sc.table.Waiting()
 		sc.mu.Unlock()
 		switch {
 		case formed:
-			err = sc.launch(ctx)
-		case poll:
-			err = sc.poll(ctx)
-		case gather > 0 && !closing:
+			begun, err = true, sc.launch(ctx)
+		case poll && !yields:
+			begun, err = true, sc.poll(ctx)
+		case gather > 0 && !yields:
 			sc.sleep(gather)
 		case sc.underWay > 0:
 			err = sc.land(ctx)
-		case closing:
-			return sc.model.Worker().Stop(ctx)
-		case quiet < watchAfter:
-			sc.sleep(watchAfter - quiet)
+		case yields:
+			sc.model.Wake()
+			return nil
+		case stuck && quiet < evictAfter:
+			sc.model.WakeAfter(evictAfter - quiet)
+			return nil
 		default:
-			err = sc.model.Idle(ctx, sc.wake)
+			return nil
 		}
 	}
 	return err
@@ -79,7 +84,7 @@ func (sc *Scheduler) form(quiet time.Duration) bool {
 	if sc.table.Next(step) {
 		return true
 	}
-	stuck := sc.underWay == 0 && quiet >= watchAfter && sc.table.Waiting()
+	stuck := sc.underWay == 0 && quiet >= evictAfter && sc.table.Waiting()
 	return stuck && sc.table.EvictAbsent() && sc.table.Next(step)
 }
 
@@ -93,6 +98,9 @@ func (sc *Scheduler) sleep(most time.Duration) {
 }
 
 func (sc *Scheduler) launch(ctx context.Context) error {
+	if err := sc.model.TakeRanks(ctx); err != nil {
+		return err
+	}
 	f := sc.flights[sc.underWay]
 	f.started = time.Now()
 	sc.underWay++

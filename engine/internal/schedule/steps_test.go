@@ -20,7 +20,10 @@ func TestPausedSequenceIsWaitedForOnlyOnce(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		m := g.NewModel()
+		m, err := g.Only(ctx, nil)
+		if err != nil {
+			return err
+		}
 		if err := m.Open(ctx, path, transfer.Options{}, nil); err != nil {
 			return err
 		}
@@ -28,17 +31,17 @@ func TestPausedSequenceIsWaitedForOnlyOnce(t *testing.T) {
 		if err := m.Arrange(ctx); err != nil {
 			return err
 		}
-		sc.Start(ctx)
+		g.Start(ctx)
 		paused, other := sc.Begin(ctx), sc.Begin(ctx)
 		err = paused.Extend([]int32{7}, nil)
 		for range 5 {
 			err = errors.Join(err, other.Extend([]int32{7}, nil))
 		}
 		other.End()
-		sc.Stop(ctx)
+		err = errors.Join(err, m.Close(ctx))
 		if sc.expected != 0 {
 			t.Errorf("each step still waits for %d sequences", sc.expected)
 		}
-		return errors.Join(err, m.Close(ctx))
+		return err
 	})
 }

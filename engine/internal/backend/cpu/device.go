@@ -62,6 +62,9 @@ func (*Device) Result(_ context.Context, x backend.Rows) (backend.HostRows, erro
 	return host(x), nil
 }
 
+// Rest stops the threads from spinning, until the next operation.
+func (d *Device) Rest() { d.pool.Rest() }
+
 // Close also frees the threads.
 func (d *Device) Close() {
 	d.pool.Close()

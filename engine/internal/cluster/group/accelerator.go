@@ -45,7 +45,7 @@ func (g *Group) insists() bool { return g.Device != "" && g.Device != Auto }
 // OpenAccelerator is a collective that gives one to each rank that wants one and can
 // have it. A rank that insists, and cannot, fails them all.
 func (m *Model) OpenAccelerator(ctx context.Context) error {
-	number, expected, refusal := m.findBackend(m.shape.Needs)
+	number, expected, refusal := m.group.findBackend(m.shape.Needs)
 	color, highest := []int32{int32(number)}, make([]int32, 1)
 	if err := collectives.AllReduce(ctx, m.comm, highest, color, ranks.Max); err != nil {
 		return err
@@ -60,9 +60,9 @@ func (m *Model) OpenAccelerator(ctx context.Context) error {
 			return err
 		}
 	}
-	if refusal != nil && !m.insists() {
+	if refusal != nil && !m.group.insists() {
 		if expected {
-			m.logger.Warn(fmt.Sprintf("%s computes on the CPU: %v", m.comm.Member(m.comm.Rank()), refusal))
+			m.group.logger.Warn(fmt.Sprintf("%s computes on the CPU: %v", m.comm.Member(m.comm.Rank()), refusal))
 		}
 		refusal = nil
 	}

@@ -1,5 +1,10 @@
-// Package group owns the ranks that run a model: their memory, threads and
+// Package group owns the ranks that run models: their memory, threads and
 // accelerators, what each holds, and regrouping when one is lost.
+//
+// Each rank has one loop. Rank 0's decides, and sends the others orders on the group's
+// Comm. It gives the ranks to one model at a time, whose steps then pass on that model's
+// own Comm. So models never compete for cores, and an idle one has no goroutine. Loading
+// takes long, and runs beside the loop.
 package group
 
 import (
@@ -8,13 +13,17 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/goclust/goclust/engine/internal/backend/accelerator"
-	"github.com/goclust/goclust/engine/internal/cluster/stage"
+	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/ranks"
 )
+
+// ErrGroupClosed is what a group gives once it is closed.
+var ErrGroupClosed = errors.New("the group is closed")
 
 // Resources say what this rank may use. Zero values choose the defaults.
 type Resources struct {
@@ -26,14 +35,32 @@ type Resources struct {
 // A Group is the ranks as one of them sees them.
 type Group struct {
 	Resources
-	logger *slog.Logger
-	leads  bool // this is rank 0
-	first  ranks.Member
+	logger   *slog.Logger
+	leads    bool // this is rank 0
+	first    ranks.Member
+	identity int64 // the same on all ranks
+	single   bool  // it has one model, and ends with it
+	ledger   *ledger
 
-	job         *ranks.Comm // the caller's, or what has replaced it
-	comm        *ranks.Comm // of the same ranks, for the group's messages
-	lost        []ranks.Member
-	accelerator accelerator.Accelerator // or nil
+	// turn is held by the loop, and guards the fields below it, and the models.
+	turn   chan struct{}
+	job    *ranks.Comm // the caller's, or what has replaced it
+	comm   *ranks.Comm // of the same ranks, for orders
+	lost   []ranks.Member
+	models []*Model // by rising id
+	ended  bool     // the loop has
+	broken error    // why, if not by Close
+	closed bool
+	leading
+
+	errands errands
+	wake    chan struct{}
+	abort   context.CancelCauseFunc // ends rank 0's loop, once that has started
+	done    chan struct{}           // closed when it has ended
+
+	mu      sync.Mutex // guards the following
+	closing bool
+	loads   map[*Model]*loading // that rank 0's callers have under way
 }
 
 // Form is a collective of the ranks of c.
@@ -43,11 +70,27 @@ func Form(ctx context.Context, c *ranks.Comm, r Resources, logger *slog.Logger) 
 	if err != nil {
 		return nil, err
 	}
-	return &Group{Resources: r, logger: cmp.Or(logger, slog.Default()), leads: c.Rank() == 0, first: c.Member(0), job: c, comm: own}, nil
+	identity := []int64{rand.Int64()}
+	if err := collectives.Broadcast(ctx, own, identity, 0); err != nil {
+		_ = own.Close(ctx) // it has failed
+		return nil, err
+	}
+	g := &Group{
+		Resources: r, logger: cmp.Or(logger, slog.Default()), leads: c.Rank() == 0, first: c.Member(0), identity: identity[0],
+		turn: make(chan struct{}, 1), job: c, comm: own, wake: make(chan struct{}, 1), loads: map[*Model]*loading{},
+	}
+	g.ledger = newLedger(g)
+	return g, nil
 }
 
-// Comm returns the ranks that there are now.
+// Comm returns the ranks of a group whose loop has not begun.
 func (g *Group) Comm() *ranks.Comm { return g.comm }
+
+// Leads reports whether this is rank 0.
+func (g *Group) Leads() bool { return g.leads }
+
+// Logger returns the one that this rank gave.
+func (g *Group) Logger() *slog.Logger { return g.logger }
 
 // log is silent on all ranks but 0.
 func (g *Group) log() *slog.Logger {
@@ -57,69 +100,75 @@ func (g *Group) log() *slog.Logger {
 	return g.logger
 }
 
-func (g *Group) close(ctx context.Context) (err error) {
-	if g.accelerator != nil {
-		err = g.accelerator.Close()
+func (g *Group) find(id int64) *Model {
+	i := slices.IndexFunc(g.models, func(m *Model) bool { return m.id == id })
+	if i < 0 {
+		return nil
 	}
+	return g.models[i]
+}
+
+func (g *Group) add(m *Model) {
+	g.models = append(g.models, m)
+	slices.SortFunc(g.models, func(a, b *Model) int { return cmp.Compare(a.id, b.id) })
+}
+
+func (g *Group) remove(m *Model) {
+	g.models = slices.DeleteFunc(g.models, func(other *Model) bool { return other == m })
+}
+
+// Close frees the models and the group. Every rank calls it; rank 0's call ends the
+// others' Follow. It lets the step under way finish, unless ctx ends.
+func (g *Group) Close(ctx context.Context) error {
+	if g.abort != nil {
+		g.stop(ctx)
+	}
+	if err := g.takeTurn(ctx); err != nil {
+		return err
+	}
+	defer g.endTurn()
+	if !g.ended && !g.closed {
+		what := "group"
+		if g.single {
+			what = "model"
+		}
+		g.broken = fmt.Errorf("%s closed the %s before rank 0 did; it should call Follow first", g.comm.Member(g.comm.Rank()), what)
+	}
+	return g.Free(ctx, g.broken)
+}
+
+// Free is for a group whose loop never began. It does not wait for the other
+// ranks if there is a cause.
+func (g *Group) Free(ctx context.Context, cause error) (err error) {
+	if g.closed {
+		return nil
+	}
+	g.closed = true
+	if cause != nil {
+		g.comm.Revoke(cause)
+	}
+	for _, m := range g.models {
+		err = cmp.Or(err, m.free(ctx, cause))
+	}
+	g.models = nil
 	return cmp.Or(g.comm.Close(ctx), err)
 }
 
-var errCannotRegroup = errors.New("the other ranks cannot go on without it")
-
-// survivable returns the loss behind an error, unless there is none or it is of
-// rank 0. Within a stage, a loss elsewhere shows only as a revocation.
-func (g *Group) survivable(ctx context.Context, err error) error {
-	if ctx.Err() != nil || errors.Is(err, errCannotRegroup) {
+func (g *Group) takeTurn(ctx context.Context) error {
+	select {
+	case g.turn <- struct{}{}: // a free turn is taken even after cancellation, so that Close frees
 		return nil
+	default:
 	}
-	for _, cause := range []error{stage.Health(ctx, g.comm), err} {
-		if op, ok := errors.AsType[*ranks.OpError](cause); ok && errors.Is(cause, ranks.ErrRankLost) {
-			if !g.leads && slices.ContainsFunc(op.Peers, g.isFirst) {
-				return nil
-			}
-			return op.Err
-		}
-	}
-	return nil
-}
-
-func (g *Group) isFirst(member ranks.Member) bool { return member.Rank == g.first.Rank }
-
-// shrink makes the survivors of a loss the group.
-func (g *Group) shrink(ctx context.Context, loss error) error {
-	g.comm.Revoke(loss)
-	job, err := g.job.Shrink(ctx)
-	if err != nil {
-		return fmt.Errorf("%w; %w: %w", loss, errCannotRegroup, err)
-	}
-	g.noteLost(job)
-	if !g.isFirst(job.Member(0)) {
-		err = fmt.Errorf("%w: it is %s, and %w", ranks.ErrRankLost, g.first, errCannotRegroup)
-		return &ranks.OpError{Op: "Follow", Peers: g.lost, Err: err}
-	}
-	g.log().Warn(fmt.Sprintf("%v; sharing the model out among the rest", loss))
-	g.job = job
-	own, err := job.Split(ctx, 0, job.Rank())
-	if err != nil {
-		return err
-	}
-	_ = g.comm.Close(ctx) // it has failed
-	g.comm = own
-	return nil
-}
-
-// noteLost records who is not among the survivors: there may be more than the
-// one whose loss was seen.
-func (g *Group) noteLost(survivors *ranks.Comm) {
-	next := 0
-	for rank := range g.job.Size() {
-		if member := g.job.Member(rank); next < survivors.Size() && survivors.Member(next).Rank == member.Rank {
-			next++
-		} else {
-			g.lost = append(g.lost, member)
-		}
+	select {
+	case g.turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }
+
+func (g *Group) endTurn() { <-g.turn }
 
 // ListRanks names a few, and counts the rest.
 func ListRanks(members []ranks.Member) string {

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
+	"time"
 
+	"github.com/goclust/goclust/engine/internal/backend/accelerator"
 	"github.com/goclust/goclust/engine/internal/backend/cpu"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
@@ -26,40 +27,59 @@ type Wishes struct {
 	Tokens  int // in the tokenizer
 	// Answers and ExtraRows are as in plan.Request.
 	Answers, ExtraRows int
-	IsDraft            bool
-	Draft              *Model // which rank 0 holds too
+	// MakeRoom, if set, is called while the first plan does not fit well beside other
+	// models, until it returns false.
+	MakeRoom func() bool
 }
 
 // A Leader runs the steps on rank 0, and is told when the ranks change under it.
 type Leader interface {
+	// Run issues steps while there are any to issue, or until the model must make way.
+	Run(ctx context.Context) error
 	// Pause drops the steps under way.
 	Pause()
 	// Adopt starts on a plan, whose ranks hold no sequences yet.
 	Adopt(p *plan.Plan)
+	// Resize moves to a plan that differs only in its room for sequences.
+	Resize(ctx context.Context, p *plan.Plan) error
 	// Refuse fails every request until the next plan.
 	Refuse(err error)
+	// Longest returns the tokens in the longest open text. Any goroutine may ask.
+	Longest() int
 }
 
 // A Model is one rank's share of a model that a group holds.
 type Model struct {
-	*Group
 	// These are set before Arrange, the first two on rank 0 only.
 	Wishes  Wishes
 	Leader  Leader
 	AtClose func(context.Context) error // if set
 	// These are set by Open.
-	Weights   *transfer.Model
-	cacheType dtype.Type
-	shape     nn.Shape
+	Weights     *transfer.Model
+	name        string
+	cacheType   dtype.Type
+	shape       nn.Shape
+	accelerator accelerator.Accelerator // or nil
 
-	// turn is held by whatever runs the steps, and guards the Group and the fields below.
-	turn    chan struct{}
+	group   *Group
+	id      int64
+	isDraft bool
+	comm    *ranks.Comm // a new one each time that it is arranged
 	worker  *stage.Worker
-	rewrite rewriteWatch
-	ended   bool  // the steps have
-	broken  error // why, if not by Close
 	closed  bool
+	// While aside is set, a goroutine beside the loop has the worker. It leaves an outcome.
+	aside   chan struct{}
+	outcome error
 
+	// These are for rank 0's loop.
+	epoch        int // in which its load began
+	enlisted     bool
+	displacement *displacement // while it waits to be arranged again
+	rewrite      rewriteWatch
+	broken       bool // for good
+	wakeAt       time.Time
+
+	woken  atomic.Bool
 	status atomic.Pointer[Status]
 }
 
@@ -79,13 +99,17 @@ type Member struct {
 	Accelerator string // its name, or "" for the CPU
 }
 
-// NewModel returns a model that is yet to be opened. Freeing it closes the group.
-func (g *Group) NewModel() *Model { return &Model{Group: g, turn: make(chan struct{}, 1)} }
+// Group returns the one that holds the model.
+func (m *Model) Group() *Group { return m.group }
+
+// Comm returns the model's own ranks, for its first load.
+func (m *Model) Comm() *ranks.Comm { return m.comm }
 
 // Open is a collective that gives every rank the model's headers, from whichever
 // host has them. A nil cacheType means the model's usual one.
 func (m *Model) Open(ctx context.Context, name string, opts transfer.Options, cacheType *dtype.Type) (err error) {
-	opts.Notice = func(text string) { m.logger.Warn(text) }
+	m.name = name
+	opts.Notice = func(text string) { m.group.logger.Warn(text) }
 	if m.Weights, err = transfer.Open(ctx, m.comm, name, opts); err != nil {
 		return err
 	}
@@ -97,88 +121,65 @@ func (m *Model) Open(ctx context.Context, name string, opts transfer.Options, ca
 // Status returns nil until the model is arranged.
 func (m *Model) Status() *Status { return m.status.Load() }
 
-// Worker is for the function that Lead runs.
+// Worker is for the Leader's Run and Resize.
 func (m *Model) Worker() *stage.Worker { return m.worker }
 
-// Lead runs steps in the background until they return nil. It calls them again after
-// each change of the ranks. Then it has the Leader refuse, and closes done.
-func (m *Model) Lead(ctx context.Context, steps func(context.Context) error) (done <-chan struct{}) {
-	ended := make(chan struct{})
-	m.turn <- struct{}{}
+// goAside runs work beside the loop. Revoking the model's Comm cuts it short.
+func (m *Model) goAside(ctx context.Context, work func(context.Context) error) {
+	done := make(chan struct{})
+	m.aside = done
 	go func() {
-		defer close(ended)
-		defer m.endTurn()
-		m.run(ctx, steps)
-		m.Leader.Refuse(cmp.Or(m.broken, ErrClosed))
+		watched, stop := stage.Watch(ctx, m.comm)
+		m.outcome = work(watched)
+		stop()
+		close(done)
+		m.group.nudge()
 	}()
-	return ended
 }
 
-// Follow takes part in steps until rank 0 stops them.
-func (m *Model) Follow(ctx context.Context) error {
-	if err := m.takeTurn(ctx); err != nil {
-		return err
-	}
-	defer m.endTurn()
-	if m.closed {
-		return ErrClosed
-	}
-	m.run(ctx, func(ctx context.Context) error {
-		if err := m.worker.Follow(ctx); err != nil || !m.worker.Interrupted() {
-			return err
-		}
-		return transfer.ErrChanged // as rank 0 has found
-	})
-	return m.broken
-}
-
-// Close frees the model once its steps have ended. Every rank calls it.
-func (m *Model) Close(ctx context.Context) error {
-	if err := m.takeTurn(ctx); err != nil {
-		return err
-	}
-	defer m.endTurn()
-	if m.closed {
+// rejoin waits for the work beside the loop, if there is any, and returns its outcome.
+func (m *Model) rejoin() error {
+	if m.aside == nil {
 		return nil
 	}
-	if !m.ended {
-		m.broken = fmt.Errorf("%s closed the model before rank 0 did; it should call Follow first", m.comm.Member(m.comm.Rank()))
-	}
-	return m.Free(ctx, m.broken)
+	<-m.aside
+	m.aside = nil
+	return m.outcome
 }
 
-// Free is for a model whose steps never began. It does not wait for the other
-// ranks if there is a cause.
-func (m *Model) Free(ctx context.Context, cause error) error {
-	var workerErr, otherErr error
+// revoke makes the model's calls fail on every rank.
+func (m *Model) revoke(cause error) {
+	m.comm.Revoke(cause)
+	if m.aside == nil && m.worker != nil {
+		m.worker.Revoke(cause)
+	}
+}
+
+func (m *Model) dropWorker(ctx context.Context, cause error) {
+	if m.worker != nil {
+		_ = m.worker.Close(ctx, cause) // a failure of the ranks shows on the group's Comm too
+		m.worker = nil
+	}
+}
+
+// free waits for the other ranks to do the same, unless there is a cause.
+func (m *Model) free(ctx context.Context, cause error) (err error) {
 	m.closed = true
 	if cause != nil {
-		m.comm.Revoke(cause)
+		m.revoke(cause)
 	}
-	if m.worker != nil {
-		workerErr = m.worker.Close(ctx, cause)
-	}
+	_ = m.rejoin()
+	m.dropWorker(ctx, cmp.Or(cause, stage.Health(ctx, m.comm)))
+	m.group.ledger.remove(m)
 	if m.AtClose != nil {
-		otherErr = m.AtClose(ctx)
+		err = m.AtClose(ctx)
 	}
 	if m.Weights != nil {
 		m.Weights.Close()
 	}
-	return cmp.Or(m.close(ctx), workerErr, otherErr)
-}
-
-func (m *Model) takeTurn(ctx context.Context) error {
-	select {
-	case m.turn <- struct{}{}: // a free turn is taken even after cancellation, so that Close frees
-		return nil
-	default:
+	if m.accelerator != nil {
+		err = cmp.Or(err, m.accelerator.Close())
 	}
-	select {
-	case m.turn <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	_ = m.comm.Close(ctx) // as the worker's
+	return err
 }
-
-func (m *Model) endTurn() { <-m.turn }

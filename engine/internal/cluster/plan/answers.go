@@ -12,6 +12,8 @@ const (
 	// samplingBytes is the most that drawing a token takes for each logit: a copy
 	// for logprobs, and two lists of candidates where there is no top-k.
 	samplingBytes = 4 + 2*12
+	// answerShare of the spare memory goes to more answers.
+	answerShare = 0.1
 )
 
 // StepRows returns the rows of logits that a step has room for.
@@ -28,16 +30,24 @@ func (p *planner) logitBytes(s *Share, answers int) float64 {
 	return float64(bytes)
 }
 
-// mostAnswers gives a tenth of the spare memory to more answers, unless the
-// request has named their number.
 func (p *planner) mostAnswers(shares []Share) int {
+	more := make([]float64, len(shares))
+	for i, s := range shares {
+		more[i] = answerShare * (s.FreeBytes - p.need(s))
+	}
+	return p.answersWithin(shares, more)
+}
+
+// answersWithin gives some bytes on each rank to more answers, unless the request
+// has named their number.
+func (p *planner) answersWithin(shares []Share, more []float64) int {
 	most := p.answers
 	if p.Answers == 0 {
 		most = MaxAnswers
 	}
 	for i := range shares {
 		s := &shares[i]
-		room := p.logitBytes(s, p.answers) + 0.1*(s.FreeBytes-p.need(*s))
+		room := p.logitBytes(s, p.answers) + more[i]
 		for most > p.answers && p.logitBytes(s, most) > room {
 			most--
 		}

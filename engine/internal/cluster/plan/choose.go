@@ -19,6 +19,8 @@ const (
 	worthMoving = 1.15
 	// Ranks whose speeds are this close get equal shares.
 	alike = 1.2
+	// A layout must have room for so many tokens, if any has.
+	usualContext = 4096
 )
 
 // A candidate is a layout with its shares.
@@ -35,7 +37,7 @@ func (c candidate) fits() bool { return c.shares != nil && c.excess <= 1 }
 // Choose returns the plan for a request. A named split gives the ranks equal
 // shares as far as memory allows, and so needs no speeds.
 func Choose(r Request) (*Plan, error) {
-	p, contexts := newPlanner(r), []int{min(r.Context, 4096), min(r.Context, 1024)}
+	p, contexts := newPlanner(r), []int{min(r.Context, usualContext), min(r.Context, 1024)}
 	if r.Split == Expert && !p.hasExperts() {
 		return nil, errors.New("this model has no experts to split; use the split auto, tensor or pipeline")
 	}

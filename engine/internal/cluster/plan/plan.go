@@ -25,6 +25,8 @@ type Node struct {
 	Cores int
 	// Link leads to the first rank of the host, or from that one to rank 0.
 	Link Link
+	// Occupied says that another model computes there.
+	Occupied bool
 }
 
 // Reserve takes some bytes from what the node has free.

@@ -89,6 +89,8 @@ func (p *planner) shares(l Layout) []Share {
 		s.WeightBytes = cost.Bytes + p.Shape.OutputBytes*fraction(s.Vocab, p.Shape.Vocab)
 		if s.Layers.Len() > 0 {
 			s.WorkBytes = runtimeBytes + 4*backend.MaxBatch*floats
+		} else if p.Nodes[rank].Occupied {
+			s.WorkBytes = runtimeBytes
 		}
 		logits := p.logitBytes(s, p.answers)
 		s.WorkBytes += logits

@@ -105,18 +105,8 @@ func (w *Worker) NextRow(r *Reply, keep int32, row []float32) {
 // Stop makes every rank's Follow return, after the steps under way.
 func (w *Worker) Stop(ctx context.Context) error { return w.tellAll(ctx, stop) }
 
-// Interrupt is Stop, after which the ranks are Interrupted.
-func (w *Worker) Interrupt(ctx context.Context) error {
-	w.message.setInterruption()
-	return w.sendToAll(ctx)
-}
-
 func (w *Worker) tellAll(ctx context.Context, kind int32) error {
 	w.message.set(kind, nil, 0)
-	return w.sendToAll(ctx)
-}
-
-func (w *Worker) sendToAll(ctx context.Context) error {
 	for rank, share := range w.plan.Shares {
 		if rank == 0 || share.Layers.Len() > 0 {
 			continue
@@ -124,9 +114,6 @@ func (w *Worker) sendToAll(ctx context.Context) error {
 		if err := ranks.Send(ctx, w.comm, rank, messageTag, w.message.words); err != nil {
 			return err
 		}
-	}
-	if len(w.plan.Stages) == 0 {
-		return nil
 	}
 	_, err := w.start(ctx)
 	return err

@@ -35,17 +35,6 @@ func (m *message) set(kind int32, ops []state.Op, tokens int) {
 	copy(m.ops(), ops)
 }
 
-// setInterruption makes a stop that is not the end, which one more word marks.
-func (m *message) setInterruption() {
-	m.set(stop, nil, 0)
-	m.words = append(m.words, 0)
-}
-
-// Interrupted reports whether Follow has returned because of Interrupt.
-func (w *Worker) Interrupted() bool {
-	return w.message.kind() == stop && len(w.message.words) > headerWords
-}
-
 func (m *message) kind() int32 { return m.words[0] }
 
 func (m *message) ops() []state.Op {

@@ -9,6 +9,7 @@ package stage
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/goclust/goclust/engine/internal/backend/accelerator"
@@ -46,17 +47,15 @@ type Worker struct {
 
 	unregister func() // the message's memory
 
+	held    *atomic.Int64
+	counted int64 // in held
+
 	busy, passing time.Duration
 }
 
-// Join forms the stages of a plan. Every rank calls it. With a nil plan there
-// are none, and it involves no other rank.
+// Join forms the stages of a plan. Every rank calls it.
 func Join(ctx context.Context, c *ranks.Comm, p *plan.Plan) (*Worker, error) {
 	w := &Worker{comm: c, plan: p, message: newMessage(0)}
-	if p == nil {
-		w.plan = &plan.Plan{Shares: make([]plan.Share, c.Size())}
-		return w, nil
-	}
 	i := slices.IndexFunc(p.Stages, func(stage []int) bool { return slices.Contains(stage, c.Rank()) })
 	if i > 0 {
 		w.source = p.Stages[i-1][0]
@@ -78,6 +77,8 @@ type Settings struct {
 	Threads     int
 	Cache       dtype.Type
 	Accelerator accelerator.Accelerator // or nil
+	// Held counts the bytes of weights and caches, of all the models in that memory.
+	Held *atomic.Int64
 }
 
 // Load reads this rank's share. It involves no other rank.
@@ -98,7 +99,24 @@ func (w *Worker) Load(ctx context.Context, file *checkpoint.Checkpoint, model *n
 	w.sums = sums{device: t.device, alone: t.comm == nil || t.comm.Size() == 1, sum: t.sum, done: make(chan error, 1)}
 	w.decoder, err = model.Load(ctx, file, share.Share, nn.Settings{Device: t.device, Reducer: &w.sums, Context: w.plan.Context, Cache: s.Cache, Overlap: share.Overlap})
 	w.caches = state.NewCaches(state.NewPool(w.plan.State, w.decoder.StateBytes, t.device))
+	w.held = s.Held
+	w.count(w.WeightBytes())
 	return err
+}
+
+// count records how much memory the worker has now.
+func (w *Worker) count(bytes int64) {
+	if bytes != w.counted {
+		w.held.Add(bytes - w.counted)
+		w.counted = bytes
+	}
+}
+
+// Rest leaves the cores to another model.
+func (w *Worker) Rest() {
+	if d, ok := w.team.device.(*cpu.Device); ok {
+		d.Rest()
+	}
 }
 
 // WeightBytes returns the memory of this rank's weights.
@@ -131,6 +149,7 @@ func (w *Worker) Close(ctx context.Context, cause error) (err error) {
 	if w.team.device != nil {
 		w.team.device.Close()
 	}
+	w.count(0)
 	return err
 }
 
@@ -192,6 +211,7 @@ func (w *Worker) compute(ctx context.Context) ([]int32, error) {
 			w.segments = append(w.segments, nn.Segment{State: fed, Position: int(op.Position), Count: int(op.Count), Outputs: int(op.Outputs)})
 		}
 	}
+	w.count(w.WeightBytes() + w.caches.Bytes())
 	if len(w.segments) == 0 {
 		return nil, nil
 	}

@@ -15,14 +15,18 @@ import (
 type GPU struct {
 	accelerator.Facts
 	Growth float64 // of the model's weights there, over their size on a CPU
+	Held   uint64  // by this rank's models
 }
+
+// HasOwnMemory reports whether there is a GPU, and one that does not draw on its host's.
+func (g GPU) HasOwnMemory() bool { return g.UUID != "" && !g.Integrated }
 
 // findGPUs is a collective that returns each rank's GPU, or zero for none.
 func findGPUs(ctx context.Context, c *ranks.Comm, s Settings) (_ []GPU, err error) {
 	var mine GPU
 	if s.GPU != nil {
 		mine.Facts, err = s.GPU.Facts()
-		mine.Growth = s.BytesOnGPU / s.Bytes
+		mine.Growth, mine.Held = s.BytesOnGPU/s.Bytes, uint64(s.HeldOnGPU)
 		mine.UUID += c.Member(c.Rank()).Host // a Jetson's need not be unique
 	}
 	if err := exchange.Error(ctx, c, err); err != nil {
@@ -49,7 +53,7 @@ func roomOnGPU(all []GPU, rank int, ofHost, limit uint64, vocab int) float64 {
 				sharers++
 			}
 		}
-		free = own.Free / sharers
+		free = own.Free/sharers + own.Held
 		if limit > 0 {
 			free = min(free, limit)
 		}

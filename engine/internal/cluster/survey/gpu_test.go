@@ -10,7 +10,7 @@ func TestRoomOnGPU(t *testing.T) {
 	const gib = 1 << 30
 	var all []GPU
 	for _, facts := range []accelerator.Facts{{UUID: "a", Free: 80 * gib}, {UUID: "b", Free: 80 * gib}, {UUID: "b", Free: 80 * gib}, {UUID: "jetson", Free: gib, Integrated: true}, {}} {
-		all = append(all, GPU{facts, 1.09})
+		all = append(all, GPU{Facts: facts, Growth: 1.09})
 	}
 	for name, c := range map[string]struct {
 		rank        int

@@ -9,12 +9,16 @@ type memory struct {
 	Limit          uint64 // the user's, or 0
 	Mappable       uint64 // under ulimit
 	MachineID      uint64
+	Held           uint64 // by its models, which a plan counts as free
 }
 
-func freeMemory(machineID, limit uint64) memory {
+func freeMemory(machineID, limit, held uint64) memory {
 	m := machine.ReadMemory()
-	return memory{Machine: m.Free, Group: m.FreeInGroup, GroupID: m.Group, Limit: limit, Mappable: machine.Mappable(), MachineID: machineID}
+	return memory{Machine: m.Free, Group: m.FreeInGroup, GroupID: m.Group, Limit: limit, Mappable: plus(machine.Mappable(), held), MachineID: machineID, Held: held}
 }
+
+// plus leaves an unlimited amount so.
+func plus(a, b uint64) uint64 { return min(a, machine.Unlimited-b) + b }
 
 // shareMemory divides what ranks have in common evenly among them.
 func shareMemory(all []memory) []uint64 {
@@ -25,7 +29,7 @@ func shareMemory(all []memory) []uint64 {
 	}
 	free := make([]uint64, len(all))
 	for i, m := range all {
-		free[i] = min(m.Machine/onMachine[m.MachineID], m.Group/inGroup[[2]uint64{m.MachineID, m.GroupID}])
+		free[i] = plus(min(m.Machine/onMachine[m.MachineID], m.Group/inGroup[[2]uint64{m.MachineID, m.GroupID}]), m.Held)
 		if m.Limit > 0 {
 			free[i] = min(free[i], m.Limit)
 		}

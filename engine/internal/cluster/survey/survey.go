@@ -23,7 +23,10 @@ import (
 type Settings struct {
 	Threads int   // or 0 for a fair share
 	Memory  int64 // the most to use, or 0
-	Speeds  bool
+	// Held and HeldOnGPU are the bytes that this rank's other models have now. The
+	// result counts them as free.
+	Held, HeldOnGPU int64
+	Speeds          bool
 	// Type and Bytes describe the model's weights.
 	Type       dtype.Type
 	Bytes      float64
@@ -64,7 +67,7 @@ type (
 // Take is a collective.
 func Take(ctx context.Context, c *ranks.Comm, s Settings) (*Result, error) {
 	claim := cores.Mine()
-	all, err := exchange.AllGather(ctx, c, holdings{claim, freeMemory(claim[0], uint64(s.Memory))})
+	all, err := exchange.AllGather(ctx, c, holdings{claim, freeMemory(claim[0], uint64(s.Memory), uint64(s.Held))})
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +129,11 @@ func (r *Result) record(all []measured) {
 // share cores or memory slow each other down.
 func measureSpeed(ctx context.Context, c *ranks.Comm, node *plan.Node, s Settings, threads int) error {
 	const pastCaches = 128 << 20
-	bytes := int(min(pastCaches, s.Bytes/float64(c.Size()), node.Free/4))
+	held := s.Held
+	if s.GPU != nil && s.HeldOnGPU > 0 {
+		held = s.HeldOnGPU
+	}
+	bytes := int(min(pastCaches, s.Bytes/float64(c.Size()), max(0, node.Free-float64(held))/4))
 	// A larger model has more to gain from an exact figure.
 	duration := time.Duration(math.Min(s.Bytes/5, float64(300*time.Millisecond)))
 	if s.GPU != nil {

@@ -16,6 +16,7 @@ const (
 	Feed int32 = iota
 	Fork
 	Release
+	Trim // frees the memory that no cache holds
 )
 
 // MaxOps bounds a step.
@@ -30,6 +31,9 @@ type Caches struct {
 // NewCaches returns none yet.
 func NewCaches(p *Pool) *Caches { return &Caches{p, map[int32]*Sequence{}} }
 
+// Bytes returns the memory that they have taken.
+func (c *Caches) Bytes() int64 { return c.pool.Bytes() }
+
 // Apply does an op, and returns the sequence of a feed, with room for its tokens.
 func (c *Caches) Apply(op Op) (*Sequence, error) {
 	s := c.byID[op.Cache]
@@ -42,6 +46,8 @@ func (c *Caches) Apply(op Op) (*Sequence, error) {
 		return s, s.Prepare(int(op.Position), int(op.Count), int(op.Firm))
 	case op.Kind == Fork:
 		c.byID[op.Cache] = c.byID[op.From].Fork(int(op.Position))
+	case op.Kind == Trim:
+		c.pool.Trim()
 	case s != nil: // it may never have been fed
 		s.Free()
 		delete(c.byID, op.Cache)

@@ -25,6 +25,26 @@ func NewPool(l Layout, bytes [Kinds]int, memory backend.Memory) *Pool {
 // Used returns the units that some sequence holds.
 func (p *Pool) Used() Amount { return p.used }
 
+// Bytes returns the memory of all units, used or spare.
+func (p *Pool) Bytes() (n int64) {
+	for kind, size := range p.bytes {
+		n += int64(size) * int64(p.used[kind]+len(p.spare[kind]))
+	}
+	return n
+}
+
+// Trim frees the spare units.
+func (p *Pool) Trim() {
+	for kind, spare := range p.spare {
+		for _, u := range spare {
+			if u.Bytes > 0 {
+				p.memory.Free(u.Buffer)
+			}
+		}
+		p.spare[kind] = nil
+	}
+}
+
 // take returns a copy of a unit, or an empty one for nil.
 func (p *Pool) take(kind Kind, original *unit) (u *unit, err error) {
 	n := len(p.spare[kind])

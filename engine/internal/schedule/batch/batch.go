@@ -25,7 +25,7 @@ const (
 
 // In a step, each cache that there was is at most released, and each running sequence
 // is forked, takes a snapshot, is fed, and loses both again.
-const _ = uint(state.MaxOps - (mostKept + 8*mostRunning))
+const _ = uint(state.MaxOps - (mostKept + 8*mostRunning + 1))
 
 // A Step is ops in order, with the tokens of its feeds.
 type Step[T any] struct {
@@ -44,6 +44,9 @@ type Delivery[T any] struct {
 // A Table is all the sequences of a model. It mirrors the ranks' caches in
 // units that hold nothing.
 type Table[T any] struct {
+	// Shared says that another model waits for the ranks, so steps should be short.
+	Shared bool
+
 	layout state.Layout
 	budget state.Budget
 	stages int
@@ -64,6 +67,22 @@ func (t *Table[T]) Reset(layout state.Layout, budget state.Budget, stages int) {
 	for _, s := range t.running {
 		s.state, s.cached, s.issued = nil, 0, false
 	}
+}
+
+// Resize forms the step after which the ranks hold no more than a new budget. Finished
+// texts give way first, and then the youngest. No step may be under way.
+func (t *Table[T]) Resize(budget state.Budget, step *Step[T]) {
+	t.budget = budget
+	for len(t.kept) > 0 && !budget.Holds(t.pool.Used()) {
+		t.evictKept()
+	}
+	for _, s := range slices.Backward(t.running) {
+		if !budget.Holds(t.pool.Used()) {
+			t.release(&s.cache)
+		}
+	}
+	step.Tokens, step.Feeds = step.Tokens[:0], step.Feeds[:0]
+	step.Ops, t.ops = append(t.ops, state.Op{Kind: state.Trim}), step.Ops[:0]
 }
 
 // Running returns the sequences between Add and Remove.
@@ -168,7 +187,7 @@ func (t *Table[T]) Next(step *Step[T]) bool {
 		}
 	}
 	room := backend.MaxBatch - len(step.Tokens)
-	if decoding > 0 {
+	if decoding > 0 || t.Shared {
 		room = min(room, besideDecoding)
 	}
 	for _, s := range running {

@@ -36,6 +36,7 @@ type Pool struct {
 	asleep  atomic.Int32
 	wake    chan struct{}
 	closed  atomic.Bool
+	rested  atomic.Uint64 // what claim was at the last Rest
 	workers sync.WaitGroup
 }
 
@@ -60,6 +61,9 @@ func (p *Pool) Close() {
 	close(p.wake)
 	p.workers.Wait()
 }
+
+// Rest lets the threads sleep at once, until the next job. Another pool needs the cores.
+func (p *Pool) Rest() { p.rested.Store(p.claim.Load()) }
 
 // Run does n iterations of a job, in pieces that are multiples of grain. It
 // waits for the work and not for the workers, so a thread that has lost its
@@ -117,7 +121,7 @@ func (p *Pool) serve(worker int) {
 		case spins%spinsPerYield != 0:
 		case idleSince.IsZero():
 			idleSince = time.Now()
-		case time.Since(idleSince) < awakeFor:
+		case time.Since(idleSince) < awakeFor && p.rested.Load() != p.claim.Load():
 			yield()
 		default:
 			p.asleep.Add(1)
