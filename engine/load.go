@@ -21,8 +21,9 @@ import (
 var ErrNoRoom = plan.ErrNoRoom
 
 // Load reads this rank's share of a model: a GGUF file, a Hugging Face folder,
-// or hf:OWNER/NAME[:FILE-OR-QUANT]. Every rank of c calls it, and if one of
-// them cannot load, all return its error. A nil opts means the defaults.
+// hf:OWNER/NAME[:FILE-OR-QUANT], or the name of one that Ollama has downloaded.
+// Every rank of c calls it, and if one of them cannot load, all return its error.
+// A nil opts means the defaults.
 //
 // The model need be on only one rank's host. The lowest rank that has it sends
 // the others whatever their own copies and caches lack of their shares.

@@ -19,7 +19,7 @@ import (
 )
 
 func modelFlag() cli.Flag {
-	return &cli.StringFlag{Name: "model", Aliases: []string{"m"}, Usage: "the `MODEL`: a GGUF file, a Hugging Face folder, or hf:OWNER/NAME[:FILE-OR-QUANT]"}
+	return &cli.StringFlag{Name: "model", Aliases: []string{"m"}, Usage: "the `MODEL`: a GGUF file, a Hugging Face folder, hf:OWNER/NAME[:FILE-OR-QUANT], or its name in Ollama"}
 }
 
 func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print the result as JSON"} }

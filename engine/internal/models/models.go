@@ -83,6 +83,7 @@ func describe(file *checkpoint.Checkpoint) (*nn.Model, error) {
 	if err != nil {
 		return nil, err
 	}
+	file.Architecture = f.gguf
 	if err := d.sortTensors(f); err != nil {
 		return nil, err
 	}

@@ -19,6 +19,8 @@ import (
 type Checkpoint struct {
 	Name string
 	Path string // of the GGUF file or the folder
+	// Architecture is what GGUF calls the family. Package models sets it.
+	Architecture string
 	// Open sets one of these.
 	GGUF   *gguf.File
 	Config Config

@@ -6,6 +6,7 @@ package hub
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 
 	"github.com/goclust/goclust/engine/internal/format/safetensors"
@@ -30,14 +31,19 @@ func ResolveTokenizer(ctx context.Context, name string, progress func(file strin
 }
 
 // Cached is [Resolve] from the cache alone. It contacts nothing.
-func Cached(name string) (path string, ok bool) {
+func Cached(name string) (path string, err error) {
 	s, err := readSettings(os.Getenv)
 	if err != nil {
-		return "", false
+		return "", err
+	}
+	if _, err := parseName(name); err != nil {
+		return "", err
 	}
 	s.offline = true
-	path, err = s.resolve(context.Background(), name, true, nil)
-	return path, err == nil
+	if path, err = s.resolve(context.Background(), name, true, nil); err != nil {
+		return "", fmt.Errorf("%s: %w in %s; load it once to download it", name, fs.ErrNotExist, s.cacheDir)
+	}
+	return path, nil
 }
 
 func resolve(ctx context.Context, name string, weights bool, progress func(file string, done, total int64)) (string, error) {

@@ -23,6 +23,7 @@ import (
 type localCopy struct {
 	file   *checkpoint.Checkpoint
 	blocks *nn.Model
+	about  About
 	// stored is the tensors as on disk, and tensors as the engine reads them.
 	// They differ if the model is quantised as it loads.
 	stored, tensors []checkpoint.Tensor
@@ -38,12 +39,12 @@ type localCopy struct {
 
 // openCopy opens files that are new a second time, since only that shows that
 // the headers were read after the last write.
-func openCopy(ctx context.Context, path string, quant dtype.Type) (*localCopy, error) {
+func openCopy(ctx context.Context, place Place, quant dtype.Type) (*localCopy, error) {
 	const mostOpenings = 3
 	var before []fileState
 	for range mostOpenings {
 		start := time.Now()
-		l, err := readHeaders(path, quant)
+		l, err := readHeaders(place, quant)
 		if err != nil || !l.changedAround(start) || slices.Equal(l.states, before) {
 			return l, err
 		}
@@ -53,23 +54,25 @@ func openCopy(ctx context.Context, path string, quant dtype.Type) (*localCopy, e
 			return nil, err
 		}
 	}
-	return nil, errBeingWritten(path)
+	return nil, errBeingWritten(place.Path)
 }
 
-func readHeaders(path string, quant dtype.Type) (*localCopy, error) {
-	file, blocks, err := models.Open(path)
+func readHeaders(place Place, quant dtype.Type) (*localCopy, error) {
+	file, blocks, err := models.Open(place.Path)
 	if err != nil {
 		return nil, err
 	}
-	l := &localCopy{file: file, blocks: blocks, stored: file.Tensors()}
+	file.Name = place.title(file)
+	l := &localCopy{file: file, blocks: blocks, about: place.About(file), stored: file.Tensors()}
 	if quant != dtype.F32 {
+		l.about.Type = quant.String()
 		if err := file.Quantise(quant); err != nil {
 			l.close()
 			return nil, err
 		}
 	}
 	l.tensors, l.states = file.Tensors(), l.currentStates()
-	l.paths = slices.Repeat([]string{path}, len(l.stored))
+	l.paths = slices.Repeat([]string{place.Path}, len(l.stored))
 	for i, t := range l.stored {
 		if holder, _, _ := placeOnDisk(t, interval.Range{}); holder != nil {
 			l.paths[i] = holder.Name()

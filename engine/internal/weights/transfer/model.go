@@ -45,6 +45,8 @@ type Model struct {
 	Checkpoint *checkpoint.Checkpoint
 	// Blocks is what the source has made of its settings.
 	Blocks *nn.Model
+	// About is the source's too.
+	About About
 	// ID is the same on all ranks, and for all copies of a model, whatever their
 	// names and however they are split in files.
 	ID string
@@ -90,6 +92,7 @@ func (m *Model) Close() {
 type header struct {
 	Name    string
 	Blocks  *nn.Model
+	About   About
 	Tensors []tensorHeader
 }
 
@@ -101,7 +104,7 @@ type tensorHeader struct {
 }
 
 func (l *localCopy) header() header {
-	h := header{Name: l.file.Name, Blocks: l.blocks}
+	h := header{Name: l.file.Name, Blocks: l.blocks, About: l.about}
 	for _, t := range l.tensors {
 		h.Tensors = append(h.Tensors, tensorHeader{t.Name, t.Type, t.Rows, t.Cols, t.Scale})
 	}
@@ -110,7 +113,7 @@ func (l *localCopy) header() header {
 
 // adopt gives the model tensors that read from its pieces.
 func (m *Model) adopt(h header) {
-	m.Blocks = h.Blocks
+	m.Blocks, m.About = h.Blocks, h.About
 	m.pieces = make([][]piece, len(h.Tensors))
 	m.index = make(map[string]int, len(h.Tensors))
 	for i, t := range h.Tensors {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
@@ -13,12 +11,10 @@ import (
 	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/weights/hub"
+	"github.com/goclust/goclust/engine/internal/weights/ollama"
 	"github.com/goclust/goclust/engine/internal/weights/store"
 	"github.com/goclust/goclust/ranks"
 )
-
-// ErrNoName is the error for an empty name.
-var ErrNoName = errors.New("no model is named; give a GGUF file, a Hugging Face folder or hf:OWNER/NAME")
 
 // A finding is what a rank found under the model's name.
 type finding struct {
@@ -78,23 +74,15 @@ func (m *Model) open(ctx context.Context, c *ranks.Comm, name string) error {
 
 // find opens the files that this host has under a name.
 func (m *Model) find(ctx context.Context, name string, download bool) (f finding, err error) {
-	path, cached := name, false
-	switch {
-	case name == "":
-		err = ErrNoName
-	case !hub.IsName(name):
-		_, missing := os.Lstat(name)
-		f.Absent = errors.Is(missing, fs.ErrNotExist)
-	case download:
-		path, err = hub.Resolve(ctx, name, m.opts.Download)
-	default:
-		path, cached = hub.Cached(name)
-		if !cached {
-			f.Absent, err = true, fs.ErrNotExist
-		}
+	var place Place
+	if download {
+		place, err = fetchPlace(ctx, name, m.opts.Download)
+	} else {
+		place, err = Locate(name)
 	}
+	f.Absent = place.Absent
 	if err == nil {
-		m.local, err = openCopy(ctx, path, m.opts.Quant)
+		m.local, err = openCopy(ctx, place, m.opts.Quant)
 	}
 	if err == nil {
 		f.Stamp = m.local.stamp()
@@ -115,7 +103,11 @@ func nowhere(ctx context.Context, c *ranks.Comm, found []finding, mine error) er
 	}
 	err := exchange.Error(ctx, c, mine)
 	if hosts := hostsOf(c, func(int) bool { return true }); !anyPresent && len(hosts) > 1 {
-		return fmt.Errorf("%w on %s; put the model on one of these hosts, or list the host that has it, as localhost if it is this machine", err, listed(hosts))
+		const cure = "put the model on one of these hosts, or list the host that has it, as localhost if it is this machine"
+		if missing, ok := errors.AsType[*ollama.NotFoundError](mine); ok && err.Error() == mine.Error() {
+			return &ollama.NotFoundError{Problem: missing.Problem + " on " + listed(hosts), Cure: cure}
+		}
+		return fmt.Errorf("%w on %s; %s", err, listed(hosts), cure)
 	}
 	return err
 }
