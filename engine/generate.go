@@ -23,6 +23,8 @@ type Token struct {
 	Logprobs []Logprob
 	// Finish is set on the last token.
 	Finish Finish
+	// Stop is set with it, if one of the request's stop strings ended the text.
+	Stop string
 	// Reused is how many of the prompt's tokens were cached from other requests
 	// with the same CacheSalt.
 	Reused int

@@ -1,24 +1,11 @@
 package engine
 
 import (
-	"bytes"
-
 	"github.com/goclust/goclust/engine/internal/text/grammar"
 	"github.com/goclust/goclust/engine/internal/text/reply"
 	"github.com/goclust/goclust/engine/internal/text/sample"
 	"github.com/goclust/goclust/engine/internal/text/tokenizer"
 )
-
-// A Logprob is a token and the natural logarithm of its probability, as the
-// model gave that: before biases, penalties, filters and temperature.
-type Logprob struct {
-	ID      int32
-	Value   float32
-	Bytes   []byte // which may be part of a character, or a special token's spelling
-	Special bool   // it adds nothing to the text
-
-	_ [0]func()
-}
 
 // A picker turns the rows of logits of one continuation into its tokens.
 type picker struct {
@@ -70,7 +57,7 @@ func (p *picker) next(logits []float32, history []int32, full bool) (Token, erro
 	}
 	t, ended, stopped := Token{ID: id}, p.vocab.IsEnd(id) && !r.IgnoreEnd, false
 	if r.Logprobs {
-		t.Logprobs = p.logprobs(id)
+		t.Logprobs = listLogprobs(p.vocab, p.raw, id, p.sampler.Likeliest(p.raw, r.TopLogprobs))
 	}
 	if !ended {
 		t.Text, stopped = p.text.Push(p.split(&t))
@@ -78,7 +65,7 @@ func (p *picker) next(logits []float32, history []int32, full bool) (Token, erro
 	p.made++
 	switch {
 	case stopped:
-		t.Finish = FinishStop
+		t.Finish, t.Stop = FinishStop, p.text.Stop()
 	case ended, p.matcher != nil && p.matcher.Exhausted():
 		t.Finish = FinishStop
 		if p.calls != nil && p.calls.Called() {
@@ -125,18 +112,6 @@ func (p *picker) split(t *Token) []byte {
 		t.Calls = append(t.Calls, CallPart{Index: d.Index, Name: d.Name, Arguments: d.Arguments})
 	}
 	return text
-}
-
-func (p *picker) logprobs(picked int32) (list []Logprob) {
-	total := sample.LogTotal(p.raw)
-	for _, id := range append([]int32{picked}, p.sampler.Likeliest(p.raw, p.request.TopLogprobs)...) {
-		l := Logprob{ID: id, Value: min(0, p.raw[id]-total), Bytes: bytes.Clone(p.vocab.Piece(id))}
-		if l.Special = len(l.Bytes) == 0; l.Special {
-			l.Bytes = bytes.ReplaceAll(p.vocab.Symbols(id), []byte(tokenizer.ControlMark), nil)
-		}
-		list = append(list, l)
-	}
-	return list
 }
 
 // A constraint is a grammar as the sampler sees it.

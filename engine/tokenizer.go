@@ -55,3 +55,7 @@ func (t *Tokenizer) Size() int { return t.vocab.Size() }
 
 // Decode returns the text of tokens, without the special ones.
 func (t *Tokenizer) Decode(tokens []int32) string { return t.vocab.Decode(tokens) }
+
+// Bytes returns what a token adds to a text, which may be part of a character, or
+// else a special token's spelling.
+func (t *Tokenizer) Bytes(id int32) []byte { return t.vocab.Spell(id) }

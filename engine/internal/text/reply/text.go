@@ -10,7 +10,7 @@ type TextStream struct {
 	stops   []matcher
 	partial []byte // the start of a character whose end has not come
 	text    []byte // valid text that has not been returned
-	stopped bool
+	stop    string // that has ended it
 }
 
 // NewTextStream returns a stream that ends at the first of stops to be completed. Empty
@@ -30,19 +30,22 @@ func NewTextStream(stops []string) *TextStream {
 // invalid byte becomes U+FFFD, as in string([]rune(s)). Once stopped is true,
 // the stream returns no more text.
 func (s *TextStream) Push(piece []byte) (text string, stopped bool) {
-	if s.stopped {
+	if s.stop != "" {
 		return "", true
 	}
 	s.partial = append(s.partial, piece...)
 	s.decode(false)
 	held := 0
-	if !s.stopped {
+	if s.stop == "" {
 		for i := range s.stops {
 			held = max(held, s.stops[i].matched)
 		}
 	}
-	return s.take(len(s.text) - held), s.stopped
+	return s.take(len(s.text) - held), s.stop != ""
 }
+
+// Stop returns the stop string that has ended the stream, or "".
+func (s *TextStream) Stop() string { return s.stop }
 
 // Flush returns what was held back. Call it when generation ends.
 func (s *TextStream) Flush() string {
@@ -56,7 +59,7 @@ func (s *TextStream) Flush() string {
 // decode moves characters from partial to text, up to a stop string.
 func (s *TextStream) decode(final bool) {
 	rest := s.partial
-	for len(rest) > 0 && !s.stopped && (final || utf8.FullRune(rest)) {
+	for len(rest) > 0 && s.stop == "" && (final || utf8.FullRune(rest)) {
 		r, size := utf8.DecodeRune(rest)
 		rest = rest[size:]
 		s.add(r)
@@ -67,14 +70,12 @@ func (s *TextStream) decode(final bool) {
 func (s *TextStream) add(r rune) {
 	start := len(s.text)
 	s.text = utf8.AppendRune(s.text, r)
-	longest := 0
 	for i := range s.stops {
-		if m := &s.stops[i]; m.feed(s.text[start:]) {
-			longest = max(longest, len(m.stop))
+		if m := &s.stops[i]; m.feed(s.text[start:]) && len(m.stop) > len(s.stop) {
+			s.stop = m.stop
 		}
 	}
-	s.text = s.text[:len(s.text)-longest]
-	s.stopped = longest > 0
+	s.text = s.text[:len(s.text)-len(s.stop)]
 }
 
 func (s *TextStream) take(n int) string {

@@ -34,6 +34,14 @@ func (t *Tokenizer) Symbols(id int32) []byte {
 	return s.ofControl[id]
 }
 
+// Spell returns a copy of a token's piece, or of a control token's spelling.
+func (t *Tokenizer) Spell(id int32) []byte {
+	if piece := t.Piece(id); len(piece) > 0 {
+		return bytes.Clone(piece)
+	}
+	return bytes.ReplaceAll(t.Symbols(id), []byte(ControlMark), nil)
+}
+
 // Symbolise returns the symbols of the tokens that would make text.
 func (t *Tokenizer) Symbolise(text string) string {
 	var out []byte

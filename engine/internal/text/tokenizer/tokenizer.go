@@ -35,6 +35,7 @@ type Tokenizer struct {
 
 	chat    Chat
 	symbols symbols
+	infill  infill
 }
 
 // A prefixRule says which stretches of text between added tokens get a space
