@@ -28,6 +28,13 @@ func TestOfficialClients(t *testing.T) {
 	s.stop()
 }
 
+// The model has its own template here, which shows no tools.
+func TestMakersClientsChatCallAndFollowSchemas(t *testing.T) {
+	python, s := need.Python(t, "openai", "anthropic", "ollama"), serveSmolLM2(t, "--temp", "0")
+	outside(t, python, "testdata/makers_clients.py", s.url, apiKey)
+	s.stop()
+}
+
 func TestPageInChromiumWithALaterKey(t *testing.T) {
 	b, s := openBrowser(t), serveOn(t, 1, "-m", tinyModel(t), "--api-key", apiKey, "--api-key", "guest")
 	b.call("Page.navigate", members{"url": s.url})

@@ -124,9 +124,8 @@ func withModel(c *cli.Context, comm *ranks.Comm, lead leader) (engine.Info, erro
 	if err != nil {
 		return engine.Info{}, err
 	}
-	// Sums that overlap with computing need a thread that is free when data comes.
-	if threads := m.Info().Threads; comm.Size() > 1 && threads >= runtime.GOMAXPROCS(0) {
-		runtime.GOMAXPROCS(threads + 1)
+	if comm.Size() > 1 {
+		leaveThreadFree(m.Info().Threads)
 	}
 	if comm.Rank() == 0 {
 		err = lead(m, describe(m.Info(), m.Placement(), time.Since(start)))
@@ -136,6 +135,9 @@ func withModel(c *cli.Context, comm *ranks.Comm, lead leader) (engine.Info, erro
 	err = cmp.Or(err, m.Close(c.Context))
 	return m.Info(), err
 }
+
+// leaveThreadFree is for sums that overlap with computing, which need one when data comes.
+func leaveThreadFree(computing int) { runtime.GOMAXPROCS(max(computing+1, runtime.GOMAXPROCS(0))) }
 
 func describe(info engine.Info, p engine.Placement, took time.Duration) string {
 	text := fmt.Sprintf("loaded %s in %.1f s", cmp.Or(strings.Map(printable, info.Name), "the model"), took.Seconds())

@@ -44,3 +44,27 @@ func samplingRequest(c *cli.Context) engine.Request {
 		Seed:          c.Uint64("seed"),
 	}
 }
+
+// defaultSamplingFlags returns a server's own flags, and those for requests that say nothing.
+func defaultSamplingFlags(own ...cli.Flag) []cli.Flag {
+	const byDefault, unless = "the model's, or else the API's", ", unless a request says otherwise"
+	return append(own,
+		&cli.Float64Flag{Name: "temp", EnvVars: []string{"GOCLUST_TEMP"}, DefaultText: byDefault, Usage: "sample at temperature `T`" + unless},
+		&cli.IntFlag{Name: "top-k", EnvVars: []string{"GOCLUST_TOP_K"}, Base: 10, DefaultText: byDefault, Usage: "sample from the `K` likeliest tokens" + unless},
+		&cli.Float64Flag{Name: "top-p", EnvVars: []string{"GOCLUST_TOP_P"}, DefaultText: byDefault, Usage: "sample from the fewest tokens that hold probability `P`" + unless},
+		&cli.Float64Flag{Name: "min-p", EnvVars: []string{"GOCLUST_MIN_P"}, DefaultText: byDefault, Usage: "drop tokens less than `P` times as likely as the best" + unless},
+		&cli.Float64Flag{Name: "repeat-penalty", EnvVars: []string{"GOCLUST_REPEAT_PENALTY"}, DefaultText: byDefault, Usage: "discourage the last 64 tokens by a `FACTOR`" + unless},
+	)
+}
+
+// setDefaultSampling changes only what a flag or a variable gives.
+func setDefaultSampling(c *cli.Context, r *engine.Request) {
+	for name, value := range map[string]*float32{"temp": &r.Temperature, "top-p": &r.TopP, "min-p": &r.MinP, "repeat-penalty": &r.RepeatPenalty} {
+		if c.IsSet(name) {
+			*value = float32(c.Float64(name))
+		}
+	}
+	if c.IsSet("top-k") {
+		r.TopK = c.Int("top-k")
+	}
+}

@@ -3,13 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"os"
-	"path/filepath"
-	"slices"
+	"runtime"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -21,7 +20,6 @@ import (
 )
 
 const (
-	apiKeyVariable        = "GOCLUST_API_KEY"
 	maxParallel, maxQueue = 256, 4096
 	// closingTime is what the ranks get to end in, once the server has drained.
 	closingTime = 5 * time.Second
@@ -30,17 +28,22 @@ const (
 func serveCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "serve",
-		Usage: "offer a model through OpenAI's API, and a page",
-		Flags: generatingFlags(
+		Usage: "offer models through the APIs of OpenAI, Anthropic and Ollama, and a page",
+		Flags: ofEachModel(generatingFlags(defaultSamplingFlags(
+			&cli.StringFlag{Name: "alias", EnvVars: []string{"GOCLUST_ALIAS"}, DefaultText: "its file's", Usage: "offer a model under `NAME`, or a list of names"},
 			&cli.StringFlag{Name: "listen", EnvVars: []string{"GOCLUST_LISTEN"}, Value: "127.0.0.1:8080", Usage: "listen at `ADDR` on rank 0's host; port 0 picks a free one"},
 			&cli.GenericFlag{Name: "api-key", EnvVars: []string{apiKeyVariable}, Value: new(repeated),
 				Usage: "answer only clients that send `KEY`; may be repeated. The variable takes one key a line, and keeps them out of ps"},
 			&cli.BoolFlag{Name: "no-auth", EnvVars: []string{"GOCLUST_NO_AUTH"}, Usage: "answer anyone who can reach the address, with no key"},
+			&cli.GenericFlag{Name: "allow-origin", EnvVars: []string{"GOCLUST_ALLOW_ORIGIN"}, Value: new(repeated),
+				Usage: "let the web pages of `ORIGIN` use the server, such as http://localhost:*; may be repeated"},
+			&cli.StringFlag{Name: "tls-cert", EnvVars: []string{"GOCLUST_TLS_CERT"}, Usage: "serve HTTPS with the certificate in `FILE`, on rank 0's host"},
+			&cli.StringFlag{Name: "tls-key", EnvVars: []string{"GOCLUST_TLS_KEY"}, DefaultText: "the certificate's", Usage: "read its key from `FILE`"},
 			templateFlag(),
 			&cli.IntFlag{Name: "parallel", EnvVars: []string{"GOCLUST_PARALLEL"}, Base: 10, Value: 16, Usage: "generate up to `N` answers at once"},
 			&cli.IntFlag{Name: "queue", EnvVars: []string{"GOCLUST_QUEUE"}, Base: 10, Value: 64, Usage: "let `N` more wait, and refuse the rest with 429"},
 			&cli.DurationFlag{Name: "drain", EnvVars: []string{"GOCLUST_DRAIN"}, Value: 30 * time.Second, Usage: "on a signal, give open requests this `DURATION` to finish"},
-		),
+		)...)),
 		Action: func(c *cli.Context) error {
 			if err := checkServeFlags(c); err != nil {
 				return err
@@ -70,46 +73,24 @@ func checkServeFlags(c *cli.Context) error {
 		return usageErrorf(c, "--queue must be from 0 to %d", maxQueue)
 	case c.Duration("drain") < 0:
 		return usageErrorf(c, "--drain must be 0 or more")
+	case c.String("tls-key") != "" && c.String("tls-cert") == "":
+		return usageErrorf(c, "--tls-key needs --tls-cert")
+	}
+	var sampling engine.Request
+	setDefaultSampling(c, &sampling)
+	if err := sampling.Check(); err != nil {
+		return usageErrorf(c, "%v", err)
+	}
+	if _, err := allowedOrigins(c); err != nil {
+		return err
 	}
 	if ownPlace().Rank == 0 { // no other rank listens, so none is given the keys
 		if err := checkAPIKeys(c, host); err != nil {
 			return err
 		}
 	}
-	return checkModelNamed(c)
-}
-
-func checkAPIKeys(c *cli.Context, host string) error {
-	keys := apiKeys(c)
-	malformed := func(key string) bool {
-		return key == "" || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' })
-	}
-	switch {
-	case slices.ContainsFunc(keys, malformed):
-		return usageErrorf(c, "an API key must be printable ASCII, with no spaces, and not empty")
-	case len(keys) > 0 && c.Bool("no-auth"):
-		return usageErrorf(c, "give --api-key or --no-auth, not both")
-	case len(keys) == 0 && !c.Bool("no-auth") && !strings.EqualFold(host, "localhost") && !net.ParseIP(host).IsLoopback():
-		return usageErrorf(c, "other machines can reach %s, so give --api-key KEY, or --no-auth to let them all in", listenAddress(c))
-	}
-	return nil
-}
-
-// apiKeys returns the keys of the flags, or else those of the variable, one a
-// line. Spaces do not part them, or each word of a passphrase would be a key.
-func apiKeys(c *cli.Context) (keys []string) {
-	variable, isSet := os.LookupEnv(apiKeyVariable)
-	given := repeatedValues(c, "api-key")
-	if variable != "" {
-		given = given[1:] // the library puts the variable first
-	}
-	if len(given) == 0 && isSet {
-		given = strings.Split(strings.TrimSpace(variable), "\n") // an empty one is refused: a script has lost its key
-	}
-	for _, key := range given {
-		keys = append(keys, strings.TrimSpace(key)) // a key from a file often has a newline
-	}
-	return keys
+	_, err = readOffers(c)
+	return err
 }
 
 // listenAddress reads a bare port as one on loopback.
@@ -128,8 +109,54 @@ func followPastSignal(signalled context.Context, c *cli.Context, comm *ranks.Com
 			_ = syscall.Kill(os.Getpid(), syscall.SIGTERM) // no longer caught
 		}
 	})()
-	_, err := withModel(c, comm, nil)
-	return err
+	return inGroup(c, comm, func(g *engine.Group) error { return g.Follow(c.Context) })
+}
+
+func inGroup(c *cli.Context, comm *ranks.Comm, work func(*engine.Group) error) error {
+	opts, _ := modelOptions(c, comm)
+	if comm.Size() > 1 {
+		leaveThreadFree(cmp.Or(opts.Threads, runtime.GOMAXPROCS(0)))
+	}
+	g, err := engine.NewGroup(c.Context, comm, opts)
+	if err != nil {
+		return err
+	}
+	err = work(g)
+	return cmp.Or(err, g.Close(c.Context))
+}
+
+// serverConfig is for flags that have been checked.
+func serverConfig(c *cli.Context, models *shelf) (server.Config, error) {
+	offers, _ := readOffers(c)
+	origins, _ := allowedOrigins(c)
+	config := server.Config{
+		Keys: apiKeys(c), Open: c.Bool("no-auth"), Origins: origins, Sampling: func(r *engine.Request) { setDefaultSampling(c, r) },
+		Parallel: c.Int("parallel"), Queue: c.Int("queue"), Drain: c.Duration("drain"), Log: c.App.ErrWriter,
+	}
+	models.several = len(offers) > 1
+	for _, o := range offers {
+		source, err := models.source(o)
+		if err != nil {
+			return config, err
+		}
+		config.Models = append(config.Models, source)
+	}
+	return config, nil
+}
+
+func listen(c *cli.Context, comm *ranks.Comm) (_ net.Listener, url string, err error) {
+	secure, err := readTLS(c)
+	if err != nil {
+		return nil, "", whereMissing(comm, err)
+	}
+	listener, err := new(net.ListenConfig).Listen(c.Context, "tcp", listenAddress(c))
+	switch {
+	case err != nil:
+		return nil, "", fmt.Errorf("%w; choose another address with --listen", err)
+	case secure == nil:
+		return listener, fmt.Sprint("http://", listener.Addr()), nil
+	}
+	return tls.NewListener(listener, secure), fmt.Sprint("https://", listener.Addr()), nil
 }
 
 // serve is rank 0's part. A signal ends a load at once, but drains a server.
@@ -137,19 +164,18 @@ func serve(signalled context.Context, c *cli.Context, comm *ranks.Comm, giveUp f
 	defer context.AfterFunc(signalled, func() { time.AfterFunc(c.Duration("drain")+closingTime, giveUp) })()
 	stillLoading := context.AfterFunc(signalled, giveUp)
 	defer stillLoading()
-	source, err := readTemplate(c)
+	models := &shelf{c: c, comm: comm, formed: make(chan struct{})}
+	config, err := serverConfig(c, models)
 	if err != nil {
-		return whereMissing(comm, err)
+		return err
 	}
 	// Listening comes first, so that a port in use is told before a long load.
-	listener, err := new(net.ListenConfig).Listen(c.Context, "tcp", listenAddress(c))
+	listener, url, err := listen(c, comm)
 	if err != nil {
-		return fmt.Errorf("%w; choose another address with --listen", err)
+		return err
 	}
-	s := server.New(server.Config{
-		Name: modelID(c.String("model")), Keys: apiKeys(c), Open: c.Bool("no-auth"),
-		Parallel: c.Int("parallel"), Queue: c.Int("queue"), Drain: c.Duration("drain"), Log: c.App.ErrWriter,
-	})
+	s := server.New(c.Context, config)
+	defer s.Close()
 	serving, stop := context.WithCancel(signalled)
 	var failure error
 	stopped := make(chan struct{})
@@ -158,18 +184,14 @@ func serve(signalled context.Context, c *cli.Context, comm *ranks.Comm, giveUp f
 		failure = s.Serve(serving, listener)
 	}()
 	defer launcherClient().Linger(c.Context)()
-	_, err = withModel(c, comm, func(m *engine.Model, description string) error {
-		template, err := openTemplate(c, m, source)
-		if err != nil && source != "" {
+	err = inGroup(c, comm, func(g *engine.Group) error {
+		models.group = g
+		close(models.formed)
+		if err := s.Preload(); err != nil {
 			return err
 		}
 		stillLoading()
-		s.Offer(m, template)
-		fmt.Fprintln(c.App.ErrWriter, description)
-		if err != nil {
-			fmt.Fprintf(c.App.ErrWriter, "only /v1/completions will work: %v\n", err)
-		}
-		fmt.Fprintf(c.App.ErrWriter, "listening on http://%s%s\n", listener.Addr(), howToReach(comm, listener.Addr().(*net.TCPAddr)))
+		fmt.Fprintf(c.App.ErrWriter, "listening on %s%s\n", url, howToReach(comm, listener.Addr().(*net.TCPAddr)))
 		<-stopped
 		return failure
 	})
@@ -189,13 +211,4 @@ func howToReach(comm *ranks.Comm, addr *net.TCPAddr) string {
 	default:
 		return " of " + host
 	}
-}
-
-// modelID is the name that clients see, which tells them nothing of our folders.
-func modelID(model string) string {
-	if name, ok := strings.CutPrefix(model, "hf:"); ok {
-		return name
-	}
-	path, _ := filepath.Abs(model)
-	return strings.TrimSuffix(filepath.Base(cmp.Or(path, model)), ".gguf")
 }

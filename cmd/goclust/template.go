@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,11 +19,14 @@ func templateFlag() cli.Flag {
 
 // readTemplate returns "" for the model's own.
 func readTemplate(c *cli.Context) (string, error) {
-	path := c.String("chat-template")
+	return readTemplateAt(c.Context, c.String("chat-template"))
+}
+
+func readTemplateAt(ctx context.Context, path string) (string, error) {
 	if path == "" {
 		return "", nil
 	}
-	source, err := readText(c.Context, path)
+	source, err := readText(ctx, path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(path, "./"):
 		return path, nil // a name, which the engine looks up
@@ -35,14 +39,18 @@ func readTemplate(c *cli.Context) (string, error) {
 }
 
 func openTemplate(c *cli.Context, m *engine.Model, source string) (*engine.Template, error) {
-	template, err := m.Tokenizer().Template(source)
+	return parseTemplate(m.Tokenizer(), c.String("chat-template"), source)
+}
+
+func parseTemplate(vocab *engine.Tokenizer, path, source string) (*engine.Template, error) {
+	template, err := vocab.Template(source)
 	switch {
 	case errors.Is(err, engine.ErrNoTemplate):
 		return nil, fmt.Errorf("%w; use an instruction-tuned model, or give one with --chat-template FILE", err)
 	case err != nil && source == "":
 		return nil, fmt.Errorf("%w; give another with --chat-template FILE", err)
 	case err != nil:
-		return nil, fmt.Errorf("%s: %w", c.String("chat-template"), err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return template, nil
 }

@@ -2,12 +2,11 @@ package server
 
 import (
 	"context"
-	"crypto/rand"
-	"maps"
 	"net/http"
 	"sync"
 	"time"
 
+	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
 	"github.com/goclust/goclust/engine"
 )
 
@@ -17,93 +16,85 @@ type step struct {
 	first bool
 	token engine.Token
 	err   error
+
+	promptScores [][]engine.Logprob // with the first, if the job wants them
 }
 
-// keepAliveTime is how often a silent stream, such as one in the queue or one that
-// waits for the ranks to recover, shows proxies that it is alive.
-const keepAliveTime = 10 * time.Second
-
-func (s *Server) answer(ctx context.Context, out *stream, m Model, j *job) error {
-	began := time.Now()
+// answer runs the request's job, and writes what comes of it.
+func (r *request) answer(ctx context.Context, m Model) error {
+	j, s := r.job, r.server
 	steps, stop := s.start(ctx, m, j)
 	defer stop()
-	idPrefix, whole, chunk := j.shape.names()
-	head := object{"id": idPrefix + rand.Text(), "object": chunk, "created": began.Unix(), "model": s.config.Name}
-	with := func(more object) object {
-		maps.Copy(more, head)
-		return more
-	}
-	silence := time.NewTicker(keepAliveTime)
+	silence := time.NewTicker(s.config.KeepAlive)
 	defer silence.Stop()
-	tokens := make([][]engine.Token, len(j.requests))
-	for open := len(j.requests); open > 0; {
+	for open := len(j.Requests); open > 0; {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-silence.C:
-			if j.stream {
-				out.line(": waiting")
+			if j.Wait != nil && r.Out.On {
+				j.Wait()
 			}
+			r.Out.KeepAlive()
 		case next := <-steps:
 			if next.err != nil {
 				return next.err
 			}
-			s.account(j, next, began)
+			r.account(next)
+			if next.promptScores != nil {
+				j.Scored(next.index, next.promptScores)
+			}
+			j.Token(next.index, next.token)
 			if next.token.Finish != "" {
 				open--
 			}
-			if !j.stream {
-				tokens[next.index] = append(tokens[next.index], next.token)
-				continue
-			}
-			for _, choice := range j.shape.chunks(next.index, next.token) {
-				out.event(with(object{"choices": []object{choice}}))
-				silence.Reset(keepAliveTime)
-			}
 		}
-		if err := out.flush(); err != nil {
+		if r.Out.Pending.Len() > 0 {
+			silence.Reset(s.config.KeepAlive)
+		}
+		if err := r.flush(); err != nil {
 			return err
 		}
 	}
-	if j.stream {
-		if j.streamUsage {
-			out.event(with(object{"choices": []object{}, "usage": j.usage()}))
-		}
-		out.line("data: [DONE]")
-		return out.flush()
+	whole := j.End()
+	if r.Out.On {
+		return r.flush()
 	}
-	var choices []object
-	for i := range tokens {
-		choices = append(choices, j.shape.whole(i, tokens[i]))
-	}
-	head["object"] = whole
-	return s.reply(out.w, http.StatusOK, with(object{"choices": choices, "usage": j.usage()}))
+	return s.reply(r.w, http.StatusOK, whole)
 }
 
 // start generates each choice in its turn. Stop returns once all have ended, and
 // so have given up their part of the cache.
-func (s *Server) start(ctx context.Context, m Model, j *job) (_ <-chan step, stop func()) {
+func (s *Server) start(ctx context.Context, m Model, j *dialect.Job) (_ <-chan step, stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	steps := make(chan step, 64)
 	var running sync.WaitGroup
-	for i, request := range j.requests {
-		first := true
+	for i, request := range j.Requests {
+		next := step{index: i, first: true}
 		send := func(t engine.Token, err error) bool {
+			next.token, next.err = t, err
 			select {
-			case steps <- step{i, first, t, err}:
-				first = false
+			case steps <- next:
+				next = step{index: i}
 				return true
 			case <-ctx.Done():
 				return false
 			}
 		}
 		running.Go(func() {
-			if j.promptOnly {
-				send(engine.Token{Finish: engine.FinishLength}, nil)
-			} else if done, err := s.queue.await(ctx); err == nil {
-				defer done()
-				m.Generate(ctx, request)(send)
+			done, err := s.queue.await(ctx)
+			if err != nil {
+				return
 			}
+			defer done()
+			if j.Scored != nil {
+				next.promptScores, err = m.Logprobs(ctx, request.Tokens, request.TopLogprobs)
+			}
+			if err != nil || j.PromptOnly {
+				send(engine.Token{Finish: engine.FinishLength}, err)
+				return
+			}
+			m.Generate(ctx, request)(send)
 		})
 	}
 	return steps, func() {
@@ -112,18 +103,23 @@ func (s *Server) start(ctx context.Context, m Model, j *job) (_ <-chan step, sto
 	}
 }
 
-func (s *Server) account(j *job, next step, began time.Time) {
-	if j.promptOnly {
+func (r *request) account(next step) {
+	if r.job.PromptOnly {
 		return
 	}
-	j.generatedTokens++
-	if j.generatedTokens == 1 {
-		s.counts.countStart(j.promptTokens, time.Since(began))
+	used, counts := &r.Used, &r.server.counts
+	used.Generated++
+	if used.Generated == 1 {
+		used.Began = time.Now()
+		counts.countStart(used.Prompt, used.Began.Sub(used.Arrived))
+	}
+	if next.token.InReasoning {
+		used.Reasoning++
 	}
 	reused := 0
-	if next.first && next.index%j.choices == 0 { // a prompt counts once, however many choices it has
+	if next.first && next.index%r.job.Choices == 0 { // a prompt counts once, however many choices it has
 		reused = next.token.Reused
 	}
-	j.reusedTokens += reused
-	s.counts.countToken(reused)
+	used.Reused += reused
+	counts.countToken(reused)
 }

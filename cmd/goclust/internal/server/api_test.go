@@ -3,14 +3,14 @@ package server
 import (
 	"encoding/json"
 	"fmt"
-	"io"
-	"log"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
 )
 
 const (
@@ -122,7 +122,7 @@ func TestBadFieldsAreNamed(t *testing.T) {
 		`"messages": [{"role": "king", "content": "a"}]`: "messages[0].role", `"messages": [{"role": "user"}]`: "messages[0].content",
 		`"messages": [{"role": "tool", "content": "a"}]`:                                      "messages[0].tool_call_id",
 		`"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": {}}]}]`: "messages[0].content[0].type",
-		`"messages": [` + strings.Repeat("{}, ", maxItems) + `{}]`:                            "messages",
+		`"messages": [` + strings.Repeat("{}, ", dialect.MaxItems) + `{}]`:                    "messages",
 		`"response_format": {"type": "xml"}`:                                                  "response_format.type",
 		`"response_format": {"type": "json_schema", "json_schema": {"schema": {"not": {}}}}`:  "response_format",
 		`"tools": [{"type": "custom"}]`:                                                       "tools[0].type", `"tools": [{"function": {"name": "a b"}}]`: "tools",
@@ -133,7 +133,7 @@ func TestBadFieldsAreNamed(t *testing.T) {
 	}
 	for members, param := range map[string]string{
 		`"prompt": null`: "prompt", `"prompt": []`: "prompt", `"prompt": [[1], [-1]]`: "prompt", `"prompt": ["a", 1]`: "prompt",
-		`"suffix": "b"`: "suffix", `"best_of": 3`: "best_of", `"logprobs": 6`: "logprobs", `"echo": true, "logprobs": 0`: "echo",
+		`"suffix": "b"`: "suffix", `"best_of": 3`: "best_of", `"logprobs": 21`: "logprobs",
 	} {
 		s.refuses(textPath, `{"prompt": "a", `+members+"}", http.StatusBadRequest, `"param":"`+param+`"`)
 	}
@@ -146,25 +146,4 @@ func TestBadFieldsAreNamed(t *testing.T) {
 	s.refuses("/v1/models/other", "", http.StatusNotFound, "owner/tiny")
 	s.both(textPath, `"prompt": "a"`)
 	s.awaitLoad(0, 0)
-}
-
-func FuzzRequest(f *testing.F) {
-	f.Add(`{` + hello + `, ` + tools + `, "tool_choice": "required", "stop": "a", "seed": 1, "response_format": {"type": "json_object"}}`)
-	f.Add(`{"prompt": [[1, 2]], "n": 2, "logprobs": 1, "logit_bias": {"1": 1}, "stream_options": {}}`)
-	template, err := tiny.Tokenizer().Template(`{{ tools | tojson }}{% for m in messages %}{{ m.content }}{% for c in m.tool_calls %}<c>{{ c.function | tojson }}{% endfor %}{% endfor %}`)
-	if err != nil {
-		f.Fatal(err)
-	}
-	f.Fuzz(func(t *testing.T, body string) {
-		for _, read := range []reader{readChat, readCompletion} {
-			var j *job
-			request, err := parseFields([]byte(body))
-			if err == nil {
-				j, err = read(request, &loaded{tiny, template, &notices{log: log.New(io.Discard, "", 0)}})
-			}
-			if err != nil && explain(err).status != http.StatusBadRequest || err == nil && (len(j.requests) == 0 || len(j.requests) > maxChoices) {
-				t.Errorf("got %v and %v", j, err)
-			}
-		}
-	})
 }

@@ -1,44 +1,22 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"net/http"
 	"os"
+	"time"
+
+	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
+	"github.com/goclust/goclust/engine"
 )
 
-// A reader makes a job of the fields of one endpoint.
-type reader func(fields, *loaded) (*job, error)
-
-// generating answers the requests that read understands.
-func (s *Server) generating(read reader) handler {
-	return func(w http.ResponseWriter, r *http.Request) error {
-		out := &stream{server: s, w: w}
-		err := s.generate(out, r, read)
-		if errors.Is(err, context.Canceled) {
-			err = errClientLeft
-		}
-		status := http.StatusOK
-		if err != nil {
-			status = explain(err).status
-		}
-		s.counts.countRequest(status)
-		if status == http.StatusInternalServerError {
-			s.log.Printf("a request failed: %v", err)
-		}
-		if err != nil && out.begun {
-			out.event(explain(err).body())
-			_ = out.flush() // nothing more can be said to a client that has gone
-			return nil
-		}
-		return err
-	}
-}
-
-func (s *Server) generate(out *stream, r *http.Request, read reader) error {
-	m, err := s.model()
-	if err != nil {
+// generate takes a request through the queue, its model's load and its answer.
+func (r *request) generate(route dialect.Route) error {
+	s, ctx := r.server, r.http.Context()
+	if err := s.catalog.checkReady(); err != nil {
 		return err
 	}
 	// The place comes first, so that the queue also bounds the bodies in memory.
@@ -46,48 +24,125 @@ func (s *Server) generate(out *stream, r *http.Request, read reader) error {
 		return err
 	}
 	defer s.queue.leave(1)
-	body, err := s.readBody(out.w, r, bodyLimit(m.Info().Context))
+	body, err := s.readBody(r.w, r.http, bodyLimit(s.catalog.longestContext()))
 	if err != nil {
 		return err
 	}
-	j, err := s.prepare(r.Context(), sentKey(r), body, m, read)
-	if err != nil {
+	if err := s.prepare(ctx, func() error { return r.parse(body, route.Streams) }); err != nil {
 		return err
 	}
-	if len(j.requests) > s.queue.size {
-		return badField("invalid_value", "n", "%d answers are more than the %d that this server's queue holds", len(j.requests), s.queue.size)
-	}
-	if err := s.queue.enter(len(j.requests) - 1); err != nil {
+	m := s.catalog.use(r.entry)
+	defer s.catalog.release(m)
+	if err := r.await(ctx, m); err != nil {
 		return err
 	}
-	defer s.queue.leave(len(j.requests) - 1)
-	return s.answer(r.Context(), out, m, j)
+	if err := s.prepare(ctx, func() error { return r.read(m, route.Read) }); err != nil {
+		return err
+	}
+	more := max(0, len(r.job.Requests)-1)
+	if more >= s.queue.size {
+		return dialect.BadField("invalid_value", "n", "%d answers are more than the %d that this server's queue holds", more+1, s.queue.size)
+	}
+	if err := s.queue.enter(more); err != nil {
+		return err
+	}
+	defer s.queue.leave(more)
+	err = r.answer(ctx, m)
+	if errors.Is(err, engine.ErrNoRoom) && s.catalog.several() {
+		s.catalog.retire(m) // it may fit the ranks that are left, in the place of another
+	}
+	return err
 }
 
 // prepare lets few bodies be parsed and tokenised at once: one may take 30 times its size.
-func (s *Server) prepare(ctx context.Context, key keyHash, body []byte, m *loaded, read reader) (*job, error) {
+func (s *Server) prepare(ctx context.Context, work func() error) error {
 	select {
 	case s.preparing <- struct{}{}:
 	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+		return context.Cause(ctx)
 	}
 	defer func() { <-s.preparing }()
-	f, err := parseFields(body)
+	return work()
+}
+
+// parse takes the fields that matter before the model is there.
+func (r *request) parse(body []byte, streams dialect.Streaming) (err error) {
+	if r.Fields, err = dialect.Parse(body); err != nil {
+		return err
+	}
+	r.Out.On = streams != dialect.NeverStreams && r.Flag("stream", streams == dialect.StreamsByDefault)
+	r.entry, err = r.server.catalog.named(r.Text("model"))
+	return cmp.Or(r.Mistake(), err)
+}
+
+// await keeps a stream alive while its model loads.
+func (r *request) await(ctx context.Context, m *instance) error {
+	silence := time.NewTicker(r.server.config.KeepAlive)
+	defer silence.Stop()
+	for {
+		select {
+		case <-m.ready:
+			r.Used.Loaded = time.Now()
+			return m.failure()
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-silence.C:
+			r.Out.KeepAlive()
+			if err := r.flush(); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (r *request) read(m *instance, read func(*dialect.Exchange) (*dialect.Job, error)) error {
+	s := r.server
+	r.Model = &dialect.Model{
+		Name: m.entry.Names[0], Context: m.Info().Context, Tokenizer: m.Tokenizer(), Template: m.template,
+		Recommend: func(request *engine.Request) {
+			m.Recommend(request)
+			s.config.Sampling(request)
+		},
+	}
+	user := readUser(r.Fields)
+	j, err := read(&r.Exchange)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	salt := readSalt(key, f)
-	j, err := read(f, m)
+	for _, notice := range r.Notices() {
+		s.notices.once(notice)
+	}
+	for i := range j.Requests {
+		j.Requests[i].CacheSalt = salt(r.Client, user, r.User)
+	}
+	r.job = j
+	return nil
+}
+
+// maxQuery bounds the body of a request that only names a model.
+const maxQuery = 1 << 20
+
+// look answers a request that needs no model.
+func (r *request) look(route dialect.Route) error {
+	s, body, err := r.server, []byte("{}"), error(nil)
+	if r.http.Method == http.MethodPost {
+		if err := s.queue.enter(1); err != nil {
+			return err
+		}
+		defer s.queue.leave(1)
+		if body, err = s.readBody(r.w, r.http, maxQuery); err != nil {
+			return err
+		}
+	}
+	q := &dialect.Query{ID: r.http.PathValue("id"), Client: r.Client, Models: s.catalog}
+	if q.Fields, err = dialect.Parse(body); err != nil {
+		return err
+	}
+	answer, err := route.Look(r.http.Context(), q)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for _, name := range f.ignored {
-		m.notices.once("a field of requests is ignored", name)
-	}
-	for i := range j.requests {
-		j.requests[i].CacheSalt = salt
-	}
-	return j, nil
+	return s.reply(r.w, http.StatusOK, answer)
 }
 
 // bodyLimit leaves room for a full context, even of text that JSON escapes.
@@ -98,7 +153,7 @@ func bodyLimit(context int) int64 {
 }
 
 func (s *Server) readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
-	tooLarge := refusal(http.StatusRequestEntityTooLarge, "request_too_large", "the body is over the limit of %d MiB", limit>>20)
+	tooLarge := dialect.Refusal(http.StatusRequestEntityTooLarge, "request_too_large", "the body is over the limit of %d MiB", limit>>20)
 	if r.ContentLength > limit {
 		return nil, tooLarge
 	}
@@ -107,9 +162,9 @@ func (s *Server) readBody(w http.ResponseWriter, r *http.Request, limit int64) (
 	case overran:
 		return nil, tooLarge
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, refusal(http.StatusRequestTimeout, "request_timeout", "the request took over %v to arrive", s.config.Patience)
+		return nil, dialect.Refusal(http.StatusRequestTimeout, "request_timeout", "the request took over %v to arrive", s.config.Patience)
 	case err != nil:
-		return nil, refusal(http.StatusBadRequest, "invalid_body", "cannot read the body: %v", err)
+		return nil, dialect.Refusal(http.StatusBadRequest, "invalid_body", "cannot read the body: %v", err)
 	}
 	return body, nil
 }

@@ -90,20 +90,20 @@ func TestBodyInACodePageIsRefused(t *testing.T) {
 
 func TestLongPromptsAreRefusedCheaply(t *testing.T) {
 	s, text := run(t, Config{}, tiny), strings.Repeat("abcdefgh", maxBody/8-100)
-	for _, c := range []struct {
-		read reader
-		body string
-	}{
-		{readCompletion, `{"prompt": "` + text + `"}`},
-		{readChat, `{"messages": [{"role": "user", "content": "` + text + `"}]}`},
+	for path, body := range map[string]string{
+		textPath:      `{"prompt": "T"}`,
+		chatPath:      `{"messages": [{"role": "user", "content": "T"}]}`,
+		messagesPath:  `{"messages": [{"role": "user", "content": [{"type": "text", "text": "T"}]}]}`,
+		responsesPath: `{"input": "T"}`,
+		"/api/chat":   `{"messages": [{"role": "user", "content": "T"}]}`,
 	} {
+		body = strings.Replace(body, "T", text, 1)
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := s.prepare(t.Context(), keyHash{}, []byte(c.body), s.loaded.Load(), c.read)
+		s.refuses(path, body, http.StatusBadRequest, "but the context holds 1024")
 		runtime.ReadMemStats(&after)
-		took := after.TotalAlloc - before.TotalAlloc
-		if err == nil || explain(err).code != contextExceeded || took > 16*maxBody {
-			t.Errorf("%.20s gives %v, after allocating %d MiB", c.body, err, took>>20)
+		if took := after.TotalAlloc - before.TotalAlloc; took > 20*maxBody { // reading the body takes a few
+			t.Errorf("%s allocates %d MiB", path, took>>20)
 		}
 	}
 }

@@ -42,6 +42,21 @@ func wantRest(t *testing.T, conn net.Conn, phrases ...string) {
 	}
 }
 
+// awaitPhrase reads up to the end of each in turn.
+func awaitPhrase(t *testing.T, conn net.Conn, phrases ...string) {
+	t.Helper()
+	check(t, conn.SetDeadline(time.Now().Add(30*time.Second)))
+	for _, phrase := range phrases {
+		for text := ""; !strings.HasSuffix(text, phrase); {
+			var next [1]byte
+			if _, err := io.ReadFull(conn, next[:]); err != nil {
+				t.Fatalf("got %q and %v, want %q", text, err, phrase)
+			}
+			text += string(next[:])
+		}
+	}
+}
+
 func TestFullQueueAndClientsThatLeave(t *testing.T) {
 	var begun atomic.Int32
 	release := make(chan struct{})
@@ -140,16 +155,17 @@ func TestDrain(t *testing.T) {
 }
 
 func TestFailuresOfTheModel(t *testing.T) {
-	s := run(t, Config{}, nil)
-	s.refuses("/health", "", http.StatusServiceUnavailable, "model_loading")
-	s.refuses(textPath, streamed, http.StatusServiceUnavailable, "model_loading")
-	s.Offer(scripted{tiny, func(_ context.Context, r engine.Request, yield func(engine.Token, error) bool) {
+	failing := scripted{tiny, func(_ context.Context, r engine.Request, yield func(engine.Token, error) bool) {
 		if r.MaxTokens == 1 {
 			yield(engine.Token{}, fmt.Errorf("without rank 2 %w", engine.ErrNoRoom))
 		} else if yield(engine.Token{Text: "a"}, nil) {
 			yield(engine.Token{}, errors.New("broken"))
 		}
-	}}, nil)
+	}}
+	s := run(t, Config{Models: only(failing, nil)}, nil)
+	s.refuses("/health", "", http.StatusServiceUnavailable, "model_loading")
+	s.refuses(textPath, streamed, http.StatusServiceUnavailable, "model_loading")
+	check(t, s.Preload())
 	s.refuses(textPath, `{"prompt": "a", "stream": true, "max_tokens": 1}`, http.StatusServiceUnavailable, "rank 2")
 	s.refuses(textPath, `{"prompt": "a"}`, http.StatusInternalServerError, "broken", "internal_error")
 	s.refuses(chatPath, "{"+hello+"}", http.StatusBadRequest, "--chat-template")
@@ -169,6 +185,9 @@ func TestAccess(t *testing.T) {
 		{keyed, "/v1/models", "", nil, 401}, {keyed, "/metrics", "", nil, 401}, {keyed, "/cluster", "", nil, 401},
 		{keyed, chatPath, "{}", nil, 401}, {keyed, textPath, streamed, []string{"Authorization", "Bearer k"}, 401},
 		{keyed, "/v1/models", "", []string{"Authorization", "bearer  k1", "Host", "any.example"}, 200},
+		{keyed, "/v1/models", "", []string{"X-Api-Key", "k1"}, 200}, {keyed, "/api/tags", "", []string{"X-Api-Key", "k"}, 401},
+		{keyed, "/v1/models", "", []string{"X-Api-Key", "k1", "Authorization", "Bearer other"}, 200},
+		{keyed, "/metrics", "", []string{"X-Api-Key", "k0", "Authorization", "Bearer k1"}, 403},
 		{keyed, "/health", "", nil, 200}, {keyed, "/", "", nil, 200}, {keyed, "/page.js", "", nil, 200},
 		{local, "/v1/models/owner/tiny", "", []string{"Authorization", "Bearer any", "Host", "LocalHost:80"}, 200},
 		{local, "/cluster", "", []string{"Host", "[::1]:80"}, 200},
@@ -179,6 +198,36 @@ func TestAccess(t *testing.T) {
 	} {
 		if status, _, text := c.server.do(c.path, c.body, c.headers...); status != c.want {
 			t.Errorf("%s with %q gives %d, want %d: %.200s", c.path, c.headers, status, c.want, text)
+		}
+	}
+}
+
+func TestEveryRouteOfAnAPINeedsTheKey(t *testing.T) {
+	s := run(t, Config{Keys: []string{"key"}}, tiny)
+	for _, r := range s.routes() {
+		if r.polled || r.handler == nil {
+			continue
+		}
+		if status, _, text := s.call(r.method, strings.NewReplacer("{id}", "a", "{id...}", "a").Replace(r.path), "{}"); status != http.StatusUnauthorized {
+			t.Errorf("%s %s gives %d: %s", r.method, r.path, status, text)
+		}
+	}
+}
+
+func TestOnlyAllowedOriginsMayReadAnswers(t *testing.T) {
+	origins := []string{"https://Chat.example", "http://localhost:*", "https://*.site.example"}
+	for _, keys := range [][]string{nil, {"key"}} {
+		s := run(t, Config{Origins: origins, Keys: keys}, tiny)
+		for origin, allowed := range map[string]bool{
+			"https://chat.example": true, "http://localhost:3000": true, "https://a.site.example": true,
+			"http://chat.example": false, "https://chat.example.other.example": false, "http://localhost.example": false, "https://asite.example": false, "null": false,
+		} {
+			preflight, asked, _ := s.call(http.MethodOptions, textPath, "", "Origin", origin, "Access-Control-Request-Headers", "authorization,x-stainless-os")
+			status, header, _ := s.do(textPath, `{"prompt": "a", "max_tokens": 1}`, "Origin", origin, "Authorization", "Bearer key")
+			if allowed != (preflight == http.StatusNoContent) || allowed != (asked.Get("Access-Control-Allow-Headers") == "authorization,x-stainless-os") ||
+				allowed != (header.Get("Access-Control-Allow-Origin") == origin) || (allowed || keys != nil) != (status == http.StatusOK) {
+				t.Errorf("%s with keys %q gets %d and %v, and then %d and %v", origin, keys, preflight, asked, status, header)
+			}
 		}
 	}
 }

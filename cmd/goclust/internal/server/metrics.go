@@ -11,6 +11,9 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
+	"github.com/goclust/goclust/engine"
 )
 
 // firstTokenBounds are the histogram's, in seconds.
@@ -82,9 +85,9 @@ func (e *exposition) sample(rest string, value any) { fmt.Fprintf(e, "%s%s %v\n"
 
 var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
-func (s *Server) metrics(w http.ResponseWriter, r *http.Request) error {
-	if !s.seesLoad(r) {
-		return refusal(http.StatusForbidden, "first_key_only", "the metrics tell of all clients' requests; use the server's first API key")
+func (s *Server) metrics(r *request) error {
+	if !r.seesLoad() {
+		return dialect.Refusal(http.StatusForbidden, "first_key_only", "the metrics tell of all clients' requests; use the server's first API key")
 	}
 	var e exposition
 	t := s.counts.totals()
@@ -105,17 +108,40 @@ func (s *Server) metrics(w http.ResponseWriter, r *http.Request) error {
 	e.sample("_sum", t.firstTokenSeconds)
 	e.sample("_count", t.firstTokens[len(t.firstTokens)-1])
 	e.family("goroutines", "gauge", "Goroutines of rank 0.").sample("", runtime.NumGoroutine())
-	if m, err := s.model(); err == nil {
-		stats := m.Stats(r.Context())
-		e.family("steps_total", "counter", "Forward passes.").sample("", stats.Steps)
-		e.family("sequences", "gauge", "Sequences in the engine.").sample("", stats.Sequences)
-		e.family("kv_cache_tokens", "gauge", "Tokens in the KV cache: of open answers, and kept for reuse.")
-		e.sample(`{use="open"}`, stats.OpenTokens)
-		e.sample(`{use="kept"}`, stats.KeptTokens)
-		e.ranks(ranksOf(m.Placement(), stats))
+	if readings := s.readings(r.http.Context()); len(readings) > 0 {
+		e.models(readings)
 	}
-	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-	return s.send(w, e.Bytes())
+	r.w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	return s.send(r.w, e.Bytes())
+}
+
+// models writes the sums over those that are loaded.
+func (e *exposition) models(readings []reading) {
+	var sum engine.Stats
+	var ranks []rank
+	for _, m := range readings {
+		sum.Steps += m.Steps
+		sum.Sequences += m.Sequences
+		sum.OpenTokens += m.OpenTokens
+		sum.KeptTokens += m.KeptTokens
+		for _, r := range ranksOf(m.Placement(), m.Stats) {
+			i := slices.IndexFunc(ranks, func(other rank) bool { return other.Rank == r.Rank })
+			if i < 0 {
+				ranks = append(ranks, r)
+				continue
+			}
+			ranks[i].ComputeSeconds += r.ComputeSeconds
+			ranks[i].WaitSeconds += r.WaitSeconds
+			ranks[i].WeightBytes += r.WeightBytes
+			ranks[i].ResidentBytes = max(ranks[i].ResidentBytes, r.ResidentBytes) // each has seen the whole process
+		}
+	}
+	e.family("steps_total", "counter", "Forward passes.").sample("", sum.Steps)
+	e.family("sequences", "gauge", "Sequences in the engine.").sample("", sum.Sequences)
+	e.family("kv_cache_tokens", "gauge", "Tokens in the KV cache: of open answers, and kept for reuse.")
+	e.sample(`{use="open"}`, sum.OpenTokens)
+	e.sample(`{use="kept"}`, sum.KeptTokens)
+	e.ranks(ranks)
 }
 
 func (e *exposition) ranks(ranks []rank) {

@@ -3,32 +3,30 @@ package server
 import (
 	"log"
 	"sync"
-)
 
-// maxNotices bounds both what is remembered and what clients can make the server log.
-const maxNotices = 1024
+	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
+)
 
 // notices logs what clients send with every request, once each.
 type notices struct {
 	log    *log.Logger
 	mu     sync.Mutex
-	logged map[[2]string]bool
+	logged map[dialect.Notice]bool
 }
 
 // once logs a client's text, quoted, after words of the server's own.
-func (n *notices) once(words, clientText string) {
+func (n *notices) once(notice dialect.Notice) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	key := [2]string{words, clientText}
-	if n.logged[key] || len(n.logged) == maxNotices {
+	if n.logged[notice] || len(n.logged) == dialect.MaxNotices {
 		return
 	}
 	if n.logged == nil {
-		n.logged = map[[2]string]bool{}
+		n.logged = map[dialect.Notice]bool{}
 	}
-	n.logged[key] = true
-	n.log.Printf("%s: %q", words, clientText)
-	if len(n.logged) == maxNotices {
-		n.log.Printf("after %d notices about requests, no more are logged", maxNotices)
+	n.logged[notice] = true
+	n.log.Printf("%s: %q", notice.Words, notice.ClientText)
+	if len(n.logged) == dialect.MaxNotices {
+		n.log.Printf("after %d notices about requests, no more are logged", dialect.MaxNotices)
 	}
 }

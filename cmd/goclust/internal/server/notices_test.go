@@ -1,11 +1,15 @@
 package server
 
 import (
+	"crypto/rand"
 	"fmt"
 	"log"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
 )
 
 func TestRelaxedKeywordIsLoggedOnce(t *testing.T) {
@@ -20,7 +24,7 @@ func TestRelaxedKeywordIsLoggedOnce(t *testing.T) {
 	}
 	s.stop()
 	<-s.stopped
-	if got := logged.String(); strings.Count(got, "\n") != 1 || !strings.Contains(got, `"a: at #/properties/b\n: pattern: `) {
+	if got := withoutRequests(logged.String()); strings.Count(got, "\n") != 1 || !strings.Contains(got, `"a: at #/properties/b\n: pattern: `) {
 		t.Errorf("logged %q", got)
 	}
 }
@@ -28,10 +32,10 @@ func TestRelaxedKeywordIsLoggedOnce(t *testing.T) {
 func TestNoticesAreBounded(t *testing.T) {
 	var logged strings.Builder
 	n := notices{log: log.New(&logged, "", 0)}
-	for i := range 2 * maxNotices {
-		n.once("seen", fmt.Sprint(i))
+	for i := range 2 * dialect.MaxNotices {
+		n.once(dialect.Notice{Words: "seen", ClientText: fmt.Sprint(i)})
 	}
-	if lines := strings.Count(logged.String(), "\n"); lines != maxNotices+1 {
+	if lines := strings.Count(logged.String(), "\n"); lines != dialect.MaxNotices+1 {
 		t.Errorf("logged %d lines", lines)
 	}
 }
@@ -49,7 +53,30 @@ func TestHintsAreIgnoredAndLoggedOnce(t *testing.T) {
 	for name := range strings.FieldsSeq("tools[].function.defer keep_alive reasoning_effort store verbosity") {
 		want += fmt.Sprintf("a field of requests is ignored: %q\n", name)
 	}
-	if logged.String() != want {
+	if withoutRequests(logged.String()) != want {
 		t.Errorf("logged %s", &logged)
+	}
+}
+
+var requestLine = regexp.MustCompile(`(?m)^[\d-]+ [\d:]+ 127\.0\.0\.1:\d+ (.*)\n`)
+
+func withoutRequests(logged string) string { return requestLine.ReplaceAllString(logged, "") }
+
+func TestEachRequestIsLoggedWithoutItsText(t *testing.T) {
+	var logged strings.Builder
+	s := run(t, Config{Log: &logged}, tiny)
+	s.do(textPath+"?key=secret", `{"model": "secret", "prompt": "secret", "user": "secret`+rand.Text()+`", "max_tokens": 2, "ignore_eos": true}`, "Authorization", "Bearer secret")
+	s.do(chatPath, `{"messages": [{"role": "secret"}]}`)
+	s.do("/health", "")
+	s.do("/a%0Ab", "")
+	s.stop()
+	<-s.stopped
+	got := regexp.MustCompile(`\d+\.\d+ s`).ReplaceAllString(requestLine.ReplaceAllString(logged.String(), "$1\n"), "T")
+	want := fmt.Sprintf(`POST /v1/completions 200 in T, owner/tiny; prompt: %d, 0 reused; generated: 2, the first after T
+POST /v1/chat/completions 400 unsupported_value "messages[0].role" in T, owner/tiny
+GET /a%%0Ab 404 unknown_url in T
+`, len(tiny.Encode("secret")))
+	if got != want {
+		t.Errorf("logged\n%swant\n%s", got, want)
 	}
 }

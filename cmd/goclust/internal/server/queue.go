@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 	"sync"
+
+	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
 )
 
 // A queue has a place for each answer that is generated or waits to be.
@@ -24,7 +26,7 @@ func (q *queue) enter(n int) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.taken+n > q.size {
-		return refusal(http.StatusTooManyRequests, "queue_full", "the queue is full, with %d of %d places taken; try again shortly", q.taken, q.size)
+		return dialect.Refusal(http.StatusTooManyRequests, "queue_full", "the queue is full, with %d of %d places taken; try again shortly", q.taken, q.size)
 	}
 	q.taken += n
 	return nil

@@ -13,14 +13,22 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/goclust/goclust/cmd/goclust/internal/server/anthropic"
+	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
+	"github.com/goclust/goclust/cmd/goclust/internal/server/llamacpp"
+	"github.com/goclust/goclust/cmd/goclust/internal/server/ollama"
+	"github.com/goclust/goclust/cmd/goclust/internal/server/openai"
+	"github.com/goclust/goclust/cmd/goclust/internal/server/responses"
+	"github.com/goclust/goclust/engine"
 	"github.com/goclust/goclust/internal/testkit/apirecord"
 )
 
-// literals returns the strings in this package's source that match a pattern.
+// literals returns the strings in the dialects' source that match a pattern.
 // They are only candidates: a running server shows which of them it knows.
 func literals(t *testing.T, pattern string) (found []string) {
-	files, err := filepath.Glob("*.go")
+	files, err := filepath.Glob("*/*.go")
 	check(t, err)
+	files = append(files, "access.go", "intake.go")
 	for _, file := range files {
 		if strings.HasSuffix(file, "_test.go") {
 			continue
@@ -34,47 +42,61 @@ func literals(t *testing.T, pattern string) (found []string) {
 	return found
 }
 
-var leastRequests = map[string]string{chatPath: hello + `, "max_tokens": 1`, textPath: `"prompt": "a", "max_tokens": 1`}
+var leastRequests = map[string]string{
+	chatPath: hello, textPath: `"prompt": "a"`, responsesPath: `"input": "a"`, responsesPath + "/input_tokens": `"input": "a"`,
+	messagesPath: hello, messagesPath + "/count_tokens": hello, "/api/chat": hello, "/api/generate": `"prompt": "a"`, "/api/show": `"model": "a"`,
+	"/tokenize": `"content": "a"`, "/detokenize": `"tokens": [5]`, "/infill": `"input_prefix": "a", "input_suffix": "b"`,
+}
 
 func TestRoutesAreAsRecorded(t *testing.T) {
-	s := run(t, Config{}, tiny)
+	s := run(t, Config{}, saying(engine.Token{Text: "a", Finish: engine.FinishStop}))
 	var lines []string
-	for _, pattern := range literals(t, `/[\w/.{}$]*`) {
-		if strings.HasPrefix(pattern, "/page.") {
+	for _, r := range s.routes() {
+		if strings.HasPrefix(r.path, "/page.") || r.handler == nil {
 			continue // the page's own parts may change
 		}
-		route := strings.TrimSuffix(pattern, "{$}")
-		path := strings.Replace(route, "{id...}", s.config.Name, 1)
-		switch status, header, body := s.do(path, ""); status {
-		case http.StatusOK:
-			lines = append(append(lines, "GET "+route), answerFeatures(t, "GET "+route+" answers ", body)...)
-		case http.StatusMethodNotAllowed:
-			lines = append(lines, header.Get("Allow")+" "+route)
+		path := strings.TrimSuffix(r.path, "{$}")
+		route := r.method + " " + path
+		lines = append(lines, route)
+		if least, posted := leastRequests[path]; posted {
+			_, _, whole := s.do(path, "{"+least+`, "stream": false}`)
+			_, _, stream := s.do(path, "{"+least+`, "stream": true, "stream_options": {"include_usage": true}}`)
+			_, _, refused := s.do(path, "[]")
+			if whole != refused && !strings.HasPrefix(whole, `{"error":{`) {
+				lines = append(lines, answerFeatures(t, route+" answers ", whole)...)
+			}
+			if len(events(stream)) > 1 {
+				lines = append(lines, answerFeatures(t, route+" streams ", stream)...)
+			}
+			lines = append(lines, answerFeatures(t, route+" refuses with ", refused)...)
+		} else if status, _, body := s.do(strings.Replace(path, "{id...}", tinyName, 1), ""); status == http.StatusOK {
+			lines = append(lines, answerFeatures(t, route+" answers ", body)...)
 		}
 	}
-	for path, least := range leastRequests {
-		_, _, whole := s.do(path, "{"+least+"}")
-		_, _, stream := s.do(path, "{"+least+`, "stream": true, "stream_options": {"include_usage": true}}`)
-		_, _, refused := s.do(path, "{}")
-		lines = append(lines, answerFeatures(t, "POST "+path+" answers ", whole)...)
-		lines = append(lines, answerFeatures(t, "POST "+path+" streams ", stream)...)
-		lines = append(lines, answerFeatures(t, "POST "+path+" refuses with ", refused)...)
-	}
-	for path, read := range map[string]func(fields, *loaded) (*job, error){chatPath: readChat, textPath: readCompletion} {
-		for _, name := range literals(t, `[a-z_]+`) {
-			// A name is known if some value of it is neither passed over nor refused outright.
-			for _, value := range []string{`[[{}]]`, `"high"`} {
-				request, err := parseFields(fmt.Appendf(nil, `{%s, %q: %s}`, leastRequests[path], name, value))
-				check(t, err)
-				readSalt(keyHash{}, request)
-				_, err = read(request, s.loaded.Load())
-				if !slices.Contains(request.ignored, name) && (err == nil || !strings.HasSuffix(explain(err).code, "_parameter")) {
-					lines = append(lines, "POST "+path+" takes ."+name)
+	names := literals(t, `[a-z_]+`)
+	slices.Sort(names)
+	for _, d := range []*dialect.Dialect{openai.Dialect(), responses.Dialect(), anthropic.Dialect(), ollama.Dialect(), llamacpp.Dialect()} {
+		for _, route := range d.Routes {
+			for _, name := range slices.Compact(slices.Clone(names)) {
+				if route.Read != nil && (s.takes(d, route, name, `[[{}]]`) || s.takes(d, route, name, `"high"`)) {
+					lines = append(lines, "POST "+route.Path+" takes ."+name)
 				}
 			}
 		}
 	}
 	apirecord.Check(t, "http.txt", lines)
+}
+
+// takes reports whether a field's value is neither passed over nor refused outright.
+func (s *running) takes(d *dialect.Dialect, route dialect.Route, name, value string) bool {
+	r := &request{server: s.Server}
+	r.Out = new(dialect.Stream)
+	err := r.parse(fmt.Appendf(nil, `{%s, %q: %s}`, leastRequests[route.Path], name, value), route.Streams)
+	if err == nil {
+		err = r.read(s.catalog.loaded()[0], route.Read)
+	}
+	ignored := slices.ContainsFunc(r.Notices(), func(n dialect.Notice) bool { return n.ClientText == name })
+	return !ignored && (err == nil || !strings.HasSuffix(d.Explain(err).Code, "_parameter"))
 }
 
 // answerFeatures lists the fields in a body, if it is JSON or a stream of it.
@@ -103,7 +125,7 @@ func answerFeatures(t *testing.T, prefix, body string) (lines []string) {
 
 func TestMetricsAreAsRecorded(t *testing.T) {
 	s := run(t, Config{}, tiny)
-	s.do(textPath, "{"+leastRequests[textPath]+"}") // some families have no sample until then
+	s.do(textPath, `{"prompt": "a", "max_tokens": 1}`) // some families have no sample until then
 	_, _, text := s.do("/metrics", "")
 	var lines []string
 	for line := range strings.Lines(text) {

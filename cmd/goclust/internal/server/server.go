@@ -1,5 +1,5 @@
-// Package server offers a model over HTTP: OpenAI's API for chat and text
-// completion, health and metrics, and one page for people.
+// Package server offers models over HTTP: the APIs of its subpackages, health and
+// metrics, and one page for people.
 package server
 
 import (
@@ -8,15 +8,14 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
-	"iter"
 	"log"
 	"net"
 	"net/http"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/netutil"
 
+	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
 	"github.com/goclust/goclust/engine"
 )
 
@@ -31,70 +30,71 @@ const (
 	lastWordTime = time.Second
 )
 
-// A Model is the part of [engine.Model] that the server uses.
-type Model interface {
-	Generate(context.Context, engine.Request) iter.Seq2[engine.Token, error]
-	Info() engine.Info
-	Placement() engine.Placement
-	Stats(context.Context) engine.Stats
-	Tokenizer() *engine.Tokenizer
-}
-
 // Config holds the settings of a server.
 type Config struct {
-	Name     string   // of the model, as clients see it
-	Keys     []string // a client must send one of them, if there are any; only the first sees the load
-	Open     bool     // without a key, answer under any host name and not only localhost
-	Parallel int      // how many answers are generated at once
-	Queue    int      // how many more may wait
+	Models   []Source
+	Sampling func(*engine.Request) // sets the operator's defaults, if there are any
+	Keys     []string              // a client must send one of them, if there are any; only the first sees the load
+	Open     bool                  // without a key, answer under any host name and not only localhost
+	Origins  []string              // whose pages may use it; each may have one *
+	Parallel int                   // how many answers are generated at once
+	Queue    int                   // how many more may wait
 	// Patience is how long a client may take to send a request, or to accept a
 	// part of its answer. The default is 30 s.
 	Patience time.Duration
-	Drain    time.Duration // how long open requests may take once the server is stopping
-	Log      io.Writer
+	// KeepAlive is how often a silent stream, such as one with a long prompt, shows
+	// that it is alive. The default is 10 s.
+	KeepAlive time.Duration
+	Drain     time.Duration // how long open requests may take once the server is stopping
+	Log       io.Writer
 }
 
-// A Server answers 503 until it is given its model.
+// A Server with one model answers 503 until that is preloaded.
 type Server struct {
 	config    Config
 	keyHashes []keyHash
 	log       *log.Logger
-	started   time.Time
+	notices   notices
+	catalog   *catalog
 	queue     *queue
 	preparing chan struct{} // a place for each request that is being parsed and tokenised
 	counts    counts
-	loaded    atomic.Pointer[loaded]
+	endLoads  func()
 }
 
-type loaded struct {
-	Model
-	template *engine.Template // nil if the model has none
-	notices  *notices
-}
-
-// New returns a server that does not listen yet.
-func New(config Config) *Server {
-	config.Patience = cmp.Or(config.Patience, 30*time.Second)
+// New returns a server that does not listen yet. Its models load within ctx.
+func New(ctx context.Context, config Config) *Server {
+	config.Patience, config.KeepAlive = cmp.Or(config.Patience, 30*time.Second), cmp.Or(config.KeepAlive, 10*time.Second)
+	if config.Sampling == nil {
+		config.Sampling = func(*engine.Request) {}
+	}
+	logger := log.New(config.Log, "", 0)
 	s := &Server{
-		config: config, log: log.New(config.Log, "", 0), started: time.Now(),
+		config: config, log: logger, notices: notices{log: logger}, catalog: newCatalog(config.Models, logger),
 		queue: newQueue(config.Parallel, config.Queue), preparing: make(chan struct{}, 2),
 	}
+	s.catalog.life, s.endLoads = context.WithCancel(ctx)
 	for _, key := range config.Keys {
 		s.keyHashes = append(s.keyHashes, sha256.Sum256([]byte(key)))
 	}
 	return s
 }
 
-// Offer makes the server ready. With a nil template it only completes text.
-func (s *Server) Offer(m Model, template *engine.Template) {
-	s.loaded.Store(&loaded{m, template, &notices{log: s.log}})
+// Preload loads a server's only model, and leaves several to their first use.
+func (s *Server) Preload() error {
+	if s.catalog.several() {
+		return nil
+	}
+	m := s.catalog.use(s.catalog.entries[0])
+	defer s.catalog.release(m)
+	<-m.ready
+	return m.err
 }
 
-func (s *Server) model() (*loaded, error) {
-	if m := s.loaded.Load(); m != nil {
-		return m, nil
-	}
-	return nil, unavailable("model_loading", "the model is still loading; try again shortly")
+// Close ends the loads under way, once Serve has returned. The caller closes the models.
+func (s *Server) Close() {
+	s.endLoads()
+	s.catalog.loads.Wait()
 }
 
 // Serve answers on l until ctx ends. Then it closes l, and returns once the open
@@ -103,7 +103,7 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 	requests, cutShort := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cutShort(nil)
 	server := &http.Server{
-		Handler:     s.routes(ctx),
+		Handler:     s.handler(ctx),
 		BaseContext: func(net.Listener) context.Context { return requests },
 		ErrorLog:    s.log, MaxHeaderBytes: maxHeaders, IdleTimeout: idleTime,
 		ReadTimeout: s.config.Patience, WriteTimeout: s.config.Patience,
@@ -120,7 +120,7 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 		s.log.Printf("stopping; open answers (%d) have %v to finish", running+waiting, s.config.Drain)
 	}
 	defer time.AfterFunc(s.config.Drain, func() {
-		cutShort(unavailable("shutting_down", "the server stopped before the answer was complete"))
+		cutShort(dialect.Unavailable("shutting_down", "the server stopped before the answer was complete"))
 	}).Stop()
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.config.Drain+lastWordTime)
 	defer cancel()

@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
 	"github.com/goclust/goclust/engine"
 	"github.com/goclust/goclust/ranks"
 )
@@ -71,26 +72,44 @@ type running struct {
 	stopped chan struct{}
 }
 
-// run starts a server, which has no model yet if m is nil.
+type object = dialect.Object
+
+const tinyName = "owner/tiny"
+
+func readTemplate(t testing.TB, name string) *engine.Template {
+	t.Helper()
+	source, err := os.ReadFile("testdata/" + name + ".jinja")
+	check(t, err)
+	template, err := tiny.Tokenizer().Template(string(source))
+	check(t, err)
+	return template
+}
+
+func only(m Model, template *engine.Template) []Source {
+	load := func(context.Context, func() bool) (Model, *engine.Template, error) { return m, template, nil }
+	return []Source{{Names: []string{tinyName}, Load: load}}
+}
+
+// run starts a server. If m is nil, its models are those of config, and none is loaded yet.
 func run(t *testing.T, config Config, m Model) *running {
 	t.Helper()
-	config.Name, config.Log = "owner/tiny", cmp.Or(config.Log, io.Discard)
+	config.Log = cmp.Or(config.Log, io.Discard)
 	if config.Parallel == 0 {
 		config.Parallel, config.Queue = 4, 4
+	}
+	if config.Models == nil {
+		config.Models = only(m, readTemplate(t, "tools"))
 	}
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	check(t, err)
 	ctx, stop := context.WithCancel(t.Context())
-	s := &running{New(config), t, listener.Addr().String(), stop, make(chan struct{})}
+	s := &running{New(t.Context(), config), t, listener.Addr().String(), stop, make(chan struct{})}
 	if m != nil {
-		source, err := os.ReadFile("testdata/tools.jinja")
-		check(t, err)
-		template, err := m.Tokenizer().Template(string(source))
-		check(t, err)
-		s.Offer(m, template)
+		check(t, s.Preload())
 	}
 	go func() {
 		defer close(s.stopped)
+		defer s.Close()
 		if err := s.Serve(ctx, listener); err != nil {
 			t.Error(err)
 		}
@@ -99,7 +118,7 @@ func run(t *testing.T, config Config, m Model) *running {
 	return s
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -115,6 +134,11 @@ func (s *running) do(path, body string, headers ...string) (status int, header h
 	if body == "" {
 		method = http.MethodGet
 	}
+	return s.call(method, path, body, headers...)
+}
+
+func (s *running) call(method, path, body string, headers ...string) (status int, header http.Header, text string) {
+	s.t.Helper()
 	request, err := http.NewRequestWithContext(s.t.Context(), method, "http://"+s.addr+path, strings.NewReader(body))
 	check(s.t, err)
 	for i := 0; i < len(headers); i += 2 {
@@ -132,12 +156,9 @@ func (s *running) do(path, body string, headers ...string) (status int, header h
 
 // events returns the documents in a body: itself, or those of a stream.
 func events(body string) (documents []string) {
-	if strings.HasPrefix(body, "{") {
-		return []string{body}
-	}
 	for line := range strings.Lines(body) {
-		if data, ok := strings.CutPrefix(line, "data: {"); ok {
-			documents = append(documents, "{"+data)
+		if line = strings.TrimSpace(strings.TrimPrefix(line, "data: ")); strings.HasPrefix(line, "{") {
+			documents = append(documents, line)
 		}
 	}
 	return documents
@@ -146,6 +167,7 @@ func events(body string) (documents []string) {
 // A result is a choice, whole or put together from its chunks.
 type result struct {
 	Text, Finish string
+	Reasoning    string
 	Calls        []string // each a name and its arguments
 	Tokens       []string // of the logprobs
 }
@@ -159,8 +181,9 @@ type usage struct {
 }
 
 type message struct {
-	Content string
-	Calls   []struct {
+	Content   string
+	Reasoning string `json:"reasoning_content"`
+	Calls     []struct {
 		ID       string
 		Function struct{ Name, Arguments string }
 	} `json:"tool_calls"`
@@ -191,6 +214,7 @@ func (s *running) results(path, body string) (results []result, used usage) {
 			results = append(results, make([]result, max(0, c.Index+1-len(results)))...)
 			r := &results[c.Index]
 			r.Text, r.Finish, r.Tokens = r.Text+c.Text+c.Message.Content+c.Delta.Content, r.Finish+c.Finish, append(r.Tokens, c.Logprobs.Tokens...)
+			r.Reasoning += c.Message.Reasoning + c.Delta.Reasoning
 			for _, l := range c.Logprobs.Content {
 				r.Tokens = append(r.Tokens, l.Token)
 			}
@@ -220,7 +244,7 @@ func (s *running) both(path, members string) ([]result, usage) {
 func (s *running) refuses(path, body string, want int, phrases ...string) {
 	s.t.Helper()
 	status, _, text := s.do(path, body)
-	for _, phrase := range append(phrases, `{"error":{`) {
+	for _, phrase := range append(phrases, `"error":`) {
 		if status != want || !strings.Contains(text, phrase) {
 			s.t.Errorf("%.200s gives %d: %.300s want %d with %s", body, status, text, want, phrase)
 		}
@@ -228,12 +252,14 @@ func (s *running) refuses(path, body string, want int, phrases ...string) {
 }
 
 // open sends a request on a connection of its own, whose answer is left unread.
-func (s *running) open(body string, missing int) net.Conn {
+func (s *running) open(body string, missing int) net.Conn { return s.openAt(textPath, body, missing) }
+
+func (s *running) openAt(path, body string, missing int) net.Conn {
 	s.t.Helper()
 	conn, err := new(net.Dialer).DialContext(s.t.Context(), "tcp", s.addr)
 	check(s.t, err)
 	s.t.Cleanup(func() { conn.Close() })
-	_, err = fmt.Fprintf(conn, "POST %s HTTP/1.0\r\nContent-Length: %d\r\n\r\n%s", textPath, len(body)+missing, body)
+	_, err = fmt.Fprintf(conn, "POST %s HTTP/1.0\r\nContent-Length: %d\r\n\r\n%s", path, len(body)+missing, body)
 	check(s.t, err)
 	return conn
 }

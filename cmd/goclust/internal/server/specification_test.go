@@ -38,6 +38,9 @@ func allowNulls(value any) any {
 			v[i] = allowNulls(v[i])
 		}
 	case object:
+		// Only the filters of file search have these, in a form that the file's draft does not allow.
+		delete(v, "$recursiveAnchor")
+		delete(v, "$recursiveRef")
 		for key := range v {
 			v[key] = allowNulls(v[key])
 		}
@@ -67,14 +70,23 @@ func schemaNamed(t *testing.T, name string) *jsonschema.Schema {
 func conform(t *testing.T, path string, status int, body string) {
 	t.Helper()
 	for _, document := range events(body) {
-		name := map[string]string{chatPath: "CreateChatCompletionResponse", "/v1/models": "ListModelsResponse", "/v1/models/owner/tiny": "Model"}[path]
+		name := map[string]string{
+			chatPath: "CreateChatCompletionResponse", "/v1/models": "ListModelsResponse", "/v1/models/owner/tiny": "Model",
+			responsesPath: "Response", responsesPath + "/input_tokens": "TokenCountsResource",
+		}[path]
 		switch {
+		case strings.HasPrefix(path, messagesPath) || strings.HasPrefix(path, "/api/") || strings.Contains(document, `"has_more"`):
+			continue
+		case path == responsesPath && body[0] != '{':
+			name = "ResponseStreamEvent"
 		case status != http.StatusOK || strings.HasPrefix(document, `{"error"`):
 			name = "ErrorResponse"
+		case path == textPath && strings.Contains(document, `"token_logprobs":[null`):
+			continue // the file does not allow for the first token of an echo
 		case path == textPath:
 			// The file has no schema for these chunks, though its example of one has a null here.
 			name, document = "CreateCompletionResponse", strings.ReplaceAll(document, `"finish_reason":null`, `"finish_reason":"stop"`)
-		case document != body:
+		case path == chatPath && body[0] != '{':
 			name = "CreateChatCompletionStreamResponse"
 		case name == "":
 			continue
@@ -94,17 +106,17 @@ func TestEveryPublishedFieldIsIgnoredOrNamed(t *testing.T) {
 		t.Skip("set OPENAI_OPENAPI to the path of OpenAI's openapi.json")
 	}
 	s := run(t, Config{}, tiny)
-	for path, name := range map[string]string{chatPath: "CreateChatCompletionRequest", textPath: "CreateCompletionRequest"} {
+	for path, name := range map[string]string{chatPath: "CreateChatCompletionRequest", textPath: "CreateCompletionRequest", responsesPath: "CreateResponse"} {
 		fields := 0
 		for schemas := []*jsonschema.Schema{schemaNamed(t, name)}; len(schemas) > 0; schemas = schemas[1:] {
 			if schemas = append(schemas, schemas[0].AllOf...); schemas[0].Ref != nil {
 				schemas = append(schemas, schemas[0].Ref)
 			}
 			for field := range schemas[0].Properties {
-				body := `{` + map[string]string{chatPath: hello, textPath: `"prompt": "a"`}[path] + `, "max_tokens": 1, "` + field + `": [[true]]}`
+				body := `{` + map[string]string{chatPath: hello, textPath: `"prompt": "a"`, responsesPath: `"input": "a"`}[path] + `, "max_tokens": 1, "max_output_tokens": 1, "` + field + `": [[true]]}`
 				_, _, text := s.do(path, body)
 				fields++
-				if strings.Contains(text, `"error"`) && !strings.Contains(text, `"param":"`+field) {
+				if strings.Contains(text, `"error":{`) && !strings.Contains(text, `"param":"`+field) {
 					t.Errorf("%s gives %s", field, text)
 				}
 			}

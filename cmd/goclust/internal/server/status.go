@@ -1,11 +1,16 @@
 package server
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"maps"
 	"net/http"
+	"slices"
+	"sync"
 	"time"
 
+	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
 	"github.com/goclust/goclust/engine"
 )
 
@@ -21,18 +26,41 @@ func condition(stats engine.Stats) string {
 	return "ok"
 }
 
+// A reading is what one loaded model is doing.
+type reading struct {
+	*instance
+	engine.Stats
+}
+
+// readings asks all models at once, since each may keep us for a quarter of a second.
+func (s *Server) readings(ctx context.Context) []reading {
+	models := s.catalog.loaded()
+	readings := make([]reading, len(models))
+	var asking sync.WaitGroup
+	for i, m := range models {
+		asking.Go(func() { readings[i] = reading{m, m.Stats(ctx)} })
+	}
+	asking.Wait()
+	return readings
+}
+
 // health needs no key, so it names no host. A recovery is healthy: requests wait
 // for it, and a restart would lose them.
-func (s *Server) health(w http.ResponseWriter, r *http.Request) error {
-	m, err := s.model()
-	if err != nil {
+func (s *Server) health(r *request) error {
+	if err := s.catalog.checkReady(); err != nil {
 		return err
 	}
-	stats := m.Stats(r.Context())
-	if stats.Err != nil {
-		return unavailable(condition(stats), "the model can no longer run; the server's log says why")
+	var worst engine.Stats
+	for _, m := range s.readings(r.http.Context()) {
+		worst.Recovering = worst.Recovering || m.Recovering
+		if !s.catalog.several() || !errors.Is(m.Err, engine.ErrNoRoom) { // one of several may take another's place
+			worst.Err = cmp.Or(worst.Err, m.Err)
+		}
 	}
-	return s.reply(w, http.StatusOK, object{"status": condition(stats)})
+	if worst.Err != nil {
+		return dialect.Unavailable(condition(worst), "the model can no longer run; the server's log says why")
+	}
+	return s.reply(r.w, http.StatusOK, dialect.Object{"status": condition(worst)})
 }
 
 // A rank is one row of the cluster's view.
@@ -65,25 +93,38 @@ func ranksOf(placement engine.Placement, stats engine.Stats) (ranks []rank) {
 	return ranks
 }
 
-// cluster is what the page shows. The page makes rates from the totals.
-func (s *Server) cluster(w http.ResponseWriter, r *http.Request) error {
-	m, err := s.model()
-	if err != nil {
+// cluster is what the page shows, of the model that is named or else was used last.
+// The page makes rates from the totals.
+func (s *Server) cluster(r *request) error {
+	name := r.http.URL.Query().Get("model")
+	e, err := s.catalog.named(name)
+	if err = cmp.Or(s.catalog.checkReady(), err); err != nil {
 		return err
 	}
-	stats := m.Stats(r.Context())
-	view := object{"model": s.config.Name, "has_chat_template": m.template != nil, "status": condition(stats)}
-	if stats.Err != nil {
-		view["error"] = stats.Err.Error()
+	loaded := s.catalog.loaded()
+	if name == "" && len(loaded) > 0 && r.seesLoad() {
+		e = loaded[0].entry
 	}
-	if s.seesLoad(r) {
-		placement := m.Placement()
-		running, waiting := s.queue.load()
-		maps.Copy(view, object{
-			"split": placement.Split, "ranks": ranksOf(placement, stats),
-			"answers_running": running, "answers_waiting": waiting, "kv_cache_tokens": object{"open": stats.OpenTokens, "kept": stats.KeptTokens},
-			"generated_tokens": s.counts.totals().generated, "uptime_seconds": time.Since(s.started).Seconds(),
-		})
+	facts := s.catalog.facts(r.http.Context(), e)
+	view := dialect.Object{"model": e.Names[0], "has_chat_template": facts.Template != "" || !facts.Known, "status": "not_loaded"}
+	if i := slices.IndexFunc(loaded, func(m *instance) bool { return m.entry == e }); i >= 0 {
+		stats := loaded[i].Stats(r.http.Context())
+		view["status"] = condition(stats)
+		if stats.Err != nil {
+			view["error"] = stats.Err.Error()
+		}
+		if r.seesLoad() {
+			maps.Copy(view, s.load(loaded[i].Placement(), stats))
+		}
 	}
-	return s.reply(w, http.StatusOK, view)
+	return s.reply(r.w, http.StatusOK, view)
+}
+
+func (s *Server) load(placement engine.Placement, stats engine.Stats) dialect.Object {
+	running, waiting := s.queue.load()
+	return dialect.Object{
+		"split": placement.Split, "ranks": ranksOf(placement, stats),
+		"answers_running": running, "answers_waiting": waiting, "kv_cache_tokens": dialect.Object{"open": stats.OpenTokens, "kept": stats.KeptTokens},
+		"generated_tokens": s.counts.totals().generated, "uptime_seconds": time.Since(s.catalog.since).Seconds(),
+	}
 }

@@ -67,14 +67,24 @@ function showLoad(before, view) {
   $("ranks").replaceChildren(...view.ranks.map((rank, i) => row(rank, all[i], all)));
 }
 
+async function listModels() {
+  const { data } = await (await call("v1/models", { signal: AbortSignal.timeout(30000) })).json();
+  $("models").replaceChildren(...data.map(({ id }) => new Option(id, id)));
+  $("models").hidden = data.length < 2;
+  $("model").hidden = data.length > 1;
+}
+
 async function watch() {
   try {
-    const view = await (await call("cluster", { signal: AbortSignal.timeout(5000) })).json();
-    showState(view.error ?? view.status, view.status !== "ok");
+    if (!$("models").length) await listModels();
+    const path = `cluster?model=${encodeURIComponent($("models").value)}`;
+    const view = await (await call(path, { signal: AbortSignal.timeout(5000) })).json();
+    if (view.status === "not_loaded") showState("loads on first use", false);
+    else showState(view.error ?? view.status, view.status !== "ok");
     $("model").textContent = view.model;
     // Of several keys, only the first is shown the load.
     $("cluster").hidden = !view.ranks;
-    if (view.ranks) showLoad(latest?.ranks ? latest : view, view);
+    if (view.ranks) showLoad(latest?.ranks && latest.model === view.model ? latest : view, view);
     latest = view;
   } catch (error) {
     showState(error.message, true);
@@ -94,7 +104,7 @@ function say(className, text) {
   return paragraph;
 }
 
-async function* texts(response) {
+async function* deltas(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   for (let rest = ""; ; ) {
     const { value, done } = await reader.read();
@@ -105,7 +115,7 @@ async function* texts(response) {
       if (event === "data: [DONE]") return;
       const { error, choices } = JSON.parse(event.slice("data: ".length));
       if (error) throw new Error(error.message);
-      yield choices[0].delta?.content ?? choices[0].text ?? "";
+      yield choices[0].delta ?? { content: choices[0].text };
     }
   }
 }
@@ -118,15 +128,17 @@ async function ask(content) {
     ? ["v1/completions", { prompt: content, max_tokens: 256 }]
     : ["v1/chat/completions", { messages: [...conversation, question] }];
   say("user", content);
+  const reasoning = say("reasoning", "");
   const answer = say("assistant", "");
   answering = new AbortController();
   $("send").textContent = "Stop";
   try {
-    const request = { ...body, stream: true, temperature: 0.8, top_k: 40, top_p: 0.95, min_p: 0.05 };
-    for await (const text of texts(await call(path, { method: "POST", body: JSON.stringify(request), signal: answering.signal }))) {
+    const request = { ...body, model: $("models").value, stream: true, temperature: 0.8, top_k: 40, top_p: 0.95, min_p: 0.05 };
+    for await (const delta of deltas(await call(path, { method: "POST", body: JSON.stringify(request), signal: answering.signal }))) {
       const log = $("log");
       const following = log.scrollHeight - log.scrollTop - log.clientHeight < 48;
-      answer.append(text);
+      if (delta.reasoning_content) reasoning.append(delta.reasoning_content);
+      if (delta.content) answer.append(delta.content);
       if (following) log.scrollTop = log.scrollHeight;
     }
   } catch (error) {
@@ -137,6 +149,7 @@ async function ask(content) {
   }
   if (answer.textContent) conversation.push(question, { role: "assistant", content: answer.textContent });
   else answer.remove();
+  if (!reasoning.textContent) reasoning.remove();
   answering = null;
   $("send").textContent = "Send";
 }

@@ -1,11 +1,10 @@
-package server
+package openai
 
 import (
 	"crypto/rand"
-	"fmt"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
 	"github.com/goclust/goclust/engine"
 )
 
@@ -22,11 +21,18 @@ func (*chatShape) names() (idPrefix, whole, chunk string) {
 func (c *chatShape) whole(index int, tokens []engine.Token) object {
 	text, calls := joinText(tokens), joinCalls(tokens)
 	message := object{"role": "assistant", "content": text, "refusal": nil, "annotations": []any{}}
+	var reasoning strings.Builder
+	for _, t := range tokens {
+		reasoning.WriteString(t.Reasoning)
+	}
+	if reasoning.Len() > 0 {
+		message["reasoning_content"] = reasoning.String()
+	}
 	if calls != nil {
 		for _, call := range calls {
 			delete(call, "index")
 		}
-		message["content"], message["tool_calls"] = orNull(text), calls
+		message["content"], message["tool_calls"] = dialect.OrNull(text), calls
 	}
 	return object{"index": index, "message": message, "logprobs": c.probabilities(tokens), "finish_reason": finishReason(tokens)}
 }
@@ -40,7 +46,10 @@ func (c *chatShape) chunks(index int, t engine.Token) (choices []object) {
 		add(object{"role": "assistant", "content": "", "refusal": nil}, nil, nil)
 	}
 	tokens, delta := []engine.Token{t}, object{}
-	if t.Text != "" || c.logprobs && !t.Logprobs[0].Special {
+	if t.Reasoning != "" {
+		delta["reasoning_content"] = t.Reasoning
+	}
+	if t.Text != "" || c.logprobs && !t.Logprobs[0].Special && !t.InReasoning {
 		delta["content"] = t.Text
 	}
 	if t.Calls != nil {
@@ -89,47 +98,12 @@ func finishReason(tokens []engine.Token) any {
 	if finish == engine.FinishContext {
 		finish = engine.FinishLength
 	}
-	return orNull(string(finish))
+	return dialect.OrNull(string(finish))
 }
 
-type chatLogprob struct {
-	Token   string        `json:"token"`
-	Logprob float32       `json:"logprob"`
-	Bytes   []int         `json:"bytes"`
-	Top     []chatLogprob `json:"top_logprobs,omitzero"`
-}
-
-// probabilities leaves out special tokens, such as the one that ends the answer.
 func (c *chatShape) probabilities(tokens []engine.Token) any {
 	if !c.logprobs {
 		return nil
 	}
-	content := []chatLogprob{}
-	for _, t := range tokens {
-		if t.Logprobs[0].Special {
-			continue
-		}
-		list := make([]chatLogprob, len(t.Logprobs))
-		for i, l := range t.Logprobs {
-			list[i] = chatLogprob{Token: spell(l.Bytes, ""), Logprob: l.Value}
-			for _, b := range l.Bytes {
-				list[i].Bytes = append(list[i].Bytes, int(b))
-			}
-		}
-		list[0].Top = list[1:]
-		content = append(content, list[0])
-	}
-	return object{"content": content, "refusal": nil}
-}
-
-// spell shows a token that is not whole characters as escapes, after a prefix.
-func spell(token []byte, prefix string) string {
-	if utf8.Valid(token) {
-		return string(token)
-	}
-	escaped := []byte(prefix)
-	for _, b := range token {
-		escaped = fmt.Appendf(escaped, `\x%02x`, b)
-	}
-	return string(escaped)
+	return object{"content": dialect.Logprobs(tokens...), "refusal": nil}
 }

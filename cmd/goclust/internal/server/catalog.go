@@ -1,0 +1,259 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"log"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
+	"github.com/goclust/goclust/engine"
+)
+
+// A Model is the part of [engine.Model] that the server uses.
+type Model interface {
+	Generate(context.Context, engine.Request) iter.Seq2[engine.Token, error]
+	Logprobs(ctx context.Context, tokens []int32, top int) ([][]engine.Logprob, error)
+	Recommend(*engine.Request)
+	Describe() engine.Description
+	Info() engine.Info
+	Placement() engine.Placement
+	Stats(context.Context) engine.Stats
+	Tokenizer() *engine.Tokenizer
+	Close(context.Context) error
+}
+
+// A Source is a model that the server offers.
+type Source struct {
+	Names []string // of which clients are shown the first
+	// Load gives makeRoom to engine.Options. With a nil template the model only completes text.
+	Load func(ctx context.Context, makeRoom func() bool) (Model, *engine.Template, error)
+	// Inspect is for a model that is not loaded.
+	Inspect func(context.Context) (dialect.Facts, error)
+}
+
+// A catalog loads models as they are asked for, and unloads them to make room.
+type catalog struct {
+	log     *log.Logger
+	since   time.Time
+	entries []*entry
+	turn    chan struct{} // held by the one load under way
+	loads   sync.WaitGroup
+
+	inspecting sync.Mutex
+
+	mu      sync.Mutex
+	life    context.Context // of the loads, which outlast the clients that ask for them
+	retired []*instance     // to be closed by the next load
+	longest int             // context of any model so far
+}
+
+type entry struct {
+	Source
+	// The catalog's mutex guards these.
+	current *instance // nil unless it is loaded or loading
+	facts   dialect.Facts
+}
+
+// An instance is a model from one load to its unloading.
+type instance struct {
+	entry *entry
+	ready chan struct{} // closed once these three are set
+	Model
+	template *engine.Template
+	err      error
+
+	// The catalog's mutex guards these.
+	loaded   bool
+	users    int // with those that wait for the load
+	lastUsed time.Time
+	idle     chan struct{} // once it is retired, closed when it has no users
+}
+
+func newCatalog(sources []Source, log *log.Logger) *catalog {
+	c := &catalog{log: log, since: time.Now(), turn: make(chan struct{}, 1)}
+	for _, source := range sources {
+		c.entries = append(c.entries, &entry{Source: source})
+	}
+	return c
+}
+
+func (c *catalog) several() bool { return len(c.entries) > 1 }
+
+// FoldName returns what is the same for two names of one model. Ollama's clients add its default tag.
+func FoldName(name string) string { return strings.TrimSuffix(strings.ToLower(name), ":latest") }
+
+func (c *catalog) named(name string) (*entry, error) {
+	if name == "" || !c.several() {
+		return c.entries[0], nil
+	}
+	var names []string
+	folded := FoldName(name)
+	for _, e := range c.entries {
+		if slices.ContainsFunc(e.Names, func(own string) bool { return FoldName(own) == folded }) {
+			return e, nil
+		}
+		names = append(names, e.Names[0])
+	}
+	refusal := dialect.Refusal(http.StatusNotFound, "model_not_found", "the model %.80q is not found; use one of %s", name, strings.Join(names, ", "))
+	refusal.Param = "model"
+	return nil, refusal
+}
+
+var errStillLoading = dialect.Unavailable("model_loading", "the model is still loading; try again shortly")
+
+// checkReady fails until a server's only model is loaded. Several load on first use.
+func (c *catalog) checkReady() error {
+	if !c.several() && len(c.loaded()) == 0 {
+		return errStillLoading
+	}
+	return nil
+}
+
+// use keeps a model from being unloaded until release. It may not be ready yet.
+func (c *catalog) use(e *entry) *instance {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e.current == nil {
+		m := &instance{entry: e, ready: make(chan struct{})}
+		e.current = m
+		c.loads.Go(func() { c.load(c.life, m) })
+	}
+	e.current.users++
+	e.current.lastUsed = time.Now()
+	return e.current
+}
+
+func (c *catalog) release(m *instance) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	m.users--
+	m.lastUsed = time.Now()
+	if m.users == 0 && m.idle != nil {
+		close(m.idle)
+	}
+}
+
+func (c *catalog) load(ctx context.Context, m *instance) {
+	defer close(m.ready)
+	c.turn <- struct{}{} // whoever has it ends with ctx too
+	defer func() { <-c.turn }()
+	var model Model
+	var template *engine.Template
+	var err error
+	for again := true; again; {
+		c.closeRetired(ctx)
+		crowded := false
+		model, template, err = m.entry.Load(ctx, func() bool {
+			crowded = !c.evict(ctx, false)
+			return !crowded
+		})
+		again = crowded && errors.Is(err, engine.ErrNoRoom) && c.evict(ctx, true)
+	}
+	var facts dialect.Facts
+	if err == nil {
+		facts = NewFacts(model.Describe(), model.Tokenizer(), template)
+	} else if c.several() && ctx.Err() == nil {
+		c.log.Printf("cannot load %s: %v", m.entry.Names[0], err)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	m.Model, m.template, m.err, m.loaded = model, template, err, err == nil
+	if err != nil {
+		m.entry.current = nil // the next request tries again
+		return
+	}
+	m.entry.facts, c.longest = facts, max(c.longest, model.Info().Context)
+}
+
+// failure is what a client is told of a load that failed. The cause may name our folders.
+func (m *instance) failure() error {
+	if m.err == nil || errors.Is(m.err, engine.ErrNoRoom) {
+		return m.err
+	}
+	return dialect.Unavailable("model_failed", fmt.Sprintf("%s could not be loaded; the server's log says why", m.entry.Names[0]))
+}
+
+// evict unloads the model that was used longest ago, and reports whether there was
+// one. It takes a busy one only if it may wait for that one's answers to end.
+func (c *catalog) evict(ctx context.Context, mayWait bool) bool {
+	c.mu.Lock()
+	var oldest *instance
+	for _, e := range c.entries {
+		if m := e.current; m != nil && m.loaded && (mayWait || m.users == 0) && (oldest == nil || m.lessNeededThan(oldest)) {
+			oldest = m
+		}
+	}
+	c.mu.Unlock()
+	if oldest != nil {
+		c.retire(oldest)
+	}
+	return c.closeRetired(ctx)
+}
+
+func (m *instance) lessNeededThan(other *instance) bool {
+	if (m.users == 0) != (other.users == 0) {
+		return m.users == 0
+	}
+	return m.lastUsed.Before(other.lastUsed)
+}
+
+// retire lets a model finish its answers. Later requests load it again.
+func (c *catalog) retire(m *instance) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if m.entry.current != m {
+		return
+	}
+	m.entry.current, m.idle = nil, make(chan struct{})
+	if m.users == 0 {
+		close(m.idle)
+	}
+	c.retired = append(c.retired, m)
+}
+
+// closeRetired reports whether it has closed any.
+func (c *catalog) closeRetired(ctx context.Context) bool {
+	c.mu.Lock()
+	retired := c.retired
+	c.retired = nil
+	c.mu.Unlock()
+	for _, m := range retired {
+		select {
+		case <-m.idle:
+		case <-ctx.Done():
+			return false
+		}
+		if err := m.Close(ctx); err != nil {
+			c.log.Printf("cannot unload %s: %v", m.entry.Names[0], err)
+		} else {
+			c.log.Printf("unloaded %s to make room", m.entry.Names[0])
+		}
+	}
+	return len(retired) > 0
+}
+
+// loaded returns the models that are ready, the one that was used last first.
+func (c *catalog) loaded() (models []*instance) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, e := range c.entries {
+		if e.current != nil && e.current.loaded {
+			models = append(models, e.current)
+		}
+	}
+	slices.SortStableFunc(models, func(a, b *instance) int { return b.lastUsed.Compare(a.lastUsed) })
+	return models
+}
+
+func (c *catalog) longestContext() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.longest
+}

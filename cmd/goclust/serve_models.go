@@ -1,0 +1,190 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/goclust/goclust/cmd/goclust/internal/server"
+	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
+	"github.com/goclust/goclust/engine"
+	"github.com/goclust/goclust/ranks"
+)
+
+// An offer is one -m of serve, with the flags that belong to it.
+type offer struct {
+	model, template, draft string
+	aliases                []string
+}
+
+// ofEachModel lets the flags of an offer be repeated.
+func ofEachModel(flags []cli.Flag) []cli.Flag {
+	for i, flag := range flags {
+		f, ok := flag.(*cli.StringFlag)
+		if !ok || !slices.Contains([]string{"model", "alias", "chat-template", "draft"}, f.Name) {
+			continue
+		}
+		usage := f.Usage + ". It is for the -m before it"
+		if f.Name == "model" {
+			usage = f.Usage + "; may be repeated"
+		}
+		flags[i] = &cli.GenericFlag{Name: f.Name, Aliases: f.Aliases, EnvVars: f.EnvVars, DefaultText: f.DefaultText, Usage: usage, Value: new(repeated)}
+	}
+	return flags
+}
+
+// readOffers gives a flag to the -m before it. One that comes before them all is
+// for them all, as a variable is, but an alias is then for the first.
+func readOffers(c *cli.Context) ([]offer, error) {
+	uses, _ := scanFlags(c.Command, typedArgs(c))
+	offers := []offer{{}}
+	for _, use := range uses {
+		last := &offers[len(offers)-1]
+		single := map[string]*string{"chat-template": &last.template, "draft": &last.draft}[use.name()]
+		switch {
+		case use.name() == "model":
+			offers = append(offers, offer{model: use.value})
+		case use.name() == "alias":
+			last.aliases = append(last.aliases, use.value)
+		case single != nil && *single != "" && *single != use.value:
+			return nil, usageErrorf(c, "--%s is given twice for one model; keep one", use.name())
+		case single != nil:
+			*single = use.value
+		}
+	}
+	common, offers := offers[0], offers[1:]
+	if len(offers) == 0 || slices.ContainsFunc(offers, func(o offer) bool { return o.model == "" }) {
+		return nil, usageErrorf(c, "name a model with -m")
+	}
+	offers[0].aliases = append(common.aliases, offers[0].aliases...)
+	if variable := os.Getenv("GOCLUST_ALIAS"); variable != "" && offers[0].aliases == nil {
+		offers[0].aliases = []string{variable}
+	}
+	for i := range offers {
+		o := &offers[i]
+		o.template = cmp.Or(o.template, common.template, os.Getenv("GOCLUST_CHAT_TEMPLATE"))
+		o.draft = cmp.Or(o.draft, common.draft, os.Getenv("GOCLUST_DRAFT"))
+	}
+	// A script may say the same thing twice, as it may of any flag.
+	offers = slices.CompactFunc(offers, func(a, b offer) bool {
+		return a.model == b.model && a.template == b.template && a.draft == b.draft && b.aliases == nil
+	})
+	return offers, checkNames(c, offers)
+}
+
+func checkNames(c *cli.Context, offers []offer) error {
+	owners := map[string]int{}
+	for i, o := range offers {
+		for _, name := range o.names() {
+			if len(o.aliases) > 0 && (name == "" || strings.Map(printable, name) != name) {
+				return usageErrorf(c, "an alias must be printable and not empty, which %q is not", name)
+			}
+			if owner, taken := owners[server.FoldName(name)]; taken && owner != i {
+				return usageErrorf(c, "two models are named %q; put --alias NAME after one of them", name)
+			}
+			owners[server.FoldName(name)] = i
+		}
+	}
+	return nil
+}
+
+// names are those that clients use. They tell nothing of our folders.
+func (o offer) names() (names []string) {
+	for _, list := range o.aliases {
+		for name := range strings.SplitSeq(list, ",") {
+			names = append(names, strings.TrimSpace(name))
+		}
+	}
+	if names != nil {
+		return names
+	}
+	if name, ok := strings.CutPrefix(o.model, "hf:"); ok {
+		return []string{name}
+	}
+	// What is no file here, but is found all the same or has a tag, is one of Ollama's.
+	if _, err := os.Stat(o.model); err != nil && !filepath.IsAbs(o.model) && !strings.HasSuffix(o.model, ".gguf") {
+		if _, err := engine.Describe(context.Background(), o.model); err == nil || strings.Contains(o.model, ":") {
+			return []string{o.model}
+		}
+	}
+	path, _ := filepath.Abs(o.model)
+	return []string{strings.TrimSuffix(filepath.Base(cmp.Or(path, o.model)), ".gguf")}
+}
+
+// A shelf makes sources of offers.
+type shelf struct {
+	c       *cli.Context
+	comm    *ranks.Comm
+	several bool
+	group   *engine.Group // set before the first load
+	formed  chan struct{} // closed once it is
+}
+
+// source finds what mistakes it can, since one of several models is loaded long after the start.
+func (s *shelf) source(o offer) (server.Source, error) {
+	template, err := readTemplateAt(s.c.Context, o.template)
+	if err != nil {
+		return server.Source{}, whereMissing(s.comm, err)
+	}
+	if s.several && !spansHosts(s.comm) && !strings.HasPrefix(o.model, "hf:") {
+		if _, err := engine.Describe(s.c.Context, o.model); err != nil {
+			return server.Source{}, err
+		}
+	}
+	names := o.names()
+	return server.Source{
+		Names: names,
+		Load: func(ctx context.Context, makeRoom func() bool) (server.Model, *engine.Template, error) {
+			return s.load(ctx, o, names[0], template, makeRoom)
+		},
+		Inspect: func(ctx context.Context) (dialect.Facts, error) {
+			description, err := engine.Describe(ctx, o.model)
+			if err != nil {
+				return dialect.Facts{}, err
+			}
+			vocab, err := engine.OpenTokenizer(ctx, o.model, nil)
+			if err != nil {
+				return dialect.Facts{}, err
+			}
+			parsed, _ := vocab.Template(template) // the load says why it has none
+			return server.NewFacts(description, vocab, parsed), nil
+		},
+	}, nil
+}
+
+func (s *shelf) load(ctx context.Context, o offer, name, source string, makeRoom func() bool) (server.Model, *engine.Template, error) {
+	select {
+	case <-s.formed:
+	case <-ctx.Done():
+		return nil, nil, context.Cause(ctx)
+	}
+	opts, finish := modelOptions(s.c, s.comm)
+	opts.Draft, opts.MakeRoom = o.draft, makeRoom
+	start, log := time.Now(), s.c.App.ErrWriter
+	m, err := s.group.Load(ctx, o.model, opts)
+	finish()
+	if err != nil {
+		return nil, nil, err
+	}
+	template, err := parseTemplate(m.Tokenizer(), o.template, source)
+	if err != nil && source != "" {
+		_ = m.Close(ctx) // the template's fault is the one to tell
+		return nil, nil, err
+	}
+	info := m.Info()
+	if s.several {
+		info.Name = name
+	}
+	fmt.Fprintln(log, describe(info, m.Placement(), time.Since(start)))
+	if err != nil {
+		fmt.Fprintf(log, "only /v1/completions will work: %v\n", err)
+	}
+	return m, template, nil
+}
