@@ -2,7 +2,8 @@ package engine
 
 import "encoding/json"
 
-// A Chat is a conversation that awaits the assistant's answer.
+// A Chat is a conversation that awaits the assistant's answer, or the rest of it
+// if the last message is the assistant's and has no calls.
 type Chat struct {
 	Messages []Message
 	Tools    []Tool
@@ -22,9 +23,9 @@ type Chat struct {
 type Message struct {
 	Role    string // "system", "user", "assistant" or "tool"
 	Content string
-	Name    string // of the speaker, for templates that show it
+	Name    string // of the speaker or the tool, for templates that show it
 	Calls   []Call // that the assistant made
-	CallID  string // of the call that a tool answers
+	CallID  string // of the call that a tool answers; without it, Name or else the order says which
 	// Reasoning is what the assistant thought first. The template decides which turns show it.
 	Reasoning string
 

@@ -9,7 +9,7 @@ import (
 // A Token is one step of a continuation.
 type Token struct {
 	ID int32
-	// Text is what can now be shown, in whole characters. It is empty while a
+	// Text is what can now be shown of the answer, in whole characters. It is empty while a
 	// character is incomplete or a stop string may be beginning.
 	Text string
 	// Reasoning is like Text, for what the model thinks before it answers. It is

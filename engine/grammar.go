@@ -5,23 +5,23 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/goclust/goclust/engine/internal/text/grammar"
 	"github.com/goclust/goclust/engine/internal/text/grammar/schema"
 	"github.com/goclust/goclust/engine/internal/text/reply"
 )
 
-// A Grammar is a form that a continuation is held to while it is sampled. Any
-// number of requests may share one.
+// A Grammar is a form that a continuation is held to while it is sampled, and by
+// which it is split into reasoning, text and calls. Any number of requests may share one.
 type Grammar struct {
 	_       [0]func()
-	grammar *grammar.Grammar
-	calls   *reply.CallFormat // if answers may call tools
+	grammar *grammar.Grammar // nil if it only splits
+	begun   string           // the part of the grammar's text that the prompt holds
+	answer  *reply.Answer
 	relaxed []string
-
-	reasons, inReasoning bool
 }
+
+func (g *Grammar) constrains() bool { return g != nil && g.grammar != nil }
 
 // Relaxed names the keywords that are not enforced, up to 16 for each tool that
 // is not strict, and says why.
@@ -39,15 +39,7 @@ func JSONGrammar(jsonSchema []byte) (*Grammar, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newGrammar(rule, nil)
-}
-
-func newGrammar(rule *grammar.Rule, calls *reply.CallFormat) (*Grammar, error) {
-	g, err := grammar.New(rule)
-	if err != nil {
-		return nil, err
-	}
-	return &Grammar{grammar: g, calls: calls}, nil
+	return newGrammar(&reply.Answer{Schema: rule})
 }
 
 func answerRule(jsonSchema []byte) (*grammar.Rule, error) {
@@ -55,86 +47,118 @@ func answerRule(jsonSchema []byte) (*grammar.Rule, error) {
 	if err != nil {
 		return nil, &ChatError{Field: "Schema", Err: fmt.Errorf("cannot enforce the schema: %w", err)}
 	}
-	// SentencePiece models begin with a space.
-	return grammar.Sequence(grammar.Optional(grammar.Literal(" ")), rule), nil
+	return rule, nil
 }
 
-// Grammar returns the grammar of the answers that a chat allows, or nil if it
-// has neither tools nor a schema, and the template does not reason.
+func newGrammar(answer *reply.Answer) (*Grammar, error) {
+	rule := answer.Prepare()
+	if rule == nil {
+		return &Grammar{answer: answer}, nil
+	}
+	g, err := grammar.New(rule)
+	if err != nil {
+		return nil, err
+	}
+	return &Grammar{grammar: g, answer: answer}, nil
+}
+
+// Grammar returns the grammar of the answers that a chat allows. A schema or a
+// required call begins after any reasoning. For a chat with neither tools nor a
+// schema, it only sets the reasoning apart, and is nil if the template has none.
 func (t *Template) Grammar(chat *Chat) (*Grammar, error) {
-	if len(chat.Tools) == 0 {
-		switch {
-		case chat.MustCall:
-			return nil, &ChatError{Field: "MustCall", Err: errors.New("a call is required, but there are no tools")}
-		case chat.Schema == nil && t.Reasons():
-			prompt, err := t.render(chat)
-			return &Grammar{reasons: true, inReasoning: strings.HasSuffix(strings.TrimSpace(prompt), "<think>")}, publicChatError(err)
-		case chat.Schema == nil:
-			return nil, nil
-		}
-		return JSONGrammar(chat.Schema)
+	if len(chat.Tools) == 0 && chat.Schema == nil && !chat.MustCall && !t.Reasons() {
+		return nil, nil
 	}
-	format, err := t.callFormat()
+	answer := &reply.Answer{Symbolise: t.vocab.Symbolise, Reasoning: t.template.Reasoning(), MustCall: chat.MustCall, OneCall: chat.OneCall}
+	relaxed, err := t.addTools(answer, chat.Tools)
 	if err != nil {
 		return nil, err
 	}
-	tools, relaxed, err := callable(chat.Tools)
+	if chat.Schema != nil && !chat.MustCall {
+		answer.Schema, err = answerRule(chat.Schema)
+		if err != nil {
+			return nil, err
+		}
+	}
+	begun, err := t.findOpening(answer, chat)
 	if err != nil {
-		return nil, &ChatError{Field: "Tools", Err: err}
+		return nil, err
 	}
-	g, err := toolGrammar(chat, format, tools)
-	if g != nil {
-		g.relaxed = relaxed
+	g, err := newGrammar(answer)
+	if err != nil {
+		return nil, err
 	}
-	return g, err
+	g.relaxed = relaxed
+	if answer.Schema != nil && begun != "" {
+		g.begun = begun
+		if !g.grammar.Start().Read([]byte(begun)) {
+			return nil, &ChatError{Field: "Schema", Err: errors.New(
+				"the assistant's last message is to be continued, but no JSON that satisfies the schema begins so; change it, or leave it out")}
+		}
+	}
+	return g, nil
 }
 
-func toolGrammar(chat *Chat, format *reply.CallFormat, tools []reply.Tool) (*Grammar, error) {
-	switch {
-	case chat.MustCall && len(tools) == 0:
-		return nil, &ChatError{Field: "MustCall", Err: errors.New("a call is required, but no tool may be called")}
-	case chat.MustCall:
-		return newGrammar(format.Calls(tools, !chat.OneCall), format)
-	case chat.Schema == nil && len(tools) == 0 && format.Bare:
-		return nil, nil // what would begin a call is ordinary JSON too
-	case chat.Schema == nil:
-		return newGrammar(format.TextOrCalls(tools, !chat.OneCall), format)
-	case len(tools) == 0:
-		return JSONGrammar(chat.Schema)
-	case format.Bare:
-		return nil, &ChatError{Field: "Schema", Err: errors.New("this model's calls of tools look like answers in JSON; ask for one or the other")}
+// findOpening also returns the answer's text so far.
+func (t *Template) findOpening(answer *reply.Answer, chat *Chat) (begun string, err error) {
+	if len(chat.Messages) == 0 || !t.Reasons() && chat.Messages[len(chat.Messages)-1].Role != "assistant" {
+		return "", nil
 	}
-	answer, err := answerRule(chat.Schema)
+	prompt, err := t.prompt(chat)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	return newGrammar(grammar.Choice(answer, format.Calls(tools, !chat.OneCall)), format.AtStart())
+	answer.Opening = prompt.Opening
+	if chat.MustCall && prompt.Opening == reply.AmidText {
+		return "", &ChatError{Field: "MustCall", Err: errors.New(
+			"a call is required, but the assistant's last message is to be continued as text; leave out one of the two")}
+	}
+	return prompt.Begun, nil
+}
+
+// addTools returns what is not enforced of their parameters.
+func (t *Template) addTools(answer *reply.Answer, tools []Tool) (relaxed []string, err error) {
+	if len(tools) > 0 {
+		answer.Calls = t.template.CallFormat()
+		answer.Tools, relaxed, err = callable(answer.NewToolset(), tools)
+	}
+	switch {
+	case err != nil:
+		return nil, &ChatError{Field: "Tools", Err: err}
+	case answer.MustCall && len(tools) == 0:
+		return nil, &ChatError{Field: "MustCall", Err: errors.New("a call is required, but there are no tools")}
+	case answer.MustCall && answer.Tools == nil:
+		return nil, &ChatError{Field: "MustCall", Err: errors.New("a call is required, but no tool may be called")}
+	}
+	return relaxed, nil
 }
 
 const maxTools = 1024
 
 // callable returns the tools that an answer may call, and what is not enforced of their parameters.
-func callable(all []Tool) (tools []reply.Tool, relaxed []string, err error) {
+func callable(set *schema.Toolset, all []Tool) (tools []reply.Tool, relaxed []string, err error) {
 	if len(all) > maxTools {
 		return nil, nil, fmt.Errorf("%d tools are over the limit of %d", len(all), maxTools)
 	}
-	var budget schema.Budget
-	for i, tool := range all {
+	named := map[string]bool{}
+	for _, tool := range all {
 		switch {
 		case !reply.ToolName.MatchString(tool.Name):
-			return nil, nil, fmt.Errorf("a tool is named %.80q; use 1 to 64 letters, digits, _, . or -", tool.Name)
-		case slices.ContainsFunc(all[:i], func(other Tool) bool { return other.Name == tool.Name }):
+			return nil, nil, fmt.Errorf("a tool is named %.140q; use 1 to 128 letters, digits, _, . or -", tool.Name)
+		case named[tool.Name]:
 			return nil, nil, fmt.Errorf("two tools are named %q", tool.Name)
-		case tool.Withheld:
+		}
+		named[tool.Name] = true
+		if tool.Withheld {
 			continue
 		}
 		parameters := []byte(cmp.Or(string(tool.Parameters), `{"properties": {}}`))
-		var arguments *grammar.Rule
+		var arguments *schema.Arguments
 		var leftOut []error
 		if tool.Strict {
-			arguments, err = budget.Arguments(parameters)
+			arguments, err = set.Strict(parameters)
 		} else {
-			arguments, leftOut = budget.RelaxedArguments(parameters)
+			arguments, leftOut = set.Relaxed(parameters)
 		}
 		if err != nil {
 			return nil, nil, fmt.Errorf("cannot enforce the parameters of %s: %w", tool.Name, err)

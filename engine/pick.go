@@ -12,14 +12,12 @@ type picker struct {
 	request *Request
 	vocab   *tokenizer.Tokenizer
 	sampler *sample.Sampler
-	text    *reply.TextStream
-	matcher *grammar.Matcher  // if the request has a grammar
-	calls   *reply.CallParser // if that has tools
-	raw     []float32         // the logits before the sampler changed them
+	matcher *grammar.Matcher // if the request has a grammar that constrains
+	reader  *reply.Reader    // if it has any grammar
+	raw     []float32        // the logits before the sampler changed them
 	made    int
 
-	thought     *reply.TextStream
-	inReasoning bool
+	text, reasoning *reply.TextStream
 }
 
 func newPicker(vocab *tokenizer.Tokenizer, r *Request) (*picker, error) {
@@ -28,17 +26,14 @@ func newPicker(vocab *tokenizer.Tokenizer, r *Request) (*picker, error) {
 		return nil, err
 	}
 	sampler.Suppress(vocab.Suppressed())
-	p := &picker{request: r, vocab: vocab, sampler: sampler, text: reply.NewTextStream(r.Stop)}
-	if r.Grammar != nil && r.Grammar.reasons {
-		p.thought = reply.NewTextStream([]string{"</think>"})
-		p.inReasoning = r.Grammar.inReasoning
+	p := &picker{request: r, vocab: vocab, sampler: sampler, text: reply.NewTextStream(r.Stop), reasoning: reply.NewTextStream(nil)}
+	if r.Grammar != nil && r.Grammar.answer != nil {
+		p.reader = r.Grammar.answer.NewReader()
 	}
-	if r.Grammar != nil && r.Grammar.grammar != nil {
+	if r.Grammar.constrains() {
 		p.matcher = r.Grammar.grammar.Start()
+		p.matcher.Read([]byte(r.Grammar.begun))
 		sampler.Constrain(constraint{p.matcher, vocab})
-		if r.Grammar.calls != nil {
-			p.calls = r.Grammar.calls.NewParser()
-		}
 	}
 	return p, nil
 }
@@ -55,22 +50,19 @@ func (p *picker) next(logits []float32, history []int32, full bool) (Token, erro
 	if err != nil {
 		return Token{}, err
 	}
-	t, ended, stopped := Token{ID: id}, p.vocab.IsEnd(id) && !r.IgnoreEnd, false
+	t, ended := Token{ID: id}, p.vocab.IsEnd(id) && !r.IgnoreEnd
 	if r.Logprobs {
 		t.Logprobs = listLogprobs(p.vocab, p.raw, id, p.sampler.Likeliest(p.raw, r.TopLogprobs))
 	}
-	if !ended {
-		t.Text, stopped = p.text.Push(p.split(&t))
-	}
+	delta := p.split(id, ended)
+	t.InReasoning = delta.InReasoning
+	stopped := p.add(&t, delta)
 	p.made++
+	complete := ended || p.matcher != nil && p.matcher.Exhausted()
 	switch {
 	case stopped:
-		t.Finish, t.Stop = FinishStop, p.text.Stop()
-	case ended, p.matcher != nil && p.matcher.Exhausted():
+	case complete:
 		t.Finish = FinishStop
-		if p.calls != nil && p.calls.Called() {
-			t.Finish = FinishCalls
-		}
 	case p.made == r.MaxTokens:
 		t.Finish = FinishLength
 	case full:
@@ -78,11 +70,17 @@ func (p *picker) next(logits []float32, history []int32, full bool) (Token, erro
 	default:
 		return t, nil
 	}
-	if p.calls != nil {
-		held, _ := p.text.Push(p.calls.Flush())
-		t.Text += held
+	if p.reader != nil && !stopped {
+		stopped = p.add(&t, p.reader.Flush())
+		if complete && p.reader.Called() {
+			t.Finish = FinishCalls
+		}
 	}
 	t.Text += p.text.Flush()
+	t.Reasoning += p.reasoning.Flush()
+	if stopped {
+		t.Finish, t.Stop = FinishStop, p.text.Stop()
+	}
 	return t, nil
 }
 
@@ -92,26 +90,30 @@ func (p *picker) free() {
 	p.sampler.Free()
 }
 
-// split gives a token its parts of calls, and returns the bytes of its text.
-func (p *picker) split(t *Token) []byte {
-	if p.thought != nil && p.made == 0 && string(p.vocab.Piece(t.ID)) == "<think>" {
-		p.inReasoning, t.InReasoning = true, true
-		return nil
+// split returns what a token adds to the reasoning, the text and the calls.
+func (p *picker) split(id int32, ends bool) reply.Delta {
+	switch {
+	case ends:
+		return reply.Delta{InReasoning: p.reader != nil && p.reader.InReasoning()}
+	case p.reader == nil:
+		return reply.Delta{Text: p.vocab.Piece(id)}
 	}
-	if p.inReasoning {
-		var closed bool
-		t.Reasoning, closed = p.thought.Push(p.vocab.Piece(t.ID))
-		p.inReasoning, t.InReasoning = !closed, true
-		return nil
+	return p.reader.Push(p.vocab.Symbols(id))
+}
+
+// add gives a token what can be shown of a delta, and reports whether a stop string came.
+func (p *picker) add(t *Token, delta reply.Delta) bool {
+	reasoning, _ := p.reasoning.Push(delta.Reasoning)
+	text, stopped := p.text.Push(delta.Text)
+	t.Reasoning += reasoning
+	t.Text += text
+	if stopped {
+		return true
 	}
-	if p.calls == nil {
-		return p.vocab.Piece(t.ID)
+	for _, part := range delta.Calls {
+		t.Calls = append(t.Calls, CallPart{Index: part.Index, Name: part.Name, Arguments: part.Arguments})
 	}
-	text, deltas := p.calls.Push(p.vocab.Symbols(t.ID))
-	for _, d := range deltas {
-		t.Calls = append(t.Calls, CallPart{Index: d.Index, Name: d.Name, Arguments: d.Arguments})
-	}
-	return text
+	return false
 }
 
 // A constraint is a grammar as the sampler sees it.

@@ -40,30 +40,24 @@ func (t *Tokenizer) EncodeWithin(text string, context int) ([]int32, error) {
 
 // EncodeWithin is to Encode what [Tokenizer.EncodeWithin] is.
 func (t *Template) EncodeWithin(chat *Chat, context int) ([]int32, error) {
-	// The rendering is what counts: templates leave out parts, such as earlier reasoning.
-	if worthCounting(chat.size(), context) {
-		if text, err := t.render(chat); err == nil && farTooLong(t.vocab, text, context) {
-			return nil, lengthError{context: context}
-		}
-	}
-	tokens, err := t.Encode(chat)
+	prompt, err := t.prompt(chat)
 	if err != nil {
 		return nil, err
 	}
-	return checkLength(tokens, context)
+	if farTooLong(t.vocab, prompt.String(), context) {
+		return nil, lengthError{context: context}
+	}
+	return checkLength(prompt.Tokens(), context)
 }
 
 // countedBytes is how much of a text farTooLong encodes at a time.
 const countedBytes = 64 << 10
 
-// worthCounting is false for nearly every text that fits, so that it is encoded only once.
-func worthCounting(bytes, context int) bool { return bytes > countedBytes && bytes/8 > context }
-
 // farTooLong counts a text's tokens in parts, and stops at twice the context: a
 // cut adds a few tokens, and a part has hundreds at least.
 func farTooLong(vocab *tokenizer.Tokenizer, text string, context int) bool {
-	if !worthCounting(len(text), context) {
-		return false
+	if len(text) <= countedBytes || len(text)/8 <= context {
+		return false // as for nearly every text that fits, which is then encoded only once
 	}
 	for tokens := 0; text != ""; {
 		n := min(len(text), countedBytes)
@@ -74,19 +68,4 @@ func farTooLong(vocab *tokenizer.Tokenizer, text string, context int) bool {
 		text = text[n:]
 	}
 	return false
-}
-
-// size returns the bytes of all that a template may show.
-func (c *Chat) size() int {
-	n := len(c.Variables)
-	for _, m := range c.Messages {
-		n += len(m.Content) + len(m.Name) + len(m.CallID)
-		for _, call := range m.Calls {
-			n += len(call.ID) + len(call.Name) + len(call.Arguments)
-		}
-	}
-	for _, tool := range c.Tools {
-		n += len(tool.Name) + len(tool.Description) + len(tool.Parameters)
-	}
-	return n
 }

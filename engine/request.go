@@ -18,7 +18,7 @@ type Request struct {
 	Tokens []int32
 
 	MaxTokens int      // the most to generate, or 0 for no limit
-	Stop      []string // the text ends before the first of these
+	Stop      []string // the text ends before the first of these; the reasoning does not
 	IgnoreEnd bool     // go on past the model's end-of-text tokens
 
 	// These apply in this order; 0 turns one off.
@@ -61,8 +61,8 @@ func (r *Request) sampler() (*sample.Sampler, error) {
 		return nil, fmt.Errorf("cannot generate %d tokens; give a positive number, or 0 for no limit", r.MaxTokens)
 	case r.TopLogprobs < 0:
 		return nil, fmt.Errorf("TopLogprobs is %d; give a count of tokens", r.TopLogprobs)
-	case r.IgnoreEnd && r.Grammar != nil && r.Grammar.grammar != nil:
-		return nil, errors.New("the request has both IgnoreEnd and a Grammar; set one")
+	case r.IgnoreEnd && r.Grammar.constrains():
+		return nil, errors.New("the request has both IgnoreEnd and a Grammar with tools or a schema; set one")
 	}
 	return sample.New(sample.Params{
 		Temperature: r.Temperature, TopK: r.TopK, TopP: r.TopP, MinP: r.MinP, Seed: r.Seed, Bias: r.LogitBias,

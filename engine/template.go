@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 
-	"github.com/goclust/goclust/engine/internal/text/reply"
 	"github.com/goclust/goclust/engine/internal/text/template"
 	"github.com/goclust/goclust/engine/internal/text/tokenizer"
 )
@@ -30,24 +29,28 @@ func (t *Tokenizer) Template(source string) (*Template, error) {
 }
 
 // Encode returns the prompt that asks for a chat's next answer. It begins with
-// exactly one start token if the model wants one. A chat is refused if the
-// template would leave out one of its messages.
+// exactly one start token if the model wants one. A chat that the template would
+// refuse, or leave a message out of, is reshaped, and refused only if that fails.
+//
+// A last message from the assistant, without calls, is continued, unless the
+// variable add_generation_prompt is true.
 func (t *Template) Encode(chat *Chat) ([]int32, error) {
-	tokens, err := t.template.Encode(chat.forTemplate())
-	return tokens, publicChatError(err)
+	prompt, err := t.prompt(chat)
+	if err != nil {
+		return nil, err
+	}
+	return prompt.Tokens(), nil
 }
 
 // Reasons reports whether the template has a place for reasoning before an answer.
-func (t *Template) Reasons() bool { return t.template.Reasons() }
+func (t *Template) Reasons() bool { return t.template.Reasoning() != nil }
 
 // Source returns the template's text, in Jinja.
 func (t *Template) Source() string { return t.template.Source() }
 
-func (t *Template) render(chat *Chat) (string, error) { return t.template.Render(chat.forTemplate()) }
-
-func (t *Template) callFormat() (*reply.CallFormat, error) {
-	format, err := t.template.CallFormat()
-	return format, publicChatError(err)
+func (t *Template) prompt(chat *Chat) (*template.Prompt, error) {
+	prompt, err := t.template.Prompt(chat.forTemplate())
+	return prompt, publicChatError(err)
 }
 
 func (c *Chat) forTemplate() *template.Chat {

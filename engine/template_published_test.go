@@ -31,7 +31,7 @@ func withSystem(text string, chat *Chat) *Chat {
 
 func rendered(t *testing.T, template *Template, chat *Chat) string {
 	t.Helper()
-	return must(template.render(chat))(t)
+	return must(template.prompt(chat))(t).String()
 }
 
 func TestTemplatesThatAreOnlyAName(t *testing.T) {
@@ -117,8 +117,9 @@ func TestNoMessageIsLeftOut(t *testing.T) {
 	}{
 		{twoRoles, withSystem("r", withSystem("s", said("u", "a", "v"))), "(R\n\nS\n\nU)(A)(V)"},
 		{twoRoles, withSystem(" ", said("u")), "(U)"},
-		{twoRoles, ending("system"), `leave out message 2, whose role is "system"`},
-		{twoRoles, ending("tool"), `leave out message 2, whose role is "tool"`},
+		{twoRoles, ending("system"), "(U)(X)"},
+		{twoRoles, ending("tool"), "(U)(<TOOL_RESPONSE>\nX\n</TOOL_RESPONSE>)"},
+		{twoRoles, ending("narrator"), `leave out message 2, whose role is "narrator"`},
 		{lastOnly, said("u", "a", "v"), `leave out message 1, whose role is "user"`},
 	} {
 		template := must(templateInFile(t, c.source))(t)

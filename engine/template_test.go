@@ -13,6 +13,7 @@ import (
 
 	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
 	"github.com/goclust/goclust/engine/internal/text/template/jinja"
+	"github.com/goclust/goclust/engine/internal/text/tokenizer"
 	"github.com/goclust/goclust/internal/testkit/need"
 )
 
@@ -60,7 +61,7 @@ func TestChatsWithRealVocabularies(t *testing.T) {
 		chat := said("Hello", "Hi.", "Bye")
 		chat.Messages = slices.Insert(chat.Messages, 0, Message{Role: "system", Content: "Be brief."})
 		plain := must(template.Encode(chat))(t)
-		if want := vocab.Encode(must(template.render(chat))(t), nil); !slices.Equal(plain, want) || !vocab.vocab.IsEnd(end) {
+		if want := vocab.Encode(rendered(t, template, chat), nil); !slices.Equal(plain, want) || !vocab.vocab.IsEnd(end) {
 			t.Errorf("%s: got %v, want %v, and %d to end a turn", c.vocab, plain, want, end)
 		}
 		// SmolLM3's template deletes /think, and so joins the halves.
@@ -121,9 +122,9 @@ func TestAChatsJSONHasOneLimit(t *testing.T) {
 	call := Call{Name: "f", Arguments: `{"a": [` + strings.Repeat("0,", 100_000) + "0]}"}
 	chat := said("a", "b")
 	chat.Messages[1].Calls = []Call{call}
-	must(template.render(chat))(t)
+	must(template.prompt(chat))(t)
 	chat.Messages[1].Calls = []Call{call, call}
-	if _, err := template.render(chat); err == nil || !strings.Contains(err.Error(), "shorten it") {
+	if _, err := template.prompt(chat); err == nil || !strings.Contains(err.Error(), "shorten it") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -133,14 +134,14 @@ var testTools = []Tool{
 	{Name: "get.time"},
 }
 
-// dictate has a model that wants to say text, and returns what comes of it.
-func dictate(t *testing.T, vocab *Tokenizer, grammar *Grammar, text string) (said string, calls []Call, finish Finish) {
+// dictated has a model that wants to say text, and returns its tokens up to the first that it may not.
+func dictated(t *testing.T, vocab *Tokenizer, r Request, text string) (tokens []Token) {
 	t.Helper()
-	p := must(newPicker(vocab.vocab, &Request{Grammar: grammar}))(t)
-	for rest := vocab.vocab.Symbolise(text + "</s>"); finish == ""; {
+	p := must(newPicker(vocab.vocab, &r))(t)
+	for rest := vocab.vocab.Symbolise(text + "</s>"); tokens == nil || tokens[len(tokens)-1].Finish == ""; {
 		logits := make([]float32, vocab.Size())
 		for id := range logits {
-			if symbols := vocab.vocab.Symbols(int32(id)); strings.HasPrefix(rest, string(symbols)) {
+			if symbols := vocab.vocab.Symbols(int32(id)); strings.HasPrefix(rest, string(symbols)) && string(symbols) != tokenizer.ControlMark {
 				logits[id] = float32(len(symbols))
 			}
 		}
@@ -148,8 +149,16 @@ func dictate(t *testing.T, vocab *Tokenizer, grammar *Grammar, text string) (sai
 		var obeyed bool
 		rest, obeyed = strings.CutPrefix(rest, string(vocab.vocab.Symbols(token.ID)))
 		if !obeyed {
-			return said, calls, "refused"
+			token = Token{Finish: "refused"}
 		}
+		tokens = append(tokens, token)
+	}
+	return tokens
+}
+
+func dictate(t *testing.T, vocab *Tokenizer, grammar *Grammar, text string) (said string, calls []Call, finish Finish) {
+	t.Helper()
+	for _, token := range dictated(t, vocab, Request{Grammar: grammar}, text) {
 		said, finish = said+token.Text, token.Finish
 		for _, part := range token.Calls {
 			if part.Name != "" {
@@ -171,7 +180,7 @@ func TestCallsInEachFamilysFormat(t *testing.T) {
 		count       int
 	}{
 		"Qwen-Qwen2.5-7B-Instruct":             {"a <tool> <", "\n" + hermes, 2},
-		"Qwen-Qwen3-0.6B":                      {"<think>\nhm\n</think>", "\n\n" + hermes, 2},
+		"Qwen-Qwen3-0.6B":                      {"So.", "\n\n" + hermes, 2},
 		"meta-llama-Llama-3.1-8B-Instruct":     {"", `<|python_tag|>{"name": "get", "parameters": ` + first + "}", 1},
 		"meta-llama-Llama-3.2-3B-Instruct":     {"", `{"name": "get", "parameters": ` + first + "}", 1},
 		"mistralai-Mistral-Nemo-Instruct-2407": {"", `[TOOL_CALLS][{"name": "get", "arguments": ` + first + `, "id": "abcDEF123"}, {"name": "get.time", "arguments": {}, "id": "000000000"}]`, 2},
@@ -212,9 +221,8 @@ func TestCallsInEachFamilysFormat(t *testing.T) {
 	for _, name := range []string{"google-gemma-2-2b-it", "HuggingFaceTB-SmolLM3-3B", "deepseek-ai-DeepSeek-V3.1"} {
 		chat := said("Hello")
 		chat.Tools = testTools
-		_, err := sharedTemplate(t, vocab, name).Encode(chat)
-		if e, ok := errors.AsType[*ChatError](err); !ok || e.Field != "Tools" {
-			t.Errorf("%s, which shows no tools, gives %v", name, err)
+		if prompt := rendered(t, sharedTemplate(t, vocab, name), chat); !strings.Contains(prompt, `{"name": "get.time"`) {
+			t.Errorf("%s, which shows no tools, gives %q", name, prompt)
 		}
 	}
 }

@@ -123,8 +123,12 @@ var shortEscapes = [...]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': '
 
 // AppendString quotes s, and escapes only what JSON requires.
 func AppendString(dst []byte, s string) []byte {
-	dst = append(dst, '"')
-	for _, b := range []byte(s) {
+	return append(AppendEscaped(append(dst, '"'), []byte(s)...), '"')
+}
+
+// AppendEscaped writes part of a string, without quotes.
+func AppendEscaped(dst []byte, text ...byte) []byte {
+	for _, b := range text {
 		switch {
 		case int(b) < len(shortEscapes) && shortEscapes[b] != 0:
 			dst = append(dst, '\\', shortEscapes[b])
@@ -134,5 +138,5 @@ func AppendString(dst []byte, s string) []byte {
 			dst = append(dst, b)
 		}
 	}
-	return append(dst, '"')
+	return dst
 }

@@ -1,5 +1,7 @@
 package template
 
+import "github.com/goclust/goclust/engine/internal/text/reply"
+
 // A Chat is what a template is shown of a conversation.
 type Chat struct {
 	Messages  []Message
@@ -23,7 +25,7 @@ type Tool struct {
 }
 
 // A Call is a call of a tool, with a JSON object of arguments.
-type Call struct{ ID, Name, Arguments string }
+type Call = reply.Call
 
 // A ChatError says which field of a [Chat] cannot be used, and why.
 type ChatError struct {

@@ -1,84 +1,119 @@
 package template
 
 import (
+	"errors"
 	"fmt"
+	"iter"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/goclust/goclust/engine/internal/text/reply"
+	"github.com/goclust/goclust/engine/internal/text/template/jinja"
 )
 
-// placeholder surrounds a message's number in the place of its text. Digits pass
-// through escaping and changes of case.
-const placeholder = "8273645091"
+// A placeholder stands for a text in a rendering. It is this mark and a number.
+// Digits pass through escaping and changes of case, and no user knows them.
+var placeholderMark = strconv.FormatUint(1e18+rand.Uint64N(8e18), 10)
 
-// omitted returns the indexes of the messages whose text the template leaves
-// out. Templates may edit a text, so it renders the chat with placeholders.
-func (t *Template) omitted(chat *Chat, calls *reply.CallFormat) (indexes []int) {
-	probe := *chat
-	probe.Messages = slices.Clone(chat.Messages)
-	missing, answered := make([]bool, len(chat.Messages)), -1
-	for i, m := range chat.Messages {
-		if m.Role == "assistant" && t.fromCaller && i+1 < len(chat.Messages) {
-			answered = i
-		}
-		// Many formats have no place for text beside a call.
-		if strings.TrimSpace(m.Content) != "" && len(m.Calls) == 0 {
-			probe.Messages[i].Content = placeholder + strconv.Itoa(i) + placeholder
-			missing[i] = true
+func placeholder(number int) string { return placeholderMark + fmt.Sprintf("%08d", number) }
+
+// placeholders yields the offset and the number of each in a text.
+func placeholders(text string) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		for from := 0; ; from += placeholderSize {
+			i := strings.Index(text[from:], placeholderMark)
+			from += i
+			if i < 0 || from+placeholderSize > len(text) {
+				return
+			}
+			number, err := strconv.ParseUint(text[from+len(placeholderMark):from+placeholderSize], 10, 31)
+			if err == nil && !yield(from, int(number)) {
+				return
+			}
 		}
 	}
-	text, err := t.render(&probe, calls)
+}
+
+var placeholderSize = len(placeholder(0))
+
+// A verdict says how well a template shows a draft.
+type verdict struct {
+	omission  *turn // the first whose text, or one of whose calls, is left out
+	inOrder   bool
+	tolerable bool // if no other shape does better
+}
+
+// verify renders a draft with placeholders, since templates may edit a text.
+func (t *Template) verify(d *draft) (verdict, error) {
+	probe, owners := d.withPlaceholders()
+	text, err := t.render(probe)
 	if err != nil {
-		return nil // the chat's own rendering reports it
+		return verdict{}, err
 	}
-	for part := range strings.SplitSeq(text.String(), placeholder) {
-		if i, err := strconv.Atoi(part); err == nil && i >= 0 && i < len(missing) {
-			missing[i] = false
+	shown, next := make([]bool, len(owners)), 0
+	skipSystems := func() { // which templates may move
+		for next < len(owners) && owners[next].role == "system" {
+			next++
 		}
 	}
-	for i, m := range chat.Messages {
-		if missing[i] && (i > answered || m.Role == "system") {
-			indexes = append(indexes, i)
+	skipSystems()
+	for _, number := range placeholders(text.String()) {
+		if number < len(shown) {
+			shown[number] = true
+		}
+		if number == next {
+			next++
+			skipSystems()
 		}
 	}
-	return indexes
+	v, forgettable := verdict{inOrder: next >= len(owners), tolerable: true}, t.lastForgettable(d)
+	for i, m := range slices.Backward(owners) {
+		if !shown[i] {
+			v.omission, v.tolerable = m, v.tolerable && !m.instructs && m.number <= forgettable
+		}
+	}
+	return v, nil
 }
 
-// withoutOmissions returns a chat all of whose text reaches the model. A system
-// message that the template has no place for joins the next one from the user.
-func (t *Template) withoutOmissions(chat *Chat, calls *reply.CallFormat) (*Chat, error) {
-	omitted := t.omitted(chat, calls)
-	if omitted == nil {
-		return chat, nil
-	}
-	joined := *chat
-	joined.Messages = nil
-	var waiting []string
-	for i, m := range chat.Messages {
-		_, isOmitted := slices.BinarySearch(omitted, i)
-		switch {
-		case isOmitted && m.Role == "system":
-			waiting = append(waiting, m.Content)
-			continue
-		case isOmitted:
-			return nil, omissionError(chat, i)
-		case m.Role == "user":
-			m.Content, waiting = strings.Join(append(waiting, m.Content), "\n\n"), nil
+// lastForgettable returns the number of the last answer, if the template may drop turns up to that.
+func (t *Template) lastForgettable(d *draft) int {
+	for _, m := range slices.Backward(d.turns[:len(d.turns)-1]) {
+		if m.role == "assistant" && t.fromCaller {
+			return m.number
 		}
-		joined.Messages = append(joined.Messages, m)
 	}
-	// The system's words must not be forgotten with an earlier turn.
-	strict := *t
-	strict.fromCaller = false
-	if waiting != nil || strict.omitted(&joined, calls) != nil {
-		return nil, omissionError(chat, omitted[len(omitted)-1])
-	}
-	return &joined, nil
+	return -1
 }
 
-func omissionError(chat *Chat, i int) error {
+// withPlaceholders also returns the turn that each belongs to.
+func (d *draft) withPlaceholders() (_ *draft, owners []*turn) {
+	probe := *d
+	next := func(owner *turn) string {
+		owners = append(owners, owner)
+		return placeholder(len(owners) - 1)
+	}
+	if d.toolValues != nil {
+		probe.toolValues = probeTools(next(&turn{role: "system", instructs: true}))
+	}
+	probe.edit(func(_ int, m *turn) bool {
+		if !isBlank(m.content) || m.role == "tool" {
+			m.content = jinja.Trusted(next(m))
+		}
+		m.calls = slices.Clone(m.calls)
+		for i := range m.calls {
+			value := next(m)
+			m.calls[i].Arguments, m.calls[i].value = `{"probe": "`+value+`"}`, members("probe", value)
+		}
+		return true
+	})
+	return &probe, owners
+}
+
+func omissionError(m *turn) error {
+	if m.number == 0 {
+		return &ChatError{Field: "Tools", Err: errors.New("the chat template would leave out the tools; use another template")}
+	}
 	return &ChatError{Field: "Messages", Err: fmt.Errorf(
-		"the chat template would leave out message %d, whose role is %.40q; put its text in a message from the user, or use another template", i+1, chat.Messages[i].Role)}
+		"the chat template would leave out message %d, whose role is %.40q; put its text in a message from the user, or use another template", m.number, m.role)}
 }

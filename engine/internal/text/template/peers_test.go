@@ -83,9 +83,8 @@ func TestQwen35AndGemma4PromptsMatchTransformers(t *testing.T) {
 			template, err := New(vocab, "")
 			check(t, err)
 			for i, chat := range chats {
-				got, err := template.Encode(chat)
-				if err != nil || !slices.Equal(got, want.Chats[i]) {
-					t.Errorf("%s, chat %d: %v\n got %.300q\nwant %.300q", name, i, err, spelled(vocab, got), spelled(vocab, want.Chats[i]))
+				if got := promptOf(t, template, chat).Tokens(); !slices.Equal(got, want.Chats[i]) {
+					t.Errorf("%s, chat %d:\n got %.300q\nwant %.300q", name, i, spelled(vocab, got), spelled(vocab, want.Chats[i]))
 				}
 			}
 		}

@@ -6,10 +6,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/goclust/goclust/engine/internal/text/reply"
 	"github.com/goclust/goclust/engine/internal/text/template/jinja"
@@ -23,9 +21,14 @@ var ErrNone = errors.New("the model has no chat template")
 type Template struct {
 	vocab           *tokenizer.Tokenizer
 	plain, forTools *jinja.Template
+	plainSource     string
 	source          string // of both
 	fromCaller      bool   // who may mean it to forget earlier turns
-	callFormat      func() (*reply.CallFormat, error)
+
+	noTools           any // what it takes for none
+	reasoning         *reply.Reasoning
+	reasoningInChunks bool // of the content, and not in a field of its own
+	toolSupport       func() *toolSupport
 }
 
 // New reads a chat template in Jinja, or the name of a format such as
@@ -52,109 +55,90 @@ func New(vocab *tokenizer.Tokenizer, source string) (*Template, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the chat template: %w", err)
 	}
-	template := &Template{vocab: vocab, plain: plain, forTools: forTools, source: source + files.ToolTemplate, fromCaller: fromCaller}
-	template.callFormat = sync.OnceValues(template.learnCalls)
-	simplest := &Chat{Messages: []Message{{Role: "user", Content: "Hello"}}}
-	if _, err := template.render(simplest, nil); errors.Is(err, jinja.ErrLimit) {
+	t := &Template{vocab: vocab, plain: plain, forTools: forTools, plainSource: source, source: source + files.ToolTemplate, fromCaller: fromCaller}
+	if err := t.trySimplestChat(); err != nil {
 		return nil, err
 	}
-	if template.omitted(simplest, nil) != nil {
-		return nil, errors.New("the chat template leaves out what the user says")
-	}
-	return template, nil
+	t.learnReasoning()
+	t.toolSupport = sync.OnceValue(t.learnTools)
+	return t, nil
 }
 
-// Encode returns the prompt that asks for a chat's next answer. It begins with
-// exactly one start token if the model wants one. A chat is refused if the
-// template would leave out one of its messages.
-func (t *Template) Encode(chat *Chat) ([]int32, error) {
-	var calls *reply.CallFormat
-	if len(chat.Tools) > 0 || slices.ContainsFunc(chat.Messages, func(m Message) bool { return len(m.Calls) > 0 }) {
-		var err error
-		if calls, err = t.callFormat(); err != nil {
-			return nil, err
+func (t *Template) trySimplestChat() error {
+	simplest := &draft{turns: []turn{says("user", "Hello")}}
+	_, err := t.render(simplest)
+	if errors.Is(err, jinja.ErrLimit) {
+		return err
+	}
+	if err != nil { // one that is meant for tools loops over them
+		t.noTools = []any{}
+		if _, err := t.render(simplest); err != nil {
+			t.noTools = nil
 		}
 	}
-	chat, err := t.withoutOmissions(chat, calls)
+	if v, err := t.verify(simplest); err == nil && v.omission != nil {
+		return errors.New("the chat template leaves out what the user says")
+	}
+	return nil
+}
+
+// Source returns the template's text.
+func (t *Template) Source() string { return t.plainSource }
+
+// Reasoning returns the markers of the model's reasoning, or nil if it has none.
+func (t *Template) Reasoning() *reply.Reasoning { return t.reasoning }
+
+// CallFormat returns how the model writes calls of tools.
+func (t *Template) CallFormat() *reply.CallFormat { return t.toolSupport().format }
+
+// A Prompt is the text that asks for a chat's next answer, or for the rest of its last one.
+type Prompt struct {
+	Opening reply.Opening
+	Begun   string // the answer's text so far
+
+	text     jinja.Text
+	template *Template
+	tools    *toolSupport
+}
+
+// Prompt reshapes a chat as far as the template needs to show all of it, and
+// refuses it if that is not enough.
+func (t *Template) Prompt(chat *Chat) (*Prompt, error) {
+	d, err := t.newDraft(chat)
 	if err != nil {
 		return nil, err
 	}
-	text, err := t.render(chat, calls)
+	thought := t.takeLastAnswer(d)
+	if len(d.turns) == 0 {
+		return nil, &ChatError{Field: "Messages", Err: errors.New("the chat has no messages")}
+	}
+	p, err := t.fit(d)
 	if err != nil {
 		return nil, err
+	}
+	if d.continued {
+		p.Begun = d.turns[len(d.turns)-1].content.String()
+	} else {
+		t.openAnswer(p, d.reasoningIsOff(), thought)
+	}
+	return p, nil
+}
+
+func (p *Prompt) String() string { return p.text.String() }
+
+// Tokens begin with exactly one start token if the model wants one.
+func (p *Prompt) Tokens() []int32 {
+	own := p.template.source
+	if p.tools != nil {
+		own += p.tools.format.Example + resultOpen + resultClose
 	}
 	// Files often fail to mark the tokens that shape a chat as special. Earlier
 	// answers keep their <think>, as the model wrote it.
 	reserved := map[string]bool{}
-	return t.vocab.EncodeRendering(text, func(spelling string) bool {
+	return p.template.vocab.EncodeRendering(p.text, func(spelling string) bool {
 		if _, known := reserved[spelling]; !known {
-			reserved[spelling] = strings.ContainsAny(spelling, "<[") && !strings.Contains(spelling, "think") && strings.Contains(t.source, spelling)
+			reserved[spelling] = strings.ContainsAny(spelling, "<[｜") && !strings.Contains(spelling, "think") && strings.Contains(own, spelling)
 		}
 		return reserved[spelling]
-	}), nil
-}
-
-// Reasons reports whether the template has a place for reasoning before an answer.
-func (t *Template) Reasons() bool { return strings.Contains(t.source, "</think>") }
-
-// Source returns the template's text.
-func (t *Template) Source() string { return t.source }
-
-// CallFormat returns how the model writes calls of tools.
-func (t *Template) CallFormat() (*reply.CallFormat, error) { return t.callFormat() }
-
-// Render returns the text of a chat's prompt, without the checks of Encode.
-func (t *Template) Render(chat *Chat) (string, error) {
-	text, err := t.render(chat, nil)
-	return text.String(), err
-}
-
-func (t *Template) render(chat *Chat, calls *reply.CallFormat) (jinja.Text, error) {
-	variables, err := t.variables(chat, calls != nil && calls.HasIDs)
-	if err != nil {
-		return jinja.Text{}, err
-	}
-	template := t.plain
-	if len(chat.Tools) > 0 {
-		template = t.forTools
-	}
-	text, err := template.Render(variables, time.Now())
-	if raised, ok := errors.AsType[*jinja.Raised](err); ok {
-		return text, &ChatError{Field: "Messages", Err: fmt.Errorf("the chat template refuses the messages: %w", raised)}
-	} else if err != nil {
-		return text, &ChatError{Field: "Messages", Err: fmt.Errorf("the chat template failed: %w", err)}
-	}
-	return text, nil
-}
-
-// learnCalls finds how the model writes calls, from what the template puts in
-// the place of an answer's text.
-func (t *Template) learnCalls() (*reply.CallFormat, error) {
-	const text, description = "probe_text", "probe_description"
-	render := func(answer Message) string {
-		answer.Role = "assistant"
-		rendering, _ := t.render(&Chat{ // a failure leaves nothing to learn from
-			Messages:  []Message{{Role: "user", Content: "Hello"}, answer},
-			Tools:     []Tool{{Name: reply.ProbeName, Description: description}},
-			Variables: []byte(`{"add_generation_prompt": false}`),
-		}, nil)
-		return t.vocab.Symbolise(rendering.String())
-	}
-	before, after, _ := strings.Cut(render(Message{Content: text}), text)
-	written := func(count int) string {
-		call := Call{ID: reply.ProbeID, Name: reply.ProbeName, Arguments: reply.ProbeArguments}
-		rest, begins := strings.CutPrefix(render(Message{Calls: slices.Repeat([]Call{call}, count)}), strings.TrimRight(before, " \n"))
-		if calls, ends := strings.CutSuffix(rest, after); begins && ends {
-			return calls
-		}
-		return ""
-	}
-	format, err := reply.LearnCalls(written(1), written(2))
-	if !strings.Contains(before, description) {
-		err = errors.New("it does not show them to the model")
-	}
-	if err != nil {
-		return nil, &ChatError{Field: "Tools", Err: fmt.Errorf("this chat template cannot use tools: %w", err)}
-	}
-	return format, nil
+	})
 }

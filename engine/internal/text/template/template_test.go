@@ -1,7 +1,6 @@
 package template
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -16,7 +15,7 @@ import (
 
 var newerTemplates = map[string]string{"qwen35": "Qwen3.5-4B", "gemma4": "google-gemma-4-31B-it"}
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -82,24 +81,8 @@ func TestQwen35AndGemma4Chats(t *testing.T) {
 	} {
 		template, chat := ofFamily(t, family), conversation("U", c.answer, "<turn|><|im_end|>")
 		chat.Messages = slices.Insert(chat.Messages, 0, Message{Role: "system", Content: "S"})
-		ids, err := template.Encode(chat)
-		if got := spelled(template.vocab, ids); got != c.want || err != nil {
-			t.Errorf("%s: %v\n got %q\nwant %q", family, err, got, c.want)
-		}
-	}
-}
-
-// Their calls are not JSON, so nothing could hold the model to them or read them.
-func TestQwen35AndGemma4RefuseTools(t *testing.T) {
-	offered, called := conversation("U"), conversation("U", "", "V")
-	offered.Tools = []Tool{{Name: "f"}}
-	called.Messages[1].Calls = []Call{{ID: "1", Name: "f", Arguments: "{}"}}
-	for family := range newerTemplates {
-		for _, chat := range []*Chat{offered, called} {
-			_, err := ofFamily(t, family).Encode(chat)
-			if e, ok := errors.AsType[*ChatError](err); !ok || e.Field != "Tools" || !strings.Contains(err.Error(), "arguments in JSON") {
-				t.Errorf("%s: got %v", family, err)
-			}
+		if got := spelled(template.vocab, promptOf(t, template, chat).Tokens()); got != c.want {
+			t.Errorf("%s:\n got %q\nwant %q", family, got, c.want)
 		}
 	}
 }

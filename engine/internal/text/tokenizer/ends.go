@@ -12,7 +12,21 @@ var endSpellings = []string{
 	"<|im_end|>", "<|end|>", "<|return|>", "<|call|>", "<｜end▁of▁sentence｜>",
 	"<|fim_pad|>", "<|repo_name|>", "<|file_sep|>",
 	"</s>", "<eos>", "<end_of_turn>", "<end_of_utterance>", "<EOT>", "<|EOT|>",
-	"<turn|>", "<|tool_response>",
+	"<turn|>", "<|tool_response>", "<|observation|>", "<|END_OF_TURN_TOKEN|>",
+}
+
+// BeforeEnd returns a text up to the first spelling of any token that may end a turn.
+func (t *Tokenizer) BeforeEnd(text string) string {
+	spellings := slices.Clone(endSpellings)
+	for _, id := range t.ends {
+		spellings = append(spellings, strings.ReplaceAll(string(t.Symbols(id)), ControlMark, ""))
+	}
+	for _, spelling := range spellings {
+		if spelling != "" {
+			text, _, _ = strings.Cut(text, spelling)
+		}
+	}
+	return text
 }
 
 // markEnds returns the declared end tokens and those known by their spelling.

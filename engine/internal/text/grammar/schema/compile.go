@@ -12,15 +12,19 @@ import (
 // A compiler turns terms into rules.
 type compiler struct {
 	meter
+	*notation
 	parent    *compiler // which has finished, and whose rules serve here too
 	depth     int
 	ids       map[*term]int
 	rules     map[string]*g.Rule
 	negations map[*term]*term
-	strings   map[string]*g.Rule
+	texts     map[string]*g.Rule
 	matched   map[match]bool
 	hasName   map[*g.Rule]bool // whether a rule for names has any
 	pending   []func()
+
+	arguments *Arguments
+	kinds     map[*g.Rule]kindSet // of the values between tags
 }
 
 type match struct {
@@ -28,10 +32,11 @@ type match struct {
 	text    string
 }
 
-func newCompiler(parent *compiler, limit int) *compiler {
+func newCompiler(n *notation, parent *compiler, limit int) *compiler {
 	return &compiler{
-		meter: meter{limit: limit}, parent: parent, ids: map[*term]int{}, rules: map[string]*g.Rule{},
-		negations: map[*term]*term{}, strings: map[string]*g.Rule{}, matched: map[match]bool{}, hasName: map[*g.Rule]bool{},
+		meter: meter{limit: limit}, notation: n, parent: parent, ids: map[*term]int{}, rules: map[string]*g.Rule{},
+		negations: map[*term]*term{}, texts: map[string]*g.Rule{}, matched: map[match]bool{}, hasName: map[*g.Rule]bool{},
+		arguments: &Arguments{kinds: map[string]kindSet{}}, kinds: map[*g.Rule]kindSet{},
 	}
 }
 
@@ -52,7 +57,7 @@ func (c *compiler) finish() {
 	}
 }
 
-// later returns a rule that reads b, and then compiles what follows from the text before it.
+// later returns a rule that reads b, and then compiles what follows from the JSON before it.
 func (c *compiler) later(b byte, rest func(c *compiler, before []byte) (*g.Rule, error)) *g.Rule {
 	// Only the first compiler is kept, or each item of an array would lengthen the chain.
 	first, at := c, c.at
@@ -60,7 +65,7 @@ func (c *compiler) later(b byte, rest func(c *compiler, before []byte) (*g.Rule,
 		first = c.parent
 	}
 	return g.Dependent(b, func(before []byte, budget *int) (rule *g.Rule, err error) {
-		fresh := newCompiler(first, min(maxWork, *budget))
+		fresh := newCompiler(first.notation, first, min(maxWork, *budget))
 		fresh.at = at
 		defer func() {
 			*budget -= fresh.work
@@ -70,6 +75,10 @@ func (c *compiler) later(b byte, rest func(c *compiler, before []byte) (*g.Rule,
 		}()
 		defer catchRefusal(&err)
 		fresh.spend(1 + len(before)/256)
+		if fresh.asJSON != nil {
+			fresh.spend(len(before) / 16)
+			before = fresh.asJSON(before)
+		}
 		rule, err = rest(fresh, before)
 		fresh.finish()
 		return rule, err
@@ -114,11 +123,12 @@ type conjunction struct {
 	terms   []*term
 	choices []*term // those with alternatives of which none is picked yet
 	avoided []*term // terms that must not hold, and that nothing is yet known to violate
+	role    role
 }
 
 // and returns f with more terms.
 func (c *compiler) and(f conjunction, more ...*term) conjunction {
-	f = conjunction{slices.Clip(f.terms), slices.Clip(f.choices), slices.Clip(f.avoided)}
+	f = conjunction{slices.Clip(f.terms), slices.Clip(f.choices), slices.Clip(f.avoided), f.role}
 	var add func([]*term)
 	add = func(terms []*term) {
 		for _, t := range terms {
@@ -182,7 +192,9 @@ func (c *compiler) allows(f conjunction, value any, sure certainty) bool {
 }
 
 // rule returns the rule for the values that satisfy all of the terms.
-func (c *compiler) rule(terms ...*term) *g.Rule {
+func (c *compiler) rule(terms ...*term) *g.Rule { return c.ruleAs(asValue, terms...) }
+
+func (c *compiler) ruleAs(r role, terms ...*term) *g.Rule {
 	c.spend(len(terms) / 4)
 	var ids []int
 	for _, t := range terms {
@@ -191,7 +203,7 @@ func (c *compiler) rule(terms ...*term) *g.Rule {
 		}
 	}
 	slices.Sort(ids)
-	var key []byte
+	key := []byte{byte(r)}
 	for _, id := range slices.Compact(ids) {
 		key = binary.AppendUvarint(key, uint64(id))
 	}
@@ -202,7 +214,7 @@ func (c *compiler) rule(terms ...*term) *g.Rule {
 	}
 	rule, outer := g.Choice(), c.at
 	c.rules[string(key)] = rule
-	f := c.and(conjunction{}, terms...)
+	f := c.and(conjunction{role: r}, terms...)
 	if i := slices.IndexFunc(f.terms, func(t *term) bool { return t.at != nil }); i >= 0 {
 		c.at = f.terms[i].at
 	}
@@ -224,7 +236,7 @@ func (c *compiler) expand(choice *g.Rule, f conjunction) {
 			text := orderedjson.Append(nil, value)
 			c.spend(1 + len(text)/16)
 			if c.allows(f, value, surely) {
-				choice.Add(g.Literal(string(text)))
+				c.offer(choice, f, kindOf(value), c.constant(value, f.role))
 			}
 		}
 	case len(f.choices) > 0:
@@ -236,6 +248,13 @@ func (c *compiler) expand(choice *g.Rule, f conjunction) {
 				c.expandKind(choice, f, kind)
 			}
 		}
+	}
+}
+
+func (c *compiler) offer(choice *g.Rule, f conjunction, kind kindSet, values *g.Rule) {
+	choice.Add(values)
+	if f.role == asElement {
+		c.kinds[choice] |= kind
 	}
 }
 
@@ -284,17 +303,17 @@ func (c *compiler) expandKind(choice *g.Rule, f conjunction, kind kindSet) {
 	}
 	switch kind {
 	case objectKind:
-		choice.Add(c.object(typed))
+		c.offer(choice, f, kind, c.other(c.object(typed), f.role))
 	case arrayKind:
-		choice.Add(c.array(typed))
+		c.offer(choice, f, kind, c.other(c.array(typed), f.role))
 	case stringKind:
-		choice.Add(c.text(typed))
+		c.offer(choice, f, kind, c.text(typed))
 	case numberKind:
-		choice.Add(c.number(typed))
+		c.offer(choice, f, kind, c.other(c.number(typed), f.role))
 	default:
 		for _, value := range []any{true, false, nil} {
 			if kindOf(value) == kind && c.allows(typed, value, surely) {
-				choice.Add(literal(value))
+				c.offer(choice, f, kind, c.constant(value, f.role))
 			}
 		}
 	}

@@ -1,9 +1,6 @@
 package schema
 
 import (
-	"slices"
-	"unicode"
-
 	g "github.com/goclust/goclust/engine/internal/text/grammar"
 	"github.com/goclust/goclust/engine/internal/text/orderedjson"
 )
@@ -21,20 +18,7 @@ var (
 	anyNumber  = g.Sequence(anyInteger, g.Optional(g.Literal("."), g.Repeat(digit, 1, maxDigits)),
 		g.Optional(anyByte("eE"), g.Optional(anyByte("+-")), g.Repeat(digit, 1, 2)))
 
-	hex = g.Choice(digit, g.Range('a', 'f'), g.Range('A', 'F'))
-	// anyCharacter has no escapes of surrogates, which could be left unpaired.
-	anyCharacter = g.Choice(characters(0, unicode.MaxRune), g.Literal(`\/`), g.Sequence(g.Literal(`\u`),
-		g.Choice(g.Sequence(g.Choice(digit, anyByte("abcefABCEF")), hex), g.Sequence(anyByte("dD"), g.Range('0', '7'))), hex, hex))
 	empty = g.Literal("")
-
-	anyObject = func() *g.Rule {
-		text := quoted(g.Repeat(anyCharacter, 0, g.Unbounded))
-		value := g.Choice(text, anyNumber, literal(true), literal(false), literal(nil))
-		object := bracketed("{", g.Optional(separated(g.Sequence(text, colon, value), 1, g.Unbounded)), "}")
-		value.Add(bracketed("[", g.Optional(separated(value, 1, g.Unbounded)), "]"))
-		value.Add(object)
-		return object
-	}()
 )
 
 // maxDigits keeps an integer within 64 bits.
@@ -48,40 +32,7 @@ func anyByte(bytes string) *g.Rule {
 	return choice
 }
 
-// escapes has the spelling of each character that a string cannot hold as it is.
-var escapes = func() (rules ['\\' + 1]*g.Rule) {
-	for c := range rules {
-		if spelling := orderedjson.AppendString(nil, string(rune(c))); spelling[1] == '\\' {
-			rules[c] = g.Literal(string(spelling[2 : len(spelling)-1]))
-		}
-	}
-	return rules
-}()
-
-var backslash = g.Literal(`\`)
-
-// characters is one character of a string, from the sorted ranges lo, hi, lo, hi….
-func characters(ranges ...rune) *g.Rule {
-	var plain []rune
-	var escaped []*g.Rule
-	for r := range slices.Chunk(ranges, 2) {
-		from := r[0]
-		for c := r[0]; c <= min(r[1], '\\'); c++ {
-			if escapes[c] != nil {
-				plain, from, escaped = append(plain, from, c-1), c+1, append(escaped, escapes[c])
-			}
-		}
-		plain = append(plain, from, r[1])
-	}
-	if escaped == nil {
-		return g.Characters(plain...)
-	}
-	return g.Choice(g.Characters(plain...), g.Sequence(backslash, g.Choice(escaped...)))
-}
-
 func literal(value any) *g.Rule { return g.Literal(string(orderedjson.Append(nil, value))) }
-
-func quoted(content *g.Rule) *g.Rule { return g.Sequence(g.Literal(`"`), content, g.Literal(`"`)) }
 
 func bracketed(opener string, content *g.Rule, closer string) *g.Rule {
 	return g.Sequence(g.Literal(opener), space, content, space, g.Literal(closer))

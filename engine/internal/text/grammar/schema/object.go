@@ -70,12 +70,14 @@ func (c *compiler) valueTerms(f conjunction, name string) (terms []*term) {
 type members struct {
 	listing
 	conjunction
+	style  *objectStyle
 	needed map[string]bool
 	rests  map[[2]int]*g.Rule
 }
 
 func (c *compiler) object(f conjunction) *g.Rule {
-	m := &members{listing: c.listing(f), conjunction: f, needed: map[string]bool{}, rests: map[[2]int]*g.Rule{}}
+	m := &members{listing: c.listing(f), conjunction: f, style: c.style(f.role), needed: map[string]bool{}, rests: map[[2]int]*g.Rule{}}
+	m.names = sortByName(c.notation, m.names, func(name string) string { return name })
 	rivals := excluded[object](c, f)
 	for _, name := range f.required() {
 		m.needed[name] = true
@@ -85,7 +87,7 @@ func (c *compiler) object(f conjunction) *g.Rule {
 	}
 	if m.open && rivals != nil {
 		if m.allowsUnlisted(c) {
-			return g.Sequence(g.Literal("{"), space, m.from(c, 0, 0, nil), m.checkedEnd(c))
+			return g.Sequence(g.Literal(m.style.opener), m.style.space, m.from(c, 0, 0, nil), m.checkedEnd(c))
 		}
 		m.open = false
 	}
@@ -94,7 +96,7 @@ func (c *compiler) object(f conjunction) *g.Rule {
 		_, differs := m.missing(keys(rival))
 		return differs
 	})
-	return bracketed("{", m.from(c, 0, 0, rivals), "}")
+	return m.style.enclose(m.from(c, 0, 0, rivals))
 }
 
 // allowsUnlisted reports whether a name that is not listed may have a value.
@@ -113,7 +115,13 @@ func (m *members) checkedEnd(c *compiler) *g.Rule {
 			return rest, err
 		})
 	}
-	return g.Choice(unlessRival('}', empty), unlessRival(' ', g.Literal("}")), unlessRival('\n', g.Sequence(indentation, g.Literal("}"))))
+	closer := m.style.closer
+	end := g.Choice(unlessRival(closer[0], g.Literal(closer[1:])))
+	if m.style.space != empty {
+		end.Add(unlessRival(' ', g.Literal(closer)))
+		end.Add(unlessRival('\n', g.Sequence(indentation, g.Literal(closer))))
+	}
+	return end
 }
 
 func keys(o object) (names []string) {
@@ -165,7 +173,8 @@ func (m *members) addProperty(c *compiler, rest *g.Rule, i, written int, rivals 
 	}
 	c.spend(len(name)/32 + len(m.terms)/16)
 	for _, branch := range present {
-		value := c.rule(append(slices.Clip(terms), branch.value)...)
-		rest.Add(g.Sequence(separator(written), literal(name), colon, value, m.from(c, i+1, written+1, branch.rivals)))
+		value := c.ruleAs(m.style.value, append(slices.Clip(terms), branch.value)...)
+		c.noteKinds(m.style, name, c.kinds[value])
+		rest.Add(g.Sequence(m.style.separator(written), c.constant(name, m.style.name), m.style.colon, value, m.from(c, i+1, written+1, branch.rivals)))
 	}
 }

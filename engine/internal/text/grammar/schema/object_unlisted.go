@@ -11,31 +11,33 @@ import (
 // unlisted returns the members that are not listed. While more are needed, each must have a new name.
 func (m *members) unlisted(c *compiler, written int, taken []string) *g.Rule {
 	needed, member := m.count.least-written, m.oneUnlisted(c, taken)
-	lead := separator(written)
+	lead := m.style.separator(written)
 	if taken != nil { // its comma has been read
-		lead = space
+		lead = m.style.afterComma
 	}
 	switch {
 	case written == m.count.most():
 		return empty
 	case needed > 1:
-		return g.Sequence(lead, member, c.later(',', func(c *compiler, before []byte) (*g.Rule, error) {
+		return g.Sequence(lead, member, c.later(m.style.comma, func(c *compiler, before []byte) (*g.Rule, error) {
 			sofar, err := unfinished[object](before)
 			return m.unlisted(c, written+1, keys(sofar)), err
 		}))
 	case taken != nil: // the last that is needed, after which names may repeat
-		return g.Sequence(lead, member, g.Repeat(g.Sequence(comma, m.oneUnlisted(c, nil)), 0, fewer(m.count.most(), written+1)))
+		return g.Sequence(lead, member, g.Repeat(g.Sequence(m.style.later, m.oneUnlisted(c, nil)), 0, fewer(m.count.most(), written+1)))
 	case needed == 1:
-		return g.Sequence(lead, separated(member, 1, fewer(m.count.most(), written)))
+		return g.Sequence(lead, m.style.separated(member, fewer(m.count.most(), written)))
 	}
-	return g.Optional(lead, separated(member, 1, fewer(m.count.most(), written)))
+	return g.Optional(lead, m.style.separated(member, fewer(m.count.most(), written)))
 }
 
 // oneUnlisted returns one member whose name is neither listed nor taken.
 func (m *members) oneUnlisted(c *compiler, taken []string) *g.Rule {
 	choice := g.Choice()
 	for _, o := range m.nameClasses(c, taken) {
-		choice.Add(g.Sequence(o.name, colon, c.rule(o.value...)))
+		value := c.ruleAs(m.style.value, o.value...)
+		c.arguments.unlistedKinds |= c.kinds[value]
+		choice.Add(g.Sequence(o.name, m.style.colon, value))
 	}
 	return choice
 }
@@ -65,7 +67,7 @@ func (m *members) nameClasses(c *compiler, taken []string) []nameClass {
 
 // splitNames returns a class for each set of the undecided patterns that a name can match.
 func (m *members) splitNames(c *compiler, name []*term, undecided, matched []*regular.Pattern) []nameClass {
-	key := c.rule(name...)
+	key := c.ruleAs(m.style.name, name...)
 	if _, known := c.hasName[key]; !known {
 		_, err := g.New(key)
 		c.hasName[key] = err == nil

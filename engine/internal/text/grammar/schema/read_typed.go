@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"slices"
 
+	g "github.com/goclust/goclust/engine/internal/text/grammar"
 	"github.com/goclust/goclust/engine/internal/text/grammar/regular"
 )
 
@@ -89,7 +90,7 @@ func (r *reader) stringKeyword(t *term, k *place) (err error) {
 func (r *reader) reconcileTime(t *term) {
 	if t.pattern != nil && t.format != nil && t.format == formats["time"]() {
 		both := regular.Language{Match: []*regular.Pattern{t.pattern, t.format.usual}, MaxLength: t.format.maxLength}
-		if both.Rule(characters, r.spend) == nil {
+		if both.Rule(g.Characters, r.spend) == nil {
 			t.format = localTime()
 		}
 	}

@@ -1,6 +1,7 @@
 // Package schema turns a JSON Schema into a grammar. Every text of the grammar
 // satisfies the schema, though not every text that satisfies it is in the
-// grammar: properties keep their order, and no others are added to them.
+// grammar: properties keep their order, and no others are added to them. A
+// tool's arguments may be in another [Syntax] than JSON.
 package schema
 
 import (
@@ -14,38 +15,18 @@ import (
 const (
 	MaxBytes     = 2 << 20
 	maxWork      = 1_000_000   // subschemas, properties and states of patterns, as combining multiplies them
-	maxTotalWork = 4 * maxWork // for all of a budget's schemas
+	maxTotalWork = 4 * maxWork // for all of a toolset's schemas
 	maxDepth     = 1024        // of subschemas, through references and alternatives
 )
 
 // Compile returns the rule for a schema, or an error that says where in it the
 // trouble is.
 func Compile(text []byte) (*g.Rule, error) {
-	rule, _, err := new(Budget).compile(text, anything, enforceAll)
-	return rule, err
-}
-
-// A Budget is shared by schemas whose work counts against a limit together.
-type Budget struct{ work int }
-
-// Arguments is [Compile] for a schema of which only objects are wanted.
-func (b *Budget) Arguments(text []byte) (*g.Rule, error) {
-	rule, _, err := b.compile(text, ofKind[objectKind], enforceAll)
-	return rule, err
-}
-
-// RelaxedArguments is like Arguments, but leaves out what it cannot enforce, and
-// says what that is.
-func (b *Budget) RelaxedArguments(text []byte) (rule *g.Rule, relaxed []error) {
-	rule, relaxed, cause := b.compile(text, ofKind[objectKind], skipUnenforceable)
-	if cause == nil {
-		return rule, relaxed
-	}
-	rule, relaxed, err := b.compile(text, ofKind[objectKind], skipConditions)
+	compiled, _, err := NewToolset(Syntax{}, nil).compile(text, asValue, enforceAll)
 	if err != nil {
-		return anyObject, []error{fmt.Errorf("any object is allowed: %w", cause)}
+		return nil, err
 	}
-	return rule, append(relaxed, fmt.Errorf("oneOf is read as anyOf, and not, if and dependencies are left out: %w", cause))
+	return compiled.Rule, nil
 }
 
 // A leniency says what may be left out of a schema.
@@ -57,8 +38,7 @@ const (
 	skipConditions             // also those that multiply the alternatives
 )
 
-// compile returns the rule for what satisfies both a schema and also.
-func (b *Budget) compile(text []byte, also *term, lenient leniency) (rule *g.Rule, relaxed []error, err error) {
+func (s *Toolset) compile(text []byte, as role, lenient leniency) (compiled *Arguments, relaxed []error, err error) {
 	if len(text) > MaxBytes {
 		return nil, nil, fmt.Errorf("its %d bytes are over the limit of %d", len(text), MaxBytes)
 	}
@@ -66,14 +46,20 @@ func (b *Budget) compile(text []byte, also *term, lenient leniency) (rule *g.Rul
 	if err != nil {
 		return nil, nil, err
 	}
-	c := newCompiler(nil, min(maxWork, maxTotalWork-b.work))
-	defer func() { b.work += c.work }()
+	c := newCompiler(s.notation, nil, min(maxWork, maxTotalWork-s.work))
+	defer func() { s.work += c.work }()
 	defer catchRefusal(&err)
 	r := reader{meter: &c.meter, document: newDocument(value), lenient: lenient}
-	rule = c.rule(also, r.readAll())
+	compiled, also := c.arguments, anything
+	compiled.root = r.readAll()
+	if as == asArguments {
+		also = ofKind[objectKind]
+		compiled.Interdependent = c.and(conjunction{}, compiled.root).isInterdependent()
+	}
+	compiled.Rule = c.ruleAs(as, also, compiled.root)
 	c.finish()
-	_, err = g.New(rule)
-	return rule, r.relaxed, err
+	_, err = g.New(compiled.Rule)
+	return compiled, r.relaxed, err
 }
 
 // A refusal unwinds the compiler, as a panic that catchRefusal recovers.

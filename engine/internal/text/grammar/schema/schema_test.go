@@ -143,9 +143,9 @@ func TestManyToolsFitOneBudget(t *testing.T) {
 	for i := range 40 {
 		parameters += fmt.Sprintf(`, "p%d": {"type": "string", "enum": ["alpha", "beta", "gamma"]}`, i)
 	}
-	var budget Budget
+	tools := NewToolset(Syntax{}, nil)
 	for range 1024 {
-		if _, err := budget.Arguments([]byte(parameters + "}}")); err != nil {
+		if _, err := tools.Strict([]byte(parameters + "}}")); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -227,8 +227,8 @@ func TestRelaxingForbidsNothing(t *testing.T) {
 		`{"anyOf": [{"required": ["x"], "properties": {"x": {"enum": ["x"], "anyOf": [{"pattern": "(?<!a)x"}]}}}]}`,
 		`{"patternProperties": {"(?<!a)x": {}}, "additionalProperties": false}`,
 	} {
-		rule, _ := new(Budget).RelaxedArguments([]byte(schema))
-		if grammar, _ := g.New(rule); rule == anyObject || !grammar.Start().Completes([]byte(`{"x": "x"}`)) {
+		arguments, relaxed := NewToolset(Syntax{}, nil).Relaxed([]byte(schema))
+		if grammar, _ := g.New(arguments.Rule); strings.Contains(fmt.Sprint(relaxed), "any object") || !grammar.Start().Completes([]byte(`{"x": "x"}`)) {
 			t.Errorf("%s is dropped, or too strict", schema)
 		}
 	}
@@ -237,14 +237,14 @@ func TestRelaxingForbidsNothing(t *testing.T) {
 func TestOnlyTheKeywordIsRelaxed(t *testing.T) {
 	const schema = `{"properties": {"a": {"type": "string", "pattern": "(?<=x)y", "maxLength": 1}, "b": {"not": {"$ref": "b.json"}, "type": "null"}},
 		"required": ["a", "b"]}`
-	if _, err := new(Budget).Arguments([]byte(schema)); err == nil {
+	if _, err := NewToolset(Syntax{}, nil).Strict([]byte(schema)); err == nil {
 		t.Error("a strict schema was relaxed")
 	}
-	rule, relaxed := new(Budget).RelaxedArguments([]byte(schema))
+	arguments, relaxed := NewToolset(Syntax{}, nil).Relaxed([]byte(schema))
 	if got := fmt.Sprint(relaxed); len(relaxed) != 2 || !strings.Contains(got, "#/properties/a: pattern") || !strings.Contains(got, "#/properties/b/not: $ref") {
 		t.Errorf("relaxed %s", got)
 	}
-	grammar, err := g.New(rule)
+	grammar, err := g.New(arguments.Rule)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -28,23 +28,68 @@ func (c *compiler) text(f conjunction) *g.Rule {
 	switch {
 	case length.isEmpty():
 		return g.Choice()
-	case language.Match == nil && language.Avoid == nil && language.Except == nil:
-		return quoted(g.Repeat(anyCharacter, length.least, length.most()))
+	case isAny(language):
+		return c.anyString[f.role]
 	}
-	key := fmt.Sprintf("%v %v %q %v", language.Match, language.Avoid, language.Except, length)
-	if c.strings[key] == nil {
-		c.strings[key] = g.Choice()
-		if content := language.Rule(spelling, c.spend); content != nil {
-			c.strings[key] = quoted(content)
-		}
+	key := fmt.Sprintf("%v %v %v %q %v", f.role, language.Match, language.Avoid, language.Except, length)
+	if c.texts[key] == nil {
+		c.texts[key] = c.strings(language, f.role, c.spend)
 	}
-	return c.strings[key]
+	return c.texts[key]
 }
 
-// spelling is like characters, but allows any escape where it allows any character.
-func spelling(ranges ...rune) *g.Rule {
-	if slices.Equal(ranges, []rune{0, 0xd7ff, 0xe000, unicode.MaxRune}) {
-		return anyCharacter
-	}
-	return characters(ranges...)
+func onlyCounts(l regular.Language) bool { return l.Match == nil && l.Avoid == nil && l.Except == nil }
+
+func isAny(l regular.Language) bool {
+	return onlyCounts(l) && l.MinLength == 0 && l.MaxLength == g.Unbounded
 }
+
+// strings is the strings of a language, each with its quotes or tags.
+func (n *notation) strings(l regular.Language, r role, spend regular.Meter) *g.Rule {
+	gap := g.Literal(n.Tags.Gap)
+	if isAny(l) {
+		gap = g.Optional(gap) // a model that forgot it could not otherwise end the string
+	}
+	if r == asBareName {
+		l.Match = append(l.Match, n.bareName)
+	} else if n.holdsTerminator != nil {
+		l.Avoid = append(l.Avoid, n.holdsTerminator)
+	}
+	content := func(spell func(...rune) *g.Rule) *g.Rule {
+		if onlyCounts(l) {
+			return g.Repeat(spell(allCharacters...), l.MinLength, l.MaxLength)
+		}
+		if rule := l.Rule(spell, spend); rule != nil {
+			return rule
+		}
+		return g.Choice()
+	}
+	between := func(quote string, spell func(...rune) *g.Rule) *g.Rule {
+		return g.Sequence(g.Literal(quote), content(spell), g.Literal(quote))
+	}
+	switch {
+	case r == asBareName:
+		return content(g.Characters)
+	case r == asElement:
+		return g.Sequence(g.Literal(n.Tags.Text), content(g.Characters), gap, g.Literal(n.Tags.End))
+	case n.Quote != "":
+		return between(n.Quote, g.Characters)
+	case n.Keywords:
+		return g.Choice(between(`"`, withLineBreaks(inDoubleQuotes)), between("'", withLineBreaks(inSingleQuotes)))
+	case n.SingleQuotes:
+		return g.Choice(between(`"`, inDoubleQuotes.spell), between("'", inSingleQuotes.spell))
+	}
+	return between(`"`, inDoubleQuotes.spell)
+}
+
+// withLineBreaks lets a string run over lines, as templates of Python's calls write it.
+func withLineBreaks(q *quoting) func(...rune) *g.Rule {
+	return func(ranges ...rune) *g.Rule {
+		if i, found := slices.BinarySearch(ranges, '\n'); found || i%2 == 1 {
+			return g.Choice(q.spell(ranges...), g.Literal("\n"))
+		}
+		return q.spell(ranges...)
+	}
+}
+
+var allCharacters = []rune{0, 0xd7ff, 0xe000, unicode.MaxRune}

@@ -29,7 +29,7 @@ func (r *run) operate(op string, a, b any) any {
 	y, bIsNumber := number(b)
 	switch {
 	case op == "~", op == "+" && is[Text](a) && is[Text](b):
-		return r.join(Text{}, a, b)
+		return r.extend(r.str(a), r.str(b))
 	case aIsNumber && bIsNumber:
 		return arithmetic(op, x, y, !is[float64](a) && !is[float64](b))
 	case op == "+" && is[list](a) && is[list](b):

@@ -6,6 +6,7 @@ import "time"
 type run struct {
 	now                  time.Time
 	out                  *builder
+	growing              [4]*builder // of the last long texts that were extended, the latest first
 	line                 int
 	steps, memory, depth int
 }
