@@ -4,9 +4,10 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
+
+	"github.com/goclust/goclust/engine/internal/text/trie"
 	"unicode/utf8"
 )
 
@@ -74,16 +75,13 @@ func TestAmbiguityIsRefused(t *testing.T) {
 	}
 }
 
-// words are sorted, and the first ends the text.
+// The first of the words ends the text.
 type words []string
 
 func (w words) Symbols(id int32) []byte { return []byte(w[id]) }
 func (words) IsEnd(id int32) bool       { return id == 0 }
-func (w words) Sorted() (ids []int32) {
-	for id := range w {
-		ids = append(ids, int32(id))
-	}
-	return ids
+func (w words) Trie() *trie.Trie {
+	return trie.New(len(w), w.Symbols, w.IsEnd)
 }
 
 func TestMaskAgreesWithTake(t *testing.T) {
@@ -95,7 +93,6 @@ func TestMaskAgreesWithTake(t *testing.T) {
 		}
 		vocabulary = append(vocabulary, word)
 	}
-	slices.Sort(vocabulary)
 	balanced := Choice(Literal("ab"))
 	balanced.Add(Sequence(Literal("("), Repeat(balanced, 0, 2), Literal(")")))
 	balanced.Add(Dependent('b', func(before []byte, _ *int) (*Rule, error) {
@@ -109,7 +106,7 @@ func TestMaskAgreesWithTake(t *testing.T) {
 	for range 20 {
 		logits, allowed := make([]float32, len(vocabulary)), []int32{}
 		m.Mask(vocabulary, logits)
-		for _, id := range vocabulary.Sorted() {
+		for id := range int32(len(vocabulary)) {
 			fresh := g.Start()
 			if want := fresh.Read([]byte(text)) && fresh.Take(vocabulary, id); want == math.IsInf(float64(logits[id]), -1) {
 				t.Fatalf("after %q, %q has %v", text, vocabulary[id], logits[id])

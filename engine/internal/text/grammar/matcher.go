@@ -3,7 +3,6 @@ package grammar
 import (
 	"encoding/binary"
 	"fmt"
-	"math"
 	"slices"
 )
 
@@ -39,6 +38,7 @@ type state struct {
 	stacks   []stack
 	finished bool
 	next     *[256]*state // nil where not yet known
+	allowed  tokenSet     // nil until a mask has found it
 }
 
 // A Matcher follows one text through a grammar. It is not safe for concurrent use.
@@ -50,7 +50,8 @@ type Matcher struct {
 
 	deadEnds map[*Rule]bool // among the rules that dependent ones have made
 	budget   int
-	made     int // the size of those, which frames keep alive
+	sawText  bool // a step has depended on the text, and not only on its state
+	made     int  // the size of those, which frames keep alive
 
 	frames []frame
 	stacks map[frame]stack
@@ -221,6 +222,7 @@ func (m *Matcher) step(from *state, ahead []byte) *state {
 		to = m.settle(moved)
 	}
 	if dependsOnText {
+		m.sawText = true
 		return to
 	}
 	if from.next == nil {
@@ -289,44 +291,3 @@ func (m *Matcher) Exhausted() bool { return len(m.now.stacks) == 0 }
 
 // Err says why, once the matcher has given up on some way of going on.
 func (m *Matcher) Err() error { return m.err }
-
-// A Vocabulary is the part of a tokenizer that masking needs.
-type Vocabulary interface {
-	Sorted() []int32
-	Symbols(id int32) []byte
-	IsEnd(id int32) bool
-}
-
-// Take reads a token if the grammar allows it next. A token that ends the text
-// is allowed where the text may end, and one with no symbols nowhere.
-func (m *Matcher) Take(v Vocabulary, id int32) bool {
-	if v.IsEnd(id) {
-		return m.Finished()
-	}
-	return len(v.Symbols(id)) > 0 && m.Read(v.Symbols(id))
-}
-
-// Mask sets to -Inf the logit of each token that Take would refuse.
-func (m *Matcher) Mask(v Vocabulary, logits []float32) {
-	defer m.compact()
-	m.budget = tokenBudget
-	// path[i] is the state after i bytes of the token before.
-	path, before := []*state{m.now}, []byte(nil)
-	for _, id := range v.Sorted() {
-		symbols, shared := v.Symbols(id), 0
-		for shared < min(len(symbols), len(path)-1) && symbols[shared] == before[shared] {
-			shared++
-		}
-		path, before = path[:shared+1], symbols
-		for len(path) <= len(symbols) && path[len(path)-1] != m.dead {
-			path = append(path, m.step(path[len(path)-1], symbols[:len(path)]))
-		}
-		allowed := len(symbols) > 0 && path[len(path)-1] != m.dead
-		if v.IsEnd(id) {
-			allowed = m.Finished()
-		}
-		if !allowed {
-			logits[id] = float32(math.Inf(-1))
-		}
-	}
-}

@@ -2,8 +2,9 @@ package tokenizer
 
 import (
 	"bytes"
-	"slices"
 	"sync"
+
+	"github.com/goclust/goclust/engine/internal/text/trie"
 )
 
 // ControlMark stands on both sides of a control token's spelling in its
@@ -12,9 +13,9 @@ const ControlMark = "\xff"
 
 // symbols are built when first asked for, since plain generation needs none.
 type symbols struct {
-	controls, sorting sync.Once
-	ofControl         map[int32][]byte
-	sorted            []int32
+	controls, arranging sync.Once
+	ofControl           map[int32][]byte
+	trie                *trie.Trie
 }
 
 // Symbols is Piece for those who must tell control tokens apart, as a grammar does.
@@ -52,16 +53,9 @@ func (t *Tokenizer) Symbolise(text string) string {
 	return string(out)
 }
 
-// Sorted returns every id, in the order of their symbols. The caller must not
-// change it.
-func (t *Tokenizer) Sorted() []int32 {
+// Trie returns the tokens, arranged by their symbols.
+func (t *Tokenizer) Trie() *trie.Trie {
 	s := &t.symbols
-	s.sorting.Do(func() {
-		s.sorted = make([]int32, t.Size())
-		for id := range s.sorted {
-			s.sorted[id] = int32(id)
-		}
-		slices.SortFunc(s.sorted, func(a, b int32) int { return bytes.Compare(t.Symbols(a), t.Symbols(b)) })
-	})
-	return s.sorted
+	s.arranging.Do(func() { s.trie = trie.New(t.Size(), t.Symbols, t.IsEnd) })
+	return s.trie
 }

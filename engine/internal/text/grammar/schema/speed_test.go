@@ -23,6 +23,7 @@ func BenchmarkToken(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
+	vocab.Trie()
 	var tags []string
 	for i := range 40 {
 		tags = append(tags, fmt.Sprintf(`"tag number %d"`, 37*i))
