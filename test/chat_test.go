@@ -3,6 +3,7 @@ package test
 import (
 	"fmt"
 	"io"
+	"os/exec"
 	"regexp"
 	"strings"
 	"syscall"
@@ -34,6 +35,49 @@ func TestChatReadsLinesAndReusesTheCache(t *testing.T) {
 	if reused < 40 || reused >= prompt || !strings.Contains(log, "forgets the first") {
 		t.Errorf("the log is %s", log)
 	}
+}
+
+// thinkingTemplate opens the reasoning, which the tiny model never closes.
+const thinkingTemplate = `{% for m in messages %}{{ m.reasoning_content }}{{ m.content }}{% endfor %}` +
+	`{{ "<think>" if enable_thinking is not false else "." }}{# </think> #}`
+
+func TestChatSetsReasoningApart(t *testing.T) {
+	t.Parallel()
+	chat := func(input string) *exec.Cmd {
+		cmd := goclust(t, "chat", "-m", storiesModel(t), "--chat-template", writeFile(t, []byte(thinkingTemplate)), "--temp", "0", "-n", "8")
+		cmd.Stdin = strings.NewReader(input)
+		return cmd
+	}
+	job := begin(t, chat("Once\nMore\n"))
+	got, log := job.result(), job.stderr.String()
+	var first, second int
+	if turns := chatSummary.FindAllStringSubmatch(log, -1); len(turns) == 2 {
+		_, _ = fmt.Sscan(turns[0][1]+" "+turns[1][1], &first, &second)
+	}
+	// The second prompt holds the first turn's reasoning.
+	if strings.TrimSpace(got) != "" || !strings.Contains(log, "\nwas a little boy named Tim\n[prompt") || second < first+8 {
+		t.Errorf("got %q, and the log %q", got, log)
+	}
+
+	cmd := chat("Once\nMore\n")
+	cmd.Env = append(cmd.Environ(), "GOCLUST_NO_REASONING=1")
+	if got := begin(t, cmd).result(); len(strings.Fields(got)) < 4 {
+		t.Errorf("without reasoning, got %q", got)
+	}
+
+	keyboard, tty, err := pty.Open()
+	if err != nil {
+		need.Skip(t, "needs a pseudo-terminal: %v", err)
+	}
+	defer keyboard.Close()
+	defer tty.Close()
+	cmd = chat("Once\n")
+	cmd.Stdout = tty
+	var screen sharedBuffer
+	go func() { _, _ = io.Copy(&screen, keyboard) }()
+	begin(t, cmd).result()
+	dimmed := regexp.MustCompile(`^(\x1b\[2m[^\x1b]+\x1b\[22m)+\r\n$`)
+	waitUntil(t, "dimmed reasoning", func() bool { return dimmed.MatchString(screen.String()) })
 }
 
 func TestChatOnATerminal(t *testing.T) {

@@ -9,10 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
 	"github.com/goclust/goclust/cmd/goclust/internal/prompt"
 	"github.com/goclust/goclust/engine"
@@ -25,6 +23,7 @@ func chatCommand() *cli.Command {
 		Usage: "talk with a model; without a terminal, each line of input is a message",
 		Flags: generatingFlags(samplingFlags(
 			&cli.StringFlag{Name: "system", DefaultText: "the template's own", Usage: "begin with the system message `TEXT`"},
+			&cli.BoolFlag{Name: "no-reasoning", EnvVars: []string{"GOCLUST_NO_REASONING"}, Usage: "have a model that reasons answer at once"},
 			templateFlag(),
 		)...),
 		Action: func(c *cli.Context) error {
@@ -94,37 +93,44 @@ func chat(c *cli.Context, m *engine.Model, source, description string) error {
 	}
 }
 
-// encode leaves out the oldest turns if the answer would have too little room.
-// It then frees half of the context, since each such cut loses the cache.
-func (v *conversation) encode(question engine.Message) ([]int32, error) {
+// encode gives a request its prompt, without the oldest turns if the answer would have
+// too little room. It then frees half of the context, since each such cut loses the cache.
+func (v *conversation) encode(question engine.Message, request *engine.Request) error {
+	chat := new(engine.Chat)
+	if v.c.Bool("no-reasoning") {
+		chat.Variables = []byte(`{"enable_thinking": false}`)
+	}
 	context := v.model.Info().Context
 	room := context - min(context/4, 512)
 	for dropped := 0; ; dropped += 2 {
-		tokens, err := v.template.EncodeWithin(&engine.Chat{Messages: slices.Concat(v.system, v.turns[dropped:], []engine.Message{question})}, context)
+		chat.Messages = slices.Concat(v.system, v.turns[dropped:], []engine.Message{question})
+		tokens, err := v.template.EncodeWithin(chat, context)
 		switch {
 		case (len(tokens) > room || errors.Is(err, engine.ErrPromptTooLong)) && dropped < len(v.turns):
 			room = context / 2
 			continue
 		case err != nil:
-			return nil, refusal{err}
+			return refusal{err}
 		case dropped > 0:
 			fmt.Fprintf(v.c.App.ErrWriter, "the context of %d tokens is nearly full, so the model forgets the first %s\n", context, count(dropped, "message"))
 		}
 		v.turns = v.turns[dropped:]
-		return tokens, nil
+		request.Tokens = tokens
+		request.Grammar, err = v.template.Grammar(chat)
+		return err
 	}
 }
 
 // answer keeps what was said before ctx ended.
 func (v *conversation) answer(ctx context.Context, line string) (err error) {
 	question, request := engine.Message{Role: "user", Content: line}, samplingRequest(v.c)
-	if request.Tokens, err = v.encode(question); err != nil {
+	if err := v.encode(question, &request); err != nil {
 		return err
 	}
-	var text strings.Builder
+	var text, reasoning strings.Builder
 	var last engine.Token
 	var began time.Time
-	made, onTerminal := 0, term.IsTerminal(int(os.Stdout.Fd()))
+	made, screen := 0, newAnswerScreen(v.c.App.Writer, v.c.App.ErrWriter)
 	for token, failure := range v.model.Generate(ctx, request) {
 		if err = failure; err != nil {
 			break
@@ -135,16 +141,14 @@ func (v *conversation) answer(ctx context.Context, line string) (err error) {
 			began = time.Now()
 		}
 		text.WriteString(token.Text)
-		if onTerminal {
-			token.Text = strings.Map(harmless, token.Text)
-		}
-		if _, err = io.WriteString(v.c.App.Writer, token.Text); err != nil {
+		reasoning.WriteString(token.Reasoning)
+		if err := screen.show(token); err != nil {
 			return err
 		}
 	}
 	if made > 0 {
-		fmt.Fprintln(v.c.App.Writer)
-		v.turns = append(v.turns, question, engine.Message{Role: "assistant", Content: text.String()})
+		screen.end()
+		v.turns = append(v.turns, question, engine.Message{Role: "assistant", Content: text.String(), Reasoning: reasoning.String()})
 	}
 	note := ""
 	switch {
@@ -158,12 +162,4 @@ func (v *conversation) answer(ctx context.Context, line string) (err error) {
 	fmt.Fprintf(v.c.App.ErrWriter, "[prompt: %s, %d reused; generated: %s, %.1f tokens/s%s]\n", count(len(request.Tokens), "token"), last.Reused,
 		count(made, "token"), float64(max(0, made-1))/time.Since(began).Seconds(), note)
 	return nil
-}
-
-// harmless keeps a model's text from steering the terminal.
-func harmless(r rune) rune {
-	if unicode.IsControl(r) && r != '\n' && r != '\t' {
-		return -1
-	}
-	return r
 }

@@ -1,7 +1,6 @@
 package reply
 
 import (
-	"slices"
 	"sync"
 
 	g "github.com/goclust/goclust/engine/internal/text/grammar"
@@ -72,7 +71,7 @@ func (a *Answer) Prepare() *g.Rule {
 	switch {
 	case a.MustCall || a.Schema != nil:
 		return a.held()
-	case a.forms == nil:
+	case a.forms == nil && (a.Calls == nil || !a.Reasoning.HasHeaders()): // or a header could name a withheld tool
 		return nil
 	}
 	free := g.Choice(g.Run(search{layout: &a.layout, from: a.firstPart()}))
@@ -169,7 +168,7 @@ func (a *Answer) held() *g.Rule {
 	afterwards := g.Choice(calls, a.heldText(space))
 	reasoning := g.Choice(g.Sequence(g.Run(search{layout: &a.layout, from: inReasoning, oneMarker: true}), afterwards))
 	for _, f := range a.forms {
-		if slices.ContainsFunc(a.layout.edges[inReasoning], func(e edge) bool { return e.form == f }) {
+		if f.inReasoning {
 			reasoning.Add(g.Sequence(g.Run(search{layout: &a.layout, from: inReasoning, wanted: f, oneMarker: true}), a.afterTrigger(f)))
 		}
 	}

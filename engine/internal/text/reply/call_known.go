@@ -79,5 +79,5 @@ func withLlamaSpellings(f frame) []frame {
 	f.trigger = []string{name, typed, pythonTag + name, pythonTag + typed}
 	f.middle = append(f.middle, `", "arguments": `, `", "parameters": `)
 	f.between = append(f.between, "}; "+name+f.open, "}; "+typed+f.open)
-	return []frame{f, {trigger: []string{"<function="}, middle: []string{">"}, between: []string{"</function><function="}, close: "</function>"}}
+	return []frame{f, {trigger: []string{functionTag}, middle: []string{">"}, between: []string{"</function><function="}, close: "</function>"}}
 }

@@ -81,6 +81,8 @@ func LearnCalls(written func(...Call) string) *CallFormat {
 	return format
 }
 
+const functionTag = "<function="
+
 func withMarks(text string) string {
 	return number.ReplaceAllLiteralString(strings.ReplaceAll(text, ProbeID, strings.Repeat(idMark, len(ProbeID))), numberMark)
 }
@@ -122,6 +124,10 @@ func (f frame) withOpening(open string) []frame {
 		return nil
 	case trigger == `{"name"` && f.close == "}":
 		return withLlamaSpellings(f)
+	case strings.TrimSpace(f.open) == functionTag: // Qwen3-Coder often leaves out what comes before
+		short := f
+		short.trigger, short.open = []string{functionTag}, ""
+		return []frame{f, short}
 	}
 	return []frame{f}
 }

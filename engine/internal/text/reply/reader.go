@@ -1,6 +1,7 @@
 package reply
 
 import (
+	"slices"
 	"strings"
 
 	g "github.com/goclust/goclust/engine/internal/text/grammar"
@@ -57,15 +58,15 @@ func (r *Reader) Push(symbols []byte) Delta {
 // InReasoning reports whether the reasoning has begun and not ended.
 func (r *Reader) InReasoning() bool { return r.at.part == inReasoning }
 
+// atMarkerOfReasoning is true within such a marker, and in the space after it.
 func (r *Reader) atMarkerOfReasoning() bool {
-	switch partial := r.at.partial; {
-	case !r.at.part.isAnchored():
-		return false
-	case partial == "":
-		return r.trimming
-	default: // one character, such as <, is too little to go by
-		return len(partial) > 1 && r.answer.Reasoning != nil && strings.HasPrefix(r.answer.layout.edges[atStart][0].marker, partial)
+	if r.at.partial == "" {
+		return r.trimming && r.calls == nil
 	}
+	// One character, such as <, is too little to go by.
+	return r.at.part.isAnchored() && len(r.at.partial) > 1 && slices.ContainsFunc(r.answer.layout.edges[r.at.part], func(e edge) bool {
+		return e.form == nil && strings.HasPrefix(e.marker, r.at.partial)
+	})
 }
 
 // Flush returns what was held back. Call it when the answer ends.

@@ -99,6 +99,7 @@ func TestWhatModelsWrite(t *testing.T) {
 		{"Qwen3-0.6B", " <thin <think>a</think> \n", reading{Text: " <thin <think>a</think> \n"}},
 		{"Qwen3-0.6B", "<think>cut </thi", reading{Reasoning: "cut </thi"}},
 		{"Qwen3-Coder", "<tool_call>\n<function=edit.file>\n<parameter=text>\na</parameter>\n<parameter=count>\n1\n</parameter>\n</function>\n</tool_call>", reading{Calls: one}},
+		{"Qwen3-Coder", "So.\n<function=edit.file>\n<parameter=text>\na\n</parameter>\n<parameter=count>\n1\n</parameter>\n</function>\n</tool_call>", reading{"", "So.", one}},
 		{"gemma-4", `<|channel>thought` + "\nHm.\n" + `<channel|>So.<|tool_call>call:edit.file{count:1,text:<|"|>a<|"|>}<tool_call|>`, reading{"Hm.", "So.", one}},
 		{"gpt-oss", "<|channel|>analysis<|message|>Hm." + next + "<|channel|>final<|message|>Yes.", reading{"Hm.", "Yes.", nil}},
 		{"gpt-oss", "<|channel|>analysis<|message|>A" + next + "<|channel|>analysis<|message|>B" + next + "<|channel|>commentary<|message|>So." + next +
@@ -122,6 +123,19 @@ func TestWhatModelsWrite(t *testing.T) {
 			checkReading(t, a, g, c.text, c.want)
 		}
 	}
+}
+
+func TestAWithheldToolCannotBeCalled(t *testing.T) {
+	eachPublished(t, func(t *testing.T, source string) {
+		template := over(t, source, asControl)
+		if strings.HasPrefix(template.CallFormat().Trigger(), "{") {
+			return // that is then ordinary text
+		}
+		a := &reply.Answer{Calls: template.CallFormat()}
+		if prepare(t, template, a).Start().Completes([]byte(a.Symbolise(asWritten(template, testCalls[1:2])))) {
+			t.Error("the grammar accepts a call")
+		}
+	})
 }
 
 func TestArgumentsAreStreamedAsTheyCome(t *testing.T) {

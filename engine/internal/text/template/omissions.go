@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/goclust/goclust/engine/internal/text/orderedjson"
 	"github.com/goclust/goclust/engine/internal/text/template/jinja"
 )
 
@@ -103,7 +104,11 @@ func (d *draft) withPlaceholders() (_ *draft, owners []*turn) {
 		m.calls = slices.Clone(m.calls)
 		for i := range m.calls {
 			value := next(m)
-			m.calls[i].Arguments, m.calls[i].value = `{"probe": "`+value+`"}`, members("probe", value)
+			if _, isObject := m.calls[i].value.(orderedjson.Object); isObject {
+				m.calls[i].Arguments, m.calls[i].value = `{"probe": "`+value+`"}`, members("probe", value)
+			} else {
+				m.calls[i].Arguments, m.calls[i].value = value, value
+			}
 		}
 		return true
 	})

@@ -24,9 +24,9 @@ func plainChats() (chats []*Chat) {
 		{"Go on", "Once upon"},
 		slices.Repeat([]string{"More"}, 401),
 	} {
-		for _, variables := range []string{`{}`, `{"enable_thinking": true}`, `{"enable_thinking": false}`} {
+		for _, variable := range []string{"", `, "enable_thinking": true`, `, "enable_thinking": false`} {
 			chat := conversation(texts...)
-			chat.Variables = []byte(variables)
+			chat.Variables = []byte(`{"add_generation_prompt": true` + variable + "}")
 			instructed := *chat
 			instructed.Messages = slices.Concat([]Message{{Role: "system", Content: " Be brief.\n"}}, chat.Messages)
 			chats = append(chats, chat, &instructed)

@@ -18,12 +18,13 @@ var (
 
 	backslash = g.Literal(`\`)
 	hex       = g.Choice(digit, g.Range('a', 'f'), g.Range('A', 'F'))
-	// escapedBeyondASCII has no surrogates, which could be left unpaired.
+	// escapedBeyondASCII has surrogates only in pairs.
 	escapedBeyondASCII = g.Sequence(g.Literal(`\u`), g.Choice(
 		g.Sequence(g.Literal("00"), anyByte("89abcdefABCDEF"), hex),
 		g.Sequence(g.Literal("0"), anyByte("123456789abcdefABCDEF"), hex, hex),
 		g.Sequence(anyByte("123456789abcefABCEF"), hex, hex, hex),
-		g.Sequence(anyByte("dD"), g.Range('0', '7'), hex, hex)))
+		g.Sequence(anyByte("dD"), g.Range('0', '7'), hex, hex),
+		g.Sequence(anyByte("dD"), anyByte("89abAB"), hex, hex, g.Literal(`\u`), anyByte("dD"), anyByte("cdefCDEF"), hex, hex)))
 )
 
 func newQuoting(mark byte) *quoting {

@@ -15,11 +15,12 @@ import (
 
 // Limits, each far above what real templates need.
 const (
-	MaxSource = 256 << 10
-	maxSteps  = 10_000_000
-	maxMemory = 128 << 20 // all that a rendering allocates, whether it keeps it or not
-	maxDepth  = 1000      // of expressions, blocks, macro calls and values together
-	maxNest   = 200       // of the source
+	MaxSource  = 256 << 10
+	usualSteps = 10_000_000
+	mostSteps  = 100_000_000 // for a long chat
+	maxMemory  = 128 << 20   // all that a rendering allocates, whether it keeps it or not
+	maxDepth   = 1000        // of expressions, blocks, macro calls and values together
+	maxNest    = 200         // of the source
 )
 
 // ErrLimit is the cause when a rendering overruns its budget.
@@ -48,7 +49,7 @@ func Parse(source string) (_ *Template, err error) {
 // Render runs the template. The variables are values of package orderedjson,
 // whose strings are untrusted, or the Text of [Trusted]. strftime_now sees now.
 func (t *Template) Render(variables map[string]any, now time.Time) (_ Text, err error) {
-	r := &run{now: now, out: new(builder)}
+	r := &run{now: now, out: new(builder), maxSteps: allowedSteps(variables)}
 	defer catch(&err, &r.line)
 	s := &scope{run: r, names: map[string]any{}}
 	for name, value := range variables {
@@ -56,6 +57,15 @@ func (t *Template) Render(variables map[string]any, now time.Time) (_ Text, err 
 	}
 	s.exec(t.body)
 	return r.out.text(), nil
+}
+
+// allowedSteps grows with the square of the messages, since some templates loop
+// over them within a loop over them.
+func allowedSteps(variables map[string]any) int {
+	const perPair = 20
+	messages, _ := variables["messages"].([]any)
+	count := min(len(messages), 1<<12)
+	return min(usualSteps+perPair*count*count, mostSteps)
 }
 
 // A failure unwinds the parser or a rendering, as a panic that catch recovers.

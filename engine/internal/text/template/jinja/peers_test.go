@@ -23,12 +23,24 @@ const withTools = `{"bos_token": "<s>", "eos_token": "</s>", "add_generation_pro
 	{"role": "tool", "tool_call_id": "abcdefghi", "content": "{\"rain\": true}"},
 	{"role": "assistant", "content": "Yes."}, {"role": "user", "content": "Thanks"}]}`
 
+const amidCalls = `{"bos_token": "<s>", "eos_token": "</s>", "add_generation_prompt": true, "enable_thinking": true,
+"tools": [{"type": "function", "function": {"name": "edit", "description": "Edits", "parameters": {"type": "object", "required": ["text"], "properties": {
+	"text": {"type": "string", "description": "New"}, "any": {}, "mode": {"type": "string", "enum": ["a", "b"], "default": "a"}, "note": {"type": ["string", "null"]},
+	"tags": {"type": "array", "items": {"type": "string"}}, "nested": {"type": "object", "properties": {"z": {"anyOf": [{"type": "number"}, {"type": "null"}]}}}}}}}],
+"messages": [{"role": "user", "content": "Go"},
+	{"role": "assistant", "content": "", "reasoning_content": "Hm.", "reasoning": "Hm.", "thinking": "Hm.", "tool_calls": [
+		{"id": "abcdefghi", "type": "function", "function": {"name": "edit", "arguments": {"text": "a\n\"<é", "any": true, "note": null, "tags": ["it's"], "nested": {"z": 1.5}}}},
+		{"id": "bcdefghij", "type": "function", "function": {"name": "edit", "arguments": {}}}]},
+	{"role": "tool", "tool_call_id": "abcdefghi", "name": "edit", "content": "Done"}, {"role": "tool", "tool_call_id": "bcdefghij", "name": "edit", "content": "No"}]}`
+
 func TestMatchesJinja2(t *testing.T) {
 	python := need.Python(t, "jinja2")
 	all := examples(t, readFile(t, "testdata/cases.jsonl"))
-	paths, _ := filepath.Glob(filepath.Join(need.Shared(t, "data/templates"), "*.jinja"))
+	paths, _ := filepath.Glob(filepath.Join(need.Shared(t, "data/templates"), "..", "templates*", "*.jinja"))
 	for _, path := range paths {
-		all = append(all, example{Source: string(readFile(t, path)), Variables: []byte(withTools)})
+		for _, variables := range []string{withTools, amidCalls} {
+			all = append(all, example{Source: string(readFile(t, path)), Variables: []byte(variables)})
+		}
 	}
 	// Every kind of tag, with every way of stripping the space around it.
 	random := rand.New(rand.NewPCG(1, 2))

@@ -9,12 +9,13 @@ type run struct {
 	growing              [4]*builder // of the last long texts that were extended, the latest first
 	line                 int
 	steps, memory, depth int
+	maxSteps             int
 }
 
 func (r *run) spend(steps int) {
 	r.steps += steps
-	if r.steps > maxSteps {
-		fail("the template took over %d steps; %w", maxSteps, ErrLimit)
+	if r.steps > r.maxSteps {
+		fail("the template took over %d steps; %w", r.maxSteps, ErrLimit)
 	}
 }
 

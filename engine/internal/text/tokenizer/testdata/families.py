@@ -86,9 +86,7 @@ def describe(
     tokenizer.save_pretrained(folder)
     write_gguf(name, tokenizer, folder, path)
     chats = [
-        tokenizer.apply_chat_template(
-            chat["messages"], add_generation_prompt=True, return_dict=False, **chat["variables"]
-        )
+        tokenizer.apply_chat_template(chat["messages"], return_dict=False, **chat["variables"])
         for chat in request.get("chats", [])
     ]
     return {

@@ -37,6 +37,6 @@ for line in sys.stdin:
     row.pop("want", None)
     try:
         row["want"] = parse(row["source"]).render(row.get("variables") or {})
-    except (TemplateError, ArithmeticError, TypeError, ValueError):
+    except (TemplateError, ArithmeticError, RecursionError, TypeError, ValueError):
         row["want"] = None
     print(json.dumps(row, ensure_ascii=False))
