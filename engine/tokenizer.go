@@ -28,16 +28,17 @@ type EncodeOptions struct {
 // OpenTokenizer reads only the tokenizer of a model, named as for Load, or of a
 // GGUF file that holds just a vocabulary. Of opts it uses Download.
 func OpenTokenizer(ctx context.Context, name string, opts *Options) (*Tokenizer, error) {
-	path, err := name, error(nil)
-	if name == "" {
-		err = transfer.ErrNoName
-	} else if hub.IsName(name) {
-		path, err = hub.ResolveTokenizer(ctx, name, cmp.Or(opts, &Options{}).Download)
+	var place transfer.Place
+	var err error
+	if hub.IsName(name) {
+		place.Path, err = hub.ResolveTokenizer(ctx, name, cmp.Or(opts, &Options{}).Download)
+	} else {
+		place, err = transfer.Locate(name)
 	}
 	if err != nil {
 		return nil, err
 	}
-	vocab, err := checkpoint.OpenTokenizer(path)
+	vocab, err := checkpoint.OpenTokenizer(place.Path)
 	if err != nil {
 		return nil, err
 	}
