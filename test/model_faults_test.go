@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
@@ -33,6 +34,18 @@ type ledJob struct {
 
 func leadModel(t *testing.T, size int, model string, opts engine.Options, flags ...string) *ledJob {
 	t.Helper()
+	j := leadJob(t, size, bin, append([]string{"generate", "-m", model}, flags...)...)
+	opts.Logger = slog.New(slog.NewTextHandler(&j.log, nil))
+	var err error
+	if j.Model, err = engine.Load(untilHung(t), j.comm, model, &opts); err != nil {
+		t.Fatal(err)
+	}
+	return j
+}
+
+// leadJob starts a program as all the other ranks.
+func leadJob(t *testing.T, size int, program string, args ...string) *ledJob {
+	t.Helper()
 	listener, err := handshake.Listen(t.Context(), "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -41,15 +54,12 @@ func leadModel(t *testing.T, size int, model string, opts engine.Options, flags 
 	cfg := ranks.Config{Addr: listener.Addr().String(), Secret: rand.Text(), Size: size, LostAfter: 3 * time.Second}
 	j := &ledJob{followers: map[int]*launched{}}
 	for rank := 1; rank < size; rank++ {
-		cmd := goclust(t, append([]string{"generate", "-m", model, "--lost-after", "3s"}, flags...)...)
-		cmd.Env = append(os.Environ(), fmt.Sprint("GOCLUST_RANK=", rank), fmt.Sprint("GOCLUST_SIZE=", size), "GOCLUST_ADDR="+cfg.Addr, "GOCLUST_SECRET="+cfg.Secret)
+		cmd := exec.CommandContext(untilHung(t), program, args...)
+		cmd.Env = append(os.Environ(), fmt.Sprint("GOCLUST_RANK=", rank), fmt.Sprint("GOCLUST_SIZE=", size),
+			"GOCLUST_ADDR="+cfg.Addr, "GOCLUST_SECRET="+cfg.Secret, "GOCLUST_LOST_AFTER=3s")
 		j.followers[rank] = begin(t, cmd)
 	}
-	opts.Logger = slog.New(slog.NewTextHandler(&j.log, nil))
-	if j.comm, err = ranks.Join(override.With(untilHung(t), override.Settings{Listener: listener}), &cfg); err == nil {
-		j.Model, err = engine.Load(untilHung(t), j.comm, model, &opts)
-	}
-	if err != nil {
+	if j.comm, err = ranks.Join(override.With(untilHung(t), override.Settings{Listener: listener}), &cfg); err != nil {
 		t.Fatal(err)
 	}
 	return j
@@ -58,7 +68,12 @@ func leadModel(t *testing.T, size int, model string, opts engine.Options, flags 
 // finish wants every rank but those lost to end cleanly.
 func (j *ledJob) finish(t *testing.T, lost ...int) {
 	t.Helper()
-	if err := errors.Join(j.Close(untilHung(t)), j.comm.Close(untilHung(t))); err != nil {
+	j.leave(t, j.Close(untilHung(t)), lost)
+}
+
+func (j *ledJob) leave(t *testing.T, closing error, lost []int) {
+	t.Helper()
+	if err := errors.Join(closing, j.comm.Close(untilHung(t))); err != nil {
 		t.Error(err)
 	}
 	for _, rank := range lost {
