@@ -34,6 +34,34 @@ func Example() {
 	}
 }
 
+// Two models share the ranks, and the second may take the place of the first.
+func ExampleGroup() {
+	ctx := context.Background()
+	c, err := ranks.Join(ctx, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	g, err := engine.NewGroup(ctx, c, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	if c.Rank() == 0 {
+		var last *engine.Model
+		opts := &engine.Options{MakeRoom: func() bool { return last.Close(ctx) == nil }}
+		for _, name := range []string{"llama3.2:1b", "qwen3:8b"} {
+			if last, err = g.Load(ctx, name, opts); err != nil {
+				break
+			}
+			fmt.Println(name, "has a context of", last.Info().Context)
+		}
+	} else {
+		err = g.Follow(ctx)
+	}
+	if err := errors.Join(err, g.Close(ctx), c.Close(ctx)); err != nil {
+		log.Fatal(err)
+	}
+}
+
 // Run alone, this answers a question with JSON that fits a schema.
 func ExampleModel_EncodeChat() {
 	ctx := context.Background()

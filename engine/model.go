@@ -30,7 +30,7 @@ type Model struct {
 type Info struct {
 	Name        string // as the model's files give it, which may be empty
 	Layers      int
-	Context     int   // the most tokens in one sequence
+	Context     int   // the most tokens in one sequence, which in a Group follows the other models
 	WeightBytes int64 // of this rank's share
 	Threads     int   // of this rank
 

@@ -105,7 +105,9 @@ func (l *ledger) claim(m *Model, r plan.Request, homes []plan.Home) (o offer, er
 	alone := r
 	r.Nodes = plan.Beside(all, alone.Nodes, homes)
 	if o.plan, err = choose(m.Weights.ID, r); err == nil {
-		o.plan = l.enter(m, plan.NewTenant(r, o.plan, homes), alone.Nodes)
+		t := plan.NewTenant(r, o.plan, homes)
+		t.Keep(o.plan.Context, m.Leader.Longest())
+		o.plan = l.enter(m, t, alone.Nodes)
 	}
 	if o.shared && (errors.Is(err, plan.ErrNoRoom) || err == nil && o.plan.Context < min(r.Context, goodContext) && !m.isDraft) {
 		best, refusal := plan.Choose(alone)

@@ -73,7 +73,7 @@ func find(text string, folders []string) (Model, error) {
 			return readManifest(text, dir, path)
 		}
 		if errors.Is(err, fs.ErrPermission) {
-			cure += fmt.Sprintf(", or get leave to read %s, as by joining the group ollama", dir)
+			cure += fmt.Sprintf(", or join the group ollama, since you may not read %s", dir)
 		}
 	}
 	return Model{}, &NotFoundError{text + ": no such file or directory, and no model of that name in Ollama's folders", cure}
