@@ -216,3 +216,28 @@ func TestAFullGPUIsRefusedBeforeLoading(t *testing.T) {
 		wantRefusal(t, longModel(t, 0), []string{"cuda"}, ErrNoRoom.Error())
 	}
 }
+
+func TestModelsShareAGPU(t *testing.T) {
+	gputest.Need(t)
+	tellers := []teller{newTeller(t, liveSpec), newTeller(t, hungrySpec)}
+	inGroup(t, 2, Options{Device: "cuda", Threads: 1, Memory: 256 << 20}, func(ctx context.Context, g *Group) error {
+		first, err := tellers[1].load(ctx, g, Options{})
+		if err != nil {
+			return err
+		}
+		alone := first.Info().Context
+		for _, w := range tellers {
+			m, err := w.load(ctx, g, Options{})
+			if err != nil {
+				return err
+			}
+			if beside := first.Info().Context; m.Placement().Shares[1].GPU == "" || beside >= alone {
+				t.Errorf("beside %+v, a context of %d tokens is %d", m.Placement(), alone, beside)
+			}
+			if err := errors.Join(tellers[1].check(ctx, first), w.check(ctx, m), m.Close(ctx)); err != nil {
+				return err
+			}
+		}
+		return tellers[1].check(ctx, first)
+	})
+}

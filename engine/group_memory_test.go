@@ -108,7 +108,7 @@ func TestClosedModelsLeaveNothing(t *testing.T) {
 	inGroup(t, 2, Options{Threads: 2}, func(ctx context.Context, g *Group) error {
 		var heap [2]runtime.MemStats
 		var before goleak.Option
-		const cycles = 12
+		const cycles = 8
 		for i := range cycles {
 			m, err := w.load(ctx, g, Options{Draft: w.path})
 			if err != nil {

@@ -167,7 +167,7 @@ func TestCancelledLoadsLeaveTheGroupSound(t *testing.T) {
 	w := newTeller(t, liveSpec)
 	inGroup(t, 3, Options{}, func(ctx context.Context, g *Group) error {
 		m, err := w.load(ctx, g, Options{})
-		for tokens := 0; tokens < 30 && err == nil; tokens++ {
+		for tokens := 0; tokens <= story.MaxTokens && err == nil; tokens += 2 {
 			brief, cancel := context.WithCancel(ctx)
 			var loader errgroup.Group
 			loader.Go(func() error {
@@ -180,7 +180,7 @@ func TestCancelledLoadsLeaveTheGroupSound(t *testing.T) {
 				return err
 			})
 			if tokens > 0 {
-				err = checkContinuation(ctx, m, Request{Prompt: story.Prompt, MaxTokens: min(tokens, 24), IgnoreEnd: true}, w.want[:min(tokens, 24)])
+				err = checkContinuation(ctx, m, Request{Prompt: story.Prompt, MaxTokens: tokens, IgnoreEnd: true}, w.want[:tokens])
 			}
 			cancel()
 			err = errors.Join(err, loader.Wait())

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -160,6 +161,27 @@ func TestALoadOutlivesALostRank(t *testing.T) {
 		t.Error(err)
 	}
 	g.finish(t, 2)
+}
+
+func TestATransferOutlivesALostRank(t *testing.T) {
+	t.Parallel()
+	g := leadGroup(t, 3, 0)
+	other, path := g.mustLoad(t, smallTiny(t, 1), engine.Options{Split: "tensor"}), smallTiny(t, 5)
+	// From the root, where the followers are, this leads nowhere.
+	here, err := syscall.Getwd() // with no symbolic links
+	relative, failure := filepath.Rel(here, path)
+	if err := errors.Join(err, failure); err != nil {
+		t.Fatal(err)
+	}
+	strike := sync.OnceFunc(func() { g.job.followers[1].signal(syscall.SIGKILL) })
+	m := g.mustLoad(t, "testdata/../"+relative, engine.Options{Split: "tensor", Transfer: func(string, int64, int64) { strike() }})
+	if want := g.mustLoad(t, path, engine.Options{}).story; len(m.Placement().Shares) != 2 || !slices.Equal(m.story, want) {
+		t.Errorf("%d ranks give %v, want %v", len(m.Placement().Shares), m.story, want)
+	}
+	if err := other.retell(untilHung(t), nil); err != nil {
+		t.Error(err)
+	}
+	g.finish(t, 1)
 }
 
 func TestOnlyTheModelThatLacksRoomRefuses(t *testing.T) {

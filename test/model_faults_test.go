@@ -57,6 +57,7 @@ func leadJob(t *testing.T, size int, program string, args ...string) *ledJob {
 		cmd := exec.CommandContext(untilHung(t), program, args...)
 		cmd.Env = append(os.Environ(), fmt.Sprint("GOCLUST_RANK=", rank), fmt.Sprint("GOCLUST_SIZE=", size),
 			"GOCLUST_ADDR="+cfg.Addr, "GOCLUST_SECRET="+cfg.Secret, "GOCLUST_LOST_AFTER=3s")
+		cmd.Dir = "/" // so that a relative name is rank 0's alone
 		j.followers[rank] = begin(t, cmd)
 	}
 	if j.comm, err = ranks.Join(override.With(untilHung(t), override.Settings{Listener: listener}), &cfg); err != nil {

@@ -82,7 +82,8 @@ func (t *Table[T]) Resize(budget state.Budget, step *Step[T]) {
 		}
 	}
 	step.Tokens, step.Feeds = step.Tokens[:0], step.Feeds[:0]
-	step.Ops, t.ops = append(t.ops, state.Op{Kind: state.Trim}), step.Ops[:0]
+	t.ops = append(t.ops, state.Op{Kind: state.Trim})
+	step.Ops, t.ops = t.ops, step.Ops[:0]
 }
 
 // Running returns the sequences between Add and Remove.

@@ -45,7 +45,7 @@ func TestNamesStayInTheFolder(t *testing.T) {
 func TestUnusableModelsAreExplained(t *testing.T) {
 	s := ollamatest.New(t)
 	s.Add(library+"tuned/latest", "model", "base", "adapter", "lora")
-	s.Add(library+"remote/cloud")
+	s.Add(library + "remote/cloud")
 	s.Add(library+"mlx/latest", "tensor", "one")
 	s.Add(library+"parts/latest", "model", "one", "model", "two")
 	s.Write("outside", "weights")
