@@ -40,7 +40,7 @@ func TestSeveralModelsSurviveALostRank(t *testing.T) {
 func TestAModelMakesRoomForAnother(t *testing.T) {
 	t.Parallel()
 	model := tinyModel(t, "-context", "8192")
-	s := serveOn(t, 2, "-m", model, "--alias", "a", "-m", model, "--alias", "b", "--ctx", "8192", "--memory", "64MiB")
+	s := serveOn(t, 2, "-m", model, "--alias", "a", "-m", model, "--alias", "b", "--ctx", "8192", "--memory", "50MiB")
 	for _, name := range []string{"a", "b", "a"} {
 		if status, text := s.fetch("/v1/completions", `{"prompt": "a", "max_tokens": 1, "model": "`+name+`"}`); status != http.StatusOK {
 			t.Fatalf("%s gives %d: %s", name, status, text)

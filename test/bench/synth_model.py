@@ -3,6 +3,7 @@
 usage: synth_model.py SHAPE {q4_k_m|TYPE} OUT
 
 1.1b, 7b         TinyLlama and Mistral
+0.6b             A Llama of Qwen3-0.6B's size, with Qwen2's vocabulary from ../shared
 qwen3.5-9b       Qwen3.5-9B
 qwen3.5-a3b      Qwen3.5-35B-A3B, with 12 of its 40 layers
 gemma4-e4b       Gemma 4 E4B
@@ -37,7 +38,9 @@ class Model:
         self.usual, self.precise = ("Q4_K", "Q6_K") if kind == "Q4_K_M" else (kind, kind)
         self.makers: list[Callable[[], NDArray[np.generic]]] = []
 
-    def begin(self, architecture: str, vocabulary: int, keys: dict[str, object]) -> None:
+    def begin(
+        self, architecture: str, vocabulary: int, keys: dict[str, object], lender: str = ""
+    ) -> None:
         self.out = gguf.GGUFWriter(self.path, architecture)
         self.out.add_quantization_version(2)
         for key, value in keys.items():
@@ -45,7 +48,10 @@ class Model:
             if kind == gguf.GGUFValueType.INT32:
                 kind = gguf.GGUFValueType.UINT32
             self.out.add_key_value(f"{architecture}.{key}", value, kind)
-        add_vocabulary(self.out, vocabulary)
+        if lender:
+            borrow_vocabulary(self.out, lender)
+        else:
+            add_vocabulary(self.out, vocabulary)
 
     def sensitive(self, layer: int, layers: int) -> str:
         """Returns the type of a layer's values and of its last matrix."""
@@ -107,8 +113,23 @@ def add_vocabulary(out: gguf.GGUFWriter, size: int) -> None:
     out.add_eos_token_id(2)
 
 
-def llama(m: Model, width: int, layers: int, hidden: int, kv_heads: int, context: int) -> None:
-    vocabulary, heads = 32000, 32
+def borrow_vocabulary(out: gguf.GGUFWriter, lender: str) -> None:
+    for name, field in gguf.GGUFReader(lender).fields.items():
+        if name.startswith("tokenizer."):
+            out.add_key_value(name, field.contents(), field.types[0], sub_type=field.types[-1])
+
+
+def llama(
+    m: Model,
+    width: int,
+    layers: int,
+    hidden: int,
+    kv_heads: int,
+    context: int,
+    heads: int = 32,
+    vocabulary: int = 32000,
+    lender: str = "",
+) -> None:
     keys: dict[str, object] = {
         "context_length": context,
         "embedding_length": width,
@@ -118,7 +139,7 @@ def llama(m: Model, width: int, layers: int, hidden: int, kv_heads: int, context
         "attention.head_count_kv": kv_heads,
         "attention.layer_norm_rms_epsilon": 1e-5,
     }
-    m.begin("llama", vocabulary, keys)
+    m.begin("llama", vocabulary, keys, lender)
     m.matrix("token_embd", vocabulary, width)
     m.matrix("output", vocabulary, width, kind=m.precise)
     m.norms(width, "output_norm")
@@ -233,6 +254,17 @@ def gemma4(m: Model, slides: list[bool], shared: int) -> None:
 # In a prompt, goclust skips the attention of the last layer that has a cache. So
 # that a cut shape does not flatter it, each has full attention before that layer.
 SHAPES: dict[str, Callable[[Model], None]] = {
+    "0.6b": partial(
+        llama,
+        width=1024,
+        layers=28,
+        hidden=4096,
+        kv_heads=8,
+        context=8192,
+        heads=16,
+        vocabulary=151936,
+        lender="../shared/data/vocab/ggml-vocab-qwen2.gguf",
+    ),
     "1.1b": partial(llama, width=2048, layers=22, hidden=5632, kv_heads=4, context=2048),
     "7b": partial(llama, width=4096, layers=32, hidden=14336, kv_heads=8, context=32768),
     "qwen3.5-9b": partial(qwen35, layers=32),

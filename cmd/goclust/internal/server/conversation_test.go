@@ -238,3 +238,14 @@ func TestSamplingComesFromTheRequestTheOperatorTheModelOrTheAPI(t *testing.T) {
 type recommending struct{ speaker }
 
 func (recommending) Recommend(r *engine.Request) { r.TopP, r.RepeatPenalty = 0.4, 1.5 }
+
+// spelled joins the tokens of the events' logprobs.
+func spelled(events []object) (text string) {
+	for _, event := range events {
+		logprobs, _ := event["logprobs"].([]any)
+		for _, l := range logprobs {
+			text += fmt.Sprint(at(l, "token"))
+		}
+	}
+	return text
+}

@@ -51,7 +51,7 @@ func TestOllamasGenerate(t *testing.T) {
 		wantMembers(t, s.documents(path, `{"model": "any"}`)[0], map[string]string{"done": "true", "done_reason": "load"})
 		s.refuses(path, `{"keep_alive": 0}`, http.StatusBadRequest, "keep_alive")
 		answer := run(t, Config{}, tiny).documents(path, "{"+hello+`, "prompt": "a", "format": {"const": [12]}, "logprobs": true}`)
-		if text := joined(answer, "response", "") + joined(answer, "message.content", ""); strings.TrimSpace(text) != "[12]" || joined(answer, "logprobs.0.token", "") != text {
+		if text := joined(answer, "response", "") + joined(answer, "message.content", ""); strings.TrimSpace(text) != "[12]" || spelled(answer) != text {
 			t.Errorf("%s gives %v", path, answer)
 		}
 	}

@@ -114,7 +114,7 @@ func TestResponsesOfTheRandomModel(t *testing.T) {
 	s := run(t, Config{}, tiny)
 	stream := s.documents(responsesPath, `{"input": "a", "stream": true, "top_logprobs": 1, "text": {"format": {"type": "json_schema", "name": "n", "schema": {"const": [12]}}}}`)
 	text, logprobs := joined(stream, "delta", ""), at(stream[len(stream)-1], "response.output.0.content.0.logprobs").([]any)
-	if strings.TrimSpace(text) != "[12]" || joined(stream[:len(stream)-4], "logprobs.0.token", "") != text || len(logprobs) != len(text) {
+	if strings.TrimSpace(text) != "[12]" || spelled(stream[:len(stream)-4]) != text || len(logprobs) != len(text) {
 		t.Errorf("got %v", stream)
 	}
 	for members, param := range map[string]string{
