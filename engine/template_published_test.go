@@ -118,7 +118,7 @@ func TestNoMessageIsLeftOut(t *testing.T) {
 		{twoRoles, withSystem("r", withSystem("s", said("u", "a", "v"))), "(R\n\nS\n\nU)(A)(V)"},
 		{twoRoles, withSystem(" ", said("u")), "(U)"},
 		{twoRoles, ending("system"), "(U)(X)"},
-		{twoRoles, ending("tool"), "(U)(<TOOL_RESPONSE>\nX\n</TOOL_RESPONSE>)"},
+		{twoRoles, ending("tool"), "(U)(<TOOL_RESPONSE>\nX\n</TOOL_RESPONSE>\n\nUNLESS YOU NEED ANOTHER TOOL, WHAT DOES THIS RESULT TELL YOU ABOUT MY REQUEST?)"},
 		{twoRoles, ending("narrator"), `leave out message 2, whose role is "narrator"`},
 		{lastOnly, said("u", "a", "v"), `leave out message 1, whose role is "user"`},
 	} {

@@ -140,7 +140,7 @@ func (a *Answer) afterTrigger(f *form) *g.Rule {
 	for _, tool := range a.Tools {
 		call.Add(g.Sequence(g.Literal(tool.Name), f.middleRule, tool.Arguments.Rule))
 	}
-	if a.OneCall {
+	if a.OneCall || a.Calls.oneCall {
 		more = 0
 	}
 	return g.Sequence(f.openRule, call, g.Repeat(g.Sequence(f.betweenRule, call), 0, more), f.closeRule)

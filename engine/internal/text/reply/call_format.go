@@ -55,8 +55,9 @@ type CallFormat struct {
 	// Example shows a call to a model whose template does not.
 	Example string
 
-	frames []frame
-	syntax schema.Syntax
+	frames  []frame
+	syntax  schema.Syntax
+	oneCall bool // to an answer, though earlier turns may have more
 }
 
 // Trigger returns the text with which a template begins calls.

@@ -33,8 +33,8 @@ next:
 }
 
 // GenericCalls is taught to models that have no format of their own. Many have
-// seen it, in the data of Hermes and Qwen.
-var GenericCalls = withExample(CallFormat{frames: genericFrames})
+// seen it, in the data of Hermes and Qwen. A small one would repeat its call without end.
+var GenericCalls = withExample(CallFormat{oneCall: true, frames: genericFrames})
 
 var genericFrames = []frame{{
 	trigger: []string{"<tool_call>"}, open: "\n" + `{"name": "`, middle: []string{`", "arguments": `},

@@ -63,7 +63,7 @@ func TestRenderedCallsReadBack(t *testing.T) {
 		for _, kind := range []markerKind{asText, asAdded, asControl} {
 			template, a := over(t, source, kind), &reply.Answer{MustCall: kind == asAdded}
 			g, calls := prepare(t, template, a, testTools...), testCalls
-			if !strings.Contains(asWritten(template, calls), longName) {
+			if !strings.Contains(asWritten(template, calls), longName) || template.CallFormat() == reply.GenericCalls {
 				calls = calls[:1] // it writes no more in a turn
 			}
 			text := asWritten(template, calls)

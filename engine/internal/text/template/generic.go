@@ -14,6 +14,8 @@ const (
 	afterExample  = "\n\nIf no tool is needed, or once you have the result, answer in plain words."
 
 	resultOpen, resultClose = "<tool_response>\n", "\n</tool_response>"
+	// Without a question, a small model only repeats the result.
+	afterResults = "\n\nUnless you need another tool, what does this result tell you about my request?"
 )
 
 // listTools puts them at the end of the first system message.
@@ -60,20 +62,20 @@ func (d *draft) quoteCalls() bool {
 // quoteResults quotes the calls too, since a template would await their results.
 func (d *draft) quoteResults() bool {
 	quotedCalls := d.quoteCalls()
-	return d.resultsAsUser(func(turn) bool { return true }) || quotedCalls
+	return d.resultsAsUser(afterResults, func(turn) bool { return true }) || quotedCalls
 }
 
 // quoteStrayResults is for those whose call is not in the turn before them.
 func (d *draft) quoteStrayResults() bool {
 	awaited := false
-	return d.resultsAsUser(func(m turn) bool {
+	return d.resultsAsUser("", func(m turn) bool {
 		awaited = m.calls != nil || awaited && m.answers > 0
 		return !awaited
 	})
 }
 
 // resultsAsUser asks wanted about every turn, in order.
-func (d *draft) resultsAsUser(wanted func(turn) bool) bool {
+func (d *draft) resultsAsUser(ending string, wanted func(turn) bool) bool {
 	const quoted = "result as user"
 	changed := d.edit(func(_ int, m *turn) bool {
 		if !wanted(*m) || m.role != "tool" {
@@ -84,8 +86,8 @@ func (d *draft) resultsAsUser(wanted func(turn) bool) bool {
 	})
 	d.joinRuns(func(m, next turn) bool { return m.role == quoted && next.role == quoted })
 	for i := range d.turns {
-		if d.turns[i].role == quoted {
-			d.turns[i].role = "user"
+		if m := &d.turns[i]; m.role == quoted {
+			m.role, m.content = "user", jinja.Concat(m.content, jinja.Trusted(ending))
 		}
 	}
 	return changed

@@ -78,7 +78,7 @@ func TestReshapingsAreTheLeastThatDo(t *testing.T) {
 			"<|eot_id|><|start_header_id|>ipython<|end_header_id|>\n\n\"word4x\"<|eot_id|><|start_header_id|>assistant<|end_header_id|>\n\n"},
 		{"LFM2.5", "ucr", `<|tool_call_start|>[edit.file(text="word1x")]<|tool_call_end|><|im_end|>` + "\n<|im_start|>tool\nword2x<|im_end|>\n<|im_start|>assistant\n"},
 		{"Kimi", "ucr", `## Return of functions.edit.file:0\nword2x<|im_end|><|im_assistant|>assistant<|im_middle|>`},
-		{"Phi-3.5", "ucr", "<tool_call>\n" + `{"name": "edit.file", "arguments": {"text": "word1x"}}` + "\n</tool_call><|end|>\n<|user|>\n<tool_response>\nword2x\n</tool_response><|end|>\n<|assistant|>\n"},
+		{"Phi-3.5", "ucr", "<tool_call>\n" + `{"name": "edit.file", "arguments": {"text": "word1x"}}` + "\n</tool_call><|end|>\n<|user|>\n<tool_response>\nword2x\n</tool_response>" + afterResults + "<|end|>\n<|assistant|>\n"},
 	} {
 		chat, _ := sketch(c.letters)
 		if got := promptOf(t, over(t, published(t, c.template), asControl), chat).String(); !strings.HasSuffix(got, c.ending) {
