@@ -1,6 +1,9 @@
 package sample
 
-import "math"
+import (
+	"math"
+	"sort"
+)
 
 type candidate struct {
 	logit, weight float32
@@ -18,7 +21,12 @@ func (c candidate) beats(other candidate) bool {
 type pool struct {
 	tokens  []candidate
 	scratch []candidate
+	// These are set by weigh.
+	total  float64
+	before []float64 // the weight before each stride of tokens
 }
+
+const stride = 256
 
 // gather fills the pool with the k best logits at or above floor, or with all
 // of those if k is 0.
@@ -29,6 +37,7 @@ func (p *pool) gather(logits []float32, floor float32, k int) {
 	room := min(2*k+64, len(logits)+1)
 	if cap(p.tokens) < room {
 		p.tokens, p.scratch = make([]candidate, room), make([]candidate, room)
+		p.before = make([]float64, room/stride+1)
 	}
 	floor = max(floor, -math.MaxFloat32)
 	tokens := p.tokens[:0]
@@ -100,18 +109,25 @@ func (p *pool) keepFrom(edge candidate) {
 // best logit, top, and returns their sum.
 func (p *pool) weigh(top, temperature float32) (total float64) {
 	scale := math.Log2E / float64(temperature)
+	p.before = p.before[:0]
 	for i := range p.tokens {
+		if i%stride == 0 {
+			p.before = append(p.before, total)
+		}
 		c := &p.tokens[i]
 		c.weight = exp2((float64(c.logit) - float64(top)) * scale)
 		total += float64(c.weight)
 	}
+	p.total = total
 	return total
 }
 
-// pick returns the token at which the running sum of weights passes point.
-func (p *pool) pick(point float64) int32 {
-	last := len(p.tokens) - 1
-	for _, c := range p.tokens[:last] {
+// pick returns the token at which the running sum of weights passes a share of the total.
+func (p *pool) pick(share float64) int32 {
+	point, last := share*p.total, len(p.tokens)-1
+	strides := sort.Search(len(p.before)-1, func(i int) bool { return p.before[i+1] > point })
+	point -= p.before[strides]
+	for _, c := range p.tokens[strides*stride : last] {
 		point -= float64(c.weight)
 		if point < 0 {
 			return c.id

@@ -94,21 +94,38 @@ func (s *Sampler) Next(logits []float32, history []int32) (int32, error) {
 	s.penalize(logits, history)
 	shift(logits, s.counts, -s.params.PresencePenalty, -s.params.FrequencyPenalty)
 	id, err := s.draw(logits)
-	// Most draws are allowed, and cost no mask. A second draw among the allowed
-	// tokens leaves them in the proportions that masking first would.
-	if c := s.constraint; err == nil && c != nil && !c.Take(id) {
-		if err = c.Mask(logits); err != nil {
-			return 0, err
-		}
-		id, err = s.draw(logits)
-		if err != nil || !c.Take(id) {
-			return 0, errors.New("the model has no token that the answer's format allows next; loosen the format")
-		}
+	if err == nil && s.constraint != nil {
+		id, err = s.obey(id, logits)
 	}
 	if s.params.PresencePenalty != 0 || s.params.FrequencyPenalty != 0 {
 		s.counts[id]++
 	}
 	return id, err
+}
+
+// redraws are far cheaper than a mask where most tokens are allowed, which is where a mask is dearest.
+const redraws = 16
+
+// obey returns a draw, or else another that the constraint allows. Drawing again leaves
+// the allowed tokens in the proportions that masking first would.
+func (s *Sampler) obey(id int32, logits []float32) (int32, error) {
+	c := s.constraint
+	if c.Take(id) {
+		return id, nil
+	}
+	for i := 0; i < redraws && len(s.pool.tokens) > 1; i++ {
+		if other := s.pool.pick(s.random.Float64()); other != id && c.Take(other) {
+			return other, nil
+		}
+	}
+	if err := c.Mask(logits); err != nil {
+		return 0, err
+	}
+	id, err := s.draw(logits)
+	if err != nil || !c.Take(id) {
+		return 0, errors.New("the model has no token that the answer's format allows next; loosen the format")
+	}
+	return id, nil
 }
 
 func shift(logits []float32, amounts map[int32]float32, base, scale float32) {
@@ -125,11 +142,12 @@ func (s *Sampler) draw(logits []float32) (int32, error) {
 		return 0, errNoLogit
 	}
 	if s.params.Temperature == 0 || top > math.MaxFloat32 {
+		s.pool.tokens = s.pool.tokens[:0] // there is nothing else to draw
 		return best, nil
 	}
 	s.filter(logits, top)
-	total := s.pool.weigh(top, s.params.Temperature)
-	return s.pool.pick(s.random.Float64() * total), nil
+	s.pool.weigh(top, s.params.Temperature)
+	return s.pool.pick(s.random.Float64()), nil
 }
 
 // penalize lowers each token in the window once, however often it occurs.
