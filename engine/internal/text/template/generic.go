@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/goclust/goclust/engine/internal/text/orderedjson"
+	"github.com/goclust/goclust/engine/internal/text/reply"
 	"github.com/goclust/goclust/engine/internal/text/template/jinja"
 )
 
@@ -12,6 +13,8 @@ const (
 	beforeTools   = "You can call these tools:\n\n"
 	beforeExample = "\nTo call a tool, answer in exactly this form, and wait for its result:\n\n"
 	afterExample  = "\n\nIf no tool is needed, or once you have the result, answer in plain words."
+	// A small model hardly ever makes a call until it has seen itself make one.
+	rehearsal = "Show me how you call a tool."
 
 	resultOpen, resultClose = "<tool_response>\n", "\n</tool_response>"
 	// Without a question, a small model only repeats the result.
@@ -35,6 +38,10 @@ func (d *draft) listTools() bool {
 		listing, rest = join(rest[0], listing), rest[1:]
 	}
 	d.turns, d.toolValues = slices.Concat([]turn{listing}, rest), nil
+	first := slices.IndexFunc(d.turns, func(m turn) bool { return m.role != "system" })
+	if format := d.support.format; format == reply.GenericCalls && first > 0 && d.turns[first].role == "user" {
+		d.turns = slices.Insert(d.turns, first, says("user", rehearsal), says("assistant", format.Example))
+	}
 	return true
 }
 
