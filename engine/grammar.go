@@ -104,16 +104,15 @@ func (t *Template) findOpening(answer *reply.Answer, chat *Chat) (begun string, 
 	if len(chat.Messages) == 0 || !t.Reasons() && chat.Messages[len(chat.Messages)-1].Role != "assistant" {
 		return "", nil
 	}
-	prompt, err := t.prompt(chat)
+	answer.Opening, begun, err = t.template.Opening(chat.forTemplate())
 	if err != nil {
-		return "", err
+		return "", publicChatError(err)
 	}
-	answer.Opening = prompt.Opening
-	if chat.MustCall && prompt.Opening == reply.AmidText {
+	if chat.MustCall && answer.Opening == reply.AmidText {
 		return "", &ChatError{Field: "MustCall", Err: errors.New(
 			"a call is required, but the assistant's last message is to be continued as text; leave out one of the two")}
 	}
-	return prompt.Begun, nil
+	return begun, nil
 }
 
 // addTools returns what is not enforced of their parameters.

@@ -123,13 +123,13 @@ func (a *Answer) layOutCalls() {
 		if !frame.atStart && a.Schema == nil {
 			from = append(from, inText)
 		}
-		if frame.inReasoning && a.Tools != nil {
-			from = append(from, inReasoning)
-		}
 		f := frame.inSymbols(a.Symbolise)
 		a.forms = append(a.forms, f)
 		for _, trigger := range f.triggers {
 			a.layout.add(edge{marker: trigger, to: inCalls, form: f}, from...)
+		}
+		if a.Tools != nil {
+			a.layout.add(edge{marker: a.Symbolise(f.inReasoning), to: inCalls, form: f}, inReasoning)
 		}
 	}
 }
@@ -168,7 +168,7 @@ func (a *Answer) held() *g.Rule {
 	afterwards := g.Choice(calls, a.heldText(space))
 	reasoning := g.Choice(g.Sequence(g.Run(search{layout: &a.layout, from: inReasoning, oneMarker: true}), afterwards))
 	for _, f := range a.forms {
-		if f.inReasoning {
+		if f.inReasoning != "" && a.Tools != nil {
 			reasoning.Add(g.Sequence(g.Run(search{layout: &a.layout, from: inReasoning, wanted: f, oneMarker: true}), a.afterTrigger(f)))
 		}
 	}

@@ -34,9 +34,11 @@ type frame struct {
 	middle, between []string // no between means one call to an answer
 	close           string
 
-	atStart     bool // the trigger counts only where an answer begins
-	anySpacing  bool // the parts are JSON, whose white space the model may put anywhere
-	inReasoning bool // the trigger also ends the reasoning
+	atStart    bool // the trigger counts only where an answer begins
+	anySpacing bool // the parts are JSON, whose white space the model may put anywhere
+
+	// inReasoning is a trigger that also ends the reasoning, for models that leave out its closing marker.
+	inReasoning string
 }
 
 // An IDStyle says which ids of calls a template needs.

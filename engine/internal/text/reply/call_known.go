@@ -59,7 +59,7 @@ var kimi = withExample(CallFormat{IDs: NumberedIDs, frames: []frame{{
 	middle:  []string{":" + numberMark + "<|tool_call_argument_begin|>"},
 	between: []string{"<|tool_call_end|><|tool_call_begin|>functions."}, close: "<|tool_call_end|><|tool_calls_section_end|>",
 
-	inReasoning: true,
+	inReasoning: "<|tool_calls_section_begin|>",
 }}})
 
 var pythonCalls = schema.Syntax{Keywords: true, PythonWords: true, SingleQuotes: true}

@@ -127,6 +127,7 @@ func (f frame) withOpening(open string) []frame {
 	case strings.TrimSpace(f.open) == functionTag: // Qwen3-Coder often leaves out what comes before
 		short := f
 		short.trigger, short.open = []string{functionTag}, ""
+		short.inReasoning = open // all of it, since reasoning may mention either tag
 		return []frame{f, short}
 	}
 	return []frame{f}

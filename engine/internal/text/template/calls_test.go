@@ -90,6 +90,7 @@ func TestOnlyTemplatesWithoutToolsGetTheGenericForm(t *testing.T) {
 func TestWhatModelsWrite(t *testing.T) {
 	one := []Call{{Name: "edit.file", Arguments: `{"text": "a", "count": 1}`}}
 	const arguments, next = `{"text": "a", "count": 1}`, "<|end|><|start|>assistant"
+	const tagged = "<parameter=text>\na\n</parameter>\n<parameter=count>\n1\n</parameter>\n"
 	for _, c := range []struct {
 		template, text string
 		want           reading
@@ -100,6 +101,12 @@ func TestWhatModelsWrite(t *testing.T) {
 		{"Qwen3-0.6B", "<think>cut </thi", reading{Reasoning: "cut </thi"}},
 		{"Qwen3-Coder", "<tool_call>\n<function=edit.file>\n<parameter=text>\na</parameter>\n<parameter=count>\n1\n</parameter>\n</function>\n</tool_call>", reading{Calls: one}},
 		{"Qwen3-Coder", "So.\n<function=edit.file>\n<parameter=text>\na\n</parameter>\n<parameter=count>\n1\n</parameter>\n</function>\n</tool_call>", reading{"", "So.", one}},
+		{"Qwen3.5", "<think>Use <tool_call> and <function=f>.\n<tool_call>\n<function=edit.file>\n" + tagged + "</function>\n</tool_call>",
+			reading{"Use <tool_call> and <function=f>.", "", one}},
+		{"gemma-4", `<|tool_call>call:edit.file{<|"|>any<|"|>:{<|"|>test:unit<|"|>:1,b:2}}<tool_call|>`,
+			reading{Calls: []Call{{Name: "edit.file", Arguments: `{"any": {"test:unit": 1, "b": 2}}`}}}},
+		{"LFM2.5", `<|tool_call_start|>[edit.file(text='\"` + "\t" + `', digits="\'")]<|tool_call_end|>`,
+			reading{Calls: []Call{{Name: "edit.file", Arguments: `{"text": "\"\t", "digits": "'"}`}}}},
 		{"gemma-4", `<|channel>thought` + "\nHm.\n" + `<channel|>So.<|tool_call>call:edit.file{count:1,text:<|"|>a<|"|>}<tool_call|>`, reading{"Hm.", "So.", one}},
 		{"gpt-oss", "<|channel|>analysis<|message|>Hm." + next + "<|channel|>final<|message|>Yes.", reading{"Hm.", "Yes.", nil}},
 		{"gpt-oss", "<|channel|>analysis<|message|>A" + next + "<|channel|>analysis<|message|>B" + next + "<|channel|>commentary<|message|>So." + next +
@@ -122,6 +129,31 @@ func TestWhatModelsWrite(t *testing.T) {
 			g := prepare(t, over(t, published(t, c.template), kind), a, testTools...)
 			checkReading(t, a, g, c.text, c.want)
 		}
+	}
+}
+
+func TestWhatAgentsPass(t *testing.T) {
+	tool := Tool{Name: "read", Parameters: []byte(`{"type": "object", "required": ["path"], "properties": {"never": false, "offset": {"type": "integer"},
+		"limit": {"type": "integer", "minimum": 0}, "path": {"type": "string"}, "headers": {"type": "object", "properties": {}}}}`)}
+	eachTemplate(t, func(t *testing.T, source string) {
+		template, a := over(t, source, asAdded), new(reply.Answer)
+		g := prepare(t, template, a, tool)
+		for _, arguments := range []string{
+			`{"path": "a", "limit": 1, "offset": 2}`,
+			`{"path": "a", "headers": {"accept": "b"}}`,
+			`{"offset": 1700000000123456789, "limit": 1700000000123456789, "path": "a"}`,
+		} {
+			calls := []Call{{ID: "abcDEF123", Name: "read", Arguments: arguments}}
+			checkReading(t, a, g, asWritten(template, calls), reading{Calls: calls})
+		}
+	})
+}
+
+func TestACallEndsReasoningThatMustLeadToOne(t *testing.T) {
+	template, a := over(t, published(t, "Nemotron"), asAdded), &reply.Answer{Opening: reply.OpenReasoning, MustCall: true}
+	g := prepare(t, template, a, testTools...)
+	for _, end := range []string{"\n", "</think>"} {
+		checkReading(t, a, g, "Hm."+end+asWritten(template, testCalls), reading{"Hm.", "", testCalls})
 	}
 }
 
@@ -162,6 +194,7 @@ var walkedSchemas = []string{
 		{"properties": {"v": {"enum": [1, true]}, "kind": {"const": "b"}}, "required": ["v", "kind"]}]}`,
 	`{"minProperties": 3, "propertyNames": {"pattern": "^[a-e]$"}, "patternProperties": {"a": {"type": "null"}}, "additionalProperties": {"enum": ["1", 2]}}`,
 	`{"additionalProperties": {"type": "boolean"}, "not": {"const": {}}}`,
+	`{"properties": {"a": {"const": 1}, "b": false, "c": {"type": "null"}, "d": {"properties": {}}}, "required": ["c"]}`,
 	`{"enum": [{"a": "1"}, {"a": 2, "b": "null"}]}`,
 	`{"properties": {"s": {"type": "array", "uniqueItems": true, "minItems": 3, "items": {"enum": ["a", "'", true, 1, {"k": null}]}}}, "required": ["s"]}`,
 }

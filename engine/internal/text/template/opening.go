@@ -10,6 +10,36 @@ import (
 	"github.com/goclust/goclust/engine/internal/text/tokenizer"
 )
 
+// Opening returns the Opening and Begun of a chat's [Prompt], at a fraction of its cost.
+func (t *Template) Opening(chat *Chat) (_ reply.Opening, begun string, err error) {
+	p, err := t.Prompt(chat.abridged())
+	if err != nil {
+		p, err = t.Prompt(chat) // whose error has the right number for a message
+	}
+	if err != nil {
+		return 0, "", err
+	}
+	return p.Opening, p.Begun, nil
+}
+
+// abridged has one tool, and only the last round of calls. The other messages
+// stay, since any may hold a switch such as /no_think.
+func (c *Chat) abridged() *Chat {
+	lastRound := 0
+	for i, m := range c.Messages {
+		if m.Calls != nil {
+			lastRound = i
+		}
+	}
+	short := &Chat{Tools: c.Tools[:min(1, len(c.Tools))], Variables: c.Variables}
+	for i, m := range c.Messages {
+		if i >= lastRound || m.Calls == nil && m.Role != "tool" {
+			short.Messages = append(short.Messages, m)
+		}
+	}
+	return short
+}
+
 // takeLastAnswer prepares a last turn from the assistant to be continued. If that
 // begins with reasoning which a template would close, it takes the turn away, and
 // returns what follows the reasoning's opening marker.
@@ -42,6 +72,9 @@ func (t *Template) takeLastAnswer(d *draft) (thought *string) {
 
 // openAnswer finds where a prompt leaves the reasoning, and adds the thought so far.
 func (t *Template) openAnswer(p *Prompt, reasoningIsOff bool, thought *string) {
+	if endsWithOwn(p.text, ">>>") && strings.Contains(t.source, ">>>all") {
+		p.add("all\n") // Functionary 3.2 would begin its text with this recipient
+	}
 	r := t.reasoning
 	if r == nil {
 		return

@@ -177,6 +177,13 @@ func TestWhereThePromptLeavesTheModel(t *testing.T) {
 	}
 }
 
+func TestThePromptNamesTheRecipient(t *testing.T) {
+	const source = `{% for m in messages %}{{ m.role }}{{ '>>>all\n' + m.content }}{% endfor %}assistant>>>`
+	if got := promptOf(t, over(t, source, asText), conversation("U")).String(); !strings.HasSuffix(got, "assistant>>>all\n") {
+		t.Errorf("got %q", got)
+	}
+}
+
 // agentsChat has many tools of a usual size, and many rounds of calls.
 func agentsChat(tools, rounds int) *Chat {
 	chat, _ := sketch("su" + strings.Repeat("tr", rounds))
@@ -193,5 +200,24 @@ func TestHundredsOfTools(t *testing.T) {
 		if got := promptOf(t, over(t, published(t, name), asText), agentsChat(500, 1)).String(); strings.Count(got, `"tool`) < 500 {
 			t.Errorf("%s lists too few", name)
 		}
+	}
+}
+
+func TestOpeningAgreesWithThePrompt(t *testing.T) {
+	eachPublished(t, func(t *testing.T, source string) {
+		template := over(t, source, asAdded)
+		for letters := range strings.FieldsSeq("sutrprrtr utrtrau ucrucru utrtra ucrcrac") {
+			for _, variables := range []string{`{"enable_thinking": true}`, `{"enable_thinking": false}`} {
+				chat, _ := sketch(letters)
+				chat.Variables = []byte(variables)
+				want := promptOf(t, template, chat)
+				if opening, begun, err := template.Opening(chat); err != nil || opening != want.Opening || begun != want.Begun {
+					t.Errorf("%s with %s: got %d, %q and %v, want %d and %q", letters, variables, opening, begun, err, want.Opening, want.Begun)
+				}
+			}
+		}
+	})
+	if short := agentsChat(9, 100).abridged(); len(short.Messages) != 4 || len(short.Tools) != 1 {
+		t.Errorf("%d messages and %d tools are rendered", len(short.Messages), len(short.Tools))
 	}
 }

@@ -24,6 +24,7 @@ type compiler struct {
 	pending   []func()
 
 	arguments *Arguments
+	unordered *members            // the arguments, if they may come in any order
 	kinds     map[*g.Rule]kindSet // of the values between tags
 }
 

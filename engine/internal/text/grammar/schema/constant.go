@@ -40,6 +40,8 @@ func (c *compiler) constant(value any, r role) *g.Rule {
 
 func (c *compiler) constantString(text string, r role) *g.Rule {
 	switch {
+	case r == asBareName && c.Quote != "" && c.matches(c.bareName, text):
+		return g.Choice(g.Literal(text), c.constantString(text, asValue))
 	case r == asBareName && c.matches(c.bareName, text):
 		return g.Literal(text)
 	case r == asBareName && c.IsTagged(), c.terminator != "" && strings.Contains(text, c.terminator):

@@ -14,15 +14,16 @@ var (
 	colon       = g.Sequence(g.Literal(":"), g.Optional(g.Literal(" ")))
 
 	digit      = g.Range('0', '9')
-	anyInteger = g.Sequence(g.Optional(g.Literal("-")), g.Choice(g.Literal("0"), g.Sequence(g.Range('1', '9'), g.Repeat(digit, 0, maxDigits-1))))
-	anyNumber  = g.Sequence(anyInteger, g.Optional(g.Literal("."), g.Repeat(digit, 1, maxDigits)),
+	anyInteger = g.Sequence(g.Optional(g.Literal("-")), g.Choice(g.Literal("0"),
+		g.Sequence(g.Range('1', '8'), g.Repeat(digit, 0, maxDigits-1)), g.Sequence(g.Literal("9"), g.Repeat(digit, 0, maxDigits-2))))
+	anyNumber = g.Sequence(anyInteger, g.Optional(g.Literal("."), g.Repeat(digit, 1, maxDigits)),
 		g.Optional(anyByte("eE"), g.Optional(anyByte("+-")), g.Repeat(digit, 1, 2)))
 
 	empty = g.Literal("")
 )
 
-// maxDigits keeps an integer within 64 bits.
-const maxDigits = 18
+// maxDigits has room for ids and times in nanoseconds. A number stays below 9e18, which is within 64 bits.
+const maxDigits = 19
 
 func anyByte(bytes string) *g.Rule {
 	choice := g.Choice()

@@ -20,7 +20,7 @@ func (c *compiler) number(f conjunction) *g.Rule {
 	if integer {
 		m.decimals = 0
 	}
-	m.hi = plus(powerOfTen(maxDigits+m.decimals), -1)
+	m.hi = plus(new(big.Int).Mul(big.NewInt(9), powerOfTen(maxDigits-1+m.decimals)), -1)
 	m.lo = negated(m.hi)
 	bounded := false
 	for _, t := range f.terms {

@@ -45,7 +45,9 @@ func (c *compiler) listing(f conjunction) (l listing) {
 		l.count = l.count.and(t.propertyCount)
 	}
 	l.names = distinct(declared, f.required(), mentioned)
-	l.open = declared == nil && (!declares || describesOthers) || l.count.least > len(l.names)
+	// An empty list says that a tool takes nothing. Deeper down, it stands for any object.
+	takesNothing := declares && !describesOthers && f.role == asArguments
+	l.open = declared == nil && !takesNothing || l.count.least > len(l.names)
 	return l
 }
 
@@ -73,6 +75,7 @@ type members struct {
 	style  *objectStyle
 	needed map[string]bool
 	rests  map[[2]int]*g.Rule
+	each   map[string]*g.Rule // name and value, if they may come in any order
 }
 
 func (c *compiler) object(f conjunction) *g.Rule {
@@ -84,6 +87,9 @@ func (c *compiler) object(f conjunction) *g.Rule {
 	}
 	if m.count.isEmpty() {
 		return g.Choice()
+	}
+	if m.needsAnyOrder(c) {
+		m.each, c.unordered = map[string]*g.Rule{}, m
 	}
 	if m.open && rivals != nil {
 		if m.allowsUnlisted(c) {
@@ -175,6 +181,10 @@ func (m *members) addProperty(c *compiler, rest *g.Rule, i, written int, rivals 
 	for _, branch := range present {
 		value := c.ruleAs(m.style.value, append(slices.Clip(terms), branch.value)...)
 		c.noteKinds(m.style, name, c.kinds[value])
-		rest.Add(g.Sequence(m.style.separator(written), c.constant(name, m.style.name), m.style.colon, value, m.from(c, i+1, written+1, branch.rivals)))
+		member := g.Sequence(c.constant(name, m.style.name), m.style.colon, value)
+		if m.each != nil {
+			m.each[name] = member
+		}
+		rest.Add(g.Sequence(m.style.separator(written), member, m.from(c, i+1, written+1, branch.rivals)))
 	}
 }

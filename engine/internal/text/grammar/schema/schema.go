@@ -1,7 +1,7 @@
 // Package schema turns a JSON Schema into a grammar. Every text of the grammar
 // satisfies the schema, though not every text that satisfies it is in the
 // grammar: properties keep their order, and no others are added to them. A
-// tool's arguments may be in another [Syntax] than JSON.
+// tool's arguments may come in any order, and in another [Syntax] than JSON.
 package schema
 
 import (
@@ -59,6 +59,9 @@ func (s *Toolset) compile(text []byte, as role, lenient leniency) (compiled *Arg
 	compiled.Rule = c.ruleAs(as, also, compiled.root)
 	c.finish()
 	_, err = g.New(compiled.Rule)
+	if err == nil && c.unordered != nil {
+		compiled.Rule = c.unordered.inAnyOrder()
+	}
 	return compiled, r.relaxed, err
 }
 

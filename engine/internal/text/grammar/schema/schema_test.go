@@ -138,6 +138,47 @@ func TestLongListsOfConstantsAreKept(t *testing.T) {
 	}
 }
 
+func TestArgumentsComeInAnyOrder(t *testing.T) {
+	const abc = `{"properties": {"a": {"const": 1}, "b": {"const": 2}, "c": false}, `
+	for _, c := range []struct {
+		rest, text string
+		want       bool
+	}{
+		{`"required": ["b"]}`, `{"b": 2, "a": 1}`, true},
+		{`"required": ["b"]}`, `{"a": 1}`, false},
+		{`"required": ["b"]}`, `{"b": 2, "b"`, false},
+		{`"required": ["b"]}`, `{"c"`, false},
+		{`"required": ["b"]}`, `{"b": 2, "a": 1,`, false},
+		{`"maxProperties": 1}`, `{"a": 1,`, false},
+		{`"minProperties": 2}`, `{"a": 1}`, false},
+	} {
+		arguments, err := NewToolset(Syntax{}, nil).Strict([]byte(abc + c.rest))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if grammar, err := g.New(arguments.Rule); err != nil || grammar.Start().Read([]byte(c.text)) != c.want {
+			t.Errorf("with %s, %s should be %v: %v", c.rest, c.text, c.want, err)
+		}
+	}
+	if _, err := NewToolset(Syntax{}, nil).Strict([]byte(abc + `"required": ["c"]}`)); !errors.Is(err, g.ErrEmpty) {
+		t.Errorf("a required property that cannot be gives %v", err)
+	}
+}
+
+func TestIntegersStayWithin64Bits(t *testing.T) {
+	for _, schema := range []string{`{"type": "integer"}`, `{"type": "integer", "minimum": 0}`} {
+		grammar, err := grammarOf(schema)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for text, want := range map[string]bool{"8999999999999999999": true, "9223372036854775808": false, "10000000000000000000": false} {
+			if grammar.Start().Completes([]byte(text)) != want {
+				t.Errorf("%s is wrong on %s", schema, text)
+			}
+		}
+	}
+}
+
 func TestManyToolsFitOneBudget(t *testing.T) {
 	parameters := `{"properties": {"p": {}`
 	for i := range 40 {

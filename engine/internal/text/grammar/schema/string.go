@@ -50,6 +50,10 @@ func (n *notation) strings(l regular.Language, r role, spend regular.Meter) *g.R
 	if isAny(l) {
 		gap = g.Optional(gap) // a model that forgot it could not otherwise end the string
 	}
+	quotedName := g.Choice()
+	if r == asBareName && n.Quote != "" {
+		quotedName = n.strings(l, asValue, spend)
+	}
 	if r == asBareName {
 		l.Match = append(l.Match, n.bareName)
 	} else if n.holdsTerminator != nil {
@@ -69,22 +73,28 @@ func (n *notation) strings(l regular.Language, r role, spend regular.Meter) *g.R
 	}
 	switch {
 	case r == asBareName:
-		return content(g.Characters)
+		return g.Choice(content(g.Characters), quotedName)
 	case r == asElement:
 		return g.Sequence(g.Literal(n.Tags.Text), content(g.Characters), gap, g.Literal(n.Tags.End))
 	case n.Quote != "":
 		return between(n.Quote, g.Characters)
 	case n.Keywords:
-		return g.Choice(between(`"`, withLineBreaks(inDoubleQuotes)), between("'", withLineBreaks(inSingleQuotes)))
+		return g.Choice(between(`"`, asInPython(inDoubleQuotes)), between("'", asInPython(inSingleQuotes)))
 	case n.SingleQuotes:
 		return g.Choice(between(`"`, inDoubleQuotes.spell), between("'", inSingleQuotes.spell))
 	}
 	return between(`"`, inDoubleQuotes.spell)
 }
 
-// withLineBreaks lets a string run over lines, as templates of Python's calls write it.
-func withLineBreaks(q *quoting) func(...rune) *g.Rule {
+// pythonOnly is what Python allows between either kind of quotes, and JSON does not.
+var pythonOnly = g.Choice(anyByte("\n\t"), g.Sequence(backslash, anyByte(`'"`)))
+
+// asInPython also lets a string run over lines, as templates of Python's calls write it.
+func asInPython(q *quoting) func(...rune) *g.Rule {
 	return func(ranges ...rune) *g.Rule {
+		if slices.Equal(ranges, allCharacters) {
+			return g.Choice(q.anyCharacter, pythonOnly)
+		}
 		if i, found := slices.BinarySearch(ranges, '\n'); found || i%2 == 1 {
 			return g.Choice(q.spell(ranges...), g.Literal("\n"))
 		}

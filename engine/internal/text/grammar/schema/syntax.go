@@ -17,7 +17,7 @@ type Syntax struct {
 	PythonWords  bool   // True, False and None are words too
 	SingleQuotes bool   // a string may stand in them
 	Keywords     bool   // the arguments are (name=value, name=value)
-	Quote        string // strings stand unescaped between two of these; names are bare and sorted
+	Quote        string // strings stand unescaped between two of these; names may be bare, and are sorted
 	Tags         Tags   // if set, what stands around each argument
 }
 
