@@ -28,17 +28,28 @@ type EncodeOptions struct {
 // OpenTokenizer reads only the tokenizer of a model, named as for Load, or of a
 // GGUF file that holds just a vocabulary. Of opts it uses Download.
 func OpenTokenizer(ctx context.Context, name string, opts *Options) (*Tokenizer, error) {
-	var place transfer.Place
-	var err error
-	if hub.IsName(name) {
-		place.Path, err = hub.ResolveTokenizer(ctx, name, cmp.Or(opts, &Options{}).Download)
-	} else {
-		place, err = transfer.Locate(name)
+	if !hub.IsName(name) {
+		return OpenLocalTokenizer(name)
 	}
+	path, err := hub.ResolveTokenizer(ctx, name, cmp.Or(opts, &Options{}).Download)
 	if err != nil {
 		return nil, err
 	}
-	vocab, err := checkpoint.OpenTokenizer(place.Path)
+	return openTokenizerAt(path)
+}
+
+// OpenLocalTokenizer is OpenTokenizer for a model that this host has. Like
+// [Describe], it downloads nothing, and does not ask the hub for a later revision.
+func OpenLocalTokenizer(name string) (*Tokenizer, error) {
+	place, err := transfer.Locate(name)
+	if err != nil {
+		return nil, err
+	}
+	return openTokenizerAt(place.Path)
+}
+
+func openTokenizerAt(path string) (*Tokenizer, error) {
+	vocab, err := checkpoint.OpenTokenizer(path)
 	if err != nil {
 		return nil, err
 	}

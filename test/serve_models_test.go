@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"testing/fstest"
 )
 
 func TestSeveralModelsSurviveALostRank(t *testing.T) {
@@ -50,6 +53,42 @@ func TestAModelMakesRoomForAnother(t *testing.T) {
 	if log := s.stderr.String(); !strings.Contains(log, "unloaded a") || !strings.Contains(log, "unloaded b") {
 		t.Errorf("the log is %s", log)
 	}
+}
+
+func TestListingModelsAsksNothingOfTheHub(t *testing.T) {
+	hub := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		t.Errorf("the hub was asked for %s", r.URL)
+		http.NotFound(w, r)
+	}))
+	defer hub.Close()
+	cache, commit := t.TempDir(), strings.Repeat("a", 40)
+	t.Setenv("HF_ENDPOINT", hub.URL)
+	t.Setenv("HF_HUB_CACHE", cache)
+	t.Setenv("HF_HUB_OFFLINE", "0")
+	t.Setenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")
+	weights, err := os.ReadFile(tinyModel(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	repository := fstest.MapFS{"refs/main": {Data: []byte(commit)}, "snapshots/" + commit + "/tiny.gguf": {Data: weights}}
+	if err := os.CopyFS(filepath.Join(cache, "models--owner--cached"), repository); err != nil {
+		t.Fatal(err)
+	}
+	s := serveOn(t, 1, "-m", "hf:owner/cached", "-m", "hf:owner/absent")
+	if _, text := s.fetch("/api/tags", ""); strings.Count(text, `"family":"llama"`) != 1 || !strings.Contains(text, "owner/absent") {
+		t.Errorf("got %s", text)
+	}
+	s.stop()
+}
+
+func TestOnlyAnExactRepeatOfAModelIsDropped(t *testing.T) {
+	t.Parallel()
+	model := tinyModel(t)
+	s := serveOn(t, 1, "-m", model, "-m", model, "-m", model, "--alias", "a", "-m", model, "--alias", "b", "-m", model, "--alias", "b")
+	if _, text := s.fetch("/v1/models", ""); strings.Count(text, `"id":`) != 3 || !strings.Contains(text, `"id":"a"`) {
+		t.Errorf("got %s", text)
+	}
+	s.stop()
 }
 
 func TestServeOverTLS(t *testing.T) {

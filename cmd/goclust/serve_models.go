@@ -74,7 +74,7 @@ func readOffers(c *cli.Context) ([]offer, error) {
 	}
 	// A script may say the same thing twice, as it may of any flag.
 	offers = slices.CompactFunc(offers, func(a, b offer) bool {
-		return a.model == b.model && a.template == b.template && a.draft == b.draft && b.aliases == nil
+		return a.model == b.model && a.template == b.template && a.draft == b.draft && slices.Equal(a.aliases, b.aliases)
 	})
 	return offers, checkNames(c, offers)
 }
@@ -149,7 +149,7 @@ func (s *shelf) source(o offer) (server.Source, error) {
 			if err != nil {
 				return dialect.Facts{}, err
 			}
-			vocab, err := engine.OpenTokenizer(ctx, o.model, nil)
+			vocab, err := engine.OpenLocalTokenizer(o.model)
 			if err != nil {
 				return dialect.Facts{}, err
 			}
