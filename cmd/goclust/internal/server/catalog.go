@@ -1,15 +1,18 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
 	"log"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
@@ -51,7 +54,6 @@ type catalog struct {
 	mu      sync.Mutex
 	life    context.Context // of the loads, which outlast the clients that ask for them
 	retired []*instance     // to be closed by the next load
-	longest int             // context of any model so far
 }
 
 type entry struct {
@@ -59,6 +61,7 @@ type entry struct {
 	// The catalog's mutex guards these.
 	current *instance // nil unless it is loaded or loading
 	facts   dialect.Facts
+	longest int // context that it has had, or 0 before its first load
 }
 
 // An instance is a model from one load to its unloading.
@@ -69,11 +72,22 @@ type instance struct {
 	template *engine.Template
 	err      error
 
+	unloaded atomic.Bool
+
 	// The catalog's mutex guards these.
 	loaded   bool
 	users    int // with those that wait for the load
 	lastUsed time.Time
 	idle     chan struct{} // once it is retired, closed when it has no users
+}
+
+// Stats keeps a model that is unloaded while it is asked from seeming to have failed.
+func (m *instance) Stats(ctx context.Context) engine.Stats {
+	stats := m.Model.Stats(ctx)
+	if m.unloaded.Load() {
+		return engine.Stats{}
+	}
+	return stats
 }
 
 func newCatalog(sources []Source, log *log.Logger) *catalog {
@@ -169,7 +183,7 @@ func (c *catalog) load(ctx context.Context, m *instance) {
 		m.entry.current = nil // the next request tries again
 		return
 	}
-	m.entry.facts, c.longest = facts, max(c.longest, model.Info().Context)
+	m.entry.facts, m.entry.longest = facts, max(m.entry.longest, model.Info().Context)
 }
 
 // failure is what a client is told of a load that failed. The cause may name our folders.
@@ -230,6 +244,7 @@ func (c *catalog) closeRetired(ctx context.Context) bool {
 		case <-ctx.Done():
 			return false
 		}
+		m.unloaded.Store(true)
 		if err := m.Close(ctx); err != nil {
 			c.log.Printf("cannot unload %s: %v", m.entry.Names[0], err)
 		} else {
@@ -252,8 +267,13 @@ func (c *catalog) loaded() (models []*instance) {
 	return models
 }
 
-func (c *catalog) longestContext() int {
+// longestContext allows any length to a model that has never been loaded, since a
+// request that is refused for its size loads none.
+func (c *catalog) longestContext() (longest int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.longest
+	for _, e := range c.entries {
+		longest = max(longest, cmp.Or(e.longest, math.MaxInt32))
+	}
+	return longest
 }

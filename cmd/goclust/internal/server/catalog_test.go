@@ -163,3 +163,42 @@ func TestAModelThatNoLongerFitsIsLoadedAgain(t *testing.T) {
 	s.documents(textPath, asking("a"))
 	g.want(t, "+a -a +a")
 }
+
+func TestALongBodyMayBeTheFirstToAskForAModel(t *testing.T) {
+	g := &cramped{room: 2, model: saying(engine.Token{Finish: engine.FinishStop})}
+	s := run(t, Config{Models: []Source{g.source("a"), g.source("b")}}, nil)
+	padding := strings.Repeat(" ", maxBody)
+	s.documents(textPath, asking("a"))
+	if status, _, text := s.do(textPath, asking("b")+padding); status != http.StatusOK {
+		t.Errorf("while its context is unknown, got %d: %s", status, text)
+	}
+	s.refuses(textPath, asking("b")+padding, http.StatusRequestEntityTooLarge)
+}
+
+// A closing model is asked for its figures, and gives them only once it has been unloaded.
+type closing struct {
+	Model
+	asked, closed chan struct{}
+}
+
+func (m closing) Stats(context.Context) engine.Stats {
+	close(m.asked)
+	<-m.closed
+	return engine.Stats{Err: errors.New("the model is closed")}
+}
+
+func TestUnloadingIsNoFailure(t *testing.T) {
+	m := closing{saying(engine.Token{Finish: engine.FinishStop}), make(chan struct{}), make(chan struct{})}
+	g := &cramped{room: 1, model: m}
+	s := g.serve(t, Config{})
+	s.documents(textPath, asking("a"))
+	var other sync.WaitGroup
+	defer other.Wait()
+	other.Go(func() {
+		defer close(m.closed)
+		<-m.asked
+		s.do(textPath, asking("b"))
+	})
+	s.documents("/health", "")
+	g.want(t, "+a -a +b")
+}
