@@ -7,8 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/engine/internal/text/trie"
 	"unicode/utf8"
+
+	"github.com/goclust/goclust/engine/internal/text/trie"
 )
 
 func compile(t *testing.T, r *Rule) *Grammar {
