@@ -90,8 +90,12 @@ func (s *Server) start(ctx context.Context, m Model, j *dialect.Job) (_ <-chan s
 			if j.Scored != nil {
 				next.promptScores, err = m.Logprobs(ctx, request.Tokens, request.TopLogprobs)
 			}
+			reused := 0
+			if err == nil && j.Caches {
+				reused, err = cachePrompt(ctx, m, request)
+			}
 			if err != nil || j.PromptOnly {
-				send(engine.Token{Finish: engine.FinishLength}, err)
+				send(engine.Token{Finish: engine.FinishLength, Reused: reused}, err)
 				return
 			}
 			m.Generate(ctx, request)(send)
@@ -103,8 +107,18 @@ func (s *Server) start(ctx context.Context, m Model, j *dialect.Job) (_ <-chan s
 	}
 }
 
+// cachePrompt computes a prompt, and drops the token that comes of it.
+func cachePrompt(ctx context.Context, m Model, r engine.Request) (reused int, err error) {
+	r.MaxTokens = 1
+	for t, failure := range m.Generate(ctx, r) {
+		reused, err = t.Reused, failure
+	}
+	return reused, err
+}
+
 func (r *request) account(next step) {
 	if r.job.PromptOnly {
+		r.Used.Reused += next.token.Reused
 		return
 	}
 	used, counts := &r.Used, &r.server.counts

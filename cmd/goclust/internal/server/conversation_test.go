@@ -45,10 +45,9 @@ var everything = []engine.Token{
 	{Calls: []engine.CallPart{{Index: 1, Arguments: "{}"}}, Finish: engine.FinishCalls},
 }
 
-func runThinking(t *testing.T, config Config, m Model) *running {
+func runThinking(t *testing.T, m Model) *running {
 	t.Helper()
-	config.Models = only(m, readTemplate(t, "thinks"))
-	return run(t, config, m)
+	return run(t, Config{Models: only(m, readTemplate(t, "thinks"))}, m)
 }
 
 // documents wants an answer, and returns it or its events.
@@ -136,7 +135,7 @@ var roundTrips = map[string]string{
 
 func TestEveryAPIGivesTheModelOnePrompt(t *testing.T) {
 	m := saying(everything...)
-	s := runThinking(t, Config{}, m)
+	s := runThinking(t, m)
 	s.documents(chatPath, roundTrips[chatPath])
 	want, rest := m.prompt(), m.prompt()
 	for _, phrase := range []string{"Does A", "Be brief.", "Why?", "<think>Let me see.</think>", "One moment.", `{"z": 1, "y": "é"}`, "First", "Second", "And?"} {
@@ -154,6 +153,24 @@ func TestEveryAPIGivesTheModelOnePrompt(t *testing.T) {
 	count := map[string]string{"input_tokens": fmt.Sprint(len(m.last.Load().Tokens))}
 	wantMembers(t, s.documents(messagesPath+"/count_tokens", roundTrips[messagesPath])[0], count)
 	wantMembers(t, s.documents(responsesPath+"/input_tokens", roundTrips[responsesPath])[0], count)
+}
+
+func TestOtherSpellingsGiveOnePrompt(t *testing.T) {
+	m := saying(everything...)
+	s := runThinking(t, m)
+	for _, c := range []struct{ path, written, usual, other string }{
+		{chatPath, `"tools": [`, `"tools": [`, `"tools": [{"type": "web_search", "web_search": {}}, `},
+		{chatPath, `"arguments": "{}"`, `"arguments": "{\"x\": 1}"`, `"arguments": {"x": 1}`},
+		{chatPath, `"Second"`, `""`, `null`},
+		{"/api/chat", `"system"`, `"system"`, `"System"`},
+	} {
+		s.documents(c.path, strings.Replace(roundTrips[c.path], c.written, c.usual, 1))
+		want := m.prompt()
+		status, _, text := s.do(c.path, strings.Replace(roundTrips[c.path], c.written, c.other, 1))
+		if status != http.StatusOK || m.prompt() != want {
+			t.Errorf("%s gives %d: %s with the prompt %s", c.other, status, text, m.prompt())
+		}
+	}
 }
 
 func TestALastAssistantMessageIsContinued(t *testing.T) {
@@ -188,11 +205,15 @@ func TestOnlyAToolsResultMayHoldAPicture(t *testing.T) {
 		asked := `[{"role": "user", "content": [` + picture + `]}]`
 		s.refuses(path, `{"input": `+asked+`, "messages": `+asked+`}`, http.StatusBadRequest, "content[0].type")
 	}
+	s.documents("/api/chat", strings.Replace(roundTrips["/api/chat"], `"Second"`, `"Second", "images": ["a"]`, 1))
+	if !strings.Contains(m.prompt(), "Second\n[This part of the result is not text") {
+		t.Errorf("/api/chat gives %s", m.prompt())
+	}
 	s.refuses("/api/chat", `{"messages": [{"role": "user", "images": ["a"]}]}`, http.StatusBadRequest, "messages[0].images")
 }
 
 func TestChatsHaveReasoningInItsOwnField(t *testing.T) {
-	s := runThinking(t, Config{}, saying(everything...))
+	s := runThinking(t, saying(everything...))
 	got, _ := s.both(chatPath, hello+", "+chatTools)
 	if want := `[{"One moment." "tool_calls" "Let me see." ["a{\"z\": 1, \"y\": \"é\"}" "b{}"] []}]`; fmt.Sprintf("%q", got) != want {
 		t.Errorf("got %q", got)

@@ -12,7 +12,7 @@ import (
 
 func TestMessagesHaveABlockForEachPart(t *testing.T) {
 	m := saying(everything...)
-	s := runThinking(t, Config{}, m)
+	s := runThinking(t, m)
 	members := hello + ", " + claudeTool + `, "thinking": {"type": "enabled", "budget_tokens": 1024}`
 	whole := s.documents(messagesPath, "{"+members+"}")[0]
 	wantMembers(t, whole, map[string]string{
@@ -93,4 +93,16 @@ func TestRefusalsHaveTheirAPIsForm(t *testing.T) {
 		t.Errorf("a prompt that does not fit counts as %v", count)
 	}
 	wantMembers(t, s.documents("/v1/models", "", headers...)[0], map[string]string{"data.0.type": "model", "first_id": tinyName, "has_more": "false"})
+}
+
+func TestNoTokensFillTheCache(t *testing.T) {
+	s := run(t, Config{}, tiny)
+	members := `"messages": [{"role": "user", "content": "` + strings.Repeat("a", 200) + `"}], "metadata": {"user_id": "` + rand.Text() + `"}`
+	for _, cached := range []bool{false, true} {
+		answer := s.documents(messagesPath, `{"max_tokens": 0, `+members+"}")[0]
+		wantMembers(t, answer, map[string]string{"content": "[]", "stop_reason": "max_tokens", "usage.output_tokens": "0"})
+		if (at(answer, "usage.cache_read_input_tokens").(float64) >= 100) != cached {
+			t.Errorf("got %v", answer)
+		}
+	}
 }

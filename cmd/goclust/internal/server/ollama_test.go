@@ -12,7 +12,7 @@ import (
 )
 
 func TestOllamasChatStreamsByDefault(t *testing.T) {
-	s := runThinking(t, Config{}, saying(everything...))
+	s := runThinking(t, saying(everything...))
 	wantMembers(t, s.documents("/api/chat", "{"+hello+", "+chatTools+`, "stream": false}`)[0], map[string]string{
 		"message.thinking": "Let me see.", "message.content": "One moment.", "message.tool_calls.0.function.arguments": "map[y:é z:1]",
 		"message.tool_calls.1.function.index": "1", "done": "true", "done_reason": "stop", "eval_count": "7",
@@ -60,7 +60,7 @@ func TestOllamasGenerate(t *testing.T) {
 }
 
 func TestOllamasLists(t *testing.T) {
-	s := runThinking(t, Config{}, tiny)
+	s := runThinking(t, tiny)
 	wantMembers(t, s.documents("/api/tags", "")[0], map[string]string{"models.0.name": tinyName, "models.0.details.family": "llama", "models.0.details.format": "gguf"})
 	wantMembers(t, s.documents("/api/ps", "")[0], map[string]string{"models.0.model": tinyName, "models.0.context_length": "1024", "models.0.size_vram": "0"})
 	shown := s.documents("/api/show", `{"model": "owner/tiny:latest"}`)[0]

@@ -1,17 +1,19 @@
 package server
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/goclust/goclust/engine"
 )
 
 func TestResponsesHaveAnItemForEachPart(t *testing.T) {
-	s := runThinking(t, Config{}, saying(everything...))
+	s := runThinking(t, saying(everything...))
 	want := map[string]string{
 		"status": "completed", "output.0.content.0.text": "Let me see.", "output.1.content.0.text": "One moment.", "output.2.arguments": `{"z": 1, "y": "é"}`,
 		"output.3.name": "b", "usage.output_tokens_details.reasoning_tokens": "3", "usage.input_tokens_details.cached_tokens": "2", "tools.0.name": "a",
@@ -40,7 +42,7 @@ func TestResponsesHaveAnItemForEachPart(t *testing.T) {
 
 func TestAnyWayToGoOnGivesOnePrompt(t *testing.T) {
 	m := saying(everything...)
-	s := runThinking(t, Config{}, m)
+	s := runThinking(t, m)
 	s.documents(responsesPath, roundTrips[responsesPath])
 	want := m.prompt()
 	first := s.documents(responsesPath, `{`+codexTools+`, "instructions": "Forgotten.", "input": "Why?"}`)[0]
@@ -123,5 +125,24 @@ func TestResponsesOfTheRandomModel(t *testing.T) {
 		`"text": {"format": {"type": "json_schema", "schema": {"not": {}}}}`:       "text.format",
 	} {
 		s.refuses(responsesPath, `{"input": "a", `+members+`}`, http.StatusBadRequest, `"param":"`+param+`"`)
+	}
+}
+
+// A custom tool's input is held back until it is whole, and any part may pause for a lost rank.
+func TestAnOpenItemKeepsItsStreamAliveWithEvents(t *testing.T) {
+	for event, first := range map[string]engine.Token{
+		"custom_tool_call_input":  {Calls: []engine.CallPart{{Name: "patch", Arguments: `{"input": "a`}}},
+		"function_call_arguments": {Calls: []engine.CallPart{{Name: "b"}}},
+		"output_text":             {Text: "a"},
+		"reasoning_text":          {Reasoning: "a"},
+	} {
+		s := run(t, Config{KeepAlive: time.Millisecond}, scripted{tiny, func(ctx context.Context, _ engine.Request, yield func(engine.Token, error) bool) {
+			yield(first, nil)
+			<-ctx.Done()
+		}})
+		conn := s.openAt(responsesPath, `{"input": "a", "stream": true, "tools": [{"type": "custom", "name": "patch"}, {"type": "function", "name": "b"}]}`, 0)
+		delta := "event: response." + event + ".delta\n"
+		awaitPhrase(t, conn, delta, delta, `"delta":""`)
+		conn.Close()
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"strings"
 	"testing"
 )
 
@@ -19,7 +20,7 @@ func TestTokenizeAndBack(t *testing.T) {
 	wantMembers(t, pieces[len(pieces)-1].(object), map[string]string{"piece": "[169]", "id": fmt.Sprint(firstByte + 169)})
 	wantMembers(t, s.documents("/detokenize", fmt.Sprintf(`{"tokens": [%d, %d, %d]}`, firstByte+195, firstByte+169, endToken))[0], map[string]string{"content": "é</s>"})
 	s.refuses("/detokenize", `{"tokens": [-1]}`, http.StatusBadRequest, "tokens")
-	s.refuses("/infill", `{"input_prefix": "a", "input_suffix": ""}`, http.StatusBadRequest, "cannot fill in")
+	s.refuses("/infill", `{"input_prefix": "a", "input_suffix": ""}`, http.StatusBadRequest, "input_suffix: the model cannot fill in")
 }
 
 func TestEchoHasAProbabilityForEveryToken(t *testing.T) {
@@ -43,4 +44,9 @@ func TestEchoHasAProbabilityForEveryToken(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestChoicesCannotMultiplyAnEcho(t *testing.T) {
+	s := run(t, Config{Parallel: 1, Queue: 127}, tiny)
+	s.refuses(textPath, `{"prompt": "`+strings.Repeat("a", 1000)+`", "n": 128, "echo": true, "logprobs": 20, "max_tokens": 0}`, http.StatusBadRequest, `"param":"logprobs"`)
 }

@@ -16,7 +16,7 @@ func readRequest(x *dialect.Exchange) (*dialect.Job, error) {
 	x.User = string(f.Object("metadata").Raw("user_id"))
 	chat, declinesReasoning := readChat(f)
 	j := newJob(x, declinesReasoning)
-	j.PromptOnly = onlyCaches
+	j.PromptOnly, j.Caches = onlyCaches, onlyCaches
 	return j, x.Converse(j, r, chat, "messages")
 }
 

@@ -30,6 +30,7 @@ type Job struct {
 	Requests   []engine.Request // one for each choice
 	Choices    int              // for each prompt
 	PromptOnly bool             // it wants no tokens, and gets a last one with no text
+	Caches     bool             // its prompts are computed even if it wants no tokens
 
 	// Token takes the next one of a choice.
 	Token func(choice int, t engine.Token)
@@ -80,7 +81,7 @@ func (x *Exchange) Converse(j *Job, r engine.Request, chat *engine.Chat, param s
 	}
 	prompt, err := template.EncodeWithin(chat, x.Model.Context)
 	if err != nil {
-		return PromptError(err, param)
+		return promptError(err, param)
 	}
 	return x.Add(j, r, prompt, param)
 }
@@ -112,16 +113,21 @@ func (x *Exchange) Encode(text, suffix, param string) (prompt []int32, err error
 	} else {
 		prompt, err = x.Model.Tokenizer.EncodeGap(&engine.Gap{Before: text, After: suffix}, x.Model.Context)
 	}
-	return prompt, PromptError(err, param)
+	return prompt, GapError(err, param, "suffix")
 }
 
-// PromptError gives the engine's refusal of a prompt the code by which clients know it.
-func PromptError(err error, param string) error {
-	switch {
-	case errors.Is(err, engine.ErrPromptTooLong):
+// promptError gives the engine's refusal of a prompt the code by which clients know it.
+func promptError(err error, param string) error {
+	if errors.Is(err, engine.ErrPromptTooLong) {
 		return BadField(ContextExceeded, param, "%v", err)
-	case errors.Is(err, engine.ErrNoInfill):
-		return BadField("unsupported_parameter", "suffix", "%v", err)
 	}
 	return err
+}
+
+// GapError blames the engine's refusal of a gap on the field of the text before it, or after it.
+func GapError(err error, before, after string) error {
+	if errors.Is(err, engine.ErrNoInfill) {
+		return BadField("unsupported_parameter", after, "%v", err)
+	}
+	return promptError(err, before)
 }

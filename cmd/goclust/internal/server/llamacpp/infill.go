@@ -25,7 +25,7 @@ func readInfill(x *dialect.Exchange) (*dialect.Job, error) {
 	}
 	prompt, err := x.Model.Tokenizer.EncodeGap(gap, x.Model.Context)
 	if err != nil {
-		return nil, dialect.PromptError(err, "input_prefix")
+		return nil, dialect.GapError(err, "input_prefix", "input_suffix")
 	}
 	j := newJob(x)
 	// Editors ask for no tokens to have a prompt cached, which takes a step.

@@ -2,6 +2,7 @@ package ollama
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
 	"github.com/goclust/goclust/engine"
@@ -63,7 +64,7 @@ func readMessages(f dialect.Fields) (messages []engine.Message) {
 	for _, item := range f.Objects("messages") {
 		item.Require("role")
 		m := engine.Message{
-			Role: item.Choice("role", "system", "user", "assistant", "tool"), Content: item.Text("content"), Reasoning: item.Text("thinking"),
+			Role: readRole(item), Content: item.Text("content"), Reasoning: item.Text("thinking"),
 			Name: item.Text("tool_name"), CallID: item.Text("tool_call_id"),
 		}
 		for _, call := range item.Objects("tool_calls") {
@@ -72,8 +73,28 @@ func readMessages(f dialect.Fields) (messages []engine.Message) {
 			called.Require("name")
 			m.Calls = append(m.Calls, engine.Call{ID: call.Text("id"), Name: called.Text("name"), Arguments: string(called.Document("arguments"))})
 		}
+		if m.Role == "tool" {
+			m.Content += unseenImages(item)
+		}
 		refuseImages(item)
 		messages = append(messages, m)
 	}
 	return messages
+}
+
+// readRole takes any case, as Ollama does.
+func readRole(message dialect.Fields) string {
+	roles := []string{"system", "user", "assistant", "tool"}
+	if role := strings.ToLower(strings.Trim(string(message.Raw("role")), `"`)); slices.Contains(roles, role) {
+		return role
+	}
+	return message.Choice("role", roles...)
+}
+
+// unseenImages returns what stands for those in a tool's result.
+func unseenImages(result dialect.Fields) string {
+	if images, _ := dialect.Read[[]string](result, "images", "an array of strings"); len(images) == 0 {
+		return ""
+	}
+	return "\n" + dialect.Unseen(result, "image")
 }

@@ -17,9 +17,7 @@ func readChat(x *dialect.Exchange) (*dialect.Job, error) {
 	}
 	chat := &engine.Chat{Messages: readMessages(f), Schema: readFormat(f)}
 	chat.Variables = dialect.ReadVariables(f, dialect.ReadEffort(f), readContinuation(f)...)
-	for _, item := range f.Objects("tools") {
-		chat.Tools = append(chat.Tools, dialect.ReadTool(function(item), "parameters"))
-	}
+	chat.Tools = readTools(f)
 	dialect.ReadToolChoice(f, inside).Apply(f, chat)
 	j := newJob(x, &chatShape{logprobs: r.Logprobs})
 
@@ -56,7 +54,7 @@ func readMessages(f dialect.Fields) (messages []engine.Message) {
 	for _, item := range f.Objects("messages") {
 		item.Require("role")
 		m := engine.Message{Role: item.Choice("role", "system", "developer", "user", "assistant", "tool"), Name: item.Text("name")}
-		if m.Role != "assistant" {
+		if m.Role != "assistant" && m.Role != "tool" { // a tool may return nothing
 			item.Require("content")
 		}
 		m.Content = item.Content("content", func(part dialect.Fields) string { return readPart(part, &m) })
@@ -106,14 +104,33 @@ func inside(f dialect.Fields, kind string) dialect.Fields {
 
 func function(f dialect.Fields) dialect.Fields { return inside(f, f.Choice("type", "function")) }
 
+func readTools(f dialect.Fields) (tools []engine.Tool) {
+	for _, item := range f.Objects("tools") {
+		if kind := item.Kind(); item.Peek("type") == '"' && kind != "function" && kind != "custom" && !item.Has("function") {
+			dialect.PassOverTool(f, kind)
+			continue
+		}
+		tools = append(tools, dialect.ReadTool(function(item), "parameters"))
+	}
+	return tools
+}
+
 func readCalls(message dialect.Fields) (calls []engine.Call) {
 	for _, item := range message.Objects("tool_calls") {
 		item.Require("id")
 		called := function(item)
 		called.Require("name")
-		calls = append(calls, engine.Call{ID: item.Text("id"), Name: called.Text("name"), Arguments: called.Text("arguments")})
+		calls = append(calls, engine.Call{ID: item.Text("id"), Name: called.Text("name"), Arguments: readArguments(called)})
 	}
 	return calls
+}
+
+// readArguments also takes the object that a client has parsed them into.
+func readArguments(called dialect.Fields) string {
+	if called.Peek("arguments") == '{' {
+		return string(called.Document("arguments"))
+	}
+	return called.Text("arguments")
 }
 
 // readFormat takes the answer's schema, also as llama.cpp and vLLM are given it.

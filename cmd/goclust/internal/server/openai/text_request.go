@@ -9,6 +9,9 @@ import (
 	"github.com/goclust/goclust/engine"
 )
 
+// maxScores bounds the probabilities of a request's prompts, each of which takes about 250 bytes.
+const maxScores = 1 << 21
+
 func readCompletion(x *dialect.Exchange) (_ *dialect.Job, err error) {
 	f := x.Fields
 	r := dialect.ReadSampling(f, x.Model, dialect.Unfiltered)
@@ -52,6 +55,9 @@ func readCompletion(x *dialect.Exchange) (_ *dialect.Job, err error) {
 			return nil, err
 		}
 		shape.choices = append(shape.choices, slices.Repeat([]textState{shape.begin(text)}, j.Choices)...)
+	}
+	if scores := x.Used.Prompt * j.Choices * (1 + r.TopLogprobs); j.Scored != nil && scores > maxScores {
+		return nil, dialect.BadField("invalid_value", "logprobs", "with echo this asks for %d probabilities, over the limit of %d; lower it or n, or send fewer prompts", scores, maxScores)
 	}
 	return j, nil
 }

@@ -22,6 +22,7 @@ type answer struct {
 	id       string
 	parts    dialect.Parts
 	output   []object
+	open     *dialect.Part // the last to have begun
 	events   int
 	logprobs []dialect.Logprob // of the open text, of which so many have been streamed
 	streamed int
@@ -50,8 +51,13 @@ func (a *answer) wait() {
 	if a.events == 0 {
 		a.send("response.created", object{"response": a.response("in_progress")})
 	}
-	if len(a.output) == 0 {
+	switch {
+	case a.open == nil:
 		a.send("response.in_progress", object{"response": a.response("in_progress")})
+	case a.tools[a.open.Name].custom:
+		a.sendAbout(a.open, "custom_tool_call_input.delta", object{"delta": ""})
+	default:
+		a.growItem(a.open, "")
 	}
 }
 
@@ -100,7 +106,7 @@ func (a *answer) beginItem(p *dialect.Part) {
 		item["namespace"] = namespace
 	}
 	item["status"] = "in_progress"
-	a.output = append(a.output, item)
+	a.output, a.open = append(a.output, item), p
 	a.send("response.output_item.added", object{"output_index": p.Index, "item": item})
 	if form := a.form(p); p.Kind != dialect.Call {
 		a.sendAbout(p, form.partEvent+".added", object{form.index: 0, "part": a.textPart(p, []dialect.Logprob{})})
