@@ -114,5 +114,9 @@ func TestServeOverTLS(t *testing.T) {
 	if response.StatusCode != http.StatusOK || response.TLS == nil {
 		t.Errorf("%s gives %s", s.url, response.Status)
 	}
+	s.url = strings.Replace(s.url, "https", "http", 1)
+	if status, text := s.fetch("/health", ""); status != http.StatusBadRequest || !strings.Contains(text, "HTTPS") {
+		t.Errorf("plain HTTP gives %d: %s", status, text)
+	}
 	s.stop()
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"fmt"
 	"net"
 	"os"
@@ -129,8 +128,12 @@ func inGroup(c *cli.Context, comm *ranks.Comm, work func(*engine.Group) error) e
 func serverConfig(c *cli.Context, models *shelf) (server.Config, error) {
 	offers, _ := readOffers(c)
 	origins, _ := allowedOrigins(c)
+	secure, err := readTLS(c)
+	if err != nil {
+		return server.Config{}, whereMissing(models.comm, err)
+	}
 	config := server.Config{
-		Keys: apiKeys(c), Open: c.Bool("no-auth"), Origins: origins, Sampling: func(r *engine.Request) { setDefaultSampling(c, r) },
+		Keys: apiKeys(c), Open: c.Bool("no-auth"), Origins: origins, TLS: secure, Sampling: func(r *engine.Request) { setDefaultSampling(c, r) },
 		Parallel: c.Int("parallel"), Queue: c.Int("queue"), Drain: c.Duration("drain"), Log: c.App.ErrWriter,
 	}
 	models.several = len(offers) > 1
@@ -144,21 +147,6 @@ func serverConfig(c *cli.Context, models *shelf) (server.Config, error) {
 	return config, nil
 }
 
-func listen(c *cli.Context, comm *ranks.Comm) (_ net.Listener, url string, err error) {
-	secure, err := readTLS(c)
-	if err != nil {
-		return nil, "", whereMissing(comm, err)
-	}
-	listener, err := new(net.ListenConfig).Listen(c.Context, "tcp", listenAddress(c))
-	switch {
-	case err != nil:
-		return nil, "", fmt.Errorf("%w; choose another address with --listen", err)
-	case secure == nil:
-		return listener, fmt.Sprint("http://", listener.Addr()), nil
-	}
-	return tls.NewListener(listener, secure), fmt.Sprint("https://", listener.Addr()), nil
-}
-
 // serve is rank 0's part. A signal ends a load at once, but drains a server.
 func serve(signalled context.Context, c *cli.Context, comm *ranks.Comm, giveUp func()) error {
 	defer context.AfterFunc(signalled, func() { time.AfterFunc(c.Duration("drain")+closingTime, giveUp) })()
@@ -170,9 +158,13 @@ func serve(signalled context.Context, c *cli.Context, comm *ranks.Comm, giveUp f
 		return err
 	}
 	// Listening comes first, so that a port in use is told before a long load.
-	listener, url, err := listen(c, comm)
+	listener, err := new(net.ListenConfig).Listen(c.Context, "tcp", listenAddress(c))
 	if err != nil {
-		return err
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	url := fmt.Sprint("http://", listener.Addr())
+	if config.TLS != nil {
+		url = fmt.Sprint("https://", listener.Addr())
 	}
 	s := server.New(c.Context, config)
 	defer s.Close()

@@ -162,13 +162,13 @@ func (c *catalog) load(ctx context.Context, m *instance) {
 	var template *engine.Template
 	var err error
 	for again := true; again; {
-		c.closeRetired(ctx)
+		c.unloadRetired(ctx)
 		crowded := false
 		model, template, err = m.entry.Load(ctx, func() bool {
-			crowded = !c.evict(ctx, false)
+			crowded = !c.unloadIdle(ctx)
 			return !crowded
 		})
-		again = crowded && errors.Is(err, engine.ErrNoRoom) && c.evict(ctx, true)
+		again = crowded && errors.Is(err, engine.ErrNoRoom) && c.retireAny()
 	}
 	var facts dialect.Facts
 	if err == nil {
@@ -192,66 +192,6 @@ func (m *instance) failure() error {
 		return m.err
 	}
 	return dialect.Unavailable("model_failed", fmt.Sprintf("%s could not be loaded; the server's log says why", m.entry.Names[0]))
-}
-
-// evict unloads the model that was used longest ago, and reports whether there was
-// one. It takes a busy one only if it may wait for that one's answers to end.
-func (c *catalog) evict(ctx context.Context, mayWait bool) bool {
-	c.mu.Lock()
-	var oldest *instance
-	for _, e := range c.entries {
-		if m := e.current; m != nil && m.loaded && (mayWait || m.users == 0) && (oldest == nil || m.lessNeededThan(oldest)) {
-			oldest = m
-		}
-	}
-	c.mu.Unlock()
-	if oldest != nil {
-		c.retire(oldest)
-	}
-	return c.closeRetired(ctx)
-}
-
-func (m *instance) lessNeededThan(other *instance) bool {
-	if (m.users == 0) != (other.users == 0) {
-		return m.users == 0
-	}
-	return m.lastUsed.Before(other.lastUsed)
-}
-
-// retire lets a model finish its answers. Later requests load it again.
-func (c *catalog) retire(m *instance) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if m.entry.current != m {
-		return
-	}
-	m.entry.current, m.idle = nil, make(chan struct{})
-	if m.users == 0 {
-		close(m.idle)
-	}
-	c.retired = append(c.retired, m)
-}
-
-// closeRetired reports whether it has closed any.
-func (c *catalog) closeRetired(ctx context.Context) bool {
-	c.mu.Lock()
-	retired := c.retired
-	c.retired = nil
-	c.mu.Unlock()
-	for _, m := range retired {
-		select {
-		case <-m.idle:
-		case <-ctx.Done():
-			return false
-		}
-		m.unloaded.Store(true)
-		if err := m.Close(ctx); err != nil {
-			c.log.Printf("cannot unload %s: %v", m.entry.Names[0], err)
-		} else {
-			c.log.Printf("unloaded %s to make room", m.entry.Names[0])
-		}
-	}
-	return len(retired) > 0
 }
 
 // loaded returns the models that are ready, the one that was used last first.

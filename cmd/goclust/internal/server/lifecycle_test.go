@@ -158,6 +158,8 @@ func TestFailuresOfTheModel(t *testing.T) {
 	failing := scripted{tiny, func(_ context.Context, r engine.Request, yield func(engine.Token, error) bool) {
 		if r.MaxTokens == 1 {
 			yield(engine.Token{}, fmt.Errorf("without rank 2 %w", engine.ErrNoRoom))
+		} else if r.MaxTokens == 2 {
+			yield(engine.Token{}, engine.ErrPromptTooLong)
 		} else if yield(engine.Token{Text: "a"}, nil) {
 			yield(engine.Token{}, errors.New("broken"))
 		}
@@ -167,6 +169,7 @@ func TestFailuresOfTheModel(t *testing.T) {
 	s.refuses(textPath, streamed, http.StatusServiceUnavailable, "model_loading")
 	check(t, s.Preload())
 	s.refuses(textPath, `{"prompt": "a", "stream": true, "max_tokens": 1}`, http.StatusServiceUnavailable, "rank 2")
+	s.refuses(textPath, `{"prompt": "a", "max_tokens": 2}`, http.StatusBadRequest, "context_length_exceeded")
 	s.refuses(textPath, `{"prompt": "a"}`, http.StatusInternalServerError, "broken", "internal_error")
 	s.refuses(chatPath, "{"+hello+"}", http.StatusBadRequest, "--chat-template")
 	if _, _, text := s.do(textPath, streamed); len(events(text)) != 2 || !strings.Contains(events(text)[1], `"message":"broken"`) || strings.Contains(text, "[DONE]") {

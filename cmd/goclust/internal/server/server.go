@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"log"
@@ -37,6 +38,7 @@ type Config struct {
 	Keys     []string              // a client must send one of them, if there are any; only the first sees the load
 	Open     bool                  // without a key, answer under any host name and not only localhost
 	Origins  []string              // whose pages may use it; each may have one *
+	TLS      *tls.Config           // if it serves HTTPS
 	Parallel int                   // how many answers are generated at once
 	Queue    int                   // how many more may wait
 	// Patience is how long a client may take to send a request, or to accept a
@@ -109,8 +111,12 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 		ReadTimeout: s.config.Patience, WriteTimeout: s.config.Patience,
 	}
 	defer server.Close()
+	l = netutil.LimitListener(l, maxConnections+s.queue.size)
+	if s.config.TLS != nil {
+		l = tls.NewListener(l, s.config.TLS) // outermost, or net/http would not tell of failed handshakes
+	}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(netutil.LimitListener(l, maxConnections+s.queue.size)) }()
+	go func() { failed <- server.Serve(l) }()
 	select {
 	case err := <-failed:
 		return fmt.Errorf("cannot accept connections: %w", err)

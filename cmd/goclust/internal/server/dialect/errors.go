@@ -43,8 +43,11 @@ func (d *Dialect) Explain(err error) *Error {
 	if e, ok := errors.AsType[*engine.ChatError](err); ok {
 		return BadField("invalid_value", cmp.Or(d.Params[e.Field], "chat_template_kwargs"), "%v", e)
 	}
-	if errors.Is(err, engine.ErrNoRoom) {
+	switch {
+	case errors.Is(err, engine.ErrNoRoom):
 		return Unavailable("model_does_not_fit", err.Error())
+	case errors.Is(err, engine.ErrPromptTooLong): // the context has shrunk while the request waited
+		return Refusal(http.StatusBadRequest, ContextExceeded, "%v", err)
 	}
 	return Refusal(http.StatusInternalServerError, "internal_error", "%v", err)
 }
