@@ -156,11 +156,12 @@ func TestDrain(t *testing.T) {
 
 func TestFailuresOfTheModel(t *testing.T) {
 	failing := scripted{tiny, func(_ context.Context, r engine.Request, yield func(engine.Token, error) bool) {
-		if r.MaxTokens == 1 {
+		switch {
+		case r.MaxTokens == 1:
 			yield(engine.Token{}, fmt.Errorf("without rank 2 %w", engine.ErrNoRoom))
-		} else if r.MaxTokens == 2 {
+		case r.MaxTokens == 2:
 			yield(engine.Token{}, engine.ErrPromptTooLong)
-		} else if yield(engine.Token{Text: "a"}, nil) {
+		case yield(engine.Token{Text: "a"}, nil):
 			yield(engine.Token{}, errors.New("broken"))
 		}
 	}}

@@ -5,8 +5,12 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/goclust/goclust/engine"
+	"github.com/goclust/goclust/internal/testkit/need"
 )
 
 func TestTokenizeAndBack(t *testing.T) {
@@ -49,4 +53,31 @@ func TestEchoHasAProbabilityForEveryToken(t *testing.T) {
 func TestChoicesCannotMultiplyAnEcho(t *testing.T) {
 	s := run(t, Config{Parallel: 1, Queue: 127}, tiny)
 	s.refuses(textPath, `{"prompt": "`+strings.Repeat("a", 1000)+`", "n": 128, "echo": true, "logprobs": 20, "max_tokens": 0}`, http.StatusBadRequest, `"param":"logprobs"`)
+}
+
+// A coder has a vocabulary that marks gaps.
+type coder struct {
+	speaker
+	vocab *engine.Tokenizer
+}
+
+func (c coder) Tokenizer() *engine.Tokenizer { return c.vocab }
+
+func TestEveryWayToAskForAGapGivesOnePrompt(t *testing.T) {
+	vocab, err := engine.OpenTokenizer(t.Context(), need.Shared(t, "data/vocab/ggml-vocab-starcoder.gguf"), nil)
+	check(t, err)
+	m := coder{saying(engine.Token{Text: "x"}, engine.Token{Text: "y", Finish: engine.FinishStop}), vocab}
+	s, want := run(t, Config{}, m), vocab.Encode("<fim_prefix>f(<fim_suffix>)<fim_middle>", nil)
+	for path, answer := range map[string]string{textPath: "choices.0.text", "/api/generate": "response", "/infill": "content"} {
+		members := `"prompt": "f(", "suffix": ")"`
+		if path == "/infill" {
+			members = `"input_prefix": "f", "prompt": "(", "input_suffix": ")"`
+		}
+		for _, stream := range []bool{false, true} {
+			got := joined(s.documents(path, fmt.Sprintf(`{"stream": %t, %s}`, stream, members)), answer, "")
+			if prompt := m.last.Load().Tokens; got != "xy" || !slices.Equal(prompt, want) {
+				t.Errorf("%s gives %q for %v, want the prompt %v", path, got, prompt, want)
+			}
+		}
+	}
 }
