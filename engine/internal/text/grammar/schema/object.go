@@ -153,7 +153,9 @@ func (m *members) from(c *compiler, i, written int, rivals []object) *g.Rule {
 	}
 	switch {
 	case i == len(m.names) && m.open:
-		rest.Add(m.unlisted(c, written, nil))
+		if m.hasNamesFor(c, m.count.least-written) {
+			rest.Add(m.unlisted(c, written, nil))
+		}
 	case i == len(m.names) && len(rivals) == 0 && m.count.has(written):
 		rest.Add(empty)
 	case i < len(m.names):

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 
 	g "github.com/goclust/goclust/engine/internal/text/grammar"
@@ -29,6 +30,44 @@ func (m *members) unlisted(c *compiler, written int, taken []string) *g.Rule {
 		return g.Sequence(lead, m.style.separated(member, fewer(m.count.most(), written)))
 	}
 	return g.Optional(lead, m.style.separated(member, fewer(m.count.most(), written)))
+}
+
+// mostCounted bounds the names that hasNamesFor finds. Patterns that allow so many seldom run out.
+const mostCounted = 16
+
+// hasNamesFor is false if patterns leave too few names for so many unlisted members.
+func (m *members) hasNamesFor(c *compiler, needed int) bool {
+	if needed < 2 || !slices.ContainsFunc(m.terms, func(t *term) bool { return t.patterns != nil || t.propertyNames != nil }) {
+		return true
+	}
+	var found []string
+	for len(found) < min(needed, mostCounted) {
+		classes := m.nameClasses(c, found)
+		usable := slices.IndexFunc(classes, func(o nameClass) bool { return !c.contradicts(c.and(conjunction{}, o.value...)) })
+		if usable < 0 {
+			return false
+		}
+		var name string
+		if json.Unmarshal(someString(classes[usable].name), &name) != nil {
+			return true // names that go on without end, or are not in JSON's quotes
+		}
+		found = append(found, name)
+	}
+	return true
+}
+
+// someString returns a text of a rule that has one, or only its start if that is long.
+func someString(rule *g.Rule) (text []byte) {
+	const longest = 64
+	grammar, _ := g.New(rule) // it is known to have a text
+	for m := grammar.Start(); !m.Finished() && len(text) < longest; {
+		next := []byte{'"'} // first, since it ends the string
+		for tries := 0; tries < 256 && !m.Read(next); tries++ {
+			next[0]++
+		}
+		text = append(text, next...)
+	}
+	return text
 }
 
 // oneUnlisted returns one member whose name is neither listed nor taken.

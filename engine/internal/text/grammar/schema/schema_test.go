@@ -353,3 +353,13 @@ func TestMatchersShareAGrammar(t *testing.T) {
 	}
 	all.Wait()
 }
+
+func TestTooFewNamesAreNoDeadEnd(t *testing.T) {
+	for _, names := range []string{`"patternProperties": {"^[a-c]$": {}}, "additionalProperties": false`, `"propertyNames": {"enum": ["a", "b", "é"]}`} {
+		for least, want := range map[string]error{"3": nil, "4": g.ErrEmpty} {
+			if _, err := grammarOf(`{"type": "object", "minProperties": ` + least + `, ` + names + `}`); !errors.Is(err, want) {
+				t.Errorf("%s of %s gives %v", least, names, err)
+			}
+		}
+	}
+}
