@@ -265,6 +265,9 @@ func TestGroupsMisuseIsNamed(t *testing.T) {
 		_, err := NewGroup(ctx, c, &Options{Threads: -c.Rank()})
 		want(err, "threads is -1")
 		g, err := NewGroup(ctx, c, nil)
+		if err == nil {
+			err = collectives.Barrier(ctx, c) // or rank 0 may hear of the early Close in NewGroup
+		}
 		if err != nil {
 			return err
 		}

@@ -22,7 +22,7 @@ class Place(BaseModel):
     city: Literal["Oslo", "Paris", "Rome"]
 
 
-def check_responses():
+def check_responses() -> None:
     # Strict validation holds each answer to the types made from the API's specification.
     client = openai.OpenAI(
         base_url=url + "/v1", api_key=key, max_retries=0, _strict_response_validation=True
@@ -60,7 +60,7 @@ def check_responses():
         assert error.code == "previous_response_not_found", error
 
 
-def check_anthropic():
+def check_anthropic() -> None:
     client = anthropic.Anthropic(
         base_url=url, api_key=key, max_retries=0, _strict_response_validation=True
     )
@@ -106,7 +106,7 @@ def check_anthropic():
         assert error.body["error"]["type"] == "authentication_error", error
 
 
-def check_ollama():
+def check_ollama() -> None:
     client = ollama.Client(host=url, headers={"Authorization": "Bearer " + key})
     assert [model.model for model in client.list().models] == [MODEL]
     assert client.ps().models[0].details.parameter_size == "134.5M"
