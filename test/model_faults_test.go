@@ -52,11 +52,11 @@ func leadJob(t *testing.T, size int, program string, args ...string) *ledJob {
 	}
 	defer listener.Close()
 	cfg := ranks.Config{Addr: listener.Addr().String(), Secret: rand.Text(), Size: size, LostAfter: 3 * time.Second}
-	j := &ledJob{followers: map[int]*launched{}}
+	j, cache := &ledJob{followers: map[int]*launched{}}, t.TempDir() // so that no earlier job spares this one a transfer
 	for rank := 1; rank < size; rank++ {
 		cmd := exec.CommandContext(untilHung(t), program, args...)
 		cmd.Env = append(os.Environ(), fmt.Sprint("GOCLUST_RANK=", rank), fmt.Sprint("GOCLUST_SIZE=", size),
-			"GOCLUST_ADDR="+cfg.Addr, "GOCLUST_SECRET="+cfg.Secret, "GOCLUST_LOST_AFTER=3s")
+			"GOCLUST_ADDR="+cfg.Addr, "GOCLUST_SECRET="+cfg.Secret, "GOCLUST_LOST_AFTER=3s", "GOCLUST_CACHE="+cache)
 		cmd.Dir = "/" // so that a relative name is rank 0's alone
 		j.followers[rank] = begin(t, cmd)
 	}
