@@ -28,9 +28,11 @@ func TestOfficialClients(t *testing.T) {
 	s.stop()
 }
 
-// The model has its own template here, which shows no tools.
+// The model has its own template here, which shows no tools. It is not quantised, so
+// that its answers do not depend on the processor.
 func TestMakersClientsChatCallAndFollowSchemas(t *testing.T) {
-	python, s := need.Python(t, "openai", "anthropic", "ollama"), serveSmolLM2(t, "--temp", "0")
+	python := need.Python(t, "openai", "anthropic", "ollama")
+	s := serveOn(t, 2, "-m", "hf:HuggingFaceTB/SmolLM2-135M-Instruct", "--api-key", apiKey, "--temp", "0")
 	outside(t, python, "testdata/makers_clients.py", s.url, apiKey)
 	s.stop()
 }

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 url, key = sys.argv[1:]
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-CAPITAL = [{"role": "user", "content": "What is the capital of France?"}]
+CAPITAL = [{"role": "user", "content": "What is the capital of France? Answer in one sentence."}]
 WEATHER = [{"role": "user", "content": "What is the weather in Oslo?"}]
 
 
