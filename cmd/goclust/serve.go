@@ -47,6 +47,10 @@ func serveCommand() *cli.Command {
 			if err := checkServeFlags(c); err != nil {
 				return err
 			}
+			offers, err := readOffers(c)
+			if err != nil {
+				return err
+			}
 			signalled := c.Context
 			working, cancel := context.WithCancelCause(context.WithoutCancel(signalled))
 			defer cancel(nil)
@@ -55,7 +59,7 @@ func serveCommand() *cli.Command {
 				if comm.Rank() != 0 {
 					return followPastSignal(signalled, c, comm)
 				}
-				return serve(signalled, c, comm, func() { cancel(context.Cause(signalled)) })
+				return serve(signalled, c, comm, offers, func() { cancel(context.Cause(signalled)) })
 			})
 		},
 	}
@@ -84,12 +88,9 @@ func checkServeFlags(c *cli.Context) error {
 		return err
 	}
 	if ownPlace().Rank == 0 { // no other rank listens, so none is given the keys
-		if err := checkAPIKeys(c, host); err != nil {
-			return err
-		}
+		return checkAPIKeys(c, host)
 	}
-	_, err = readOffers(c)
-	return err
+	return nil
 }
 
 // listenAddress reads a bare port as one on loopback.
@@ -125,8 +126,7 @@ func inGroup(c *cli.Context, comm *ranks.Comm, work func(*engine.Group) error) e
 }
 
 // serverConfig is for flags that have been checked.
-func serverConfig(c *cli.Context, models *shelf) (server.Config, error) {
-	offers, _ := readOffers(c)
+func serverConfig(c *cli.Context, models *shelf, offers []offer) (server.Config, error) {
 	origins, _ := allowedOrigins(c)
 	secure, err := readTLS(c)
 	if err != nil {
@@ -136,7 +136,6 @@ func serverConfig(c *cli.Context, models *shelf) (server.Config, error) {
 		Keys: apiKeys(c), Open: c.Bool("no-auth"), Origins: origins, TLS: secure, Sampling: func(r *engine.Request) { setDefaultSampling(c, r) },
 		Parallel: c.Int("parallel"), Queue: c.Int("queue"), Drain: c.Duration("drain"), Log: c.App.ErrWriter,
 	}
-	models.several = len(offers) > 1
 	for _, o := range offers {
 		source, err := models.source(o)
 		if err != nil {
@@ -148,12 +147,12 @@ func serverConfig(c *cli.Context, models *shelf) (server.Config, error) {
 }
 
 // serve is rank 0's part. A signal ends a load at once, but drains a server.
-func serve(signalled context.Context, c *cli.Context, comm *ranks.Comm, giveUp func()) error {
+func serve(signalled context.Context, c *cli.Context, comm *ranks.Comm, offers []offer, giveUp func()) error {
 	defer context.AfterFunc(signalled, func() { time.AfterFunc(c.Duration("drain")+closingTime, giveUp) })()
 	stillLoading := context.AfterFunc(signalled, giveUp)
 	defer stillLoading()
-	models := &shelf{c: c, comm: comm, formed: make(chan struct{})}
-	config, err := serverConfig(c, models)
+	models := &shelf{c: c, comm: comm, several: len(offers) > 1, formed: make(chan struct{})}
+	config, err := serverConfig(c, models, offers)
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ import (
 type offer struct {
 	model, template, draft string
 	aliases                []string
+	names                  []string // that clients use
 }
 
 // ofEachModel lets the flags of an offer be repeated.
@@ -71,6 +72,7 @@ func readOffers(c *cli.Context) ([]offer, error) {
 		o := &offers[i]
 		o.template = cmp.Or(o.template, common.template, os.Getenv("GOCLUST_CHAT_TEMPLATE"))
 		o.draft = cmp.Or(o.draft, common.draft, os.Getenv("GOCLUST_DRAFT"))
+		o.names = o.findNames()
 	}
 	// A script may say the same thing twice, as it may of any flag.
 	offers = slices.CompactFunc(offers, func(a, b offer) bool {
@@ -82,7 +84,7 @@ func readOffers(c *cli.Context) ([]offer, error) {
 func checkNames(c *cli.Context, offers []offer) error {
 	owners := map[string]int{}
 	for i, o := range offers {
-		for _, name := range o.names() {
+		for _, name := range o.names {
 			if len(o.aliases) > 0 && (name == "" || strings.Map(printable, name) != name) {
 				return usageErrorf(c, "an alias must be printable and not empty, which %q is not", name)
 			}
@@ -95,8 +97,8 @@ func checkNames(c *cli.Context, offers []offer) error {
 	return nil
 }
 
-// names are those that clients use. They tell nothing of our folders.
-func (o offer) names() (names []string) {
+// findNames returns ones that tell nothing of our folders.
+func (o offer) findNames() (names []string) {
 	for _, list := range o.aliases {
 		for name := range strings.SplitSeq(list, ",") {
 			names = append(names, strings.TrimSpace(name))
@@ -110,12 +112,17 @@ func (o offer) names() (names []string) {
 	}
 	// What is no file here, but is found all the same or has a tag, is one of Ollama's.
 	if _, err := os.Stat(o.model); err != nil && !filepath.IsAbs(o.model) && !strings.HasSuffix(o.model, ".gguf") {
-		if _, err := engine.Describe(context.Background(), o.model); err == nil || strings.Contains(o.model, ":") {
+		if strings.Contains(o.model, ":") || isHere(o.model) {
 			return []string{o.model}
 		}
 	}
 	path, _ := filepath.Abs(o.model)
 	return []string{strings.TrimSuffix(filepath.Base(cmp.Or(path, o.model)), ".gguf")}
+}
+
+func isHere(model string) bool {
+	_, err := engine.Describe(context.Background(), model)
+	return err == nil
 }
 
 // A shelf makes sources of offers.
@@ -138,11 +145,10 @@ func (s *shelf) source(o offer) (server.Source, error) {
 			return server.Source{}, err
 		}
 	}
-	names := o.names()
 	return server.Source{
-		Names: names,
+		Names: o.names,
 		Load: func(ctx context.Context, makeRoom func() bool) (server.Model, *engine.Template, error) {
-			return s.load(ctx, o, names[0], template, makeRoom)
+			return s.load(ctx, o, template, makeRoom)
 		},
 		Inspect: func(ctx context.Context) (dialect.Facts, error) {
 			description, err := engine.Describe(ctx, o.model)
@@ -159,7 +165,7 @@ func (s *shelf) source(o offer) (server.Source, error) {
 	}, nil
 }
 
-func (s *shelf) load(ctx context.Context, o offer, name, source string, makeRoom func() bool) (server.Model, *engine.Template, error) {
+func (s *shelf) load(ctx context.Context, o offer, source string, makeRoom func() bool) (server.Model, *engine.Template, error) {
 	select {
 	case <-s.formed:
 	case <-ctx.Done():
@@ -180,7 +186,7 @@ func (s *shelf) load(ctx context.Context, o offer, name, source string, makeRoom
 	}
 	info := m.Info()
 	if s.several {
-		info.Name = name
+		info.Name = o.names[0]
 	}
 	fmt.Fprintln(log, describe(info, m.Placement(), time.Since(start)))
 	if err != nil {

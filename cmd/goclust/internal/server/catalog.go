@@ -75,11 +75,13 @@ type instance struct {
 	unloaded atomic.Bool
 
 	// The catalog's mutex guards these.
-	loaded   bool
 	users    int // with those that wait for the load
 	lastUsed time.Time
 	idle     chan struct{} // once it is retired, closed when it has no users
 }
+
+// isLoaded needs the catalog's mutex.
+func (m *instance) isLoaded() bool { return m != nil && m.Model != nil }
 
 // Stats keeps a model that is unloaded while it is asked from seeming to have failed.
 func (m *instance) Stats(ctx context.Context) engine.Stats {
@@ -178,11 +180,11 @@ func (c *catalog) load(ctx context.Context, m *instance) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	m.Model, m.template, m.err, m.loaded = model, template, err, err == nil
 	if err != nil {
-		m.entry.current = nil // the next request tries again
+		m.err, m.entry.current = err, nil // the next request tries again
 		return
 	}
+	m.Model, m.template = model, template
 	m.entry.facts, m.entry.longest = facts, max(m.entry.longest, model.Info().Context)
 }
 
@@ -199,7 +201,7 @@ func (c *catalog) loaded() (models []*instance) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, e := range c.entries {
-		if e.current != nil && e.current.loaded {
+		if e.current.isLoaded() {
 			models = append(models, e.current)
 		}
 	}

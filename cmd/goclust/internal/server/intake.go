@@ -112,8 +112,9 @@ func (r *request) read(m *instance, read func(*dialect.Exchange) (*dialect.Job, 
 	for _, notice := range r.Notices() {
 		s.notices.once(notice)
 	}
+	cacheSalt := salt(r.Client, user, r.User)
 	for i := range j.Requests {
-		j.Requests[i].CacheSalt = salt(r.Client, user, r.User)
+		j.Requests[i].CacheSalt = cacheSalt
 	}
 	r.job = j
 	return nil

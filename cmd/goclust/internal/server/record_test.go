@@ -13,12 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/cmd/goclust/internal/server/anthropic"
 	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
-	"github.com/goclust/goclust/cmd/goclust/internal/server/llamacpp"
-	"github.com/goclust/goclust/cmd/goclust/internal/server/ollama"
-	"github.com/goclust/goclust/cmd/goclust/internal/server/openai"
-	"github.com/goclust/goclust/cmd/goclust/internal/server/responses"
 	"github.com/goclust/goclust/engine"
 	"github.com/goclust/goclust/internal/testkit/apirecord"
 )
@@ -51,7 +46,9 @@ var leastRequests = map[string]string{
 func TestRoutesAreAsRecorded(t *testing.T) {
 	s := run(t, Config{}, saying(engine.Token{Text: "a", Finish: engine.FinishStop}))
 	var lines []string
+	dialects := map[*dialect.Dialect]bool{}
 	for _, r := range s.routes() {
+		dialects[r.dialect] = true
 		if strings.HasPrefix(r.path, "/page.") || r.handler == nil {
 			continue // the page's own parts may change
 		}
@@ -75,7 +72,7 @@ func TestRoutesAreAsRecorded(t *testing.T) {
 	}
 	names := literals(t, `[a-z_]+`)
 	slices.Sort(names)
-	for _, d := range []*dialect.Dialect{openai.Dialect(), responses.Dialect(), anthropic.Dialect(), ollama.Dialect(), llamacpp.Dialect()} {
+	for d := range dialects {
 		for _, route := range d.Routes {
 			for _, name := range slices.Compact(slices.Clone(names)) {
 				if route.Read != nil && (s.takes(d, route, name, `[[{}]]`) || s.takes(d, route, name, `"high"`)) {

@@ -19,28 +19,27 @@ const statusClientLeft = 499
 // A request is one of HTTP's, from its arrival to its line in the log.
 type request struct {
 	dialect.Exchange
-	server  *Server
-	w       http.ResponseWriter
-	http    *http.Request
-	dialect *dialect.Dialect
-	route   route
-	entry   *entry       // once it has named one
-	job     *dialect.Job // once it has been read
-	begun   bool         // its stream has
+	server *Server
+	w      http.ResponseWriter
+	http   *http.Request
+	route  route
+	entry  *entry       // once it has named one
+	job    *dialect.Job // once it has been read
+	begun  bool         // its stream has
 }
 
 // A handler returns an error only if it has written nothing, or part of a stream.
 type handler func(*request) error
 
 func (r *request) serve(h handler) {
-	r.Used.Arrived, r.Out = time.Now(), &dialect.Stream{Framing: r.dialect.Framing}
+	r.Used.Arrived, r.Out = time.Now(), &dialect.Stream{Framing: r.route.dialect.Framing}
 	err := h(r)
 	if errors.Is(err, context.Canceled) {
 		err = errClientLeft
 	}
 	outcome := &dialect.Error{Status: http.StatusOK}
 	if err != nil {
-		outcome = r.dialect.Explain(err)
+		outcome = r.route.dialect.Explain(err)
 	}
 	// These come first, so that a client that has its answer finds them done.
 	if r.route.counted {
@@ -59,12 +58,12 @@ func (r *request) refuse(e *dialect.Error) {
 		if e.Status == http.StatusTooManyRequests || e.Status == http.StatusServiceUnavailable {
 			r.w.Header().Set("Retry-After", "1")
 		}
-		_ = r.server.reply(r.w, e.Status, r.dialect.Refusal(e))
+		_ = r.server.reply(r.w, e.Status, r.route.dialect.Refusal(e))
 		return
 	case r.job != nil && r.job.Fail != nil:
 		r.job.Fail(e)
 	default:
-		r.Out.Send(r.dialect.Refusal(e))
+		r.Out.Send(r.route.dialect.Refusal(e))
 	}
 	_ = r.flush()
 }

@@ -68,7 +68,6 @@ func (s *Server) handler(serving context.Context) http.Handler {
 				return
 			}
 			r := &request{server: s, w: w, http: hr, route: choose(routes, hr)}
-			r.dialect = r.route.dialect
 			r.serve(r.route.handler)
 		})
 	}

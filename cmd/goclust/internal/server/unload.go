@@ -33,7 +33,7 @@ func (c *catalog) retireAny() bool {
 // caller has the mutex.
 func (c *catalog) leastNeeded() (least *instance) {
 	for _, e := range c.entries {
-		if m := e.current; m != nil && m.loaded && (least == nil || m.lessNeededThan(least)) {
+		if m := e.current; m.isLoaded() && (least == nil || m.lessNeededThan(least)) {
 			least = m
 		}
 	}

@@ -37,7 +37,11 @@ func (t *Tokenizer) gapMarks() *infill {
 		// Files differ in whether they mark these as special, and Code Llama's begin with a space.
 		ids := map[string]int32{}
 		for id := range int32(t.Size()) {
-			spelling := bytes.TrimLeft(bytes.Trim(t.Symbols(id), ControlMark), " "+spaceMark)
+			symbols := t.Symbols(id)
+			if bytes.IndexByte(symbols, '<') < 0 && bytes.IndexByte(symbols, '[') < 0 {
+				continue // as nearly all do, and trimming them would slow a server's start
+			}
+			spelling := bytes.TrimLeft(bytes.Trim(symbols, ControlMark), " "+spaceMark)
 			if len(spelling) > len("<..>") && (spelling[0] == '<' || spelling[0] == '[') {
 				ids[string(spelling)] = id
 			}

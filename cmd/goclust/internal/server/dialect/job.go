@@ -106,6 +106,14 @@ func (x *Exchange) finishChat(param string) (*engine.Template, error) {
 	return x.Model.Template, nil
 }
 
+// FinishText finishes reading a request to continue text, and holds that to its schema, if any.
+func (x *Exchange) FinishText(r *engine.Request, schema []byte) (err error) {
+	if err = x.Finish(); err == nil && schema != nil {
+		r.Grammar, err = engine.JSONGrammar(schema)
+	}
+	return err
+}
+
 // Encode returns the prompt that continues a text, or with a suffix fills the gap before that.
 func (x *Exchange) Encode(text, suffix, param string) (prompt []int32, err error) {
 	if suffix == "" {

@@ -1,6 +1,7 @@
 package llamacpp
 
 import (
+	"math"
 	"strings"
 
 	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
@@ -11,7 +12,7 @@ var usualSampling = engine.Request{Temperature: 0.8, TopK: 40, TopP: 0.95, MinP:
 
 func readInfill(x *dialect.Exchange) (*dialect.Job, error) {
 	r := dialect.ReadSampling(x.Fields, x.Model, usualSampling)
-	r.MaxTokens = dialect.ReadLimit(x.Fields, noLimit, 0, "max_tokens", "n_predict")
+	r.MaxTokens = dialect.ReadLimit(x.Fields, math.MaxInt32, 0, "max_tokens", "n_predict")
 	x.Require("input_prefix", "input_suffix")
 	gap := &engine.Gap{Before: x.Text("input_prefix") + x.Text("prompt"), After: x.Text("input_suffix")}
 	for _, file := range x.Objects("input_extra") {
@@ -32,8 +33,6 @@ func readInfill(x *dialect.Exchange) (*dialect.Job, error) {
 	r.MaxTokens = max(1, r.MaxTokens)
 	return j, x.Add(j, r, prompt, "input_prefix")
 }
-
-const noLimit = 1<<31 - 1
 
 func newJob(x *dialect.Exchange) *dialect.Job {
 	var unsent strings.Builder

@@ -44,17 +44,12 @@ func readGenerate(x *dialect.Exchange) (*dialect.Job, error) {
 	return j, nil
 }
 
-func continueText(x *dialect.Exchange, j *dialect.Job, r engine.Request, schema []byte, text, suffix string) (err error) {
+func continueText(x *dialect.Exchange, j *dialect.Job, r engine.Request, schema []byte, text, suffix string) error {
 	if r.IgnoreEnd && schema != nil {
 		x.Invalid("format", "this cannot be combined with ignore_eos")
 	}
-	if err := x.Finish(); err != nil {
+	if err := x.FinishText(&r, schema); err != nil {
 		return err
-	}
-	if schema != nil {
-		if r.Grammar, err = engine.JSONGrammar(schema); err != nil {
-			return err
-		}
 	}
 	prompt, err := x.Encode(text, suffix, "prompt")
 	if err != nil {

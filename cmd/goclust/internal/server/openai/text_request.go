@@ -6,13 +6,12 @@ import (
 	"strconv"
 
 	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
-	"github.com/goclust/goclust/engine"
 )
 
 // maxScores bounds the probabilities of a request's prompts, each of which takes about 250 bytes.
 const maxScores = 1 << 21
 
-func readCompletion(x *dialect.Exchange) (_ *dialect.Job, err error) {
+func readCompletion(x *dialect.Exchange) (*dialect.Job, error) {
 	f := x.Fields
 	r := dialect.ReadSampling(f, x.Model, dialect.Unfiltered)
 	r.MaxTokens = dialect.ReadLimit(f, 16, 0, "n_predict", "max_tokens", "max_completion_tokens")
@@ -35,13 +34,8 @@ func readCompletion(x *dialect.Exchange) (_ *dialect.Job, err error) {
 	case suffix != "" && (prompts != nil || j.Scored != nil):
 		f.Invalid("suffix", "this needs a prompt of text, and cannot be combined with both echo and logprobs")
 	}
-	if err := f.Finish(); err != nil {
+	if err := x.FinishText(&r, schema); err != nil {
 		return nil, err
-	}
-	if schema != nil {
-		if r.Grammar, err = engine.JSONGrammar(schema); err != nil {
-			return nil, err
-		}
 	}
 	for i, text := range texts {
 		if i == len(prompts) {

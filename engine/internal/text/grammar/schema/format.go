@@ -92,7 +92,7 @@ var localTime = sync.OnceValue(func() *format {
 })
 
 func mustParse(source string) *regular.Pattern {
-	p, err := regular.Parse(source, func(int) {})
+	p, err := regular.Parse(source, unmetered)
 	if err != nil {
 		panic(err)
 	}

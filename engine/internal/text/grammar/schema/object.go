@@ -92,7 +92,7 @@ func (c *compiler) object(f conjunction) *g.Rule {
 		m.each, c.unordered = map[string]*g.Rule{}, m
 	}
 	if m.open && rivals != nil {
-		if m.allowsUnlisted(c) {
+		if m.usableNames(c, nil) != nil {
 			return g.Sequence(g.Literal(m.style.opener), m.style.space, m.from(c, 0, 0, nil), m.checkedEnd(c))
 		}
 		m.open = false
@@ -103,11 +103,6 @@ func (c *compiler) object(f conjunction) *g.Rule {
 		return differs
 	})
 	return m.style.enclose(m.from(c, 0, 0, rivals))
-}
-
-// allowsUnlisted reports whether a name that is not listed may have a value.
-func (m *members) allowsUnlisted(c *compiler) bool {
-	return slices.ContainsFunc(m.nameClasses(c, nil), func(o nameClass) bool { return !c.contradicts(c.and(conjunction{}, o.value...)) })
 }
 
 // checkedEnd closes an object unless it is a rival. That is enough for one that can have more properties.

@@ -42,18 +42,27 @@ func (m *members) hasNamesFor(c *compiler, needed int) bool {
 	}
 	var found []string
 	for len(found) < min(needed, mostCounted) {
-		classes := m.nameClasses(c, found)
-		usable := slices.IndexFunc(classes, func(o nameClass) bool { return !c.contradicts(c.and(conjunction{}, o.value...)) })
-		if usable < 0 {
+		names := m.usableNames(c, found)
+		if names == nil {
 			return false
 		}
 		var name string
-		if json.Unmarshal(someString(classes[usable].name), &name) != nil {
+		if json.Unmarshal(someString(names), &name) != nil {
 			return true // names that go on without end, or are not in JSON's quotes
 		}
 		found = append(found, name)
 	}
 	return true
+}
+
+// usableNames returns some that are neither listed nor taken, and may have a value, or nil.
+func (m *members) usableNames(c *compiler, taken []string) *g.Rule {
+	for _, o := range m.nameClasses(c, taken) {
+		if !c.contradicts(c.and(conjunction{}, o.value...)) {
+			return o.name
+		}
+	}
+	return nil
 }
 
 // someString returns a text of a rule that has one, or only its start if that is long.

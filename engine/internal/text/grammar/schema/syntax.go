@@ -101,7 +101,7 @@ func newNotation(s Syntax, asJSON func([]byte) []byte) *notation {
 	n := &notation{Syntax: s, asJSON: asJSON, arguments: &arguments, objects: &objects, terminator: cmp.Or(s.Quote, s.Tags.End), anyString: map[role]*g.Rule{}}
 	// A marker that holds a control token is not UTF-8, so no string spells it.
 	if n.terminator != "" && utf8.ValidString(n.terminator) {
-		n.holdsTerminator = ownPattern(regexp.QuoteMeta(n.terminator))
+		n.holdsTerminator = mustParse(regexp.QuoteMeta(n.terminator))
 	}
 	var banned string
 	for _, b := range []byte(afterName) {
@@ -109,7 +109,7 @@ func newNotation(s Syntax, asJSON func([]byte) []byte) *notation {
 			banned += fmt.Sprintf(`\x%02x`, b)
 		}
 	}
-	n.bareName = ownPattern(`^[^\x00-\x20})<"'` + banned + `][^\x00-\x1f` + banned + `]*$`)
+	n.bareName = mustParse(`^[^\x00-\x20})<"'` + banned + `][^\x00-\x1f` + banned + `]*$`)
 	for _, r := range []role{asValue, arguments.value, arguments.name} {
 		n.anyString[r] = n.strings(regular.Language{MaxLength: g.Unbounded}, r, unmetered)
 	}
@@ -117,14 +117,6 @@ func newNotation(s Syntax, asJSON func([]byte) []byte) *notation {
 }
 
 func unmetered(int) {}
-
-func ownPattern(source string) *regular.Pattern {
-	p, err := regular.Parse(source, unmetered)
-	if err != nil {
-		panic(err)
-	}
-	return p
-}
 
 func (n *notation) style(r role) *objectStyle {
 	if r == asArguments {
