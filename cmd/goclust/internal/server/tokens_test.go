@@ -80,4 +80,9 @@ func TestEveryWayToAskForAGapGivesOnePrompt(t *testing.T) {
 			}
 		}
 	}
+	answer := s.documents("/infill", `{"input_prefix": "g(", "input_suffix": ")", "n_predict": 0}`)[0]
+	wantMembers(t, answer, map[string]string{"content": "", "tokens_predicted": "0", "stop_type": "limit"})
+	if cached := m.last.Load().Tokens; !slices.Equal(cached, vocab.Encode("<fim_prefix>g(<fim_suffix>)<fim_middle>", nil)) {
+		t.Errorf("a request for no tokens had the prompt %v computed", cached)
+	}
 }

@@ -29,8 +29,8 @@ func readInfill(x *dialect.Exchange) (*dialect.Job, error) {
 		return nil, dialect.GapError(err, "input_prefix", "input_suffix")
 	}
 	j := newJob(x)
-	// Editors ask for no tokens to have a prompt cached, which takes a step.
-	r.MaxTokens = max(1, r.MaxTokens)
+	// Editors ask for no tokens to have a prompt cached.
+	j.PromptOnly, j.Caches = r.MaxTokens == 0, r.MaxTokens == 0
 	return j, x.Add(j, r, prompt, "input_prefix")
 }
 
