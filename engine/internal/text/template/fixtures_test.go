@@ -94,11 +94,16 @@ func over(t testing.TB, source string, kind markerKind) *Template {
 			tokens, kinds = append(tokens, marker), append(kinds, int32(kind))
 		}
 	}
-	f, err := gguf.Open(gguftest.Write(t, gguftest.File{Metadata: map[string]any{
+	return fromMetadata(t, map[string]any{
 		"tokenizer.ggml.model": "llama", "tokenizer.ggml.tokens": tokens, "tokenizer.ggml.token_type": kinds,
 		"tokenizer.ggml.scores": make([]float32, len(tokens)), "tokenizer.ggml.add_space_prefix": false,
 		"tokenizer.ggml.bos_token_id": uint32(0), "tokenizer.ggml.eos_token_id": uint32(1), "tokenizer.chat_template": source,
-	}}))
+	})
+}
+
+func fromMetadata(t testing.TB, metadata map[string]any) *Template {
+	t.Helper()
+	f, err := gguf.Open(gguftest.Write(t, gguftest.File{Metadata: metadata}))
 	check(t, err)
 	defer f.Close()
 	vocab, err := tokenizer.FromGGUF(f)

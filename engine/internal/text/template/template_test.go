@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/engine/internal/format/gguf"
-	"github.com/goclust/goclust/engine/internal/format/gguf/gguftest"
 	"github.com/goclust/goclust/engine/internal/text/tokenizer"
 	"github.com/goclust/goclust/internal/testkit/need"
 )
@@ -53,17 +51,10 @@ func ofFamily(t *testing.T, family string) *Template {
 	for b := range 256 {
 		tokens = append(tokens, fmt.Sprintf("<0x%02X>", b))
 	}
-	f, err := gguf.Open(gguftest.Write(t, gguftest.File{Metadata: map[string]any{
+	return fromMetadata(t, map[string]any{
 		"tokenizer.ggml.model": "gemma4", "tokenizer.ggml.tokens": tokens, "tokenizer.ggml.merges": []string{},
 		"tokenizer.ggml.bos_token_id": uint32(0), "tokenizer.chat_template": newerTemplate(t, family),
-	}}))
-	check(t, err)
-	defer f.Close()
-	vocab, err := tokenizer.FromGGUF(f)
-	check(t, err)
-	template, err := New(vocab, "")
-	check(t, err)
-	return template
+	})
 }
 
 func TestQwen35AndGemma4Chats(t *testing.T) {
