@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -19,6 +20,7 @@ type sandbox struct {
 	pid     int // of unshare, which is inside all but the PID namespace
 	network string
 	log     string
+	stop    func() // kills all that is inside, once
 }
 
 // Process is a running program.
@@ -30,6 +32,7 @@ type Process struct {
 // holder is in the arguments of the processes that keep a sandbox open.
 const holder = "testbed-holder"
 
+// startSandbox leaves it to the caller to stop it.
 func startSandbox(t testing.TB, dir, script string, args ...string) *sandbox {
 	t.Helper()
 	s := &sandbox{log: filepath.Join(dir, "log")}
@@ -53,12 +56,11 @@ func startSandbox(t testing.TB, dir, script string, args ...string) *sandbox {
 		t.Fatal(err)
 	}
 	s.pid = cmd.Process.Pid
-	t.Cleanup(func() {
-		for _, p := range s.processes() {
-			_ = syscall.Kill(p.PID, syscall.SIGKILL)
-		}
+	s.stop = sync.OnceFunc(func() {
+		s.signal(syscall.SIGKILL)
 		lifeline.Close()
 		_ = cmd.Wait() // the failed read is its status
+		s.network = "" // another namespace may get its number
 	})
 	return s
 }
@@ -94,6 +96,16 @@ func (s *sandbox) inside(ctx context.Context, program string, args ...string) *e
 
 // processes lists what runs on the sandbox's network, less its holder and sshd.
 func (s *sandbox) processes() []Process {
+	return slices.DeleteFunc(s.processesWithSSHD(), func(p Process) bool { return strings.HasPrefix(p.Args[0], "sshd") })
+}
+
+func (s *sandbox) signal(sig syscall.Signal) {
+	for _, p := range s.processesWithSSHD() {
+		_ = syscall.Kill(p.PID, sig) // it may have just ended
+	}
+}
+
+func (s *sandbox) processesWithSSHD() []Process {
 	if s.network == "" {
 		return nil
 	}
@@ -106,7 +118,7 @@ func (s *sandbox) processes() []Process {
 		}
 		cmdline, _ := os.ReadFile("/proc/" + entry.Name() + "/cmdline")
 		args := strings.Split(strings.TrimSuffix(string(cmdline), "\x00"), "\x00")
-		if len(cmdline) > 0 && !slices.Contains(args, holder) && !strings.HasPrefix(args[0], "sshd") {
+		if len(cmdline) > 0 && !slices.Contains(args, holder) && pid != os.Getpid() { // Dial enters for a moment
 			found = append(found, Process{pid, args})
 		}
 	}

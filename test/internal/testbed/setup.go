@@ -39,7 +39,7 @@ func (b *Bed) startHost(number int) *Host {
 	b.t.Helper()
 	name := "node" + strconv.Itoa(number)
 	dir := filepath.Join(b.dir, name)
-	h := &Host{Name: name, Addr: subnet + strconv.Itoa(number), Home: filepath.Join(dir, "home"), bed: b}
+	h := &Host{Name: name, Addr: subnet + strconv.Itoa(number), Home: filepath.Join(dir, "home"), number: number, bed: b}
 	b.write(name+"/home/.bashrc", "")
 	b.write(name+"/passwd", "root:*:0:0::"+h.Home+":"+need.Program(b.t, "bash")+"\nsshd:*:100:65534::/run/sshd:/bin/false\n")
 	// As on Debian, a host's own name leads to loopback.
@@ -54,11 +54,12 @@ UsePAM no
 PidFile none
 `, dir, b.write(name+"/authorized_keys", b.publicKey(b.Key))))
 
-	h.box = startSandbox(b.t, dir, hostScript, name, need.Program(b.t, "sshd"))
-	h.box.await(b.t, "Server listening on 0.0.0.0")
-	b.onHead("ip", "link", "add", "name", name, "up", "master", "switch",
-		"type", "veth", "peer", "name", "eth0", "netns", strconv.Itoa(h.box.pid))
-	h.Run("ip address add " + h.Addr + "/24 dev eth0; ip link set dev eth0 up")
+	b.t.Cleanup(func() {
+		if h.box != nil {
+			h.box.stop()
+		}
+	})
+	h.PowerOn()
 	return h
 }
 

@@ -48,8 +48,9 @@ type Host struct {
 	Addr string // on the host's interface eth0
 	Home string // where ssh logs in, and bash reads .bashrc
 
-	bed *Bed
-	box *sandbox
+	number int
+	bed    *Bed
+	box    *sandbox
 }
 
 // New starts n hosts, and stops them when the test ends.
@@ -69,6 +70,7 @@ func New(t testing.TB, n int) *Bed {
 	b.KnownHosts, b.Key = filepath.Join(b.dir, "known_hosts"), filepath.Join(b.dir, "id")
 	b.newKey(b.Key)
 	b.head = startSandbox(t, b.dir, headScript)
+	t.Cleanup(b.head.stop)
 	b.head.await(t, "ready")
 	for i := 1; i <= n; i++ {
 		b.Hosts = append(b.Hosts, b.startHost(i))
