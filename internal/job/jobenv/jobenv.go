@@ -24,6 +24,10 @@ const (
 	Addr = "GOCLUST_ADDR"
 )
 
+// Newcomer is true for a process that asks to be let into a job that already
+// runs. It has an [Addr] and a [Secret], but no rank or size.
+const Newcomer = "GOCLUST_NEWCOMER"
+
 // ListenFD is set for rank 0 alone. It is the number of an inherited TCP socket
 // that already listens on the port in [Addr], so that two jobs never collide.
 const ListenFD = "GOCLUST_LISTEN_FD"

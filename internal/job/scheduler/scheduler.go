@@ -42,6 +42,10 @@ type Place struct {
 	Store bool   // torchrun's key-value store is at Host and Port
 	PMIFD int    // the socket of a PMI server, under that launcher
 
+	// Newcomer says that the job already runs, and will give this process a
+	// number if it lets it in. Rank is then -1, and Size 0.
+	Newcomer bool
+
 	// Nested says that the variables of "goclust launch" are those of an outer job.
 	Nested bool
 }
@@ -57,6 +61,15 @@ func Detect(getenv func(string) string) (Place, error) {
 	other, otherErr := foreign(getenv)
 	launched := getenv(jobenv.Agent) != ""
 	other.Nested = launched && other.Launcher != None && other.describe() != getenv(jobenv.Outer)
+	if text := getenv(jobenv.Newcomer); text != "" && !other.Nested {
+		newcomer, err := strconv.ParseBool(text)
+		if err != nil {
+			return Place{}, fmt.Errorf("%s is %q; give true or false", jobenv.Newcomer, text)
+		}
+		if newcomer {
+			return newcomerPlace(getenv), nil
+		}
+	}
 	sizeAlone := other.Launcher == None && getenv(jobenv.Size) != ""
 	if !other.Nested && (getenv(jobenv.Rank) != "" || sizeAlone) {
 		r := reader{getenv: getenv}
@@ -70,6 +83,15 @@ func Detect(getenv func(string) string) (Place, error) {
 		return Place{Size: 1}, nil
 	}
 	return other, otherErr
+}
+
+func newcomerPlace(getenv func(string) string) Place {
+	p := Place{Launcher: ByHand, Rank: -1, Newcomer: true}
+	p.LocalRank, _ = strconv.Atoi(getenv(jobenv.LocalRank))
+	if getenv(jobenv.Host) != "" && getenv(jobenv.Agent) != "" {
+		p.Launcher = Goclust
+	}
+	return p
 }
 
 // Outer returns the value of [jobenv.Outer] for ranks started from here.
