@@ -22,8 +22,9 @@ import (
 // served is goclust serve under the launcher.
 type served struct {
 	*launched
-	url  string
-	pids []string // by rank
+	url    string
+	pids   []string // by rank
+	client http.Client
 }
 
 func serveOn(t *testing.T, ranks int, flags ...string) *served {
@@ -70,7 +71,7 @@ func (s *served) ask(ctx context.Context, path, body string, see func(line []byt
 		return 0, err
 	}
 	request.Header.Set("Authorization", "Bearer "+apiKey)
-	response, err := http.DefaultClient.Do(request)
+	response, err := s.client.Do(request)
 	if err != nil {
 		return 0, err
 	}
