@@ -9,6 +9,7 @@ import (
 	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 	"github.com/goclust/goclust/internal/job/launchrpc"
 	"github.com/goclust/goclust/internal/messaging/stall"
+	"github.com/goclust/goclust/internal/sys/supervisor"
 )
 
 // hold is a change in the number of ranks that hold off the end of a failed job,
@@ -31,6 +32,11 @@ func (r *run) answer(ctx context.Context, stream protocol.Stream) {
 		r.holdFor(ctx, stream)
 	case request.Watch:
 		r.tellOfEnd(stream)
+	case request.Ready != nil:
+		supervisor.Notify("READY=1\nSTATUS=" + *request.Ready)
+		_ = launchrpc.Write(stream, launchrpc.Reply{})
+	case request.Seat != nil, request.Hosts, request.Pulse:
+		_ = launchrpc.Write(stream, launchrpc.Reply{Failure: "the job does not heal"})
 	case request.Suspect != nil:
 		select {
 		case r.suspects <- *request.Suspect:

@@ -1,7 +1,8 @@
 // Package launchrpc carries a rank's requests to the launcher that started it,
 // through a Unix socket of its host's agent. A rank uses it to reach a host that a
 // firewall hides, to learn that another will never join, to say where a failure
-// began, and to say that it means to survive another's loss.
+// began, to say that it means to survive another's loss, and to play its part in a
+// job that heals.
 package launchrpc
 
 import (
@@ -22,6 +23,7 @@ import (
 type Client struct {
 	Socket string // the agent's
 	Secret string // the job's
+	Slot   int    // this process's local rank
 }
 
 // Inherited returns the Client of a process in that place, or nil unless goclust started it.
@@ -29,7 +31,7 @@ func Inherited(place scheduler.Place) *Client {
 	if place.Launcher != scheduler.Goclust {
 		return nil
 	}
-	return &Client{Socket: os.Getenv(jobenv.Agent), Secret: os.Getenv(jobenv.Secret)}
+	return &Client{Socket: os.Getenv(jobenv.Agent), Secret: os.Getenv(jobenv.Secret), Slot: place.LocalRank}
 }
 
 // Dial returns a stream to addr as dialled on the host of peer, a rank of the
@@ -128,7 +130,15 @@ func (c *Client) Suspect(ctx context.Context, rank int) {
 	}
 }
 
+// openPatiently outlasts any outage that the launcher and its agent do.
+func (c *Client) openPatiently(ctx context.Context, request Request) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, 24*time.Hour)
+	defer cancel()
+	return c.open(ctx, request)
+}
+
 func (c *Client) open(ctx context.Context, request Request) (net.Conn, error) {
+	request.Slot = c.Slot
 	limit := handshake.Timeout
 	if deadline, ok := ctx.Deadline(); ok { // the answer crosses the network, and may have to outlast an outage
 		limit = max(limit, time.Until(deadline))

@@ -29,6 +29,18 @@ type Request struct {
 	// Suspect is the rank with which a failure began.
 	Suspect *int `json:",omitempty"`
 
+	// Seat is the rank that a newcomer has become.
+	Seat *int `json:",omitempty"`
+	// Ready says that rank 0 answers requests, and how.
+	Ready *string `json:",omitempty"`
+	// Hosts asks for a HostsAt after the Reply, and for another at each change.
+	Hosts bool `json:",omitempty"`
+	// Pulse asks the launcher to send empty Requests, each of which gets a Reply.
+	Pulse bool `json:",omitempty"`
+
+	// Slot tells the sender from the other processes of its agent.
+	Slot int `json:",omitempty"`
+
 	// Status goes from the launcher to an agent, which answers with a status.Job.
 	Status bool `json:",omitempty"`
 }

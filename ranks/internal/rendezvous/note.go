@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/goclust/goclust/ranks/internal/jobsecret"
+	"github.com/goclust/goclust/internal/job/jobsecret"
 )
 
 // note is an addressStore for hosts that share the user's home folder: a small file that

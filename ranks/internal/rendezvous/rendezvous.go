@@ -20,10 +20,10 @@ import (
 	"strconv"
 
 	"github.com/goclust/goclust/internal/job/jobenv"
+	"github.com/goclust/goclust/internal/job/jobsecret"
 	"github.com/goclust/goclust/internal/job/scheduler"
 	"github.com/goclust/goclust/internal/link/bind"
 	"github.com/goclust/goclust/internal/link/handshake"
-	"github.com/goclust/goclust/ranks/internal/jobsecret"
 )
 
 // Config is what a rank knows beforehand.
