@@ -41,6 +41,7 @@ type Group struct {
 	identity int64 // the same on all ranks
 	single   bool  // it has one model, and ends with it
 	ledger   *ledger
+	roster   roster
 
 	// turn is held by the loop, and guards the fields below it, and the models.
 	turn   chan struct{}

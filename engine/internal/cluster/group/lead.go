@@ -42,6 +42,7 @@ func (g *Group) Start(ctx context.Context) {
 	ctx, g.abort = context.WithCancelCause(context.WithoutCancel(ctx))
 	g.done, g.timer = make(chan struct{}), time.NewTimer(0)
 	g.turn <- struct{}{}
+	g.publish()
 	go func() {
 		defer close(g.done)
 		defer g.endTurn()
@@ -50,6 +51,7 @@ func (g *Group) Start(ctx context.Context) {
 			m.Leader.Refuse(cmp.Or(g.broken, ErrClosed))
 		}
 		g.noneDisplaced()
+		g.roster.finish(cmp.Or(g.broken, ErrGroupClosed))
 		g.errands.close()
 		for e := g.errands.next(); e != nil; e = g.errands.next() {
 			_ = e(ctx) // its caller is told
@@ -77,10 +79,12 @@ func (g *Group) lead(ctx context.Context) (err error) {
 		switch e := g.errands.next(); {
 		case e != nil:
 			err = e(ctx)
+			g.publish()
 		case g.finishing:
 			return g.finish(ctx)
 		case g.mayResettle():
 			err = g.resettle(ctx)
+			g.publish()
 		default:
 			err = g.serveNext(ctx)
 		}

@@ -79,6 +79,8 @@ type Model struct {
 	broken       bool // for good
 	wakeAt       time.Time
 
+	forGood, awaitsFile atomic.Bool
+
 	woken  atomic.Bool
 	status atomic.Pointer[Status]
 }
@@ -120,6 +122,12 @@ func (m *Model) Open(ctx context.Context, name string, opts transfer.Options, ca
 
 // Status returns nil until the model is arranged.
 func (m *Model) Status() *Status { return m.status.Load() }
+
+// Broken reports whether the model refuses requests for good. Any goroutine may ask.
+func (m *Model) Broken() bool { return m.forGood.Load() }
+
+// AwaitsFile reports whether it refuses them until rank 0's file is written again.
+func (m *Model) AwaitsFile() bool { return m.awaitsFile.Load() }
 
 // Worker is for the Leader's Run and Resize.
 func (m *Model) Worker() *stage.Worker { return m.worker }

@@ -134,6 +134,7 @@ func (m *Model) arrangeAgain(ctx context.Context) error {
 	if err != nil && !errors.Is(err, plan.ErrNoRoom) && !m.isDraft {
 		m.rewrite = rewriteWatch{tried: tried, seen: tried}
 	}
+	m.awaitsFile.Store(m.rewrite.tried != "")
 	return err
 }
 

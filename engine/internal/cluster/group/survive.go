@@ -58,6 +58,7 @@ func (g *Group) blame(ctx context.Context, m *Model, err error) error {
 	g.undisplace(m)
 	g.ledger.remove(m)
 	m.broken = true
+	m.forGood.Store(true)
 	m.Leader.Refuse(err)
 	g.log().Error(fmt.Sprint(m.label(), "cannot carry on: ", err))
 	return nil
@@ -142,6 +143,9 @@ func (g *Group) shrink(ctx context.Context, loss error) error {
 		return fmt.Errorf("%w; %w: %w", loss, errCannotRegroup, err)
 	}
 	g.noteLost(job)
+	if g.leads {
+		g.publishLoss(loss)
+	}
 	if !g.isFirst(job.Member(0)) {
 		err = fmt.Errorf("%w: it is %s, and %w", ranks.ErrRankLost, g.first, errCannotRegroup)
 		return &ranks.OpError{Op: "Follow", Peers: g.lost, Err: err}
