@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"time"
+
+	"github.com/goclust/goclust/ranks"
 )
 
 // Stats is what a model is doing.
@@ -19,33 +21,40 @@ type Stats struct {
 
 	Recovering bool  // from the loss of a rank, or a change to a file
 	Err        error // why no request can run
+	// Err may pass when a rank joins the group. With AwaitsFile it may also pass when rank 0's
+	// file is written again, and with Broken it never does.
+	AwaitsFile, Broken bool
 
 	_ [0]func()
 }
 
 // RankStats is what a rank has done since it loaded its share.
 type RankStats struct {
+	Member        ranks.Member
 	Compute, Wait time.Duration // Wait is for other ranks, within steps
+	// Paused is the time in which it had no work in hand, and its process could not run: it
+	// was stopped, throttled or swapping. It counts only while steps follow each other. The
+	// rank with the most Compute and Paused is the one that arrives last at the sums.
+	Paused        time.Duration
 	ResidentBytes int64
 
 	_ [0]func()
 }
 
-// statsPatience is the longest that Stats waits for the other ranks.
-const statsPatience = 250 * time.Millisecond
-
-// Stats is for rank 0. It returns within a quarter of a second, whatever the
-// ranks are doing.
+// Stats is for rank 0. It asks the ranks, and waits for them until ctx ends or for a quarter
+// of a second. While one of them owes an answer for longer, or if ctx has already ended, it
+// returns at once with their last answers.
 func (m *Model) Stats(ctx context.Context) Stats {
 	if m.scheduler == nil {
 		return Stats{}
 	}
-	ctx, cancel := context.WithTimeout(ctx, statsPatience)
-	defer cancel()
 	now := m.scheduler.Stats(ctx)
 	s := Stats{Steps: now.Steps, Sequences: now.Sequences, OpenTokens: now.OpenTokens, KeptTokens: now.KeptTokens, Recovering: now.Recovering, Err: now.Refusal}
+	if s.Err != nil {
+		s.AwaitsFile, s.Broken = m.held.AwaitsFile(), m.held.Broken() || m.held.Group().Err() != nil
+	}
 	for _, r := range now.Ranks {
-		s.Ranks = append(s.Ranks, RankStats{Compute: r.Compute, Wait: r.Wait, ResidentBytes: r.Resident})
+		s.Ranks = append(s.Ranks, RankStats{Member: r.Member, Compute: r.Compute, Wait: r.Wait, Paused: r.Paused, ResidentBytes: r.Resident})
 	}
 	return s
 }

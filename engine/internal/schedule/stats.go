@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"context"
+	"time"
 
 	"github.com/goclust/goclust/engine/internal/cluster/stage"
 )
@@ -15,17 +16,25 @@ type Stats struct {
 	Refusal                           error
 }
 
+// pollPatience is how long a poll is waited for, by all who ask. So a frozen rank delays only the first.
+const pollPatience = 250 * time.Millisecond
+
 // polling is the state of asking the ranks for their reports.
 type polling struct {
 	wanted bool
 	asked  chan struct{} // closed once poll is set; nil between polls
+	until  time.Time     // when nobody waits for it any more
 	poll   *stage.Poll
 	ranks  []stage.Report
 }
 
-// Stats waits for the ranks' reports until ctx ends, and then uses the last ones.
+// Stats waits briefly for the ranks' reports, and then uses the last ones.
 func (sc *Scheduler) Stats(ctx context.Context) Stats {
-	sc.refresh(ctx)
+	sc.collect(ctx, false) // a poll that was given up on is too old to be the answer
+	if ctx.Err() == nil {
+		sc.ask()
+		sc.collect(ctx, true)
+	}
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
 	s := Stats{Ranks: sc.polling.ranks, Steps: sc.steps, Sequences: len(sc.table.Running()), Recovering: sc.recovering, Refusal: sc.refusal}
@@ -33,21 +42,29 @@ func (sc *Scheduler) Stats(ctx context.Context) Stats {
 	return s
 }
 
-// refresh joins the poll under way, or asks for one.
-func (sc *Scheduler) refresh(ctx context.Context) {
-	var asked chan struct{}
+// ask has the ranks polled, unless they are being already.
+func (sc *Scheduler) ask() {
 	sc.update(nil, func() {
-		if sc.polling.asked == nil && !sc.recovering && sc.refusal == nil {
-			sc.polling.wanted, sc.polling.asked = true, make(chan struct{})
+		if p := &sc.polling; p.asked == nil && !sc.recovering && sc.refusal == nil {
+			p.wanted, p.asked, p.until = true, make(chan struct{}), time.Now().Add(pollPatience)
 		}
-		asked = sc.polling.asked
 	})
+}
+
+// collect ends the poll under way, if all ranks have answered.
+func (sc *Scheduler) collect(ctx context.Context, wait bool) {
+	sc.mu.Lock()
+	asked, until := sc.polling.asked, sc.polling.until
+	sc.mu.Unlock()
 	if asked == nil {
 		return
 	}
-	select {
-	case <-asked:
-	case <-ctx.Done():
+	ctx, cancel := context.WithDeadline(ctx, until)
+	defer cancel()
+	if !wait {
+		cancel()
+	}
+	if !stage.Arrives(ctx, asked) {
 		return
 	}
 	sc.mu.Lock()

@@ -10,26 +10,29 @@ import (
 
 // A Report is what a rank has done since it loaded its share.
 type Report struct {
-	Compute, Wait time.Duration
-	Resident      int64 // bytes
+	Member                ranks.Member
+	Compute, Wait, Paused time.Duration
+	Resident              int64 // bytes
 }
 
 func (w *Worker) report() []int64 {
 	summing := w.sums.waited
-	return []int64{int64(w.busy - summing), int64(summing + w.passing), machine.Resident()}
+	return []int64{int64(w.busy - summing), int64(summing + w.passing), int64(w.sums.pauses.paused()), machine.Resident()}
 }
 
 // A Poll is reports on their way to rank 0. It is safe for concurrent use.
 type Poll struct {
+	members  []ranks.Member
 	requests []*ranks.Request
-	words    [][3]int64
+	words    [][4]int64
 }
 
 // Poll asks every rank for its report, after the steps under way. It is for
 // rank 0.
 func (w *Worker) Poll(ctx context.Context) (*Poll, error) {
-	p := &Poll{make([]*ranks.Request, w.comm.Size()), make([][3]int64, w.comm.Size())}
+	p := &Poll{requests: make([]*ranks.Request, w.comm.Size()), words: make([][4]int64, w.comm.Size())}
 	for rank := range p.requests {
+		p.members = append(p.members, w.comm.Member(rank))
 		p.requests[rank] = ranks.StartRecv(w.comm, rank, reportTag, p.words[rank][:])
 	}
 	if w.team.comm == nil { // then no message passes through this rank
@@ -44,16 +47,29 @@ func (w *Worker) Poll(ctx context.Context) (*Poll, error) {
 // poll goes on regardless.
 func (p *Poll) Reports(ctx context.Context) (all []Report) {
 	for rank, request := range p.requests {
-		select {
-		case <-request.Done():
-		case <-ctx.Done():
+		if !Arrives(ctx, request.Done()) {
 			return nil
 		}
 		if _, err := request.Wait(context.WithoutCancel(ctx)); err != nil {
 			return nil
 		}
 		words := p.words[rank]
-		all = append(all, Report{time.Duration(words[0]), time.Duration(words[1]), words[2]})
+		all = append(all, Report{p.members[rank], time.Duration(words[0]), time.Duration(words[1]), time.Duration(words[2]), words[3]})
 	}
 	return all
+}
+
+// Arrives reports whether done is closed by the time that ctx ends, which may be past.
+func Arrives(ctx context.Context, done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	case <-ctx.Done():
+	}
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
 }

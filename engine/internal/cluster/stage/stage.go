@@ -97,6 +97,9 @@ func (w *Worker) Load(ctx context.Context, file *checkpoint.Checkpoint, model *n
 		t.device = cpu.New(s.Threads)
 	}
 	w.sums = sums{device: t.device, alone: t.comm == nil || t.comm.Size() == 1, sum: t.sum, done: make(chan error, 1)}
+	if w.comm.Size() > 1 {
+		w.sums.pauses = new(pauseMeter)
+	}
 	w.decoder, err = model.Load(ctx, file, share.Share, nn.Settings{Device: t.device, Reducer: &w.sums, Context: w.plan.Context, Cache: s.Cache, Overlap: share.Overlap})
 	w.caches = state.NewCaches(state.NewPool(w.plan.State, w.decoder.StateBytes, t.device))
 	w.held = s.Held
@@ -143,6 +146,7 @@ func (w *Worker) Close(ctx context.Context, cause error) (err error) {
 		err = w.team.comm.Close(ctx)
 	}
 	w.team.release()
+	w.sums.pauses.close()
 	if w.unregister != nil {
 		w.unregister()
 	}
@@ -201,6 +205,8 @@ func (w *Worker) send(ctx context.Context, to int, tag ranks.Tag, words []int32)
 
 func (w *Worker) compute(ctx context.Context) ([]int32, error) {
 	start, ops := time.Now(), w.message.ops()
+	w.sums.pauses.endWait(start)
+	defer func() { w.sums.pauses.beginWait(time.Now()) }() // for the next step
 	w.segments = w.segments[:0]
 	for _, op := range ops {
 		fed, err := w.caches.Apply(op)

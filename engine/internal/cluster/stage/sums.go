@@ -14,6 +14,7 @@ type sums struct {
 	alone  bool // the stage has no other rank, so sum reads nothing
 	sum    func(ctx context.Context, x backend.Rows, sparse bool) error
 
+	pauses   *pauseMeter
 	waited   time.Duration // for other ranks, in all
 	underWay bool
 	done     chan error
@@ -33,10 +34,22 @@ func (s *sums) Sum(ctx context.Context, x backend.Rows, sparse, background bool)
 		go s.sumAside(ctx, x, sparse)
 		return nil
 	}
-	start := time.Now()
+	start := s.beginWait()
 	err := s.sum(ctx, x, sparse)
-	s.waited += time.Since(start)
+	s.endWait(start)
 	return err
+}
+
+func (s *sums) beginWait() time.Time {
+	now := time.Now()
+	s.pauses.beginWait(now)
+	return now
+}
+
+func (s *sums) endWait(start time.Time) {
+	now := time.Now()
+	s.pauses.endWait(now)
+	s.waited += now.Sub(start)
 }
 
 func (s *sums) sumAside(ctx context.Context, x backend.Rows, sparse bool) {
@@ -47,8 +60,9 @@ func (s *sums) Wait() error {
 	if !s.underWay {
 		return nil
 	}
-	start := time.Now()
+	start := s.beginWait()
 	err := <-s.done
-	s.underWay, s.waited = false, s.waited+time.Since(start)
+	s.underWay = false
+	s.endWait(start)
 	return err
 }
