@@ -34,7 +34,9 @@ type Job struct {
 	Host    string    `json:"host,omitempty"` // of that rank, if it is not this machine
 	Size    int       `json:"size,omitempty"`
 	Started time.Time `json:"started,omitzero"`
+	Time    time.Time `json:"time,omitzero"` // of the answer, by the clock that gave its other times
 	stall.Report
+	Cluster
 }
 
 // version is the byte with which each end opens.

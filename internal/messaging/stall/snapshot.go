@@ -4,6 +4,7 @@
 package stall
 
 import (
+	"encoding/json"
 	"math"
 	"time"
 )
@@ -37,6 +38,11 @@ type Snapshot struct {
 	Waits   []Wait
 	Entered map[uint64]uint64 // for each group that it is in, the last collective that it began
 	Recent  []string          // its last calls, oldest first
+
+	// Overdue is the ranks whose heartbeats it has long missed, which a survey need not wait for.
+	Overdue []int `json:",omitempty"`
+	// Account is what its program has published for "goclust status".
+	Account json.RawMessage `json:",omitempty"`
 }
 
 // Rank is all that is known of one rank.

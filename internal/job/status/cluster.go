@@ -1,0 +1,106 @@
+package status
+
+import (
+	"encoding/json"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/goclust/goclust/internal/messaging/stall"
+)
+
+// A Cluster is what the leader of a job knows of its hosts.
+type Cluster struct {
+	Hosts  []Host  `json:"hosts,omitempty"`
+	Events []Event `json:"events,omitempty"` // oldest first
+}
+
+// State is what a host is doing.
+type State string
+
+// The states of a host.
+const (
+	Working   State = "working"
+	Loading   State = "loading"
+	Idle      State = "idle"
+	Silent    State = "silent"
+	Lost      State = "lost"
+	Returning State = "returning"
+	Leaving   State = "leaving"
+)
+
+// States lists them all.
+var States = []State{Working, Loading, Idle, Silent, Lost, Returning, Leaving}
+
+// A Host is one that is in a job, or should be.
+type Host struct {
+	Name    string    `json:"host"`
+	State   State     `json:"state"`
+	Since   time.Time `json:"since"`
+	Why     string    `json:"why"`
+	Ranks   []int     `json:"ranks"`             // that are in the job now
+	RetryAt time.Time `json:"retry_at,omitzero"` // the launcher's next try
+	// Losses counts its ranks that were lost, and Returns those that took their places.
+	Losses  int `json:"losses"`
+	Returns int `json:"returns"`
+}
+
+// An Event is something that has happened to a host, or with none to the job.
+type Event struct {
+	At   time.Time `json:"at"`
+	Host string    `json:"host"`
+	Text string    `json:"text"`
+}
+
+var published atomic.Pointer[func() Cluster]
+
+// Publish makes this process tell of its job's hosts in every survey, so that any rank
+// can answer for them. The function must not block.
+func Publish(cluster func() Cluster) (withdraw func()) {
+	published.Store(&cluster)
+	return func() { published.Store(nil) }
+}
+
+// An account is a Cluster on its way to a host whose clock may differ.
+type account struct {
+	Cluster
+	Now time.Time
+}
+
+// Account returns what this process has published, or nil, for its [stall.Snapshot].
+func Account() json.RawMessage {
+	cluster := published.Load()
+	if cluster == nil {
+		return nil
+	}
+	data, _ := json.Marshal(account{(*cluster)(), time.Now()}) // fails only for a year beyond 9999
+	return data
+}
+
+// clusterIn returns the account that a survey has brought, if any, by the clock that reads now.
+func clusterIn(survey []stall.Rank, now time.Time) Cluster {
+	var told account
+	i := slices.IndexFunc(survey, func(r stall.Rank) bool { return r.Snapshot != nil && r.Snapshot.Account != nil })
+	if i < 0 || json.Unmarshal(survey[i].Snapshot.Account, &told) != nil {
+		return Cluster{}
+	}
+	shift := now.Sub(told.Now)
+	unheard := func(rank int) bool {
+		return rank >= 0 && rank < len(survey) && survey[rank].Snapshot == nil && survey[rank].Gone == ""
+	}
+	for i := range told.Hosts {
+		h := &told.Hosts[i]
+		h.Since = h.Since.Add(shift)
+		if !h.RetryAt.IsZero() {
+			h.RetryAt = h.RetryAt.Add(shift)
+		}
+		// The leader goes by heartbeats, and so learns of it later than a survey does.
+		if h.State != Silent && slices.ContainsFunc(h.Ranks, unheard) {
+			h.State, h.Since, h.Why = Silent, now, "it did not answer just now"
+		}
+	}
+	for i := range told.Events {
+		told.Events[i].At = told.Events[i].At.Add(shift)
+	}
+	return told.Cluster
+}
