@@ -62,6 +62,9 @@ type entry struct {
 	current *instance // nil unless it is loaded or loading
 	facts   dialect.Facts
 	longest int // context that it has had, or 0 before its first load
+
+	noRoom error     // of its last load, if that is why it failed
+	tried  time.Time // when that load began
 }
 
 // An instance is a model from one load to its unloading.
@@ -73,6 +76,9 @@ type instance struct {
 	err      error
 
 	unloaded atomic.Bool
+
+	window       atomic.Pointer[window]
+	sampledSteps int64 // for the sampler alone
 
 	// The catalog's mutex guards these.
 	users    int // with those that wait for the load
@@ -126,10 +132,20 @@ var errStillLoading = dialect.Unavailable("model_loading", "the model is still l
 
 // checkReady fails until a server's only model is loaded. Several load on first use.
 func (c *catalog) checkReady() error {
-	if !c.several() && len(c.loaded()) == 0 {
-		return errStillLoading
+	if c.several() || len(c.loaded()) > 0 {
+		return nil
 	}
-	return nil
+	return cmp.Or[error](c.lackOfRoom(c.entries[0], time.Time{}), errStillLoading)
+}
+
+// lackOfRoom returns the failure of a model's last load, if that began after a time and found no room.
+func (c *catalog) lackOfRoom(e *entry, after time.Time) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e.current != nil || e.tried.Before(after) {
+		return nil
+	}
+	return e.noRoom
 }
 
 // use keeps a model from being unloaded until release. It may not be ready yet.
@@ -163,6 +179,7 @@ func (c *catalog) load(ctx context.Context, m *instance) {
 	var model Model
 	var template *engine.Template
 	var err error
+	began := time.Now()
 	for again := true; again; {
 		c.unloadRetired(ctx)
 		crowded := false
@@ -180,6 +197,10 @@ func (c *catalog) load(ctx context.Context, m *instance) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	m.entry.noRoom, m.entry.tried = nil, began
+	if errors.Is(err, engine.ErrNoRoom) {
+		m.entry.noRoom = err
+	}
 	if err != nil {
 		m.err, m.entry.current = err, nil // the next request tries again
 		return

@@ -14,6 +14,7 @@ import (
 
 	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
 	"github.com/goclust/goclust/engine"
+	"github.com/goclust/goclust/internal/job/status"
 )
 
 // firstTokenBounds are the histogram's, in seconds.
@@ -85,6 +86,8 @@ func (e *exposition) sample(rest string, value any) { fmt.Fprintf(e, "%s%s %v\n"
 
 var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
+func label(text string) string { return labelEscapes.Replace(strings.ToValidUTF8(text, "?")) }
+
 func (s *Server) metrics(r *request) error {
 	if !r.seesLoad() {
 		return dialect.Refusal(http.StatusForbidden, "first_key_only", "the metrics tell of all clients' requests; use the server's first API key")
@@ -108,9 +111,11 @@ func (s *Server) metrics(r *request) error {
 	e.sample("_sum", t.firstTokenSeconds)
 	e.sample("_count", t.firstTokens[len(t.firstTokens)-1])
 	e.family("goroutines", "gauge", "Goroutines of rank 0.").sample("", runtime.NumGoroutine())
-	if readings := s.readings(r.http.Context()); len(readings) > 0 {
+	readings := s.readings(r.http.Context())
+	if len(readings) > 0 {
 		e.models(readings)
 	}
+	e.hosts(s.config.Cluster().Hosts, readings)
 	r.w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	return s.send(r.w, e.Bytes())
 }
@@ -148,11 +153,43 @@ func (e *exposition) ranks(ranks []rank) {
 	each := func(name, kind, help string, value func(rank) any) {
 		e.family(name, kind, help)
 		for _, r := range ranks {
-			e.sample(fmt.Sprintf(`{rank="%d",host="%s"}`, r.Rank, labelEscapes.Replace(strings.ToValidUTF8(r.Host, "?"))), value(r))
+			e.sample(fmt.Sprintf(`{rank="%d",host="%s"}`, r.Rank, label(r.Host)), value(r))
 		}
 	}
 	each("rank_compute_seconds_total", "counter", "Time that a rank has computed.", func(r rank) any { return r.ComputeSeconds })
 	each("rank_wait_seconds_total", "counter", "Time that a rank has waited for others, within steps.", func(r rank) any { return r.WaitSeconds })
 	each("rank_weight_bytes", "gauge", "A rank's share of the weights.", func(r rank) any { return r.WeightBytes })
 	each("rank_resident_bytes", "gauge", "A rank's resident memory.", func(r rank) any { return r.ResidentBytes })
+}
+
+// hosts writes series that outlast ranks, whose numbers are new each time that they return.
+func (e *exposition) hosts(hosts []status.Host, readings []reading) {
+	e.family("host_state", "gauge", "1 for the state that a host is in, and 0 for the others.")
+	for _, h := range hosts {
+		for _, state := range status.States {
+			e.sample(fmt.Sprintf(`{host="%s",state="%s"}`, label(h.Name), state), oneIf(h.State == state))
+		}
+	}
+	slow := map[string]bool{}
+	for _, m := range readings {
+		if member, found := m.recent().slowest(); found {
+			slow[member.Host] = true
+		}
+	}
+	each := func(name, kind, help string, value func(status.Host) int) {
+		e.family(name, kind, help)
+		for _, h := range hosts {
+			e.sample(fmt.Sprintf(`{host="%s"}`, label(h.Name)), value(h))
+		}
+	}
+	each("host_slowest", "gauge", "1 if the other ranks of a model wait for one on this host.", func(h status.Host) int { return oneIf(slow[h.Name]) })
+	each("host_losses_total", "counter", "Ranks that a host has lost.", func(h status.Host) int { return h.Losses })
+	each("host_returns_total", "counter", "Ranks that have come back to it.", func(h status.Host) int { return h.Returns })
+}
+
+func oneIf(holds bool) int {
+	if holds {
+		return 1
+	}
+	return 0
 }

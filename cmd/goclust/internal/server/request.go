@@ -16,6 +16,9 @@ var errClientLeft = dialect.Refusal(statusClientLeft, "", "the client has left")
 
 const statusClientLeft = 499
 
+// retryAfter is in seconds.
+const retryAfter = "1"
+
 // A request is one of HTTP's, from its arrival to its line in the log.
 type request struct {
 	dialect.Exchange
@@ -56,7 +59,7 @@ func (r *request) refuse(e *dialect.Error) {
 	switch {
 	case !r.begun:
 		if e.Status == http.StatusTooManyRequests || e.Status == http.StatusServiceUnavailable {
-			r.w.Header().Set("Retry-After", "1")
+			r.w.Header().Set("Retry-After", retryAfter)
 		}
 		_ = r.server.reply(r.w, e.Status, r.route.dialect.Refusal(e))
 		return

@@ -12,12 +12,14 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"golang.org/x/net/netutil"
 
 	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
 	"github.com/goclust/goclust/engine"
+	"github.com/goclust/goclust/internal/job/status"
 )
 
 // Limits that no flag sets.
@@ -49,6 +51,9 @@ type Config struct {
 	KeepAlive time.Duration
 	Drain     time.Duration // how long open requests may take once the server is stopping
 	Log       io.Writer
+	// Cluster says at once what the hosts are doing, and Arrived when a rank last came.
+	Cluster func() status.Cluster
+	Arrived func() time.Time
 }
 
 // A Server with one model answers 503 until that is preloaded.
@@ -70,6 +75,12 @@ func New(ctx context.Context, config Config) *Server {
 	if config.Sampling == nil {
 		config.Sampling = func(*engine.Request) {}
 	}
+	if config.Cluster == nil {
+		config.Cluster = func() status.Cluster { return status.Cluster{} }
+	}
+	if config.Arrived == nil {
+		config.Arrived = func() time.Time { return time.Time{} }
+	}
 	logger := log.New(config.Log, "", 0)
 	s := &Server{
 		config: config, log: logger, notices: notices{log: logger}, catalog: newCatalog(config.Models, logger),
@@ -82,7 +93,8 @@ func New(ctx context.Context, config Config) *Server {
 	return s
 }
 
-// Preload loads a server's only model, and leaves several to their first use.
+// Preload loads a server's only model, and leaves several to their first use. After a
+// failure it may be called again.
 func (s *Server) Preload() error {
 	if s.catalog.several() {
 		return nil
@@ -103,7 +115,10 @@ func (s *Server) Close() {
 // requests have finished or the time to drain them has passed.
 func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 	requests, cutShort := context.WithCancelCause(context.WithoutCancel(ctx))
+	var sampling sync.WaitGroup
+	defer sampling.Wait()
 	defer cutShort(nil)
+	sampling.Go(func() { s.sample(requests) })
 	server := &http.Server{
 		Handler:     s.handler(ctx),
 		BaseContext: func(net.Listener) context.Context { return requests },

@@ -100,6 +100,9 @@ func run(t *testing.T, config Config, m Model) *running {
 	if config.Models == nil {
 		config.Models = only(m, readTemplate(t, "tools"))
 	}
+	if config.Cluster == nil {
+		config.Cluster = twoHosts
+	}
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	check(t, err)
 	ctx, stop := context.WithCancel(t.Context())

@@ -41,14 +41,35 @@ function holding({ first_layer: first, layers, heads, experts }) {
   return `layers ${first}-${first + layers - 1}, heads: ${heads}${experts > 0 ? `, experts: ${experts}` : ""}`;
 }
 
-function row(rank, own, all) {
-  // A step ends when its busiest rank does, so that is whom the others wait for.
-  const busiest = all.reduce((a, b) => (b.compute > a.compute ? b : a));
+const cells = (...texts) => texts.map((text) => element("td", text));
+
+function stateCell(host) {
+  const bad = ["silent", "lost"].includes(host?.state);
+  return Object.assign(element("td", host?.state ?? ""), { title: host?.why ?? "", className: bad ? "error" : "" });
+}
+
+function row(rank, own, host, slowest) {
   const percent = (part) => `${Math.round(100 * part)}%`;
   const bar = Object.assign(element("progress"), { value: own.compute });
-  const waits = own.wait < 0.005 ? "nobody" : `${busiest === own ? "the link" : `rank ${busiest.rank}`}, ${percent(own.wait)}`;
-  const texts = [rank.rank, rank.host, holding(rank), size(rank.weight_bytes), size(rank.resident_bytes), rank.link];
-  return element("tr", ...texts.map((text) => element("td", text)), element("td", bar, percent(own.compute)), element("td", waits));
+  let waits = `${slowest === null ? "the others" : `rank ${slowest}`}, ${percent(own.wait)}`;
+  if (slowest === rank.rank) waits = "nobody: it is slowest";
+  else if (own.wait < 0.005) waits = "nobody";
+  const share = cells(holding(rank), size(rank.weight_bytes), size(rank.resident_bytes), rank.link);
+  return element("tr", ...cells(rank.rank, rank.host), stateCell(host), ...share, element("td", bar, percent(own.compute)), ...cells(waits));
+}
+
+// A host that holds no share keeps a row, which says why.
+function bareRow(host) {
+  const why = Object.assign(element("td", host.why), { colSpan: 6, className: "why" });
+  return element("tr", ...cells(host.ranks.join(", "), host.host), stateCell(host), why);
+}
+
+function showHosts(view, all) {
+  const rows = view.hosts.flatMap((host) => {
+    const own = (view.ranks ?? []).map((rank, i) => [rank, all[i]]).filter(([rank]) => host.ranks.includes(rank.rank));
+    return own.length > 0 ? own.map(([rank, share]) => row(rank, share, host, view.slowest)) : [bareRow(host)];
+  });
+  $("ranks").replaceChildren(...rows);
 }
 
 function showState(text, bad) {
@@ -58,13 +79,12 @@ function showState(text, bad) {
 
 function showLoad(before, view) {
   const seconds = view.uptime_seconds - before.uptime_seconds;
-  const all = shares(before, view);
   $("rate").textContent = (seconds > 0 ? (view.generated_tokens - before.generated_tokens) / seconds : 0).toFixed(1);
   $("running").textContent = view.answers_running;
   $("waiting").textContent = view.answers_waiting;
   $("cached").textContent = view.kv_cache_tokens.open + view.kv_cache_tokens.kept;
   $("split").textContent = view.ranks.length > 1 ? `Split by ${view.split}` : "";
-  $("ranks").replaceChildren(...view.ranks.map((rank, i) => row(rank, all[i], all)));
+  showHosts(view, shares(before, view));
 }
 
 async function listModels() {
@@ -80,11 +100,13 @@ async function watch() {
     const path = `cluster?model=${encodeURIComponent($("models").value)}`;
     const view = await (await call(path, { signal: AbortSignal.timeout(5000) })).json();
     if (view.status === "not_loaded") showState("loads on first use", false);
+    else if (view.status === "model_loading") showState("loading", false);
     else showState(view.error ?? view.status, view.status !== "ok");
     $("model").textContent = view.model;
     // Of several keys, only the first is shown the load.
-    $("cluster").hidden = !view.ranks;
+    $("cluster").hidden = !view.hosts;
     if (view.ranks) showLoad(latest?.ranks && latest.model === view.model ? latest : view, view);
+    else if (view.hosts) showHosts(view, []);
     latest = view;
   } catch (error) {
     showState(error.message, true);
