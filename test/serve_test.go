@@ -183,20 +183,13 @@ func TestServerOutlivesARankThatIsToldToEnd(t *testing.T) {
 	s.stop()
 }
 
-func TestServerWithoutRoomAnswers503(t *testing.T) {
+func TestServerWithoutRoomOrHelpExits(t *testing.T) {
 	t.Parallel()
-	s := serveOn(t, 4, "-m", tinyModel(t, "-context", "8192"), "--ctx", "8192", "--memory", "41MiB")
+	s := serveOn(t, 4, "-m", tinyModel(t, "-context", "8192"), "--ctx", "8192", "--memory", "41MiB", "--heal=false")
 	signalProcess(t, s.pids[1], syscall.SIGKILL)
-	waitUntil(t, "ill health", func() bool {
-		status, _ := s.fetch("/health", "")
-		return status == http.StatusServiceUnavailable
-	})
-	if status, text := s.fetch("/v1/completions", `{"prompt": "a", "stream": true}`); status != http.StatusServiceUnavailable || !strings.Contains(text, "rank 1 (") {
-		t.Errorf("got %d: %s", status, text)
-	}
-	s.stop()
-	if !strings.Contains(s.stderr.String(), "MiB free") {
-		t.Error("the log does not say what is missing")
+	cause := regexp.MustCompile(`\ngoclust: rank 1 \(.*and without it the model does not fit.*MiB free`)
+	if status := s.wait(); status != 1 || !cause.MatchString(s.stderr.String()) {
+		t.Errorf("got status %d", status)
 	}
 }
 

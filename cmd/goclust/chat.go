@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"slices"
 	"strings"
@@ -15,16 +16,18 @@ import (
 	"github.com/goclust/goclust/cmd/goclust/internal/prompt"
 	"github.com/goclust/goclust/engine"
 	"github.com/goclust/goclust/internal/sys/textfile"
+	"github.com/goclust/goclust/ranks"
 )
 
 func chatCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "chat",
 		Usage: "talk with a model; without a terminal, each line of input is a message",
-		Flags: generatingFlags(samplingFlags(
+		Flags: groupFlags(samplingFlags(
 			&cli.StringFlag{Name: "system", DefaultText: "the template's own", Usage: "begin with the system message `TEXT`"},
 			&cli.BoolFlag{Name: "no-reasoning", EnvVars: []string{"GOCLUST_NO_REASONING"}, Usage: "have a model that reasons answer at once"},
 			templateFlag(),
+			drainFlag("on a signal to one rank, give it this `DURATION` to hand over"),
 		)...),
 		Action: func(c *cli.Context) error {
 			if err := checkSampling(c); err != nil {
@@ -33,7 +36,13 @@ func chatCommand() *cli.Command {
 			if _, err := textfile.Text([]byte(c.String("system"))); err != nil {
 				return usageErrorf(c, "--system: %v", err)
 			}
-			return onModel(c, readTemplate, chat)
+			if err := checkModelNamed(c); err != nil {
+				return err
+			}
+			return onGroup(c, func(signalled context.Context, comm *ranks.Comm, giveUp func()) error {
+				defer context.AfterFunc(signalled, giveUp)()
+				return chat(signalled, c, comm)
+			})
 		},
 	}
 }
@@ -41,7 +50,7 @@ func chatCommand() *cli.Command {
 // A conversation holds no cache of its own: the engine finds the part of each
 // prompt that it has computed before.
 type conversation struct {
-	c        *cli.Context
+	*lead
 	model    *engine.Model
 	template *engine.Template
 	system   []engine.Message
@@ -51,21 +60,54 @@ type conversation struct {
 // A refusal is a message that cannot be answered, though the next may be.
 type refusal struct{ error }
 
-func chat(c *cli.Context, m *engine.Model, source, description string) error {
-	template, err := openTemplate(c, m, source)
+// chat is rank 0's part. It reads the template first, so that a wrong file is told before a long load.
+func chat(signalled context.Context, c *cli.Context, comm *ranks.Comm) error {
+	source, err := readTemplate(c)
+	if err != nil {
+		return whereMissing(comm, err)
+	}
+	l, stop := newLead(c, comm)
+	defer stop()
+	return l.run(signalled, func() error {
+		talk := &conversation{lead: l}
+		if c.IsSet("system") {
+			talk.system = []engine.Message{{Role: "system", Content: c.String("system")}}
+		}
+		if err := l.load(c.Context, "", func() error { return talk.open(source) }); err != nil {
+			return err
+		}
+		l.ready("chatting")
+		return talk.converse()
+	})
+}
+
+// open loads the model, which the group closes.
+func (v *conversation) open(source string) (err error) {
+	opts, finish := modelOptions(v.c, v.comm)
+	start := time.Now()
+	v.model, err = v.group.Load(v.c.Context, v.c.String("model"), opts)
+	finish()
 	if err != nil {
 		return err
 	}
-	talk, log := conversation{c: c, model: m, template: template}, c.App.ErrWriter
-	if c.IsSet("system") {
-		talk.system = []engine.Message{{Role: "system", Content: c.String("system")}}
+	if v.template, err = openTemplate(v.c, v.model, source); err != nil {
+		return err
 	}
-	fmt.Fprintln(log, description)
-	input := prompt.Open(c.Context, os.Stdin, os.Stderr)
+	fmt.Fprintln(v.c.App.ErrWriter, describe(v.model.Info(), v.model.Placement(), time.Since(start)))
+	return nil
+}
+
+func (v *conversation) converse() error {
+	input := prompt.Open(v.c.Context, os.Stdin, os.Stderr)
 	defer input.Close()
 	if input.Interactive() {
-		defer launcherClient().Keys(c.Context)()
-		fmt.Fprintln(log, "Ctrl-C stops an answer, /clear starts afresh, and Ctrl-D or /exit ends the chat.")
+		// News of the hosts comes at any time, and must go above the line being typed.
+		log.SetOutput(input)
+		defer log.SetOutput(os.Stderr)
+		defer launcherClient().Keys(v.c.Context)()
+		v.speaksForLauncher.Store(true)
+		defer v.speaksForLauncher.Store(false)
+		fmt.Fprintln(v.c.App.ErrWriter, "Ctrl-C stops an answer, /clear starts afresh, and Ctrl-D or /exit ends the chat.")
 	}
 	for {
 		line, err := input.Line()
@@ -79,14 +121,14 @@ func chat(c *cli.Context, m *engine.Model, source, description string) error {
 		case "/exit":
 			return nil
 		case "/clear":
-			talk.turns = nil
+			v.turns = nil
 		default:
 			ctx, done := input.Interruptible()
-			err = talk.answer(ctx, line)
+			err = v.answer(ctx, line)
 			done()
 		}
 		if _, refused := errors.AsType[refusal](err); refused && input.Interactive() {
-			fmt.Fprintln(log, strings.Map(harmless, err.Error()))
+			fmt.Fprintln(v.c.App.ErrWriter, strings.Map(harmless, err.Error()))
 		} else if err != nil {
 			return err
 		}
@@ -131,7 +173,7 @@ func (v *conversation) answer(ctx context.Context, line string) (err error) {
 	var last engine.Token
 	var began time.Time
 	made, screen := 0, newAnswerScreen(v.c.App.Writer, v.c.App.ErrWriter)
-	for token, failure := range v.model.Generate(ctx, request) {
+	for token, failure := range v.generate(ctx, request) {
 		if err = failure; err != nil {
 			break
 		}
@@ -152,6 +194,8 @@ func (v *conversation) answer(ctx context.Context, line string) (err error) {
 	}
 	note := ""
 	switch {
+	case errors.Is(err, errDiverged):
+		note = "; cut short while the model had no room"
 	case err != nil && !errors.Is(context.Cause(ctx), prompt.ErrInterrupted):
 		return err
 	case err != nil:

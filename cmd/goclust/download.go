@@ -98,7 +98,7 @@ func (m *meter) abort() {
 func (d *downloadDisplay) finish() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.draws = false
+	d.draws, d.out = false, logOutput{}
 	if d.progress == nil {
 		return
 	}
@@ -111,3 +111,8 @@ func (d *downloadDisplay) finish() {
 	d.progress.Wait()
 	d.progress = nil
 }
+
+// logOutput writes where warnings go, which in a chat is above the line being typed.
+type logOutput struct{}
+
+func (logOutput) Write(p []byte) (int, error) { return log.Writer().Write(p) }

@@ -56,6 +56,10 @@ func typedArgs(c *cli.Context) []string { return c.Lineage()[1].Args().Tail() }
 // refuseRepeats fails on a flag with two values, of which the library would keep only the last.
 func refuseRepeats(c *cli.Context) error {
 	uses, _ := scanFlags(c.Command, typedArgs(c))
+	return refuseRepeated(c, uses)
+}
+
+func refuseRepeated(c *cli.Context, uses []flagUse) error {
 	values := make(map[string]string)
 	for _, use := range uses {
 		if earlier, seen := values[use.name()]; seen && earlier != use.value && !mayRepeat(use.flag) {

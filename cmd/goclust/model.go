@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -26,19 +27,32 @@ func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print the 
 
 // modelFlags returns a command's own flags and those of all that run a model.
 func modelFlags(context cli.Flag, own ...cli.Flag) []cli.Flag {
-	flags := append([]cli.Flag{modelFlag()}, own...)
-	flags = append(flags,
-		&cli.IntFlag{Name: "threads", Aliases: []string{"t"}, Base: 10, EnvVars: []string{"GOCLUST_THREADS"},
-			DefaultText: "its share of the cores", Usage: "compute with `T` threads on each rank"},
-		&cli.StringFlag{Name: "device", EnvVars: []string{"GOCLUST_DEVICE"}, Value: "auto", Usage: "compute on `DEVICE`: auto, cpu, or cuda, which with --hosts starts a rank for each GPU"},
+	return slices.Concat([]cli.Flag{modelFlag()}, own, resourceFlags(), []cli.Flag{
 		&cli.StringFlag{Name: "split", EnvVars: []string{"GOCLUST_SPLIT"}, Value: "auto", Usage: "share out the model by `WAY`: auto, tensor, pipeline or expert"},
-		&cli.GenericFlag{Name: "memory", EnvVars: []string{"GOCLUST_MEMORY"}, Value: new(byteSize), DefaultText: "what is free",
-			Usage: "use at most `SIZE` on each rank, such as 1.5GiB"},
 		&cli.StringFlag{Name: "quant", EnvVars: []string{"GOCLUST_QUANT"}, Usage: "quantise a 16-bit model to `TYPE` as it loads: q8_0 or q4_0"},
 		&cli.StringFlag{Name: "kv-type", EnvVars: []string{"GOCLUST_KV_TYPE"}, DefaultText: "f16", Usage: "keep the KV cache in `TYPE`: f32, f16 or q8_0"},
 		context,
-	)
-	return append(flags, jobFlags()...)
+	}, jobFlags())
+}
+
+// resourceFlags say what one rank may use.
+func resourceFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.IntFlag{Name: "threads", Aliases: []string{"t"}, Base: 10, EnvVars: []string{"GOCLUST_THREADS"},
+			DefaultText: "its share of the cores", Usage: "compute with `T` threads on each rank"},
+		&cli.StringFlag{Name: "device", EnvVars: []string{"GOCLUST_DEVICE"}, Value: "auto", Usage: "compute on `DEVICE`: auto, cpu, or cuda, which with --hosts starts a rank for each GPU"},
+		&cli.GenericFlag{Name: "memory", EnvVars: []string{"GOCLUST_MEMORY"}, Value: new(byteSize), DefaultText: "what is free",
+			Usage: "use at most `SIZE` on each rank, such as 1.5GiB"},
+	}
+}
+
+// checkResources tries those flags on a group of this process alone, so that a mistake troubles no server.
+func checkResources(c *cli.Context) error {
+	comm, err := ranks.Join(c.Context, &ranks.Config{Size: 1})
+	if err != nil {
+		return err
+	}
+	return closeJob(c.Context, comm, inGroup(c.Context, c, comm, func(*engine.Group) error { return nil }))
 }
 
 func contextFlag(byDefault string) cli.Flag {

@@ -80,7 +80,7 @@ func tellOnce(ctx context.Context, comm *ranks.Comm, err error) error {
 		}
 	}
 	switch {
-	case comm.Rank() != speaker:
+	case comm.Member(comm.Rank()).Rank != speaker:
 		return keepQuiet(ctx)
 	case errors.Is(err, ranks.ErrRevoked) && launch.TellsOfSignal(err) && !wait(ctx, signalSpread):
 		return context.Cause(ctx)
@@ -93,15 +93,15 @@ func tellOnce(ctx context.Context, comm *ranks.Comm, err error) error {
 }
 
 // tellInTurn is tellOnce for ranks that never met, and so cannot know whether
-// their error is everyone's. Rank 0 speaks at once. Others do only if the job is
-// still there when their turn comes: first one on each host, then the rest.
+// their error is everyone's. Rank 0 speaks at once, as does a newcomer. Others do
+// only if the job is still there when their turn comes: first one on each host, then the rest.
 func tellInTurn(ctx context.Context, err error) error {
 	place := ownPlace()
 	lost := errors.Is(err, ranks.ErrRankLost)
 	_, wholeHost := errors.AsType[jobenv.HostError](err)
 	turn := turnTime
 	switch {
-	case !place.SharesOutput() || place.Rank == 0 && !lost:
+	case !place.SharesOutput() || (place.Rank == 0 || place.Newcomer) && !lost:
 		return err
 	case place.Rank == 0:
 		return cli.Exit(err, followerStatus())

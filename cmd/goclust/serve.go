@@ -5,10 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"os"
-	"runtime"
 	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -18,17 +15,13 @@ import (
 	"github.com/goclust/goclust/ranks"
 )
 
-const (
-	maxParallel, maxQueue = 256, 4096
-	// closingTime is what the ranks get to end in, once the server has drained.
-	closingTime = 5 * time.Second
-)
+const maxParallel, maxQueue = 256, 4096
 
 func serveCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "serve",
 		Usage: "offer models through the APIs of OpenAI, Anthropic and Ollama, and a page",
-		Flags: ofEachModel(generatingFlags(defaultSamplingFlags(
+		Flags: ofEachModel(groupFlags(defaultSamplingFlags(
 			&cli.StringFlag{Name: "alias", EnvVars: []string{"GOCLUST_ALIAS"}, DefaultText: "its file's", Usage: "offer a model under `NAME`, or a list of names"},
 			&cli.StringFlag{Name: "listen", EnvVars: []string{"GOCLUST_LISTEN"}, Value: "127.0.0.1:8080", Usage: "listen at `ADDR` on rank 0's host; port 0 picks a free one"},
 			&cli.GenericFlag{Name: "api-key", EnvVars: []string{apiKeyVariable}, Value: new(repeated),
@@ -41,7 +34,7 @@ func serveCommand() *cli.Command {
 			templateFlag(),
 			&cli.IntFlag{Name: "parallel", EnvVars: []string{"GOCLUST_PARALLEL"}, Base: 10, Value: 16, Usage: "generate up to `N` answers at once"},
 			&cli.IntFlag{Name: "queue", EnvVars: []string{"GOCLUST_QUEUE"}, Base: 10, Value: 64, Usage: "let `N` more wait, and refuse the rest with 429"},
-			&cli.DurationFlag{Name: "drain", EnvVars: []string{"GOCLUST_DRAIN"}, Value: 30 * time.Second, Usage: "on a signal, give open requests this `DURATION` to finish"},
+			drainFlag("on a signal, give open requests this `DURATION` to finish, or a rank to hand over"),
 		)...)),
 		Action: func(c *cli.Context) error {
 			if err := checkServeFlags(c); err != nil {
@@ -51,15 +44,8 @@ func serveCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			signalled := c.Context
-			working, cancel := context.WithCancelCause(context.WithoutCancel(signalled))
-			defer cancel(nil)
-			return onRanks(c, func(_ context.Context, comm *ranks.Comm) error {
-				c.Context = working
-				if comm.Rank() != 0 {
-					return followPastSignal(signalled, c, comm)
-				}
-				return serve(signalled, c, comm, offers, func() { cancel(context.Cause(signalled)) })
+			return onGroup(c, func(signalled context.Context, comm *ranks.Comm, giveUp func()) error {
+				return serve(signalled, c, comm, offers, giveUp)
 			})
 		},
 	}
@@ -74,8 +60,6 @@ func checkServeFlags(c *cli.Context) error {
 		return usageErrorf(c, "--parallel must be from 1 to %d", maxParallel)
 	case c.Int("queue") < 0 || c.Int("queue") > maxQueue:
 		return usageErrorf(c, "--queue must be from 0 to %d", maxQueue)
-	case c.Duration("drain") < 0:
-		return usageErrorf(c, "--drain must be 0 or more")
 	case c.String("tls-key") != "" && c.String("tls-cert") == "":
 		return usageErrorf(c, "--tls-key needs --tls-cert")
 	}
@@ -101,30 +85,6 @@ func listenAddress(c *cli.Context) string {
 	return c.String("listen")
 }
 
-// followPastSignal keeps a rank computing while rank 0 drains. If only this rank
-// was signalled, it then dies, which the others survive; an error would end them.
-func followPastSignal(signalled context.Context, c *cli.Context, comm *ranks.Comm) error {
-	defer context.AfterFunc(signalled, func() {
-		if wait(c.Context, c.Duration("drain")+closingTime) {
-			_ = syscall.Kill(os.Getpid(), syscall.SIGTERM) // no longer caught
-		}
-	})()
-	return inGroup(c, comm, func(g *engine.Group) error { return g.Follow(c.Context) })
-}
-
-func inGroup(c *cli.Context, comm *ranks.Comm, work func(*engine.Group) error) error {
-	opts, _ := modelOptions(c, comm)
-	if comm.Size() > 1 {
-		leaveThreadFree(cmp.Or(opts.Threads, runtime.GOMAXPROCS(0)))
-	}
-	g, err := engine.NewGroup(c.Context, comm, opts)
-	if err != nil {
-		return err
-	}
-	err = work(g)
-	return cmp.Or(err, g.Close(c.Context))
-}
-
 // serverConfig is for flags that have been checked.
 func serverConfig(c *cli.Context, models *shelf, offers []offer) (server.Config, error) {
 	origins, _ := allowedOrigins(c)
@@ -135,6 +95,7 @@ func serverConfig(c *cli.Context, models *shelf, offers []offer) (server.Config,
 	config := server.Config{
 		Keys: apiKeys(c), Open: c.Bool("no-auth"), Origins: origins, TLS: secure, Sampling: func(r *engine.Request) { setDefaultSampling(c, r) },
 		Parallel: c.Int("parallel"), Queue: c.Int("queue"), Drain: c.Duration("drain"), Log: c.App.ErrWriter,
+		Cluster: models.cluster, Arrived: func() time.Time { return models.tracker.View().Arrived },
 	}
 	for _, o := range offers {
 		source, err := models.source(o)
@@ -151,7 +112,9 @@ func serve(signalled context.Context, c *cli.Context, comm *ranks.Comm, offers [
 	defer context.AfterFunc(signalled, func() { time.AfterFunc(c.Duration("drain")+closingTime, giveUp) })()
 	stillLoading := context.AfterFunc(signalled, giveUp)
 	defer stillLoading()
-	models := &shelf{c: c, comm: comm, several: len(offers) > 1, formed: make(chan struct{})}
+	l, stopLeading := newLead(c, comm)
+	defer stopLeading()
+	models := &shelf{lead: l, several: len(offers) > 1}
 	config, err := serverConfig(c, models, offers)
 	if err != nil {
 		return err
@@ -172,19 +135,22 @@ func serve(signalled context.Context, c *cli.Context, comm *ranks.Comm, offers [
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
+		defer stop()
 		failure = s.Serve(serving, listener)
 	}()
 	defer launcherClient().Linger(c.Context)()
-	err = inGroup(c, comm, func(g *engine.Group) error {
-		models.group = g
-		close(models.formed)
-		if err := s.Preload(); err != nil {
+	defer context.AfterFunc(signalled, func() { notifySupervisor("STOPPING=1") })()
+	err = l.run(signalled, func() error {
+		if err := l.load(c.Context, "; until then "+url+" answers 503", s.Preload); err != nil {
 			return err
 		}
 		stillLoading()
-		fmt.Fprintf(c.App.ErrWriter, "listening on %s%s\n", url, howToReach(comm, listener.Addr().(*net.TCPAddr)))
+		l.ready("listening on " + url)
+		fmt.Fprintf(c.App.ErrWriter, "listening on %s%s\n", url, howToReach(l, listener.Addr().(*net.TCPAddr)))
+		hopeless := l.guard(serving, s.Failures)
+		stop()
 		<-stopped
-		return failure
+		return cmp.Or(hopeless, failure)
 	})
 	stop()
 	<-stopped
@@ -192,10 +158,10 @@ func serve(signalled context.Context, c *cli.Context, comm *ranks.Comm, offers [
 }
 
 // howToReach says whose address it is, if the job has several hosts.
-func howToReach(comm *ranks.Comm, addr *net.TCPAddr) string {
-	host := comm.Member(0).Host
+func howToReach(l *lead, addr *net.TCPAddr) string {
+	host := l.comm.Member(0).Host
 	switch {
-	case !spansHosts(comm):
+	case len(l.cluster().Hosts) < 2:
 		return ""
 	case addr.IP.IsLoopback():
 		return fmt.Sprintf(` of %s; from another machine, use "ssh -L %d:%s %[1]s", or give --listen :%[2]d and --api-key`, host, addr.Port, addr)

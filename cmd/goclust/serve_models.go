@@ -15,7 +15,6 @@ import (
 	"github.com/goclust/goclust/cmd/goclust/internal/server"
 	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
 	"github.com/goclust/goclust/engine"
-	"github.com/goclust/goclust/ranks"
 )
 
 // An offer is one -m of serve, with the flags that belong to it.
@@ -127,11 +126,17 @@ func isHere(model string) bool {
 
 // A shelf makes sources of offers.
 type shelf struct {
-	c       *cli.Context
-	comm    *ranks.Comm
+	*lead
 	several bool
-	group   *engine.Group // set before the first load
-	formed  chan struct{} // closed once it is
+}
+
+// isAlone reports whether no other host can have a model that this one lacks.
+func (s *shelf) isAlone() bool {
+	select {
+	case <-s.briefed:
+	case <-s.c.Context.Done():
+	}
+	return len(s.cluster().Hosts) < 2 && s.invite == ""
 }
 
 // source finds what mistakes it can, since one of several models is loaded long after the start.
@@ -140,7 +145,7 @@ func (s *shelf) source(o offer) (server.Source, error) {
 	if err != nil {
 		return server.Source{}, whereMissing(s.comm, err)
 	}
-	if s.several && !spansHosts(s.comm) && !strings.HasPrefix(o.model, "hf:") {
+	if s.several && s.isAlone() && !strings.HasPrefix(o.model, "hf:") {
 		if _, err := engine.Describe(s.c.Context, o.model); err != nil {
 			return server.Source{}, err
 		}
@@ -148,7 +153,7 @@ func (s *shelf) source(o offer) (server.Source, error) {
 	return server.Source{
 		Names: o.names,
 		Load: func(ctx context.Context, makeRoom func() bool) (server.Model, *engine.Template, error) {
-			return s.load(ctx, o, template, makeRoom)
+			return s.open(ctx, o, template, makeRoom)
 		},
 		Inspect: func(ctx context.Context) (dialect.Facts, error) {
 			description, err := engine.Describe(ctx, o.model)
@@ -165,7 +170,7 @@ func (s *shelf) source(o offer) (server.Source, error) {
 	}, nil
 }
 
-func (s *shelf) load(ctx context.Context, o offer, source string, makeRoom func() bool) (server.Model, *engine.Template, error) {
+func (s *shelf) open(ctx context.Context, o offer, source string, makeRoom func() bool) (server.Model, *engine.Template, error) {
 	select {
 	case <-s.formed:
 	case <-ctx.Done():

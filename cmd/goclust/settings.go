@@ -32,7 +32,7 @@ func settingFlags() []cli.Flag {
 
 func secretFileFlag() cli.Flag {
 	return &cli.StringFlag{Name: jobenv.Flag(jobenv.SecretFile), EnvVars: []string{jobenv.SecretFile}, DefaultText: "~/.config/goclust/secret",
-		Usage: "under a scheduler, read the job's secret from `FILE`"}
+		Usage: "under a scheduler, or to accept or join, read the job's secret from `FILE`"}
 }
 
 // readSettings checks them all, so that a mistake is told before any rank starts.

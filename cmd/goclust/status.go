@@ -5,19 +5,24 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/goclust/goclust/internal/job/status"
+	"github.com/goclust/goclust/internal/messaging/stall"
 )
 
 func statusCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "status",
-		Usage: "show what your running jobs wait for",
+		Usage: "show what your running jobs wait for, and the state of their hosts",
 		Description: "Asks each of your jobs that has a rank or its launcher on this machine who waits for\n" +
-			"whom, in which call and at which line, on all of its hosts.",
+			"whom, in which call and at which line, on all of its hosts. For serve and chat it\n" +
+			"adds the state of each host, and recent events.",
 		Flags:  []cli.Flag{&cli.BoolFlag{Name: "json", Usage: "print a line of JSON for each job"}},
 		Action: showStatus,
 	}
@@ -46,10 +51,48 @@ func showStatus(c *cli.Context) error {
 
 func printJob(w io.Writer, job status.Job) error {
 	title := "job " + job.ID
+	now := cmp.Or(job.Time, time.Now())
 	if job.Size > 0 {
-		title += fmt.Sprintf(": %s, %d ranks, up %v, process %d on %s",
-			job.Program, job.Size, time.Since(job.Started).Round(time.Second), job.PID, cmp.Or(job.Host, "this machine"))
+		title += fmt.Sprintf(": %s, %s, up %v, process %d on %s",
+			job.Program, count(job.Size, "rank"), age(job.Started, now), job.PID, cmp.Or(job.Host, "this machine"))
 	}
-	_, err := fmt.Fprintf(w, "%s\n%s\n", title, job.String())
+	if job.Hosts != nil { // they and their events tell of the ranks that are gone, which may be thousands
+		job.Findings = slices.DeleteFunc(job.Findings, func(f stall.Finding) bool { return f.State == stall.Gone })
+	}
+	_, err := fmt.Fprintf(w, "%s\n%s\n%s", title, job.String(), describeCluster(job.Cluster, now))
 	return err
 }
+
+// shownEvents are the latest. The JSON has them all.
+const shownEvents = 10
+
+func describeCluster(cluster status.Cluster, now time.Time) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	if len(cluster.Hosts) > 0 {
+		fmt.Fprintln(table, "hosts:")
+	}
+	for _, h := range cluster.Hosts {
+		var details []string
+		for _, rank := range h.Ranks {
+			details = append(details, fmt.Sprint("rank ", rank))
+		}
+		if h.Why != "" {
+			details = append(details, strings.Map(printable, h.Why))
+		}
+		if h.RetryAt.After(now) {
+			details = append(details, fmt.Sprint("next try in ", age(now, h.RetryAt)))
+		}
+		fmt.Fprintf(table, "  %s\t%s for %v\t%s\n", strings.Map(printable, h.Name), h.State, age(h.Since, now), strings.Join(details, ", "))
+	}
+	if len(cluster.Events) > 0 {
+		fmt.Fprintln(table, "events:")
+	}
+	for _, e := range cluster.Events[max(0, len(cluster.Events)-shownEvents):] {
+		fmt.Fprintf(table, "  %v ago\t%s\t%s\n", age(e.At, now), strings.Map(printable, e.Host), strings.Map(printable, e.Text))
+	}
+	_ = table.Flush() // into memory
+	return text.String()
+}
+
+func age(since, now time.Time) time.Duration { return max(0, now.Sub(since)).Round(time.Second) }

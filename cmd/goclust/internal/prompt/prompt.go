@@ -71,6 +71,14 @@ func Open(ctx context.Context, in, screen *os.File) *Input {
 // Interactive reports whether a person is typing.
 func (p *Input) Interactive() bool { return p.editor != nil }
 
+// Write shows whole lines above the one being typed. Any goroutine may call it.
+func (p *Input) Write(lines []byte) (int, error) {
+	if p.Interactive() {
+		return p.editor.Write(lines)
+	}
+	return p.screen.Write(lines)
+}
+
 // Close leaves the terminal as it was found.
 func (p *Input) Close() {
 	p.cancel(nil)
