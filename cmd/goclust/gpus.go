@@ -2,33 +2,47 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/goclust/goclust/internal/job/hostfile"
+	"github.com/goclust/goclust/internal/job/launch"
 )
 
-// oneForEachGPU asks each host how many GPUs it has, and gives it as many ranks.
-func oneForEachGPU(c *cli.Context, shares []hostfile.Share) error {
+// oneForEachGPU gives each host as many ranks as it has GPUs. A job that heals asks
+// a host when it first answers, and any other asks them all now.
+func oneForEachGPU(c *cli.Context, job *launch.Job) error {
 	settings, err := readSettings(c)
 	if err != nil {
 		return err
 	}
+	count := func(ctx context.Context, host hostfile.Host) (int, error) {
+		visit := *c
+		visit.Context = ctx
+		report, err := examineOn(&visit, settings, []hostfile.Share{{Host: host, Count: 1}})
+		if err != nil {
+			return 0, err
+		}
+		found := report.Hosts[0].CUDA
+		if len(found.GPUs) == 0 {
+			return 0, fmt.Errorf("host %s has no GPU: %s", host.Name, cmp.Or(found.Failure, "install NVIDIA's driver there, or use --device auto"))
+		}
+		return len(found.GPUs), nil
+	}
+	if job.Healing != nil {
+		job.Healing.Count = count
+		return nil
+	}
+	shares := job.Shares
 	var visits errgroup.Group
 	visits.SetLimit(64)
-	for i, share := range shares {
-		visits.Go(func() error {
-			report, err := examineOn(c, settings, []hostfile.Share{{Host: share.Host, Count: 1}})
-			if err != nil {
-				return err
-			}
-			found := report.Hosts[0].CUDA
-			if shares[i].Count = len(found.GPUs); shares[i].Count == 0 {
-				return fmt.Errorf("host %s has no GPU: %s", share.Host.Name, cmp.Or(found.Failure, "install NVIDIA's driver there, or use --device auto"))
-			}
-			return nil
+	for i := range shares {
+		visits.Go(func() (err error) {
+			shares[i].Count, err = count(c.Context, shares[i].Host)
+			return err
 		})
 	}
 	err = visits.Wait()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -22,7 +23,7 @@ func launchCommand() *cli.Command {
 		Description: "A host needs only sshd: goclust copies itself there, and your program too.\n" +
 			`The PROGRAM "goclust" is this same binary. With no hosts, ranks run on this` + "\n" +
 			"machine, or inside a Slurm or PBS allocation on its nodes.",
-		Flags: append([]cli.Flag{
+		Flags: slices.Concat([]cli.Flag{
 			hostsFlag("hostfile", "machinefile"),
 			hostFlag("H"),
 			ranksFlag("one a slot", "n", "np"),
@@ -32,7 +33,7 @@ func launchCommand() *cli.Command {
 			&cli.BoolFlag{Name: "tag", Usage: "start each line of output with its rank"},
 			binaryFlag(),
 			&cli.BoolFlag{Name: "dry-run", Usage: "print each rank and its host, and start nothing"},
-		}, settingFlags()...),
+		}, healFlagsWith("only for goclust serve and chat"), []cli.Flag{secretFileFlag()}, settingFlags()),
 		Action: runLaunch,
 	}
 }
@@ -73,20 +74,26 @@ func runLaunch(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	shares, err := place(c, list, hostfile.Slots(list.Hosts))
+	printWarnings(c, list)
+	placement := placer(c, hostfile.Slots)
+	shares, err := placement(list.Hosts)
 	if err != nil {
 		return err
 	}
 	if c.Bool("dry-run") {
 		return printPlacement(c, shares)
 	}
-	return runJob(c, launch.Job{
+	job := launch.Job{
 		Shares:   shares,
 		Args:     c.Args().Slice(),
 		Env:      repeatedValues(c, "env"),
 		Binaries: repeatedValues(c, "binary"),
 		Tag:      c.Bool("tag"),
-	})
+	}
+	if err := setHealing(c, &job, placement); err != nil {
+		return err
+	}
+	return runJob(c, job)
 }
 
 // relaunch runs this same command line as ranks, if the placement flags ask for
@@ -101,14 +108,21 @@ func relaunch(c *cli.Context) (launched bool, err error) {
 	if err != nil {
 		return true, err
 	}
-	shares, err := place(c, list, len(list.Hosts))
-	if err == nil && !c.IsSet("ranks") && strings.EqualFold(c.String("device"), "cuda") {
-		err = oneForEachGPU(c, shares)
-	}
-	if err != nil {
+	printWarnings(c, list)
+	placement := placer(c, func(hosts []hostfile.Host) int { return len(hosts) })
+	job := launch.Job{Args: append([]string{launch.Self}, os.Args[1:]...), Binaries: repeatedValues(c, "binary")}
+	if job.Shares, err = placement(list.Hosts); err != nil {
 		return true, err
 	}
-	return true, runJob(c, launch.Job{Shares: shares, Args: append([]string{launch.Self}, os.Args[1:]...), Binaries: repeatedValues(c, "binary")})
+	if err := setHealing(c, &job, placement); err != nil {
+		return true, err
+	}
+	if !c.IsSet("ranks") && strings.EqualFold(c.String("device"), "cuda") {
+		if err := oneForEachGPU(c, &job); err != nil {
+			return true, err
+		}
+	}
+	return true, runJob(c, job)
 }
 
 // namedHosts returns the hosts on the command line or in the variable, if any.
@@ -157,16 +171,21 @@ func printWarnings(c *cli.Context, list hostfile.List) {
 	}
 }
 
-// place shares the ranks among the hosts. With no hosts, this machine takes any number.
-func place(c *cli.Context, list hostfile.List, ranks int) ([]hostfile.Share, error) {
-	printWarnings(c, list)
-	if len(list.Hosts) == 0 {
-		list.Hosts, ranks = []hostfile.Host{{Name: "localhost", Slots: hostfile.MaxRanks}}, 1
+// A placeFunc shares the ranks among hosts. With no hosts, this machine takes any number.
+type placeFunc = func([]hostfile.Host) ([]hostfile.Share, error)
+
+// placer follows the flags. Without --ranks, byDefault says how many ranks hosts take.
+func placer(c *cli.Context, byDefault func([]hostfile.Host) int) placeFunc {
+	return func(hosts []hostfile.Host) ([]hostfile.Share, error) {
+		ranks := byDefault(hosts)
+		if len(hosts) == 0 {
+			hosts, ranks = []hostfile.Host{{Name: "localhost", Slots: hostfile.MaxRanks}}, 1
+		}
+		if c.IsSet("ranks") {
+			ranks = c.Int("ranks")
+		}
+		return hostfile.Place(hosts, ranks, c.Bool("oversubscribe"))
 	}
-	if c.IsSet("ranks") {
-		ranks = c.Int("ranks")
-	}
-	return hostfile.Place(list.Hosts, ranks, c.Bool("oversubscribe"))
 }
 
 func printPlacement(c *cli.Context, shares []hostfile.Share) error {

@@ -1,13 +1,27 @@
 package main
 
 import (
+	"cmp"
 	"net"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/goclust/goclust/internal/job/hostfile"
 	"github.com/goclust/goclust/internal/job/jobenv"
+	"github.com/goclust/goclust/internal/job/jobsecret"
+	"github.com/goclust/goclust/internal/job/launch"
+)
+
+const (
+	// usualDrain is what a rank gets to hand over in, if its command has no --drain.
+	usualDrain = 30 * time.Second
+	// drainMargin lets a rank that gives up handing over at its own limit still exit by itself.
+	drainMargin = 7 * time.Second
 )
 
 // healFlags are for the commands whose jobs can take in newcomers.
@@ -46,3 +60,88 @@ func parseAccept(c *cli.Context, text string) (string, error) {
 
 // inHealingJob reports whether this rank's launcher starts lost ranks again.
 func inHealingJob() bool { return launcherClient() != nil && os.Getenv(jobenv.Heal) == "true" }
+
+// setHealing makes the job heal, if its program or its settings ask for that.
+func setHealing(c *cli.Context, job *launch.Job, placement placeFunc) error {
+	command, start, nested := findOwnCommand(c, job.Args)
+	settings := healSettings{c: c, given: job.Env}
+	isOwn := command != nil && !nested
+	if isOwn {
+		if !hasFlag(command, jobenv.Heal) {
+			if c.Command.Name == "launch" && c.Bool(jobenv.Flag(jobenv.Heal)) {
+				return usageErrorf(c, "goclust %s cannot take in newcomers, so it cannot heal; leave out --heal", command.Name)
+			}
+			return nil
+		}
+		settings.inner, _ = scanFlags(command, job.Args[start:])
+	}
+	text := cmp.Or(settings.get(jobenv.Heal), strconv.FormatBool(isOwn))
+	heals, err := strconv.ParseBool(text)
+	if err != nil {
+		return usageErrorf(c, "--heal (%s) is %q; give true or false", jobenv.Heal, text)
+	}
+	healing := &launch.Healing{Place: placement, SaysReady: isOwn, Once: isOwn && command.Name == "chat"}
+	if healing.Accept, err = parseAccept(c, settings.get(jobenv.Accept)); err != nil {
+		return err
+	}
+	if !heals {
+		if healing.Accept != "" && (isOwn || c.IsSet(jobenv.Flag(jobenv.Accept))) {
+			return usageErrorf(c, "--accept needs a job that heals; give --heal too")
+		}
+		if isOwn || os.Getenv(jobenv.Heal) != "" { // or the ranks would go by their own default, or by our variable
+			job.Env = append(job.Env, jobenv.Heal+"=false")
+		}
+		return nil
+	}
+
+	text = cmp.Or(settings.get(jobenv.RetryAfter), jobenv.DefaultRetryAfter.String())
+	if healing.RetryAfter, err = time.ParseDuration(text); err != nil || healing.RetryAfter < jobenv.MinRetryAfter || healing.RetryAfter > time.Hour {
+		return usageErrorf(c, "--retry-after (%s) is %q; give a time from %v to 1h, such as 5s", jobenv.RetryAfter, text, jobenv.MinRetryAfter)
+	}
+	drain, err := time.ParseDuration(settings.get("GOCLUST_DRAIN"))
+	if err != nil || drain < 0 { // rank 0 reports a bad one
+		drain = usualDrain
+	}
+	healing.Drain = max(drain, drain+drainMargin)
+	if healing.Accept != "" {
+		if healing.Secret = os.Getenv(jobenv.Secret); healing.Secret == "" {
+			if healing.Secret, err = jobsecret.Read(settings.get(jobenv.SecretFile)); err != nil {
+				return err
+			}
+		}
+	}
+	if path := cmp.Or(c.String("hosts"), os.Getenv(jobenv.Hosts)); !c.IsSet("host") && hostfile.Rereadable(path) {
+		healing.File = path
+	}
+	job.Healing = healing
+	return nil
+}
+
+// hasFlag reports whether a command has the flag that stands for a variable.
+func hasFlag(command *cli.Command, variable string) bool {
+	flag, _, _ := lookUpFlag(command, "--"+jobenv.Flag(variable))
+	return flag != nil
+}
+
+// healSettings are read by the launcher, though they may be written after the
+// command that it launches, as in "launch goclust serve --heal=false".
+type healSettings struct {
+	c     *cli.Context
+	inner []flagUse // of that command
+	given []string  // by -x
+}
+
+func (s healSettings) get(variable string) string {
+	own, _ := scanFlags(s.c.Command, typedArgs(s.c))
+	for _, use := range slices.Concat(s.inner, own) {
+		if use.name() == jobenv.Flag(variable) {
+			return use.value
+		}
+	}
+	for _, assignment := range slices.Backward(s.given) {
+		if value, ok := strings.CutPrefix(assignment, variable+"="); ok {
+			return value
+		}
+	}
+	return os.Getenv(variable)
+}

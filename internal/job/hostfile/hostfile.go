@@ -44,7 +44,29 @@ type List struct {
 
 // Read parses the host file at path.
 func Read(path string) (List, error) {
-	list, err := read(path)
+	f, err := os.Open(path)
+	if err != nil {
+		return parseFile(path, nil, err)
+	}
+	defer f.Close()
+	data, err := readAll(f)
+	return parseFile(path, data, err)
+}
+
+func readAll(f *os.File) ([]byte, error) {
+	data, err := textfile.ReadBytes(f, maxFileSize)
+	if errors.Is(err, textfile.ErrTooLarge) {
+		return nil, fmt.Errorf("larger than %d MiB, so it cannot be a list of hosts", maxFileSize>>20)
+	}
+	return data, err
+}
+
+// parseFile takes the outcome of reading a file, and names it in all that it says.
+func parseFile(path string, data []byte, err error) (List, error) {
+	var list List
+	if err == nil {
+		list, err = Parse(data)
+	}
 	if err != nil {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathErr.Err
@@ -55,22 +77,6 @@ func Read(path string) (List, error) {
 		list.Warnings[i] = fmt.Sprintf("host file %s: %s", path, warning)
 	}
 	return list, nil
-}
-
-func read(path string) (List, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return List{}, err
-	}
-	defer f.Close()
-	data, err := textfile.ReadBytes(f, maxFileSize)
-	switch {
-	case errors.Is(err, textfile.ErrTooLarge):
-		return List{}, fmt.Errorf("larger than %d MiB, so it cannot be a list of hosts", maxFileSize>>20)
-	case err != nil:
-		return List{}, err
-	}
-	return Parse(data)
 }
 
 // Parse reads the contents of a host file, or a list from a command line.
@@ -116,6 +122,9 @@ type login struct {
 	name, user string
 	port       int
 }
+
+// Key is the same for all mentions of a host in a list.
+func (h Host) Key() string { return fmt.Sprint(h.User, "@", strings.ToLower(h.Name), " ", h.Port) }
 
 // machine is the same for all users of a host.
 func (h Host) machine() login {

@@ -30,7 +30,7 @@ func IsCredential(variable string) bool {
 func forwardedEnv(environ, asked []string) ([]string, error) {
 	ours := []string{
 		jobenv.Rank, jobenv.Size, jobenv.LocalRank, jobenv.LocalSize,
-		jobenv.Secret, jobenv.Host, jobenv.Addr, jobenv.ListenFD, jobenv.Agent, jobenv.Outer,
+		jobenv.Secret, jobenv.Host, jobenv.Addr, jobenv.ListenFD, jobenv.Agent, jobenv.Outer, jobenv.Newcomer, jobenv.Lineage,
 	}
 	var env []string
 	for _, variable := range environ {

@@ -7,9 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
-	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,11 +26,20 @@ func (j Job) loginTime() time.Duration { return 4 * max(j.LostAfter, time.Second
 
 // host is the launcher's side of one agent.
 type host struct {
-	run     *run
-	share   hostfile.Share
-	local   bool
-	silence *outage.Watch
+	launcher *launcher
+	share    hostfile.Share
+	local    bool
+	crowded  bool // the job's own logins may be too many for a jump host
+	silence  *outage.Watch
+	answer   func(context.Context, protocol.Stream) // serves a request of one of its ranks
+	voices   voices
 
+	// These are for a job that heals.
+	healing *protocol.Healing
+	secret  string
+	away    bool // it may well be off, so one login is not waited for alone
+
+	loggedIn atomic.Bool
 	platform bootstrap.Platform
 	session  *protocol.Session // set before the host reports that it is ready
 	copying  atomic.Bool
@@ -41,6 +47,10 @@ type host struct {
 	// These belong to the goroutine that receives events.
 	socket string // where its ranks reach the agent
 	ended  bool
+}
+
+func (l *launcher) newHost(share hostfile.Share, local bool, answer func(context.Context, protocol.Stream)) *host {
+	return &host{launcher: l, share: share, local: local, answer: answer, silence: protocol.NewWatch(l.job.LostAfter)}
 }
 
 // HostError is why a host could not start its ranks.
@@ -70,57 +80,15 @@ func (h *host) serve(ctx context.Context) error {
 	switch {
 	case done:
 		return nil
+	case silent && h.healing != nil: // the keeper knows its ranks
+		return fmt.Errorf("%w for %v", errSilent, h.launcher.job.LostAfter)
+	case h.healing != nil:
+		return fmt.Errorf("its agent or connection ended: %s", child.lastWords())
 	case silent:
-		return cure.Add(fmt.Errorf("%s (%s) %w for %v", h.ranks(), name, errSilent, h.run.job.LostAfter),
+		return cure.Add(fmt.Errorf("%s (%s) %w for %v", h.ranks(), name, errSilent, h.launcher.job.LostAfter),
 			"if the host is only slow, raise %s", jobenv.LostAfter)
 	}
 	return fmt.Errorf("lost %s (%s), whose agent or connection ended: %s", h.ranks(), name, child.lastWords())
-}
-
-// usualStartups is how many logins an sshd takes at once, unless told otherwise.
-const usualStartups = 10
-
-// start returns once the agent runs. It tries again for a while if the job's own
-// logins may have been too many for a jump host.
-func (h *host) start(ctx context.Context) (*child, error) {
-	giveUp := time.Now().Add(h.run.job.loginTime())
-	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
-		nonce, argv := bootstrap.Nonce(), []string{h.run.self, protocol.AgentArg}
-		if !h.local {
-			argv = sshCommand(h.share.Host, h.run.job.LostAfter, bootstrap.Command(nonce))
-		}
-		child, err := startChild(argv, h.childEnv(), h.local)
-		if err != nil {
-			return nil, err
-		}
-		stop := context.AfterFunc(ctx, func() { child.conn.Close() })
-		err = h.connect(child, nonce)
-		stop()
-		if err == nil {
-			return child, nil
-		}
-		// Until it has logged in, ssh would not notice that we have hung up.
-		child.stop(h.platform != "" || h.local || errors.Is(err, bootstrap.ErrHungUp) && ctx.Err() == nil)
-		if len(h.run.hosts) > usualStartups && h.platform == "" && sshdWasBusy(child.said.String()) && time.Now().Before(giveUp) {
-			select {
-			case <-time.After(pause + rand.N(pause)):
-				continue
-			case <-ctx.Done():
-			}
-		}
-		return nil, h.explainStart(err, child)
-	}
-}
-
-// childEnv is the environment of ssh, or of a local agent and so of its ranks.
-func (h *host) childEnv() []string {
-	switch {
-	case !h.local:
-		return append(os.Environ(), "SSH_ASKPASS_REQUIRE=never")
-	case h.run.plan.Program == protocol.FromAgent && !h.run.plan.Caller:
-		return slices.DeleteFunc(os.Environ(), IsCredential)
-	}
-	return os.Environ()
 }
 
 func (h *host) ranks() string {
@@ -130,59 +98,13 @@ func (h *host) ranks() string {
 	return fmt.Sprintf("ranks %d-%d", h.share.First, h.share.First+h.share.Count-1)
 }
 
-// connect gets the agent running, and opens the session with it.
-func (h *host) connect(child *child, nonce string) (err error) {
-	dialogue := bootstrap.NewDialogue(child.conn, nonce, h.run.job.loginTime(), &child.banner)
-	if !h.local {
-		if h.platform, err = dialogue.Platform(); err != nil {
-			return err
-		}
-		agent, err := h.run.binaries.Pick(h.run.self, h.platform, h.run.job.Binaries)
-		if err != nil {
-			return err
-		}
-		err = dialogue.Install(agent, func() { h.copying.Store(true) })
-		h.copying.Store(false)
-		if err != nil {
-			return err
-		}
-	}
-	if err := dialogue.Agent(); err != nil {
-		return err
-	}
-	if h.session, err = protocol.Dial(child.conn); err != nil {
-		return bootstrap.ErrHungUp
-	}
-	return nil
-}
-
-// explainStart adds what the other end said to a failure that it did not explain.
-func (h *host) explainStart(err error, child *child) error {
-	switch {
-	case errors.Is(err, bootstrap.ErrSilent):
-		err = fmt.Errorf("no answer in %v", h.run.job.loginTime())
-		if said := cmp.Or(child.said.LastLines(), child.banner.LastLines()); said != "" {
-			err = fmt.Errorf("%w after %q", err, said)
-		}
-		if h.local {
-			return err
-		}
-		return cure.Add(err, `check that "%s true" ends without asking anything`, loginCommand(h.share.Host))
-	case !errors.Is(err, bootstrap.ErrHungUp):
-		return err
-	case h.platform != "" || h.local:
-		return fmt.Errorf("cannot start goclust there: %s", child.lastWords())
-	}
-	return &cure.Error{Err: fmt.Errorf("cannot log in: %s", child.lastWords()), Cure: sshCure(h.share.Host, child.said.String())}
-}
-
 // runSession runs the session. Done means that the agent saw its part to the end.
 func (h *host) runSession(ctx context.Context) (done, silent bool) {
-	plan := h.run.plan
+	plan := h.launcher.plan
 	plan.Host, plan.First, plan.Count = h.share.Host.Name, h.share.First, h.share.Count
-	plan.Local = h.local
+	plan.Local, plan.Healing, plan.Secret = h.local, h.healing, cmp.Or(h.secret, plan.Secret)
 	if plan.First == 0 {
-		plan.Rank0Env = h.run.rank0Env
+		plan.Rank0Env = h.launcher.rank0Env
 	}
 	if h.local && plan.Program != protocol.FromAgent {
 		plan.Program = protocol.FromHost
@@ -192,9 +114,9 @@ func (h *host) runSession(ctx context.Context) (done, silent bool) {
 	tasks.Go(func() { h.session.Send(protocol.Order{Plan: &plan}) })
 	tasks.Go(func() { silent = h.session.Watch(ctx, h.silence, protocol.Order{}, h.reach) })
 	tasks.Go(h.offerProgram)
-	h.run.tasks.Go(func() { h.session.Serve(func(stream protocol.Stream) { h.run.answer(ctx, stream) }) })
-	h.run.tasks.Go(func() { h.show(h.session.Stdout, h.run.stdio.stdout) })
-	h.run.tasks.Go(func() { h.show(h.session.Stderr, h.run.stdio.stderr) })
+	h.launcher.tasks.Go(func() { h.session.Serve(func(stream protocol.Stream) { h.answer(ctx, stream) }) })
+	h.launcher.tasks.Go(func() { h.show(h.session.Stdout, h.launcher.stdio.stdout) })
+	h.launcher.tasks.Go(func() { h.show(h.session.Stderr, h.launcher.stdio.stderr) })
 
 	for !done {
 		var report protocol.Report
@@ -202,7 +124,7 @@ func (h *host) runSession(ctx context.Context) (done, silent bool) {
 			break
 		}
 		if done = report.Done; !done && report != (protocol.Report{}) {
-			h.run.events <- event{host: h, report: report}
+			h.launcher.events <- event{host: h, report: report}
 		}
 	}
 	// Output that has arrived can still be read from a closed session.
@@ -212,19 +134,38 @@ func (h *host) runSession(ctx context.Context) (done, silent bool) {
 }
 
 func (h *host) show(stream io.Reader, to *console.Console) {
+	speaking := make(map[int]int)
 	err := protocol.ReadOutput(stream, func(rank int, data []byte) {
+		voice := h.voices.of(rank)
+		if last, ok := speaking[rank]; ok && last != voice {
+			to.Leave(last)
+		}
+		speaking[rank] = voice
 		if len(data) == 0 {
-			to.Leave(rank)
+			to.Leave(voice)
 		} else {
-			to.Write(rank, data)
+			to.Write(voice, data)
 		}
 	})
 	if !errors.Is(err, io.EOF) {
 		h.session.Close()
 	}
-	for i := range h.share.Count { // a lost host's ranks cannot say so themselves
-		to.Leave(h.share.First + i)
+	for _, voice := range speaking { // a lost host's ranks cannot say so themselves
+		to.Leave(voice)
 	}
+}
+
+// voices holds the number under which a console shows each newcomer of an agent.
+// Any other process goes by the agent's number for it, which is its rank.
+type voices struct{ byProcess sync.Map }
+
+func (v *voices) set(process, voice int) { v.byProcess.Store(process, voice) }
+
+func (v *voices) of(process int) int {
+	if voice, ok := v.byProcess.Load(process); ok {
+		return voice.(int)
+	}
+	return process
 }
 
 // offerProgram answers the agent, if it asks for our copy of the program.
@@ -239,7 +180,7 @@ func (h *host) offerProgram() {
 		return
 	}
 	var offer protocol.Offer
-	program, err := h.run.binaries.Pick(h.run.program, h.platform, nil)
+	program, err := h.launcher.binaries.Pick(h.launcher.program, h.platform, nil)
 	if err != nil {
 		offer.Refusal = err.Error()
 	} else {

@@ -1,5 +1,6 @@
 // Package launch starts a program as the ranks of a job, on this machine and
-// over ssh, watches them, and ends them all when one fails.
+// over ssh, watches them, and ends them all when one fails, or in a job that heals
+// starts the lost ones again.
 //
 // Each host runs one agent, which is this same binary in a hidden mode. So a
 // program that calls [Run] must call [ServeIfAgent] before it does anything else.
@@ -17,6 +18,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,6 +42,8 @@ type Job struct {
 	Rank0Env  []string      // NAME=VALUE for rank 0 alone, unless Env has that name
 	Binaries  []string      // builds of the running binary for other platforms
 	LostAfter time.Duration // how long a host may be silent
+
+	Healing *Healing // nil for a job that ends when a rank fails
 
 	Stdin          *os.File // goes to rank 0; nil is empty
 	Stdout, Stderr io.Writer
@@ -66,7 +70,16 @@ func ServeIfAgent() {
 // When ctx is done, the ranks get SIGTERM, or the signal of an [Interrupted]
 // cause, and are killed if they outstay their grace. Run then returns ctx's
 // cause, unless every rank still exited with status 0.
+//
+// In a job with [Healing], only rank 0 counts for any of this.
 func Run(ctx context.Context, job Job) error {
+	if job.Healing != nil {
+		k, err := newKeeper(job)
+		if err != nil {
+			return err
+		}
+		return k.run(ctx)
+	}
 	r, err := newRun(job)
 	if err != nil {
 		return err
@@ -75,6 +88,21 @@ func Run(ctx context.Context, job Job) error {
 }
 
 func newRun(job Job) (*run, error) {
+	l, err := newLauncher(job)
+	if err != nil {
+		return nil, err
+	}
+	r := &run{launcher: l}
+	isLocal := localNames()
+	for _, share := range job.Shares {
+		h := l.newHost(share, isLocal(share.Host), r.answer)
+		h.crowded = len(job.Shares) > usualStartups
+		r.hosts = append(r.hosts, h)
+	}
+	return r, nil
+}
+
+func newLauncher(job Job) (*launcher, error) {
 	if len(job.Args) == 0 || len(job.Shares) == 0 {
 		return nil, errors.New("a job needs a program and at least one rank")
 	}
@@ -94,7 +122,7 @@ func newRun(job Job) (*run, error) {
 	}
 	dir, _ := os.Getwd() // if it has been deleted, ranks start where their agent does
 	last := job.Shares[len(job.Shares)-1]
-	r := &run{job: job, self: self, plan: protocol.Plan{
+	l := &launcher{job: job, self: self, plan: protocol.Plan{
 		Size:      last.First + last.Count,
 		Secret:    rand.Text(),
 		Args:      job.Args,
@@ -102,16 +130,11 @@ func newRun(job Job) (*run, error) {
 		Dir:       dir,
 		LostAfter: job.LostAfter,
 	}}
-	r.program, r.plan.Program = locate(job.Args[0], self)
-	r.rank0Env = without(job.Rank0Env, env)
-	r.plan.OneHost = true
+	l.program, l.plan.Program = locate(job.Args[0], self)
+	l.rank0Env = without(job.Rank0Env, env)
 	isLocal := localNames()
-	for _, share := range job.Shares {
-		h := &host{run: r, share: share, local: isLocal(share.Host), silence: protocol.NewWatch(job.LostAfter)}
-		r.hosts = append(r.hosts, h)
-		r.plan.OneHost = r.plan.OneHost && (h.local || len(job.Shares) == 1)
-	}
-	return r, nil
+	l.plan.OneHost = len(job.Shares) == 1 || !slices.ContainsFunc(job.Shares, func(s hostfile.Share) bool { return !isLocal(s.Host) })
+	return l, nil
 }
 
 // locate decides whose file a remote host runs, and finds ours. A relative path

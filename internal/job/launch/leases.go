@@ -34,13 +34,13 @@ func (s *stdio) passKeys(stream protocol.Stream) {
 }
 
 // linger puts off killing the ranks, for as long as one of them asks.
-func (r *run) linger(stream protocol.Stream) {
-	whileRenewed(stream, func() { r.lingerUntil.Store(new(time.Now().Add(launchrpc.Lease))) })
+func (l *launcher) linger(stream protocol.Stream) {
+	whileRenewed(stream, func() { l.lingerUntil.Store(new(time.Now().Add(launchrpc.Lease))) })
 }
 
 // lingering returns how much longer the ranks are to be spared, if at all.
-func (r *run) lingering() time.Duration {
-	if until := r.lingerUntil.Load(); until != nil {
+func (l *launcher) lingering() time.Duration {
+	if until := l.lingerUntil.Load(); until != nil {
 		return time.Until(*until)
 	}
 	return 0

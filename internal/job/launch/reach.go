@@ -28,7 +28,7 @@ func (h *host) reach(ctx context.Context) bool {
 // sshdAddr returns the address that ssh dials for the host, or "" unless it does
 // so in the plain way that we can.
 func (h *host) sshdAddr(ctx context.Context) string {
-	ctx, cancel := context.WithTimeout(ctx, h.run.job.LostAfter/4)
+	ctx, cancel := context.WithTimeout(ctx, h.launcher.job.LostAfter/4)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "ssh", append([]string{"-G"}, destination(h.share.Host)...)...)
 	cmd.WaitDelay = 200 * time.Millisecond

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 	"github.com/goclust/goclust/internal/job/launchrpc"
@@ -31,9 +32,11 @@ func (r *run) answer(ctx context.Context, stream protocol.Stream) {
 	case request.Hold:
 		r.holdFor(ctx, stream)
 	case request.Watch:
-		r.tellOfEnd(stream)
+		r.heartbeats.Store(true)
+		r.firstEnd.tell(stream)
 	case request.Ready != nil:
-		supervisor.Notify("READY=1\nSTATUS=" + *request.Ready)
+		r.announced.Store(true)
+		supervisor.Notify("READY=1\n" + statusLine(*request.Ready))
 		_ = launchrpc.Write(stream, launchrpc.Reply{})
 	case request.Seat != nil, request.Hosts, request.Pulse:
 		_ = launchrpc.Write(stream, launchrpc.Reply{Failure: "the job does not heal"})
@@ -44,24 +47,41 @@ func (r *run) answer(ctx context.Context, stream protocol.Stream) {
 		case <-ctx.Done():
 		}
 	default:
-		r.relay(stream, request)
+		r.relay(stream, request, r.hostOf(request.Peer))
 	}
 }
 
-// tellOfEnd tells a rank that waits in Join of the first to end, unless it hangs up sooner.
-func (r *run) tellOfEnd(stream protocol.Stream) {
-	r.heartbeats.Store(true)
+// statusLine is what a service manager shows. A line break would start another assignment.
+func statusLine(text string) string { return "STATUS=" + strings.ReplaceAll(text, "\n", "; ") }
+
+// firstEnd is the first rank of a job to end, of which those that wait in Join must hear.
+type firstEnd struct {
+	whole   context.Context // ends once end is set
+	breakUp func()
+	end     launchrpc.End
+}
+
+func newFirstEnd() *firstEnd {
+	f := new(firstEnd)
+	f.whole, f.breakUp = context.WithCancel(context.Background())
+	return f
+}
+
+// note reports whether the rank was the first. Only one goroutine may call it.
+func (f *firstEnd) note(rank int, text string) bool {
+	if f.whole.Err() != nil {
+		return false
+	}
+	f.end = launchrpc.End{Rank: rank, Text: text}
+	f.breakUp()
+	return true
+}
+
+// tell answers a rank, and returns when it hangs up.
+func (f *firstEnd) tell(stream protocol.Stream) {
 	_ = launchrpc.Write(stream, launchrpc.Reply{})
-	defer context.AfterFunc(r.whole, func() { _ = launchrpc.Write(stream, r.firstEnd) })()
+	defer context.AfterFunc(f.whole, func() { _ = launchrpc.Write(stream, f.end) })()
 	_, _ = io.Copy(io.Discard, stream)
-}
-
-// noteEnd keeps the first rank to end, for tellOfEnd.
-func (r *run) noteEnd(rank int, text string) {
-	if r.whole.Err() == nil {
-		r.firstEnd = launchrpc.End{Rank: rank, Text: text}
-		r.breakUp()
-	}
 }
 
 // hostOf returns nil if there is no such rank.
@@ -74,8 +94,7 @@ func (r *run) hostOf(rank int) *host {
 }
 
 // relay joins a rank to the agent of the host that it cannot reach.
-func (r *run) relay(caller protocol.Stream, request launchrpc.Request) {
-	target := r.hostOf(request.Peer)
+func (l *launcher) relay(caller protocol.Stream, request launchrpc.Request, target *host) {
 	if target == nil {
 		_ = launchrpc.Write(caller, launchrpc.Reply{Failure: fmt.Sprintf("the job has no rank %d", request.Peer)})
 		return
@@ -96,8 +115,8 @@ func (r *run) relay(caller protocol.Stream, request launchrpc.Request) {
 	}
 	// A frozen rank is dialled here too. Only an answer shows that the network was at fault.
 	protocol.Splice(caller, answering{callee, func() {
-		r.relayNotice.Do(func() {
-			r.stdio.notice("%s cannot be reached directly, so traffic is relayed over ssh, which is slower; "+
+		l.relayNotice.Do(func() {
+			l.stdio.notice("%s cannot be reached directly, so traffic is relayed over ssh, which is slower; "+
 				"to avoid that, open a range of ports between the hosts and name it with --ports", target.share.Host.Name)
 		})
 	}})
@@ -127,11 +146,15 @@ func (r *run) holdFor(ctx context.Context, stream protocol.Stream) {
 		}
 	}
 	tell(hold{change: +1})
+	tell(hold{-1, awaitRelease(stream)})
+}
+
+// awaitRelease returns once a hold is over, with the ranks that the others go on without.
+func awaitRelease(stream protocol.Stream) (lost []int) {
 	for {
 		var request launchrpc.Request
 		if launchrpc.Read(stream.Within(launchrpc.Lease), &request) != nil || !request.Hold {
-			tell(hold{-1, request.Lost})
-			return
+			return request.Lost
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"sync"
@@ -15,8 +16,8 @@ import (
 
 	"github.com/goclust/goclust/internal/job/launch/internal/bootstrap"
 	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
-	"github.com/goclust/goclust/internal/job/launchrpc"
 	"github.com/goclust/goclust/internal/sys/cure"
+	"github.com/goclust/goclust/internal/sys/supervisor"
 )
 
 const (
@@ -30,9 +31,9 @@ const (
 	noticeTime = 3 * time.Second
 )
 
-// run is one launch of a job. Hosts have a goroutine each, and send events to the
-// one that decides.
-type run struct {
+// launcher is what a [run] and a [keeper] have in common. Hosts have a goroutine
+// each, and send events to the one that decides.
+type launcher struct {
 	job      Job
 	plan     protocol.Plan // what all hosts share
 	rank0Env []string
@@ -40,22 +41,26 @@ type run struct {
 	program  string // the path of the job's program here, if it is here
 	binaries bootstrap.BinaryCache
 	stdio    *stdio
-	caller   *Caller // nil unless this process is rank 0
 
-	hosts   []*host
-	events  chan event
-	tasks   sync.WaitGroup
-	verdict verdict
-
-	holds       chan hold
-	suspects    chan int
+	events      chan event
+	tasks       sync.WaitGroup
 	lingerUntil atomic.Pointer[time.Time]
 	relayNotice sync.Once
-	heartbeats  atomic.Bool // the ranks use the library, and so notice a loss themselves
+}
 
-	whole    context.Context // ends once firstEnd is set
-	breakUp  func()
-	firstEnd launchrpc.End
+// run is one launch of a job that does not heal.
+type run struct {
+	*launcher
+	caller *Caller // nil unless this process is rank 0
+
+	hosts    []*host
+	verdict  verdict
+	firstEnd *firstEnd
+
+	holds      chan hold
+	suspects   chan int
+	heartbeats atomic.Bool // the ranks use the library, and so notice a loss themselves
+	announced  atomic.Bool // a service manager has been told that the job is ready
 }
 
 // event is a host's report, or with ended its last word.
@@ -71,8 +76,7 @@ func (r *run) run(ctx context.Context) error {
 	r.stdio = newStdio(r.job, &r.plan)
 	defer r.stdio.abandonAfter(ctx, graceTime+termTime, r.lingering)()
 	r.events, r.holds, r.suspects = make(chan event), make(chan hold), make(chan int)
-	r.whole, r.breakUp = context.WithCancel(context.Background())
-	defer r.breakUp()
+	r.firstEnd = newFirstEnd()
 
 	// Hosts outlive ctx by the time that their ranks take to end.
 	hostCtx, disconnect := context.WithCancel(context.WithoutCancel(ctx))
@@ -121,27 +125,29 @@ func (r *run) awaitReady(ctx context.Context) (addr string, ok bool) {
 				addr, e.host.socket = addr+e.report.Addr, e.report.Socket
 			}
 		case <-notice.C:
-			r.noteCopying()
+			if text := copyingNotice(r.hosts); text != "" {
+				r.stdio.notice("%s", text)
+			}
 		}
 	}
 	return addr, !r.verdict.failed()
 }
 
-// noteCopying explains a slow start, if programs on their way are the cause.
-func (r *run) noteCopying() {
+// copyingNotice explains a slow start, if programs on their way are the cause.
+func copyingNotice(hosts []*host) string {
 	var names []string
-	for _, h := range r.hosts {
+	for _, h := range hosts {
 		if h.copying.Load() {
 			names = append(names, h.share.Host.Name)
 		}
 	}
 	switch len(names) {
 	case 0:
+		return ""
 	case 1:
-		r.stdio.notice("copying programs to %s, where they stay cached", names[0])
-	default:
-		r.stdio.notice("copying programs to %d hosts, where they stay cached", len(names))
+		return fmt.Sprintf("copying programs to %s, where they stay cached", names[0])
 	}
+	return fmt.Sprintf("copying programs to %d hosts, where they stay cached", len(names))
 }
 
 // supervise returns when every host has ended. After a failure it sees to that.
@@ -189,15 +195,15 @@ func (r *run) supervise(ctx context.Context) {
 		case err := <-r.stdio.failed:
 			r.verdict.fail(err)
 		case sig := <-r.job.Signals:
-			r.forward(sig)
+			r.forward(sig, r.broadcast)
 		case <-interrupt:
 			interrupt = nil
-			cause, sig := context.Cause(ctx), syscall.SIGTERM
-			if interrupted, ok := errors.AsType[*Interrupted](cause); ok {
-				sig = interrupted.Signal
+			cause := context.Cause(ctx)
+			if r.announced.Load() {
+				supervisor.Notify("STOPPING=1")
 			}
 			r.verdict.interrupt(cause)
-			end(sig, graceTime)
+			end(signalFor(cause), graceTime)
 		case <-deadline:
 			switch spared := r.lingering(); {
 			case !r.verdict.ending:
@@ -225,34 +231,47 @@ func (r *run) record(e event) {
 		e.host.ended = true
 		if e.err != nil {
 			r.verdict.lose(e.host.share, e.err)
-			r.noteEnd(e.host.share.First, e.err.Error())
+			r.firstEnd.note(e.host.share.First, e.err.Error())
 		}
 	case e.report.Exit != nil:
 		r.verdict.exit(name, *e.report.Exit)
-		r.noteEnd(e.report.Exit.Rank, exitError(name, *e.report.Exit).Error())
+		r.firstEnd.note(e.report.Exit.Rank, exitError(name, *e.report.Exit).Error())
 	case e.report.Failure != "":
 		err := &HostError{name, cure.Decode(e.report.Failure)}
 		r.verdict.fail(err)
-		r.noteEnd(e.host.share.First, err.Error())
+		r.firstEnd.note(e.host.share.First, err.Error())
 	}
 }
 
-func (r *run) forward(received os.Signal) {
+// signalFor returns what the ranks get when a job is interrupted.
+func signalFor(cause error) syscall.Signal {
+	if interrupted, ok := errors.AsType[*Interrupted](cause); ok {
+		return interrupted.Signal
+	}
+	return syscall.SIGTERM
+}
+
+func (l *launcher) forward(received os.Signal, broadcast func(protocol.Order)) {
 	switch sig, _ := received.(syscall.Signal); sig {
 	case syscall.SIGTSTP:
-		r.signal(syscall.SIGSTOP)
+		broadcast(signalOrder(syscall.SIGSTOP))
 		_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
 	case syscall.SIGWINCH:
-		window := r.stdio.window()
-		r.broadcast(protocol.Order{Window: &window, Signal: unix.SignalName(sig)})
+		window := l.stdio.window()
+		broadcast(protocol.Order{Window: &window, Signal: unix.SignalName(sig)})
 	default:
-		r.signal(sig)
+		broadcast(signalOrder(sig))
 	}
 }
 
-func (r *run) signal(sig syscall.Signal) {
-	r.broadcast(protocol.Order{Signal: unix.SignalName(sig)})
+func signalOrder(sig syscall.Signal) protocol.Order {
+	return protocol.Order{Signal: unix.SignalName(sig)}
 }
+
+func (r *run) signal(sig syscall.Signal) { r.broadcast(signalOrder(sig)) }
+
+// stuckTime is how long an order to all hosts waits for one whose connection is stuck.
+const stuckTime = 500 * time.Millisecond
 
 // broadcast sends an order to every host. It waits only a moment for one whose
 // connection is stuck, and whose heartbeats will decide its fate.
@@ -264,7 +283,7 @@ func (r *run) broadcast(order protocol.Order) {
 			sent <- struct{}{}
 		})
 	}
-	stuck := time.After(500 * time.Millisecond)
+	stuck := time.After(stuckTime)
 	for range r.hosts {
 		select {
 		case <-sent:

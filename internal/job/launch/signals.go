@@ -2,14 +2,17 @@ package launch
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 )
 
 // Interrupted is the cause of a context that a signal cancelled.
@@ -36,19 +39,25 @@ func (e *Interrupted) ExitCode() int { return 128 + int(e.Signal) }
 // always works.
 func NotifyContext(parent context.Context) (ctx context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(parent)
-	signals := make(chan os.Signal, 1)
+	signals := make(chan os.Signal, 4)
 	for _, sig := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		if !signal.Ignored(sig) { // as under nohup
 			signal.Notify(signals, sig)
 		}
 	}
 	stopped := make(chan struct{})
+	diverted := new(atomic.Bool)
 	go func() {
 		defer signal.Stop(signals)
-		select {
-		case sig := <-signals:
-			cancel(&Interrupted{sig.(syscall.Signal)})
-		case <-stopped:
+		for waiting := true; waiting; {
+			select {
+			case sig := <-signals:
+				if waiting = sig == syscall.SIGHUP && diverted.Load(); !waiting {
+					cancel(&Interrupted{sig.(syscall.Signal)})
+				}
+			case <-stopped:
+				waiting = false
+			}
 		}
 		// Some senders, such as timeout(1), signal both a process and its group.
 		select {
@@ -56,10 +65,53 @@ func NotifyContext(parent context.Context) (ctx context.Context, stop func()) {
 		case <-stopped:
 		}
 	}()
-	return ctx, sync.OnceFunc(func() {
+	return context.WithValue(ctx, divertedKey{}, diverted), sync.OnceFunc(func() {
 		cancel(nil)
 		close(stopped)
 	})
+}
+
+// divertedKey holds, in a context of NotifyContext, whether SIGHUP is to leave it alone.
+type divertedKey struct{}
+
+// hangUps is SIGHUP for a job that heals. It asks for a reload, unless it comes from
+// a terminal that has gone.
+type hangUps struct {
+	signals  chan os.Signal
+	tethered bool      // the job ends with this process's terminal
+	last     time.Time // of a signal
+}
+
+// divertHangUps keeps SIGHUP from cancelling ctx, until stop is called.
+func divertHangUps(ctx context.Context) (h *hangUps, stop func()) {
+	h = &hangUps{signals: make(chan os.Signal, 1), tethered: !signal.Ignored(syscall.SIGHUP) && hasTerminal()}
+	signal.Notify(h.signals, syscall.SIGHUP)
+	diverted, ok := ctx.Value(divertedKey{}).(*atomic.Bool)
+	if !ok {
+		diverted = new(atomic.Bool)
+	}
+	diverted.Store(true)
+	return h, func() {
+		diverted.Store(false)
+		signal.Stop(h.signals)
+	}
+}
+
+// fromLostTerminal reports whether the last signal has proved to be a real hang-up.
+// A shell that exits sends it a moment before the terminal goes.
+func (h *hangUps) fromLostTerminal() bool {
+	const moment = 10 * time.Second
+	return h.tethered && time.Since(h.last) < moment && !hasTerminal()
+}
+
+// hasTerminal reports whether this process has a controlling terminal that is still connected.
+func hasTerminal() bool {
+	fd, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) || errors.Is(err, unix.EBUSY)
+	}
+	defer unix.Close(fd)
+	return term.IsTerminal(fd)
 }
 
 // ForwardedSignals are those worth sending on [Job.Signals]. Each is passed to

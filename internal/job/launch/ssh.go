@@ -3,6 +3,7 @@ package launch
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,7 +13,7 @@ import (
 
 // sshCommand uses the system's ssh, so that the user's keys, jump hosts and
 // checks of host keys all apply.
-func sshCommand(h hostfile.Host, connectTimeout time.Duration, command string) []string {
+func sshCommand(h hostfile.Host, connectTimeout time.Duration, command string, options ...string) []string {
 	argv := []string{
 		"ssh", "-T", // a terminal would alter the bytes
 		"-o", "BatchMode=yes",
@@ -21,7 +22,7 @@ func sshCommand(h hostfile.Host, connectTimeout time.Duration, command string) [
 		"-o", "ClearAllForwardings=yes",
 		"-o", "RemoteCommand=none",
 	}
-	return append(append(argv, destination(h)...), command)
+	return slices.Concat(argv, options, destination(h), []string{command})
 }
 
 // destination relies on package hostfile, which admits no name that ssh could
@@ -49,6 +50,13 @@ func sshdWasBusy(said string) bool {
 	first, _, _ := strings.Cut(said, "\n")
 	return strings.Contains(first, "_exchange_identification: ") ||
 		strings.HasPrefix(first, "Connection closed by ") || strings.HasPrefix(first, "Connection reset by ")
+}
+
+// loginWasRefused reports whether ssh says that it reached a server, and that one
+// of them would not have the other. Waiting does not mend that.
+func loginWasRefused(said string) bool {
+	return slices.ContainsFunc([]string{"Permission denied (", "Host key verification failed", "Too many authentication failures", "Unable to negotiate"},
+		func(phrase string) bool { return strings.Contains(said, phrase) })
 }
 
 // sshCure says what to do about a login that failed with this message.

@@ -28,6 +28,26 @@ type stdio struct {
 	failed         chan error    // of writing output, or reading input
 	abandoned      chan struct{} // closed to give up on output that nobody reads
 	grabbed        atomic.Bool   // the terminal delivers keys, not lines
+	replay         *replay       // nil unless rank 0 may be started again
+}
+
+// replay is the input that rank 0 has been sent, for the one that takes its place.
+type replay struct {
+	data     []byte // belongs to the one feed that runs
+	overflow atomic.Bool
+}
+
+const maxReplay = 4 << 20
+
+func (r *replay) record(p []byte) {
+	switch {
+	case r == nil || r.overflow.Load():
+	case len(r.data)+len(p) > maxReplay:
+		r.data = nil
+		r.overflow.Store(true)
+	default:
+		r.data = append(r.data, p...)
+	}
 }
 
 // abandonable lets an interrupted launcher exit though its output is stuck in a
@@ -67,7 +87,7 @@ func newStdio(job Job, plan *protocol.Plan) *stdio {
 	plan.Terminal, plan.Window = s.terminal, s.window()
 
 	opts := console.Options{Tag: job.Tag, Patience: linePatience, OnError: func(err error) {
-		s.failed <- fmt.Errorf("cannot pass on the ranks' output: %w", err)
+		s.fail(fmt.Errorf("cannot pass on the ranks' output: %w", err))
 	}}
 	s.stderr = console.New(abandonable{job.Stderr, s.abandoned}, opts)
 	s.stdout = s.stderr
@@ -97,6 +117,14 @@ func (s *stdio) abandonAfter(ctx context.Context, delay time.Duration, more func
 	return func() {
 		unregister()
 		close(stopped)
+	}
+}
+
+// fail never blocks, since the first few failures are enough to end the job.
+func (s *stdio) fail(err error) {
+	select {
+	case s.failed <- err:
+	default:
 	}
 }
 
@@ -135,13 +163,18 @@ func (s *stdio) feed(ctx context.Context, rank0 io.WriteCloser) {
 	}
 	wake, alarm, err := os.Pipe()
 	if err != nil {
-		s.failed <- fmt.Errorf("cannot pass stdin on: %w", err)
+		s.fail(fmt.Errorf("cannot pass stdin on: %w", err))
 		return
 	}
 	defer wake.Close()
 	defer alarm.Close()
 	defer context.AfterFunc(ctx, func() { alarm.Close() })()
 
+	if s.replay != nil {
+		if _, err := rank0.Write(s.replay.data); err != nil {
+			return
+		}
+	}
 	const ctrlD = 4
 	buf := make([]byte, 64<<10)
 	for s.awaitInput(ctx, wake) {
@@ -156,10 +189,11 @@ func (s *stdio) feed(ctx context.Context, rank0 io.WriteCloser) {
 		case err != nil:
 			// Hang-ups and nohup's write-only stdin are ends of input like any other.
 			if !errors.Is(err, io.EOF) && !s.terminal[0] && !errors.Is(err, unix.EBADF) {
-				s.failed <- fmt.Errorf("cannot pass stdin on: %w", err)
+				s.fail(fmt.Errorf("cannot pass stdin on: %w", err))
 			}
 			return
 		}
+		s.replay.record(buf[:n])
 		if _, err := rank0.Write(buf[:n]); err != nil {
 			return
 		}

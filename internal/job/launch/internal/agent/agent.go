@@ -29,8 +29,10 @@ func Main(args []string) error {
 	if err := leadSession(); err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	signalled, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	ctx, shutdown := newShutdown(signalled)
+	defer shutdown.now()
 	// Writing to a dead launcher must fail, not kill us before we clean up.
 	// Catching the signal, unlike ignoring it, is not inherited by ranks.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -45,9 +47,9 @@ func Main(args []string) error {
 	if err != nil {
 		return fmt.Errorf("the launcher sent no plan: %w", err)
 	}
-	err = serve(ctx, session, plan)
-	if ctx.Err() != nil {
-		return fmt.Errorf("the agent was stopped: %w", context.Cause(ctx))
+	err = serve(ctx, session, plan, shutdown)
+	if signalled.Err() != nil {
+		return fmt.Errorf("the agent was stopped: %w", context.Cause(signalled))
 	}
 	return err
 }
@@ -76,7 +78,7 @@ func awaitPlan(conn io.ReadWriteCloser) (*protocol.Session, *protocol.Plan, erro
 }
 
 // serve runs one job, and returns when the launcher hangs up or is lost.
-func serve(ctx context.Context, session *protocol.Session, plan *protocol.Plan) error {
+func serve(ctx context.Context, session *protocol.Session, plan *protocol.Plan, shutdown *shutdown) error {
 	session.ExpectSilence(plan.Local)
 	silent := make(chan bool, 1)
 	watch := protocol.NewWatch(plan.LostAfter)
@@ -85,8 +87,9 @@ func serve(ctx context.Context, session *protocol.Session, plan *protocol.Plan) 
 
 	orders := make(chan protocol.Order)
 	go receiveOrders(session, plan.Local, orders)
-	job := &job{plan: plan, session: session}
+	job := &job{plan: plan, session: session, shutdown: shutdown}
 	job.run(ctx, orders)
+	shutdown.resume()
 	session.Stdout.Close()
 	session.Stderr.Close()
 	session.Send(protocol.Report{Done: true})

@@ -35,8 +35,9 @@ const (
 // job is this host's part of a job. One goroutine runs it, and reaps every child,
 // so a process id in live can never have been reused.
 type job struct {
-	plan    *protocol.Plan
-	session *protocol.Session
+	plan     *protocol.Plan
+	session  *protocol.Session
+	shutdown *shutdown
 
 	program  string
 	listener *os.File // for rank 0 to inherit
@@ -44,6 +45,9 @@ type job struct {
 	live     map[int]int // the rank of each process id
 	guard    *guard
 	stdio    *stdio
+
+	newcomers bool
+	care      *care // nil unless the job heals
 }
 
 // run returns when no process is left and all output is sent.
@@ -61,6 +65,17 @@ func (j *job) run(ctx context.Context, orders <-chan protocol.Order) {
 		if order, ok = <-orders; !ok {
 			return // the job was called off
 		}
+	}
+
+	if n := order.Numbering; n != nil {
+		j.plan.First, j.plan.Size, j.newcomers = n.First, n.Size, n.Newcomers
+	}
+	if j.plan.Healing != nil {
+		if !j.shutdown.putOff() {
+			return
+		}
+		j.care = newCare(j)
+		defer j.care.close()
 	}
 
 	children := make(chan os.Signal, 1)
@@ -109,9 +124,15 @@ func (j *job) prepare(ctx context.Context) (ready protocol.Report, err error) {
 		os.Setenv("PWD", j.plan.Dir)
 	}
 	os.Unsetenv(jobenv.ListenFD)
+	os.Unsetenv(jobenv.Newcomer)
+	localSize := j.plan.Count
+	if healing := j.plan.Healing; healing != nil {
+		localSize = healing.LocalSize
+		endForerunners(ctx, healing)
+		os.Setenv(jobenv.Lineage, lineage{healing.Lineage, healing.Serial, os.Getpid()}.String())
+	}
 	for _, variable := range append(j.plan.Env,
-		jobenv.Size+"="+strconv.Itoa(j.plan.Size),
-		jobenv.LocalSize+"="+strconv.Itoa(j.plan.Count),
+		jobenv.LocalSize+"="+strconv.Itoa(localSize),
 		jobenv.Host+"="+j.plan.Host,
 		jobenv.Secret+"="+j.plan.Secret,
 	) {
@@ -158,7 +179,17 @@ func (j *job) start(local int, addr string) error {
 		return fmt.Errorf("cannot start rank %d: %w; start fewer ranks, or raise ulimit -n", rank, err)
 	}
 	os.Setenv(jobenv.Addr, addr)
-	os.Setenv(jobenv.Rank, strconv.Itoa(rank))
+	if j.newcomers {
+		os.Setenv(jobenv.Newcomer, "1")
+		os.Unsetenv(jobenv.Rank)
+		os.Unsetenv(jobenv.Size)
+	} else {
+		os.Setenv(jobenv.Rank, strconv.Itoa(rank))
+		os.Setenv(jobenv.Size, strconv.Itoa(j.plan.Size))
+	}
+	if j.plan.Healing != nil {
+		local = j.plan.Healing.Slots[local]
+	}
 	os.Setenv(jobenv.LocalRank, strconv.Itoa(local))
 	env := os.Environ()
 	if rank == 0 {
@@ -206,16 +237,25 @@ func (j *job) supervise(early []protocol.Order, orders <-chan protocol.Order, ch
 			return false
 		}
 		callerStays = callerStays && !order.CallerLeft
-		if order.Dismiss != nil {
-			dismissed, dismissal = append(dismissed, order.Dismiss.Ranks...), time.After(dismissTime)
-		}
 		if order.Window != nil {
 			j.stdio.resize(*order.Window)
+		}
+		if j.care != nil {
+			j.care.carryOut(order)
+			return true
+		}
+		if order.Dismiss != nil {
+			dismissed, dismissal = append(dismissed, order.Dismiss.Ranks...), time.After(dismissTime)
 		}
 		if sig != 0 {
 			j.signal(sig)
 		}
 		return true
+	}
+	var ticks <-chan time.Time
+	var signalled <-chan struct{}
+	if j.care != nil {
+		ticks, signalled = j.care.ticker.C, j.shutdown.signalled.Done()
 	}
 	for _, order := range early {
 		if !carryOut(order) {
@@ -235,8 +275,15 @@ func (j *job) supervise(early []protocol.Order, orders <-chan protocol.Order, ch
 					signalRank(pid, syscall.SIGKILL)
 				}
 			}
+		case <-ticks:
+			j.care.tick()
+		case <-signalled:
+			signalled = nil
+			j.care.leave()
 		case order, ok := <-orders:
-			if !ok || !carryOut(order) {
+			if !ok && j.care != nil && len(j.live) > 0 && j.shutdown.comesSoon() {
+				orders = nil
+			} else if !ok || !carryOut(order) {
 				return
 			}
 		case <-drained:
@@ -262,9 +309,13 @@ func signalRank(pid int, sig syscall.Signal) {
 
 // reap collects every child that has ended, and reports those that are ranks.
 func (j *job) reap() {
+	options := syscall.WNOHANG
+	if j.care != nil {
+		options |= syscall.WUNTRACED | unix.WCONTINUED
+	}
 	for {
 		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
+		pid, err := syscall.Wait4(-1, &status, options, nil)
 		if errors.Is(err, syscall.EINTR) {
 			continue
 		}
@@ -275,11 +326,18 @@ func (j *job) reap() {
 		if !ok {
 			continue
 		}
+		if !status.Exited() && !status.Signaled() {
+			j.care.noteStop(pid, isStop(status))
+			continue
+		}
 		delete(j.live, pid)
 		exit := &protocol.Exit{Rank: rank, Status: status.ExitStatus()}
 		if status.Signaled() {
 			exit.Status = 128 + int(status.Signal())
 			exit.Signal = cmp.Or(unix.SignalName(status.Signal()), status.Signal().String())
+		}
+		if j.care != nil {
+			j.care.noteExit(pid, exit)
 		}
 		j.session.Send(protocol.Report{Exit: exit})
 	}

@@ -43,7 +43,7 @@ func sweep(belongs func(process) bool, reap func()) {
 
 // guard cleans up after an agent that is killed before it can. It is a shell
 // waiting on a pipe, which costs less than a second goclust and outlives
-// "killall -9 goclust". Its environment holds the job's secret and host.
+// "killall -9 goclust". Its environment holds the job's secret and the agent's socket.
 type guard struct {
 	pid  int
 	pipe *os.File
@@ -92,14 +92,17 @@ func sweepAfterAgent(agentPID string) {
 	if err != nil || secret == "" || strconv.Itoa(session) != agentPID {
 		return // not called by a guard, so this session is somebody's shell
 	}
-	marks := []string{jobenv.Secret + "=" + secret, jobenv.Host + "=" + os.Getenv(jobenv.Host)}
+	marks := []string{jobenv.Secret + "=" + secret, jobenv.Agent + "=" + os.Getenv(jobenv.Agent)}
 	sweep(func(p process) bool {
 		return !p.zombie && (p.session == session || hasVariables(p.pid, marks))
 	}, func() {})
 }
 
-// holdsAll reports whether each wanted string is among the NUL-separated ones in list.
-func holdsAll(list []byte, wanted []string) bool {
-	present := strings.Split(string(list), "\x00")
+// variablesOf returns each NAME=VALUE with which a process started.
+func variablesOf(pid int) []string { return strings.Split(string(environOf(pid)), "\x00") }
+
+// hasVariables reports whether a process started with all of these NAME=VALUE pairs.
+func hasVariables(pid int, wanted []string) bool {
+	present := variablesOf(pid)
 	return !slices.ContainsFunc(wanted, func(s string) bool { return !slices.Contains(present, s) })
 }

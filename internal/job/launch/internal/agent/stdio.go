@@ -73,7 +73,12 @@ func (s *stdio) openOutput(rank, fd int, to *protocol.OutputWriter) (theirs *os.
 	s.outputs = append(s.outputs, ours)
 	s.copying.Go(func() {
 		defer ours.Close()
-		to.Copy(rank, outputReader{ours, &s.finishing})
+		output := outputReader{ours, &s.finishing}
+		to.Copy(rank, output)
+		if s.plan.Healing != nil {
+			// A rank that hands over after the connection has gone must not die of SIGPIPE.
+			_, _ = io.Copy(io.Discard, output)
+		}
 	})
 	return theirs, nil
 }

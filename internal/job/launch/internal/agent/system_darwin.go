@@ -33,8 +33,11 @@ func processes() []process {
 	return table
 }
 
-// hasVariables reports whether a process started with all of these NAME=VALUE pairs.
-func hasVariables(pid int, wanted []string) bool {
+// environOf returns strings that end in NUL, among which are a process's variables.
+func environOf(pid int) []byte {
 	data, _ := unix.SysctlRaw("kern.procargs2", pid)
-	return holdsAll(data, wanted)
+	return data
 }
+
+// isStop reads the bits itself, since package syscall takes SIGSTOP for a continuation here.
+func isStop(status syscall.WaitStatus) bool { return syscall.Signal(status>>8) != syscall.SIGCONT }

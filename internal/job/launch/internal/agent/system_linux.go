@@ -54,8 +54,10 @@ func processes() []process {
 	return table
 }
 
-// hasVariables reports whether a process started with all of these NAME=VALUE pairs.
-func hasVariables(pid int, wanted []string) bool {
+// environOf returns strings that end in NUL, among which are a process's variables.
+func environOf(pid int) []byte {
 	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
-	return holdsAll(data, wanted)
+	return data
 }
+
+func isStop(status syscall.WaitStatus) bool { return status.Stopped() }

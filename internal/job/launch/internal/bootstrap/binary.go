@@ -145,6 +145,14 @@ func (s *BinaryCache) get(path string) (*Binary, error) {
 	return b, nil
 }
 
+// Hold opens these files now, so that a later Pick is not affected if they are
+// replaced. It leaves any error to that.
+func (s *BinaryCache) Hold(paths []string) {
+	for _, path := range paths {
+		_, _ = s.get(path)
+	}
+}
+
 // Close closes every binary.
 func (s *BinaryCache) Close() {
 	for _, b := range s.open {

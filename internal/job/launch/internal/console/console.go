@@ -16,6 +16,9 @@ import (
 // Launcher stands in for a rank on the launcher's own messages, which get no tag.
 const Launcher = -1
 
+// Newcomer stands in for the rank of the nth process, from 0, that has yet to get one.
+func Newcomer(n int) int { return Launcher - 1 - n }
+
 // maxHeld bounds the output that waits for the floor. Past it the open line is
 // broken: to stop reading instead could deadlock ranks that wait for each other.
 const maxHeld = 16 << 20
@@ -184,7 +187,11 @@ func (c *Console) startDeadline() {
 
 func (c *Console) emit(rank int, data []byte) {
 	for line := range bytes.Lines(data) {
-		if !c.open && c.opts.Tag && rank != Launcher {
+		switch {
+		case c.open || !c.opts.Tag || rank == Launcher:
+		case rank < Launcher:
+			c.batch = append(c.batch, "[new] "...)
+		default:
 			c.batch = fmt.Appendf(c.batch, "[%d] ", rank)
 		}
 		c.batch = append(c.batch, line...)

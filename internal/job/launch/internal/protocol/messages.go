@@ -14,6 +14,18 @@ type Order struct {
 
 	Dismiss    *Dismissal
 	CallerLeft bool // the rank 0 of Plan.Caller needs the agent no more
+
+	// These are for a job that heals.
+	Numbering *Numbering // comes with Start, since only then is it known which hosts answer
+	HandOver  *Dismissal // these get SIGTERM, and Healing.Drain to exit in
+}
+
+// Numbering replaces the First and Size of a Plan.
+type Numbering struct {
+	First, Size int
+	// Newcomers get their ranks from the job. First then only numbers them in
+	// this session, and is not 0.
+	Newcomers bool
 }
 
 // Dismissal names ranks that the job goes on without.
@@ -26,6 +38,7 @@ type Report struct {
 	Socket  string // with Ready: where ranks reach the agent
 	Exit    *Exit
 	Failure string // why this host cannot run its ranks
+	Leaving bool   // the agent of a healing job was signalled, and its ranks are handing over
 	Done    bool   // no process is left, and all output is sent
 }
 
@@ -44,12 +57,28 @@ type Plan struct {
 	Caller       bool // rank 0 is the launcher's own process, which no agent starts
 	Local        bool // the agent is the launcher's child, and cannot miss its death
 	LostAfter    time.Duration
+	Healing      *Healing // nil unless the job heals
 
 	// OneOutput says that the launcher's stdout and stderr are one file. A rank's
 	// then are too, which keeps their order.
 	OneOutput bool
 	Terminal  [3]bool // which of the launcher's stdin, stdout and stderr are terminals
 	Window    Window
+}
+
+// Healing is the rest of the Plan of a job that heals. A host may then have
+// several agents, each with some of its ranks.
+type Healing struct {
+	Slots     []int // the local rank of each of this agent's processes
+	LocalSize int
+	Drain     time.Duration // how long a rank may take to hand over
+	Accept    string        // where rank 0 must listen, if the user has said
+
+	// Lineage is shared by a host's agents, which Serial counts. An agent ends what
+	// is left of all earlier ones, except those in Keep.
+	Lineage string
+	Serial  int
+	Keep    []int
 }
 
 // Source says where the program that Args[0] names is to be found.
@@ -71,6 +100,7 @@ type Exit struct {
 	Rank   int
 	Status int    // as a shell gives it: 128 and the signal's number after a signal
 	Signal string // the name of the signal that killed it, if any
+	Frozen bool   // the agent of a healing job killed it, as it had long been stopped
 }
 
 // Offer describes the launcher's copy of the program. On the program stream, the

@@ -1,0 +1,225 @@
+package launch
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/goclust/goclust/internal/job/launchrpc"
+	"github.com/goclust/goclust/internal/job/status"
+	"github.com/goclust/goclust/internal/sys/supervisor"
+)
+
+// journal is what a keeper has said.
+type journal struct {
+	lines     chan string // on their way to stderr
+	events    []launchrpc.Event
+	count     int
+	published int    // count, as of the last picture
+	status    string // the last that a service manager was sent
+	stopping  bool
+}
+
+// picture is a keeper's view of its hosts at one time. It is never changed.
+type picture struct {
+	hosts    launchrpc.Hosts
+	replaced chan struct{}
+}
+
+// cluster is the picture as "goclust status" shows it, on a clock that is so far ahead.
+func (p *picture) cluster(ahead time.Duration) (c status.Cluster) {
+	for _, h := range p.hosts.Hosts {
+		shown := status.Host{Name: h.Name, State: status.State(h.State), Since: h.Since.Add(ahead), Why: h.Why, Ranks: append([]int{}, h.Ranks...)}
+		if h.State == launchrpc.Running {
+			shown.State = status.Working
+		}
+		if !h.RetryAt.IsZero() {
+			shown.RetryAt = h.RetryAt.Add(ahead)
+		}
+		c.Hosts = append(c.Hosts, shown)
+	}
+	for _, e := range p.hosts.Events {
+		c.Events = append(c.Events, status.Event{At: e.At.Add(ahead), Host: e.Host, Text: e.Text})
+	}
+	return c
+}
+
+// openLog keeps a stderr that nobody reads from holding up the keeper.
+func (k *keeper) openLog() {
+	const backlog = 4096
+	k.log.lines = make(chan string, backlog)
+	k.tasks.Go(func() {
+		for line := range k.log.lines {
+			k.stdio.notice("%s", line)
+		}
+	})
+}
+
+// say logs an event of a host, or with none, of the job.
+func (k *keeper) say(host, format string, args ...any) {
+	log, text := &k.log, fmt.Sprintf(format, args...)
+	log.count++
+	log.events = append(log.events[max(0, len(log.events)+1-launchrpc.MaxEvents):], launchrpc.Event{ID: log.count, At: k.now, Host: host, Text: text})
+	if k.stdio.grabbed.Load() {
+		return // it would break into the line being typed, so rank 0 shows it
+	}
+	select {
+	case log.lines <- text:
+	default:
+	}
+}
+
+// sayOnce logs a host's problem, unless that is the one last logged.
+func (k *keeper) sayOnce(h *keptHost, format string, problem error) {
+	if h.said != problem.Error() {
+		h.said = problem.Error()
+		k.say(h.Name, format, problem)
+	}
+}
+
+// describe returns what the host is doing, with no Since.
+func (k *keeper) describe(h *keptHost) launchrpc.Host {
+	d := launchrpc.Host{Name: h.Name, State: launchrpc.Lost, Failures: h.failures}
+	if h.problem != nil {
+		d.Why = h.problem.Error()
+	}
+	if h.failures > 0 && h.awaySince.IsZero() && k.now.Before(h.retryAt) {
+		d.RetryAt = h.retryAt
+	}
+	a := h.pending()
+	// A host that has not been seen to fail is given the benefit of the doubt.
+	returning := a != nil && h.want > 0 && (a.loggedIn.Load() || h.problem == nil)
+	staying := false
+	for _, p := range h.procs {
+		switch {
+		case p.gone:
+			d.Why = p.err.Error()
+		case p.dismissed && !p.removed && !p.agent.leaving:
+			d.Why = "the job has gone on without " + p.name()
+		case p.rank == unseated:
+			returning = returning || !p.removed
+		default:
+			d.Ranks = append(d.Ranks, p.rank)
+			staying = staying || !p.removed && !p.agent.leaving
+		}
+	}
+	switch {
+	case h.want == 0:
+		d.State, d.Why = launchrpc.Leaving, "it is no longer listed"
+	case returning:
+		d.State = launchrpc.Returning
+	case staying:
+		d.State = launchrpc.Running
+	case len(d.Ranks) > 0:
+		d.State, d.Why = launchrpc.Leaving, "it was told to hand over"
+	}
+	return d
+}
+
+// publish replaces the picture, if it has changed.
+func (k *keeper) publish() {
+	var hosts []launchrpc.Host
+	for _, h := range k.hosts {
+		if h.want == 0 && len(h.procs) == 0 {
+			continue
+		}
+		d := k.describe(h)
+		if d.State != h.state {
+			h.state, h.since = d.State, k.now
+		}
+		d.Since = h.since
+		hosts = append(hosts, d)
+	}
+	old := k.picture.Load()
+	if old != nil && k.log.published == k.log.count && reflect.DeepEqual(old.hosts.Hosts, hosts) {
+		return
+	}
+	k.log.published = k.log.count
+	k.picture.Store(&picture{launchrpc.Hosts{Hosts: hosts, Events: slices.Clone(k.log.events)}, make(chan struct{})})
+	if old != nil {
+		close(old.replaced)
+	}
+	if text := k.statusText(); text != k.log.status && !k.log.stopping {
+		k.log.status = text
+		supervisor.Notify(statusLine(text))
+	}
+}
+
+// statusText sums the job up in one line.
+func (k *keeper) statusText() string {
+	e, leader := k.epoch, k.hosts[0]
+	switch {
+	case e.phase == gathering && e.first:
+		return "logging in to the hosts"
+	case e.phase == gathering && leader.problem != nil:
+		return fmt.Sprintf("waiting to start again on %s: %v", leader.Name, leader.problem)
+	case e.phase == gathering, e.again:
+		return "starting again on " + leader.Name
+	case e.phase != running:
+		return "stopping"
+	}
+	listed, working := 0, 0
+	for _, h := range k.hosts {
+		if h.want > 0 {
+			listed++
+			if slices.ContainsFunc(h.procs, func(p *process) bool { return !p.gone && !p.dismissed && p.rank != unseated }) {
+				working++
+			}
+		}
+	}
+	text := e.readyText
+	if e.ready.IsZero() {
+		text = "starting"
+	}
+	return fmt.Sprintf("%s; ranks on %d of %s", text, working, plural(listed, "host"))
+}
+
+// serveStatus lets "goclust status" see the job from here, also between its starts.
+func (k *keeper) serveStatus() {
+	wait, err := status.Relay(k.ctx, func() (job status.Job) {
+		var asked []*host
+		k.call(k.ctx, func() { asked, job = k.whomToAsk() })
+		for i := 0; i < len(asked) && job.ID == ""; i++ {
+			job = asked[i].askStatus()
+		}
+		if job.ID == "" && len(asked) > 0 {
+			k.call(k.ctx, func() { job = k.ownAccount("none of its ranks answers") })
+		}
+		if job.ID != "" && len(job.Hosts) == 0 {
+			job.Time = cmp.Or(job.Time, time.Now())
+			job.Cluster = k.picture.Load().cluster(time.Until(job.Time))
+		}
+		return job
+	})
+	if err == nil { // else the job is only hidden
+		k.tasks.Go(wait)
+	}
+}
+
+// whomToAsk returns the agents whose ranks can speak for the job, or else the keeper's own account.
+func (k *keeper) whomToAsk() (asked []*host, own status.Job) {
+	if k.epoch.phase == gathering || k.epoch.again {
+		return nil, k.ownAccount(k.statusText())
+	}
+	for _, h := range k.hosts {
+		i := slices.IndexFunc(h.procs, func(p *process) bool { return !p.gone && !p.dismissed && p.rank != unseated })
+		switch {
+		case i < 0:
+		case h.local: // its ranks answer for themselves
+			return nil, own
+		default:
+			asked = append(asked, h.procs[i].agent.host)
+		}
+	}
+	return asked, own
+}
+
+func (k *keeper) ownAccount(verdict string) status.Job {
+	job := status.Job{ID: "launcher-" + k.id[:8], Program: filepath.Base(k.job.Args[0]), PID: os.Getpid(), Started: k.epoch.began}
+	job.Verdict = verdict
+	return job
+}

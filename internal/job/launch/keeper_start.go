@@ -1,0 +1,192 @@
+package launch
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
+	"github.com/goclust/goclust/internal/sys/cure"
+)
+
+// answerWait is how long a start waits, once one host is ready, for another that shows no sign of life.
+const answerWait = 3 * time.Second
+
+// gatherAgain begins an epoch.
+func (k *keeper) gatherAgain(first bool) {
+	k.epoch = &epoch{
+		first: first, secret: cmp.Or(k.healing.Secret, rand.Text()), began: k.now,
+		seats: make(map[int]*process), missed: make(map[int]string), firstEnd: newFirstEnd(),
+	}
+	for _, h := range k.hosts {
+		h.procs, h.tried, h.workingSince = nil, false, time.Time{}
+	}
+	if k.file.pinned { // rank 0's host is free to go now
+		k.follow(k.file.hosts)
+	}
+}
+
+// gather logs in to each host once, and starts the job when all have that are going
+// to. After the first start that begins with rank 0's host, for as long as it takes.
+func (k *keeper) gather() {
+	e, leader := k.epoch, k.hosts[0]
+	if len(leader.agents) == 0 && (!e.first || !leader.tried) && !k.now.Before(k.restartAt) {
+		slots := leader.emptySlots()
+		if k.now.Before(leader.retryAt) { // for a failure of its other ranks
+			slots = slots[:1]
+		}
+		k.launch(leader, slots, true)
+	}
+	if !e.first && !leader.isReady() {
+		return
+	}
+	for _, h := range k.hosts[1:] {
+		if h.want > 0 && !h.tried && !k.now.Before(h.retryAt) {
+			k.launch(h, h.emptySlots(), false)
+		}
+	}
+
+	firstReady := slices.IndexFunc(k.hosts, (*keptHost).isReady)
+	if firstReady >= 0 && e.firstReady.IsZero() {
+		e.firstReady = k.now
+	}
+	var awaited []*host
+	for _, h := range k.hosts {
+		if a := h.pending(); a != nil && h.want > 0 && !a.ready && (firstReady < 0 || !k.seemsOff(a)) {
+			awaited = append(awaited, a.host)
+		}
+	}
+	switch {
+	case len(awaited) > 0:
+		if text := copyingNotice(awaited); text != "" && !e.toldOfCopying && k.now.Sub(e.began) > noticeTime {
+			e.toldOfCopying = true
+			k.say("", "%s", text)
+		}
+	case firstReady < 0:
+		k.giveUpStart()
+	case firstReady > 0:
+		k.leaveOutSilent()
+		k.makeLeader(k.hosts[firstReady])
+		k.gather()
+	default:
+		k.leaveOutSilent()
+		k.startJob()
+	}
+}
+
+func (k *keeper) seemsOff(a *agentRun) bool {
+	return !a.loggedIn.Load() && !a.answers.Load() && k.now.Sub(a.begun) > answerWait && k.now.Sub(k.epoch.firstReady) > answerWait
+}
+
+// leaveOutSilent gives up the logins that are still waiting for a sign of life.
+func (k *keeper) leaveOutSilent() {
+	for _, h := range k.hosts {
+		if a := h.pending(); a != nil && !a.ready {
+			err := &cure.Error{Err: fmt.Errorf("no answer in %v", answerWait), Cure: sshCure(h.Host, "")}
+			k.lose(a, &HostError{h.Name, loginError{err, true}})
+		}
+	}
+}
+
+// makeLeader gives rank 0 to h before the job starts. Both hosts need a new agent,
+// since only rank 0's opens the job's port and is sent its keys.
+func (k *keeper) makeLeader(h *keptHost) {
+	for _, changed := range []*keptHost{k.hosts[0], h} {
+		if a := changed.pending(); a != nil {
+			k.drop(a)
+			changed.tried = false
+		}
+	}
+	h.tried, k.restartAt = false, time.Time{}
+	k.hosts = slices.Insert(slices.DeleteFunc(k.hosts, func(other *keptHost) bool { return other == h }), 0, h)
+}
+
+// giveUpStart ends a first start at which no host could run a rank.
+func (k *keeper) giveUpStart() {
+	failed := slices.DeleteFunc(slices.Clone(k.hosts), func(h *keptHost) bool { return h.problem == nil })
+	if len(failed) == 0 {
+		k.abort(errors.New("no host could start the job"))
+		return
+	}
+	for _, h := range failed[1:] {
+		k.say(h.Name, "%v", h.problem)
+	}
+	err := failed[0].problem
+	if len(failed) > 1 {
+		err = fmt.Errorf("none of the %d hosts could start the job: %w", len(failed), err)
+	}
+	k.abort(err)
+}
+
+func (k *keeper) startJob() {
+	e, leader := k.epoch, k.hosts[0]
+	var agents []*agentRun
+	size := 0
+	for _, h := range k.hosts {
+		if h.isReady() {
+			agents = append(agents, h.pending())
+			size += h.pending().share.Count
+		} else if e.first && h.problem != nil && h.want > 0 {
+			k.sayOnce(h, "the job starts without %v", h.problem)
+		}
+	}
+	if first := k.job.Shares[0].Host; e.first && leader.Key() != first.Key() {
+		k.say(leader.Name, "rank 0 runs on %s in place of %s, and stays there", leader.Name, first.Name)
+	} else if !e.first {
+		k.say(leader.Name, "the job starts again, with rank 0 on %s", leader.Name)
+	}
+	e.phase, e.leader, e.began = running, agents[0], k.now
+	first := 0
+	for _, a := range agents {
+		k.start(a, protocol.Numbering{First: first, Size: size})
+		first += a.share.Count
+	}
+	if !e.first {
+		k.send(e.leader, protocol.Order{Window: new(k.stdio.window())})
+	}
+	before, after := k.fed, make(chan struct{})
+	k.fed = after
+	k.tasks.Go(func() {
+		defer close(after)
+		<-before
+		k.stdio.feed(e.leader.ctx, e.leader.session.Stdin)
+	})
+	if !k.healing.SaysReady {
+		k.becomeReady("running")
+	}
+}
+
+// failedToStart deals with an agent that ended before it had any process.
+func (k *keeper) failedToStart(a *agentRun, err error) {
+	h, e := a.owner, k.epoch
+	if !strings.HasPrefix(err.Error(), "host "+h.Name) {
+		err = &HostError{h.Name, err}
+	}
+	login, atLogin := errors.AsType[loginError](err)
+	switch {
+	case h.want == 0:
+		h.littered = false // one try is all that a host gets that is no longer listed
+		return
+	case a.leads && e.first && a.refused:
+		// Moving rank 0 is for a host that is off, and would only hide this.
+		k.abort(err)
+		return
+	case login.away:
+		k.noteAway(h, a.begun, err)
+	default:
+		k.blame(h, err)
+	}
+	if !a.leads || e.first {
+		return
+	}
+	k.restartAt = h.retryAt
+	if a.refused || atLogin && !login.away || a.local {
+		if err := k.countCrash(err, 0); err != nil {
+			k.abort(err)
+		}
+	}
+}
