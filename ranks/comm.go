@@ -7,16 +7,18 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
+	"time"
 
 	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/internal/messaging/p2p"
 	"github.com/goclust/goclust/internal/messaging/stall"
+	"github.com/goclust/goclust/ranks/internal/control"
+	"github.com/goclust/goclust/ranks/internal/roster"
 )
 
 // Member is a process of the job.
 type Member struct {
-	Rank int    // in the whole job, whichever Comm it came from
+	Rank int    // in the whole job, whichever Comm it came from; never given to another
 	Host string // as the user named it
 
 	_ [0]func()
@@ -36,8 +38,14 @@ type Comm struct {
 	group *p2p.Group
 	job   *job
 
-	whole       bool // it came from Join, or from Shrink of one that did
-	shrinkState atomic.Pointer[shrinkState]
+	members  []*roster.Member // by rank
+	perCore  map[string]int   // ranks of the job on each core, by host, as all members count them
+	lineage  *lineage
+	newcomer bool
+
+	// The lineage's mutex guards these.
+	growing bool
+	spent   error // why it can be replaced no more
 }
 
 // groupID names a group by how it came from its parent, which all members know.
@@ -46,19 +54,18 @@ func groupID(parent uint64, how ...any) uint64 {
 	return binary.LittleEndian.Uint64(sum[:])
 }
 
-func (j *job) newComm(id uint64, members []int) *Comm {
-	host := j.members[members[0]].Host
-	shape := p2p.Shape{Size: len(members), Crowded: j.roster.PerCore[host] > 1, SharedMemory: true}
-	for _, rank := range members {
-		offer := &j.roster.Members[rank].Offer
-		shape.Crowded = shape.Crowded && offer.Host == host
-		shape.SharedMemory = shape.SharedMemory && slices.Contains(offer.Links, "shm")
+func (j *job) newComm(id uint64, members []*roster.Member, perCore map[string]int, line *lineage) *Comm {
+	host := members[0].Offer.Host
+	shape := p2p.Shape{Size: len(members), Crowded: perCore[host] > 1, SharedMemory: true}
+	for _, m := range members {
+		shape.Crowded = shape.Crowded && m.Offer.Host == host
+		shape.SharedMemory = shape.SharedMemory && slices.Contains(m.Offer.Links, "shm")
 	}
 	if j.control != nil {
 		j.control.Enrol(id)
 	}
-	g := j.engine.NewGroup(id, members, shape)
-	return &Comm{handle: g.Handle(), group: g, job: j}
+	g := j.engine.NewGroup(id, roster.Ranks(members), shape)
+	return &Comm{handle: g.Handle(), group: g, job: j, members: members, perCore: perCore, lineage: line}
 }
 
 // Rank returns this process's number in c, from 0 to Size-1.
@@ -68,16 +75,31 @@ func (c *Comm) Rank() int { return c.group.Rank() }
 func (c *Comm) Size() int { return c.group.Shape().Size }
 
 // Member returns the process that has a rank in c. It panics if none has.
-func (c *Comm) Member(rank int) Member { return c.job.members[c.group.Members()[rank]] }
+func (c *Comm) Member(rank int) Member {
+	m := c.members[rank]
+	return Member{Rank: m.Rank, Host: m.Offer.Host}
+}
 
 // Link returns the name of the link that carries data to a rank of c: "shm",
-// "rdma", "tcp" or "mux", or "self" for this process. It panics if there is no
-// such rank.
+// "rdma", "tcp" or "mux", or "self" for this process. It is "" for a member that
+// the job has gone on without, and panics if there is no such rank.
 func (c *Comm) Link(rank int) string {
 	if rank == c.Rank() {
 		return "self"
 	}
 	return c.job.endpoint.Link(c.Member(rank).Rank)
+}
+
+// Silence returns how long a rank of c has been silent, once its heartbeat is
+// clearly overdue, and else 0. It returns at once, even if c has failed. Only the
+// lowest rank that is left in the job hears them all; the others hear only that
+// one. It panics if there is no such rank.
+func (c *Comm) Silence(rank int) time.Duration {
+	m := c.members[rank]
+	if c.job.control == nil {
+		return 0
+	}
+	return c.job.control.Silence(m.Rank)
 }
 
 // Revoke makes every call on c, under way or to come, fail on every member with
@@ -87,27 +109,23 @@ func (c *Comm) Revoke(cause error) {
 	if cause == nil {
 		cause = errors.New("no cause was given")
 	}
-	c.current().group.Revoke(cause)
-}
-
-// current returns c, or the last Comm that Shrink has made from it.
-func (c *Comm) current() *Comm {
-	if next := c.successor(); next != nil {
-		return next.current()
-	}
-	return c
+	c.lineage.revoke(cause)
 }
 
 // Close waits for every member to call it, and releases c. Requests that are
 // still under way fail with [ErrClosed]. Closing the Comm from [Join], or its
-// replacement from [Comm.Shrink], leaves the job and closes every other Comm.
+// replacement from [Comm.Shrink] or [Comm.Grow], leaves the job and closes every
+// other Comm.
 //
 // If c has failed, or ctx ends, Close returns that error without waiting for
 // the others, and releases c all the same. A deferred Close that runs during a
 // panic revokes c first, so that the panic is not hidden behind the wait. Before
 // any other early end, call [Comm.Revoke].
 func (c *Comm) Close(ctx context.Context) error {
-	c = c.current()
+	c = c.lineage.latest()
+	if c.lineage.whole {
+		c.job.stopPulse()
+	}
 	if cause := unwinding(); cause != nil {
 		c.Revoke(cause)
 	}
@@ -115,7 +133,11 @@ func (c *Comm) Close(ctx context.Context) error {
 	if errors.Is(err, ErrBusy) {
 		c.Revoke(errors.New("it called Close during another collective"))
 	}
-	if c.whole {
+	if c.job.left.Load() {
+		c.job.stop(control.ErrOrderly) // waits for a Leave that is under way
+		return nil
+	}
+	if c.lineage.whole {
 		err = c.job.leave(ctx, c, err)
 	} else {
 		c.release()

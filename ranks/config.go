@@ -46,6 +46,22 @@ type Config struct {
 	// from the environment only if both are zero.
 	Rank, Size int
 
+	// Newcomer makes Join ask to be let into a job that already runs
+	// (GOCLUST_NEWCOMER), and wait until its ranks call [Comm.Grow]. It needs the
+	// job's secret and, in Addr, rank 0's address or those from [Comm.Addr]. It has
+	// no Rank or Size, and takes the job's LostAfter unless it has its own.
+	Newcomer bool
+
+	// Growable makes a job of one open a port, at Addr if that is given, so that
+	// newcomers can reach it. Larger jobs always can grow.
+	Growable bool
+
+	// Anchored is for a job that is of no use without its rank 0. A Comm that holds
+	// that rank then shrinks to any set of members with it, and to none without, in
+	// place of a majority. Its loss fails every Comm. All ranks must set it alike;
+	// a newcomer need not.
+	Anchored bool
+
 	// Transport says how ranks may reach each other (GOCLUST_LINKS,
 	// GOCLUST_INTERFACE, GOCLUST_PORTS, GOCLUST_PLAINTEXT, GOCLUST_ENCRYPT,
 	// GOCLUST_COMPRESS, GOCLUST_RDMA).
@@ -76,7 +92,7 @@ func (cfg Config) resolved() (Config, scheduler.Place, error) {
 	if err != nil {
 		return cfg, place, err
 	}
-	cfg.Rank, cfg.Size = place.Rank, place.Size
+	cfg.Rank, cfg.Size, cfg.Newcomer = place.Rank, place.Size, place.Newcomer
 	cfg.Hosts = cmp.Or(cfg.Hosts, os.Getenv(jobenv.Hosts))
 	if place.Launcher != scheduler.None {
 		cfg.Hosts = ""
@@ -100,7 +116,10 @@ func (cfg Config) resolved() (Config, scheduler.Place, error) {
 	t.Plaintext, t.Encrypt = s.Plaintext, s.Encrypt
 	cfg.StallAfter = cmp.Or(s.StallAfter, jobenv.DefaultStallAfter)
 	cfg.StallTimeout = s.StallTimeout
-	cfg.LostAfter = cmp.Or(s.LostAfter, jobenv.DefaultLostAfter)
+	cfg.LostAfter = s.LostAfter
+	if !cfg.Newcomer {
+		cfg.LostAfter = cmp.Or(s.LostAfter, jobenv.DefaultLostAfter)
+	}
 	return cfg, place, err
 }
 
@@ -115,6 +134,10 @@ func (cfg Config) settings() jobenv.Settings {
 func (cfg Config) place() (scheduler.Place, error) {
 	place := scheduler.Place{Launcher: scheduler.ByHand, Rank: cfg.Rank, Size: cfg.Size}
 	switch {
+	case cfg.Newcomer && (cfg.Rank != 0 || cfg.Size != 0):
+		return place, errors.New("a newcomer gets its number from the job; leave Rank and Size at 0")
+	case cfg.Newcomer:
+		return scheduler.Newcomer(os.Getenv), nil
 	case cfg.Rank == 0 && cfg.Size == 0:
 		return scheduler.Detect(os.Getenv)
 	case cfg.Size < 1 || cfg.Size > hostfile.MaxRanks:

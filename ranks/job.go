@@ -3,6 +3,7 @@ package ranks
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,71 +12,81 @@ import (
 	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/messaging/p2p"
 	"github.com/goclust/goclust/ranks/internal/control"
+	"github.com/goclust/goclust/ranks/internal/roster"
 )
 
 // job is this process's part in a job. It ties the messaging engine to the
 // control plane and the links, and is shared by all of the process's Comms.
 type job struct {
-	rank    int
-	members []Member
-	roster  control.Roster
-	world   *Comm // the one from Join
+	rank      int
+	self      *roster.Member
+	terms     roster.Terms
+	directory directory
 
 	engine   *p2p.Engine
 	endpoint link.Endpoint
 	origin   origin
-	control  *control.Client // nil in a job of one
+	control  *control.Client // nil in a job of one that cannot grow
 	watchdog *watchdog
 
 	life       context.Context // ends, with the cause, once no Comm can work again
 	end        context.CancelCauseFunc
 	partShrunk atomic.Bool // ranks have gone on after a loss, but not with the whole job
 	lastFault  time.Time   // when hear last learnt of one
+	left       atomic.Bool // this rank has called Leave
+	stopPulse  func()      // see origin.pulse
 	stopOnce   sync.Once
 	tasks      sync.WaitGroup
 }
 
-// start sets the job going, or releases all that it holds.
-func (j *job) start(cfg Config, roster control.Roster, overrides override.Settings) (err error) {
+// start sets the job going and returns its Comm, which has that id, or releases
+// all that it holds.
+func (j *job) start(cfg Config, found roster.Roster, id uint64, overrides override.Settings) (world *Comm, err error) {
 	defer func() {
 		if err != nil {
 			j.stop(err)
 		}
 	}()
 	j.life, j.end = context.WithCancelCause(context.Background())
-	j.roster, j.watchdog = roster, newWatchdog(j, cfg, overrides)
-	offers := make([]link.Offer, cfg.Size)
-	self := roster.Members[j.rank]
+	j.terms, j.watchdog = found.Terms, newWatchdog(j, cfg, overrides)
+	members := roster.Pointers(found.Members)
+	numbers, perCore := roster.Ranks(members), roster.PerCore(members)
+	j.self = members[slices.Index(numbers, j.rank)]
+	j.directory.add(members)
 	opts := p2p.Options{
-		Job: j, Rank: j.rank, Size: cfg.Size, Window: p2p.Window(cfg.Size),
-		RanksPerCore: roster.PerCore[self.Offer.Host],
-	}
-	for rank, m := range roster.Members {
-		offers[rank] = m.Offer
-		j.members = append(j.members, Member{Rank: rank, Host: m.Offer.Host})
-		opts.YieldToGoroutines = opts.YieldToGoroutines || rank != j.rank && m.Process == self.Process
+		Job: j, Rank: j.rank, Size: slices.Max(numbers) + 1, Window: p2p.Window(found.Founders),
+		RanksPerCore: perCore[j.self.Offer.Host], YieldToGoroutines: j.sharesProcess(members),
 	}
 	if overrides.NoEager {
 		opts.Window = 0
 	}
 	if j.engine, err = p2p.New(opts); err != nil {
-		return err
+		return nil, err
 	}
-	j.world = j.newComm(0, upTo(cfg.Size))
-	j.world.whole = true
+	world = j.newComm(id, members, perCore, &lineage{whole: true})
+	world.lineage.current = world
 	if j.control != nil {
-		if err := j.endpoint.Serve(link.Job{
-			ID: roster.Job, Secret: cfg.Secret, Rank: j.rank, Offers: offers, LostAfter: cfg.LostAfter,
-			Relay: j.origin.relay(), Control: j.control.Admit,
-		}, j.attach(cfg.Logger)); err != nil {
-			return err
+		offers := make([]link.Offer, len(members))
+		for i, m := range members {
+			offers[i] = m.Offer
 		}
-		j.warnOfHostsWithoutRDMA(cfg.Logger)
+		if err := j.endpoint.Serve(link.Job{
+			ID: found.Job, Secret: cfg.Secret, Rank: j.rank, Offers: offers, Ranks: numbers, LostAfter: cfg.LostAfter,
+			Relay: j.origin.relay(), Control: j.control.Admit, Newcomer: j.control.AdmitNewcomer,
+		}, j.attach(cfg.Logger)); err != nil {
+			return nil, err
+		}
+		j.warnOfHostsWithoutRDMA(cfg.Logger, numbers)
 		j.noteEncryptedRDMA(cfg.Logger)
 		j.control.Watch(control.Hooks{Hear: j.hear, Snapshot: j.watchdog.snapshot, Dial: j.endpoint.DialControl})
 	}
-	j.watchdog.start(j.life, roster.Job)
-	return nil
+	j.watchdog.start(j.life, found.Job)
+	return world, nil
+}
+
+// sharesProcess reports whether another of members is a goroutine of this process.
+func (j *job) sharesProcess(members []*roster.Member) bool {
+	return slices.ContainsFunc(members, func(m *roster.Member) bool { return m.Rank != j.rank && m.Process == j.self.Process })
 }
 
 func upTo(n int) []int {
@@ -96,10 +107,16 @@ func (j *job) post(n control.Notice) {
 }
 
 func (j *job) hear(n control.Notice) {
+	if n.Kind == control.Admitted {
+		j.introduce(n.Motion.Newcomers)
+		return
+	}
 	j.tellLauncher(n)
 	fault := &p2p.Fault{Kind: ErrRevoked, Text: n.Text, Ranks: n.Ranks}
 	switch {
-	case n.Kind == control.Lost:
+	case n.Orderly && n.Ranks[0] == j.rank:
+		fault = &p2p.Fault{Kind: ErrClosed, Text: "this rank has left the job"}
+	case n.Kind == control.Lost || n.Orderly:
 		fault.Kind = ErrRankLost
 	case n.Mismatch:
 		fault.Kind = ErrMismatch
@@ -109,7 +126,7 @@ func (j *job) hear(n control.Notice) {
 		j.watchdog.hear(n)
 	case n.Kind == control.Revoked:
 		j.engine.Revoke(n.Group, fault)
-	case n.Kind == control.Aborted || n.Ranks[0] == j.rank:
+	case n.Kind == control.Aborted || n.Ranks[0] == j.rank || n.Ranks[0] == 0 && j.terms.Anchored:
 		j.end(fault)
 		j.engine.Lose(j.rank, fault) // every Comm holds this rank
 	default:
@@ -118,7 +135,7 @@ func (j *job) hear(n control.Notice) {
 }
 
 // Name implements p2p.Job.
-func (j *job) Name(rank int) string { return j.members[rank].String() }
+func (j *job) Name(rank int) string { return j.directory.name(rank) }
 
 // Link implements p2p.Job.
 func (j *job) Link(peer int) string { return j.endpoint.Link(peer) }
@@ -147,7 +164,7 @@ func (j *job) Explain(op string, err error) error {
 	explained := &OpError{Op: op, Err: err}
 	if fault, ok := errors.AsType[*p2p.Fault](err); ok {
 		for _, rank := range fault.Ranks {
-			explained.Peers = append(explained.Peers, j.members[rank])
+			explained.Peers = append(explained.Peers, j.directory.member(rank))
 		}
 	}
 	return explained

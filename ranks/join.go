@@ -17,6 +17,7 @@ import (
 	"github.com/goclust/goclust/internal/messaging/stall"
 	"github.com/goclust/goclust/ranks/internal/control"
 	"github.com/goclust/goclust/ranks/internal/rendezvous"
+	"github.com/goclust/goclust/ranks/internal/roster"
 )
 
 const joinTimeout = 2 * time.Minute
@@ -24,15 +25,21 @@ const joinTimeout = 2 * time.Minute
 // Join waits for all the processes of a job to meet, and returns the Comm that
 // holds them. What cfg leaves out, if it is not nil altogether, comes from the
 // environment. With no rank, size or hosts in either, the process is a job of
-// one, and opens no socket.
+// one, and opens no socket unless it is Growable.
 //
 // Join gives up when ctx ends or, if it has no deadline, after it has waited two
 // minutes for the other ranks. The job outlives ctx, and lasts until [Comm.Close].
+//
+// For a Newcomer, Join returns the Comm that [Comm.Grow] gives the job's ranks.
+// The two minutes then cover only finding the job: after that it waits for as
+// long as the job runs, and fails with [ErrRankLost] if that ends first.
 func Join(ctx context.Context, cfg *Config) (*Comm, error) {
 	var c *Comm
 	resolved, place, err := cmp.Or(cfg, new(Config)).resolved()
 	switch {
 	case err != nil:
+	case resolved.Newcomer:
+		c, err = joinLate(ctx, resolved, originOf(place))
 	case resolved.Hosts != "":
 		c, err = lead(ctx, resolved, originOf(place))
 	default:
@@ -65,8 +72,9 @@ func join(ctx context.Context, cfg Config, from origin) (*Comm, error) {
 	}
 
 	j := &job{rank: cfg.Rank, endpoint: endpoint, origin: from}
-	roster := control.Roster{Members: []control.Member{{Offer: link.Offer{Host: from.host}}}}
-	if cfg.Size > 1 {
+	j.stopPulse = from.pulse(ctx, &j.tasks)
+	found := roster.Roster{Terms: roster.Terms{Founders: 1}, Members: []roster.Member{{Offer: link.Offer{Host: from.host}}}}
+	if cfg.Size > 1 || cfg.Growable {
 		meeting, err := arrange(ctx, cfg, from)
 		if err == nil {
 			defer meeting.Withdraw()
@@ -75,16 +83,14 @@ func join(ctx context.Context, cfg Config, from origin) (*Comm, error) {
 			j.traceHangUp(ctx, err)
 		}
 		if err != nil {
+			j.stopPulse()
 			j.tasks.Wait()
 			endpoint.Close()
 			return nil, err
 		}
-		roster = j.control.Roster
+		found = j.control.Roster
 	}
-	if err := j.start(cfg, roster, overrides); err != nil {
-		return nil, err
-	}
-	return j.world, nil
+	return j.start(cfg, found, 0, overrides)
 }
 
 // arrange learns where rank 0 listens, and the job's secret.
@@ -112,18 +118,30 @@ func arrange(ctx context.Context, cfg Config, from origin) (rendezvous.Meeting, 
 // meet is the rendezvous.
 func (j *job) meet(ctx context.Context, cfg Config, meeting rendezvous.Meeting) (*control.Client, error) {
 	listener := meeting.Listener
-	offer, err := j.endpoint.Listen(ctx, j.origin.host, meeting.OneHost, meeting.Ports()...)
+	self, err := j.listen(ctx, meeting.OneHost, meeting)
 	if err != nil {
 		if listener != nil {
 			listener.Close()
 		}
 		return nil, err
 	}
-	addrs, dial := j.origin.routes(cfg.addrs())
+	config := j.controlConfig(cfg)
+	config.Self, config.Loopback, config.WatchEnds = self, meeting.OneHost, j.watchEnds
+	return control.Join(ctx, config, listener)
+}
+
+// listen opens this rank's port, and returns what the others need to know of it.
+func (j *job) listen(ctx context.Context, loopback bool, meeting rendezvous.Meeting) (roster.Member, error) {
+	offer, err := j.endpoint.Listen(ctx, j.origin.host, loopback, meeting.Ports()...)
 	hostname, _ := os.Hostname()
-	return control.Join(ctx, control.Config{
-		Rank: cfg.Rank, Size: cfg.Size, Secret: cfg.Secret, Addrs: addrs, Dial: dial, WatchEnds: j.watchEnds,
-		Self:      control.Member{Offer: offer, Process: fmt.Sprint(hostname, ":", os.Getpid()), CPUs: usableCPUs()},
+	return roster.Member{Offer: offer, Process: roster.Process{Machine: hostname, ID: os.Getpid()}, CPUs: usableCPUs()}, err
+}
+
+func (j *job) controlConfig(cfg Config) control.Config {
+	addrs, dial := j.origin.routes(cfg.addrs())
+	return control.Config{
+		Rank: cfg.Rank, Size: cfg.Size, Secret: cfg.Secret, Addrs: addrs, Dial: dial,
+		Anchored: cfg.Anchored, Compatible: j.endpoint.Compatible,
 		LostAfter: cfg.LostAfter, StallAfter: cfg.StallAfter, StallTimeout: cfg.StallTimeout, Logger: cfg.Logger,
-	}, listener)
+	}
 }

@@ -58,7 +58,7 @@ func (j *job) traceHangUp(ctx context.Context, err error) {
 // tellLauncher has the lowest of the other ranks say which one a failure began
 // with. That must be done before a call fails here, since the program may then exit.
 func (j *job) tellLauncher(n control.Notice) {
-	if j.origin.launcher == nil || j.control == nil || len(n.Ranks) != 1 {
+	if j.origin.launcher == nil || j.control == nil || len(n.Ranks) != 1 || n.Orderly {
 		return
 	}
 	fresh := time.Since(j.lastFault) > cascadeWindow
@@ -66,11 +66,8 @@ func (j *job) tellLauncher(n control.Notice) {
 	if !fresh {
 		return
 	}
-	out, speaker := append(j.control.Gone(), n.Ranks[0]), 0
-	for slices.Contains(out, speaker) {
-		speaker++
-	}
-	if j.rank == speaker {
+	others := slices.DeleteFunc(j.control.Live(), func(rank int) bool { return rank == n.Ranks[0] })
+	if len(others) > 0 && others[0] == j.rank {
 		ctx, cancel := context.WithTimeout(j.life, min(tellingTime, j.watchdog.cfg.LostAfter/4))
 		defer cancel()
 		j.origin.launcher.Suspect(ctx, n.Ranks[0])

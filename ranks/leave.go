@@ -8,7 +8,27 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/internal/messaging/p2p"
+	"github.com/goclust/goclust/ranks/internal/control"
 )
+
+// Leave takes this process out of the job, and closes all of its Comms, without
+// waiting for the other ranks. To them it is lost: their Comms that hold it fail
+// with [ErrRankLost], even with its last messages unread, and they can Shrink.
+// Close then returns nil.
+//
+// If [Config.Hosts] had this process start the others, it waits for them to exit.
+func (c *Comm) Leave(ctx context.Context) error {
+	j := c.job
+	if !j.left.Load() && errors.Is(c.lineage.latest().group.Err(), ErrClosed) {
+		return c.group.Explain("Leave", ErrClosed)
+	}
+	again := j.left.Swap(true)
+	j.stop(control.ErrOrderly)
+	if again {
+		return nil
+	}
+	return c.group.Explain("Leave", j.origin.finish(ctx, nil))
+}
 
 // unwinding returns why the calling goroutine's deferred calls run, unless it has
 // simply returned. recover could tell too, but would lose the panic's stack.
@@ -60,6 +80,7 @@ func (j *job) leave(ctx context.Context, c *Comm, err error) error {
 // know why the connections close.
 func (j *job) stop(why error) {
 	j.stopOnce.Do(func() {
+		j.stopPulse()
 		j.end(ErrClosed)
 		if j.control != nil {
 			j.control.Close(why)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -38,6 +39,17 @@ func (o origin) relay() func(ctx context.Context, peer int, addr string) (net.Co
 		return nil
 	}
 	return o.launcher.Dial
+}
+
+// pulse has rank 0 of a job that heals show its launcher that it is not frozen,
+// which no other rank may be there to see.
+func (o origin) pulse(ctx context.Context, tasks *sync.WaitGroup) (stop func()) {
+	if o.launcher == nil || o.place.Rank != 0 || os.Getenv(jobenv.Heal) != "true" {
+		return func() {}
+	}
+	ctx, stop = context.WithCancel(context.WithoutCancel(ctx))
+	tasks.Go(func() { o.launcher.Pulse(ctx) })
+	return stop
 }
 
 // finish follows the release of the job, which ended with err.

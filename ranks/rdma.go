@@ -27,13 +27,16 @@ func Register[B Buffer](buf B) (release func()) {
 
 func (j *job) warnOfFallback(logger *slog.Logger, peer int) {
 	logger.WarnContext(j.life, fmt.Sprintf("%v reaches %v by %s, not rdma: %s",
-		j.members[j.rank], j.members[peer], j.endpoint.Link(peer), j.endpoint.Fallback(peer)))
+		j.Name(j.rank), j.Name(peer), j.endpoint.Link(peer), j.endpoint.Fallback(peer)))
 }
 
-// warnOfHostsWithoutRDMA has rank 0 tell of the first, for the whole job.
-func (j *job) warnOfHostsWithoutRDMA(logger *slog.Logger) {
-	for peer := 1; j.rank == 0 && peer < len(j.members); peer++ {
-		if !j.bothHaveRDMA(peer) && j.endpoint.Fallback(peer) != "" {
+// warnOfHostsWithoutRDMA has rank 0 tell of the first of some ranks, for the whole job.
+func (j *job) warnOfHostsWithoutRDMA(logger *slog.Logger, ranks []int) {
+	if j.rank != 0 {
+		return
+	}
+	for _, peer := range ranks {
+		if peer != 0 && !j.bothHaveRDMA(peer) && j.endpoint.Fallback(peer) != "" {
 			j.warnOfFallback(logger, peer)
 			return
 		}
@@ -49,7 +52,7 @@ func (j *job) noteEncryptedRDMA(logger *slog.Logger) {
 }
 
 func (j *job) bothHaveRDMA(peer int) bool {
-	return j.roster.Members[j.rank].Offer.RDMA && j.roster.Members[peer].Offer.RDMA
+	return j.self.Offer.RDMA && j.directory.hasRDMA(peer)
 }
 
 // attach returns what takes each new connection. The lower rank of a pair whose

@@ -3,13 +3,10 @@ package ranks
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"sync"
 
-	"github.com/goclust/goclust/internal/messaging/p2p"
-	"github.com/goclust/goclust/internal/messaging/stall"
 	"github.com/goclust/goclust/ranks/internal/agree"
+	"github.com/goclust/goclust/ranks/internal/roster"
 )
 
 // Shrink replaces c with a Comm of the members that are left, in their old
@@ -20,7 +17,7 @@ import (
 // c's members, or exactly half with c's rank 0 among them, so two sides of a
 // broken network never both go on. The others get [ErrRankLost]. A member that
 // is lost just as the rest agree may still be in the new Comm, whose first call
-// then fails: Shrink that one in turn.
+// then fails: Shrink that one in turn. [Config.Anchored] replaces the majority.
 //
 // Members may have got differently far on c, so they must settle where to
 // resume. Afterwards Revoke and Close on c act on the new Comm, and other calls
@@ -34,131 +31,72 @@ func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
 }
 
 func (c *Comm) shrink(ctx context.Context) (*Comm, error) {
-	j, s := c.job, &shrinkState{from: c, decided: make(chan struct{})}
-	if errors.Is(c.group.Err(), ErrClosed) {
-		return nil, ErrClosed
-	}
-	if err := context.Cause(j.life); err != nil {
+	if err := c.enterShrink(); err != nil {
 		return nil, err
 	}
-	if !c.shrinkState.CompareAndSwap(nil, s) {
-		return nil, errors.New("it has been called on this Comm before, and can be only once")
-	}
+	j, r := c.job, newReplacement(c)
 	var lost []int
 	release := j.origin.launcher.Hold(ctx)
 	defer func() { release(lost) }()
 	defer c.group.EnterShrink(ctx)()
 
 	if j.control == nil {
-		s.observe(agree.Motion{Stage: agree.Agreed, Survivors: c.group.Members()})
+		r.observeShrink(agree.Motion{Stage: agree.Agreed, Survivors: c.group.Members()})
 	} else {
-		j.control.Vote(c.group.ID(), c.group.Members(), s.observe)
+		j.control.Vote(agree.Motion{Group: c.group.ID(), Members: c.group.Members(), Anchored: j.terms.Anchored}, r.observeShrink)
 	}
-	select {
-	case <-s.decided:
-	case <-j.life.Done():
-		s.end(context.Cause(j.life))
-	case <-ctx.Done():
-		s.end(fmt.Errorf("its Shrink was interrupted: %w", p2p.Ended(ctx)))
-	}
-	if s.err != nil {
-		c.Revoke(s.err)
-		return nil, s.err
+	if err := r.await(ctx, "Shrink"); err != nil {
+		c.Revoke(err)
+		return nil, err
 	}
 	c.group.Release()
-	if !c.whole {
+	if c.lineage.whole {
+		j.forgetLost(r.next)
+	} else {
 		j.partShrunk.Store(true)
 	}
 	if j.control != nil {
 		// A member that is lost already is for the next Shrink to forgive.
-		lost = slices.DeleteFunc(j.control.Gone(), func(rank int) bool { return slices.Contains(s.next.group.Members(), rank) })
+		lost = slices.DeleteFunc(j.control.Gone(), func(rank int) bool { return slices.Contains(r.next.group.Members(), rank) })
 	}
-	return s.next, nil
+	return r.next, nil
 }
 
-// shrinkState is one rank's way through a Shrink. Its vote stands even if its
-// caller gives up, since the others may have counted it.
-type shrinkState struct {
-	from    *Comm
-	decided chan struct{}
-
-	mu   sync.Mutex
-	next *Comm // of the survivors last proposed
-	err  error
-}
-
-// successor returns the Comm that has replaced c, or nil.
-func (c *Comm) successor() *Comm {
-	if s := c.shrinkState.Load(); s != nil && s.isDecided() && s.err == nil {
-		return s.next
+func (c *Comm) enterShrink() error {
+	c.lineage.mu.Lock()
+	defer c.lineage.mu.Unlock()
+	if err := c.whyNotReplaceable(); err != nil {
+		return err
 	}
+	c.spent = errors.New("this Comm has been through Shrink before, and can be only once")
 	return nil
 }
 
-func (s *shrinkState) isDecided() bool {
-	select {
-	case <-s.decided:
-		return true
-	default:
-		return false
-	}
-}
-
-// observe makes the new Comm as soon as it is proposed: by the time that any
+// observeShrink makes the new Comm as soon as it is proposed: by the time that any
 // member has it from Shrink and sends on it, all can receive.
-func (s *shrinkState) observe(m agree.Motion) {
-	c, j := s.from, s.from.job
+func (r *replacement) observeShrink(m agree.Motion) {
+	c, j := r.from, r.from.job
 	if m.Stage == agree.Failed || !slices.Contains(m.Survivors, j.rank) {
-		s.end(c.refusal(m))
+		r.end(c.refusal(m))
 		return
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.next == nil || !slices.Equal(s.next.group.Members(), m.Survivors) {
-		if s.next != nil {
-			s.next.release() // no rank can have gone on with it, or it would be proposed again
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.next == nil || !slices.Equal(r.next.group.Members(), m.Survivors) {
+		if r.next != nil {
+			r.next.release() // no rank can have gone on with it, or it would be proposed again
 		}
-		s.next = j.newComm(groupID(c.group.ID(), "shrink", m.Survivors), m.Survivors)
-		s.next.whole = c.whole
+		r.next = j.newComm(groupID(c.group.ID(), "shrink", m.Survivors), c.among(m.Survivors), c.perCore, c.lineage)
 	}
-	if s.isDecided() {
-		s.abandon()
-	} else if m.Stage == agree.Agreed {
-		close(s.decided)
-	}
+	r.conclude(m)
 }
 
-// end fails the Shrink, unless it has been decided.
-func (s *shrinkState) end(err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.isDecided() {
-		s.err = err
-		close(s.decided)
-		s.abandon()
-	}
-}
-
-// abandon sees to it that no rank waits for this one on the new Comm.
-func (s *shrinkState) abandon() {
-	if s.next != nil {
-		s.next.Revoke(s.err)
-		s.next.release()
-	}
-}
-
-// refusal explains an outcome that leaves this rank out.
-func (c *Comm) refusal(m agree.Motion) error {
-	var missing []int
-	var names []string
-	for _, rank := range c.group.Members() {
-		if !slices.Contains(m.Survivors, rank) {
-			missing, names = append(missing, rank), append(names, c.job.Name(rank))
+// among returns the members with these numbers, which are in c's order.
+func (c *Comm) among(numbers []int) (members []*roster.Member) {
+	for _, m := range c.members {
+		if len(members) < len(numbers) && m.Rank == numbers[len(members)] {
+			members = append(members, m)
 		}
 	}
-	text := "the other ranks have gone on without " + stall.List(names)
-	if m.Stage == agree.Failed {
-		text = fmt.Sprintf("%d of %d ranks are no majority, without %s; restart the job", len(m.Survivors), c.Size(), stall.List(names))
-	}
-	return &p2p.Fault{Kind: ErrRankLost, Ranks: missing, Text: text}
+	return members
 }

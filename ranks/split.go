@@ -7,6 +7,7 @@ import (
 
 	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/frame"
+	"github.com/goclust/goclust/ranks/internal/roster"
 )
 
 // Split is a collective that returns a new Comm of the members that passed the
@@ -41,7 +42,9 @@ func (c *Comm) split(ctx context.Context, name frame.Collective, color, key int)
 	}
 	var part *Comm
 	if color >= 0 {
-		part = c.job.newComm(groupID(c.group.ID(), turn.Seq(), color), c.membersOf(color, elem.Slice[choice](all)))
+		members := c.membersOf(color, elem.Slice[choice](all))
+		part = c.job.newComm(groupID(c.group.ID(), turn.Seq(), color), members, c.perCore, new(lineage))
+		part.lineage.current = part
 	}
 	// No member may send on the new Comm before all of them know it.
 	if err := turn.Barrier(ctx); err != nil {
@@ -57,13 +60,13 @@ func (c *Comm) split(ctx context.Context, name frame.Collective, color, key int)
 // choice is what one member passed to Split.
 type choice struct{ Color, Key, Rank int64 }
 
-// membersOf returns the ranks in the job of those that chose color, in order.
-func (c *Comm) membersOf(color int, choices []choice) []int {
+// membersOf returns those that chose color, in order.
+func (c *Comm) membersOf(color int, choices []choice) []*roster.Member {
 	choices = slices.DeleteFunc(choices, func(ch choice) bool { return ch.Color != int64(color) })
 	slices.SortFunc(choices, func(a, b choice) int { return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Rank, b.Rank)) })
-	members := make([]int, len(choices))
+	members := make([]*roster.Member, len(choices))
 	for i, ch := range choices {
-		members[i] = c.Member(int(ch.Rank)).Rank
+		members[i] = c.members[ch.Rank]
 	}
 	return members
 }

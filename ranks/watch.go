@@ -52,7 +52,7 @@ func (w *watchdog) start(ctx context.Context, id uint64) {
 		return
 	}
 	// A job that may not open this socket is only hidden from "goclust status".
-	if wait, err := status.Serve(ctx, id, len(j.members), func(ctx context.Context) stall.Report {
+	if wait, err := status.Serve(ctx, id, len(j.control.Live()), func(ctx context.Context) stall.Report {
 		return stall.Diagnose(w.survey(ctx))
 	}); err == nil {
 		j.tasks.Go(wait)
@@ -63,7 +63,7 @@ func (w *watchdog) snapshot() stall.Snapshot { return w.job.engine.Snapshot(w.pe
 
 func (w *watchdog) survey(ctx context.Context) []stall.Rank {
 	if w.job.control == nil {
-		return []stall.Rank{{Host: w.job.members[0].Host, Snapshot: new(w.snapshot())}}
+		return []stall.Rank{{Host: w.job.self.Offer.Host, Snapshot: new(w.snapshot())}}
 	}
 	return w.job.control.Survey(ctx)
 }
@@ -102,7 +102,7 @@ func (w *watchdog) reportOverdue(ctx context.Context) {
 // checkLinks dials each rank whose link has long been silent.
 func (w *watchdog) checkLinks(ctx context.Context) {
 	j := w.job
-	for rank, watch := range j.engine.CheckLinks(w.period, w.cfg.LostAfter, j.roster.Members[j.rank].Offer.Port) {
+	for rank, watch := range j.engine.CheckLinks(w.period, w.cfg.LostAfter, j.self.Offer.Port) {
 		dial := func(ctx context.Context) (net.Conn, error) { return j.endpoint.DialControl(ctx, rank) }
 		j.tasks.Go(func() { watch.Ask(ctx, func(ctx context.Context) bool { return outage.Reaches(ctx, dial) }) })
 	}

@@ -1,34 +1,50 @@
 package transport
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net"
-	"sync/atomic"
 
 	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/link/handshake"
 )
 
+var errUnknownRank = errors.New("it is not in the job")
+
 func (e *endpoint) Connect(peer int) {
 	e.wg.Go(func() {
-		conn, route, err := e.dial(e.ctx, peer, e.identity, redial)
+		p := e.peer(peer)
+		if p == nil {
+			e.deliver(peer, nil, errUnknownRank)
+			return
+		}
+		conn, route, err := e.dial(e.ctx, p, e.identity, redial)
 		if err == nil {
 			if route == relayed { // only this dial tries hard enough to tell a wall from an outage
-				e.walled.Store(e.job.Offers[peer].Host, true)
+				e.walled.Store(p.offer.Host, true)
 			}
-			err = e.settle(peer, conn, route)
+			err = e.settle(p, conn, route)
 		}
-		if err != nil && !e.peers[peer].joined.Load() {
+		if err != nil && !p.joined.Load() {
 			e.deliver(peer, nil, err)
 		}
 	})
 }
 
+// controlMark is added to the rank in a greeting, so that admit can tell a
+// connection of the control plane from a link.
+const controlMark = 1 << 30
+
 func (e *endpoint) DialControl(ctx context.Context, peer int) (net.Conn, error) {
+	p := e.peer(peer)
+	if p == nil {
+		return nil, errUnknownRank
+	}
 	identity := e.identity
-	identity.Rank += len(e.peers)                               // how admit tells it from a link
-	conn, _, err := e.dial(ctx, peer, identity, handshake.Dial) // its callers try again themselves
+	identity.Rank += controlMark
+	conn, _, err := e.dial(ctx, p, identity, handshake.Dial) // its callers try again themselves
 	return conn, err
 }
 
@@ -40,35 +56,50 @@ const (
 	admitted      // never sent: this rank did not dial
 )
 
+// tlsHandshake is the first byte of TLS. That of a rank's greeting is a letter.
+const tlsHandshake = 0x16
+
 func (e *endpoint) admit(conn net.Conn) {
 	var peer int
+	var newcomer bool
+	first := make([]byte, 1)
+	whole := replayed{conn, io.MultiReader(bytes.NewReader(first), conn)}
 	err := handshake.GuardFor(e.ctx, conn, e.patience(), func() (err error) {
-		peer, err = e.identity.Server(conn)
+		if _, err := io.ReadFull(conn, first); err != nil {
+			return err
+		}
+		newcomer = first[0] == tlsHandshake && e.job.Newcomer != nil
+		if !newcomer {
+			peer, err = e.identity.Server(whole)
+		}
 		return err
 	})
-	switch {
+	switch p := e.peer(peer); {
 	case err != nil: // GuardFor has closed it
-	case peer >= len(e.peers) && e.job.Control != nil:
+	case newcomer:
+		e.job.Newcomer(whole)
+	case peer >= controlMark && e.job.Control != nil:
 		e.job.Control(conn)
-	case peer >= len(e.peers) || peer == e.job.Rank:
+	case p == nil || p == e.self:
 		conn.Close()
 	default:
-		_ = e.settle(peer, conn, admitted) // the rank that dialled reports it
+		_ = e.settle(p, conn, admitted) // the rank that dialled reports it
 	}
 }
 
-// peerState is what an endpoint remembers of its connection to one rank.
-type peerState struct {
-	joined  atomic.Bool
-	link    atomic.Pointer[string] // nil until it is open
-	refusal atomic.Pointer[string] // why it is not rdma, which was tried
+// replayed is a connection whose first bytes can be read again.
+type replayed struct {
+	net.Conn
+	reader io.Reader
 }
+
+func (r replayed) Read(p []byte) (int, error) { return r.reader.Read(p) }
 
 // settle leaves a pair with one connection, though both ranks may dial at once
 // and reach each other at several addresses. A dialler proposes the winner of
 // its race, and the lower rank keeps the first proposal that it sees.
-func (e *endpoint) settle(peer int, conn net.Conn, route byte) error {
-	joined := &e.peers[peer].joined
+func (e *endpoint) settle(p *peerState, conn net.Conn, route byte) error {
+	joined := &p.joined
 	word := []byte{route}
 	claimed := false
 	err := handshake.GuardFor(e.ctx, conn, e.patience(), func() (err error) {
@@ -81,7 +112,7 @@ func (e *endpoint) settle(peer int, conn net.Conn, route byte) error {
 		if err != nil {
 			return err
 		}
-		if e.job.Rank > peer {
+		if e.job.Rank > p.rank {
 			_, err = io.ReadFull(conn, word)
 			claimed = err == nil && word[0] == keep && !joined.Swap(true)
 			return err
@@ -99,8 +130,8 @@ func (e *endpoint) settle(peer int, conn net.Conn, route byte) error {
 	}
 	var opened link.Conn
 	if err == nil {
-		opened, err = e.open(peer, conn, route == relayed)
+		opened, err = e.open(p, conn, route == relayed)
 	}
-	e.deliver(peer, opened, err)
+	e.deliver(p.rank, opened, err)
 	return nil
 }

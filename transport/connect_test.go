@@ -75,17 +75,43 @@ func TestRanksThatAreApartUseTCP(t *testing.T) {
 	}
 }
 
-// Rank 1 expects rings of another size, and so refuses the memory.
+func TestRanksThatCountOtherNeighboursShareMemory(t *testing.T) {
+	needSharedMemory(t)
+	p := newPair(t, Config{})
+	for rank := 2; rank < 100; rank++ {
+		p.endpoints[1].Add(rank, p.offers[0])
+	}
+	a, b := p.connect(t, 0)
+	carry(t, a, b, 1, 1<<20)
+	p.wantLink(t, "shm")
+}
+
+func TestRemovedRankIsRefused(t *testing.T) {
+	p := newPair(t, Config{})
+	p.endpoints[0].Remove(1)
+	for rank, e := range p.endpoints {
+		e.Connect(1 - rank)
+		if d := <-p.delivered[rank]; d.err == nil {
+			t.Errorf("rank %d got a link", rank)
+		}
+	}
+}
+
+// Rank 0 offers rings that are too small, so rank 1 refuses the memory.
 func TestRefusedMemoryFallsBack(t *testing.T) {
 	needSharedMemory(t)
-	crowd := func(job *link.Job) { job.Offers = append(job.Offers, slices.Repeat(job.Offers[:1], 100*job.Rank)...) }
-	p := newPair(t, Config{}, crowd)
+	stingy := func(cfg Config) *pair {
+		p := newPair(t, cfg)
+		p.endpoints[0].ringSize = func(int) int { return minRing / 2 }
+		return p
+	}
+	p := stingy(Config{})
 	p.wantLink(t, "shm")
 	a, b := p.connect(t, 0)
 	carry(t, a, b, 1, 1<<20)
 	p.wantLink(t, "tcp")
 
-	p = newPair(t, Config{Links: []string{"shm"}}, crowd)
+	p = stingy(Config{Links: []string{"shm"}})
 	p.endpoints[0].Connect(1)
 	for _, delivered := range p.delivered {
 		if d := <-delivered; d.err == nil || !strings.Contains(d.err.Error(), "add tcp") {

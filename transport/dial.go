@@ -42,9 +42,9 @@ func (e *endpoint) lostAfter() time.Duration { return cmp.Or(e.job.LostAfter, ha
 // patience bounds each step in opening a link.
 func (e *endpoint) patience() time.Duration { return handshake.Patience(e.job.LostAfter) }
 
-// dial reaches peer directly or else through the relay, and says which.
-func (e *endpoint) dial(ctx context.Context, peer int, as handshake.Identity, open opener) (conn net.Conn, route byte, err error) {
-	ours, theirs := e.offer(), e.job.Offers[peer]
+// dial reaches a peer directly or else through the relay, and says which.
+func (e *endpoint) dial(ctx context.Context, p *peerState, as handshake.Identity, open opener) (conn net.Conn, route byte, err error) {
+	ours, theirs := e.offer(), *p.offer
 	race := func(ctx context.Context, addrs []string, open opener, limit time.Duration) (net.Conn, error) {
 		return handshake.Race(ctx, addrs, func(ctx context.Context, addr string) (net.Conn, error) {
 			opening, cancel := context.WithTimeout(ctx, limit)
@@ -53,7 +53,7 @@ func (e *endpoint) dial(ctx context.Context, peer int, as handshake.Identity, op
 			if err != nil {
 				return nil, err
 			}
-			return conn, handshake.GuardFor(ctx, conn, e.patience(), func() error { return as.Client(conn, peer) })
+			return conn, handshake.GuardFor(ctx, conn, e.patience(), func() error { return as.Client(conn, p.rank) })
 		})
 	}
 	directly := func(ctx context.Context) (net.Conn, error) {
@@ -64,7 +64,7 @@ func (e *endpoint) dial(ctx context.Context, peer int, as handshake.Identity, op
 		return conn, keep, err
 	}
 	byRelay := func(ctx context.Context) (net.Conn, error) {
-		relay := func(ctx context.Context, addr string) (net.Conn, error) { return e.job.Relay(ctx, peer, addr) }
+		relay := func(ctx context.Context, addr string) (net.Conn, error) { return e.job.Relay(ctx, p.rank, addr) }
 		return race(ctx, candidates(theirs, theirs)[:1], relay, e.patience())
 	}
 	if _, walled := e.walled.Load(theirs.Host); walled {

@@ -48,8 +48,8 @@ type ciphers struct{ out, in *tlsrecord.Cipher }
 
 // agreeCiphers runs a TLS 1.3 handshake on conn, and exports a fresh traffic secret
 // for each direction. It closes conn if it fails.
-func (e *endpoint) agreeCiphers(peer int, conn net.Conn) (agreed ciphers, err error) {
-	lower, suite := e.job.Rank < peer, suiteFor(e.offer(), e.job.Offers[peer])
+func (e *endpoint) agreeCiphers(p *peerState, conn net.Conn) (agreed ciphers, err error) {
+	lower, suite := e.job.Rank < p.rank, suiteFor(e.offer(), *p.offer)
 	err = handshake.GuardFor(e.ctx, conn, e.patience(), func() error {
 		config, err := e.tlsConfig()
 		if err != nil {

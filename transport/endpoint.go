@@ -26,14 +26,17 @@ type endpoint struct {
 	rule     bind.Rule
 	listener net.Listener
 	adapter  rdmalink.Adapter // nil without RDMA
+	ringSize func(neighbours int) int
 
-	job        link.Job
-	identity   handshake.Identity
-	tlsConfig  func() (*tls.Config, error)
-	deliver    func(peer int, conn link.Conn, err error)
-	neighbours int // other ranks in the same Memory
-	peers      []peerState
-	walled     sync.Map // the hosts that need the relay
+	job       link.Job
+	identity  handshake.Identity
+	tlsConfig func() (*tls.Config, error)
+	deliver   func(peer int, conn link.Conn, err error)
+	self      *peerState
+	walled    sync.Map // the hosts that need the relay
+
+	mu    sync.RWMutex
+	peers map[int]*peerState // by rank
 
 	ctx    context.Context // ends with Close
 	cancel context.CancelFunc
@@ -45,7 +48,7 @@ func newEndpoint(cfg Config) (link.Endpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &endpoint{cfg: cfg}
+	e := &endpoint{cfg: cfg, ringSize: ringSize}
 	if e.rule, err = bind.Parse(cfg.Interface, cfg.Ports); err != nil {
 		return nil, err
 	}
@@ -75,38 +78,40 @@ func (e *endpoint) Listen(ctx context.Context, host string, loopbackOnly bool, r
 
 func (e *endpoint) Serve(job link.Job, deliver func(peer int, conn link.Conn, err error)) error {
 	e.job, e.deliver = job, deliver
-	ours := e.offer()
-	for peer, theirs := range job.Offers {
-		switch {
-		case peer == job.Rank:
-		case choose(ours, theirs) != "":
-			if sharesMemory(ours, theirs) {
-				e.neighbours++
-			}
-		case e.lacksRDMA(peer) != "":
-			return fmt.Errorf("GOCLUST_LINKS leaves %s and %s only rdma, but %s", e.name(job.Rank), e.name(peer), e.lacksRDMA(peer))
-		case slices.Contains(ours.Links, "shm") && slices.Contains(theirs.Links, "shm"):
-			return fmt.Errorf("rank %d (%s) and rank %d (%s) cannot share memory, which takes one Linux host, container and user; add tcp to GOCLUST_LINKS",
-				job.Rank, ours.Host, peer, theirs.Host)
-		default:
-			return fmt.Errorf("rank %d allows the links %v and rank %d (%s) only %v; give every rank the same GOCLUST_LINKS",
-				job.Rank, ours.Links, peer, theirs.Host, theirs.Links)
+	e.peers = make(map[int]*peerState, len(job.Offers))
+	peers := make([]peerState, len(job.Offers))
+	for i := range peers {
+		p := &peers[i]
+		p.rank, p.offer = i, &job.Offers[i]
+		if job.Ranks != nil {
+			p.rank = job.Ranks[i]
+		}
+		e.peers[p.rank] = p
+	}
+	e.self = e.peers[job.Rank]
+	for i := range peers {
+		if p := &peers[i]; p != e.self && choose(e.offer(), *p.offer) == "" {
+			lower, higher := e.inOrder(p)
+			return e.Compatible(*lower.offer, *higher.offer, lower.name(), higher.name())
 		}
 	}
 	e.identity = handshake.Identity{Secret: job.Secret, Job: job.ID, Rank: job.Rank}
 	e.tlsConfig = sync.OnceValues(func() (*tls.Config, error) { return handshake.TLS(job.Secret) })
-	e.peers = make([]peerState, len(job.Offers))
 	e.wg.Go(func() { handshake.Serve(e.listener, e.admit) })
 	return nil
 }
 
-func (e *endpoint) offer() link.Offer { return e.job.Offers[e.job.Rank] }
+func (e *endpoint) offer() link.Offer { return *e.self.offer }
 
 func (e *endpoint) Link(peer int) string {
-	if name := e.peers[peer].link.Load(); name != nil {
+	p := e.peer(peer)
+	if p == nil {
+		return ""
+	}
+	if name := p.link.Load(); name != nil {
 		return *name
 	}
-	return choose(e.offer(), e.job.Offers[peer])
+	return choose(e.offer(), *p.offer)
 }
 
 func (e *endpoint) Close() error {

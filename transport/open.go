@@ -10,19 +10,20 @@ import (
 
 // open turns a connection on which both ranks have proved themselves into a
 // Conn, on the fastest link that works. It owns conn, even if it fails.
-func (e *endpoint) open(peer int, conn net.Conn, relayed bool) (link.Conn, error) {
-	lower := e.job.Rank < peer
-	names := common(e.offer(), e.job.Offers[peer])
+func (e *endpoint) open(p *peerState, conn net.Conn, relayed bool) (link.Conn, error) {
+	lower := e.job.Rank < p.rank
+	names := common(e.offer(), *p.offer)
 	if relayed {
 		names = []string{"mux"}
 	}
 	if names[0] == "shm" {
-		region, err := shareRings(e.ctx, conn, lower, ringSize(e.neighbours), e.patience())
+		neighbours := e.count(func(other *peerState) bool { return sharesMemory(e.offer(), *other.offer) })
+		region, err := shareRings(e.ctx, conn, lower, e.ringSize(neighbours), e.patience())
 		if err != nil {
 			return nil, err
 		}
 		if region != nil {
-			e.peers[peer].link.Store(&names[0])
+			p.link.Store(&names[0])
 			return openShm(conn, region, lower)
 		}
 		if names = names[1:]; len(names) == 0 {
@@ -31,26 +32,26 @@ func (e *endpoint) open(peer int, conn net.Conn, relayed bool) (link.Conn, error
 		}
 	}
 	if names[0] == "rdma" {
-		if opened, err := e.openRDMA(peer, conn); opened != nil || err != nil {
-			e.peers[peer].link.Store(&names[0])
+		if opened, err := e.openRDMA(p, conn); opened != nil || err != nil {
+			p.link.Store(&names[0])
 			return opened, err
 		}
 		if names = names[1:]; len(names) == 0 {
 			conn.Close()
-			return nil, errors.New(e.Fallback(peer))
+			return nil, errors.New(e.Fallback(p.rank))
 		}
 	}
-	e.peers[peer].link.Store(&names[0])
-	return e.openStream(peer, conn, names[0])
+	p.link.Store(&names[0])
+	return e.openStream(p, conn, names[0])
 }
 
 // openStream opens tcp or mux, with encryption over it and compression over that.
-func (e *endpoint) openStream(peer int, conn net.Conn, name string) (opened link.Conn, err error) {
-	ours, theirs := e.offer(), e.job.Offers[peer]
+func (e *endpoint) openStream(p *peerState, conn net.Conn, name string) (opened link.Conn, err error) {
+	ours, theirs := e.offer(), *p.offer
 	encrypt := encrypts(ours, theirs, name)
 	var agreed ciphers
 	if encrypt {
-		if agreed, err = e.agreeCiphers(peer, conn); err != nil {
+		if agreed, err = e.agreeCiphers(p, conn); err != nil {
 			return nil, err
 		}
 	}
@@ -61,7 +62,7 @@ func (e *endpoint) openStream(peer int, conn net.Conn, name string) (opened link
 			return nil, err
 		}
 		opened, policy.gauge = s, s.speed
-	} else if opened, err = openMux(e.ctx, conn, e.job.Rank < peer, e.patience()); err != nil {
+	} else if opened, err = openMux(e.ctx, conn, e.job.Rank < p.rank, e.patience()); err != nil {
 		return nil, err
 	}
 	if encrypt {

@@ -2,7 +2,6 @@ package transport
 
 import (
 	"errors"
-	"fmt"
 	"net"
 	"slices"
 
@@ -32,64 +31,58 @@ func allowsStreams(links []string) bool {
 	return slices.Contains(links, "tcp") || slices.Contains(links, "mux")
 }
 
-func (e *endpoint) name(rank int) string {
-	return fmt.Sprintf("rank %d (%s)", rank, e.job.Offers[rank].Host)
-}
-
-// lacksRDMA names a rank of the pair that would use RDMA but cannot, with the reason.
-func (e *endpoint) lacksRDMA(peer int) string {
-	pair := []int{min(e.job.Rank, peer), max(e.job.Rank, peer)}
-	for _, rank := range pair {
-		if !slices.Contains(e.job.Offers[rank].Links, "rdma") {
-			return ""
-		}
-	}
-	for _, rank := range pair {
-		if reason := e.job.Offers[rank].NoRDMA; reason != "" {
-			return fmt.Sprint(e.name(rank), ": ", reason)
-		}
-	}
-	for i, rank := range pair {
-		if !e.job.Offers[rank].RDMA && e.job.Offers[pair[1-i]].RDMA {
-			return fmt.Sprintf(`%s: it has no RDMA device, or its program no rdma link; run "goclust doctor" there`, e.name(rank))
-		}
+// lacksRDMA names one of a pair that would use RDMA but cannot, with the reason.
+func lacksRDMA(a, b link.Offer, aName, bName string) string {
+	const noDevice = `: it has no RDMA device, or its program no rdma link; run "goclust doctor" there`
+	switch {
+	case !slices.Contains(a.Links, "rdma") || !slices.Contains(b.Links, "rdma"):
+		return ""
+	case a.NoRDMA != "":
+		return aName + ": " + a.NoRDMA
+	case b.NoRDMA != "":
+		return bName + ": " + b.NoRDMA
+	case !a.RDMA && b.RDMA:
+		return aName + noDevice
+	case a.RDMA && !b.RDMA:
+		return bName + noDevice
 	}
 	return ""
 }
 
 func (e *endpoint) Fallback(peer int) string {
-	if reason := e.peers[peer].refusal.Load(); reason != nil {
+	p := e.peer(peer)
+	if p == nil {
+		return ""
+	}
+	if reason := p.refusal.Load(); reason != nil {
 		return *reason
 	}
 	if name := e.Link(peer); name == "shm" || name == "rdma" {
 		return ""
 	}
-	return e.lacksRDMA(peer)
+	lower, higher := e.inOrder(p)
+	return lacksRDMA(*lower.offer, *higher.offer, lower.name(), higher.name())
 }
 
 // openRDMA returns no Conn and no error if the pair must try another link, for
 // which conn is then free.
-func (e *endpoint) openRDMA(peer int, conn net.Conn) (_ link.Conn, err error) {
-	ours, theirs := e.offer(), e.job.Offers[peer]
-	pair := rdmalink.Pair{Name: e.name(e.job.Rank), Lower: e.job.Rank < peer, Patience: e.lostAfter()}
-	for rank, other := range e.job.Offers {
-		if rank < e.job.Rank && other.Host == ours.Host {
-			pair.LocalRank++
-		}
-		if rank != e.job.Rank && choose(ours, other) == "rdma" {
-			pair.Peers++
-		}
+func (e *endpoint) openRDMA(p *peerState, conn net.Conn) (_ link.Conn, err error) {
+	ours, theirs := e.offer(), *p.offer
+	pair := rdmalink.Pair{
+		Name: e.self.name(), Lower: e.job.Rank < p.rank, Patience: e.lostAfter(),
+		LocalRank: e.count(func(other *peerState) bool { return other.rank < e.job.Rank && other.offer.Host == ours.Host }),
+		Peers:     e.count(func(other *peerState) bool { return choose(ours, *other.offer) == "rdma" }),
 	}
 	encrypt := encrypts(ours, theirs, "rdma")
 	var agreed ciphers
 	if encrypt {
-		if agreed, err = e.agreeCiphers(peer, conn); err != nil {
+		if agreed, err = e.agreeCiphers(p, conn); err != nil {
 			return nil, err
 		}
 	}
 	card, err := e.adapter.Connect(e.ctx, conn.(*net.TCPConn), pair)
 	if refusal, ok := errors.AsType[*rdmalink.Refusal](err); ok {
-		e.peers[peer].refusal.Store(&refusal.Reason)
+		p.refusal.Store(&refusal.Reason)
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -111,10 +104,10 @@ func (c sealedRDMA) Ready(write bool) bool { return c.buffered() || c.card.Ready
 
 func (e *endpoint) EncryptsRDMA() bool {
 	// The ranks of a job seldom differ in their settings, so one is set against the rest.
-	offers := e.job.Offers
-	first := slices.IndexFunc(offers, func(o link.Offer) bool { return o.RDMA })
-	return first >= 0 && slices.ContainsFunc(offers[first+1:], func(other link.Offer) bool {
-		one := offers[first]
+	all := e.everyone()
+	first := slices.IndexFunc(all, func(p *peerState) bool { return p.offer.RDMA })
+	return first >= 0 && slices.ContainsFunc(all[first+1:], func(p *peerState) bool {
+		one, other := *all[first].offer, *p.offer
 		return choose(one, other) == "rdma" && encrypts(one, other, "rdma") && !one.Encrypt && !other.Encrypt
 	})
 }

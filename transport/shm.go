@@ -33,6 +33,13 @@ func ringSize(neighbours int) int {
 	return 1 << (bits.Len(uint(share)) - 1)
 }
 
+// holdsRings reports whether so many bytes are two rings of some ringSize. Two
+// ranks may count their neighbours differently while others come and go.
+func holdsRings(length int) bool {
+	both := length - controlSize
+	return both >= 2*minRing && both <= 2*maxRing && both&(both-1) == 0
+}
+
 // shmConn is a Conn on a pair of rings in shared memory. The socket on which
 // the ranks met stays open as a doorbell: a byte on it wakes a rank that sleeps, and
 // its end shows that the other rank has gone.
@@ -47,7 +54,7 @@ type shmConn struct {
 	err      error  // why it will ring no more
 }
 
-// shareRings has the lower rank make memory for the rings, and the other map it.
+// shareRings has the lower rank make memory for rings of its size, and the other map it.
 // Both return nil if either could not, and conn is then free for another link.
 func shareRings(ctx context.Context, conn net.Conn, lower bool, size int, limit time.Duration) (region *memfd.Region, err error) {
 	var ticket memfd.Ticket
@@ -66,7 +73,7 @@ func shareRings(ctx context.Context, conn net.Conn, lower bool, size int, limit 
 		if _, err = io.ReadFull(conn, ticket[:]); err != nil {
 			return err
 		}
-		if region, err = memfd.Open(ticket); err == nil && len(region.Bytes) == controlSize+2*size {
+		if region, err = memfd.Open(ticket); err == nil && holdsRings(len(region.Bytes)) {
 			verdict[0] = keep
 		}
 		_, err = conn.Write(verdict)

@@ -25,6 +25,16 @@ type Endpoint interface {
 	// Conns.
 	Serve(job Job, deliver func(peer int, conn Conn, err error)) error
 
+	// Add makes a rank known that came after Serve. It does nothing if it is known.
+	Add(peer int, offer Offer)
+
+	// Remove forgets a rank that is out of the job. Links from it are then refused.
+	Remove(peer int)
+
+	// Compatible returns why two processes could have no link, with the cure, or nil.
+	// It takes their names for people, and may be called before Serve.
+	Compatible(a, b Offer, aName, bName string) error
+
 	// Connect starts to open the connection to peer, and returns at once.
 	Connect(peer int)
 
@@ -33,7 +43,7 @@ type Endpoint interface {
 	DialControl(ctx context.Context, peer int) (net.Conn, error)
 
 	// Link returns the name of the link to peer. Until that is open, it is the one
-	// that both ranks expect.
+	// that both ranks expect. It is "" for a rank that is not known.
 	Link(peer int) string
 
 	// Fallback returns why data to peer does not take the rdma link, with the cure
@@ -72,12 +82,26 @@ type Offer struct {
 	Compress           string
 }
 
+// Endpoints returns each host:port at which other machines may find the rank.
+func (o Offer) Endpoints() []string {
+	addrs := o.Addrs
+	if len(addrs) == 0 { // it has no network
+		addrs = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1})}
+	}
+	endpoints := make([]string, len(addrs))
+	for i, addr := range addrs {
+		endpoints[i] = netip.AddrPortFrom(addr, o.Port).String()
+	}
+	return endpoints
+}
+
 // Job is what a rank knows of the others once all have met.
 type Job struct {
 	ID     uint64
 	Secret string
 	Rank   int
 	Offers []Offer // one for each rank
+	Ranks  []int   // whose they are, in order; nil if those count from 0
 
 	// LostAfter, if set, is the outage that a dial, or an RDMA path, must outlast.
 	LostAfter time.Duration
@@ -90,4 +114,8 @@ type Job struct {
 	// Control, if set, takes and closes each connection from another rank's
 	// [Endpoint.DialControl]. It may block, and [Endpoint.Close] waits for it.
 	Control func(net.Conn)
+
+	// Newcomer, if set, does the same for each connection that opens with TLS, as
+	// that of a process does which has yet to join. It has proved nothing.
+	Newcomer func(net.Conn)
 }

@@ -33,7 +33,7 @@ const deadlockAfter = 5 * time.Second
 //
 // Run also fails the test if closing shows that the ranks disagreed on a
 // collective, so a test that expects [ranks.ErrMismatch] closes the Comm itself.
-// cfg may be nil; its Hosts, Addr, Secret, Rank and Size are ignored.
+// cfg may be nil; its Hosts, Addr, Secret, Rank, Size and Newcomer are ignored.
 func Run(t testing.TB, n int, cfg *ranks.Config, f func(ctx context.Context, c *ranks.Comm) error) {
 	t.Helper()
 	if n < 1 {
@@ -45,43 +45,91 @@ func Run(t testing.TB, n int, cfg *ranks.Config, f func(ctx context.Context, c *
 	}
 	defer listener.Close()
 
-	var shared ranks.Config
+	j := new(job)
 	if cfg != nil {
-		shared = *cfg
+		j.cfg = *cfg
 	}
-	shared.Addr, shared.Secret, shared.Size = listener.Addr().String(), rand.Text(), n
-	errs := make([]error, n)
-	settings := override.From(t.Context())
-	settings.Listener, settings.DeadlockAfter = listener, cmp.Or(settings.DeadlockAfter, deadlockAfter)
-	settings.Hidden = true // or any "goclust status" on the machine would disturb a test that counts allocations
-	joining, abandon := context.WithCancel(override.With(t.Context(), settings))
+	j.cfg.Hosts, j.cfg.Newcomer = "", false
+	j.cfg.Addr, j.cfg.Secret, j.cfg.Size = listener.Addr().String(), rand.Text(), n
+	ctx := context.WithValue(t.Context(), jobKey{}, j)
+	settings := settingsFor(ctx)
+	settings.Listener = listener
+	joining, abandon := context.WithCancel(override.With(ctx, settings))
 	defer abandon()
-	var wg sync.WaitGroup
 	for rank := range n {
-		own := shared
+		own := j.cfg
 		own.Rank = rank
-		wg.Go(func() {
-			c, err := ranks.Join(joining, &own)
-			errs[rank] = err
-			if err != nil {
+		j.start(fmt.Sprintf("rank %d of %d", rank, n), func(result *error) {
+			var c *ranks.Comm
+			if c, *result = ranks.Join(joining, &own); *result != nil {
 				abandon()
 				return
 			}
-			runRank(t.Context(), c, f, &errs[rank])
+			runRank(ctx, c, f, result)
 		})
 	}
-	wg.Wait()
-	report(t, errs)
+	j.running.Wait()
+	report(t, j.outcomes)
+}
+
+// AddNewcomer starts one more rank, which asks to be let into the job of c and
+// then calls f. It returns at once: the ranks must still call Grow, or the test
+// fails. Call it from a function that Run or AddNewcomer has called, with its ctx.
+// Run waits for this rank too. A job of one must be Growable.
+func AddNewcomer(ctx context.Context, c *ranks.Comm, f func(ctx context.Context, c *ranks.Comm) error) {
+	j, ok := ctx.Value(jobKey{}).(*job)
+	if !ok {
+		panic("rankstest: AddNewcomer needs the context that Run gave its function")
+	}
+	cfg := j.cfg
+	cfg.Newcomer, cfg.Addr, cfg.Rank, cfg.Size = true, c.Addr(), 0, 0
+	j.start("a newcomer", func(result *error) {
+		var joined *ranks.Comm
+		if joined, *result = ranks.Join(override.With(ctx, settingsFor(ctx)), &cfg); *result == nil {
+			runRank(ctx, joined, f, result)
+		}
+	})
+}
+
+// job is the ranks of one Run.
+type job struct {
+	cfg     ranks.Config
+	running sync.WaitGroup
+
+	mu       sync.Mutex
+	outcomes []*outcome
+}
+
+type jobKey struct{}
+
+type outcome struct {
+	name string
+	err  error
+}
+
+func (j *job) start(name string, run func(result *error)) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	o := &outcome{name: name}
+	j.outcomes = append(j.outcomes, o)
+	j.running.Go(func() { run(&o.err) })
+}
+
+func settingsFor(ctx context.Context) override.Settings {
+	settings := override.From(ctx)
+	settings.DeadlockAfter = cmp.Or(settings.DeadlockAfter, deadlockAfter)
+	settings.Hidden = true // or any "goclust status" on the machine would disturb a test that counts allocations
+	return settings
 }
 
 // report leaves out the revocations if any rank has an error of its own, and else all but the first.
-func report(t testing.TB, errs []error) {
+func report(t testing.TB, outcomes []*outcome) {
 	t.Helper()
-	isOwn := func(err error) bool { return err != nil && !errors.Is(err, ranks.ErrRevoked) }
-	explained := slices.ContainsFunc(errs, isOwn)
-	for rank, err := range errs {
-		if isOwn(err) || err != nil && !explained {
-			t.Errorf("rank %d of %d: %v", rank, len(errs), err)
+	isOwn := func(o *outcome) bool { return o.err != nil && !errors.Is(o.err, ranks.ErrRevoked) }
+	explained := slices.ContainsFunc(outcomes, isOwn)
+	for _, o := range outcomes {
+		if isOwn(o) || o.err != nil && !explained {
+			t.Errorf("%s: %v", o.name, o.err)
 			explained = true
 		}
 	}

@@ -67,7 +67,7 @@ func Detect(getenv func(string) string) (Place, error) {
 			return Place{}, fmt.Errorf("%s is %q; give true or false", jobenv.Newcomer, text)
 		}
 		if newcomer {
-			return newcomerPlace(getenv), nil
+			return Newcomer(getenv), nil
 		}
 	}
 	sizeAlone := other.Launcher == None && getenv(jobenv.Size) != ""
@@ -85,7 +85,8 @@ func Detect(getenv func(string) string) (Place, error) {
 	return other, otherErr
 }
 
-func newcomerPlace(getenv func(string) string) Place {
+// Newcomer returns the place of a process that asks to be let into a running job.
+func Newcomer(getenv func(string) string) Place {
 	p := Place{Launcher: ByHand, Rank: -1, Newcomer: true}
 	p.LocalRank, _ = strconv.Atoi(getenv(jobenv.LocalRank))
 	if getenv(jobenv.Host) != "" && getenv(jobenv.Agent) != "" {

@@ -30,6 +30,10 @@ type Identity struct {
 	Rank   int
 }
 
+// NoRank is the Rank of a newcomer, which has none yet, and the peer that it
+// expects, since any rank will do.
+const NoRank = -1
+
 var magic = [8]byte{'g', 'o', 'c', 'l', 'u', 's', 't', 0}
 
 // hello is the first thing that each end sends. Its layout must never change,
@@ -37,7 +41,7 @@ var magic = [8]byte{'g', 'o', 'c', 'l', 'u', 's', 't', 0}
 type hello struct {
 	Magic   [8]byte
 	Version uint32
-	Rank    uint32
+	Rank    int32
 	Job     uint64
 	Nonce   [16]byte
 }
@@ -55,7 +59,7 @@ func (id Identity) Client(conn io.ReadWriter, peer int) error {
 	if err := ours.agrees(theirs); err != nil {
 		return err
 	}
-	if int(theirs.Rank) != peer {
+	if peer != NoRank && int(theirs.Rank) != peer {
 		return fmt.Errorf("%w: rank %d listens there, not rank %d", ErrRefused, theirs.Rank, peer)
 	}
 	if _, err := conn.Write(id.proof("client", ours, theirs)); err != nil {
@@ -87,7 +91,7 @@ func (id Identity) Server(conn io.ReadWriter) (peer int, err error) {
 }
 
 func (id Identity) hello() hello {
-	h := hello{Magic: magic, Version: frame.Version, Rank: uint32(id.Rank), Job: id.Job}
+	h := hello{Magic: magic, Version: frame.Version, Rank: int32(id.Rank), Job: id.Job}
 	rand.Read(h.Nonce[:])
 	return h
 }
@@ -109,10 +113,17 @@ func readHello(r io.Reader) (hello, error) {
 	return h, err
 }
 
+func (h hello) name() string {
+	if h.Rank == NoRank {
+		return "the newcomer"
+	}
+	return fmt.Sprint("rank ", h.Rank)
+}
+
 func (h hello) agrees(theirs hello) error {
 	if theirs.Version != h.Version {
-		return fmt.Errorf("%w: rank %d speaks wire version %d and rank %d version %d, so run one build on every host",
-			ErrRefused, theirs.Rank, theirs.Version, h.Rank, h.Version)
+		return fmt.Errorf("%w: %s speaks wire version %d and %s version %d, so run one build on every host",
+			ErrRefused, theirs.name(), theirs.Version, h.name(), h.Version)
 	}
 	if theirs.Job != h.Job {
 		return fmt.Errorf("%w: another job listens there", ErrRefused)

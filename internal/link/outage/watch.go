@@ -86,6 +86,13 @@ func (w *Watch) Silent() time.Duration {
 	return w.silent
 }
 
+// SilentNow returns the length of the silence at this moment.
+func (w *Watch) SilentNow() time.Duration {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.silent + min(time.Since(w.checked), w.beat)
+}
+
 // limit outlasts an outage that began just before a heartbeat was due, and leaves
 // time to Ask after it.
 func (w *Watch) limit() time.Duration { return w.lostAfter + w.beat + min(w.lostAfter/2, time.Second) }

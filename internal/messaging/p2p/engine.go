@@ -41,7 +41,7 @@ type Job interface {
 // Options describe the rank that an Engine serves.
 type Options struct {
 	Job        Job
-	Rank, Size int
+	Rank, Size int // every rank of the job is below Size, until a NewGroup holds a higher one
 
 	// Window is how many bytes a peer may send ahead of the receives for them.
 	// Every rank of a job must have the same. With 0, every send waits.
@@ -72,6 +72,8 @@ type Engine struct {
 	gone   map[int]*Fault // by rank in the job
 	lastID uint64
 
+	forgotten *peer // stands in peers for every rank that Forget has dropped
+
 	offloading bool // some request or connection has had a use for an offload
 
 	recorder recorder
@@ -95,11 +97,11 @@ func New(opts Options) (*Engine, error) {
 	e := &Engine{
 		opts:       opts,
 		eagerLimit: min(opts.Window/4, frame.MaxPayload),
-		spinner:    spinner{perCore: max(opts.RanksPerCore, 1)},
 		peers:      make([]*peer, opts.Size),
 		groups:     make(map[uint64]*Group),
 		gone:       make(map[int]*Fault),
 	}
+	e.spinner.perCore.Store(int64(max(opts.RanksPerCore, 1)))
 	e.released.L = &e.mu
 	if err := e.startBackground(); err != nil {
 		return nil, err
@@ -107,11 +109,20 @@ func New(opts Options) (*Engine, error) {
 	return e, nil
 }
 
+// ShareCores replaces two of the Options, once other ranks have come.
+func (e *Engine) ShareCores(ranksPerCore int, yieldToGoroutines bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.opts.RanksPerCore = ranksPerCore
+	e.spinner.perCore.Store(int64(max(ranksPerCore, 1)))
+	e.opts.YieldToGoroutines = e.opts.YieldToGoroutines || yieldToGoroutines
+}
+
 // Lose fails every group that holds a rank, now and later.
 func (e *Engine) Lose(rank int, fault *Fault) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.gone[rank] == nil {
+	if e.faultOf(rank) == nil {
 		e.gone[rank] = fault
 	}
 	e.abandonOffloads()
@@ -124,7 +135,7 @@ func (e *Engine) Lose(rank int, fault *Fault) {
 
 func (e *Engine) abandonOffloads() {
 	for _, p := range e.peers {
-		if p != nil {
+		if p != nil && p != e.forgotten {
 			p.offloads.abandon()
 		}
 	}

@@ -43,6 +43,13 @@ func (o *gpuOffload) endLoan(id uint64) {
 	}
 }
 
+// endLoans follows the loss of the peer, which will never answer.
+func (o *gpuOffload) endLoans() {
+	for id := range o.lent {
+		o.endLoan(id)
+	}
+}
+
 // onLent takes the piece that a ticket names.
 func (o *gpuOffload) onLent(id uint64, ticket []byte) {
 	p := o.peer

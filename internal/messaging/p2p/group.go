@@ -61,8 +61,9 @@ func (e *Engine) NewGroup(id uint64, members []int, shape Shape) *Group {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.groups[id] = g
+	e.makeRoomFor(slices.Max(members))
 	for _, rank := range members {
-		if fault := e.gone[rank]; fault != nil {
+		if fault := e.faultOf(rank); fault != nil {
 			g.fail(fault)
 		}
 	}

@@ -45,6 +45,8 @@ func newOffloads(p *peer) offloads {
 	return offloads{p.engine, [2]offload{&gpuOffload{peer: p}, &rdmaOffload{peer: p}}}
 }
 
+func (s *offloads) gpu() *gpuOffload { return s.all[0].(*gpuOffload) }
+
 func (s *offloads) rdma() *rdmaOffload { return s.all[1].(*rdmaOffload) }
 
 // attach returns the Conn to use in place of conn.

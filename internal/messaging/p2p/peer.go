@@ -43,6 +43,13 @@ func (e *Engine) peer(rank int) *peer {
 	return e.peers[rank]
 }
 
+// makeRoomFor lengthens peers, which stays a slice for the sake of short messages.
+func (e *Engine) makeRoomFor(rank int) {
+	if missing := rank + 1 - len(e.peers); missing > 0 {
+		e.peers = append(e.peers, make([]*peer, missing)...)
+	}
+}
+
 func newPeer(e *Engine, rank int) *peer {
 	p := &peer{
 		engine: e,
@@ -78,6 +85,7 @@ func (p *peer) use(conn link.Conn) {
 func (e *Engine) Attach(rank int, conn link.Conn, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.makeRoomFor(rank)
 	p := e.peer(rank)
 	switch {
 	case err != nil:
@@ -101,8 +109,8 @@ func (p *peer) disconnect(err error) {
 	p.engine.opts.Job.Unreachable(p.rank, err)
 }
 
-// stopUsing leaves the connection's descriptor open until Close, because the
-// background goroutine may be polling it.
+// stopUsing leaves the connection's descriptor open until Close or Forget, so that
+// the other end does not take this rank for the one at fault.
 func (p *peer) stopUsing() {
 	e := p.engine
 	p.broken = true

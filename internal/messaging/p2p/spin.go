@@ -3,6 +3,7 @@ package p2p
 import (
 	"context"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/goclust/goclust/internal/sys/machine"
@@ -51,7 +52,7 @@ func now() time.Duration { return time.Since(epoch) }
 // that very core. But beside a busy program each yield loses a time slice,
 // while a sleeper is woken ahead of that program: there it sleeps early.
 type spinner struct {
-	perCore   int // see Options.RanksPerCore
+	perCore   atomic.Int64 // see Options.RanksPerCore
 	idlePolls int
 	idleSince time.Duration
 
@@ -84,7 +85,7 @@ func (s *spinner) pause(toGoroutines bool) bool {
 }
 
 func (s *spinner) noteYield(start, end time.Duration) {
-	if end-start < slowYield*time.Duration(s.perCore) {
+	if end-start < slowYield*time.Duration(s.perCore.Load()) {
 		return
 	}
 	if start < s.contendedUntil+suspectFor {

@@ -9,7 +9,8 @@ import (
 
 func TestSpellsGrowOnlyWhileYieldsStaySlow(t *testing.T) {
 	const ms = time.Millisecond
-	s := spinner{perCore: 2}
+	var s spinner
+	s.perCore.Store(2)
 	for _, yield := range []struct{ after, took, backoff time.Duration }{
 		{100 * ms, 3 * ms, 0}, // a hiccup
 		{100 * ms, 3 * ms, 0},
@@ -24,7 +25,7 @@ func TestSpellsGrowOnlyWhileYieldsStaySlow(t *testing.T) {
 		start := s.contendedUntil + yield.after
 		s.noteYield(start, start+yield.took)
 		if s.backoff != yield.backoff {
-			t.Fatalf("after %+v: %+v", yield, s)
+			t.Fatalf("after %+v: %+v", yield, &s)
 		}
 	}
 }

@@ -122,7 +122,7 @@ func (j job) members(group uint64, keep func(rank int, entered uint64) bool) (ra
 func (j job) possibleSenders(receiver int, group uint64) []int {
 	ranks := j.members(group, func(rank int, _ uint64) bool { return rank != receiver })
 	for rank, r := range j {
-		if r.Snapshot == nil && r.Gone == "" {
+		if r.Snapshot == nil && r.Gone == "" && !r.LongGone {
 			ranks = append(ranks, rank)
 		}
 	}
@@ -207,6 +207,8 @@ func (j job) findings(needs [][]need) []Finding {
 func (j job) describe(rank int, needs []need, awaited bool) (findings []Finding) {
 	r := j[rank]
 	switch {
+	case r.LongGone:
+		return nil
 	case r.Gone != "":
 		return []Finding{{State: Gone, cause: r.Gone}}
 	case r.Snapshot == nil:

@@ -50,4 +50,5 @@ type Rank struct {
 	Host     string
 	Gone     string    // why it is no longer in the job
 	Snapshot *Snapshot // nil if it is gone, or did not answer
+	LongGone bool      // so long that a report leaves it out
 }

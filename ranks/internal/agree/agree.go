@@ -1,13 +1,23 @@
-// Package agree decides who survives a Shrink. It does no I/O.
+// Package agree decides who survives a Shrink, and whom a Grow lets in. It does
+// no I/O.
 //
 // It is single-decree Paxos, with a group's members as the acceptors and each
 // hub of the control plane as the proposer of one round. A rank follows one hub
 // at a time and never returns to an earlier one, so to follow a hub is to
 // promise its round. All members that learn of survivors therefore learn of the
 // same ones, whoever dies or is cut off meanwhile.
+//
+// A Grow is first proposed only once every member has voted for it. So a member
+// that will never vote knows that it is called off, and says so with [Motion.Veto].
+// Each member enters a Shrink only once it knows that no Grow has replaced the
+// group, so the two never both do.
 package agree
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/goclust/goclust/ranks/internal/roster"
+)
 
 // Stage is how far an agreement has come.
 type Stage int
@@ -27,7 +37,31 @@ type Motion struct {
 	Members   []int // of the group, as ranks of the job
 	Stage     Stage
 	Round     int   // in which Survivors were proposed
-	Survivors []int // in the order of Members
+	Survivors []int // in the order of Members. For a Grow they are all, or none if it is called off.
+
+	Anchored  bool            `json:",omitempty"` // the job is
+	Grow      bool            `json:",omitempty"`
+	Newcomers []roster.Member `json:",omitempty"` // whom a Grow lets in
+}
+
+// Veto returns the vote of a member that entered a Grow, and has not voted for it.
+func (m *Motion) Veto() Motion {
+	return Motion{Group: m.Group, Members: m.Members, Stage: Agreed, Anchored: m.Anchored, Grow: true}
+}
+
+// Carried reports whether m is a Grow that all members have gone through together.
+func (m *Motion) Carried() bool { return m.Grow && m.Stage == Agreed && len(m.Survivors) > 0 }
+
+// NeedsAnchor reports whether the job's rank 0 alone decides m.
+func (m *Motion) NeedsAnchor() bool { return m.Anchored && slices.Contains(m.Members, 0) }
+
+// quorum reports whether some members may decide m. Any two sets that may have
+// a member in common.
+func (m *Motion) quorum(some []int) bool {
+	if m.NeedsAnchor() {
+		return slices.Contains(some, 0)
+	}
+	return Majority(some, m.Members)
 }
 
 // Final reports whether nothing can change m any more.
@@ -51,41 +85,47 @@ func Majority(some, members []int) bool {
 
 // Tally is a hub's count of the votes of one group.
 type Tally struct {
-	ruling Motion
-	votes  map[int]Motion
+	ruling  Motion
+	votes   map[int]Motion
+	outcome *Motion // as some rank has learnt it already
 }
 
 // NewTally starts the count for the group of a vote. A later hub must pass a
 // higher round.
 func NewTally(vote Motion, round int) *Tally {
-	return &Tally{ruling: Motion{Group: vote.Group, Members: vote.Members, Round: round}, votes: make(map[int]Motion)}
+	ruling := Motion{Group: vote.Group, Members: vote.Members, Round: round, Anchored: vote.Anchored, Grow: vote.Grow}
+	return &Tally{ruling: ruling, votes: make(map[int]Motion)}
 }
 
 // Ruling returns what the members should hear.
 func (t *Tally) Ruling() Motion { return t.ruling }
 
-// Cast takes a member's latest vote.
+// Cast takes a member's latest vote, or the outcome from any rank that knows it.
 func (t *Tally) Cast(rank int, vote Motion) {
-	if !t.ruling.Final() {
-		vote.Members = nil // a copy for each member would take quadratic memory
+	vote.Members = nil // a copy for each member would take quadratic memory
+	switch {
+	case t.ruling.Final():
+	case vote.Stage == Agreed:
+		t.outcome = &vote
+	default:
 		t.votes[rank] = vote
 	}
 }
 
 // Advance moves the ruling on if the votes allow, and reports whether they did.
-// No vote is awaited from a rank that is out.
-func (t *Tally) Advance(out func(rank int) bool) bool {
+// No vote is awaited from a rank that is out. It calls choose for the newcomers
+// when it first proposes a Grow.
+func (t *Tally) Advance(out func(rank int) bool, choose func(members []int) []roster.Member) bool {
 	if t.ruling.Final() {
 		return false
 	}
+	if t.outcome != nil {
+		return t.rule(Agreed, *t.outcome)
+	}
 	var present, accepted []int
 	var latest Motion
-	waiting := false
 	for _, rank := range t.ruling.Members {
 		vote, cast := t.votes[rank]
-		if vote.Stage == Agreed {
-			return t.rule(Agreed, vote.Survivors)
-		}
 		hasAccepted := vote.Stage == Proposed && vote.Round == t.ruling.Round
 		if hasAccepted {
 			accepted = append(accepted, rank)
@@ -93,29 +133,33 @@ func (t *Tally) Advance(out func(rank int) bool) bool {
 		if out(rank) || vote.Stage == Failed {
 			continue
 		}
+		if !cast || t.ruling.Stage == Proposed && !hasAccepted {
+			return false
+		}
 		present = append(present, rank)
-		waiting = waiting || !cast || t.ruling.Stage == Proposed && !hasAccepted
 		if vote.Stage == Proposed && (latest.Stage == Open || vote.Round > latest.Round) {
 			latest = vote
 		}
 	}
 	switch {
-	case waiting:
-		return false
-	case t.ruling.Stage == Proposed && Majority(accepted, t.ruling.Members):
-		return t.rule(Agreed, t.ruling.Survivors)
-	case t.ruling.Stage == Proposed || !Majority(present, t.ruling.Members):
-		return t.rule(Failed, present)
+	case t.ruling.Stage == Proposed && t.ruling.quorum(accepted):
+		return t.rule(Agreed, t.ruling)
+	case t.ruling.Stage == Proposed || !t.ruling.quorum(present):
+		return t.rule(Failed, Motion{Survivors: present})
 	case latest.Stage == Proposed:
-		return t.rule(Proposed, latest.Survivors) // some rank may have gone on with them already
+		return t.rule(Proposed, latest) // some rank may have gone on with it already
+	case !t.ruling.Grow:
+		return t.rule(Proposed, Motion{Survivors: present})
+	case len(present) < len(t.ruling.Members):
+		return t.rule(Proposed, Motion{})
 	}
-	return t.rule(Proposed, present)
+	return t.rule(Proposed, Motion{Survivors: present, Newcomers: choose(present)})
 }
 
-func (t *Tally) rule(stage Stage, survivors []int) bool {
-	t.ruling.Stage, t.ruling.Survivors = stage, survivors
+func (t *Tally) rule(stage Stage, as Motion) bool {
+	t.ruling.Stage, t.ruling.Survivors, t.ruling.Newcomers = stage, as.Survivors, as.Newcomers
 	if t.ruling.Final() {
-		t.votes = nil
+		t.votes, t.outcome = nil, nil
 	}
 	return true
 }

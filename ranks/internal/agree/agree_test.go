@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/goclust/goclust/ranks/internal/roster"
 )
 
 func TestMajority(t *testing.T) {
@@ -38,7 +40,7 @@ func count(round int, votes map[int]*Motion, out ...int) Motion {
 			vote.Hear(tally.Ruling())
 			tally.Cast(rank, *vote)
 		}
-		changed = tally.Advance(func(rank int) bool { return slices.Contains(out, rank) })
+		changed = tally.Advance(func(rank int) bool { return slices.Contains(out, rank) }, nil)
 	}
 	return tally.Ruling()
 }
@@ -97,8 +99,13 @@ func newWorld(size int) *world {
 	return w
 }
 
+// choose gives each hub a newcomer of its own.
+func (w *world) choose(hub int) func([]int) []roster.Member {
+	return func([]int) []roster.Member { return []roster.Member{{Rank: len(w.members), Ticket: fmt.Sprint(hub)}} }
+}
+
 func (w *world) advance(hub int) {
-	for w.tallies[hub].Advance(func(rank int) bool { return w.out[hub][rank] }) {
+	for w.tallies[hub].Advance(func(rank int) bool { return w.out[hub][rank] }, w.choose(hub)) {
 		for rank, followed := range w.follows {
 			if followed == hub {
 				w.down[rank] = append(w.down[rank], w.tallies[hub].Ruling())

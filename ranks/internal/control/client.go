@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/internal/messaging/stall"
+	"github.com/goclust/goclust/ranks/internal/roster"
 )
 
 const (
@@ -34,7 +36,7 @@ type Hooks struct {
 
 // Client is a rank's part in the control plane.
 type Client struct {
-	Roster Roster
+	Roster roster.Roster // as this rank found the job
 
 	cfg    Config
 	hub    *hub
@@ -45,16 +47,22 @@ type Client struct {
 
 	mu      sync.Mutex
 	session *session // nil between hubs
+	leader  int      // the rank whose hub that is with
 	known   factLog
 	said    []Notice // what a later hub must hear again
+	oldSaid int      // how much of that came before the last Grow
 	ballots map[uint64]*ballot
 	surveys map[uint64]*survey
 	asked   uint64 // surveys so far
+
+	guests    bool          // newcomers wait at the hub
+	completed uint64        // names the last Grow whose newcomers can all be dialled
+	changed   chan struct{} // if any caller waits, closed when one of those two changes
 }
 
 func newClient(cfg Config, config *tls.Config) *Client {
 	c := &Client{
-		cfg: cfg, hub: newHub(cfg, config), ended: make(chan struct{}), known: newFactLog(),
+		cfg: cfg, hub: newHub(cfg, config), ended: make(chan struct{}), known: newFactLog(nil),
 		ballots: make(map[uint64]*ballot), surveys: make(map[uint64]*survey),
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
@@ -64,20 +72,32 @@ func newClient(cfg Config, config *tls.Config) *Client {
 // Watch starts to follow the job, from hub to hub, until it ends for this rank.
 func (c *Client) Watch(hooks Hooks) {
 	c.hooks = hooks
+	c.hub.follow(c.leader, hooks.Dial)
+	if c.cfg.Rank >= c.Roster.Founders {
+		c.arrive()
+	}
 	go func() {
 		defer close(c.ended)
 		defer c.hub.redirectWaiting()
-		for leader, s := 0, c.session; s != nil && c.follow(leader, s); {
+		for leader, s := c.leader, c.session; s != nil && c.follow(leader, s) && !c.cfg.Anchored; {
 			leader, s = c.succeed()
 		}
 	}()
+}
+
+// arrive tells the hub that this newcomer may be dialled.
+func (c *Client) arrive() {
+	if leader := c.leader; c.hooks.Dial != nil && !isRelayed(c.session.conn) {
+		c.reachAt(c.session, c.Roster.Job, leader, func(ctx context.Context) (net.Conn, error) { return c.hooks.Dial(ctx, leader) })
+	}
+	c.session.post(Notice{Kind: arrived})
 }
 
 // follow listens to one hub, and reports whether another is needed.
 func (c *Client) follow(leader int, s *session) bool {
 	defer func() {
 		c.mu.Lock()
-		c.session = nil
+		c.session, c.guests = nil, false
 		c.mu.Unlock()
 		s.close()
 	}()
@@ -85,10 +105,10 @@ func (c *Client) follow(leader int, s *session) bool {
 		n, err := s.next()
 		switch {
 		case err != nil:
-			c.learn(lost(leader, fmt.Sprintf("%s %v", c.Roster.name(leader), err)))
+			c.learn(lost(leader, fmt.Sprintf("%s %v", c.name(leader), err)))
 		case n.Kind == end:
 			return false
-		case n.sound(c.cfg.Size):
+		case n.sound(c.known.next): // only this goroutine changes it
 			c.dispatch(n)
 		}
 	}
@@ -104,6 +124,8 @@ func (c *Client) dispatch(n Notice) {
 		c.Post(n)
 	case motion:
 		c.hearRuling(*n.Motion)
+	case waiting, complete:
+		c.hearOfNewcomers(n)
 	case question:
 		c.Post(Notice{Kind: answer, Ranks: []int{n.Ranks[0], c.cfg.Rank}, Survey: n.Survey, Snapshot: new(c.hooks.Snapshot())})
 	case answer:
@@ -129,7 +151,27 @@ func (c *Client) isGone(rank int) bool {
 	return c.known.isGone(rank)
 }
 
-// Gone returns the ranks that have left or been lost, in order.
+func (c *Client) name(rank int) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.known.name(rank)
+}
+
+// Live returns the ranks that are in the job, in order.
+func (c *Client) Live() []int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.known.live()
+}
+
+// Rank returns this rank's number.
+func (c *Client) Rank() int { return c.cfg.Rank }
+
+// LostAfter returns the job's.
+func (c *Client) LostAfter() time.Duration { return c.cfg.LostAfter }
+
+// Gone returns the ranks that have left or been lost, in order. Those from
+// before the last Grow but one are left out.
 func (c *Client) Gone() []int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -166,6 +208,9 @@ func (c *Client) Unreachable(peer int, cause error) {
 // them, the job has Ended.
 func (c *Client) Finish() { c.Post(Notice{Kind: finished}) }
 
+// ErrOrderly is the reason for a Close after which the other ranks should go on.
+var ErrOrderly = errors.New("it meant to")
+
 // Close leaves the job. If others are still in it, they are told why. It must not
 // run beside Watch.
 func (c *Client) Close(why error) {
@@ -179,7 +224,11 @@ func (c *Client) Close(why error) {
 	patience := c.cfg.LostAfter
 	if why != nil {
 		patience = flushTime
-		c.Post(Notice{Kind: Left, Ranks: []int{c.cfg.Rank}, Text: fmt.Sprintf("%s left the job: %v", c.Roster.name(c.cfg.Rank), why)})
+		left := Notice{Kind: Left, Ranks: []int{c.cfg.Rank}, Text: c.name(c.cfg.Rank) + " left the job", Orderly: errors.Is(why, ErrOrderly)}
+		if !left.Orderly {
+			left.Text += ": " + why.Error()
+		}
+		c.Post(left)
 	}
 	select {
 	case <-c.ended:

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"net"
 	"strings"
 	"sync"
@@ -15,6 +14,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/goclust/goclust/internal/link"
+	"github.com/goclust/goclust/ranks/internal/roster"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -75,7 +75,7 @@ func TestCutOffRankIsNamedOnBothSides(t *testing.T) {
 		wg.Go(func() {
 			c, err := Join(t.Context(), Config{
 				Rank: rank, Size: 3, Secret: "s", Addrs: []string{addr}, LostAfter: 1600 * time.Millisecond,
-				Self: Member{Offer: link.Offer{Host: fmt.Sprint("node", rank)}},
+				Self: roster.Member{Offer: link.Offer{Host: fmt.Sprint("node", rank)}},
 			}, hub)
 			if err != nil {
 				t.Error(err)
@@ -96,17 +96,5 @@ func TestCutOffRankIsNamedOnBothSides(t *testing.T) {
 		if want := fmt.Sprintf("rank %d (node%d) stopped answering", blamed, blamed); n.Kind != Lost || !strings.HasPrefix(n.Text, want) {
 			t.Errorf("rank %d got %+v, want %q", rank, n, want)
 		}
-	}
-}
-
-func TestRosterCountsDistinctCPUs(t *testing.T) {
-	var members []*Member
-	for host, ranks := range map[string][][]int{"pinned apart": {{0}, {1}}, "pinned together": {{3}, {3}}, "free": {{0, 1}, {0, 1}}} {
-		for _, cpus := range ranks {
-			members = append(members, &Member{Offer: link.Offer{Host: host}, CPUs: cpus})
-		}
-	}
-	if got := newRoster(members).PerCore; !maps.Equal(got, map[string]int{"pinned apart": 1, "pinned together": 2, "free": 1}) {
-		t.Errorf("got %v", got)
 	}
 }

@@ -4,12 +4,15 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"maps"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/goclust/goclust/internal/link/handshake"
 	"github.com/goclust/goclust/ranks/internal/agree"
+	"github.com/goclust/goclust/ranks/internal/roster"
 )
 
 // hub passes each failure on to all ranks in one order, so that they all blame
@@ -21,46 +24,68 @@ type hub struct {
 	ctx    context.Context // ends all sessions
 	cancel context.CancelFunc
 	wg     sync.WaitGroup
-	hungUp chan struct{} // signalled when a seated rank does
+	hungUp chan struct{} // signalled when a seated rank or a guest does
 
 	mu       sync.Mutex
-	lobby    *lobby  // on rank 0
-	roster   *Roster // nil until the job starts
+	lobby    *lobby        // on rank 0
+	terms    *roster.Terms // nil until the job starts
+	relayed  bool          // some rank reaches the hub through the launcher
+	dial     func(ctx context.Context, rank int) (net.Conn, error)
+	leader   int // the rank whose hub its own rank follows
 	active   bool
-	held     []func() // what ranks said while it was dormant
-	ownLeave *Notice  // its own rank's Left, if that came before the others had
+	held     []heldNotice // what ranks said while it was dormant
+	ownLeave *Notice      // its own rank's Left, if that came before the others had
 	sessions map[int]*session
 	known    factLog
-	out      map[int]bool // ranks that have finished, left or been lost
-	spared   map[int]bool // ranks that stayed when they could not reach another
+	finished map[int]bool      // ranks in the job that need no other any more
+	spared   map[int]bool      // ranks that stayed when they could not reach another
+	silent   map[int]time.Time // when ranks that were lost in silence were last heard
 	tallies  map[uint64]*agree.Tally
+	proposed *agree.Tally // the last Grow that this hub was the first to propose
+	stale    []uint64     // the tallies that were final at the last Grow
+	room     waitingRoom
+}
+
+type heldNotice struct {
+	from int
+	Notice
 }
 
 func newHub(cfg Config, config *tls.Config) *hub {
 	h := &hub{
-		cfg: cfg, tls: config, hungUp: make(chan struct{}, 1), known: newFactLog(),
-		sessions: make(map[int]*session), out: make(map[int]bool), spared: make(map[int]bool), tallies: make(map[uint64]*agree.Tally),
+		cfg: cfg, tls: config, hungUp: make(chan struct{}, 1), known: newFactLog(nil), sessions: make(map[int]*session),
+		finished: make(map[int]bool), spared: make(map[int]bool), silent: make(map[int]time.Time), tallies: make(map[uint64]*agree.Tally),
 	}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	return h
 }
 
-// admit serves a connection from the network, if it is from a rank of job.
+// begin tells the hub of the job.
+func (h *hub) begin(r *roster.Roster) {
+	h.terms, h.relayed, h.known = &r.Terms, r.Relayed, newFactLog(r.Members)
+}
+
+// admit serves a connection from the network, if it is from a rank of job, or from
+// a newcomer, which does not know the job yet.
 func (h *hub) admit(raw net.Conn, job uint64) {
 	conn := tls.Server(raw, h.tls)
 	var rank int
+	isNewcomer := func() bool { return rank == handshake.NoRank && job == 0 }
 	err := handshake.GuardFor(h.ctx, raw, handshake.Patience(h.cfg.LostAfter), func() (err error) {
 		rank, err = handshake.Identity{Secret: h.cfg.Secret, Job: job, Rank: h.cfg.Rank}.Server(conn)
-		if err == nil && rank <= h.cfg.Rank {
+		if err == nil && rank <= h.cfg.Rank && !isNewcomer() {
 			return handshake.ErrRefused
 		}
 		return err
 	})
-	if err == nil {
+	switch {
+	case err != nil:
+		h.noteRefusal(raw.RemoteAddr(), err)
+	case isNewcomer():
+		h.attendNewcomer(conn)
+	default:
 		h.reached(rank)
 		h.attend(rank, conn)
-	} else {
-		h.noteRefusal(raw.RemoteAddr(), err)
 	}
 }
 
@@ -95,6 +120,8 @@ func (h *hub) attend(rank int, conn net.Conn) {
 		}
 	}
 	if seated {
+		h.mu.Lock()
+		defer h.mu.Unlock()
 		h.unseat(rank, err)
 	}
 }
@@ -106,13 +133,14 @@ func (h *hub) seat(rank int, s *session, n Notice) bool {
 	switch {
 	case n.Kind == join && n.Member != nil && h.lobby != nil:
 		return h.enter(rank, s, n)
-	case n.Kind != rejoin || h.lobby != nil || rank >= h.cfg.Size || h.sessions[rank] != nil:
+	case n.Kind == rejoin && h.known.isGone(rank):
+		s.post(h.known.whyGone(rank))
+		return false
+	case n.Kind != rejoin || h.lobby != nil || h.sessions[rank] != nil:
 		s.hangUp()
 		return false
-	case h.known.isGone(rank):
-		s.post(h.known.gone[rank])
-		return false
 	}
+	// A newcomer may know of its admission before this hub does.
 	h.sessions[rank] = s
 	if rank != h.cfg.Rank {
 		h.onceActive(n, rank)
@@ -120,8 +148,8 @@ func (h *hub) seat(rank int, s *session, n Notice) bool {
 	}
 	h.active = true
 	h.handle(rank, n)
-	for _, do := range h.held {
-		do()
+	for _, held := range h.held {
+		h.handle(held.from, held.Notice)
 	}
 	h.held = nil
 	return true
@@ -133,19 +161,24 @@ func (h *hub) onceActive(n Notice, from int) {
 	if h.active {
 		h.handle(from, n)
 	} else {
-		h.held = append(h.held, func() { h.handle(from, n) })
+		h.held = append(h.held, heldNotice{from, n})
 	}
 }
 
 func (h *hub) unseat(rank int, why error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	delete(h.sessions, rank)
-	if h.roster == nil {
-		h.lobby.leave(h, rank, why)
-	} else {
-		h.onceActive(lost(rank, fmt.Sprintf("%s %v", h.roster.name(rank), why)), rank)
+	if silence := h.sessions[rank].overdue(); silence > 0 && h.active {
+		h.silent[rank] = time.Now().Add(-silence)
 	}
+	delete(h.sessions, rank)
+	if h.terms == nil {
+		h.lobby.leave(h, rank, why)
+	} else if !h.known.isGone(rank) {
+		h.onceActive(lost(rank, fmt.Sprintf("%s %v", h.known.name(rank), why)), rank)
+	}
+	h.noteHangUp()
+}
+
+func (h *hub) noteHangUp() {
 	select {
 	case h.hungUp <- struct{}{}:
 	default:
@@ -157,10 +190,44 @@ func (h *hub) unseat(rank int, why error) {
 func (h *hub) learnWhileDormant(fact Notice) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if !h.active && (fact.Kind == Lost || fact.Kind == Left) && h.known.record(fact) {
-		h.out[fact.Ranks[0]] = true
-		h.send(fact.Ranks[0], fact)
+	if h.active || !fact.isDeparture() && fact.Kind != Admitted || !h.record(fact) {
+		return
 	}
+	if fact.isDeparture() {
+		h.send(fact.Ranks[0], fact)
+		h.held = slices.DeleteFunc(h.held, func(held heldNotice) bool { return held.from == fact.Ranks[0] })
+	}
+}
+
+// ageWhileDormant follows each Grow that its own rank has seen carried.
+func (h *hub) ageWhileDormant() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.active {
+		h.age()
+	}
+}
+
+// age drops what no rank can need any more; see factLog.
+func (h *hub) age() {
+	h.known.age()
+	maps.DeleteFunc(h.silent, func(rank int, _ time.Time) bool { return h.known.members[rank] == nil })
+	for _, group := range h.stale {
+		delete(h.tallies, group)
+	}
+	h.stale = h.stale[:0]
+	for group, tally := range h.tallies {
+		if ruling := tally.Ruling(); ruling.Final() {
+			h.stale = append(h.stale, group)
+		}
+	}
+}
+
+// follow notes whose hub its own rank has turned to.
+func (h *hub) follow(leader int, dial func(context.Context, int) (net.Conn, error)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.leader, h.dial = leader, dial
 }
 
 // redirectWaiting sends on the ranks that wait at a hub whose turn will never come.
@@ -174,9 +241,9 @@ func (h *hub) redirectWaiting() {
 
 func (h *hub) handle(from int, n Notice) {
 	switch {
-	case h.roster == nil && n.Kind == impatient:
+	case h.terms == nil && n.Kind == impatient:
 		h.lobby.refuse(h, Notice{Kind: refused, Text: h.lobby.missing(h.cfg)})
-	case h.roster == nil || h.known.isGone(from) || h.over():
+	case h.terms == nil || h.known.isGone(from) || h.over():
 	case n.Kind == rejoin:
 		h.sendMissed(from)
 		for _, old := range n.History {
@@ -190,9 +257,9 @@ func (h *hub) handle(from int, n Notice) {
 	}
 }
 
-// apply acts on a notice, and reports whether a Shrink or the job may be over.
+// apply acts on a notice, and reports whether a vote or the job may be over.
 func (h *hub) apply(from int, n Notice) bool {
-	if !n.sound(h.cfg.Size) {
+	if !n.sound(h.known.next) {
 		return false
 	}
 	switch n.Kind {
@@ -202,6 +269,15 @@ func (h *hub) apply(from int, n Notice) bool {
 			return false
 		}
 		return h.announce(n)
+	case Admitted:
+		if !h.letIn(*n.Motion) {
+			return false
+		}
+		h.count(from, *n.Motion)
+		return true
+	case arrived:
+		delete(h.room.arriving, from)
+		return true
 	case Stalled:
 		h.send(h.cfg.Rank, n)
 	case unreachable:
@@ -216,7 +292,9 @@ func (h *hub) apply(from int, n Notice) bool {
 		h.count(from, *n.Motion)
 		return true
 	case finished:
-		h.out[from] = true
+		if from < h.known.next && !h.known.isGone(from) {
+			h.finished[from] = true
+		}
 		return true
 	}
 	return false
@@ -243,34 +321,56 @@ func (h *hub) sendMissed(rank int) {
 	for _, tally := range h.tallies {
 		h.send(rank, ruling(tally))
 	}
+	if h.room.announced {
+		h.send(rank, Notice{Kind: waiting, Size: len(h.room.guests)})
+	}
 }
 
-// announce tells every rank a fact, unless it has before.
-func (h *hub) announce(fact Notice) bool {
+// record keeps a fact, and reports whether it is news.
+func (h *hub) record(fact Notice) bool {
 	if !h.known.record(fact) {
 		return false
 	}
-	if fact.Kind == Lost || fact.Kind == Left {
-		h.out[fact.Ranks[0]] = true
+	if fact.isDeparture() {
+		delete(h.finished, fact.Ranks[0])
+		delete(h.room.arriving, fact.Ranks[0])
+	}
+	if fact.Kind == Admitted {
+		clear(h.spared) // old troubles say little of the new ranks'
+		h.relayed = h.relayed || slices.ContainsFunc(fact.Motion.Newcomers, func(m roster.Member) bool { return m.Relayed })
+	}
+	return true
+}
+
+// out reports whether a rank has finished, left or been lost.
+func (h *hub) out(rank int) bool { return h.finished[rank] || h.known.isGone(rank) }
+
+// announce tells every rank a fact, unless it has before.
+func (h *hub) announce(fact Notice) bool {
+	if !h.record(fact) {
+		return false
 	}
 	h.broadcast(fact)
 	return true
 }
 
 // arbitrate drops one of two live ranks that cannot reach each other. That is
-// the one complained of, unless it runs the hub, or the other has had this
-// trouble before and so is the likelier cause.
+// the one complained of, or a newcomer that came after it, unless it runs the hub,
+// or the other has had this trouble before and so is the likelier cause.
 func (h *hub) arbitrate(n Notice) bool {
 	stays, goes := n.Ranks[0], n.Ranks[1]
 	if h.known.isGone(stays) || h.known.isGone(goes) || stays == goes {
 		return false
+	}
+	if stays >= h.terms.Founders && stays > goes {
+		stays, goes = goes, stays
 	}
 	if goes == h.cfg.Rank || h.spared[stays] && stays != h.cfg.Rank {
 		stays, goes = goes, stays
 	}
 	h.spared[stays] = true
 	return h.announce(lost(goes, fmt.Sprintf("%s is cut off from %s (%s); check the network and firewalls between them",
-		h.roster.name(goes), h.roster.name(stays), n.Text)))
+		h.known.name(goes), h.known.name(stays), n.Text)))
 }
 
 func (h *hub) count(from int, vote agree.Motion) {
@@ -292,7 +392,7 @@ func (h *hub) tellMembers(tally *agree.Tally) {
 	}
 }
 
-// settle rules on each Shrink that can move on, and lets all ranks go once none
+// settle rules on each vote that can move on, and lets all ranks go once none
 // needs another. One that closed its connections sooner could destroy data that
 // is still on its way.
 func (h *hub) settle() {
@@ -300,17 +400,35 @@ func (h *hub) settle() {
 		h.announce(*h.ownLeave)
 	}
 	for _, tally := range h.tallies {
-		for tally.Advance(func(rank int) bool { return h.out[rank] }) {
-			h.tellMembers(tally)
-		}
+		h.advance(tally)
 	}
+	h.tellOfArrivals()
 	if h.over() {
 		h.closeLobby() // so that a rank that joins again waits for the next job's hub
 		h.broadcast(Notice{Kind: end})
+		h.dismissGuests()
 	}
 }
 
-func (h *hub) over() bool { return len(h.out) == h.cfg.Size }
+func (h *hub) advance(tally *agree.Tally) {
+	choose := func(members []int) []roster.Member {
+		h.proposed = tally
+		return h.chooseGuests(members)
+	}
+	for tally.Advance(h.out, choose) {
+		ruling := tally.Ruling()
+		if ruling.Carried() && len(ruling.Newcomers) > 0 {
+			h.letIn(ruling)
+		}
+		h.tellMembers(tally)
+		// A hub that only repeats an outcome has not seen the ranks catch up.
+		if ruling.Carried() && tally == h.proposed {
+			h.age()
+		}
+	}
+}
+
+func (h *hub) over() bool { return len(h.finished) == h.known.size() }
 
 // close lets the ranks read their last notices and hang up. It stops waiting
 // once none has done so for as long as patience.
@@ -330,5 +448,5 @@ func (h *hub) close(patience time.Duration) {
 func (h *hub) occupied() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.active && len(h.sessions) > 0
+	return h.active && (len(h.sessions) > 0 || h.over() && len(h.room.guests) > 0)
 }

@@ -27,16 +27,13 @@ func (e *LostError) Error() string { return e.Text }
 // the others will find, and gives it up; they pass nil. The caller must then
 // call Watch or Close.
 func Join(ctx context.Context, cfg Config, listener net.Listener) (*Client, error) {
-	config, err := handshake.TLS(cfg.Secret)
+	config, err := tlsFor(cfg.Secret)
 	if err != nil {
 		if listener != nil {
 			listener.Close()
 		}
 		return nil, err
 	}
-	// A hub holds one handshake for each rank, and the default's lattice keys would
-	// double their memory, for notices that are of no use once the job has ended.
-	config.CurvePreferences = []tls.CurveID{tls.X25519}
 	if cfg.StallTimeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, cfg.StallTimeout)
@@ -57,10 +54,24 @@ func Join(ctx context.Context, cfg Config, listener net.Listener) (*Client, erro
 		c.hub.close(flushTime)
 		return nil, err
 	}
-	c.hub.mu.Lock()
-	defer c.hub.mu.Unlock()
-	c.hub.roster = &c.Roster
+	c.known = newFactLog(c.Roster.Members)
+	if cfg.Rank != 0 {
+		c.hub.mu.Lock()
+		defer c.hub.mu.Unlock()
+		c.hub.begin(&c.Roster)
+	}
 	return c, nil
+}
+
+func tlsFor(secret string) (*tls.Config, error) {
+	config, err := handshake.TLS(secret)
+	if err != nil {
+		return nil, err
+	}
+	// A hub holds one handshake for each rank, and the default's lattice keys would
+	// double their memory, for notices that are of no use once the job has ended.
+	config.CurvePreferences = []tls.CurveID{tls.X25519}
+	return config, nil
 }
 
 func (c *Client) meet(ctx context.Context) (err error) {
@@ -156,7 +167,7 @@ func (c *Client) findFirstHub(ctx context.Context) (net.Conn, error) {
 // hub, so that every rank learns who was missing.
 func (c *Client) awaitRoster(ctx context.Context) error {
 	s := c.session
-	s.post(Notice{Kind: join, Size: c.cfg.Size, LostAfter: c.cfg.LostAfter, Member: &c.cfg.Self, Relayed: isRelayed(s.conn)})
+	s.post(Notice{Kind: join, Size: c.cfg.Size, LostAfter: c.cfg.LostAfter, Anchored: c.cfg.Anchored, Member: &c.cfg.Self, Relayed: isRelayed(s.conn)})
 	answered := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		s.post(Notice{Kind: impatient})

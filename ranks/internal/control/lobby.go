@@ -9,12 +9,13 @@ import (
 
 	"github.com/goclust/goclust/internal/link/handshake"
 	"github.com/goclust/goclust/internal/messaging/stall"
+	"github.com/goclust/goclust/ranks/internal/roster"
 )
 
 // lobby is the part of rank 0's hub that gathers the ranks.
 type lobby struct {
 	listener net.Listener
-	members  []*Member
+	members  []*roster.Member
 	joined   int
 	relayed  bool
 	refusal  *Notice // why the job cannot start
@@ -23,7 +24,7 @@ type lobby struct {
 
 // openLobby makes this the job's first hub.
 func (h *hub) openLobby(l net.Listener) {
-	h.active, h.lobby = true, &lobby{listener: l, members: make([]*Member, h.cfg.Size)}
+	h.active, h.lobby = true, &lobby{listener: l, members: make([]*roster.Member, h.cfg.Size)}
 	h.wg.Go(func() { handshake.Serve(l, func(conn net.Conn) { h.admit(conn, 0) }) })
 }
 
@@ -58,9 +59,10 @@ func (h *hub) enter(rank int, s *session, n Notice) bool {
 	l.joined++
 	l.relayed = l.relayed || n.Relayed
 	if l.joined == h.cfg.Size {
-		h.roster = newRoster(l.members)
-		h.roster.Relayed = l.relayed
-		h.broadcast(Notice{Kind: roster, Roster: h.roster})
+		r := roster.New(l.members)
+		r.Relayed, r.Anchored, r.Loopback = l.relayed, h.cfg.Anchored, h.cfg.Loopback
+		h.begin(r)
+		h.broadcast(Notice{Kind: started, Roster: r})
 	}
 	return true
 }
@@ -71,6 +73,8 @@ func (l *lobby) whyRefused(cfg Config, rank int, n Notice) string {
 		return fmt.Sprintf("rank %d counts %d ranks but rank 0 counts %d; give every rank the same GOCLUST_SIZE", rank, n.Size, cfg.Size)
 	case n.LostAfter != cfg.LostAfter:
 		return fmt.Sprintf("rank %d allows %v of silence but rank 0 allows %v; give every rank the same GOCLUST_LOST_AFTER", rank, n.LostAfter, cfg.LostAfter)
+	case n.Anchored != cfg.Anchored:
+		return fmt.Sprintf("of ranks 0 and %d only one is Anchored; run the same program on every rank, with the same Config", rank)
 	case l.members[rank] != nil:
 		return stall.Name(rank, l.members[rank].Offer.Host) + " has joined already; give each process its own GOCLUST_RANK"
 	}
@@ -85,7 +89,7 @@ func (l *lobby) leave(h *hub, rank int, why error) {
 func (h *hub) callOff(rank int, text string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.roster == nil {
+	if h.terms == nil {
 		h.lobby.refuse(h, Notice{Kind: refused, Ranks: []int{rank}, Text: text})
 	}
 }
@@ -118,7 +122,7 @@ func (l *lobby) missing(cfg Config) string {
 func (h *hub) awaited() string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.roster != nil || h.lobby.refusal != nil {
+	if h.terms != nil || h.lobby.refusal != nil {
 		return ""
 	}
 	return h.lobby.missing(h.cfg)

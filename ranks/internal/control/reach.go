@@ -24,17 +24,21 @@ func (c *Client) openSession(ctx context.Context, conn net.Conn, job uint64, ran
 	case isRelayed(conn):
 		s.watch.CannotAsk()
 	default:
-		s.reachWith(func(ctx context.Context) bool {
-			raw, answered := outage.Redial(ctx, dial)
-			if raw == nil {
-				return answered
-			}
-			defer raw.Close()
-			_, err := c.greet(ctx, raw, job, rank)
-			return err == nil
-		})
+		c.reachAt(s, job, rank, dial)
 	}
 	return s, err
+}
+
+func (c *Client) reachAt(s *session, job uint64, rank int, dial func(context.Context) (net.Conn, error)) {
+	s.reachWith(func(ctx context.Context) bool {
+		raw, answered := outage.Redial(ctx, dial)
+		if raw == nil {
+			return answered
+		}
+		defer raw.Close()
+		_, err := c.greet(ctx, raw, job, rank)
+		return err == nil
+	})
 }
 
 // reached takes any new connection from a rank for a sign of its life.

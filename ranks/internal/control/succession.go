@@ -23,9 +23,10 @@ func (c *Client) succeed() (int, *session) {
 		if c.ctx.Err() != nil && conn == nil {
 			break
 		}
+		c.hub.follow(leader, c.hooks.Dial)
 		if leader == c.cfg.Rank {
 			conn = c.hub.connectSelf()
-			c.hub.wg.Go(func() { c.hub.awaitRanks(c.hooks.Dial) })
+			c.hub.wg.Go(c.hub.awaitRanks)
 		}
 		redial := func(ctx context.Context) (net.Conn, error) { return c.hooks.Dial(ctx, leader) }
 		s, err := c.openSession(c.ctx, conn, c.Roster.Job, leader, redial)
@@ -34,7 +35,7 @@ func (c *Client) succeed() (int, *session) {
 			continue
 		}
 		c.mu.Lock()
-		c.session = s
+		c.session, c.leader = s, leader
 		s.post(Notice{Kind: rejoin, Relayed: isRelayed(conn), History: slices.Concat(c.known.facts, c.said, c.votes())})
 		c.mu.Unlock()
 		return leader, s
@@ -44,12 +45,12 @@ func (c *Client) succeed() (int, *session) {
 
 func (c *Client) passOver(rank int, why error) {
 	if c.ctx.Err() == nil {
-		c.learn(lost(rank, absence(&c.Roster, rank, why)))
+		c.learn(lost(rank, absence(c.name(rank), why)))
 	}
 }
 
-func absence(r *Roster, rank int, why error) string {
-	return fmt.Sprintf("%s was gone when the ranks regrouped (%v); see its output, and check its host", r.name(rank), why)
+func absence(name string, why error) string {
+	return fmt.Sprintf("%s was gone when the ranks regrouped (%v); see its output, and check its host", name, why)
 }
 
 // attempt is the outcome of dialling one rank's hub.
@@ -65,12 +66,7 @@ type attempt struct {
 // It tries the first alone, which is nearly always enough. If that is slow it
 // tries ever more at once, since a host that goes down takes many with it.
 func (c *Client) findNextHub() (int, net.Conn) {
-	var candidates []int
-	for rank := range c.cfg.Rank {
-		if !c.isGone(rank) {
-			candidates = append(candidates, rank)
-		}
-	}
+	candidates := slices.DeleteFunc(c.Live(), func(rank int) bool { return rank >= c.cfg.Rank })
 	ctx, cancel := context.WithCancel(c.ctx)
 	var attempts []*attempt
 	defer func() {
@@ -137,13 +133,16 @@ func (c *Client) tryHub(ctx context.Context, rank int) *attempt {
 // loss a little later, and have spent LostAfter on a rank that did not answer.
 const regroupBeats = missedBeats + 4
 
-// awaitRanks gives up on the ranks that do not come to a new hub: at once if
-// their ports are closed, and else after regroupBeats.
-func (h *hub) awaitRanks(dial func(context.Context, int) (net.Conn, error)) {
+// awaitRanks gives up on the ranks that do not come to a new hub, or after a
+// Grow: at once if their ports are closed, and else after regroupBeats.
+func (h *hub) awaitRanks() {
 	interval := h.cfg.LostAfter / missedBeats
 	pause := min(interval, 250*time.Millisecond)
 	patience := regroupBeats
-	if h.roster.Relayed { // such a rank is slow to give up on the last hub
+	h.mu.Lock()
+	dial, relayed := h.dial, h.relayed
+	h.mu.Unlock()
+	if relayed { // such a rank is slow to give up on the last hub
 		patience += int((outage.Recovery(h.cfg.LostAfter) - h.cfg.LostAfter) / interval)
 	}
 	for beats := 0; ; beats++ {
@@ -199,11 +198,12 @@ func (h *hub) postpone(ownLeave Notice) {
 
 // absent returns the ranks that this hub still expects.
 func (h *hub) absent() (ranks []int) {
-	for rank := h.cfg.Rank + 1; rank < h.cfg.Size; rank++ {
-		if h.sessions[rank] == nil && !h.out[rank] {
+	for rank := range h.known.members {
+		if rank > h.cfg.Rank && h.sessions[rank] == nil && !h.out(rank) {
 			ranks = append(ranks, rank)
 		}
 	}
+	slices.Sort(ranks)
 	return ranks
 }
 
@@ -211,6 +211,6 @@ func (h *hub) giveUpOn(rank int, why error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.sessions[rank] == nil {
-		h.onceActive(lost(rank, absence(h.roster, rank, why)), rank)
+		h.onceActive(lost(rank, absence(h.known.name(rank), why)), rank)
 	}
 }

@@ -20,11 +20,11 @@ type survey struct {
 // Survey asks every rank what it is doing. Those that have not answered in a
 // moment, or by the end of ctx, are left without a Snapshot.
 func (c *Client) Survey(ctx context.Context) []stall.Rank {
-	s := &survey{ranks: make([]stall.Rank, c.cfg.Size), complete: make(chan struct{})}
 	c.mu.Lock()
+	s := &survey{ranks: make([]stall.Rank, c.known.next), complete: make(chan struct{})}
 	c.asked++
 	id := c.asked
-	c.surveys[id], s.awaited = s, c.cfg.Size-len(c.known.gone)
+	c.surveys[id], s.awaited = s, c.known.size()
 	c.send(Notice{Kind: question, Ranks: []int{c.cfg.Rank}, Survey: id})
 	c.mu.Unlock()
 
@@ -39,10 +39,15 @@ func (c *Client) Survey(ctx context.Context) []stall.Rank {
 	defer c.mu.Unlock()
 	delete(c.surveys, id)
 	for rank := range s.ranks {
+		member := c.known.members[rank]
+		if member == nil {
+			s.ranks[rank] = stall.Rank{LongGone: true}
+			continue
+		}
 		if fact, gone := c.known.gone[rank]; gone {
 			s.ranks[rank] = stall.Rank{Gone: fact.Text}
 		}
-		s.ranks[rank].Host = c.Roster.Members[rank].Offer.Host
+		s.ranks[rank].Host = member.Offer.Host
 	}
 	return s.ranks
 }
@@ -50,7 +55,7 @@ func (c *Client) Survey(ctx context.Context) []stall.Rank {
 func (c *Client) hearAnswer(n Notice) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if s := c.surveys[n.Survey]; s != nil && !c.known.isGone(n.Ranks[1]) {
+	if s := c.surveys[n.Survey]; s != nil && n.Ranks[1] < len(s.ranks) && !c.known.isGone(n.Ranks[1]) {
 		s.ranks[n.Ranks[1]].Snapshot = n.Snapshot
 		s.awaited--
 		if s.awaited == 0 {

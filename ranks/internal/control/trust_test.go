@@ -18,6 +18,7 @@ import (
 	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/link/handshake"
 	"github.com/goclust/goclust/internal/messaging/frame"
+	"github.com/goclust/goclust/ranks/internal/roster"
 )
 
 const secret = "correct horse battery staple"
@@ -35,7 +36,7 @@ func startMember(ctx context.Context, t *testing.T, rank, size int, addr string,
 	m := &member{heard: make(chan Notice, 8), ready: make(chan struct{})}
 	cfg := Config{
 		Rank: rank, Size: size, Secret: secret, Addrs: []string{addr}, LostAfter: time.Minute,
-		Self: Member{Offer: link.Offer{Host: "a-private-name"}},
+		Self: roster.Member{Offer: link.Offer{Host: "a-private-name"}},
 	}
 	for _, f := range change {
 		f(&cfg)
@@ -236,12 +237,16 @@ func FuzzHub(f *testing.F) {
 	f.Add(`{"Kind":"lost","Ranks":[2]}{"Kind":"finished"}{"Kind":"left"}{"Kind":"lost","Ranks":[-1]}`)
 	f.Add(`{"Kind":"rejoin","History":[{"Kind":"disputed","Ranks":[1,2]},{"Kind":"answer","Ranks":[3]},{"Kind":"left","Ranks":[0]}]}`)
 	f.Add(`{"Kind":"motion","Motion":{"Members":[1],"Stage":1,"Survivors":[1]}}{"Kind":"motion","Motion":{}}{"Kind":"motion"}`)
+	f.Add(`{"Kind":"admitted","Motion":{"Members":[0,1,2],"Survivors":[0,1,2],"Stage":2,"Grow":true,"Newcomers":[{"Rank":3}]}}` +
+		`{"Kind":"lost","Ranks":[3]}{"Kind":"arrived"}{"Kind":"admitted"}` +
+		`{"Kind":"motion","Motion":{"Group":1,"Members":[1],"Survivors":[1],"Stage":2,"Grow":true,"Newcomers":[{"Rank":-4}]}}`)
 	f.Fuzz(func(t *testing.T, stream string) {
-		h := newHub(Config{Size: 3}, nil)
+		h := newHub(Config{Size: 3, LostAfter: time.Minute}, nil)
 		defer h.close(0)
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		h.roster = &Roster{Members: make([]Member, 3)}
+		h.begin(roster.New([]*roster.Member{{}, {}, {}}))
+		h.dial = func(context.Context, int) (net.Conn, error) { return nil, io.EOF }
 		for from, decoder := 0, json.NewDecoder(strings.NewReader(stream)); ; from++ {
 			var n Notice
 			if decoder.Decode(&n) != nil {
@@ -250,7 +255,7 @@ func FuzzHub(f *testing.F) {
 			h.handle((from+1)%3, n)
 		}
 		for _, fact := range h.known.facts {
-			if !fact.sound(3) {
+			if !fact.sound(h.known.next) {
 				t.Errorf("the hub announced %+v", fact)
 			}
 		}

@@ -51,7 +51,11 @@ func Arrange(ctx context.Context, cfg Config) (m Meeting, err error) {
 		return m, err
 	}
 	place := cfg.Place
-	if len(cfg.Addrs) == 0 && place.Launcher != scheduler.PMI && place.Host == "" && place.Job == "" {
+	switch {
+	case len(cfg.Addrs) > 0 || place.Size == 1:
+	case place.Newcomer:
+		return m, fmt.Errorf("a newcomer needs the host:port of a rank of the job; set %s", jobenv.Addr)
+	case place.Launcher != scheduler.PMI && place.Host == "" && place.Job == "":
 		return m, fmt.Errorf("a job of %d ranks needs rank 0's host:port; set %s, or start it with \"goclust launch\"", place.Size, jobenv.Addr)
 	}
 	if cfg.Secret == "" && (cfg.SecretFile != "" || place.Launcher != scheduler.PMI) {
