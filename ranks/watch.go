@@ -52,14 +52,18 @@ func (w *watchdog) start(ctx context.Context, id uint64) {
 		return
 	}
 	// A job that may not open this socket is only hidden from "goclust status".
-	if wait, err := status.Serve(ctx, id, len(j.control.Live()), func(ctx context.Context) stall.Report {
-		return stall.Diagnose(w.survey(ctx))
-	}); err == nil {
+	if wait, err := status.Serve(ctx, id, j.control.Glance); err == nil {
 		j.tasks.Go(wait)
 	}
 }
 
-func (w *watchdog) snapshot() stall.Snapshot { return w.job.engine.Snapshot(w.period) }
+func (w *watchdog) snapshot() stall.Snapshot {
+	s := w.job.engine.Snapshot(w.period)
+	if c := w.job.control; c != nil {
+		s.Overdue, s.Account = c.Overdue(), status.Account()
+	}
+	return s
+}
 
 func (w *watchdog) survey(ctx context.Context) []stall.Rank {
 	if w.job.control == nil {

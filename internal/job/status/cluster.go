@@ -86,7 +86,7 @@ func clusterIn(survey []stall.Rank, now time.Time) Cluster {
 	}
 	shift := now.Sub(told.Now)
 	unheard := func(rank int) bool {
-		return rank >= 0 && rank < len(survey) && survey[rank].Snapshot == nil && survey[rank].Gone == ""
+		return rank >= 0 && rank < len(survey) && survey[rank].Snapshot == nil && isMember(survey[rank])
 	}
 	for i := range told.Hosts {
 		h := &told.Hosts[i]

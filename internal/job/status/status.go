@@ -32,7 +32,7 @@ type Job struct {
 	Program string    `json:"program,omitempty"`
 	PID     int       `json:"pid,omitempty"`  // of the rank that answered
 	Host    string    `json:"host,omitempty"` // of that rank, if it is not this machine
-	Size    int       `json:"size,omitempty"`
+	Size    int       `json:"size,omitempty"` // the ranks that are in it now
 	Started time.Time `json:"started,omitzero"`
 	Time    time.Time `json:"time,omitzero"` // of the answer, by the clock that gave its other times
 	stall.Report
@@ -46,16 +46,23 @@ const version = 1
 // random text follow.
 func prefix() string { return fmt.Sprintf("goclust-status-%d-", os.Geteuid()) }
 
-// Serve answers for a job of size ranks until ctx ends. The function that it
-// returns waits for that.
-func Serve(ctx context.Context, job uint64, size int, report func(context.Context) stall.Report) (wait func(), err error) {
-	self := Job{ID: fmt.Sprintf("%08x", job>>32), Program: filepath.Base(os.Args[0]), PID: os.Getpid(), Size: size, Started: time.Now()}
+// Serve answers for a job until ctx ends. The function that it returns waits for that.
+func Serve(ctx context.Context, job uint64, survey func(context.Context) []stall.Rank) (wait func(), err error) {
+	self := Job{ID: fmt.Sprintf("%08x", job>>32), Program: filepath.Base(os.Args[0]), PID: os.Getpid(), Started: time.Now()}
 	return listen(ctx, self.ID, func() Job {
-		answer := self
-		answer.Report = report(ctx)
+		answer, ranks := self, survey(ctx)
+		answer.Time = time.Now()
+		answer.Report, answer.Cluster = stall.Diagnose(ranks), clusterIn(ranks, answer.Time)
+		for _, r := range ranks {
+			if isMember(r) {
+				answer.Size++
+			}
+		}
 		return answer
 	})
 }
+
+func isMember(r stall.Rank) bool { return r.Gone == "" && !r.LongGone }
 
 // relayMark begins what stands for the job's ID in the name of a launcher's socket.
 const relayMark = "at"

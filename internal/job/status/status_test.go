@@ -55,8 +55,8 @@ func newJob() (uint64, string) {
 
 func serve(t *testing.T, job uint64) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
-	wait, err := Serve(ctx, job, 4, func(context.Context) stall.Report {
-		return stall.Report{Verdict: "all is well"}
+	wait, err := Serve(ctx, job, func(context.Context) []stall.Rank {
+		return []stall.Rank{{Snapshot: new(stall.Snapshot)}}
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -92,7 +92,7 @@ func verdicts(t *testing.T, id string) string {
 func TestOneRankSpeaksForItsJob(t *testing.T) {
 	job, id := newJob()
 	silent, first, second := frozen(t, id), serve(t, job), serve(t, job)
-	if got := verdicts(t, id); got != "all is well" {
+	if got := verdicts(t, id); got != "no rank is held up" {
 		t.Errorf("got %q", got)
 	}
 	first()
