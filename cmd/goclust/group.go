@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net"
 	"os"
 	"runtime"
@@ -18,6 +19,7 @@ import (
 )
 
 const (
+	acceptFlag = "accept"
 	// closingTime is what the ranks get to end in, once the time to drain has passed.
 	closingTime = 5 * time.Second
 	// leavingDelay lets rank 0 hear first of a signal that ends the whole job, which needs no handing over.
@@ -83,10 +85,16 @@ func groupConfig(c *cli.Context) (*ranks.Config, error) {
 		return nil, err
 	}
 	accept, _ := acceptAddress(c) // it has been checked
+	config.Anchored, config.Growable = true, accept != "" || inHealingJob()
 	host, _, _ := net.SplitHostPort(accept)
 	switch place := ownPlace(); {
 	case accept == "" || place.Launcher == scheduler.Goclust || place.Newcomer:
-	case place.Launcher == scheduler.None || namesHost(host):
+	case place.Launcher == scheduler.None:
+		if config.Addr, err = freeAddress(c.Context, accept); err != nil {
+			return nil, fmt.Errorf("%w; choose another address with --accept", err)
+		}
+		return config, c.Set(acceptFlag, config.Addr)
+	case namesHost(host):
 		config.Addr = accept
 	default:
 		return nil, usageErrorf(c, "ranks that goclust has not started meet at the address of --accept, so name rank 0's host in it, as in node1%s", accept)
@@ -94,12 +102,23 @@ func groupConfig(c *cli.Context) (*ranks.Config, error) {
 	return config, nil
 }
 
+// freeAddress checks that rank 0 can listen there, and turns port 0 into a free one.
+func freeAddress(ctx context.Context, addr string) (string, error) {
+	l, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
+	if err != nil {
+		return "", err
+	}
+	host, _, _ := net.SplitHostPort(addr)
+	_, port, _ := net.SplitHostPort(l.Addr().String())
+	return net.JoinHostPort(host, port), l.Close()
+}
+
 // namesHost is false of what stands for every interface.
 func namesHost(host string) bool { return host != "" && !net.ParseIP(host).IsUnspecified() }
 
 func inGroup(ctx context.Context, c *cli.Context, comm *ranks.Comm, work func(*engine.Group) error) error {
 	opts, _ := modelOptions(c, comm)
-	if comm.Size() > 1 || inHealingJob() || c.String("accept") != "" {
+	if comm.Size() > 1 || inHealingJob() || c.String(acceptFlag) != "" {
 		leaveThreadFree(cmp.Or(opts.Threads, cores))
 	}
 	g, err := engine.NewGroup(ctx, comm, opts)
@@ -128,5 +147,8 @@ func follow(signalled context.Context, c *cli.Context, comm *ranks.Comm) error {
 	err := inGroup(ctx, c, comm, func(g *engine.Group) error {
 		return g.Follow(ctx)
 	})
+	if err != nil && comm.IsNewcomer() { // the job ran without it, and must not end for it
+		return cmp.Or(err, comm.Leave(ctx), comm.Close(ctx))
+	}
 	return closeJob(ctx, comm, err)
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log"
 	"net"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +18,7 @@ import (
 
 	"github.com/goclust/goclust/cmd/goclust/internal/hosts"
 	"github.com/goclust/goclust/engine"
+	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/job/launchrpc"
 	"github.com/goclust/goclust/internal/job/status"
 	"github.com/goclust/goclust/internal/messaging/stall"
@@ -103,8 +106,17 @@ func joinCommandLine(c *cli.Context, comm *ranks.Comm) string {
 		return ""
 	}
 	addr := accept
-	if host, port, _ := net.SplitHostPort(accept); namesHost(host) && port != "0" {
-		addr = accept
+	switch host, port, _ := net.SplitHostPort(accept); {
+	case namesHost(host) && port != "0":
+	case launcherClient() != nil:
+		addr = os.Getenv(jobenv.Addr)
+	default: // this rank's own addresses, with the port that outlasts a restart
+		var candidates []string
+		for _, own := range jobenv.SplitList(comm.Addr()) {
+			host, _, _ = net.SplitHostPort(own)
+			candidates = append(candidates, net.JoinHostPort(host, port))
+		}
+		addr = strings.Join(candidates, ",")
 	}
 	if strings.Contains(addr, "[") { // which a shell would expand
 		addr = "'" + addr + "'"
@@ -125,44 +137,51 @@ func notifySupervisor(state string) {
 	}
 }
 
-// help says what may yet give a model room, or is empty if nothing will.
-func (l *lead) help(view hosts.View) string {
+// help says what may yet cure a model's failure, or is empty if nothing will. A name that no
+// host has is more likely mistyped than on a machine that has yet to join.
+func (l *lead) help(view hosts.View, failure error) string {
 	var awaited []string
 	if len(view.Awaited) > 0 {
 		awaited = append(awaited, stall.List(view.Awaited))
 	}
-	if l.invite != "" {
+	if l.invite != "" && !errors.Is(failure, fs.ErrNotExist) {
 		awaited = append(awaited, "a machine that runs "+l.invite)
 	}
 	return strings.Join(awaited, ", or for ")
 }
 
-// load calls try until the model fits, or has failed to though no help was to come. The note ends each word of a wait.
+// load calls try until the hosts have the model and room for it, or have not though no help was
+// to come. The note ends each word of a wait.
 func (l *lead) load(ctx context.Context, note string, try func() error) error {
+	select {
+	case <-l.briefed:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 	var said string
 	for pause := time.Second; ; pause = min(2*pause, mostLoadPause) {
 		before := l.tracker.View()
 		err := try()
-		if !errors.Is(err, engine.ErrNoRoom) {
+		if !errors.Is(err, engine.ErrNoRoom) && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		select {
-		case <-l.briefed:
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		help := func() string {
+			if view := l.tracker.View(); view.Arrived.Equal(before.Arrived) {
+				return l.help(view, err)
+			}
+			return "" // it has come
 		}
-		view := l.tracker.View()
-		help := l.help(view)
-		if help == "" && l.help(before) == "" && view.Arrived.Equal(before.Arrived) {
+		awaited := help()
+		if awaited == "" && l.help(before, err) == "" && l.tracker.View().Arrived.Equal(before.Arrived) {
 			return err
 		}
-		if news := fmt.Sprint(help, before.Arrived); help != "" && news != said {
+		if news := fmt.Sprint(awaited, before.Arrived); awaited != "" && news != said {
 			said, pause = news, time.Second
 			log.Print(err)
-			sayWaiting(help + note)
+			sayWaiting(awaited + note)
 		}
 		// Memory may also be freed, of which nobody gives word.
-		for until := time.Now().Add(pause); time.Now().Before(until) && l.help(view) != "" && view.Arrived.Equal(before.Arrived); view = l.tracker.View() {
+		for until := time.Now().Add(pause); time.Now().Before(until) && help() != ""; {
 			if !wait(ctx, helpPeriod) {
 				return context.Cause(ctx)
 			}
@@ -186,7 +205,7 @@ func (l *lead) outwait(ctx context.Context, failures func() []engine.Stats) erro
 		if failed == nil {
 			return nil
 		}
-		help := l.help(view)
+		help := l.help(view, failed[0].Err)
 		needsRank := slices.ContainsFunc(failed, func(s engine.Stats) bool { return !s.Broken })
 		mending := slices.ContainsFunc(failed, func(s engine.Stats) bool { return s.Recovering || s.AwaitsFile })
 		switch {

@@ -23,6 +23,7 @@ func commands() []*cli.Command {
 		generateCommand(),
 		chatCommand(),
 		serveCommand(),
+		joinCommand(),
 		tokenizeCommand(),
 		perplexityCommand(),
 		planCommand(),
