@@ -4,7 +4,9 @@ package test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -12,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/creack/pty"
 
 	"github.com/goclust/goclust/test/internal/testbed"
 )
@@ -234,6 +238,65 @@ func TestLauncherDoesNotGrowWithTheRounds(t *testing.T) {
 	}
 	waitUntil(t, "three agents, and no more descriptors", func() bool { return len(childrenOf(j.cmd.Process.Pid)) == 3 && descriptors() <= early })
 	j.stop()
+}
+
+// Faults come while the launcher is still dealing with earlier ones.
+func TestLauncherSettlesAfterOverlappingFaults(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(17, 1))
+	j := newKeptJob(t, hostA+":2\n"+hostB+":2\n"+hostC).start("--retry-after", "10ms", "--lost-after", "3s")
+	j.up(hostA, 0, 1)
+	hit := func(pid string, sig syscall.Signal) {
+		n, _ := strconv.Atoi(pid)
+		if args, _ := os.ReadFile("/proc/" + pid + "/cmdline"); strings.HasPrefix(string(args), filepath.Dir(bin)) {
+			_ = syscall.Kill(n, sig) // it may have just ended
+		}
+	}
+	for range 300 {
+		all, agents := j.standIns(), childrenOf(j.cmd.Process.Pid)
+		victim := all[len(all)-1-random.IntN(min(5, len(all)))]
+		switch fault := random.IntN(10); {
+		case fault < 3 && victim.rank != "0":
+			hit(victim.pid, []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGSTOP}[fault])
+			j.put("order", "shrink "+victim.rank)
+		case fault == 3 && len(agents) > 0:
+			hit(agents[random.IntN(len(agents))], []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM}[random.IntN(2)])
+		case fault == 4:
+			j.put("hosts", fmt.Sprintf("%s:%d\n%s:%d\n%s:%d", hostA, 1+random.IntN(2), hostB, random.IntN(3), hostC, random.IntN(2)))
+		case fault > 6:
+			j.signal(syscall.SIGHUP)
+		}
+		time.Sleep(time.Duration(random.IntN(30)) * time.Millisecond)
+	}
+	j.put("hosts", hostA+":3\n"+hostC+":2")
+	j.shows("localhost=running/3 127.0.0.3=running/2")
+	waitUntil(t, "five ranks and no more", func() bool {
+		return len(slices.DeleteFunc(j.standIns(), func(s standIn) bool { return processState(s.pid) == "" })) == 5
+	})
+	j.stop()
+}
+
+func TestDisownedJobTakesSIGHUPForAReload(t *testing.T) {
+	t.Parallel()
+	ours, theirs, err := pty.Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	j := newKeptJob(t, hostA)
+	// The shell leads the session and outlives its terminal, so the launcher gets no signal.
+	cmd := exec.CommandContext(untilHung(t), "sh", append([]string{"-c", `trap : HUP; "$@" & echo launcher $!; wait; wait`, "sh", bin, "launch"}, j.args()...)...)
+	cmd.Stdin, cmd.SysProcAttr = theirs, &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	launcher := j.begin(cmd).awaitLines(1)[1]
+	j.up(hostA, 0, 1)
+	theirs.Close()
+	ours.Close()
+	time.Sleep(8 * time.Second)
+	signalProcess(t, launcher, syscall.SIGHUP)
+	j.logs("has been read, and changes nothing")
+	j.put("order", "secret")
+	j.prints("secret ")
+	signalProcess(t, launcher, syscall.SIGTERM)
+	j.exits(0)
 }
 
 func TestStatusTellsOfAJobThatWaitsForItsHost(t *testing.T) {

@@ -28,7 +28,8 @@ func oneForEachGPU(c *cli.Context, job *launch.Job) error {
 		}
 		found := report.Hosts[0].CUDA
 		if len(found.GPUs) == 0 {
-			return 0, fmt.Errorf("host %s has no GPU: %s", host.Name, cmp.Or(found.Failure, "install NVIDIA's driver there, or use --device auto"))
+			why := cmp.Or(found.Failure, "install NVIDIA's driver there, or use --device auto")
+			return 0, &launch.HostError{Host: host.Name, Err: fmt.Errorf("it has no GPU: %s", why)}
 		}
 		return len(found.GPUs), nil
 	}

@@ -61,6 +61,7 @@ type keeper struct {
 	epoch     *epoch
 	restartAt time.Time     // when rank 0's host is next tried
 	crashes   int           // of rank 0, since it last worked for a good while
+	outages   int           // of its host, likewise
 	fed       chan struct{} // closed once the last rank 0 takes no more input
 
 	log     journal
@@ -198,6 +199,7 @@ func (k *keeper) beat() time.Duration { return min(k.job.LostAfter/8, time.Secon
 
 // advance does all that is due.
 func (k *keeper) advance() {
+	k.dropStuck()
 	if k.epoch.phase == running {
 		k.takePulse()
 	}

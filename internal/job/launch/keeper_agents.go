@@ -7,11 +7,13 @@ import (
 	"hash/fnv"
 	"os"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/goclust/goclust/internal/job/hostfile"
+	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/job/launch/internal/console"
 	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 	"github.com/goclust/goclust/internal/messaging/stall"
@@ -28,11 +30,12 @@ type agentRun struct {
 	leads bool // it runs rank 0
 	procs []*process
 
-	ctx     context.Context
-	cancel  func()
-	begun   time.Time
-	answers atomic.Bool   // its sshd does, though the login has yet to
-	sent    chan struct{} // closed once the last order has been
+	ctx      context.Context
+	cancel   func()
+	begun    time.Time
+	progress time.Time     // when it was last seen logging in or copying
+	answers  atomic.Bool   // its sshd does, though the login has yet to
+	sent     chan struct{} // closed once the last order has been
 
 	ready, started bool
 	newcomers      bool
@@ -57,6 +60,7 @@ type process struct {
 
 	err      error // why it ended, or is being killed
 	gone     bool
+	atFault  bool      // it neither succeeded nor blamed another rank
 	settleAt time.Time // when its end is held against its host
 }
 
@@ -76,7 +80,7 @@ func (a *agentRun) live() []*process {
 // launch starts an agent that will fill these slots, once it is told to.
 func (k *keeper) launch(h *keptHost, slots []int, leads bool) {
 	k.serial++
-	a := &agentRun{owner: h, epoch: k.epoch, leads: leads, begun: k.now, sent: make(chan struct{})}
+	a := &agentRun{owner: h, epoch: k.epoch, leads: leads, begun: k.now, progress: k.now, sent: make(chan struct{})}
 	close(a.sent)
 	a.ctx, a.cancel = context.WithCancel(k.ctx)
 	share := hostfile.Share{Host: h.Host, First: 1, Count: len(slots)}
@@ -221,7 +225,9 @@ func (k *keeper) record(e event) {
 	switch report := e.report; {
 	case a.dropped:
 	case e.ended && e.err != nil:
-		a.owner.littered = a.owner.littered || a.started
+		if a.started {
+			a.owner.littered, a.owner.litteredAt = true, k.now
+		}
 		k.lose(a, e.err)
 	case e.ended:
 		k.lose(a, errors.New("its agent was stopped"))
@@ -229,7 +235,8 @@ func (k *keeper) record(e event) {
 		a.refused = true
 		k.lose(a, &HostError{a.owner.Name, cure.Decode(report.Failure)})
 	case report.Ready:
-		a.ready, a.owner.littered, a.owner.awaySince = true, false, time.Time{}
+		a.ready, a.owner.awaySince = true, time.Time{}
+		a.owner.littered = a.owner.littered && a.begun.Before(a.owner.litteredAt)
 		if a.leads {
 			k.epoch.addr = report.Addr
 		}
@@ -252,16 +259,45 @@ func (k *keeper) lose(a *agentRun, err error) {
 		k.failedToStart(a, err)
 		return
 	}
-	for _, p := range a.live() {
-		switch {
-		case a.refused:
-			p.err = err
-		case errors.Is(err, errSilent):
-			p.err = fmt.Errorf("%s %w", p.name(), err)
-		default:
-			p.err = fmt.Errorf("lost %s: %w", p.name(), err)
-		}
+	live := a.live()
+	switch {
+	case len(live) == 0, a.refused:
+	case errors.Is(err, errSilent):
+		err = fmt.Errorf("%s %w", names(live), err)
+	default:
+		err = fmt.Errorf("lost %s: %w", names(live), err)
+	}
+	for _, p := range live {
+		p.err = err
 		k.ended(p, nil)
+	}
+}
+
+// names is for processes of one host.
+func names(procs []*process) string {
+	var ranks []string
+	for _, p := range procs {
+		if p.rank != unseated {
+			ranks = append(ranks, strconv.Itoa(p.rank))
+		}
+	}
+	if len(ranks) < 2 {
+		return slices.MaxFunc(procs, func(a, b *process) int { return a.rank - b.rank }).name()
+	}
+	return fmt.Sprintf("ranks %s (%s)", stall.List(ranks), procs[0].agent.owner.Name)
+}
+
+// dropStuck gives up on agents that keep up their heartbeats but never get ready, as on a hung disk.
+func (k *keeper) dropStuck() {
+	limit := 4*k.job.loginTime() + k.healing.Drain // each step of the login, and a wait for ranks that hand over
+	for _, a := range k.agents {
+		switch {
+		case a.ready || a.dropped:
+		case !a.loggedIn.Load() || a.copying.Load():
+			a.progress = k.now
+		case k.now.Sub(a.progress) > limit:
+			k.lose(a, cure.Add(fmt.Errorf("its agent was not ready in %v", limit), "check that its disks and your working directory there answer"))
+		}
 	}
 }
 
@@ -290,6 +326,7 @@ func (k *keeper) exited(p *process, exit protocol.Exit) {
 func (k *keeper) ended(p *process, exit *protocol.Exit) {
 	e, a := k.epoch, p.agent
 	p.gone, p.settleAt, a.idleSince = true, k.now, k.now
+	p.atFault = exit == nil || exit.Status != 0 && exit.Status != jobenv.ExitPeerFailed
 	if exit != nil && exit.Signal == "" && !p.dismissed && !p.removed {
 		// It may only be following rank 0, whose own end has yet to be reported.
 		p.settleAt = k.now.Add(settleTime)

@@ -85,9 +85,9 @@ func (k *keeper) rankZeroEnded(p *process, exit *protocol.Exit) {
 	case exit.Status == 0:
 		k.end(nil, false)
 	case k.meetingBroke() && k.mayRestart():
-		k.blame(e.culprit.agent.owner, e.culprit.err)
-		k.say("", "the ranks had not met yet, so the job is started again")
-		k.end(e.culprit.err, true)
+		k.restartWithoutCulprit("the ranks had not met yet")
+	case exit.Status == jobenv.ExitPeerFailed && e.culprit != nil && e.culprit.atFault && k.now.Sub(e.culprit.settleAt) < suspicionTime && k.mayRestart():
+		k.restartWithoutCulprit("rank 0 could not go on without it")
 	case exit.Status == jobenv.ExitPeerFailed:
 		k.crashed(&RankError{0, a.owner.Name, errors.New("lost touch with other ranks, and could not go on"), 1})
 	case exit.Signal != "", exit.Status == goCrash && k.healing.SaysReady && !e.ready.IsZero():
@@ -95,6 +95,15 @@ func (k *keeper) rankZeroEnded(p *process, exit *protocol.Exit) {
 	default:
 		k.end(p.err, false)
 	}
+}
+
+// restartWithoutCulprit holds nothing against rank 0. If this goes on, the culprit's
+// host is soon left out for long enough to miss the start.
+func (k *keeper) restartWithoutCulprit(why string) {
+	culprit := k.epoch.culprit
+	k.blame(culprit.agent.owner, culprit.err)
+	k.say("", "%s, so the job is started again", why)
+	k.end(culprit.err, true)
 }
 
 // mayRestart reports whether a new rank 0 could begin where the old one did.
@@ -106,11 +115,22 @@ func (k *keeper) mayRestart() bool {
 func (k *keeper) leaderLost(err error) {
 	again := k.mayRestart()
 	if h := k.hosts[0]; again {
-		k.blame(h, err)
-		k.restartAt = h.retryAt
-		k.say(h.Name, "the job is started again when %s answers", h.Name)
+		h.problem = err
+		k.say(h.Name, "%v", err)
+		if wait := k.countOutage(k.now.Sub(k.epoch.began)); k.outages > 1 {
+			k.say(h.Name, "host %s has failed %d times in a row, so the job waits %v before it is started again there; SIGHUP tries it at once", h.Name, k.outages, wait)
+		} else {
+			k.say(h.Name, "the job is started again when %s answers", h.Name)
+		}
 	}
 	k.end(err, again)
+}
+
+// countOutage is apart from the host's own record, to which its other ranks add.
+func (k *keeper) countOutage(worked time.Duration) (wait time.Duration) {
+	k.outages, wait = k.policy.Failed(k.outages, worked)
+	k.restartAt = k.now.Add(wait)
+	return wait
 }
 
 // crashed follows the loss of rank 0 on a host that is still there.

@@ -27,11 +27,12 @@ type keptHost struct {
 	want    int  // how many ranks; 0 once it is no longer listed
 	counted bool // want comes from Healing.Count
 
-	agents   []*agentRun // those that have not been dropped
-	procs    []*process  // those that live, or whose end has yet to be settled
-	tried    bool        // in this epoch
-	hasRun   bool
-	littered bool // an agent that was lost may have left processes there
+	agents     []*agentRun // those that have not been dropped
+	procs      []*process  // those that live, or whose end has yet to be settled
+	tried      bool        // in this epoch
+	hasRun     bool
+	littered   bool // an agent that was lost may have left processes there
+	litteredAt time.Time
 
 	failures     int
 	blamed       bool // for a failure since its last try, so that ranks that die together count once

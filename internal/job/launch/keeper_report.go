@@ -86,6 +86,8 @@ func (k *keeper) describe(h *keptHost) launchrpc.Host {
 	d := launchrpc.Host{Name: h.Name, State: launchrpc.Lost, Failures: h.failures}
 	if h.problem != nil {
 		d.Why = h.problem.Error()
+	} else if k.epoch.phase == gathering && h != k.hosts[0] {
+		d.Why = "the job has yet to start on " + k.hosts[0].Name
 	}
 	if h.failures > 0 && h.awaySince.IsZero() && k.now.Before(h.retryAt) {
 		d.RetryAt = h.retryAt

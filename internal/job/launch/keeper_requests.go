@@ -100,7 +100,7 @@ func (k *keeper) suspect(rank int) {
 // goOnWithout takes every rank that the survivors of a Shrink have left behind so far.
 func (k *keeper) goOnWithout(lost []int) {
 	e := k.epoch
-	var names []string
+	var left []string
 	for _, rank := range lost {
 		p := e.seats[rank]
 		switch {
@@ -109,16 +109,16 @@ func (k *keeper) goOnWithout(lost []int) {
 			return
 		case p != nil && !p.dismissed:
 			if !p.removed {
-				names = append(names, p.name())
+				left = append(left, p.name())
 			}
 			k.dismiss(p)
 		case e.missed[rank] != "":
-			names = append(names, stall.Name(rank, e.missed[rank]))
+			left = append(left, stall.Name(rank, e.missed[rank]))
 			delete(e.missed, rank)
 		}
 	}
-	if len(names) > 0 && e.phase == running {
-		k.say("", "the job goes on without %s", stall.List(names))
+	if len(left) > 0 && e.phase == running {
+		k.say("", "the job goes on without %s", stall.List(left))
 	}
 }
 

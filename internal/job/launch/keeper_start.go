@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
@@ -79,7 +78,7 @@ func (k *keeper) gather() {
 }
 
 func (k *keeper) seemsOff(a *agentRun) bool {
-	return !a.loggedIn.Load() && !a.answers.Load() && k.now.Sub(a.begun) > answerWait && k.now.Sub(k.epoch.firstReady) > answerWait
+	return !a.local && !a.loggedIn.Load() && !a.answers.Load() && k.now.Sub(a.begun) > answerWait && k.now.Sub(k.epoch.firstReady) > answerWait
 }
 
 // leaveOutSilent gives up the logins that are still waiting for a sign of life.
@@ -163,7 +162,7 @@ func (k *keeper) startJob() {
 // failedToStart deals with an agent that ended before it had any process.
 func (k *keeper) failedToStart(a *agentRun, err error) {
 	h, e := a.owner, k.epoch
-	if !strings.HasPrefix(err.Error(), "host "+h.Name) {
+	if _, named := errors.AsType[*HostError](err); !named {
 		err = &HostError{h.Name, err}
 	}
 	login, atLogin := errors.AsType[loginError](err)
@@ -183,10 +182,14 @@ func (k *keeper) failedToStart(a *agentRun, err error) {
 	if !a.leads || e.first {
 		return
 	}
-	k.restartAt = h.retryAt
-	if a.refused || atLogin && !login.away || a.local {
+	switch {
+	case login.away:
+		k.restartAt = h.retryAt
+	case a.refused || atLogin || a.local:
 		if err := k.countCrash(err, 0); err != nil {
 			k.abort(err)
 		}
+	default:
+		k.countOutage(0)
 	}
 }

@@ -77,14 +77,15 @@ type divertedKey struct{}
 // hangUps is SIGHUP for a job that heals. It asks for a reload, unless it comes from
 // a terminal that has gone.
 type hangUps struct {
-	signals  chan os.Signal
-	tethered bool      // the job ends with this process's terminal
-	last     time.Time // of a signal
+	signals    chan os.Signal
+	tethered   bool      // the job ends with this process's terminal
+	last       time.Time // of a signal
+	seen, gone time.Time // when the terminal was last there, and first missed
 }
 
 // divertHangUps keeps SIGHUP from cancelling ctx, until stop is called.
 func divertHangUps(ctx context.Context) (h *hangUps, stop func()) {
-	h = &hangUps{signals: make(chan os.Signal, 1), tethered: !signal.Ignored(syscall.SIGHUP) && hasTerminal()}
+	h = &hangUps{signals: make(chan os.Signal, 1), tethered: !signal.Ignored(syscall.SIGHUP) && hasTerminal(), seen: time.Now()}
 	signal.Notify(h.signals, syscall.SIGHUP)
 	diverted, ok := ctx.Value(divertedKey{}).(*atomic.Bool)
 	if !ok {
@@ -97,11 +98,21 @@ func divertHangUps(ctx context.Context) (h *hangUps, stop func()) {
 	}
 }
 
-// fromLostTerminal reports whether the last signal has proved to be a real hang-up.
-// A shell that exits sends it a moment before the terminal goes.
+// fromLostTerminal reports whether the last signal has proved to be a real hang-up,
+// and must be called often. A shell may send one a moment before or after its terminal
+// goes. A terminal that goes with none has let the job go, as after disown.
 func (h *hangUps) fromLostTerminal() bool {
-	const moment = 10 * time.Second
-	return h.tethered && time.Since(h.last) < moment && !hasTerminal()
+	const lookEvery, moment = time.Second, 3 * time.Second
+	now := time.Now()
+	switch {
+	case !h.tethered:
+	case h.gone.IsZero() && now.Sub(h.seen) < lookEvery && now.Sub(h.last) > moment:
+	case h.gone.IsZero() && hasTerminal():
+		h.seen = now
+	case h.gone.IsZero():
+		h.gone = now
+	}
+	return !h.gone.IsZero() && h.gone.Sub(h.last).Abs() < moment
 }
 
 // hasTerminal reports whether this process has a controlling terminal that is still connected.
