@@ -12,8 +12,8 @@ import (
 )
 
 // A Group is ranks on which models come and go. The models share the ranks' memory,
-// take turns at their cores, and survive the loss of a rank together. Its methods are
-// safe to call from many goroutines.
+// take turns at their cores, and follow the ranks as those are lost, leave and come. Its
+// methods are safe to call from many goroutines.
 type Group struct {
 	_    [0]func()
 	held *group.Group
@@ -22,20 +22,20 @@ type Group struct {
 // NewGroup returns a group with no models yet. Every rank of c calls it, and of its own
 // opts uses Device, Threads, Memory and Logger. A nil opts means the defaults.
 //
-// If a rank other than 0 is lost later, the group calls [ranks.Comm.Shrink] on c, shares
-// its models out among the survivors and carries on. After that c is good only for Close.
+// If a rank other than 0 is lost, during this call or later, the group calls
+// [ranks.Comm.Shrink] on c, shares its models out among the survivors and carries on. If
+// a newcomer waits, it calls [ranks.Comm.Grow]. After either, c is good only for Close.
+//
+// A newcomer calls NewGroup with the Comm from its Join, and then Follow. It gets a share
+// of each model that gains by it. If it cannot work it stays idle, and [Group.Ranks] says
+// why. If its ctx ends, here or in Follow, it leaves the job and the others go on.
 func NewGroup(ctx context.Context, c *ranks.Comm, opts *Options) (*Group, error) {
 	opts = cmp.Or(opts, &Options{})
-	g, err := form(ctx, c, opts)
-	if err != nil {
-		return nil, err
-	}
 	resources := Options{Device: opts.Device, Threads: opts.Threads, Memory: opts.Memory}
-	if err = exchange.Error(ctx, g.Comm(), resources.check()); err == nil {
-		err = exchange.FirstLeavesLast(ctx, g.Comm())
-	}
+	s := opts.groupSettings()
+	s.Trouble = resources.check()
+	g, err := group.Form(ctx, c, s)
 	if err != nil {
-		_ = g.Free(ctx, err) // it can only repeat the cause
 		return nil, err
 	}
 	if g.Leads() {
@@ -44,8 +44,11 @@ func NewGroup(ctx context.Context, c *ranks.Comm, opts *Options) (*Group, error)
 	return &Group{held: g}, nil
 }
 
-func form(ctx context.Context, c *ranks.Comm, opts *Options) (*group.Group, error) {
-	return group.Form(ctx, c, group.Resources{Device: strings.ToLower(opts.Device), Threads: opts.Threads, Memory: opts.Memory}, opts.Logger)
+func (o *Options) groupSettings() group.Settings {
+	return group.Settings{
+		Resources: group.Resources{Device: strings.ToLower(o.Device), Threads: o.Threads, Memory: o.Memory, Cache: o.cache},
+		Logger:    o.Logger,
+	}
 }
 
 // Load adds a model, named as for [Load], while the others go on answering. It is for
@@ -85,11 +88,11 @@ func (m *Model) loadInGroup(ctx context.Context, name string, opts *Options) err
 	if err := m.open(ctx, w.Name, opts); err != nil {
 		return err
 	}
-	return m.arrange(ctx)
+	return m.held.Arrange(ctx)
 }
 
 // Follow does this rank's part in all loads and steps, and returns nil once rank 0 has
-// closed the group. It is for all ranks but 0.
+// closed the group or this rank has left it. It is for all ranks but 0.
 func (g *Group) Follow(ctx context.Context) error {
 	if g.held.Leads() {
 		return errors.New("rank 0 leads the group; only the other ranks call Follow")

@@ -39,7 +39,7 @@ func Load(ctx context.Context, c *ranks.Comm, name string, opts *Options) (*Mode
 	if err != nil {
 		return nil, err
 	}
-	if err := m.arrange(ctx); err != nil {
+	if err := m.held.Arrange(ctx); err != nil {
 		_ = m.held.Group().Free(ctx, err) // it can only repeat the cause
 		return nil, err
 	}
@@ -49,17 +49,12 @@ func Load(ctx context.Context, c *ranks.Comm, name string, opts *Options) (*Mode
 	return m, nil
 }
 
-func (m *Model) arrange(ctx context.Context) error {
-	if err := m.held.Arrange(ctx); err != nil {
-		return err
-	}
-	return exchange.FirstLeavesLast(ctx, m.held.Comm())
-}
-
 // prepare returns a model that has its headers but no weights yet.
 func prepare(ctx context.Context, c *ranks.Comm, name string, opts *Options) (*Model, error) {
 	opts = cmp.Or(opts, &Options{})
-	g, err := form(ctx, c, opts)
+	s := opts.groupSettings()
+	s.Single = true
+	g, err := group.Form(ctx, c, s)
 	if err != nil {
 		return nil, err
 	}

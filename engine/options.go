@@ -70,6 +70,7 @@ type Options struct {
 	MakeRoom func() bool
 
 	draftOf *group.Model
+	cache   string // for tests, whose ranks share an environment
 }
 
 func (o *Options) check() error {

@@ -65,8 +65,12 @@ func (m *Model) describe(status *group.Status) Placement {
 	p := status.Plan
 	d := Placement{Split: p.Split(), Context: p.Context, CacheTokens: p.CacheTokens, DecodeTPS: p.Decode, PromptTPS: p.Prompt}
 	var idle []ranks.Member
-	for rank, s := range p.Shares {
-		member := status.Members[rank]
+	var notes []string
+	for _, member := range status.Members {
+		s := plan.Share{FreeBytes: member.Free}
+		if member.Share >= 0 {
+			s = p.Shares[member.Share]
+		}
 		share := Share{
 			Member: member.Member, Link: member.Link, GPU: member.Accelerator, FirstLayer: s.Layers.Lo, Layers: s.Layers.Len(),
 			WeightBytes: int64(s.WeightBytes), CacheBytes: int64(s.Unit.Of(p.State.Peak(p.Context))), FreeBytes: int64(s.FreeBytes),
@@ -78,13 +82,16 @@ func (m *Model) describe(status *group.Status) Placement {
 			}
 		}
 		d.Shares = append(d.Shares, share)
-		if share.Layers == 0 {
+		if member.Why != "" && member.Why != group.NoFaster {
+			notes = append(notes, fmt.Sprintf("%s is left idle, since %s", member.Member, member.Why))
+		} else if share.Layers == 0 {
 			idle = append(idle, member.Member)
 		}
 	}
 	if m.scheduler == nil {
 		return d
 	}
+	d.Notes = notes
 	if len(idle) > 0 {
 		d.Notes = append(d.Notes, fmt.Sprintf("left idle, since the model would run no faster: %s; name a split to use every rank", group.ListRanks(idle)))
 	}

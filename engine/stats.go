@@ -2,15 +2,17 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"github.com/goclust/goclust/engine/internal/cluster/stage"
 	"github.com/goclust/goclust/ranks"
 )
 
 // Stats is what a model is doing.
 type Stats struct {
 	// Ranks is in the order of the placement's shares. It may be a step old, and
-	// is empty until the ranks have first answered.
+	// is empty until the ranks have first answered. An idle rank has only its Member.
 	Ranks []RankStats
 	Steps int64 // forward passes so far
 
@@ -53,8 +55,15 @@ func (m *Model) Stats(ctx context.Context) Stats {
 	if s.Err != nil {
 		s.AwaitsFile, s.Broken = m.held.AwaitsFile(), m.held.Broken() || m.held.Group().Err() != nil
 	}
-	for _, r := range now.Ranks {
-		s.Ranks = append(s.Ranks, RankStats{Member: r.Member, Compute: r.Compute, Wait: r.Wait, Paused: r.Paused, ResidentBytes: r.Resident})
+	if len(now.Ranks) == 0 {
+		return s
+	}
+	for _, member := range m.held.Status().Members {
+		var r stage.Report
+		if i := slices.IndexFunc(now.Ranks, func(r stage.Report) bool { return r.Member.Rank == member.Rank }); i >= 0 {
+			r = now.Ranks[i]
+		}
+		s.Ranks = append(s.Ranks, RankStats{Member: member.Member, Compute: r.Compute, Wait: r.Wait, Paused: r.Paused, ResidentBytes: r.Resident})
 	}
 	return s
 }

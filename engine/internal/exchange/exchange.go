@@ -73,6 +73,25 @@ func Broadcast[T any](ctx context.Context, c *ranks.Comm, value T, root int) (_ 
 	return decode[T](data)
 }
 
+// gatherTag is apart from those of a model's steps and of a survey.
+const gatherTag ranks.Tag = 99
+
+// Gather returns the values of all ranks on rank 0, and nil on the others.
+func Gather[T any](ctx context.Context, c *ranks.Comm, mine T) ([]T, error) {
+	if c.Rank() != 0 {
+		return nil, Send(ctx, c, 0, gatherTag, mine)
+	}
+	all := []T{mine}
+	for rank := 1; rank < c.Size(); rank++ {
+		value, _, err := Recv[T](ctx, c, rank, gatherTag)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, value)
+	}
+	return all, nil
+}
+
 // AllGather returns the values of all ranks, in order.
 func AllGather[T any](ctx context.Context, c *ranks.Comm, mine T) ([]T, error) {
 	if c.Size() == 1 {
@@ -103,6 +122,16 @@ func AllGather[T any](ctx context.Context, c *ranks.Comm, mine T) ([]T, error) {
 	}
 	return all, nil
 }
+
+// A RankError is a failure of one rank, which some others did not have.
+type RankError struct {
+	Member ranks.Member
+	Err    error
+}
+
+func (e *RankError) Error() string { return fmt.Sprintf("%s: %v", e.Member, e.Err) }
+
+func (e *RankError) Unwrap() error { return e.Err }
 
 // Error gives every rank the error of the lowest rank that has one. It names
 // that rank unless all of them failed.
@@ -136,7 +165,7 @@ func Error(ctx context.Context, c *ranks.Comm, mine error) error {
 		cause = errors.New(string(text))
 	}
 	if slices.Contains(lengths, 0) {
-		return fmt.Errorf("%s: %w", c.Member(failed), cause)
+		return &RankError{c.Member(failed), cause}
 	}
 	return cause
 }

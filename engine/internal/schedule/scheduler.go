@@ -3,7 +3,6 @@
 package schedule
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -131,7 +130,7 @@ func (sc *Scheduler) Pause() {
 // Refuse fails every request until the next plan.
 func (sc *Scheduler) Refuse(err error) {
 	sc.update(nil, func() {
-		sc.refusal, sc.recovering = cmp.Or(sc.refusal, err), false
+		sc.refusal, sc.recovering = err, false
 		for _, entry := range sc.table.Running() {
 			entry.Owner.tell(sc.refusal)
 		}

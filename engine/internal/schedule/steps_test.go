@@ -16,7 +16,7 @@ func TestPausedSequenceIsWaitedForOnlyOnce(t *testing.T) {
 	t.Setenv("GOCLUST_CACHE", t.TempDir())
 	path := checkpointtest.WriteGGUF(t, checkpointtest.Spec{Width: 32, FeedForward: 32})
 	rankstest.Run(t, 1, nil, func(ctx context.Context, c *ranks.Comm) error {
-		g, err := group.Form(ctx, c, group.Resources{}, nil)
+		g, err := group.Form(ctx, c, group.Settings{Single: true})
 		if err != nil {
 			return err
 		}

@@ -45,7 +45,16 @@ func (g *Group) insists() bool { return g.Device != "" && g.Device != Auto }
 // OpenAccelerator is a collective that gives one to each rank that wants one and can
 // have it. A rank that insists, and cannot, fails them all.
 func (m *Model) OpenAccelerator(ctx context.Context) error {
-	number, expected, refusal := m.group.findBackend(m.shape.Needs)
+	return m.openAccelerator(ctx, true, false)
+}
+
+// openAccelerator is for the ranks that need one. Those beside them that have one open
+// another for a moment, since a host's devices are dealt out among all its ranks.
+func (m *Model) openAccelerator(ctx context.Context, needs, beside bool) error {
+	number, expected, refusal := -1, false, error(nil)
+	if needs || beside && m.accelerator != nil {
+		number, expected, refusal = m.group.findBackend(m.shape.Needs)
+	}
 	color, highest := []int32{int32(number)}, make([]int32, 1)
 	if err := collectives.AllReduce(ctx, m.comm, highest, color, ranks.Max); err != nil {
 		return err
@@ -53,15 +62,21 @@ func (m *Model) OpenAccelerator(ctx context.Context) error {
 	if highest[0] >= 0 {
 		with, err := m.comm.Split(ctx, number, m.comm.Rank())
 		if with != nil {
-			m.accelerator, refusal = accelerator.Backends[number].Open(ctx, with)
+			var opened accelerator.Accelerator
+			opened, refusal = accelerator.Backends[number].Open(ctx, with)
+			if needs {
+				m.accelerator = opened
+			} else if opened != nil {
+				_ = opened.Close() // it was never used
+			}
 			err = with.Close(ctx)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if refusal != nil && !m.group.insists() {
-		if expected {
+	if refusal != nil && (!needs || !m.group.insists()) {
+		if expected && needs {
 			m.group.logger.Warn(fmt.Sprintf("%s computes on the CPU: %v", m.comm.Member(m.comm.Rank()), refusal))
 		}
 		refusal = nil

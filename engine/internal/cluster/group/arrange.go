@@ -4,116 +4,158 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/cluster/stage"
-	"github.com/goclust/goclust/engine/internal/cluster/survey"
 	"github.com/goclust/goclust/engine/internal/exchange"
+	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/ranks"
 )
 
 var errLoadingAgain = errors.New("the model is being loaded again")
 
-// Arrange is a collective that shares the model out among the ranks that it has now.
+// Arrange is the collective that shares a model out for the first time.
 func (m *Model) Arrange(ctx context.Context) error {
-	if m.group.leads {
-		// The next plan must find this one's memory taken.
-		done, err := m.group.ledger.beginPlanning(ctx)
-		if err != nil {
-			return err
-		}
-		defer done()
+	done, err := m.beginPlanning(ctx)
+	if err != nil {
+		return err
 	}
+	defer done()
 	s, err := m.Decide(ctx, false)
 	if err == nil {
 		err = m.Install(ctx, s)
 	}
 	if err != nil {
-		m.dropWorker(ctx, err)
 		m.group.ledger.remove(m)
 	}
 	return err
 }
 
-// Install loads this rank's share of what Decide has returned.
-func (m *Model) Install(ctx context.Context, s *Status) error {
-	c, file, blocks := m.comm, m.Weights.Checkpoint, m.Weights.Blocks
-	err := m.Weights.Load(ctx, c, blocks.Parts(file, s.Plan.Shares[c.Rank()].Share), func() (err error) {
-		m.dropWorker(ctx, errLoadingAgain)
-		if m.worker, err = stage.Join(ctx, c, s.Plan); err != nil {
-			return err
-		}
-		watched, stop := stage.Watch(ctx, c)
-		defer stop()
-		return m.worker.Load(watched, file, blocks, s.Settings)
-	})
+// beginPlanning makes the next plan wait until it finds this one's memory taken.
+func (m *Model) beginPlanning(ctx context.Context) (done func(), _ error) {
+	if !m.group.leads {
+		return func() {}, nil
+	}
+	l := m.group.ledger
+	if m.aside != nil && !m.isDraft {
+		return l.beginPlanning(ctx)
+	}
+	// The orders know nothing of this plan, and a move that can wait should make way for it.
+	count := func(n int32) {
+		l.owner.loadsWaiting.Add(n)
+		l.owner.errands.nudge()
+	}
+	count(1)
+	end, err := l.beginPlanning(ctx)
 	if err != nil {
+		count(-1)
+		return nil, err
+	}
+	return func() {
+		end()
+		count(-1)
+	}, nil
+}
+
+// Install is a collective that loads this rank's share of what Decide has returned, and
+// starts the steps.
+func (m *Model) Install(ctx context.Context, s *Status) error {
+	next, err := m.newShare(ctx, s)
+	if err == nil {
+		err = m.Weights.Load(ctx, m.comm, m.parts(s), func() error { return next.load(ctx, m, s) })
+	}
+	return m.commit(ctx, next, s, err)
+}
+
+func (m *Model) parts(s *Status) []checkpoint.Part {
+	own := s.shareOf(m.comm.Rank())
+	if own < 0 {
+		return nil
+	}
+	return m.Weights.Blocks.Parts(m.Weights.Checkpoint, s.Plan.Shares[own].Share)
+}
+
+// commit starts the steps, if all the plan's ranks have loaded their shares. Otherwise it
+// ends the plan on all of them.
+func (m *Model) commit(ctx context.Context, next *share, s *Status, err error) error {
+	ctx = context.WithoutCancel(ctx) // which may end with the Comm
+	m.closeComm(ctx, err)
+	if err == nil && next != nil {
+		err = exchange.FirstLeavesLast(ctx, next.comm)
+	}
+	if err != nil {
+		next.free(ctx, err)
 		return err
 	}
-	s.WeightBytes = m.worker.WeightBytes()
-	m.status.Store(s)
-	if m.Leader != nil {
+	if next != nil {
+		s.WeightBytes = next.worker.WeightBytes()
+	}
+	if s != nil {
+		m.status.Store(s)
+	}
+	m.share = next
+	switch g := m.group; {
+	case g.leads:
 		m.Wishes.MakeRoom = nil
-		m.group.ledger.weigh(m, s.WeightBytes)
-		m.Leader.Adopt(s.Plan)
+		g.ledger.weigh(m, s.WeightBytes)
+		g.loop.attach(m)
+	case next != nil:
+		next.follow(ctx)
 	}
 	return nil
 }
 
-// Decide surveys the ranks and gives all of them rank 0's plan. With predict, that
-// has speeds even if they do not bear on it.
-func (m *Model) Decide(ctx context.Context, predict bool) (*Status, error) {
-	c, g := m.comm, m.group
-	type common struct {
-		Split  string
-		Tokens int
+// rearrange is the collective that shares a model out after its first load.
+func (m *Model) rearrange(ctx context.Context) (err error) {
+	a := m.aside
+	if a.kind == reload {
+		m.dropShare(ctx, errLoadingAgain)
 	}
-	// Rank 0 may first wait for another model's load.
-	wish, err := exchange.Broadcast(ranks.Idle(ctx), c, common{cmp.Or(m.Wishes.Split, plan.Auto), m.Wishes.Tokens}, 0)
+	watched, stop := stage.Watch(ctx, m.comm)
+	defer stop()
+	defer func() { m.closeComm(ctx, err) }()
+	if err := m.introduce(watched); err != nil {
+		return err
+	}
+	done, err := m.beginPlanning(watched)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	surveyed, err := survey.Take(ctx, c, survey.Settings{
-		Threads: g.Threads, Memory: g.Memory, Held: g.ledger.held.Load(), HeldOnGPU: g.ledger.heldOnGPU.Load(),
-		Speeds: predict || wish.Split == plan.Auto && c.Size() > 1,
-		Type:   m.shape.MainType, Bytes: m.shape.Bytes(), Vocab: m.shape.Vocab, GPU: m.accelerator, BytesOnGPU: m.bytesOnAccelerator(),
-	})
-	if err != nil {
-		return nil, err
+	defer done()
+	s, stands, err := m.decideAmong(watched, a.planners)
+	if err == nil && !stands {
+		a.decided.Store(s)
+		m.group.errands.nudge()
 	}
-	var p *plan.Plan
-	var refusal error
-	if g.leads {
-		p, refusal = m.place(ctx, wish.Split, surveyed)
+	switch {
+	case err == nil && a.kind == reload:
+		err = m.Install(watched, s)
+	case err == nil && !stands:
+		err = m.move(ctx, watched, s)
 	}
-	// On rank 0 the refusal needs no rank's name in front.
-	if err = exchange.Error(ctx, c, refusal); err != nil {
-		return nil, cmp.Or(refusal, err)
+	if err != nil && (a.kind == reload || a.phase.Load() == switching) {
+		m.group.ledger.remove(m)
 	}
-	if p, err = exchange.Broadcast(ctx, c, p, 0); err != nil {
-		return nil, err
-	}
-	s := &Status{Plan: p, Settings: stage.Settings{Tokens: wish.Tokens, Threads: 1, Cache: m.cacheType, Accelerator: m.accelerator, Held: &g.ledger.held}}
-	if surveyed.GPUs[c.Rank()].HasOwnMemory() {
-		s.Settings.Held = &g.ledger.heldOnGPU
-	}
-	if p.Shares[c.Rank()].Layers.Len() > 0 {
-		s.Settings.Threads = cmp.Or(g.Threads, surveyed.Threads(c.Rank(), slices.Concat(p.Stages...)))
-	}
-	for rank, gpu := range surveyed.GPUs {
-		s.Members = append(s.Members, Member{c.Member(rank), c.Link(rank), gpu.Name})
-	}
-	return s, nil
+	return err
 }
 
-func (m *Model) bytesOnAccelerator() float64 {
-	if m.accelerator == nil {
-		return 0
+// decideAmong is decide for the first ranks of the arrangement. The others get no status.
+func (m *Model) decideAmong(ctx context.Context, planners int) (_ *Status, stands bool, err error) {
+	c := m.comm
+	if planners < c.Size() {
+		color := 0
+		if c.Rank() >= planners {
+			color = -1
+		}
+		if c, err = c.Split(ranks.Idle(ctx), color, c.Rank()); c == nil {
+			return nil, false, err
+		}
+		defer func() {
+			if err != nil {
+				c.Revoke(err)
+			}
+			err = cmp.Or(err, c.Close(ctx))
+		}()
 	}
-	shape := m.Weights.Blocks.Shape(m.Weights.Checkpoint, m.accelerator, m.cacheType)
-	return shape.Bytes()
+	s, err := m.decide(ctx, c, false)
+	return s, s == nil, err
 }
-
-// WantedContext is the one that a plan has if memory allows.
-func (m *Model) WantedContext() int { return cmp.Or(m.Wishes.Context, m.Weights.Blocks.UsualContext) }

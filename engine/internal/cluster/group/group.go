@@ -1,10 +1,14 @@
 // Package group owns the ranks that run models: their memory, threads and
-// accelerators, what each holds, and regrouping when one is lost.
+// accelerators, what each holds, and regrouping as ranks come and go.
 //
-// Each rank has one loop. Rank 0's decides, and sends the others orders on the group's
-// Comm. It gives the ranks to one model at a time, whose steps then pass on that model's
-// own Comm. So models never compete for cores, and an idle one has no goroutine. Loading
-// takes long, and runs beside the loop.
+// Three kinds of work run side by side, each on Comms of its own, so that a rank which
+// is slow or lost holds up only the work that needs it:
+//
+//   - Orders reach all ranks, on the group's Comm. Rank 0 gives them in steer.go, and
+//     the others obey in Follow.
+//   - An arrangement plans and loads one model, among the ranks that might hold it.
+//   - Steps pass among the ranks that hold a model's shares. Rank 0's loop gives them
+//     to one model at a time, so models never compete for cores.
 package group
 
 import (
@@ -17,8 +21,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
-	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -30,6 +34,19 @@ type Resources struct {
 	Device  string // in lower case
 	Threads int
 	Memory  int64
+	Cache   string // the root of its cache on disk
+}
+
+// Settings are one rank's for Form.
+type Settings struct {
+	Resources
+	Logger *slog.Logger
+	// Single is for a group of one model, which ends with it. It takes no newcomers, and
+	// survives no loss before Start.
+	Single bool
+	// Trouble, if set, is why this rank cannot work. A newcomer then stays idle. Any other
+	// rank fails them all.
+	Trouble error
 }
 
 // A Group is the ranks as one of them sees them.
@@ -37,69 +54,70 @@ type Group struct {
 	Resources
 	logger   *slog.Logger
 	leads    bool // this is rank 0
+	single   bool
+	newcomer bool
+	trouble  error
 	first    ranks.Member
-	identity int64 // the same on all ranks
-	single   bool  // it has one model, and ends with it
 	ledger   *ledger
 	roster   roster
+	job      atomic.Pointer[ranks.Comm] // the caller's, or what has replaced it
 
-	// turn is held by the loop, and guards the fields below it, and the models.
-	turn   chan struct{}
-	job    *ranks.Comm // the caller's, or what has replaced it
-	comm   *ranks.Comm // of the same ranks, for orders
-	lost   []ranks.Member
-	models []*Model // by rising id
-	ended  bool     // the loop has
-	broken error    // why, if not by Close
-	closed bool
-	leading
+	// turn is held by the goroutine that gives or obeys orders, and guards the fields below it.
+	turn     chan struct{}
+	identity int64       // the same on all ranks
+	comm     *ranks.Comm // of the job's ranks, for orders
+	models   []*Model    // by rising id
+	ended    bool        // orders have
+	broken   error       // why, if not by Close
+	closed   bool
+	steering
 
-	errands errands
-	wake    chan struct{}
-	abort   context.CancelCauseFunc // ends rank 0's loop, once that has started
-	done    chan struct{}           // closed when it has ended
+	errands   *errands                // for rank 0's orders
+	loop      *loop                   // on rank 0
+	abort     context.CancelCauseFunc // ends rank 0's orders, once those have started
+	departure *departure
+
+	keepsRanks   atomic.Bool
+	loadsWaiting atomic.Int32 // that are being planned, or wait for that
 
 	mu      sync.Mutex // guards the following
 	closing bool
 	loads   map[*Model]*loading // that rank 0's callers have under way
 }
 
-// Form is a collective of the ranks of c.
-func Form(ctx context.Context, c *ranks.Comm, r Resources, logger *slog.Logger) (*Group, error) {
-	// A Comm of its own keeps the group's messages apart from the caller's.
-	own, err := c.Split(ctx, 0, c.Rank())
-	if err != nil {
-		return nil, err
-	}
-	identity := []int64{rand.Int64()}
-	if err := collectives.Broadcast(ctx, own, identity, 0); err != nil {
-		_ = own.Close(ctx) // it has failed
-		return nil, err
-	}
+// Form is a collective of the ranks of c. A newcomer's call enters the running group.
+func Form(ctx context.Context, c *ranks.Comm, s Settings) (*Group, error) {
 	g := &Group{
-		Resources: r, logger: cmp.Or(logger, slog.Default()), leads: c.Rank() == 0, first: c.Member(0), identity: identity[0],
-		turn: make(chan struct{}, 1), job: c, comm: own, wake: make(chan struct{}, 1), loads: map[*Model]*loading{},
+		Resources: s.Resources, logger: cmp.Or(s.Logger, slog.Default()), leads: c.Rank() == 0, first: c.Member(0),
+		single: s.Single, newcomer: c.IsNewcomer() && !s.Single, trouble: s.Trouble,
+		turn: make(chan struct{}, 1), errands: newErrands(), departure: newDeparture(), loads: map[*Model]*loading{},
 	}
 	g.ledger = newLedger(g)
+	if g.leads {
+		g.identity, g.loop = 1+rand.Int64N(1<<62), startLoop(ctx, g)
+	}
+	g.adopt(c)
+	shielded, stop := g.shield(ctx)
+	defer stop()
+	err := g.reform(shielded)
+	if !g.single {
+		err = g.survive(shielded, err)
+	}
+	if err != nil {
+		_ = g.Free(ctx, err) // it can only repeat the cause
+		return nil, err
+	}
+	if g.trouble != nil {
+		g.logger.Warn(fmt.Sprint("this rank stays idle: ", g.trouble))
+	}
 	return g, nil
 }
-
-// Comm returns the ranks of a group whose loop has not begun.
-func (g *Group) Comm() *ranks.Comm { return g.comm }
 
 // Leads reports whether this is rank 0.
 func (g *Group) Leads() bool { return g.leads }
 
 // Logger returns the one that this rank gave.
 func (g *Group) Logger() *slog.Logger { return g.logger }
-
-// log is silent on all ranks but 0.
-func (g *Group) log() *slog.Logger {
-	if !g.leads {
-		return slog.New(slog.DiscardHandler)
-	}
-	return g.logger
-}
 
 func (g *Group) find(id int64) *Model {
 	i := slices.IndexFunc(g.models, func(m *Model) bool { return m.id == id })
@@ -109,13 +127,15 @@ func (g *Group) find(id int64) *Model {
 	return g.models[i]
 }
 
-func (g *Group) add(m *Model) {
-	g.models = append(g.models, m)
-	slices.SortFunc(g.models, func(a, b *Model) int { return cmp.Compare(a.id, b.id) })
+// withModel adds one to a list that is in the order of ids.
+func withModel(models []*Model, m *Model) []*Model {
+	models = append(models, m)
+	slices.SortFunc(models, func(a, b *Model) int { return cmp.Compare(a.id, b.id) })
+	return models
 }
 
-func (g *Group) remove(m *Model) {
-	g.models = slices.DeleteFunc(g.models, func(other *Model) bool { return other == m })
+func withoutModel(models []*Model, m *Model) []*Model {
+	return slices.DeleteFunc(models, func(other *Model) bool { return other == m })
 }
 
 // Close frees the models and the group. Every rank calls it; rank 0's call ends the
@@ -128,7 +148,7 @@ func (g *Group) Close(ctx context.Context) error {
 		return err
 	}
 	defer g.endTurn()
-	if !g.ended && !g.closed {
+	if !g.ended && !g.closed && !g.newcomer {
 		what := "group"
 		if g.single {
 			what = "model"
@@ -138,21 +158,40 @@ func (g *Group) Close(ctx context.Context) error {
 	return g.Free(ctx, g.broken)
 }
 
-// Free is for a group whose loop never began. It does not wait for the other
+// Free is for a group whose orders never began. It does not wait for the other
 // ranks if there is a cause.
 func (g *Group) Free(ctx context.Context, cause error) (err error) {
 	if g.closed {
 		return nil
 	}
 	g.closed = true
-	if cause != nil {
+	defer g.departure.settle(cause)
+	if g.newcomer && !g.ended {
+		_ = g.depart(ctx) // the others go on either way
+	}
+	if g.hasDeparted() {
+		cause = errDeparted
+	}
+	if cause != nil && g.comm != nil {
 		g.comm.Revoke(cause)
 	}
+	if g.leads {
+		g.loop.halt()
+	}
 	for _, m := range g.models {
-		err = cmp.Or(err, m.free(ctx, cause))
+		if !m.belongsToLoad() {
+			err = cmp.Or(err, m.free(ctx, cause))
+		}
 	}
 	g.models = nil
-	return cmp.Or(g.comm.Close(ctx), err)
+	if g.comm == nil {
+		return err
+	}
+	closing := g.comm.Close(ctx)
+	if g.hasDeparted() {
+		return err
+	}
+	return cmp.Or(closing, err)
 }
 
 func (g *Group) takeTurn(ctx context.Context) error {
@@ -182,4 +221,13 @@ func ListRanks(members []ranks.Member) string {
 		names = append(names, fmt.Sprint(len(members)-mostNamed, " more"))
 	}
 	return strings.Join(names, ", ")
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
 }

@@ -4,20 +4,24 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/goclust/goclust/collectives"
+	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/cluster/stage"
+	"github.com/goclust/goclust/ranks"
 )
 
-// Only makes a group that of one model, which every rank then opens by itself. It is a
+// Only gives a single group its model, which every rank then opens by itself. It is a
 // collective. A draft's memory is counted with that of the model for which it guesses.
 func (g *Group) Only(ctx context.Context, draftOf *Model) (*Model, error) {
 	own, err := g.comm.Split(ctx, 0, g.comm.Rank())
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{group: g, comm: own, isDraft: draftOf != nil}
-	g.single, g.models = true, []*Model{m}
+	m := g.newModel(map[int]string{})
+	m.comm, m.commOpen, m.isDraft = own, true, draftOf != nil
+	g.models = []*Model{m}
 	if m.isDraft {
 		g.ledger = draftOf.group.ledger
 	}
@@ -33,54 +37,61 @@ type loading struct {
 var errRanksChanged = errors.New("the ranks changed while the model was loading")
 
 // Load adds a model, which loadShare opens and arranges on the caller's goroutine while
-// the loop goes on. If the ranks change meanwhile it begins again. It is for rank 0.
+// the others go on. It begins again if a rank is lost, or a newcomer fails it. It is for rank 0.
 func (g *Group) Load(ctx context.Context, loadShare func(context.Context, *Model) error) error {
+	unfit := map[int]string{}
 	for {
-		err := g.tryLoad(ctx, loadShare)
+		err := g.tryLoad(ctx, g.newModel(unfit), loadShare)
 		if !errors.Is(err, errRanksChanged) {
 			return err
 		}
 	}
 }
 
-func (g *Group) tryLoad(ctx context.Context, loadShare func(context.Context, *Model) error) error {
-	m := &Model{group: g}
+func (g *Group) tryLoad(ctx context.Context, m *Model, loadShare func(context.Context, *Model) error) error {
 	ctx, finish, err := g.beginLoad(ctx, m)
 	if err != nil {
 		return err
 	}
 	defer finish()
 	if err = g.admit(ctx, m); err == nil {
-		watched, stop := stage.Watch(ctx, m.comm)
-		err = loadShare(watched, m)
-		stop()
-		if err != nil {
-			m.comm.Revoke(err)
-		}
+		err = m.loadFirst(ctx, loadShare)
 	}
 	if err == nil {
 		err = g.do(ctx, m.enlist)
 	}
-	if err == nil && m.enlisted {
+	if err == nil {
 		return nil
 	}
-	// Only the loop can tell a load that has failed from one that has lost a rank.
+	// Only the orders can tell a load that has failed from one that has lost a rank.
 	var fatal error
-	var changed bool
+	var again bool
 	trouble := g.do(ctx, func(ctx context.Context) error {
-		changed = m.epoch != g.epoch
+		again = g.wasDisturbed(ctx, m, err) || g.excludeCulprit(m, err)
 		if g.ended {
 			fatal = cmp.Or(g.broken, ErrGroupClosed)
 		}
-		return g.drop(ctx, m, cmp.Or(err, errRanksChanged))
+		return g.drop(ctx, m, err)
 	})
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case fatal != nil:
 		return fatal
-	case trouble != nil || changed:
+	case trouble != nil || again:
 		return errRanksChanged
+	}
+	return err
+}
+
+// loadFirst is any rank's part in a Load. One that fails in it is as if it had taken no part.
+func (m *Model) loadFirst(ctx context.Context, loadShare func(context.Context, *Model) error) error {
+	watched, stop := stage.Watch(ctx, m.comm)
+	defer stop()
+	err := loadShare(watched, m)
+	m.closeComm(ctx, err)
+	if err != nil && !m.group.leads {
+		_ = m.forget() // err says more
 	}
 	return err
 }
@@ -126,14 +137,18 @@ func (g *Group) admit(ctx context.Context, m *Model) error {
 	for {
 		var settled chan struct{}
 		err := g.do(ctx, func(ctx context.Context) (err error) {
-			m.epoch, settled = g.epoch, g.settled
+			settled = g.settled
 			if settled != nil {
 				return nil
 			}
 			g.lastID++
 			m.id = g.lastID
-			if err = g.order(ctx, load, m.id); err == nil {
-				m.comm, err = g.comm.Split(ctx, 0, g.comm.Rank())
+			cast, _ := g.cast(m)
+			if err = g.order(ctx, order{kind: load, model: m.id}, cast); err == nil {
+				m.comm, err = g.comm.Split(ctx, 0, 0)
+			}
+			if err == nil {
+				m.commOpen, g.models = true, withModel(g.models, m)
 			}
 			return err
 		})
@@ -148,15 +163,15 @@ func (g *Group) admit(ctx context.Context, m *Model) error {
 	}
 }
 
-// enlist is the errand that ends a load, unless the other ranks have dropped it in regrouping.
-func (m *Model) enlist(ctx context.Context) error {
+// enlist is the errand that ends a load.
+func (m *Model) enlist(context.Context) error {
 	g := m.group
-	if g.ended || m.epoch != g.epoch {
-		return nil
+	if g.ended {
+		return cmp.Or(g.broken, ErrGroupClosed)
 	}
-	g.add(m)
-	m.enlisted = true
-	return g.divideMemory(ctx)
+	m.settle()
+	g.publish()
+	return nil
 }
 
 // Close frees the model on every rank. It is for rank 0, or for all if it is the group's only one.
@@ -165,29 +180,35 @@ func (m *Model) Close(ctx context.Context) error {
 	if g.single {
 		return g.Close(ctx)
 	}
-	_ = g.do(ctx, func(ctx context.Context) error { return g.drop(ctx, m, nil) }) // regrouping frees it too
+	_ = g.do(ctx, func(ctx context.Context) error { return g.drop(ctx, m, ErrClosed) }) // regrouping frees it too
 	return context.Cause(ctx)
 }
 
-// drop is the errand that frees a model on every rank. With a cause, they may not be in step.
+// drop is the errand that frees a model on every rank.
 func (g *Group) drop(ctx context.Context, m *Model, cause error) error {
 	if m.closed || m.comm == nil {
 		return nil
 	}
-	if m.displacement != nil {
-		g.undisplace(m)
-		cause = ErrClosed
+	if g.arranging == m {
+		g.arranging = nil
 	}
-	err := g.order(ctx, drop, m.id)
+	m.retire(ctx, cause)
 	if m.Leader != nil {
 		m.Leader.Refuse(ErrClosed)
 	}
-	g.discard(ctx, m, cmp.Or(cause, err))
-	if err != nil {
-		return err
+	err := g.order(ctx, order{kind: drop, model: m.id}, nil)
+	g.discard(ctx, m, cause)
+	if err == nil {
+		err = collectives.Barrier(ranks.Idle(ctx), g.comm)
 	}
-	if err := collectives.Barrier(ctx, g.comm); err != nil {
-		return err
+	g.loop.do(g.loop.divideMemory)
+	for _, other := range g.models {
+		if m.state != opening && errors.Is(other.refusal, plan.ErrNoRoom) {
+			other.retryAt = time.Now()
+		}
 	}
-	return g.divideMemory(ctx)
+	if !g.ended {
+		g.publish()
+	}
+	return err
 }

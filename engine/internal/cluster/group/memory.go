@@ -9,9 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
-	"github.com/goclust/goclust/engine/internal/cluster/survey"
 )
 
 // A model fits well beside others if it has this context, or all that it would have alone.
@@ -49,11 +47,11 @@ func (l *ledger) remove(m *Model) {
 	delete(l.tenants, m)
 }
 
-// vacate is for when the ranks change. Drafts stay, since they are on rank 0 alone.
-func (l *ledger) vacate() {
+// keepTo forgets the memory of ranks that have gone.
+func (l *ledger) keepTo(present func(rank int) bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	maps.DeleteFunc(l.tenants, func(m *Model, _ *plan.Tenant) bool { return !m.isDraft })
+	maps.DeleteFunc(l.capacity, func(home plan.Home, _ float64) bool { return !present(home.Rank) })
 }
 
 // weigh puts what a draft's weights have taken in place of the estimate.
@@ -82,106 +80,144 @@ func (l *ledger) divide() map[*Model]*plan.Plan {
 	return plans
 }
 
-// An offer is what a model would get beside those that are there.
-type offer struct {
-	plan    *plan.Plan
-	shared  bool // there are others
-	crowded bool // it would do much better without them
+// A claim is a plan's on the memory of its ranks.
+type claim struct {
+	decision
+	tenant   *plan.Tenant
+	capacity []float64 // of each of its homes
+	shared   bool      // there are other models
+	crowded  bool      // it would do much better without them
 }
 
-// claim plans a model in the memory that the others can spare, and enters it.
-func (l *ledger) claim(m *Model, r plan.Request, homes []plan.Home) (o offer, err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	delete(l.tenants, m)
-	var all []*plan.Tenant
+// A chooser returns a plan, or none if the old one is to stand.
+type chooser func(plan.Request) (*plan.Plan, error)
+
+// propose plans a model in the memory that the others can spare. The mutex is held.
+func (l *ledger) propose(m *Model, r plan.Request, homes []plan.Home, choose chooser) (*claim, error) {
+	c := &claim{}
+	var others []*plan.Tenant
 	for other, t := range l.tenants {
-		all = append(all, t)
+		if other == m {
+			continue
+		}
+		others = append(others, t)
 		if s := other.Status(); s != nil && !other.isDraft {
-			o.shared = !l.owner.single
+			c.shared = !l.owner.single
 			t.Keep(s.Plan.Context, other.Leader.Longest())
 		}
 	}
 	alone := r
-	r.Nodes = plan.Beside(all, alone.Nodes, homes)
-	if o.plan, err = choose(m.Weights.ID, r); err == nil {
-		t := plan.NewTenant(r, o.plan, homes)
-		t.Keep(o.plan.Context, m.Leader.Longest())
-		o.plan = l.enter(m, t, alone.Nodes)
+	r.Nodes = plan.Beside(others, alone.Nodes, homes)
+	p, err := choose(r)
+	if p != nil {
+		c.Plan, c.Ranks = p.Narrow()
+		r.Nodes, r.Lacks = plan.Pick(r.Nodes, c.Ranks), nil
+		c.tenant = plan.NewTenant(r, c.Plan, plan.Pick(homes, c.Ranks))
+		for _, rank := range c.Ranks {
+			c.capacity = append(c.capacity, alone.Nodes[rank].Free)
+		}
 	}
-	if o.shared && (errors.Is(err, plan.ErrNoRoom) || err == nil && o.plan.Context < min(r.Context, goodContext) && !m.isDraft) {
+	if c.shared && (errors.Is(err, plan.ErrNoRoom) || p != nil && p.Context < min(r.Context, goodContext) && !m.isDraft) {
+		alone.Lacks = nil
 		best, refusal := plan.Choose(alone)
-		o.crowded = refusal == nil && (err != nil || o.plan.Context < best.Context)
+		c.crowded = refusal == nil && (err != nil || p.Context < best.Context)
 	}
-	if o.crowded && err != nil {
+	if c.crowded && err != nil {
 		err = fmt.Errorf("%w, or unload another model", err)
 	}
-	return o, err
+	return c, err
 }
 
-// enter returns the tenant's plan with its part of the memory. The mutex is held.
-func (l *ledger) enter(m *Model, t *plan.Tenant, surveyed []plan.Node) *plan.Plan {
-	l.tenants[m] = t
-	if m.isDraft || l.owner.single { // a draft's survey knows nothing of the host's other ranks
-		return t.Plan
+// claim is propose, and enters the model with its part of the memory.
+func (l *ledger) claim(m *Model, r plan.Request, homes []plan.Home) (*claim, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.tenants, m)
+	c, err := l.propose(m, r, homes, func(r plan.Request) (*plan.Plan, error) { return choose(m.Weights.ID, r) })
+	if err == nil {
+		c.Plan = l.enter(m, c)
 	}
-	for i, home := range t.Homes {
-		l.capacity[home] = surveyed[i].Free
+	return c, err
+}
+
+// moveIn enters a claim that has only been proposed.
+func (l *ledger) moveIn(m *Model, c *claim) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.enter(m, c)
+}
+
+// enter returns the claim's plan with its part of the memory. The mutex is held.
+func (l *ledger) enter(m *Model, c *claim) *plan.Plan {
+	c.tenant.Keep(c.Plan.Context, m.Leader.Longest())
+	l.tenants[m] = c.tenant
+	if m.isDraft || l.owner.single { // a draft's survey knows nothing of the host's other ranks
+		return c.Plan
+	}
+	for i, home := range c.tenant.Homes {
+		l.capacity[home] = c.capacity[i]
 	}
 	return l.divide()[m]
 }
 
-// place is rank 0's part of Decide. When it returns, the other models have left the plan's memory.
-func (m *Model) place(ctx context.Context, split string, surveyed *survey.Result) (*plan.Plan, error) {
+// place is rank 0's part of decide. When it returns, the other models have left the plan's
+// memory, unless the old plan still answers.
+func (m *Model) place(ctx context.Context, r plan.Request, homes []plan.Home) (decision, error) {
+	if m.aside != nil && m.aside.kind == move {
+		return m.placeMove(r, homes)
+	}
 	w, l := &m.Wishes, m.group.ledger
-	r := plan.Request{
-		Shape: m.shape, Nodes: surveyed.Nodes, Split: split, Context: m.WantedContext(), Exact: w.Context > 0,
-		Draft: m.isDraft, Answers: w.Answers, ExtraRows: w.ExtraRows,
-	}
-	var homes []plan.Home
-	for rank, gpu := range surveyed.GPUs {
-		homes = append(homes, plan.Home{Rank: m.comm.Member(rank).Rank, OnGPU: gpu.HasOwnMemory()})
-	}
-	o, err := l.claim(m, r, homes)
-	for again := o.crowded && w.MakeRoom != nil; again; again = again && o.crowded {
+	c, err := l.claim(m, r, homes)
+	for again := c.crowded && w.MakeRoom != nil; again; again = again && c.crowded {
 		l.remove(m) // or the models that stay would be cut down to a plan that may not stand
 		again = ctx.Err() == nil && w.MakeRoom()
-		o, err = l.claim(m, r, homes)
+		c, err = l.claim(m, r, homes)
 	}
-	if err != nil || !o.shared {
-		return o.plan, err
+	if err == nil && c.shared {
+		l.owner.loop.do(l.owner.loop.divideMemory)
 	}
-	return o.plan, l.owner.do(ctx, l.owner.divideMemory)
+	return c.decision, err
 }
 
-// divideMemory is the errand after which each model that runs keeps to its part, on every rank.
-func (g *Group) divideMemory(ctx context.Context) error {
-	if g.single || g.ended {
-		return nil
+func (m *Model) placeMove(r plan.Request, homes []plan.Home) (decision, error) {
+	a, l := m.aside, m.group.ledger
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	c, err := l.propose(m, r, homes, func(r plan.Request) (*plan.Plan, error) {
+		if a.purpose == growing {
+			return improve(m.Weights.ID, r, a.before.layoutAmong(a.candidates)), nil
+		}
+		return choose(m.Weights.ID, r)
+	})
+	if err == nil && c.Plan != nil {
+		err = m.checkTexts(c.Plan)
+	}
+	a.claim = c
+	return c.decision, err
+}
+
+// divideMemory has each model that runs keep to its part, on every rank.
+func (l *loop) divideMemory(ctx context.Context) {
+	g := l.group
+	if g.single || l.halting {
+		return
 	}
 	g.ledger.mu.Lock()
 	plans := g.ledger.divide()
 	g.ledger.mu.Unlock()
-	resized := false
-	for _, m := range g.models {
-		p, s := plans[m], *m.Status()
-		if p == nil || m.displacement != nil || m.worker == nil || sameRoom(p, s.Plan) {
+	for _, m := range slices.Clone(l.models) {
+		p := plans[m]
+		if p == nil || m.failure.Load() != nil || sameRoom(p, m.Status().Plan) {
 			continue
 		}
-		s.Plan, resized = p, true
-		m.status.Store(&s)
-		if err := g.blame(ctx, m, m.Leader.Resize(ctx, p)); err != nil {
-			return err
+		m.amend(func(s *Status) { s.Plan = p })
+		err := m.Leader.Resize(ctx, p)
+		if err == nil {
+			err = l.meet(ctx, m)
 		}
-		m.Wake()
+		l.check(ctx, m, err)
+		m.woken.Store(true)
 	}
-	if !resized {
-		return nil
-	}
-	if err := g.order(ctx, meet, 0); err != nil {
-		return err
-	}
-	return collectives.Barrier(ctx, g.comm)
 }
 
 func sameRoom(a, b *plan.Plan) bool {

@@ -12,6 +12,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/cluster/stage"
+	"github.com/goclust/goclust/engine/internal/cluster/survey"
 	"github.com/goclust/goclust/engine/internal/nn"
 	"github.com/goclust/goclust/engine/internal/weights/transfer"
 	"github.com/goclust/goclust/ranks"
@@ -64,41 +65,28 @@ type Model struct {
 	group   *Group
 	id      int64
 	isDraft bool
-	comm    *ranks.Comm // a new one each time that it is arranged
-	worker  *stage.Worker
 	closed  bool
-	// While aside is set, a goroutine beside the loop has the worker. It leaves an outcome.
-	aside   chan struct{}
-	outcome error
 
-	// These are for rank 0's loop.
-	epoch        int // in which its load began
-	enlisted     bool
-	displacement *displacement // while it waits to be arranged again
-	rewrite      rewriteWatch
-	broken       bool // for good
-	wakeAt       time.Time
+	// While aside is set, that has the fields below it. A first load on rank 0 has them too.
+	aside    *arrangement
+	comm     *ranks.Comm // of the last arrangement
+	commOpen bool
+	share    *share // or nil; on rank 0 it is the loop's while the model is attached
+	works    bool   // this rank has a part in the plan that answers
+	known    survey.Known
 
+	standing           // for rank 0's orders
+	wakeAt   time.Time // for its loop
+
+	woken               atomic.Bool
+	failure             atomic.Pointer[error] // of the steps, once the loop has given them up
 	forGood, awaitsFile atomic.Bool
-
-	woken  atomic.Bool
-	status atomic.Pointer[Status]
+	status              atomic.Pointer[Status]
 }
 
-// Status is how a model is shared out. It does not change.
-type Status struct {
-	Plan    *plan.Plan
-	Members []Member
-	// These are this rank's.
-	Settings    stage.Settings
-	WeightBytes int64
-}
-
-// A Member is one rank of a plan.
-type Member struct {
-	ranks.Member
-	Link        string // from this rank
-	Accelerator string // its name, or "" for the CPU
+// newModel is for rank 0.
+func (g *Group) newModel(unfit map[int]string) *Model {
+	return &Model{group: g, standing: standing{passed: map[int]string{}, unfit: unfit}}
 }
 
 // Group returns the one that holds the model.
@@ -111,17 +99,19 @@ func (m *Model) Comm() *ranks.Comm { return m.comm }
 // host has them. A nil cacheType means the model's usual one.
 func (m *Model) Open(ctx context.Context, name string, opts transfer.Options, cacheType *dtype.Type) (err error) {
 	m.name = name
-	opts.Notice = func(text string) { m.group.logger.Warn(text) }
+	opts.Cache, opts.Notice = m.group.Cache, m.notice
 	if m.Weights, err = transfer.Open(ctx, m.comm, name, opts); err != nil {
 		return err
 	}
-	m.cacheType = *cmp.Or(cacheType, new(nn.CacheType(m.Weights.Checkpoint)))
-	m.shape = m.Weights.Blocks.Shape(m.Weights.Checkpoint, cpu.Sizes{}, m.cacheType)
+	m.setCacheType(*cmp.Or(cacheType, new(nn.CacheType(m.Weights.Checkpoint))))
 	return nil
 }
 
-// Status returns nil until the model is arranged.
-func (m *Model) Status() *Status { return m.status.Load() }
+func (m *Model) setCacheType(t dtype.Type) {
+	m.cacheType, m.shape = t, m.Weights.Blocks.Shape(m.Weights.Checkpoint, cpu.Sizes{}, t)
+}
+
+func (m *Model) notice(text string) { m.group.logger.Warn(text) }
 
 // Broken reports whether the model refuses requests for good. Any goroutine may ask.
 func (m *Model) Broken() bool { return m.forGood.Load() }
@@ -130,64 +120,38 @@ func (m *Model) Broken() bool { return m.forGood.Load() }
 func (m *Model) AwaitsFile() bool { return m.awaitsFile.Load() }
 
 // Worker is for the Leader's Run and Resize.
-func (m *Model) Worker() *stage.Worker { return m.worker }
+func (m *Model) Worker() *stage.Worker { return m.share.worker }
 
-// goAside runs work beside the loop. Revoking the model's Comm cuts it short.
-func (m *Model) goAside(ctx context.Context, work func(context.Context) error) {
-	done := make(chan struct{})
-	m.aside = done
-	go func() {
-		watched, stop := stage.Watch(ctx, m.comm)
-		m.outcome = work(watched)
-		stop()
-		close(done)
-		m.group.nudge()
-	}()
+// retire ends the model's arrangement and steps on every rank.
+func (m *Model) retire(ctx context.Context, cause error) {
+	m.cutShort(cause)
+	_ = m.rejoin() // it is overtaken
+	m.dropShare(ctx, cause)
 }
 
-// rejoin waits for the work beside the loop, if there is any, and returns its outcome.
-func (m *Model) rejoin() error {
-	if m.aside == nil {
-		return nil
-	}
-	<-m.aside
-	m.aside = nil
-	return m.outcome
-}
-
-// revoke makes the model's calls fail on every rank.
-func (m *Model) revoke(cause error) {
-	m.comm.Revoke(cause)
-	if m.aside == nil && m.worker != nil {
-		m.worker.Revoke(cause)
-	}
-}
-
-func (m *Model) dropWorker(ctx context.Context, cause error) {
-	if m.worker != nil {
-		_ = m.worker.Close(ctx, cause) // a failure of the ranks shows on the group's Comm too
-		m.worker = nil
-	}
-}
-
-// free waits for the other ranks to do the same, unless there is a cause.
-func (m *Model) free(ctx context.Context, cause error) (err error) {
-	m.closed = true
-	if cause != nil {
-		m.revoke(cause)
-	}
-	_ = m.rejoin()
-	m.dropWorker(ctx, cmp.Or(cause, stage.Health(ctx, m.comm)))
-	m.group.ledger.remove(m)
-	if m.AtClose != nil {
-		err = m.AtClose(ctx)
-	}
+// forget closes the model's files and device.
+func (m *Model) forget() (err error) {
 	if m.Weights != nil {
 		m.Weights.Close()
 	}
 	if m.accelerator != nil {
-		err = cmp.Or(err, m.accelerator.Close())
+		err = m.accelerator.Close()
 	}
-	_ = m.comm.Close(ctx) // as the worker's
+	m.accelerator = nil
+	if !m.closed { // callers may still ask what a closed model was
+		m.Weights = nil
+	}
 	return err
+}
+
+// free waits for other ranks only if there is no cause, and the model was never loaded.
+func (m *Model) free(ctx context.Context, cause error) (err error) {
+	m.retire(ctx, cmp.Or(cause, ErrClosed))
+	m.closed = true
+	m.closeComm(ctx, cause)
+	m.group.ledger.remove(m)
+	if m.AtClose != nil {
+		err = m.AtClose(ctx)
+	}
+	return cmp.Or(err, m.forget())
 }

@@ -3,49 +3,59 @@ package group
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 
 	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/ranks"
 )
 
-// orderTag is apart from those of a model's steps, of a survey and of package exchange.
-const orderTag ranks.Tag = 102
-
-// An order is its kind and a model's id.
-type order [2]int64
-
-// The kinds of order.
+// These are apart from the tags of a model's steps, of a survey and of package exchange.
 const (
-	load    int64 = iota // split a Comm for a new model, and load it beside the loop
-	arrange              // split a new Comm for a model, and share it out again beside the loop
-	run                  // follow a model's steps until they stop
-	drop                 // free a model, if it is there, and then meet
-	meet                 // enter a barrier
-	end                  // leave Follow
+	orderTag ranks.Tag = 102 + iota
+	leavingTag
+	introductionTag
 )
 
-// order is rank 0's call. It first takes the ranks from the model that has them.
-func (g *Group) order(ctx context.Context, kind, id int64) error {
+// The kinds of order. The first three begin an arrangement, and split a Comm for it.
+const (
+	load    int64 = iota // open and load a new model
+	reload               // share a model out again, whose steps have ended
+	move                 // share it out again while its steps go on
+	drop                 // free a model, if it is there, and then meet
+	grow                 // take in the newcomers
+	dismiss              // leave the job
+	end                  // meet, and leave Follow
+)
+
+// An order is what rank 0 tells one rank.
+type order struct {
+	kind, model int64
+	// place is the rank's in an arrangement, or -1. Those below planners may get shares.
+	place, planners int64
+}
+
+func (g *Group) send(ctx context.Context, to int, o order) error {
+	return ranks.Send(ctx, g.comm, to, orderTag, []int64{o.kind, o.model, o.place, o.planners})
+}
+
+// order tells all the other ranks. cast lists those that take part in an arrangement.
+func (g *Group) order(ctx context.Context, o order, cast []int) error {
 	if g.ended {
 		return cmp.Or(g.broken, ErrGroupClosed)
 	}
-	if err := g.release(ctx); err != nil {
-		return err
-	}
-	g.sent = order{kind, id}
 	for rank := 1; rank < g.comm.Size(); rank++ {
-		if err := ranks.Send(ctx, g.comm, rank, orderTag, g.sent[:]); err != nil {
+		o.place = int64(slices.Index(cast, rank))
+		if err := g.send(ctx, rank, o); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Follow does what rank 0 orders, until that closes the group. The function is this
-// rank's part in the one that rank 0 passes to Load.
+// Follow does what rank 0 orders, until that closes the group or this rank has left. The
+// function is this rank's part in the one that rank 0 passes to Load.
 func (g *Group) Follow(ctx context.Context, loadShare func(context.Context, *Model) error) error {
 	if err := g.takeTurn(ctx); err != nil {
 		return err
@@ -57,73 +67,90 @@ func (g *Group) Follow(ctx context.Context, loadShare func(context.Context, *Mod
 	case g.closed:
 		return ErrGroupClosed
 	}
-	g.run(ctx, func(ctx context.Context) error {
-		var o order
-		for idle := ranks.Idle(ctx); ; {
-			if _, err := ranks.Recv(idle, g.comm, 0, orderTag, o[:]); err != nil || o[0] == end {
-				return err
+	shielded, stop := g.shield(ctx)
+	defer stop()
+	g.run(shielded, func(ctx context.Context) error {
+		for {
+			o, err := g.awaitOrder(ctx)
+			if err == nil {
+				err = g.obey(ctx, o, loadShare)
 			}
-			if err := g.obey(ctx, o[0], o[1], loadShare); err != nil {
+			if err != nil || o.kind == end || o.kind == dismiss {
 				return err
 			}
 		}
 	})
+	for _, m := range g.models {
+		m.retire(ctx, cmp.Or(g.broken, ErrClosed))
+	}
+	g.departure.settle(g.broken)
+	if g.hasDeparted() && !g.departure.wanted.Load() {
+		return cmp.Or(context.Cause(ctx), g.broken)
+	}
 	return g.broken
 }
 
-func (g *Group) obey(ctx context.Context, kind, id int64, loadShare func(context.Context, *Model) error) error {
-	m := g.find(id)
-	switch {
-	case kind == load:
-		return g.followLoad(ctx, id, loadShare)
-	case kind == drop:
-		if m != nil {
-			g.discard(ctx, m, nil)
+// awaitOrder does not wait in a call, which would slow the steps down.
+func (g *Group) awaitOrder(ctx context.Context) (order, error) {
+	var words [4]int64
+	request := ranks.StartRecv(g.comm, 0, orderTag, words[:])
+	for waits := true; waits; {
+		g.announceLeaving(ctx)
+		select {
+		case <-g.errands.wake:
+		case <-request.Done():
+			waits = false
+		case <-ctx.Done():
+			waits = false
 		}
-		return collectives.Barrier(ctx, g.comm)
-	case kind == meet:
-		return collectives.Barrier(ctx, g.comm)
-	case kind == arrange && m != nil:
-		return m.beginArranging(ctx)
-	case kind == run && m != nil:
-		return g.followSteps(ctx, m)
 	}
-	return fmt.Errorf("rank 0 sent the unknown order %d for model %d; run the same goclust on every host", kind, id)
+	_, err := request.Wait(ctx)
+	return order{words[0], words[1], words[2], words[3]}, err
 }
 
-func (g *Group) followLoad(ctx context.Context, id int64, loadShare func(context.Context, *Model) error) error {
-	own, err := g.comm.Split(ctx, 0, g.comm.Rank())
-	if err != nil {
+func (g *Group) obey(ctx context.Context, o order, loadShare func(context.Context, *Model) error) error {
+	switch o.kind {
+	case load, reload, move:
+		return g.takePart(ctx, o, loadShare)
+	case drop:
+		if m := g.find(o.model); m != nil {
+			g.discard(ctx, m, ErrClosed)
+		}
+		return collectives.Barrier(ranks.Idle(ctx), g.comm)
+	case grow:
+		return g.grow(ctx)
+	case dismiss:
+		return g.depart(ctx)
+	case end:
+		return collectives.Barrier(ctx, g.comm)
+	}
+	return fmt.Errorf("rank 0 sent the unknown order %d for model %d; run the same goclust on every host", o.kind, o.model)
+}
+
+// takePart begins this rank's part in an arrangement, if it has one.
+func (g *Group) takePart(ctx context.Context, o order, loadShare func(context.Context, *Model) error) error {
+	c, err := g.comm.Split(ctx, int(min(0, o.place)), int(o.place))
+	if c == nil {
 		return err
 	}
-	m := &Model{group: g, id: id, comm: own}
-	g.add(m)
-	m.goAside(ctx, func(ctx context.Context) error {
-		err := loadShare(ctx, m)
-		if err != nil {
-			m.comm.Revoke(err)
-			m.dropWorker(ctx, err) // the rest is kept until rank 0 drops the model
+	m := g.find(o.model)
+	if m == nil {
+		m = &Model{group: g, id: o.model}
+		g.models = withModel(g.models, m)
+	}
+	_ = m.rejoin() // rank 0 is through with the last one, so that ends by itself
+	m.prepareAside(c, o).start(ctx, func(ctx context.Context) error {
+		if o.kind == load {
+			return m.loadFirst(ctx, loadShare)
 		}
-		return err
+		return m.rearrange(ctx)
 	})
 	return nil
 }
 
-var errNotHeld = errors.New("this rank does not hold its share of the model; load the model again")
-
-func (g *Group) followSteps(ctx context.Context, m *Model) error {
-	failure := m.rejoin()
-	if m.worker == nil {
-		return g.blame(ctx, m, cmp.Or(failure, errNotHeld))
-	}
-	err := m.worker.Follow(ctx)
-	m.worker.Rest()
-	return g.blame(ctx, m, err)
-}
-
 // discard frees a model that the group goes on without.
 func (g *Group) discard(ctx context.Context, m *Model, cause error) {
-	g.remove(m)
+	g.models = withoutModel(g.models, m)
 	if err := m.free(ctx, cause); err != nil {
 		g.logger.Warn(fmt.Sprint("freeing a model: ", err))
 	}

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strconv"
 	"testing"
 
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
@@ -47,5 +48,19 @@ func TestLayoutIsRemembered(t *testing.T) {
 		if got := second("m", "b", 1, 100e6); len(files) != 3 || !reflect.DeepEqual(got, first) {
 			t.Errorf("with %q in %d files: %+v", damage, len(files), got)
 		}
+	}
+}
+
+func TestLayoutsDoNotPileUp(t *testing.T) {
+	cache := t.TempDir()
+	t.Setenv("GOCLUST_CACHE", cache)
+	for i := range mostLayouts + 8 {
+		nodes := []plan.Node{{Host: "a", Free: 1e10}, {Host: strconv.Itoa(i), Free: 1e10}}
+		if _, err := choose("m", plan.Request{Shape: shape, Split: plan.Tensor, Context: 8, Nodes: nodes}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if files, _ := os.ReadDir(filepath.Join(cache, layoutFolder)); len(files) != mostLayouts {
+		t.Errorf("%d layouts are kept", len(files))
 	}
 }

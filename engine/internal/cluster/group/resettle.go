@@ -3,56 +3,136 @@ package group
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"time"
-
-	"github.com/goclust/goclust/engine/internal/cluster/plan"
-	"github.com/goclust/goclust/engine/internal/cluster/stage"
-	"github.com/goclust/goclust/engine/internal/weights/transfer"
-	"github.com/goclust/goclust/ranks"
 )
 
-// A displacement is why a model must be arranged again.
-type displacement struct {
-	cause error
-	lost  bool // it is the loss of a rank, and not a change to a file
-	since time.Time
-}
+// A purpose is why a model is shared out again. Earlier ones come first.
+type purpose int
 
-func (g *Group) displace(m *Model, d *displacement) {
-	m.Leader.Pause()
-	m.displacement, g.displaced = d, append(g.displaced, m)
-	if g.settled == nil {
-		g.settled = make(chan struct{})
+const (
+	recovering  purpose = iota // its steps have ended, and requests wait
+	handingOver                // some of its ranks are leaving
+	reviving                   // it refuses requests, and there may be room now
+	growing                    // there are ranks that it has not considered
+)
+
+var errOvertaken = errors.New("the ranks have changed again")
+
+// resettle takes the next step toward plans that suit the ranks. One model is shared out at a time.
+func (g *Group) resettle(ctx context.Context) error {
+	if m := g.arranging; m != nil && isClosed(m.aside.done) {
+		g.conclude(ctx, m)
 	}
-}
-
-// displaceAll puts the models with open texts first: they are soonest back, and surest of room.
-func (g *Group) displaceAll(d *displacement) {
-	g.ledger.vacate()
-	g.displaced = nil
-	var idle []*Model
-	for _, m := range g.models {
-		switch {
-		case m.broken:
-		case m.Leader.Longest() > 0:
-			g.displace(m, d)
-		default:
-			idle = append(idle, m)
+	for _, m := range g.enlisted() {
+		if err := g.examine(ctx, m); err != nil {
+			return err
 		}
 	}
-	for _, m := range idle {
-		g.displace(m, d)
-	}
-}
-
-func (g *Group) undisplace(m *Model) {
-	m.displacement = nil
-	g.displaced = slices.DeleteFunc(g.displaced, func(other *Model) bool { return other == m })
-	if len(g.displaced) == 0 {
+	if !slices.ContainsFunc(g.models, func(m *Model) bool { return m.state == displaced }) {
 		g.noneDisplaced()
 	}
+	due := g.dueToLeave()
+	next, why := g.mostUrgent(due)
+	if m := g.arranging; m != nil {
+		if !g.overtakes(m.aside, next, why, due) || !m.aside.abandon() {
+			return nil
+		}
+		m.cutShort(errOvertaken)
+		return g.resettle(ctx)
+	}
+	free := slices.DeleteFunc(due, func(mb *member) bool { return !g.mayGo(mb) })
+	switch {
+	case slices.ContainsFunc(g.members, func(mb *member) bool { return mb.dismissed }):
+		return nil // no collective can end before it has gone
+	case len(free) > 0 && (next == nil || why > handingOver):
+		return g.dismiss(ctx, free)
+	case next != nil:
+		return g.begin(ctx, next, why)
+	}
+	return nil
+}
+
+// mostUrgent puts models with open texts first: they are soonest back, and surest of room.
+func (g *Group) mostUrgent(due []*member) (next *Model, why purpose) {
+	for _, m := range g.enlisted() {
+		own, wanted := g.wants(m, due)
+		if wanted && (next == nil || own < why || own == why && m.Leader.Longest() > 0 && next.Leader.Longest() == 0) {
+			next, why = m, own
+		}
+	}
+	return next, why
+}
+
+// wants returns why a model should be shared out again, if it should.
+func (g *Group) wants(m *Model, due []*member) (_ purpose, wanted bool) {
+	if m.state == displaced {
+		return recovering, true
+	}
+	if g.keepsRanks.Load() {
+		return 0, false
+	}
+	fresh := g.hasCome(m.retryAt) || slices.ContainsFunc(g.members, func(mb *member) bool { return g.isNewTo(m, mb) })
+	switch {
+	case slices.ContainsFunc(due, func(mb *member) bool { return m.runsOn(mb.Rank) }):
+		return handingOver, m.stuck == nil || fresh
+	case !fresh || g.loadsWaiting.Load() > 0:
+		return 0, false
+	case m.state == standingBy:
+		return reviving, true
+	}
+	soonLeft := slices.ContainsFunc(g.members, func(mb *member) bool { return g.isLeaving(mb) && m.runsOn(mb.Rank) })
+	return growing, m.state == running && !soonLeft
+}
+
+// isNewTo reports whether a model has yet to consider a rank.
+func (g *Group) isNewTo(m *Model, mb *member) bool {
+	return mb.trouble == "" && mb.leaving.IsZero() && !m.runsOn(mb.Rank) && m.passed[mb.Rank] == "" && m.unfit[mb.Rank] == ""
+}
+
+// overtakes reports whether an arrangement should be given up. What it has fetched stays cached.
+func (g *Group) overtakes(a *arrangement, next *Model, why purpose, due []*member) bool {
+	planned := func(mb *member) bool { return slices.Contains(a.candidates, mb.Rank) }
+	switch {
+	case a.purpose == recovering:
+		return false
+	case g.keepsRanks.Load() || next != nil && why < a.purpose || a.model.state == displaced || slices.ContainsFunc(due, planned):
+		return true
+	case a.purpose != growing:
+		return false
+	}
+	// Ranks that come together cost one pause.
+	later := slices.ContainsFunc(g.members, func(mb *member) bool { return !planned(mb) && g.isNewTo(a.model, mb) })
+	return later || g.loadsWaiting.Load() > 0 || slices.ContainsFunc(due, g.mayGo)
+}
+
+// begin has the ranks share a model out again, beside the orders.
+func (g *Group) begin(ctx context.Context, m *Model, why purpose) error {
+	if g.hasCome(m.retryAt) {
+		m.pardon()
+	}
+	planners, leavers := g.cast(m)
+	if why == growing {
+		leavers = nil
+	}
+	o := order{kind: reload, model: m.id, planners: int64(len(planners))}
+	if m.state == running {
+		o.kind = move
+	}
+	if err := g.order(ctx, o, slices.Concat(planners, leavers)); err != nil {
+		return err
+	}
+	c, err := g.comm.Split(ctx, 0, 0)
+	if err != nil {
+		return err
+	}
+	a := m.prepareAside(c, o)
+	a.purpose, a.before, a.fileState = why, m.Status(), m.Weights.CopyState()
+	for _, rank := range planners {
+		a.candidates = append(a.candidates, g.members[rank].Rank)
+	}
+	g.arranging = m
+	a.start(ctx, m.rearrange)
+	return nil
 }
 
 func (g *Group) noneDisplaced() {
@@ -60,131 +140,4 @@ func (g *Group) noneDisplaced() {
 		close(g.settled)
 		g.settled = nil
 	}
-}
-
-// reload is for when rank 0 has found, before it began a step, that it can no
-// longer read the embedding. The ranks are still in step.
-func (g *Group) reload(m *Model, change error) {
-	g.log().Warn(fmt.Sprintf("%s%v; looking for the right weights", m.label(), change))
-	g.displace(m, &displacement{cause: change})
-}
-
-// mayResettle reports whether the first displaced model is yet to begin, or has finished.
-func (g *Group) mayResettle() bool {
-	if len(g.displaced) == 0 {
-		return false
-	}
-	done := g.displaced[0].aside
-	select {
-	case <-done:
-		return true
-	default:
-		return done == nil
-	}
-}
-
-func (g *Group) resettle(ctx context.Context) error {
-	m := g.displaced[0]
-	if m.aside == nil {
-		if err := g.order(ctx, arrange, m.id); err != nil {
-			return err
-		}
-		return m.beginArranging(ctx)
-	}
-	failure, d := m.rejoin(), m.displacement
-	if failure != nil && (errors.Is(failure, ranks.ErrRankLost) || ctx.Err() != nil || stage.Health(ctx, g.comm) != nil) {
-		return failure
-	}
-	g.undisplace(m)
-	switch {
-	case failure != nil:
-		m.standBy(failure, d)
-	case d.lost:
-		g.log().Warn(fmt.Sprintf("%scarrying on with %d of the ranks after %.1f s, without %s", m.label(), g.comm.Size(), time.Since(d.since).Seconds(), ListRanks(g.lost)))
-	default:
-		g.log().Warn(m.label() + "carrying on with the weights that the job began with")
-	}
-	m.Wake()
-	return g.divideMemory(ctx)
-}
-
-// beginArranging is a collective that leaves the old shares, and loads new ones beside the loop.
-func (m *Model) beginArranging(ctx context.Context) error {
-	g := m.group
-	own, err := g.comm.Split(ctx, 0, g.comm.Rank())
-	if err != nil {
-		return err
-	}
-	// By now no rank is in one of its steps.
-	m.revoke(errLoadingAgain)
-	_ = m.rejoin()
-	m.dropWorker(ctx, errLoadingAgain)
-	_ = m.comm.Close(ctx) // it has been revoked
-	m.comm = own
-	m.goAside(ctx, m.arrangeAgain)
-	return nil
-}
-
-// arrangeAgain is Arrange, after which rank 0 tries once more if it failed and the
-// file then changes: it may have been caught halfway through being copied.
-func (m *Model) arrangeAgain(ctx context.Context) error {
-	tried := m.Weights.CopyState()
-	err := m.Arrange(ctx)
-	m.rewrite = rewriteWatch{}
-	if err != nil && !errors.Is(err, plan.ErrNoRoom) && !m.isDraft {
-		m.rewrite = rewriteWatch{tried: tried, seen: tried}
-	}
-	m.awaitsFile.Store(m.rewrite.tried != "")
-	return err
-}
-
-// standBy is for ranks that are sound but could not load the model. Rank 0 lives to refuse requests.
-func (m *Model) standBy(failure error, d *displacement) {
-	refusal := failure
-	if d.lost {
-		refusal = fmt.Errorf("%v, and without it %w", d.cause, failure) //nolint:errorlint // the Comm has recovered from the loss
-	}
-	m.Leader.Refuse(refusal)
-	if m.isDraft {
-		m.group.log().Warn(fmt.Sprint("carrying on without the draft model: ", failure))
-	} else {
-		m.group.log().Error(fmt.Sprint(m.label(), "cannot carry on: ", failure))
-	}
-}
-
-// label begins a line of the log, if there are models to tell apart.
-func (m *Model) label() string {
-	if len(m.group.models) < 2 {
-		return ""
-	}
-	return m.name + ": "
-}
-
-// lookForRewrite returns a reason to arrange a model that stands by, if there is one.
-func (m *Model) lookForRewrite() error {
-	if m.rewrite.tried == "" {
-		return nil
-	}
-	if m.rewrite.rewritten(m.Weights.CopyState()) {
-		return fmt.Errorf("the model's file %w", transfer.ErrChanged)
-	}
-	m.WakeAfter(settledAfter / 2)
-	return nil
-}
-
-// A rewriteWatch follows a model's file that could not be loaded. Its zero value follows none.
-type rewriteWatch struct {
-	tried, seen string // states of the file
-	since       time.Time
-}
-
-// settledAfter is how long a file must rest before it counts as written.
-const settledAfter = time.Second
-
-// rewritten reports whether the file is not the one that was tried, and has come to rest.
-func (w *rewriteWatch) rewritten(state string) bool {
-	if state != w.seen {
-		w.seen, w.since = state, time.Now()
-	}
-	return state != w.tried && time.Since(w.since) >= settledAfter
 }

@@ -56,7 +56,9 @@ func (r *roster) publish(c *ranks.Comm, states []RankState) {
 		}
 	}
 	r.gone = slices.Delete(r.gone, 0, max(0, len(r.gone)-mostGone))
-	same := func(a, b RankState) bool { return a.Member.Rank == b.Member.Rank && a.State == b.State && a.Why == b.Why }
+	same := func(a, b RankState) bool {
+		return a.Member.Rank == b.Member.Rank && a.State == b.State && a.Why == b.Why
+	}
 	if !slices.EqualFunc(states, r.present, same) {
 		r.announce()
 	}
@@ -69,6 +71,16 @@ func stateOf(states []RankState, member ranks.Member) *RankState {
 		return nil
 	}
 	return &states[i]
+}
+
+// lastWord says why and when a rank has gone.
+func (r *roster) lastWord(member ranks.Member) RankState {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if s := stateOf(r.gone, member); s != nil {
+		return *s
+	}
+	return RankState{Why: member.String() + " was lost", Since: time.Now()}
 }
 
 // finish records why the group has ended.
@@ -91,7 +103,13 @@ func (g *Group) Ranks() []RankState {
 	r := &g.roster
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.Concat(r.present, r.gone)
+	all := slices.Concat(r.present, r.gone)
+	for rank, s := range r.present {
+		if silence := r.comm.Silence(rank); silence > 0 && s.State != Lost && s.State != Left && r.end == nil {
+			all[rank] = RankState{Member: s.Member, State: Silent, Why: "its heartbeats are overdue", Since: time.Now().Add(-silence)}
+		}
+	}
+	return all
 }
 
 // Changed returns a channel that is closed at the next change of Ranks or Err.

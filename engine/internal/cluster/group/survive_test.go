@@ -18,17 +18,18 @@ func TestRegroupingWithoutRankZeroNamesAllTheLost(t *testing.T) {
 	var prepared sync.WaitGroup
 	prepared.Add(5)
 	rankstest.Run(t, 5, nil, func(ctx context.Context, c *ranks.Comm) error {
-		g, err := Form(ctx, c, Resources{}, nil)
+		g, err := Form(ctx, c, Settings{})
 		prepared.Done()
 		if err != nil {
 			return err
 		}
 		prepared.Wait()
+		defer g.Free(ctx, gone)
 		if c.Rank() < 2 {
 			c.Revoke(gone)
 			return nil
 		}
-		err = g.shrink(ctx, gone)
+		err = g.shrink(ctx, &ranks.OpError{Err: gone})
 		op, ok := errors.AsType[*ranks.OpError](err)
 		if !ok || !errors.Is(err, ranks.ErrRankLost) || len(op.Peers) != 2 || !slices.ContainsFunc(op.Peers, g.isFirst) {
 			return fmt.Errorf("got %w", err)

@@ -7,6 +7,8 @@ import (
 	"iter"
 	"math"
 	"slices"
+
+	"github.com/goclust/goclust/internal/sys/cure"
 )
 
 // ErrNoRoom is wrapped by the error for a model that no layout can hold.
@@ -37,21 +39,26 @@ func (c candidate) fits() bool { return c.shares != nil && c.excess <= 1 }
 // Choose returns the plan for a request. A named split gives the ranks equal
 // shares as far as memory allows, and so needs no speeds.
 func Choose(r Request) (*Plan, error) {
-	p, contexts := newPlanner(r), []int{min(r.Context, usualContext), min(r.Context, 1024)}
+	p := newPlanner(r)
 	if r.Split == Expert && !p.hasExperts() {
 		return nil, errors.New("this model has no experts to split; use the split auto, tensor or pipeline")
 	}
-	if r.Exact {
-		contexts = []int{r.Context}
-	}
 	var best candidate
-	for _, p.context = range slices.Compact(contexts) {
+	for _, p.context = range p.contexts() {
 		best = p.best()
 		if best.fits() {
-			return p.complete(best), nil
+			return p.complete(p.reorder(best)), nil
 		}
 	}
 	return nil, p.refuse(best)
+}
+
+// contexts lists those that a layout should have room for, the best first.
+func (p *planner) contexts() []int {
+	if p.Exact {
+		return []int{p.Context}
+	}
+	return slices.Compact([]int{min(p.Context, usualContext), min(p.Context, 1024)})
 }
 
 func (p *planner) best() (best candidate) {
@@ -60,9 +67,15 @@ func (p *planner) best() (best candidate) {
 		case best.shares == nil, !best.fits() && c.excess < best.excess, c.fits() && c.seconds*worthIdling < best.seconds:
 			best = c
 		}
+		if p.Split != Auto && best.fits() {
+			break
+		}
 	}
-	even := p.Split != Auto && best.fits() && slices.Min(best.Weights) == 1
-	if p.Last != nil && p.allows(*p.Last) && !even {
+	if p.Last == nil || !p.allows(*p.Last) {
+		return best
+	}
+	even := slices.Min(best.Weights) == 1
+	if p.Split == Auto || !best.fits() || !even && sameRanks(p.Last.Ranks(), best.Ranks()) {
 		if last := p.assess(*p.Last); last.fits() && (!best.fits() || last.seconds <= best.seconds*worthMoving) {
 			return last
 		}
@@ -72,16 +85,12 @@ func (p *planner) best() (best candidate) {
 
 // layouts yields the candidates, those with most ranks and fewest stages first.
 func (p *planner) layouts() iter.Seq[Layout] {
-	all, layers := make([]int, len(p.Nodes)), p.mostStages()
+	all := make([]int, len(p.Nodes))
 	for i := range all {
 		all[i] = i
 	}
 	if p.Split != Auto || len(all) == 1 {
-		stages := 1
-		if p.Split == Pipeline {
-			stages = min(len(all), layers)
-		}
-		return slices.Values([]Layout{{Stages: group(all, stages), Weights: slices.Repeat([]float64{1}, len(all)), ByExperts: p.Split == Expert}})
+		return p.namedLayouts(all)
 	}
 	weights := p.speedClasses()
 	byMemory := slices.SortedStableFunc(slices.Values(all), func(a, b int) int { return cmp.Compare(p.Nodes[b].Free, p.Nodes[a].Free) })
@@ -113,6 +122,25 @@ func (p *planner) layouts() iter.Seq[Layout] {
 	}
 }
 
+// namedLayouts yields the split over all the ranks, and then without the optional ones,
+// from that with the least memory on.
+func (p *planner) namedLayouts(all []int) iter.Seq[Layout] {
+	optional := slices.DeleteFunc(slices.Clone(all[1:]), func(rank int) bool { return !p.Nodes[rank].Optional })
+	slices.SortStableFunc(optional, func(a, b int) int { return cmp.Compare(p.Nodes[a].Free, p.Nodes[b].Free) })
+	return func(yield func(Layout) bool) {
+		for idle := range len(optional) + 1 {
+			ranks := slices.DeleteFunc(slices.Clone(all), func(rank int) bool { return slices.Contains(optional[:idle], rank) })
+			stages := 1
+			if p.Split == Pipeline {
+				stages = min(len(ranks), p.mostStages())
+			}
+			if !yield(Layout{Stages: group(ranks, stages), Weights: slices.Repeat([]float64{1}, len(all)), ByExperts: p.Split == Expert}) {
+				return
+			}
+		}
+	}
+}
+
 // ladder returns the counts up to n that are worth trying: all the small ones.
 func ladder(n int) (counts []int) {
 	for i, step := 1, 1; i < n; i += step {
@@ -130,17 +158,22 @@ func (p *planner) groupings(ranks []int) (all [][][]int) {
 	for _, stages := range ladder(min(len(ranks), layers)) {
 		all = append(all, group(ranks, stages))
 	}
-	var hosts [][]int
+	hosts := p.byHost(ranks)
+	if len(hosts) > 1 && len(hosts) < len(ranks) && len(hosts) <= layers {
+		all = append(all, hosts)
+	}
+	return all
+}
+
+// byHost cuts a list of ranks wherever the host changes.
+func (p *planner) byHost(ranks []int) (hosts [][]int) {
 	for i, r := range ranks {
 		if i == 0 || p.Nodes[r].Host != p.Nodes[ranks[i-1]].Host {
 			hosts = append(hosts, nil)
 		}
 		hosts[len(hosts)-1] = append(hosts[len(hosts)-1], r)
 	}
-	if len(hosts) > 1 && len(hosts) < len(ranks) && len(hosts) <= layers {
-		all = append(all, hosts)
-	}
-	return all
+	return hosts
 }
 
 func group(ranks []int, n int) [][]int {
@@ -179,11 +212,11 @@ func (p *planner) mightHold(ranks []int) bool {
 
 // allows reports whether a stored layout makes sense for this request.
 func (p *planner) allows(l Layout) bool {
-	ranks := slices.Concat(l.Stages...)
+	ranks := slices.Sorted(slices.Values(l.Ranks()))
 	return len(l.Weights) == len(p.Nodes) && slices.Min(l.Weights) > 1e-9 && slices.Max(l.Weights) < 1e9 &&
 		len(l.Stages) > 0 && len(l.Stages) <= p.mostStages() && (!l.ByExperts || p.hasExperts()) &&
 		!slices.ContainsFunc(l.Stages, func(s []int) bool { return len(s) == 0 }) &&
-		slices.IsSorted(ranks) && ranks[0] >= 0 && ranks[len(ranks)-1] < len(p.Nodes) && len(slices.Compact(slices.Clone(ranks))) == len(ranks)
+		slices.Index(l.Ranks(), 0) <= 0 && ranks[0] >= 0 && ranks[len(ranks)-1] < len(p.Nodes) && len(slices.Compact(slices.Clone(ranks))) == len(ranks)
 }
 
 // fit lightens the ranks that a layout overfills, until none is or it stops helping.
@@ -240,14 +273,15 @@ func (p *planner) complete(c candidate) *Plan {
 
 func (p *planner) refuse(c candidate) error {
 	const mib = 1 << 20
-	s, cure := c.shares[c.fullest], "add a host, free some memory, or use a smaller quantisation or context"
+	s, advice := c.shares[c.fullest], "add a host, free some memory, or use a smaller quantisation or context"
 	if s.FreeBytes < p.Nodes[c.fullest].Free {
-		cure = "raise its ulimit -v and -d, add a host, or use a smaller quantisation or context"
+		advice = "raise its ulimit -v and -d, add a host, or use a smaller quantisation or context"
 	}
 	if p.Answers > 1 {
-		cure += fmt.Sprintf(", or a lower --parallel: the logits of %d answers take %.0f MiB", p.Answers, math.Ceil(p.logitBytes(&s, p.Answers)/mib))
+		advice += fmt.Sprintf(", or a lower --parallel: the logits of %d answers take %.0f MiB", p.Answers, math.Ceil(p.logitBytes(&s, p.Answers)/mib))
 	}
-	return fmt.Errorf("%w: at best %s needs %.0f MiB, of which %.0f for weights and %.0f for a context of %d tokens, and has %.0f MiB free; %s",
+	err := fmt.Errorf("%w: at best %s needs %.0f MiB, of which %.0f for weights and %.0f for a context of %d tokens, and has %.0f MiB free",
 		ErrNoRoom, p.Nodes[c.fullest].Name, math.Ceil(p.need(s)/mib), s.WeightBytes/mib, p.leastState(s)/mib,
-		p.context, math.Floor(s.FreeBytes/mib), cure)
+		p.context, math.Floor(s.FreeBytes/mib))
+	return cure.Add(err, "%s", advice)
 }

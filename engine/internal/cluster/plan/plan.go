@@ -27,6 +27,8 @@ type Node struct {
 	Link Link
 	// Occupied says that another model computes there.
 	Occupied bool
+	// Optional says that a named split may leave it idle, if it does not fit otherwise.
+	Optional bool
 }
 
 // Reserve takes some bytes from what the node has free.
@@ -64,11 +66,13 @@ type Request struct {
 	Draft bool
 	// Last, if set, is how the same model was laid out on the same hosts.
 	Last *Layout
+	// Lacks, if set, returns the bytes of a share that would have to travel to a rank.
+	Lacks func(rank int, s nn.Share) float64
 }
 
 // A Layout is the choices from which all the shares follow.
 type Layout struct {
-	Stages    [][]int   `json:"stages"`     // their ranks, in rising order throughout
+	Stages    [][]int   `json:"stages"`     // their ranks, in the order of their shares; 0 is first if it works
 	Weights   []float64 `json:"weights"`    // of each rank's share, beside the others'
 	ByExperts bool      `json:"by_experts"` // a rank has whole experts, not a slice of each
 	SlowLink  bool      `json:"slow_link"`  // some stage's sums cross one

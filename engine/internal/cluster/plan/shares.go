@@ -12,8 +12,8 @@ import (
 // rowUnit keeps shares in whole vectors.
 const rowUnit = 16
 
-// runtimeBytes is what a rank needs besides weights, caches and activations.
-const runtimeBytes = 32 << 20
+// RuntimeBytes is what a rank needs besides weights, caches and activations.
+const RuntimeBytes = 32 << 20
 
 // A planner is a request with what many layouts need of it.
 type planner struct {
@@ -88,9 +88,9 @@ func (p *planner) shares(l Layout) []Share {
 		s.Embeds, s.FreeBytes, s.Unit = rank == 0, p.Nodes[rank].Free, cost.State
 		s.WeightBytes = cost.Bytes + p.Shape.OutputBytes*fraction(s.Vocab, p.Shape.Vocab)
 		if s.Layers.Len() > 0 {
-			s.WorkBytes = runtimeBytes + 4*backend.MaxBatch*floats
+			s.WorkBytes = RuntimeBytes + 4*backend.MaxBatch*floats
 		} else if p.Nodes[rank].Occupied {
-			s.WorkBytes = runtimeBytes
+			s.WorkBytes = RuntimeBytes
 		}
 		logits := p.logitBytes(s, p.answers)
 		s.WorkBytes += logits

@@ -31,12 +31,14 @@ func NewTenant(r Request, p *Plan, homes []Home) *Tenant {
 	return t
 }
 
+// RoomToGoOn is the tokens by which an open text should be able to grow.
+const RoomToGoOn = 8 * backend.PageTokens
+
 // Keep sets how far a context may be cut, while the longest open text has so many tokens.
 func (t *Tenant) Keep(context, open int) {
-	const toGoOn = 8 * backend.PageTokens
 	t.Context = context
 	if !t.Request.Exact {
-		t.Context = min(context, max(usualContext, open+toGoOn))
+		t.Context = min(context, max(usualContext, open+RoomToGoOn))
 	}
 }
 
@@ -48,7 +50,7 @@ func (t *Tenant) fixed(share int) float64 {
 	}
 	bytes := s.WeightBytes + s.WorkBytes + node.Free - s.FreeBytes // the last two differ under ulimit
 	if t.runs(share) {
-		bytes -= runtimeBytes
+		bytes -= RuntimeBytes
 	}
 	return bytes
 }
@@ -130,7 +132,7 @@ func lodgersOf(tenants []*Tenant, home Home, capacity float64) (lodgers []lodger
 		}
 		capacity -= t.fixed(share)
 		if t.runs(share) {
-			program = runtimeBytes
+			program = RuntimeBytes
 		}
 		if least, ample := t.cache(share); least > 0 || share == 0 && !t.Request.Draft {
 			lodgers = append(lodgers, lodger{i, share, least, ample})

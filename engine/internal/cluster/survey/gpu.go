@@ -61,11 +61,8 @@ func roomOnGPU(all []GPU, rank int, ofHost, limit uint64, vocab int) float64 {
 	return usable * max(0, float64(free)-reserve)
 }
 
-// measureGPU is measureSpeed for a rank that has one.
-func measureGPU(ctx context.Context, c *ranks.Comm, node *plan.Node, s Settings, bytes int, duration time.Duration) error {
-	if err := exchange.Error(ctx, c, nil); err != nil { // as the ranks on CPUs do
-		return err
-	}
+// measureGPU is the trial of a rank that has one.
+func measureGPU(ctx context.Context, node *plan.Node, s Settings, bytes int, duration time.Duration) error {
 	speed, err := s.GPU.Measure(ctx, s.Type, bytes, duration)
 	node.Read, node.Multiply = speed.Read, speed.Multiply
 	node.Link.Latency += speed.Crossing // which every message costs it

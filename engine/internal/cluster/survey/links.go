@@ -34,16 +34,20 @@ func anchor(c *ranks.Comm, rank int) int {
 	return 0
 }
 
-// measureLinks returns this rank's link. An anchor takes its ranks in turn, so
-// that each has the link to itself.
-func measureLinks(ctx context.Context, c *ranks.Comm, thorough bool) (link plan.Link, err error) {
+// measureLinks returns this rank's link, unless that is known. An anchor takes its
+// ranks in turn, so that each has the link to itself.
+func measureLinks(ctx context.Context, c *ranks.Comm, known Known, thorough bool) (link plan.Link, err error) {
+	unknown := func(rank int) bool {
+		_, ok := known.Links[linkOf(c, rank)]
+		return !ok
+	}
 	longest := probeBytes
 	if thorough {
 		longest = longProbeBytes
 	}
 	noise := make([]byte, longest) // which no link can compress
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	if c.Rank() > 0 {
+	if c.Rank() > 0 && unknown(c.Rank()) {
 		peer := anchor(c, c.Rank())
 		link, err = gauge(thorough && c.Member(peer).Host != c.Member(c.Rank()).Host, func(n int) (float64, error) {
 			return oneWay(ctx, c, peer, noise[:n])
@@ -53,7 +57,7 @@ func measureLinks(ctx context.Context, c *ranks.Comm, thorough bool) (link plan.
 		}
 	}
 	for rank := c.Rank() + 1; rank < c.Size() && err == nil; rank++ {
-		if anchor(c, rank) == c.Rank() {
+		if anchor(c, rank) == c.Rank() && unknown(rank) {
 			err = echo(ctx, c, rank, noise)
 		}
 	}

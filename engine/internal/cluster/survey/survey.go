@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/engine/internal/backend/accelerator"
 	"github.com/goclust/goclust/engine/internal/backend/cores"
 	"github.com/goclust/goclust/engine/internal/backend/cpu"
@@ -19,7 +20,7 @@ import (
 	"github.com/goclust/goclust/ranks"
 )
 
-// Settings say what to measure. All ranks must agree on Speeds and Bytes.
+// Settings say what to measure. All ranks must agree on Speeds, Bytes and Known.
 type Settings struct {
 	Threads int   // or 0 for a fair share
 	Memory  int64 // the most to use, or 0
@@ -33,13 +34,21 @@ type Settings struct {
 	Vocab      int
 	GPU        accelerator.Accelerator // this rank's, or nil
 	BytesOnGPU float64                 // the same weights take there
+	Known      Known
+	// Hold, if set on rank 0, keeps the steps under way from the ranks until resume is called.
+	// It is needed only if one that is Busy with them must be measured.
+	Hold func(context.Context) (resume func(), _ error)
+	Busy bool
 }
 
 // A Result is the same on every rank.
 type Result struct {
-	Nodes  []plan.Node
-	GPUs   []GPU // zero for a rank that has none
-	claims []cores.Claim
+	Nodes []plan.Node
+	GPUs  []GPU // zero for a rank that has none
+	Known Known // for the next survey
+
+	claims   []cores.Claim
+	holdings []holdings
 }
 
 // Threads returns a rank's fair number, if only these ranks compute.
@@ -54,24 +63,29 @@ func (r *Result) Threads(rank int, working []int) int {
 // Each rank tells the others its holdings, and later what it has measured.
 type (
 	holdings struct {
-		Cores  cores.Claim
-		Memory memory
+		Cores     cores.Claim
+		CoreCount int
+		Threads   int // as the user set them
+		Memory    memory
+		Busy      bool
 	}
 	measured struct {
 		Link           plan.Link
 		Read, Multiply float64
-		Threads        int // as the user set them
 	}
 )
 
 // Take is a collective.
 func Take(ctx context.Context, c *ranks.Comm, s Settings) (*Result, error) {
 	claim := cores.Mine()
-	all, err := exchange.AllGather(ctx, c, holdings{claim, freeMemory(claim[0], uint64(s.Memory), uint64(s.Held))})
+	all, err := exchange.AllGather(ctx, c, holdings{
+		Cores: claim, CoreCount: cores.Threads(claim, []cores.Claim{claim}), Threads: s.Threads, Busy: s.Busy,
+		Memory: freeMemory(claim[0], uint64(s.Memory), uint64(s.Held)),
+	})
 	if err != nil {
 		return nil, err
 	}
-	r, memories := &Result{}, make([]memory, c.Size())
+	r, memories := &Result{holdings: all}, make([]memory, c.Size())
 	for rank, h := range all {
 		r.claims, memories[rank] = append(r.claims, h.Cores), h.Memory
 	}
@@ -91,61 +105,99 @@ func Take(ctx context.Context, c *ranks.Comm, s Settings) (*Result, error) {
 
 	mine := &r.Nodes[c.Rank()]
 	if s.Speeds || slices.ContainsFunc(r.Nodes, func(n plan.Node) bool { return n.Host != mine.Host }) {
-		if mine.Link, err = measureLinks(ctx, c, s.Bytes >= leastForLongProbes); err != nil {
+		if mine.Link, err = measureLinks(ctx, c, s.Known, s.Bytes >= leastForLongProbes); err != nil {
 			return nil, err
 		}
 	}
-	threads := cmp.Or(s.Threads, cores.Threads(claim, r.claims))
 	if s.Speeds {
-		if err := measureSpeed(ctx, c, mine, s, threads); err != nil {
+		if err := r.measureSpeeds(ctx, c, s); err != nil {
 			return nil, err
 		}
 	}
-	speeds, err := exchange.AllGather(ctx, c, measured{mine.Link, mine.Read, mine.Multiply, s.Threads})
-	if err == nil {
-		r.record(speeds)
+	speeds, err := exchange.AllGather(ctx, c, measured{mine.Link, mine.Read, mine.Multiply})
+	if err != nil {
+		return nil, err
 	}
-	return r, err
+	for rank := range speeds {
+		r.recall(c, s.Known, rank, &speeds[rank])
+	}
+	r.record(speeds, s.Known)
+	r.remember(c)
+	return r, nil
 }
 
-func (r *Result) record(all []measured) {
+func (r *Result) record(all []measured, known Known) {
 	for rank, m := range all {
 		// Ranks on the same cores differ only by the scheduler's luck.
 		var read, multiply, twins float64
 		for other, o := range all {
-			if r.claims[other] == r.claims[rank] && o.Threads == m.Threads && r.GPUs[other].UUID == r.GPUs[rank].UUID {
+			if r.claims[other] == r.claims[rank] && r.holdings[other].Threads == r.holdings[rank].Threads && r.GPUs[other].UUID == r.GPUs[rank].UUID {
 				read, multiply, twins = read+o.Read, multiply+o.Multiply, twins+1
 			}
 		}
 		n := &r.Nodes[rank]
 		n.Link, n.Read, n.Multiply = m.Link, read/twins, multiply/twins
-		if m.Threads == 0 {
+		// A rank that comes to cores which are all in use adds nothing, whatever its threads.
+		_, recalled := known.Speeds[r.processorOf(rank)]
+		if threads := r.holdings[rank].Threads; threads == 0 || recalled && r.portion(rank) < float64(threads) {
 			n.Cores = 1 + slices.Index(r.claims, r.claims[rank])
 		}
 	}
 }
 
-// measureSpeed runs on all ranks at once, as the model will, so that those which
-// share cores or memory slow each other down.
-func measureSpeed(ctx context.Context, c *ranks.Comm, node *plan.Node, s Settings, threads int) error {
+// measureSpeeds runs on all unknown processors at once, as the model will, so that
+// ranks which share cores or memory slow each other down.
+func (r *Result) measureSpeeds(ctx context.Context, c *ranks.Comm, s Settings) error {
+	unknown := func(rank int) bool {
+		_, known := s.Known.Speeds[r.processorOf(rank)]
+		return !known
+	}
+	// A larger model has more to gain from an exact figure.
+	duration, holds := time.Duration(math.Min(s.Bytes/5, float64(300*time.Millisecond))), false
+	for rank, h := range r.holdings {
+		if h.Busy && unknown(rank) {
+			duration, holds = min(duration, 50*time.Millisecond), true
+		}
+	}
+	var trial func(context.Context) error
+	var err error
+	if unknown(c.Rank()) {
+		var free func()
+		trial, free, err = r.prepareTrial(c, s, duration)
+		defer free()
+	}
+	if err := exchange.Error(ctx, c, err); err != nil {
+		return err
+	}
+	if holds && s.Hold != nil {
+		resume, err := s.Hold(ctx)
+		if err != nil {
+			return err
+		}
+		defer resume()
+	}
+	err = collectives.Barrier(ranks.Idle(ctx), c)
+	if err == nil && trial != nil {
+		err = trial(ctx)
+	}
+	return exchange.Error(ctx, c, err)
+}
+
+// prepareTrial returns a function that sets this rank's speeds.
+func (r *Result) prepareTrial(c *ranks.Comm, s Settings, duration time.Duration) (run func(context.Context) error, free func(), _ error) {
 	const pastCaches = 128 << 20
-	held := s.Held
+	node, held := &r.Nodes[c.Rank()], s.Held
 	if s.GPU != nil && s.HeldOnGPU > 0 {
 		held = s.HeldOnGPU
 	}
 	bytes := int(min(pastCaches, s.Bytes/float64(c.Size()), max(0, node.Free-float64(held))/4))
-	// A larger model has more to gain from an exact figure.
-	duration := time.Duration(math.Min(s.Bytes/5, float64(300*time.Millisecond)))
 	if s.GPU != nil {
-		return measureGPU(ctx, c, node, s, bytes, duration)
+		return func(ctx context.Context) error { return measureGPU(ctx, node, s, bytes, duration) }, func() {}, nil
 	}
-	d := cpu.New(threads)
-	defer d.Close()
+	d := cpu.New(cmp.Or(s.Threads, cores.Threads(r.claims[c.Rank()], r.claims)))
 	trial, err := d.NewTrial(s.Type, bytes)
-	// This is also a barrier.
-	if err := exchange.Error(ctx, c, err); err != nil {
-		return err
-	}
-	node.Read, node.Multiply = trial.Decode(duration), trial.Prompt(duration)
-	return nil
+	return func(context.Context) error {
+		node.Read, node.Multiply = trial.Decode(duration), trial.Prompt(duration)
+		return nil
+	}, d.Close, err
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/goclust/goclust/engine/internal/interval"
 )
@@ -33,8 +34,13 @@ func parseEntry(name string) (e Entry, ok bool) {
 }
 
 // Entries lists what the folder claims to hold. [Folder.Intact] checks a claim.
-func (f *Folder) Entries() (all []Entry) {
-	files, _ := os.ReadDir(f.dir) // what cannot be listed is fetched again
+func (f *Folder) Entries() []Entry { return entriesIn(f.dir) }
+
+// Entries is [Folder.Entries] for a folder that need not be open, or exist.
+func Entries(root, id string) []Entry { return entriesIn(filepath.Join(root, version, id)) }
+
+func entriesIn(dir string) (all []Entry) {
+	files, _ := os.ReadDir(dir) // what cannot be listed is fetched again
 	for _, file := range files {
 		if e, ok := parseEntry(file.Name()); ok {
 			all = append(all, e)

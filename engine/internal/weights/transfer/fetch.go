@@ -50,14 +50,21 @@ func (m *Model) transfer(ctx context.Context, c *ranks.Comm, parts []checkpoint.
 		return err
 	}
 	// Only now is it known that the sender's files stayed the same throughout.
+	var fresh []store.Entry
 	for _, pieces := range m.pieces {
 		for _, p := range pieces {
-			if p.file != "" {
-				m.entries[store.Entry{Range: p.Range, Sum: p.sum}] = true
+			if e := (store.Entry{Range: p.Range, Sum: p.sum}); p.file != "" && !m.entries[e] {
+				m.entries[e], fresh = true, append(fresh, e)
 			}
 		}
 	}
-	return nil
+	all, err := exchange.Gather(ctx, c, fresh)
+	for _, e := range slices.Concat(all...) {
+		if len(m.vouched) < mostVouched {
+			m.vouched[e] = true
+		}
+	}
+	return err
 }
 
 // regionOf returns the weights of some parts. After an error it may lack some.

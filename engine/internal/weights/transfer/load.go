@@ -15,7 +15,7 @@ import (
 // all do, and c stays usable.
 //
 // In the first Load, the ranks' parts must add up to the model. A later one may
-// be on any Comm of those ranks, and may call read again, on all of them.
+// be on any Comm of ranks that have the model, and may call read again, on all of them.
 func (m *Model) Load(ctx context.Context, c *ranks.Comm, parts []checkpoint.Part, read func() error) error {
 	if m.loaded {
 		return m.reload(ctx, c, parts, read)

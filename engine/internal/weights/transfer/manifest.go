@@ -93,10 +93,11 @@ func (m *Model) finishTallies(ctx context.Context) ([]record, error) {
 	})
 }
 
-// shareManifest gives all the records to the ranks that have files to check.
+// shareManifest gives all the records to the ranks that have files to check, and to
+// rank 0 for those that come later.
 func (m *Model) shareManifest(ctx context.Context, c *ranks.Comm, mine []record) error {
 	all, err := exchange.AllGather(ctx, c, mine)
-	if err != nil || m.local == nil {
+	if err != nil || m.local == nil && c.Rank() != 0 {
 		return err
 	}
 	m.manifest = make([][]record, len(m.tensors))

@@ -54,6 +54,7 @@ type Model struct {
 	opts       Options
 	source     ranks.Member
 	sourceRank int // in the Comm that opened the model
+	header     header
 	tensors    []checkpoint.Tensor
 	index      map[string]int // of tensors, by name
 	local      *localCopy     // nil unless this host's files have the ID
@@ -62,11 +63,13 @@ type Model struct {
 	// These are how the first load tells later ones what the model is.
 	tallies    [][]*tally // for each tensor, during it
 	loaded     bool
-	manifest   [][]record           // for each tensor, if there is a local copy
+	manifest   [][]record           // for each tensor, on rank 0 and where there is a local copy
 	embeddings map[int]*embedding   // by tensor, on the rank that reads them
 	entries    map[store.Entry]bool // of the cache, whose checksums are the model's
+	vouched    map[store.Entry]bool // the same of all hosts' caches, on rank 0
 
 	// These are for a later load that does without the cache.
+	cacheFailed bool
 	bypassCache bool
 	lenders     []int
 	borrower    *borrower
@@ -113,7 +116,7 @@ func (l *localCopy) header() header {
 
 // adopt gives the model tensors that read from its pieces.
 func (m *Model) adopt(h header) {
-	m.Blocks, m.About = h.Blocks, h.About
+	m.header, m.Blocks, m.About = h, h.Blocks, h.About
 	m.pieces = make([][]piece, len(h.Tensors))
 	m.index = make(map[string]int, len(h.Tensors))
 	for i, t := range h.Tensors {
@@ -128,11 +131,9 @@ func (m *Model) openCache(ctx context.Context) (err error) {
 	if m.folder != nil {
 		return nil
 	}
-	root := m.opts.Cache
-	if root == "" {
-		if root, err = store.Dir(); err != nil {
-			return err
-		}
+	root, err := m.cacheRoot()
+	if err != nil {
+		return err
 	}
 	name := m.Checkpoint.Name
 	if m.opts.Quant != dtype.F32 {
@@ -143,6 +144,22 @@ func (m *Model) openCache(ctx context.Context) (err error) {
 		m.local.sums = m.folder.Sums(m.local.stamp())
 	}
 	return err
+}
+
+func (m *Model) cacheRoot() (string, error) {
+	if m.opts.Cache != "" {
+		return m.opts.Cache, nil
+	}
+	return store.Dir()
+}
+
+// cached lists what the cache claims to hold, without opening it.
+func (m *Model) cached() []store.Entry {
+	root, err := m.cacheRoot()
+	if err != nil {
+		return nil
+	}
+	return store.Entries(root, m.ID)
 }
 
 func (m *Model) notice(text string) {

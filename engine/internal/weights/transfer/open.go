@@ -27,7 +27,7 @@ type finding struct {
 // Open is a collective that finds a model on any rank's host, and reads its
 // headers. Only rank 0 downloads an hf: name. If one rank fails, all do.
 func Open(ctx context.Context, c *ranks.Comm, name string, opts Options) (*Model, error) {
-	m := &Model{opts: opts, entries: map[store.Entry]bool{}}
+	m := &Model{opts: opts, entries: map[store.Entry]bool{}, vouched: map[store.Entry]bool{}}
 	if err := m.open(ctx, c, name); err != nil {
 		m.Close()
 		return nil, err

@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 
@@ -50,6 +51,7 @@ func (m *Model) receive(ctx context.Context, s stream, parts []checkpoint.Part) 
 		m.borrow(s.peer, wanted)
 		return r.download(ctx, nil)
 	case len(wanted) > 0 && noCache != nil:
+		m.cacheFailed = true
 		return noCache
 	}
 	return r.download(ctx, wanted)
@@ -139,6 +141,7 @@ func (r *receiver) download(ctx context.Context, ranges []store.Range) error {
 	}
 	if len(ranges) > 0 {
 		if err := r.folder.CheckRoom(r.report.Total); err != nil {
+			r.cacheFailed = true
 			return err
 		}
 	}
@@ -158,6 +161,8 @@ func (r *receiver) download(ctx context.Context, ranges []store.Range) error {
 				return entry.Name(), r.stream.confirm(ctx, "tensor "+r.tensors[part.Tensor].Name, sum)
 			})
 		if err != nil {
+			_, fromLink := errors.AsType[*ranks.OpError](err)
+			r.cacheFailed = !fromLink
 			return err
 		}
 		r.addPiece(cachedPiece(entry))

@@ -1,0 +1,61 @@
+package plan
+
+import "slices"
+
+const (
+	// Further ranks are worth a pause if they make a model this much faster,
+	worthGrowing = 1.05
+	// or its context this much longer.
+	worthLengthening = 1.25
+)
+
+// Improve returns a plan that uses a rank which the current layout leaves out, and gains
+// by it, or else nil. A named split gains by every rank that has room.
+func Improve(r Request, current Layout) *Plan {
+	best, err := Choose(r)
+	if err != nil {
+		return nil
+	}
+	if r.Split != Auto {
+		return ifWider(best, current)
+	}
+	p := newPlanner(r)
+	decode, prompt := p.speeds(current, p.shares(current))
+	speedup := (1/decode + 1/prompt) / best.seconds()
+	context := p.contextUnder(current)
+	lengthens := context < best.Context && (best.Context == r.Context || float64(best.Context) >= worthLengthening*float64(context))
+	if ifWider(best, current) != nil && (speedup >= worthGrowing || lengthens) {
+		return best
+	}
+	if context >= r.Context {
+		return nil
+	}
+	// Choose gives up speed only for the usual context.
+	r.Exact = true
+	roomy, err := Choose(r)
+	if err != nil || roomy.seconds() > (1/decode+1/prompt)*worthMoving {
+		return nil
+	}
+	return ifWider(roomy, current)
+}
+
+func (p *Plan) seconds() float64 { return 1/p.Decode + 1/p.Prompt }
+
+// ifWider returns p if it uses a rank that a layout does not.
+func ifWider(p *Plan, l Layout) *Plan {
+	used := l.Ranks()
+	if slices.ContainsFunc(p.Ranks(), func(rank int) bool { return !slices.Contains(used, rank) }) {
+		return p
+	}
+	return nil
+}
+
+// contextUnder returns the tokens that a layout has room for, or 0 if it does not fit.
+func (p *planner) contextUnder(l Layout) int {
+	for _, p.context = range p.contexts() {
+		if c := p.assess(l); c.fits() {
+			return p.complete(c).Context
+		}
+	}
+	return 0
+}
