@@ -145,7 +145,22 @@ func follow(signalled context.Context, c *cli.Context, comm *ranks.Comm) error {
 		}
 	})()
 	err := inGroup(ctx, c, comm, func(g *engine.Group) error {
-		return g.Follow(ctx)
+		following, followed := context.WithCancel(ctx)
+		left := make(chan struct{})
+		stay := context.AfterFunc(signalled, func() {
+			defer close(left)
+			if wait(following, leavingDelay) {
+				patience, cancel := context.WithTimeout(ctx, drain)
+				defer cancel()
+				_ = g.Leave(patience) // it leaves in any case, and Follow tells of a failure
+			}
+		})
+		err := g.Follow(ctx)
+		followed()
+		if !stay() {
+			<-left
+		}
+		return err
 	})
 	if err != nil && comm.IsNewcomer() { // the job ran without it, and must not end for it
 		return cmp.Or(err, comm.Leave(ctx), comm.Close(ctx))

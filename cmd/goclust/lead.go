@@ -92,6 +92,7 @@ func (l *lead) run(signalled context.Context, work func() error) error {
 	return inGroup(l.c.Context, l.c, l.comm, func(g *engine.Group) error {
 		l.group = g
 		close(l.formed)
+		defer context.AfterFunc(signalled, g.KeepRanks)()
 		if l.invite != "" {
 			fmt.Fprintf(l.c.App.ErrWriter, "to add a machine that has this one's secret, run there: %s\n", l.invite)
 		}
