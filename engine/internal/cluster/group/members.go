@@ -57,6 +57,7 @@ func (g *Group) hear(all []greeting) {
 			g.logger.Warn(fmt.Sprintf("%s stays idle: %s", mb, said.Trouble))
 		}
 		mb.newcomer, mb.trouble = said.Newcomer, said.Trouble
+		mb.dismissed = false // another rank's going may have overtaken that order
 		if said.Leaving {
 			g.noteLeaving(mb)
 		}
