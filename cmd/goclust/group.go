@@ -22,8 +22,6 @@ const (
 	acceptFlag = "accept"
 	// closingTime is what the ranks get to end in, once the time to drain has passed.
 	closingTime = 5 * time.Second
-	// leavingDelay lets rank 0 hear first of a signal that ends the whole job, which needs no handing over.
-	leavingDelay = 100 * time.Millisecond
 )
 
 // groupFlags is generatingFlags for the commands whose ranks come and go.
@@ -145,18 +143,15 @@ func follow(signalled context.Context, c *cli.Context, comm *ranks.Comm) error {
 		}
 	})()
 	err := inGroup(ctx, c, comm, func(g *engine.Group) error {
-		following, followed := context.WithCancel(ctx)
 		left := make(chan struct{})
 		stay := context.AfterFunc(signalled, func() {
 			defer close(left)
-			if wait(following, leavingDelay) {
-				patience, cancel := context.WithTimeout(ctx, drain)
-				defer cancel()
-				_ = g.Leave(patience) // it leaves in any case, and Follow tells of a failure
-			}
+			// If rank 0 drains too, it should be the first to stop.
+			patience, cancel := context.WithTimeout(ctx, drain+signalSpread)
+			defer cancel()
+			_ = g.Leave(patience) // it leaves in any case, and Follow tells of a failure
 		})
 		err := g.Follow(ctx)
-		followed()
 		if !stay() {
 			<-left
 		}

@@ -22,6 +22,7 @@ import (
 	"github.com/goclust/goclust/internal/job/launchrpc"
 	"github.com/goclust/goclust/internal/job/status"
 	"github.com/goclust/goclust/internal/messaging/stall"
+	"github.com/goclust/goclust/internal/sys/cure"
 	"github.com/goclust/goclust/internal/sys/supervisor"
 	"github.com/goclust/goclust/ranks"
 )
@@ -219,12 +220,21 @@ func (l *lead) outwait(ctx context.Context, failures func() []engine.Stats) erro
 				sayWaiting(help)
 			}
 		case time.Since(hoped) > hopelessTime:
-			return failed[0].Err
+			return withoutHope(failed[0].Err)
 		}
 		if !wait(ctx, helpPeriod) {
 			return context.Cause(ctx)
 		}
 	}
+}
+
+// withoutHope replaces the engine's advice, which is for a process that goes on.
+func withoutHope(failure error) error {
+	if !errors.Is(failure, engine.ErrNoRoom) {
+		return failure
+	}
+	problem, _ := cure.Of(failure)
+	return fmt.Errorf("%s; no host is expected, so start again with more hosts or memory, or a smaller quantisation or context", problem)
 }
 
 // guard returns why the models can neither answer nor expect help, or nil once ctx has ended.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/goclust/goclust/engine"
@@ -54,6 +55,7 @@ func isGone(state status.State) bool { return state == status.Lost || state == l
 // Next returns the view that follows v, given what the group and the launcher say now.
 func (v View) Next(ranks []engine.RankState, launcher launchrpc.Hosts, now time.Time) View {
 	next := View{Arrived: v.Arrived, ranks: map[int]status.State{}, launched: map[string]bool{}, lastEvent: v.lastEvent}
+	names, byName := gather(ranks, launcher)
 	var news []status.Event
 	for _, e := range launcher.Events {
 		if e.ID > v.lastEvent {
@@ -66,13 +68,12 @@ func (v View) Next(ranks []engine.RankState, launcher launchrpc.Hosts, now time.
 		if v.isNew(r) {
 			next.Arrived = now
 		}
-		news = append(news, v.eventsOf(r, now)...)
+		news = append(news, v.eventsOf(r, byName[r.Member.Host].listing != nil, now)...)
 	}
 	slices.SortStableFunc(news, func(a, b status.Event) int { return a.At.Compare(b.At) })
 	next.Events = slices.Concat(v.Events, news)
 	next.Events = next.Events[max(0, len(next.Events)-mostEvents):]
 
-	names, byName := gather(ranks, launcher)
 	for _, name := range names {
 		f := byName[name]
 		if !v.shows(name, f) {
@@ -197,30 +198,28 @@ func (f *facts) lacksRank() bool {
 	return l != nil && l.State != launchrpc.Leaving && (l.State != launchrpc.Running || l.Why != "" || slices.ContainsFunc(l.Ranks, absent))
 }
 
-// eventsOf leaves out the loading and working that all ranks go through after each change.
-func (v View) eventsOf(r engine.RankState, now time.Time) (events []status.Event) {
-	add := func(what, why string) {
-		text := fmt.Sprintf("rank %d %s", r.Member.Rank, what)
-		if why != "" {
-			text += ": " + why
-		}
-		events = append(events, status.Event{At: now, Host: r.Member.Host, Text: text})
-	}
-	if v.isNew(r) {
-		add("joined", "")
+// eventsOf leaves out the loading and working that all ranks go through after each change, and
+// the coming and going that a launcher tells of itself.
+func (v View) eventsOf(r engine.RankState, listed bool, now time.Time) (events []status.Event) {
+	name := fmt.Sprintf("rank %d ", r.Member.Rank)
+	add := func(text string) { events = append(events, status.Event{At: now, Host: r.Member.Host, Text: text}) }
+	if v.isNew(r) && !listed {
+		add(name + "joined")
 	}
 	switch before, state := v.ranks[r.Member.Rank], stateOf(r); {
-	case state == before:
+	case state == before, state == left && (listed || v.launched[r.Member.Host]):
+	case state == status.Lost && strings.HasPrefix(r.Why, name):
+		add(r.Why)
 	case state == status.Lost:
-		add("was lost", r.Why)
+		add(name + "was lost")
 	case state == left:
-		add("left", "")
+		add(name + "left")
 	case state == status.Silent:
-		add("fell silent", "")
+		add(name + "fell silent")
 	case state == status.Leaving:
-		add("is handing over", "")
+		add(name + "is handing over")
 	case before == status.Silent:
-		add("answers again", "")
+		add(name + "answers again")
 	}
 	return events
 }

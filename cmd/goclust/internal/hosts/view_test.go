@@ -64,17 +64,17 @@ func TestStatesOfHosts(t *testing.T) {
 			{a + "1:b:lost", listed + "b:running:2", "a:working b:returning-1+0?"},
 			{a + "2:b:loading 1:b:lost", listed + "b:running:2", "a:working b:loading-1+1"},
 			{a + "2:b:working 1:b:lost", listed + "b:running:2", "a:working b:working-1+1"},
-		}, "rank 1 fell silent, rank 1 was lost, rank 2 joined"},
+		}, "rank 1 fell silent, rank 1 was lost"},
 		"off at the start": {[][3]string{
 			{"0:a:loading", "", "a:loading"},
 			{a, listed + "b:lost:", "a:working b:lost?"},
 			{a + "1:b:idle", listed + "b:returning:", "a:working b:idle?"},
-		}, "rank 1 joined"},
+		}, ""},
 		"removed": {[][3]string{
 			{a + "1:b:working", listed + "b:leaving:1", "a:working b:leaving"},
 			{a + "1:b:left", listed + "b:leaving:1", "a:working b:leaving"},
 			{a + "1:b:left", listed, "a:working"},
-		}, "rank 1 left"},
+		}, ""},
 		"removed while frozen": {[][3]string{
 			{a + "1:b:silent", listed + "b:leaving:1", "a:working b:silent"},
 			{a + "1:b:silent", listed, "a:working b:silent"},
@@ -93,7 +93,7 @@ func TestStatesOfHosts(t *testing.T) {
 			{a + "1:a:idle 2:a:lost", "a:running:0,1,2", "a:working-1+0?"},
 			{a + "1:a:idle 2:a:lost", "a:running:0,1:killed", "a:working-1+0?"},
 			{a + "1:a:idle 3:a:idle 2:a:lost", "a:running:0,1,3", "a:working-1+1"},
-		}, "rank 2 fell silent, rank 2 was lost, rank 3 joined"},
+		}, "rank 2 fell silent, rank 2 was lost"},
 	} {
 		var v View
 		for i, step := range c.steps {
