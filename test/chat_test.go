@@ -3,6 +3,7 @@ package test
 import (
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -123,5 +124,47 @@ func TestChatOnATerminal(t *testing.T) {
 		if after, _ := term.GetState(int(keyboard.Fd())); status != 0 || *after != *modes {
 			t.Errorf("got status %d, and the modes went from %v to %v", status, modes, after)
 		}
+	}
+}
+
+func TestNewsOfRanksGoesAboveTheLineBeingTyped(t *testing.T) {
+	t.Parallel()
+	keyboard, tty, err := pty.Open()
+	if err != nil {
+		need.Skip(t, "needs a pseudo-terminal: %v", err)
+	}
+	defer keyboard.Close()
+	defer tty.Close()
+	dir := t.TempDir()
+	cmd := goclust(t, "launch", "-n", "2", "sh", "-c", `echo $$ >"$0/rank$GOCLUST_RANK"; exec "$@"`, dir,
+		bin, "chat", "-m", storiesModel(t), "--chat-template", "chatml", "--split", "tensor", "-n", "4", "-t", "1", "--retry-after", "50ms")
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = tty, tty, tty
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	job := begin(t, cmd)
+	var screen sharedBuffer
+	go func() { _, _ = io.Copy(&screen, keyboard) }()
+	defer func() { t.Logf("the screen holds %q", screen.String()) }()
+	expect := func(keys, pattern string) {
+		t.Helper()
+		if _, err := keyboard.WriteString(keys); err != nil {
+			t.Fatal(err)
+		}
+		waitUntil(t, pattern, func() bool { return regexp.MustCompile("(?s)" + pattern).MatchString(screen.String()) })
+	}
+	expect("", "> ")
+	expect("Hel", "> Hel")
+	pid, err := os.ReadFile(dir + "/rank1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	signalProcess(t, strings.TrimSpace(string(pid)), syscall.SIGKILL)
+	expect("", `rank 2 .*> Hel$`)
+	if strings.Contains(screen.String(), "Helgoclust") {
+		t.Error("a line was written into the one being typed")
+	}
+	expect("lo\r", `Hello\r+\n.*\[prompt.*> `)
+	expect("\x04", "")
+	if status := job.wait(); status != 0 {
+		t.Errorf("got status %d", status)
 	}
 }

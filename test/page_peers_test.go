@@ -129,7 +129,7 @@ func TestPageInChromium(t *testing.T) {
 	b.await(idle + ` && $(".assistant").textContent.includes("Paris")`)
 	change("temperature: 0, repeat_penalty: 1.1, ignore_eos: true")
 	b.enter("#input", "What should I see there?")
-	b.await(`$("#log").textContent.length > 300 && $("#running").textContent == 1 && $("#rate").textContent > 0 && $("progress").value > 0 && /rank \d, \d+%/.test($("#ranks").textContent)`)
+	b.await(`$("#log").textContent.length > 300 && $("#running").textContent == 1 && $("#rate").textContent > 0 && $("progress").value > 0 && /(rank \d|the others), \d+%/.test($("#ranks").textContent)`)
 	if path := os.Getenv("SCREENSHOT"); path != "" {
 		if err := os.WriteFile(path, b.call("Page.captureScreenshot", members{}).Data, 0o644); err != nil {
 			t.Error(err)

@@ -16,7 +16,7 @@ import (
 
 func TestSeveralModelsSurviveALostRank(t *testing.T) {
 	t.Parallel()
-	s := serveOn(t, 3, "-m", storiesModel(t), "-m", tinyModel(t), "--alias", "small,other", "--chat-template", "chatml", "--temp", "0", "--parallel", "8")
+	s := serveOn(t, 3, "-m", storiesModel(t), "-m", tinyModel(t), "--alias", "small,other", "--chat-template", "chatml", "--temp", "0", "--parallel", "8", "--retry-after", "50ms")
 	ask := func(path, model string, want int) string {
 		t.Helper()
 		status, text := s.fetch(path, fmt.Sprintf(`{"model": %q, "prompt": "a", "messages": [{"role": "user", "content": "a"}], "max_tokens": 8}`, model))
@@ -34,8 +34,11 @@ func TestSeveralModelsSurviveALostRank(t *testing.T) {
 	ask("/v1/chat/completions", "stories260K-f32", http.StatusBadRequest) // the template is the other's
 	ask("/v1/completions", "tiny", http.StatusNotFound)
 	s.stories(func() { signalProcess(t, s.pids[1], syscall.SIGKILL) })
-	if after := ask("/v1/chat/completions", "other", http.StatusOK); after != before || len(s.view().Ranks) != 2 {
-		t.Errorf("%s became %s, on %d ranks", before, after, len(s.view().Ranks))
+	for range 2 {
+		if after := ask("/v1/chat/completions", "other", http.StatusOK); after != before {
+			t.Errorf("%s became %s", before, after)
+		}
+		s.awaitWorkers(0, 2, 3)
 	}
 	s.stop()
 }

@@ -11,11 +11,13 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/goclust/goclust/internal/job/status"
 	"github.com/goclust/goclust/internal/testkit/need"
 )
 
@@ -29,9 +31,9 @@ type served struct {
 
 func serveOn(t *testing.T, ranks int, flags ...string) *served {
 	t.Helper()
-	args := []string{"launch", "-n", fmt.Sprint(ranks), "sh", "-c", `echo $GOCLUST_RANK:$$; exec "$@"`, "sh", bin, "serve", "--listen", "0", "--split", "tensor"}
+	args := []string{"launch", "-n", fmt.Sprint(ranks), "sh", "-c", `echo $GOCLUST_RANK:$$; exec "$@"`, "sh", bin, "serve", "--listen", "0"}
 	cmd := exec.CommandContext(t.Context(), bin, append(args, flags...)...)
-	cmd.Env = append(os.Environ(), "GOCLUST_LOST_AFTER=3s")
+	cmd.Env = append(os.Environ(), "GOCLUST_LOST_AFTER=3s", "GOCLUST_SPLIT=tensor")
 	s := &served{launched: begin(t, cmd), pids: make([]string, ranks)}
 	t.Cleanup(func() {
 		s.wait()
@@ -47,10 +49,20 @@ func serveOn(t *testing.T, ranks int, flags ...string) *served {
 		}
 		s.pids[rank] = pid
 	}
-	listening := regexp.MustCompile(`listening on (\S+)\n`)
-	waitUntil(t, "the server", func() bool { return listening.MatchString(s.stderr.String()) })
-	s.url = listening.FindStringSubmatch(s.stderr.String())[1]
+	s.url = s.awaitLog(`listening on (\S+)\n`)
 	return s
+}
+
+// awaitLog waits for a pattern on stderr, and returns its last group.
+func (l *launched) awaitLog(pattern string) string {
+	l.t.Helper()
+	var found []string
+	wanted := regexp.MustCompile(pattern)
+	waitUntil(l.t, pattern, func() bool {
+		found = wanted.FindStringSubmatch(l.stderr.String())
+		return found != nil
+	})
+	return found[len(found)-1]
 }
 
 func (s *served) stop() {
@@ -101,9 +113,13 @@ type clusterView struct {
 	Running int                `json:"answers_running"`
 	Waiting int                `json:"answers_waiting"`
 	Cache   struct{ Open int } `json:"kv_cache_tokens"`
-	Ranks   []struct {
-		Compute  float64 `json:"compute_seconds"`
-		Resident int64   `json:"resident_bytes"`
+	Status  string
+	Slowest *int
+	status.Cluster
+	Ranks []struct {
+		Rank, Layers int
+		Compute      float64 `json:"compute_seconds"`
+		Resident     int64   `json:"resident_bytes"`
 	}
 }
 
@@ -112,6 +128,23 @@ func (s *served) view() (view clusterView) {
 	if _, text := s.fetch("/cluster", ""); json.Unmarshal([]byte(text), &view) != nil {
 		s.t.Fatalf("got %s", text)
 	}
+	return view
+}
+
+// awaitWorkers waits until just these ranks hold the model.
+func (s *served) awaitWorkers(want ...int) (view clusterView) {
+	s.t.Helper()
+	waitUntil(s.t, fmt.Sprint("the ranks ", want), func() bool {
+		var got []int
+		view = s.view()
+		for _, r := range view.Ranks {
+			if r.Layers > 0 {
+				got = append(got, r.Rank)
+			}
+		}
+		slices.Sort(got)
+		return view.Status == "ok" && slices.Equal(got, want)
+	})
 	return view
 }
 
@@ -159,14 +192,17 @@ func storiesModel(t *testing.T) string {
 	return need.Shared(t, "data/stories260K/stories260K-f32.gguf")
 }
 
-func TestStreamSurvivesLostRanks(t *testing.T) {
+func TestStreamSurvivesLostRanksWhichReturn(t *testing.T) {
 	t.Parallel()
-	s := serveOn(t, 3, "-m", storiesModel(t), "--parallel", "8")
+	s := serveOn(t, 3, "-m", storiesModel(t), "--parallel", "8", "--retry-after", "50ms")
 	for i, fault := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP} {
 		s.stories(func() { signalProcess(t, s.pids[1+i], fault) })
-		// A stream that had ended before the fault would find the rank still there.
-		if left := len(s.view().Ranks); left != 2-i || !strings.Contains(s.stderr.String(), fmt.Sprintf("rank %d (", 1+i)) {
-			t.Fatalf("%d ranks are left after %v", left, fault)
+		// A stream that had ended before the fault would find no loss yet.
+		if host := s.view().Hosts[0]; host.Losses != 1+i || !strings.Contains(s.stderr.String(), fmt.Sprintf("rank %d (", 1+i)) {
+			t.Fatalf("after %v the host is %+v", fault, host)
+		}
+		if host := s.awaitWorkers(0, 2+i, 3+i).Hosts[0]; host.Returns != 1+i {
+			t.Fatalf("after a return the host is %+v", host)
 		}
 	}
 	s.stop()
@@ -174,7 +210,7 @@ func TestStreamSurvivesLostRanks(t *testing.T) {
 
 func TestServerOutlivesARankThatIsToldToEnd(t *testing.T) {
 	t.Parallel()
-	s := serveOn(t, 2, "-m", storiesModel(t), "--drain", "0s")
+	s := serveOn(t, 2, "-m", storiesModel(t), "--drain", "0s", "--heal=false")
 	signalProcess(t, s.pids[1], syscall.SIGTERM)
 	waitUntil(t, "one rank", func() bool { return len(s.view().Ranks) == 1 })
 	if status, text := s.fetch("/v1/completions", `{"prompt": "a"}`); status != http.StatusOK {
@@ -187,7 +223,7 @@ func TestServerWithoutRoomOrHelpExits(t *testing.T) {
 	t.Parallel()
 	s := serveOn(t, 4, "-m", tinyModel(t, "-context", "8192"), "--ctx", "8192", "--memory", "41MiB", "--heal=false")
 	signalProcess(t, s.pids[1], syscall.SIGKILL)
-	cause := regexp.MustCompile(`\ngoclust: rank 1 \(.*and without it the model does not fit.*MiB free`)
+	cause := regexp.MustCompile(`\ngoclust: rank 1 \(.*and without it the model does not fit.*MiB free; no host is expected`)
 	if status := s.wait(); status != 1 || !cause.MatchString(s.stderr.String()) {
 		t.Errorf("got status %d", status)
 	}
