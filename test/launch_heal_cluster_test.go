@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -262,7 +263,8 @@ func TestLauncherSettlesAfterOverlappingFaults(t *testing.T) {
 		case fault == 3 && len(agents) > 0:
 			hit(agents[random.IntN(len(agents))], []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM}[random.IntN(2)])
 		case fault == 4:
-			j.put("hosts", fmt.Sprintf("%s:%d\n%s:%d\n%s:%d", hostA, 1+random.IntN(2), hostB, random.IntN(3), hostC, random.IntN(2)))
+			lines := func(host string, n int) string { return strings.Repeat(host+"\n", n) }
+			j.put("hosts", lines(hostA, 1+random.IntN(2))+lines(hostB, random.IntN(3))+lines(hostC, random.IntN(2)))
 		case fault > 6:
 			j.signal(syscall.SIGHUP)
 		}
@@ -274,6 +276,47 @@ func TestLauncherSettlesAfterOverlappingFaults(t *testing.T) {
 		return len(slices.DeleteFunc(j.standIns(), func(s standIn) bool { return processState(s.pid) == "" })) == 5
 	})
 	j.stop()
+}
+
+// serveKept starts a real server on a keptJob's hosts. Each rank says who it is first.
+func serveKept(t *testing.T, hosts string, command ...string) (*keptJob, *exec.Cmd) {
+	t.Helper()
+	j := newKeptJob(t, hosts)
+	const announce = `echo up $GOCLUST_HOST $GOCLUST_LOCAL_RANK ${GOCLUST_RANK:-new} $$ - - -; exec "$@"`
+	return j, launchCmd(t, slices.Concat([]string{"--hosts", j.hostFile, "--lost-after", "2s", "--retry-after", "20ms", "sh", "-c", announce, "sh", bin},
+		command, []string{"-m", storiesModel(t)})...)
+}
+
+func TestServerIsStartedAgainWhateverBecomesOfRankZero(t *testing.T) {
+	t.Parallel()
+	for _, hosts := range []string{hostA, hostA + "\n" + hostB} {
+		j, cmd := serveKept(t, hosts, "serve", "--listen", "0", "--split", "tensor")
+		j.begin(cmd)
+		listens := func(times int) {
+			waitUntil(t, "the server", func() bool { return strings.Count(j.stderr.String(), "listening on") == times })
+		}
+		for i, sig := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP, syscall.SIGABRT} { // the last is how Go crashes
+			listens(i + 1)
+			signalProcess(t, j.up(hostA, 0, i+1).pid, sig)
+		}
+		listens(4)
+		j.signal(syscall.SIGQUIT)
+		j.exits(2)
+		t.Log(regexp.MustCompile("(?m)^goclust: .*\n").FindAllString(j.stderr.String(), -1))
+	}
+}
+
+func TestChatThatHasBegunIsNotStartedAgain(t *testing.T) {
+	t.Parallel()
+	j, cmd := serveKept(t, hostA+"\n"+hostB, "chat", "--chat-template", "chatml", "--max-tokens", "4")
+	input, err := cmd.StdinPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	fmt.Fprintln(input, "Hello")
+	j.begin(cmd).awaitLines(3)
+	signalProcess(t, j.up(hostA, 0, 1).pid, syscall.SIGKILL)
+	j.exits(137)
 }
 
 func TestDisownedJobTakesSIGHUPForAReload(t *testing.T) {

@@ -62,6 +62,7 @@ type keeper struct {
 	restartAt time.Time     // when rank 0's host is next tried
 	crashes   int           // of rank 0, since it last worked for a good while
 	outages   int           // of its host, likewise
+	quitAt    time.Time     // when SIGQUIT was passed on, of which rank 0 is meant to die
 	fed       chan struct{} // closed once the last rank 0 takes no more input
 
 	log     journal
@@ -169,6 +170,9 @@ func (k *keeper) run(ctx context.Context) error {
 			handle = func() { k.record(e) }
 		case handle = <-k.calls:
 		case sig := <-k.job.Signals:
+			if sig == syscall.SIGQUIT {
+				k.quitAt = time.Now()
+			}
 			handle = func() { k.forward(sig, k.broadcastAndWait) }
 		case <-hangUps.signals:
 			hangUps.last, handle = time.Now(), k.reload
@@ -216,15 +220,17 @@ func (k *keeper) advance() {
 	k.publish()
 }
 
-// call runs f on the keeper's goroutine, and reports whether it did before ctx ended.
-func (k *keeper) call(ctx context.Context, f func()) bool {
+// call runs f on the keeper's goroutine, unless ctx ends first, and waits for it.
+func (k *keeper) call(ctx context.Context, f func()) {
 	done := make(chan struct{})
+	run := func() {
+		f()
+		close(done)
+	}
 	select {
-	case k.calls <- func() { f(); close(done) }:
+	case k.calls <- run:
 		<-done
-		return true
 	case <-ctx.Done():
-		return false
 	}
 }
 

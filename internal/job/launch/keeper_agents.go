@@ -147,6 +147,8 @@ func (k *keeper) count(a *agentRun) error {
 	return nil
 }
 
+var errReplaced = errors.New("has been replaced since the job began")
+
 // checkBinary keeps two builds out of one job. Other hosts are sent the one that we hold open.
 func (k *keeper) checkBinary(a *agentRun) error {
 	if !a.local {
@@ -155,7 +157,7 @@ func (k *keeper) checkBinary(a *agentRun) error {
 	if now, err := os.Stat(k.self); err == nil && os.SameFile(now, k.binary) {
 		return nil
 	}
-	return &HostError{a.share.Host.Name, cure.Add(fmt.Errorf("%s has been replaced since the job began", k.self), "start the job again to use the new build")}
+	return &HostError{a.share.Host.Name, cure.Add(fmt.Errorf("%s %w", k.self, errReplaced), "start the job again to use the new build")}
 }
 
 // start has a ready agent start its processes: as newcomers, or as the ranks from first.

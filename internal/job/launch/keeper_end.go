@@ -106,9 +106,9 @@ func (k *keeper) restartWithoutCulprit(why string) {
 	k.end(culprit.err, true)
 }
 
-// mayRestart reports whether a new rank 0 could begin where the old one did.
+// mayRestart reports whether a new rank 0 is wanted, and could begin where the old one did.
 func (k *keeper) mayRestart() bool {
-	return (!k.healing.Once || k.epoch.ready.IsZero()) && !k.stdio.replay.overflow.Load()
+	return (!k.healing.Once || k.epoch.ready.IsZero()) && !k.stdio.replay.overflow.Load() && k.now.Sub(k.quitAt) > suspicionTime
 }
 
 // leaderLost follows the loss of rank 0's host, which is waited for however often that happens.

@@ -166,30 +166,32 @@ func (k *keeper) failedToStart(a *agentRun, err error) {
 		err = &HostError{h.Name, err}
 	}
 	login, atLogin := errors.AsType[loginError](err)
+	restarting := a.leads && !e.first
 	switch {
 	case h.want == 0:
 		h.littered = false // one try is all that a host gets that is no longer listed
-		return
 	case a.leads && e.first && a.refused:
 		// Moving rank 0 is for a host that is off, and would only hide this.
 		k.abort(err)
-		return
 	case login.away:
 		k.noteAway(h, a.begun, err)
-	default:
-		k.blame(h, err)
-	}
-	if !a.leads || e.first {
-		return
-	}
-	switch {
-	case login.away:
-		k.restartAt = h.retryAt
-	case a.refused || atLogin || a.local:
-		if err := k.countCrash(err, 0); err != nil {
-			k.abort(err)
+		if restarting {
+			k.restartAt = h.retryAt
 		}
+	case !restarting:
+		k.blame(h, err)
 	default:
+		k.failedToRestart(h, err, a.refused || atLogin || errors.Is(err, errReplaced))
+	}
+}
+
+// failedToRestart is for rank 0's host, which has answered. Waiting is no cure for a lasting failure.
+func (k *keeper) failedToRestart(h *keptHost, err error, lasting bool) {
+	h.problem, h.awaySince = err, time.Time{}
+	k.sayOnce(h, "%v", err)
+	if !lasting {
 		k.countOutage(0)
+	} else if last := k.countCrash(err, 0); last != nil {
+		k.abort(last)
 	}
 }

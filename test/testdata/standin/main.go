@@ -39,7 +39,8 @@ func main() {
 		os.Exit(3)
 	}
 	if place.Newcomer && !exists("shy") {
-		for rank = 100; os.Mkdir(file(strconv.Itoa(rank)), 0o700) != nil; rank++ {
+		for rank = 100; os.Mkdir(file(strconv.Itoa(rank)), 0o700) != nil; {
+			rank++
 		}
 		client.Seat(ctx, rank)
 	}

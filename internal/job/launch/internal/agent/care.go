@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"errors"
 	"net"
 	"slices"
 	"syscall"
@@ -151,7 +152,7 @@ func (c *care) noteExit(pid int, exit *protocol.Exit) {
 
 // killGroupOfDead spares a new process that has been given the same id.
 func killGroupOfDead(pid int) {
-	if syscall.Kill(pid, 0) == syscall.ESRCH { //nolint:errorlint // It is a bare errno.
+	if errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
 		_ = syscall.Kill(-pid, syscall.SIGKILL)
 	}
 }
