@@ -217,6 +217,34 @@ func TestNewcomerThatIsNeverLetInIsEnded(t *testing.T) {
 	j.stop()
 }
 
+func TestRemovedRankIsKilledOnceItsTimeIsUp(t *testing.T) {
+	t.Parallel()
+	j := newKeptJob(t, hostA+"\n"+hostB).start("-x", "GOCLUST_DRAIN=0s")
+	j.up(hostB, 0, 1)
+	j.put("hold", "")
+	j.put("hosts", hostA)
+	j.logs("rank 1 (127.0.0.2) was killed before it had handed over")
+	j.remove("hold")
+	j.stop()
+}
+
+func TestJobKeepsToTheBuildThatItBeganWith(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t, 2)
+	j := newKeptJob(t, "node1")
+	build, err := os.ReadFile(bin)
+	if err != nil {
+		t.Fatal(err)
+	}
+	own := writeProgram(t, j.dir, "goclust", string(build))
+	j.begin(bed.Command(untilHung(t), own, append([]string{"launch", "--tag"}, j.args()...)...)).prints("[0] up node1")
+	j.put("goclust", "no program at all")
+	j.put("hosts", "node1\nnode2\nlocalhost")
+	j.prints("[100] up node2")
+	j.logs("host localhost: " + own + " has been replaced since the job began")
+	j.stopOn(bed)
+}
+
 func TestLauncherDoesNotGrowWithTheRounds(t *testing.T) {
 	t.Parallel()
 	j := newKeptJob(t, hostA+":2\n"+hostB).start("--retry-after", "10m")
