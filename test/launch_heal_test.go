@@ -313,6 +313,16 @@ func TestSignalledAgentLetsItsRanksHandOver(t *testing.T) {
 	j.stop()
 }
 
+func TestHealingJobEndsWithAKilledLauncher(t *testing.T) {
+	t.Parallel()
+	j := newKeptJob(t, hostA+":2").start()
+	signalProcess(t, j.up(hostA, 1, 1).pid, syscall.SIGKILL)
+	pids := []string{j.up(hostA, 0, 1).pid, j.up(hostA, 1, 2).pid}
+	j.signal(syscall.SIGKILL)
+	j.wait()
+	awaitDeaths(t, pids)
+}
+
 func TestHealingJobIsSuspendedWhole(t *testing.T) {
 	t.Parallel()
 	j := newKeptJob(t, hostA+"\n"+hostB).start("--lost-after", "500ms")
