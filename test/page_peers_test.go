@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"syscall"
 	"testing"
 	"time"
 
@@ -146,4 +147,18 @@ func TestPageInChromium(t *testing.T) {
 	b.await(`!$("#log p *") && document.title == "goclust" && performance.getEntriesByType("resource").every((r) => r.name.startsWith(origin))`)
 	s.stop()
 	b.await(`$("#state.bad")`)
+}
+
+func TestPageKeepsALostHostsRow(t *testing.T) {
+	b := openBrowser(t)
+	s := &served{launched: beginLogged(t, onHost(t, "head", append([]string{"serve", "--listen", "0"}, tooLong(t)...)...))}
+	s.url = s.awaitLog(`(http\S+) answers 503`)
+	b.call("Page.navigate", members{"url": s.url})
+	b.await(`$("#state.bad")?.textContent.includes("does not fit") && $("#ranks").checkVisibility() && $("#ranks").textContent.includes("head")`)
+	guest := joinAs(t, "<b>guest", s.awaitLog(joinPattern), "--memory", "50MiB")
+	b.await(`$("#ranks").rows.length == 2 && /<b>guestworkinglayers/.test($("#ranks").textContent)`)
+	guest.signal(syscall.SIGKILL)
+	guest.wait()
+	b.await(`$("#ranks").rows.length == 2 && /<b>guestlost.*ended without closing/.test($("#ranks").rows[1].textContent) && !$("#ranks b")`)
+	s.stop()
 }
