@@ -20,8 +20,8 @@ const (
 	joinPattern = `run there: goclust join (\S+)\n`
 )
 
-// onHost returns a command that has the secret, and calls this machine by a name.
-func onHost(t *testing.T, name string, args ...string) *exec.Cmd {
+// withSecret returns a command that has the secret, and calls this machine by a name.
+func withSecret(t *testing.T, name string, args ...string) *exec.Cmd {
 	cmd := goclust(t, args...)
 	cmd.Env = append(cmd.Environ(), "GOCLUST_SECRET="+joinSecret, "GOCLUST_HOST="+name, "GOCLUST_THREADS=1")
 	return cmd
@@ -42,7 +42,7 @@ func beginLogged(t *testing.T, cmd *exec.Cmd) *launched {
 
 func joinAs(t *testing.T, name, addr string, flags ...string) *served {
 	t.Helper()
-	return &served{launched: beginLogged(t, onHost(t, name, append([]string{"join", addr, "--retry-after", "50ms"}, flags...)...))}
+	return &served{launched: beginLogged(t, withSecret(t, name, append([]string{"join", addr, "--retry-after", "50ms"}, flags...)...))}
 }
 
 func (s *served) awaitState(host string, want status.State) (found status.Host) {
@@ -62,7 +62,7 @@ func (s *served) awaitState(host string, want status.State) (found status.Host) 
 func TestAMachineJoinsLeavesAndComesBack(t *testing.T) {
 	t.Parallel()
 	serve := func(addr string) *served {
-		s := &served{launched: beginLogged(t, onHost(t, "head", "serve", "-m", storiesModel(t), "--listen", "0", "--split", "tensor",
+		s := &served{launched: beginLogged(t, withSecret(t, "head", "serve", "-m", storiesModel(t), "--listen", "0", "--split", "tensor",
 			"--parallel", "8", "--accept", addr, "--lost-after", "3s"))}
 		s.url = s.awaitLog(`listening on (http\S+)`)
 		return s
@@ -70,12 +70,12 @@ func TestAMachineJoinsLeavesAndComesBack(t *testing.T) {
 	s := serve("127.0.0.1:0")
 	addr := s.awaitLog(joinPattern)
 
-	stranger := onHost(t, "stranger", "join", addr)
+	stranger := withSecret(t, "stranger", "join", addr)
 	stranger.Env = append(stranger.Env, "GOCLUST_SECRET=another secret altogether")
 	if l := begin(t, stranger); l.wait() != 1 || !strings.Contains(l.stderr.String(), "secret") {
 		t.Errorf("with a wrong secret, got %s", l.stderr.String())
 	}
-	begin(t, onHost(t, "stranger", "join", addr, "--device", "abacus")).fails(1, "unknown device")
+	begin(t, withSecret(t, "stranger", "join", addr, "--device", "abacus")).fails(1, "unknown device")
 
 	var guest *served
 	s.stories(func() { guest = joinAs(t, "guest", addr) })
@@ -117,7 +117,7 @@ func TestAServerWaitsForAMachineToJoin(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer manager.Close()
-	cmd := onHost(t, "head", append([]string{"serve", "--listen", "0"}, tooLong(t)...)...)
+	cmd := withSecret(t, "head", append([]string{"serve", "--listen", "0"}, tooLong(t)...)...)
 	cmd.Env = append(cmd.Env, "NOTIFY_SOCKET="+manager.LocalAddr().String())
 	s := &served{launched: beginLogged(t, cmd)}
 	told := func(want string) (before []string) {
@@ -167,7 +167,7 @@ func TestAServerWaitsForAMachineToJoin(t *testing.T) {
 
 func TestAChatWaitsForAMachineToJoin(t *testing.T) {
 	t.Parallel()
-	cmd := onHost(t, "head", append([]string{"chat", "--chat-template", "chatml", "--temp", "0", "-n", "8"}, tooLong(t)...)...)
+	cmd := withSecret(t, "head", append([]string{"chat", "--chat-template", "chatml", "--temp", "0", "-n", "8"}, tooLong(t)...)...)
 	keyboard, err := cmd.StdinPipe()
 	if err != nil {
 		t.Fatal(err)

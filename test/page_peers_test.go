@@ -151,7 +151,7 @@ func TestPageInChromium(t *testing.T) {
 
 func TestPageKeepsALostHostsRow(t *testing.T) {
 	b := openBrowser(t)
-	s := &served{launched: beginLogged(t, onHost(t, "head", append([]string{"serve", "--listen", "0"}, tooLong(t)...)...))}
+	s := &served{launched: beginLogged(t, withSecret(t, "head", append([]string{"serve", "--listen", "0"}, tooLong(t)...)...))}
 	s.url = s.awaitLog(`(http\S+) answers 503`)
 	b.call("Page.navigate", members{"url": s.url})
 	b.await(`$("#state.bad")?.textContent.includes("does not fit") && $("#ranks").checkVisibility() && $("#ranks").textContent.includes("head")`)
