@@ -103,10 +103,10 @@ func runJoin(c *cli.Context) error {
 		case err == nil:
 			fmt.Fprintf(c.App.ErrWriter, "joined the server on %s as %s\n", comm.Member(0).Host, comm.Member(comm.Rank()))
 			err = follow(c.Context, c, comm)
-		case c.Context.Err() == nil && !errors.Is(err, ranks.ErrRankLost):
+		case c.Err() == nil && !errors.Is(err, ranks.ErrRankLost):
 			return err
 		}
-		if c.Context.Err() != nil {
+		if c.Err() != nil {
 			return nil
 		}
 		if time.Since(began) > mostRetries*unit {

@@ -134,7 +134,7 @@ type shelf struct {
 func (s *shelf) isAlone() bool {
 	select {
 	case <-s.briefed:
-	case <-s.c.Context.Done():
+	case <-s.c.Done():
 	}
 	return len(s.cluster().Hosts) < 2 && s.invite == ""
 }
