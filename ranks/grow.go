@@ -76,7 +76,7 @@ func (c *Comm) grow(ctx context.Context) (*Comm, error) {
 		j.forgetLost(c)
 		return c, nil
 	}
-	c.group.Release()
+	c.release()
 	j.settleIn(r.next, r.outcome.Newcomers)
 	if err := r.next.awaitArrivals(ctx, vote.Group); err != nil {
 		c.Revoke(err)

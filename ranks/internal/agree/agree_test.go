@@ -163,25 +163,31 @@ func (w *world) settle() {
 	}
 }
 
+// run takes up to so many steps, with two faults for each calm deliveries either way.
+func (w *world) run(r *rand.Rand, steps, calm int) {
+	size := len(w.members)
+	for range r.IntN(steps) {
+		switch rank, dice := r.IntN(size), r.IntN(2*calm+4); {
+		case dice < calm:
+			w.toHub(rank)
+		case dice < 2*calm:
+			w.toRank(rank)
+		case dice < 2*calm+2:
+			w.giveUp(r.IntN(min(size, 3)), rank)
+		case w.follows[rank] < 2:
+			w.move(rank)
+		}
+	}
+	w.settle()
+}
+
 func TestNoScheduleLeavesTwoGroupsOrHangs(t *testing.T) {
 	agreed := 0
 	for seed := range uint64(30_000) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		size := 2 + r.IntN(5)
 		w := newWorld(size)
-		for range r.IntN(40 * size) {
-			switch rank, dice := r.IntN(size), r.IntN(20); {
-			case dice < 8:
-				w.toHub(rank)
-			case dice < 16:
-				w.toRank(rank)
-			case dice < 18:
-				w.giveUp(r.IntN(min(size, 3)), rank)
-			case w.follows[rank] < 2:
-				w.move(rank)
-			}
-		}
-		w.settle()
+		w.run(r, 40*size, 8)
 		outcomes := make(map[string]bool)
 		for rank, vote := range w.votes {
 			if !vote.Final() && !w.out[w.follows[rank]][rank] {
@@ -200,5 +206,71 @@ func TestNoScheduleLeavesTwoGroupsOrHangs(t *testing.T) {
 	}
 	if agreed < 5000 {
 		t.Errorf("only %d schedules reached agreement", agreed)
+	}
+}
+
+// newGrowingWorld has each member vote for a Grow, or now and then veto it.
+func newGrowingWorld(r *rand.Rand, size int, anchored bool) (w *world, vetoed bool) {
+	w = newWorld(size)
+	for rank := range size {
+		w.votes[rank].Grow, w.votes[rank].Anchored = true, anchored
+		w.tallies[rank] = NewTally(w.votes[rank], rank)
+		if r.IntN(8*size) == 0 {
+			w.votes[rank], vetoed = w.votes[rank].Veto(), true
+		}
+		w.up[rank] = []Motion{w.votes[rank]}
+	}
+	return w, vetoed
+}
+
+// A member that learns of a Grow called off goes on to Shrink the old group, so
+// that must never be so while another has the new one.
+func TestNoScheduleEndsAGrowInTwoWays(t *testing.T) {
+	count := make(map[bool]int)
+	for seed := range uint64(20_000) {
+		r := rand.New(rand.NewPCG(seed, 1))
+		size := 1 + r.IntN(6)
+		w, vetoed := newGrowingWorld(r, size, seed%4 == 0)
+		w.run(r, 40*size, 5*(1+r.IntN(20)))
+		outcomes := make(map[string]bool)
+		for rank, vote := range w.votes {
+			if !vote.Final() && !w.out[w.follows[rank]][rank] {
+				t.Fatalf("seed %d: rank %d is left waiting with %+v", seed, rank, vote)
+			}
+			if vote.Stage == Agreed {
+				outcomes[fmt.Sprint(vote.Survivors, vote.Newcomers)] = vote.Carried()
+			}
+			if vote.Carried() && (vetoed || !slices.Equal(vote.Survivors, w.members) || len(vote.Newcomers) != 1) {
+				t.Fatalf("seed %d: rank %d goes on with %+v", seed, rank, vote)
+			}
+		}
+		for _, carried := range outcomes {
+			count[carried]++
+		}
+		if len(outcomes) > 1 {
+			t.Fatalf("seed %d: the outcomes are %v", seed, outcomes)
+		}
+	}
+	if count[true] < 2000 || count[false] < 2000 {
+		t.Errorf("%d were carried, and %d called off", count[true], count[false])
+	}
+}
+
+func TestAnchorAloneDecides(t *testing.T) {
+	vote := func(members ...int) *Motion { return &Motion{Members: members, Anchored: true} }
+	for name, tc := range map[string]struct {
+		votes map[int]*Motion
+		out   []int
+		stage Stage
+	}{
+		"the anchor alone":      {map[int]*Motion{0: vote(2, 0, 1)}, []int{1, 2}, Agreed},
+		"all but the anchor":    {map[int]*Motion{1: vote(2, 0, 1), 2: vote(2, 0, 1)}, []int{0}, Failed},
+		"a majority of others":  {map[int]*Motion{1: vote(1, 2, 3), 2: vote(1, 2, 3)}, []int{3}, Agreed},
+		"a minority of others":  {map[int]*Motion{1: vote(1, 2, 3)}, []int{2, 3}, Failed},
+		"a member that is slow": {map[int]*Motion{0: vote(0, 1)}, nil, Open},
+	} {
+		if got := count(0, tc.votes, tc.out...); got.Stage != tc.stage {
+			t.Errorf("%s: got %+v", name, got)
+		}
 	}
 }

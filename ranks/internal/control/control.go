@@ -82,9 +82,9 @@ const (
 	rejoin Kind = "rejoin" // a rank's first notice to a later hub, with its History
 
 	elsewhere Kind = "elsewhere" // to a newcomer: the hub is at Addrs, or not known just now
-	terms     Kind = "terms"     // to a newcomer: this is the hub, of a job with this LostAfter and Loopback
+	terms     Kind = "terms"     // to a newcomer: this is the hub, of a job with these settings, which is also at Addrs
 	knock     Kind = "knock"     // its answer, with its Member
-	queued    Kind = "queued"    // it waits for a Grow, and can find the job again at Addrs
+	queued    Kind = "queued"    // it waits for a Grow
 	welcome   Kind = "welcome"   // Motion has let it in as Ranks[0], at the hub of Ranks[1]
 	arrived   Kind = "arrived"   // other ranks may dial it now
 	complete  Kind = "complete"  // that holds for all whom the Grow of Group let in

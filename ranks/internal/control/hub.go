@@ -406,7 +406,9 @@ func (h *hub) settle() {
 	if h.over() {
 		h.closeLobby() // so that a rank that joins again waits for the next job's hub
 		h.broadcast(Notice{Kind: end})
-		h.dismissGuests()
+		for _, g := range h.room.guests {
+			h.dismiss(g)
+		}
 	}
 }
 

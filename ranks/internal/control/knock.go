@@ -204,13 +204,14 @@ func (k *knocker) visit(ctx context.Context, conn net.Conn) (_ *session, _ Notic
 		s.watch.CannotAsk()
 	}
 	stop := context.AfterFunc(ctx, s.hangUp)
+	isFirst := k.contacts == nil
 	w, err := k.converse(s)
 	if stop() && w.Kind == welcome {
 		return s, w, nil
 	}
 	s.close()
-	if ctx.Err() == nil && k.queued.Swap(false) { // the ranks need time to agree on the next hub
-		k.giveUp = time.Now().Add(2 * outage.Recovery(lostAfter))
+	if ctx.Err() == nil && (k.queued.Swap(false) || isFirst && k.contacts != nil) { // the ranks need time to agree on the next hub
+		k.giveUp = time.Now().Add(2 * outage.Recovery(cmp.Or(k.LostAfter, lostAfter)))
 	}
 	return nil, Notice{}, err
 }
@@ -228,6 +229,7 @@ func (k *knocker) converse(s *session) (Notice, error) {
 			k.hub, k.failure = n.Addrs, errors.New("its ranks are still meeting, or have lost the one that led them")
 			return Notice{}, nil
 		case terms:
+			k.contacts = append([]string{}, n.Addrs...)
 			if k.LostAfter == 0 && n.LostAfter != jobenv.DefaultLostAfter {
 				k.LostAfter = n.LostAfter
 				return Notice{}, nil // this session beats at another pace
@@ -236,7 +238,6 @@ func (k *knocker) converse(s *session) (Notice, error) {
 				return Notice{}, err
 			}
 		case queued:
-			k.contacts = append([]string{}, n.Addrs...)
 			k.queued.Store(true)
 		case refused:
 			return Notice{}, refusal("the job refused this newcomer: " + n.Text)

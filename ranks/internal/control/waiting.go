@@ -78,7 +78,7 @@ func (h *hub) greeting(conn net.Conn) Notice {
 	case h.terms.Loopback && !isLocal(conn):
 		return Notice{Kind: refused, Text: "the job listens on loopback alone, as its GOCLUST_ADDR did; start it with an address on the network"}
 	}
-	return Notice{Kind: terms, LostAfter: h.cfg.LostAfter, Loopback: h.terms.Loopback, Anchored: h.terms.Anchored}
+	return Notice{Kind: terms, LostAfter: h.cfg.LostAfter, Loopback: h.terms.Loopback, Anchored: h.terms.Anchored, Addrs: h.contacts()}
 }
 
 // isLocal reports whether conn comes from this machine.
@@ -100,7 +100,7 @@ func (h *hub) hearKnock(g *guest, n Notice) {
 		return other.self.Ticket == g.self.Ticket
 	})
 	if h.over() {
-		g.post(Notice{Kind: end})
+		h.dismiss(g)
 		return
 	}
 	if h.welcome(g) { // an earlier hub let it in, and was lost before it could say so
@@ -111,7 +111,7 @@ func (h *hub) hearKnock(g *guest, n Notice) {
 		return
 	}
 	h.room.guests = append(h.room.guests, g)
-	g.post(Notice{Kind: queued, Addrs: h.contacts()})
+	g.post(Notice{Kind: queued})
 	h.tellOfGuests()
 }
 
@@ -166,9 +166,13 @@ func (h *hub) tellOfGuests() {
 	}
 }
 
-func (h *hub) dismissGuests() {
-	for _, g := range h.room.guests {
+// dismiss sends a guest away from a hub whose ranks are all out. Unless they have
+// finished, they may only have been cut off from a job that goes on elsewhere.
+func (h *hub) dismiss(g *guest) {
+	if len(h.finished) > 0 {
 		g.post(Notice{Kind: end})
+	} else {
+		g.hangUp()
 	}
 }
 
