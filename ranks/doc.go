@@ -19,7 +19,8 @@
 //
 // A call returns an [*OpError] when a rank that it may depend on dies, freezes,
 // gives up or disagrees. A rank that only computes is never taken for lost.
-// After a loss, the survivors can [Comm.Shrink] and go on.
+// After a loss, the survivors can [Comm.Shrink] and go on. [Comm.Grow] lets in
+// processes that come later.
 //
 // When a call waits for long, unless it runs under [Idle], the job logs once who
 // waits for whom, and at which line. "goclust status" shows that at any time.

@@ -135,8 +135,8 @@ func (tr growTrial) run(t *testing.T, bed *testbed.Bed) {
 		}
 	}
 	if err := errors.Join(append(errs, tr.judge(log))...); err != nil {
-		text := log.String()
-		t.Errorf("%+v: %v\n%s", tr, err, text[max(0, len(text)-8000):])
+		lines := slices.Collect(strings.Lines(log.String()))
+		t.Errorf("%+v: %v\n%s", tr, err, strings.Join(lines[max(0, len(lines)-100):], ""))
 	}
 }
 

@@ -120,6 +120,23 @@ func TestRDMAAFrozenPeerIsNamedAndShutOut(t *testing.T) {
 	wantWords(t, string(outputs[1]), "lost [2]", "stopped answering")
 }
 
+// The ranks are started by hand, since a launcher would kill the one that leaves.
+func TestRDMACarriesAGrownJob(t *testing.T) {
+	t.Setenv("GOCLUST_PLAINTEXT", "1")
+	softroce.Need(t)
+	var all sync.WaitGroup
+	for rank := range 3 {
+		cmd := exec.CommandContext(t.Context(), os.Args[0], "task", "relieve")
+		cmd.Env = append(os.Environ(), fmt.Sprint("GOCLUST_RANK=", rank), "GOCLUST_SIZE=3", "GOCLUST_ADDR=127.0.0.1:7001", "GOCLUST_SECRET=s", "GOCLUST_LINKS=rdma")
+		all.Go(func() {
+			if output, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(output), "verified") {
+				t.Errorf("rank %d: %v:\n%s", rank, err, output)
+			}
+		})
+	}
+	all.Wait()
+}
+
 func TestRDMAEachPairFallsBackAlone(t *testing.T) {
 	output, err := root.launch(t, 3, "rdma,tcp", "mix")
 	if err != nil || strings.Count(output, "not rdma") != 1 {

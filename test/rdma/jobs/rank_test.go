@@ -23,6 +23,7 @@ import (
 
 var tasks = map[string]func(context.Context, *ranks.Comm) error{
 	"outgrow": outgrow, "freeze": freeze, "die": die, "faint": faint, "links": printLinks, "mix": printLinks, "apart": printLinks,
+	"relieve": relieve,
 }
 
 func TestMain(m *testing.M) {
@@ -43,7 +44,9 @@ func TestMain(m *testing.M) {
 		if err = tasks[task](ctx, c); err != nil {
 			c.Revoke(err)
 		}
-		err = cmp.Or(err, c.Close(ctx))
+		if closing := c.Close(ctx); task != "relieve" { // which closes the Comm that it ends with
+			err = cmp.Or(err, closing)
+		}
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -187,6 +190,50 @@ func faint(ctx context.Context, c *ranks.Comm) error {
 		fmt.Println("untouched")
 	}
 	return tellLoss(err)
+}
+
+// relieve has the last rank leave while data flows, and come back as a newcomer
+// in the same process, again and again.
+func relieve(ctx context.Context, c *ranks.Comm) (err error) {
+	const rounds = 4
+	for range rounds {
+		if err := printLinks(ctx, c); err != nil {
+			return err
+		}
+		if c, err = replaceLast(ctx, c); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(outgrow(ctx, c), c.Close(ctx))
+}
+
+func replaceLast(ctx context.Context, c *ranks.Comm) (_ *ranks.Comm, err error) {
+	last, buf := c.Size()-1, make([]byte, 300_000)
+	defer ranks.Register(buf)()
+	if c.Rank() == last {
+		for rank := range last {
+			if _, err := ranks.Recv(ctx, c, rank, 0, buf); err != nil {
+				return nil, err
+			}
+		}
+		if err := c.Leave(ctx); err != nil {
+			return nil, err
+		}
+		return ranks.Join(ctx, &ranks.Config{Newcomer: true, Addr: c.Addr()})
+	}
+	for err == nil {
+		err = ranks.Send(ctx, c, last, 0, buf)
+	}
+	if !errors.Is(err, ranks.ErrRankLost) {
+		return nil, err
+	}
+	if c, err = c.Shrink(ctx); err != nil {
+		return nil, err
+	}
+	if err := c.AwaitNewcomer(ctx); err != nil {
+		return nil, err
+	}
+	return c.Grow(ctx)
 }
 
 func tellLoss(err error) error {

@@ -17,6 +17,7 @@ import (
 	"log"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 
@@ -102,6 +103,7 @@ func members(c *ranks.Comm) (all []int) {
 
 // work returns nil once the job is to end.
 func (r *rejoiner) work(ctx context.Context, c *ranks.Comm) error {
+	highest := slices.Max(members(c)) // with the members, it tells a Comm from all others
 	for {
 		next := c
 		over, err := r.step(ctx, c)
@@ -120,7 +122,9 @@ func (r *rejoiner) work(ctx context.Context, c *ranks.Comm) error {
 		if next == c {
 			time.Sleep(time.Millisecond) // leaves the cores to the newcomer
 		} else {
-			r.note("replaced", members(c), " by ", members(next))
+			old := fmt.Sprint(highest, members(c))
+			highest = max(highest, slices.Max(members(next)))
+			r.note("replaced", old, " by ", fmt.Sprint(highest, members(next)))
 		}
 		c = next
 	}
