@@ -241,3 +241,18 @@ func TestModelsShareAGPU(t *testing.T) {
 		return tellers[1].check(ctx, first)
 	})
 }
+
+func TestNewcomersComputeOnGPUs(t *testing.T) {
+	gputest.Need(t)
+	f, nodes := newFleet(t, Options{Device: "cuda"})
+	m := f.load(liveSpec, Options{Split: "tensor"})
+	for i, host := range []string{"b", "a"} {
+		nodes[host] = f.come(host, Options{Device: "cuda"})
+		f.await(working([]string{"a", "b", "a"}[:i+2]...))
+		f.must(m.retell(f.ctx))
+	}
+	if shares := m.Placement().Shares; slices.ContainsFunc(shares, func(s Share) bool { return s.GPU == "" }) {
+		t.Errorf("the shares are %+v", shares)
+	}
+	f.must(errors.Join(nodes["b"].leave(f.ctx), m.retell(f.ctx)))
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -311,6 +312,41 @@ func TestAModelThatLostItsRoomComesBack(t *testing.T) {
 		f.await(working("a", "b"))
 		f.must(m.retell(f.ctx))
 	}
+}
+
+func TestAModelComesBackWhenAnotherIsClosed(t *testing.T) {
+	t.Parallel()
+	f, nodes := newFleet(t, Options{Memory: 52 << 20}, "b")
+	first, second := loadTight(f), loadTight(f)
+	nodes["b"].die(f.ctx)
+	f.await("a:working")
+	f.must(first.retell(f.ctx))
+	if err := second.retell(f.ctx); !errors.Is(err, ErrNoRoom) {
+		t.Errorf("got %v", err)
+	}
+	f.must(first.Close(f.ctx))
+	f.await("a:working")
+	f.must(second.retell(f.ctx))
+}
+
+func TestAReturningHostNeedsNoSource(t *testing.T) {
+	t.Parallel()
+	f, nodes := newFleet(t, Options{})
+	m := f.load(liveSpec, Options{Split: "pipeline"})
+	nodes["b"] = f.come("b", Options{})
+	f.await(working("a", "b"))
+	nodes["b"].die(f.ctx)
+	f.await(working("a"))
+	// The file ends with the output matrix, which is in b's cache and in a's memory.
+	file, err := os.OpenFile(m.path, os.O_WRONLY, 0)
+	f.must(err)
+	end, err := file.Seek(0, io.SeekEnd)
+	f.must(err)
+	_, err = file.WriteAt(make([]byte, 64), end-64)
+	f.must(errors.Join(err, file.Close()))
+	f.come("b", Options{})
+	f.await(working("a", "b"))
+	f.must(m.retell(f.ctx))
 }
 
 func TestAGroupFormsDespiteALoss(t *testing.T) {

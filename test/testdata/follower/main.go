@@ -1,5 +1,5 @@
-// Follower is a rank other than 0 of an engine.Group that a test leads. With
-// arguments, it instead loads those models each by itself on the one Comm.
+// Follower is a rank other than 0 of an engine.Group that a test leads. SIGTERM makes it
+// leave. With arguments, it instead loads those models each by itself on the one Comm.
 package main
 
 import (
@@ -7,6 +7,9 @@ import (
 	"errors"
 	"flag"
 	"log"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/goclust/goclust/engine"
 	"github.com/goclust/goclust/ranks"
@@ -31,10 +34,18 @@ func main() {
 }
 
 func followGroup(ctx context.Context, c *ranks.Comm) error {
+	terminated := make(chan os.Signal, 1)
+	signal.Notify(terminated, syscall.SIGTERM)
 	g, err := engine.NewGroup(ctx, c, &engine.Options{Threads: 1, Memory: *memory})
 	if err != nil {
 		return err
 	}
+	go func() {
+		<-terminated
+		if err := g.Leave(ctx); err != nil {
+			log.Fatal(err)
+		}
+	}()
 	return errors.Join(g.Follow(ctx), g.Close(ctx))
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/goclust/goclust/collectives"
@@ -37,7 +38,8 @@ type loading struct {
 var errRanksChanged = errors.New("the ranks changed while the model was loading")
 
 // Load adds a model, which loadShare opens and arranges on the caller's goroutine while
-// the others go on. It begins again if a rank is lost, or a newcomer fails it. It is for rank 0.
+// the others go on. It begins again if a rank is lost, a newcomer fails it, or one has come
+// that may have the room which it lacked. It is for rank 0.
 func (g *Group) Load(ctx context.Context, loadShare func(context.Context, *Model) error) error {
 	unfit := map[int]string{}
 	for {
@@ -67,7 +69,7 @@ func (g *Group) tryLoad(ctx context.Context, m *Model, loadShare func(context.Co
 	var fatal error
 	var again bool
 	trouble := g.do(ctx, func(ctx context.Context) error {
-		again = g.wasDisturbed(ctx, m, err) || g.excludeCulprit(m, err)
+		again = g.wasDisturbed(ctx, m, err) || g.excludeCulprit(m, err) || errors.Is(err, plan.ErrNoRoom) && g.hasGrownFor(m)
 		if g.ended {
 			fatal = cmp.Or(g.broken, ErrGroupClosed)
 		}
@@ -82,6 +84,14 @@ func (g *Group) tryLoad(ctx context.Context, m *Model, loadShare func(context.Co
 		return errRanksChanged
 	}
 	return err
+}
+
+// hasGrownFor reports whether ranks have come since a model's arrangement began.
+func (g *Group) hasGrownFor(m *Model) bool {
+	return slices.ContainsFunc(g.members, func(mb *member) bool {
+		_, cast := m.spare[mb.Rank]
+		return !cast
+	})
 }
 
 // loadFirst is any rank's part in a Load. One that fails in it is as if it had taken no part.

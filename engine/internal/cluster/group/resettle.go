@@ -71,7 +71,7 @@ func (g *Group) wants(m *Model, due []*member) (_ purpose, wanted bool) {
 	if g.keepsRanks.Load() {
 		return 0, false
 	}
-	fresh := g.hasCome(m.retryAt) || slices.ContainsFunc(g.members, func(mb *member) bool { return g.isNewTo(m, mb) })
+	fresh := m.retrying || slices.ContainsFunc(g.members, func(mb *member) bool { return g.isNewTo(m, mb) })
 	switch {
 	case slices.ContainsFunc(due, func(mb *member) bool { return m.runsOn(mb.Rank) }):
 		return handingOver, m.stuck == nil || fresh
@@ -107,9 +107,6 @@ func (g *Group) overtakes(a *arrangement, next *Model, why purpose, due []*membe
 
 // begin has the ranks share a model out again, beside the orders.
 func (g *Group) begin(ctx context.Context, m *Model, why purpose) error {
-	if g.hasCome(m.retryAt) {
-		m.pardon()
-	}
 	planners, leavers := g.cast(m)
 	if why == growing {
 		leavers = nil

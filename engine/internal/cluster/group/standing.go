@@ -40,11 +40,12 @@ type standing struct {
 	// needsLeavers lets them have shares in its next plan.
 	needsLeavers bool
 
-	retryAt time.Time
-	backoff time.Duration
+	retryAt  time.Time
+	retrying bool // from then until an arrangement has come to an end
+	backoff  time.Duration
 
 	// These are from the start of the last arrangement.
-	spare  map[int]bool // the ranks that it can do without
+	spare  map[int]bool // of each rank, whether it can do without it
 	losses int
 }
 
@@ -67,7 +68,7 @@ func (m *Model) settle() {
 	if !m.needsLeavers {
 		m.stuck = nil
 	}
-	m.needsLeavers, m.retryAt = false, time.Time{}
+	m.needsLeavers = false
 	m.amend(func(s *Status) { s.dropIdle(m.group.job.Load()) })
 	m.pass(m.Status().Members)
 }
@@ -79,16 +80,20 @@ func (m *Model) pass(members []Member) {
 			m.passed[member.Rank] = member.Why
 		}
 	}
-	if len(m.unfit) > 0 {
-		m.retryLater()
+	m.retrying = false
+	if len(m.unfit) == 0 {
+		m.retryAt, m.backoff = time.Time{}, 0
 	} else {
-		m.backoff = 0
+		m.retryLater()
 	}
 }
 
+// retryLater leaves a time that is already set.
 func (m *Model) retryLater() {
-	m.backoff = min(slowestRetry, max(firstRetry, 2*m.backoff))
-	m.retryAt = time.Now().Add(m.backoff)
+	if m.retryAt.IsZero() {
+		m.backoff = min(slowestRetry, max(firstRetry, 2*m.backoff))
+		m.retryAt = time.Now().Add(m.backoff)
+	}
 }
 
 // pardon lets the ranks that have failed take part again.
@@ -101,6 +106,10 @@ func (m *Model) pardon() {
 func (g *Group) examine(ctx context.Context, m *Model) error {
 	if m.state == standingBy && g.arranging != m && g.isRewritten(m) {
 		g.reload(ctx, m, fmt.Errorf("the model's file %w", transfer.ErrChanged))
+	}
+	if g.arranging != m && g.hasCome(m.retryAt) {
+		m.retryAt, m.retrying = time.Time{}, true
+		m.pardon()
 	}
 	if m.state != running {
 		return nil
@@ -125,8 +134,10 @@ func (g *Group) examine(ctx context.Context, m *Model) error {
 		return err
 	}
 	switch err := *failure; {
-	case errors.Is(err, transfer.ErrChanged) || errors.Is(err, ranks.ErrRankLost):
+	case errors.Is(err, transfer.ErrChanged):
 		g.reload(ctx, m, err)
+	case errors.Is(err, ranks.ErrRankLost):
+		g.displace(ctx, m, displacement{cause: err, since: time.Now()})
 	case g.single:
 		return err
 	default:
@@ -187,7 +198,6 @@ func (g *Group) conclude(ctx context.Context, m *Model) {
 	g.arranging = nil
 	switch {
 	case failure == nil && a.unused != nil:
-		m.retryAt = time.Time{}
 		m.pass(a.unused)
 		m.amend(func(s *Status) {
 			s.addIdle(a.unused)
@@ -229,10 +239,11 @@ func (g *Group) excludeCulprit(m *Model, failure error) bool {
 	if !m.spare[culprit.Rank] || m.unfit[culprit.Rank] != "" {
 		return false
 	}
-	if m.backoff == 0 || m.passed[culprit.Rank] == "" {
+	if m.passed[culprit.Rank] == "" || !m.retrying {
 		g.logger.Warn(fmt.Sprintf("%s%s stays idle: %v", m.label(), culprit, failure))
 	}
 	m.unfit[culprit.Rank] = failure.Error()
+	m.retryLater()
 	return true
 }
 
@@ -244,6 +255,7 @@ func (g *Group) giveUp(m *Model, a *arrangement, failure error) {
 			m.passed[rank] = problem
 		}
 	}
+	m.retrying = false
 	m.retryLater()
 	switch a.purpose {
 	case growing:
@@ -304,8 +316,10 @@ func (g *Group) tellOfPlan(m *Model, a *arrangement) {
 	case a.purpose == recovering && len(missing) > 0:
 		g.logger.Warn(fmt.Sprintf("%scarrying on with %d of the ranks after %.1f s, without %s",
 			m.label(), len(now.Members), time.Since(d.since).Seconds(), ListRanks(missing)))
-	case a.purpose == recovering:
+	case a.purpose == recovering && errors.Is(d.cause, transfer.ErrChanged):
 		g.logger.Warn(m.label() + "carrying on with the weights that the job began with")
+	case a.purpose == recovering:
+		g.logger.Warn(fmt.Sprintf("%scarrying on with %d of the ranks after %.1f s", m.label(), len(now.Members), time.Since(d.since).Seconds()))
 	case a.purpose == reviving:
 		g.logger.Warn(fmt.Sprintf("%sanswering again, on %d of the ranks", m.label(), len(now.Plan.Shares)))
 	default:

@@ -19,6 +19,9 @@ const (
 	probeBytes, longProbeBytes = 128 << 10, 2 << 20
 	suspectSeconds             = 500e-6
 
+	// Beside a model's steps, fewer trips find the link and its far end free.
+	triesBesideSteps = 4
+
 	// A model under this size is not worth the bytes of those probes.
 	leastForLongProbes = 256 << 20
 )
@@ -36,7 +39,7 @@ func anchor(c *ranks.Comm, rank int) int {
 
 // measureLinks returns this rank's link, unless that is known. An anchor takes its
 // ranks in turn, so that each has the link to itself.
-func measureLinks(ctx context.Context, c *ranks.Comm, known Known, thorough bool) (link plan.Link, err error) {
+func measureLinks(ctx context.Context, c *ranks.Comm, known Known, thorough, busy bool) (link plan.Link, err error) {
 	unknown := func(rank int) bool {
 		_, ok := known.Links[linkOf(c, rank)]
 		return !ok
@@ -50,7 +53,13 @@ func measureLinks(ctx context.Context, c *ranks.Comm, known Known, thorough bool
 	if c.Rank() > 0 && unknown(c.Rank()) {
 		peer := anchor(c, c.Rank())
 		link, err = gauge(thorough && c.Member(peer).Host != c.Member(c.Rank()).Host, func(n int) (float64, error) {
-			return oneWay(ctx, c, peer, noise[:n])
+			least, err := oneWay(ctx, c, peer, noise[:n])
+			for try := 1; busy && try < triesBesideSteps && err == nil; try++ {
+				var took float64
+				took, err = oneWay(ctx, c, peer, noise[:n])
+				least = min(least, took)
+			}
+			return least, err
 		})
 		if err == nil {
 			err = ranks.Send(ctx, c, peer, probeTag, noise[:0])

@@ -105,7 +105,7 @@ func Take(ctx context.Context, c *ranks.Comm, s Settings) (*Result, error) {
 
 	mine := &r.Nodes[c.Rank()]
 	if s.Speeds || slices.ContainsFunc(r.Nodes, func(n plan.Node) bool { return n.Host != mine.Host }) {
-		if mine.Link, err = measureLinks(ctx, c, s.Known, s.Bytes >= leastForLongProbes); err != nil {
+		if mine.Link, err = measureLinks(ctx, c, s.Known, s.Bytes >= leastForLongProbes, all[0].Busy); err != nil {
 			return nil, err
 		}
 	}
