@@ -17,9 +17,9 @@ import (
 )
 
 // TestChurn has ranks come, leave and die at random moments, while models answer, load and
-// close. GOCLUST_CHURN_SEEDS=N runs more seeds.
+// close. CHURN_SEEDS=N runs more seeds.
 func TestChurn(t *testing.T) {
-	seeds, err := strconv.Atoi(cmp.Or(os.Getenv("GOCLUST_CHURN_SEEDS"), "2"))
+	seeds, err := strconv.Atoi(cmp.Or(os.Getenv("CHURN_SEEDS"), "2"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -90,10 +90,10 @@ func kill(l *launched) {
 	l.wait()
 }
 
-// GOCLUST_CHURN_SEEDS=N runs more seeds.
+// CHURN_SEEDS=N runs more seeds.
 func TestAGroupAnswersThroughChurn(t *testing.T) {
 	t.Parallel()
-	seeds, err := strconv.Atoi(cmp.Or(os.Getenv("GOCLUST_CHURN_SEEDS"), "1"))
+	seeds, err := strconv.Atoi(cmp.Or(os.Getenv("CHURN_SEEDS"), "1"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,7 +14,7 @@ var importOrder = []string{"internal", "transport", "ranks", "collectives", "cud
 
 // leaves know nothing of ranks, and import nothing of this module. The engine
 // may use no other internal package, so it reaches other ranks only as users can.
-var leaves = []string{module + "internal/sys/machine", module + "internal/sys/textfile"}
+var leaves = []string{module + "internal/sys/cure", module + "internal/sys/machine", module + "internal/sys/textfile"}
 
 // forTests are the internal packages that only tests, and each other, may import.
 var forTests = []string{module + "internal/testkit/apirecord", module + "internal/testkit/need", module + "internal/testkit/llamacpp", module + "internal/testkit/softroce"}
