@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -62,10 +61,7 @@ func (s *served) metric(name string) int {
 
 // TestServeSoak lasts ten minutes at the default of 1,000 runs.
 func TestServeSoak(t *testing.T) {
-	runs, err := strconv.Atoi(os.Getenv("SOAK_RUNS"))
-	if err != nil {
-		runs = 20
-	}
+	runs, _ := soakSettings(t)
 	length := time.Duration(runs) * 600 * time.Millisecond
 	s := serveOn(t, 2, "-m", tinyModel(t, "-context", "1024"), "--chat-template", writeFile(t, []byte("{{ messages[0].content }}")), "--parallel", "8", "--queue", "32")
 	goroutines := s.metric("goroutines")
