@@ -24,7 +24,7 @@ func TestRegroupingWithoutRankZeroNamesAllTheLost(t *testing.T) {
 			return err
 		}
 		prepared.Wait()
-		defer g.Free(ctx, gone)
+		defer func() { _ = g.Free(ctx, gone) }()
 		if c.Rank() < 2 {
 			c.Revoke(gone)
 			return nil
