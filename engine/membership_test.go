@@ -349,6 +349,22 @@ func TestAReturningHostNeedsNoSource(t *testing.T) {
 	f.must(m.retell(f.ctx))
 }
 
+func TestANewcomerBringsTheWeightsThatNoRankHas(t *testing.T) {
+	t.Parallel()
+	f, _ := newFleet(t, Options{})
+	w := newTeller(t, liveSpec)
+	m, err := w.load(f.ctx, f.Group, Options{})
+	f.must(err)
+	// The name leads to a right file again, but not to the one that rank 0 has open.
+	f.must(errors.Join(os.Truncate(w.path, 0), os.Rename(checkpointtest.WriteGGUF(t, liveSpec), w.path)))
+	if err := w.check(f.ctx, m); err == nil || !strings.Contains(err.Error(), w.path) {
+		t.Errorf("got %v", err)
+	}
+	f.come("b", Options{})
+	f.await(working("a", "b"))
+	f.must(w.check(f.ctx, m))
+}
+
 func TestAGroupFormsDespiteALoss(t *testing.T) {
 	t.Parallel()
 	f, settings := prepareFleet(t, 3)
