@@ -70,8 +70,7 @@ func (c *Comm) grow(ctx context.Context) (*Comm, error) {
 	}
 	switch {
 	case !r.outcome.Carried():
-		c.group.Revoke(errCalledOff) // the cause has come first, and stands
-		return nil, c.group.Err()
+		return nil, c.awaitFailure(ctx)
 	case r.next == nil:
 		j.forgetLost(c)
 		return c, nil
@@ -85,7 +84,16 @@ func (c *Comm) grow(ctx context.Context) (*Comm, error) {
 	return r.next, nil
 }
 
-var errCalledOff = errors.New("another member did not go through with Grow")
+// awaitFailure returns why a Grow was called off. That takes a member which is gone,
+// or for which c has failed, and word of either reaches all.
+func (c *Comm) awaitFailure(ctx context.Context) error {
+	select {
+	case <-c.group.Failed():
+		return c.group.Err()
+	case <-ctx.Done():
+		return p2p.Ended(ctx)
+	}
+}
 
 func (c *Comm) enterGrow() error {
 	c.lineage.mu.Lock()

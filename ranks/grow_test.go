@@ -267,3 +267,44 @@ func TestStallInAGrownJobNamesOnlyRecentRanks(t *testing.T) {
 			return errors.Join(err, collectives.Barrier(ctx, c))
 		}))
 }
+
+func TestLeaveInTheMiddleOfGrowIsALoss(t *testing.T) {
+	for delay := range 12 {
+		comms, cfg := found(t, 3, ranks.Config{})
+		joined := knock(t.Context(), cfg)
+		check(t, comms[0].AwaitNewcomer(t.Context()))
+		leaver := delay % 3
+		time.AfterFunc(time.Duration(delay)*200*time.Microsecond, leaving(comms[leaver]))
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		t.Cleanup(cancel)
+		together(t, 4, func(rank int) error {
+			switch rank {
+			case leaver:
+				return expect(growUntil(ctx, comms[rank], leaver), ranks.ErrClosed)
+			case 3:
+				c, err := joined()
+				if err != nil {
+					return err
+				}
+				t.Cleanup(leaving(c))
+				return growUntil(ctx, c, leaver)
+			}
+			return growUntil(ctx, comms[rank], leaver)
+		})
+	}
+}
+
+// growUntil goes on until c has the newcomer, and not the rank that leaves.
+func growUntil(ctx context.Context, c *ranks.Comm, leaver int) error {
+	for all := members(c); slices.Contains(all, leaver) || all[len(all)-1] < 3; all = members(c) {
+		next, err := c.Grow(ctx)
+		if errors.Is(err, ranks.ErrRankLost) {
+			next, err = c.Shrink(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		c = next
+	}
+	return works(ctx, c, members(c)...)
+}

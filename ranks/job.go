@@ -35,6 +35,7 @@ type job struct {
 	lastFault  time.Time   // when hear last learnt of one
 	left       atomic.Bool // this rank has called Leave
 	stopPulse  func()      // see origin.pulse
+	stopped    atomic.Bool
 	stopOnce   sync.Once
 	tasks      sync.WaitGroup
 }
@@ -43,7 +44,9 @@ type job struct {
 // all that it holds.
 func (j *job) start(cfg Config, found roster.Roster, id uint64, overrides override.Settings) (world *Comm, err error) {
 	defer func() {
-		if err != nil {
+		if err != nil && cfg.Newcomer {
+			j.stop(control.ErrOrderly) // its trouble must not end the job
+		} else if err != nil {
 			j.stop(err)
 		}
 	}()
@@ -151,7 +154,8 @@ func (j *job) Unreachable(peer int, err error) { j.control.Unreachable(peer, err
 
 // Revoked implements p2p.Job.
 func (j *job) Revoked(group uint64, fault *p2p.Fault) {
-	if j.control != nil {
+	// Calls that Leave cuts short must not give the others a worse reason than the loss.
+	if j.control != nil && !j.left.Load() {
 		j.control.Post(control.Notice{
 			Kind: control.Revoked, Group: group, Ranks: fault.Ranks, Text: fault.Text,
 			Mismatch: errors.Is(fault.Kind, ErrMismatch),

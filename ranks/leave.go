@@ -19,7 +19,7 @@ import (
 // If [Config.Hosts] had this process start the others, it waits for them to exit.
 func (c *Comm) Leave(ctx context.Context) error {
 	j := c.job
-	if !j.left.Load() && errors.Is(c.lineage.latest().group.Err(), ErrClosed) {
+	if j.stopped.Load() && !j.left.Load() {
 		return c.group.Explain("Leave", ErrClosed)
 	}
 	again := j.left.Swap(true)
@@ -80,6 +80,7 @@ func (j *job) leave(ctx context.Context, c *Comm, err error) error {
 // know why the connections close.
 func (j *job) stop(why error) {
 	j.stopOnce.Do(func() {
+		j.stopped.Store(true)
 		j.stopPulse()
 		j.end(ErrClosed)
 		if j.control != nil {

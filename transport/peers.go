@@ -52,6 +52,7 @@ func (e *endpoint) Add(peer int, offer link.Offer) {
 	defer e.mu.Unlock()
 	if e.peers[peer] == nil {
 		e.peers[peer] = &peerState{rank: peer, offer: &offer}
+		e.walled.Delete(offer.Host) // it may have come back without its firewall
 	}
 }
 

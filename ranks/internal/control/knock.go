@@ -229,7 +229,7 @@ func (k *knocker) converse(s *session) (Notice, error) {
 			k.hub, k.failure = n.Addrs, errors.New("its ranks are still meeting, or have lost the one that led them")
 			return Notice{}, nil
 		case terms:
-			k.contacts = append([]string{}, n.Addrs...)
+			k.remember(n.Addrs)
 			if k.LostAfter == 0 && n.LostAfter != jobenv.DefaultLostAfter {
 				k.LostAfter = n.LostAfter
 				return Notice{}, nil // this session beats at another pace
@@ -250,6 +250,14 @@ func (k *knocker) converse(s *session) (Notice, error) {
 			return n, nil
 		}
 	}
+}
+
+// remember keeps some older contacts too, since a hub that is cut off from its
+// ranks names none but itself.
+func (k *knocker) remember(addrs []string) {
+	const kept = 64
+	older := slices.DeleteFunc(k.contacts, func(addr string) bool { return slices.Contains(addrs, addr) })
+	k.contacts = slices.Concat(addrs, older[:min(len(older), kept)])
 }
 
 // knock asks to be let in on the job's terms.

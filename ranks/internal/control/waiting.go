@@ -69,7 +69,7 @@ func (h *hub) attendNewcomer(conn net.Conn) {
 // greeting returns the first thing that a newcomer hears.
 func (h *hub) greeting(conn net.Conn) Notice {
 	switch {
-	case h.terms == nil:
+	case h.terms == nil || h.known.isGone(h.cfg.Rank):
 		return Notice{Kind: elsewhere}
 	case !h.active && (h.leader == h.cfg.Rank || h.known.isGone(h.leader)):
 		return Notice{Kind: elsewhere}
