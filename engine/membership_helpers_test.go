@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -43,6 +44,7 @@ type node struct {
 	joined, formed, ended chan struct{}
 	comm                  *ranks.Comm
 	group                 *Group
+	doomed                atomic.Bool
 	killed                chan struct{}
 }
 
@@ -113,12 +115,8 @@ func (f *fleet) start(rank int, host string, opts Options, held <-chan struct{})
 			close(n.joined)
 			err = errors.Join(n.follow(f.ctx, opts, held), n.comm.Close(f.ctx))
 		}
-		select {
-		case <-n.killed:
-		default:
-			if err != nil {
-				f.t.Errorf("on %s: %v", host, err)
-			}
+		if err != nil && !n.doomed.Load() {
+			f.t.Errorf("on %s: %v", host, err)
 		}
 	})
 	return n
@@ -143,8 +141,9 @@ func (n *node) follow(ctx context.Context, opts Options, held <-chan struct{}) (
 func (n *node) die(ctx context.Context) {
 	select {
 	case <-n.joined:
-		close(n.killed)
+		n.doomed.Store(true)
 		_ = n.comm.Leave(ctx)
+		close(n.killed)
 	case <-n.ended:
 	}
 }
