@@ -47,9 +47,13 @@ func TestDetect(t *testing.T) {
 		"SLURM_JOB_ID=9 PALS_RANKID=0 PALS_APID=9.4294967290": alone,
 		srun + "PALS_RANKID=1 PMI_SIZE=2 PALS_APID=0f-3c":     {Launcher: PALS, Rank: 1, Size: 2, Job: "0f-3c"},
 
-		mpirun + "GOCLUST_RANK=0 GOCLUST_SIZE=1": {Launcher: ByHand, Size: 1},
-		launched:                                 ours,
-		launched + torchrun:                      nested,
+		mpirun + "GOCLUST_RANK=0 GOCLUST_SIZE=1":   {Launcher: ByHand, Size: 1},
+		launched:                                   ours,
+		launched + torchrun:                        nested,
+		"GOCLUST_NEWCOMER=1":                       {Launcher: ByHand, Rank: -1, Newcomer: true},
+		launched + "GOCLUST_NEWCOMER=1":            {Launcher: Goclust, Rank: -1, Newcomer: true},
+		launched + "GOCLUST_NEWCOMER=0":            ours,
+		launched + torchrun + "GOCLUST_NEWCOMER=1": nested,
 		launched + torchrun + "GOCLUST_OUTER=" + strings.ReplaceAll(Outer(environment(torchrun)), " ", "~"): ours,
 	} {
 		if got, err := Detect(environment(variables)); got != want || err != nil {

@@ -138,3 +138,36 @@ func TestFactLogForgetsAfterTwoGrows(t *testing.T) {
 		t.Errorf("it has forgotten too much: %+v", l)
 	}
 }
+
+func TestNewcomerThatCannotReachAMemberIsTheOneToGo(t *testing.T) {
+	for _, pair := range [][]int{{1, 2}, {2, 1}} {
+		h := newHub(Config{}, nil)
+		h.begin(roster.New([]*roster.Member{{}, {}}))
+		h.spared[1] = true // from before the newcomer
+		h.record(Notice{Kind: Admitted, Motion: &agree.Motion{Newcomers: []roster.Member{{Rank: 2}}}})
+		h.arbitrate(Notice{Kind: disputed, Ranks: pair})
+		if live := fmt.Sprint(h.known.live()); live != "[0 1]" {
+			t.Errorf("after rank %d complained, %s are left", pair[0], live)
+		}
+		h.close(0)
+	}
+}
+
+// farConn seems to come from another machine.
+type farConn struct{ net.Conn }
+
+func (farConn) LocalAddr() net.Addr  { return &net.TCPAddr{IP: net.IPv4(192, 0, 2, 1)} }
+func (farConn) RemoteAddr() net.Addr { return &net.TCPAddr{IP: net.IPv4(192, 0, 2, 2)} }
+
+func TestJobOnLoopbackRefusesOtherMachines(t *testing.T) {
+	h := newHub(Config{}, nil)
+	defer h.close(0)
+	h.begin(roster.New([]*roster.Member{{}}))
+	h.active = true
+	for loopback, want := range map[bool]Kind{false: terms, true: refused} {
+		h.terms.Loopback = loopback
+		if got := h.greeting(farConn{}); got.Kind != want {
+			t.Errorf("got %+v, want %s", got, want)
+		}
+	}
+}
