@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"go.uber.org/goleak"
@@ -97,4 +98,33 @@ func TestCutOffRankIsNamedOnBothSides(t *testing.T) {
 			t.Errorf("rank %d got %+v, want %q", rank, n, want)
 		}
 	}
+}
+
+// Rank 1 takes over at once, as after word that only it got from rank 0. The
+// others may need longer than regroupBeats to find rank 0 silent.
+func TestNewHubWaitsLongerForRanksThatAnswer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const lostAfter = time.Second
+		h := newHub(Config{Rank: 1, LostAfter: lostAfter}, nil)
+		defer h.close(0)
+		h.begin(roster.New([]*roster.Member{{}, {}, {}, {}}))
+		h.active = true
+		h.dial = func(ctx context.Context, rank int) (net.Conn, error) {
+			if rank == 3 {
+				<-ctx.Done()
+				return nil, ctx.Err()
+			}
+			conn, _ := net.Pipe()
+			return conn, nil
+		}
+		h.wg.Go(h.awaitRanks)
+		for _, want := range []string{"[2 3]", "[2]", "[]"} {
+			time.Sleep(lostAfter)
+			h.mu.Lock()
+			if got := fmt.Sprint(h.absent()); got != want {
+				t.Errorf("it waits for %s, want %s", got, want)
+			}
+			h.mu.Unlock()
+		}
+	})
 }

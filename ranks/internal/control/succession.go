@@ -134,7 +134,9 @@ func (c *Client) tryHub(ctx context.Context, rank int) *attempt {
 const regroupBeats = missedBeats + 4
 
 // awaitRanks gives up on the ranks that do not come to a new hub, or after a
-// Grow: at once if their ports are closed, and else after regroupBeats.
+// Grow: at once if their ports are closed, and else after regroupBeats. One that
+// answers at its port gets LostAfter more: the last hub may have frozen half-way
+// through saying that it leaves, and that rank must then sit out its silence.
 func (h *hub) awaitRanks() {
 	interval := h.cfg.LostAfter / missedBeats
 	pause := min(interval, 250*time.Millisecond)
@@ -145,6 +147,7 @@ func (h *hub) awaitRanks() {
 	if relayed { // such a rank is slow to give up on the last hub
 		patience += int((outage.Recovery(h.cfg.LostAfter) - h.cfg.LostAfter) / interval)
 	}
+	var answered sync.Map // the ranks that have, at any time
 	for beats := 0; ; beats++ {
 		select {
 		case <-time.After(pause):
@@ -161,13 +164,14 @@ func (h *hub) awaitRanks() {
 		ctx, cancel := context.WithTimeout(h.ctx, interval)
 		var wg sync.WaitGroup
 		for _, rank := range absent {
-			if beats >= patience {
-				h.giveUpOn(rank, fmt.Errorf("no word in %v", time.Duration(patience)*interval))
+			if _, lives := answered.Load(rank); beats >= patience+missedBeats || beats >= patience && !lives {
+				h.giveUpOn(rank, fmt.Errorf("no word in %v", time.Duration(beats)*interval))
 				continue
 			}
 			wg.Go(func() {
 				if conn, err := dial(ctx, rank); err == nil {
 					conn.Close()
+					answered.Store(rank, true)
 				} else if time.Since(start) < interval && ctx.Err() == nil {
 					h.giveUpOn(rank, err)
 				}
