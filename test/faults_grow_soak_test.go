@@ -64,8 +64,11 @@ func newGrowTrial(seed uint64) growTrial {
 		if seed%5 == 0 {
 			b.kind = "cut"
 		}
-		if b.kind != "kill" {
-			b.lasts = time.Duration(r.Int64N(int64(3 * growLostAfter)))
+		// A hub that returns while the others are still moving to the next can leave
+		// no side with a majority. An anchored job never moves its hub.
+		b.lasts = time.Duration(r.Int64N(int64(3 * growLostAfter)))
+		if !t.anchored && b.lasts > growLostAfter/2 {
+			b.lasts = 4 * growLostAfter
 		}
 		t.blows = append(t.blows, b)
 	}
@@ -136,6 +139,7 @@ func (tr growTrial) run(t *testing.T, bed *testbed.Bed) {
 	}
 	if err := errors.Join(append(errs, tr.judge(log))...); err != nil {
 		lines := slices.Collect(strings.Lines(log.String()))
+		lines = slices.DeleteFunc(lines, func(line string) bool { return strings.Contains(line, " missed ") })
 		t.Errorf("%+v: %v\n%s", tr, err, strings.Join(lines[max(0, len(lines)-100):], ""))
 	}
 }
