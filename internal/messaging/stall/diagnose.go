@@ -26,12 +26,13 @@ type State string
 const (
 	Waiting State = "waiting"
 	Silent  State = "silent"  // it did not answer
+	Unknown State = "unknown" // it could not be asked
 	Running State = "running" // it is in no call, or in one that is moving
 	Idle    State = "idle"    // it waits, as it expects to
 	Gone    State = "gone"
 )
 
-var states = []State{Waiting, Silent, Running, Idle, Gone}
+var states = []State{Waiting, Silent, Unknown, Running, Idle, Gone}
 
 // Finding is something that one or more ranks are doing.
 type Finding struct {
@@ -211,6 +212,8 @@ func (j job) describe(rank int, needs []need, awaited bool) (findings []Finding)
 		return nil
 	case r.Gone != "":
 		return []Finding{{State: Gone, cause: r.Gone}}
+	case r.Unasked:
+		return []Finding{{State: Unknown}}
 	case r.Snapshot == nil:
 		return []Finding{{State: Silent}}
 	case len(needs) == 0:

@@ -51,4 +51,5 @@ type Rank struct {
 	Gone     string    // why it is no longer in the job
 	Snapshot *Snapshot // nil if it is gone, or did not answer
 	LongGone bool      // so long that a report leaves it out
+	Unasked  bool      // the rank that passes questions on is silent
 }

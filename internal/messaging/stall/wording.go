@@ -87,6 +87,8 @@ func (j job) sentence(f *Finding) string {
 		return f.cause
 	case Silent:
 		return text + " did not answer: frozen, cut off or short of memory"
+	case Unknown:
+		return text + " could not be asked, since the rank that passes questions on does not answer"
 	case Running:
 		text += verb(f.Ranks, " is running", " are running")
 		if len(f.Recent) == 0 {

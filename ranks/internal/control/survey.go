@@ -43,8 +43,19 @@ func (c *Client) survey(ctx context.Context, patience time.Duration) []stall.Ran
 	c.awaitAnswers(ctx, s, patience)
 
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	delete(c.surveys, id)
+	leader := c.leader
+	c.mu.Unlock()
+	// Even this rank's answer comes through the hub. Without it, nothing is known of the others.
+	if self := c.cfg.Rank; s.ranks[self].Snapshot == nil && leader != self {
+		s.ranks[self].Snapshot = new(c.hooks.Snapshot())
+		for rank, r := range s.ranks {
+			s.ranks[rank].Unasked = r.Snapshot == nil && rank != leader
+		}
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for rank := range s.ranks {
 		member := c.known.members[rank]
 		if member == nil {
