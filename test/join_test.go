@@ -77,9 +77,12 @@ func TestAMachineJoinsLeavesAndComesBack(t *testing.T) {
 	}
 	begin(t, withSecret(t, "stranger", "join", addr, "--device", "abacus")).fails(1, "unknown device")
 
+	begin(t, goclust(t, "join", addr, "--secret-file", filepath.Join(t.TempDir(), "none"))).fails(1, "the server's secret; copy")
+
 	var guest *served
 	s.stories(func() { guest = joinAs(t, "guest", addr) })
 	s.awaitWorkers(0, 1)
+	s.awaitLog("host guest has joined, as rank 1")
 	pids := []string{strconv.Itoa(s.cmd.Process.Pid), strconv.Itoa(guest.cmd.Process.Pid)}
 	waitUntil(t, "both hosts in the status", func() bool { return len(statusOf(t, pids...).Hosts) == 2 })
 

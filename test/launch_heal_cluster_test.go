@@ -93,6 +93,17 @@ func TestHealingJobStartsWithTheHostsThatAnswer(t *testing.T) {
 	}
 }
 
+func TestTwoLoginsOfOneNameAreOneHost(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t, 1)
+	j := newKeptJob(t, "node1\nroot@node1").startOn(bed)
+	j.shows("node1=running/2")
+	j.put("hosts", "node1\nssh://node1:2222")
+	j.logs("Connection refused")
+	j.shows("node1=running/1")
+	j.stopOn(bed)
+}
+
 func TestHostsComeBackAfterEveryFault(t *testing.T) {
 	t.Parallel()
 	for name, fault := range map[string]func(*keptJob, *testbed.Host){

@@ -192,6 +192,20 @@ func TestHostThatKeepsFailingIsLeftOut(t *testing.T) {
 	j.stop()
 }
 
+func TestARankThatLeavesIsNoFailure(t *testing.T) {
+	t.Parallel()
+	j := newKeptJob(t, hostA+"\n"+hostB).start("--retry-after", "10m")
+	for nth := 1; nth <= 2; nth++ {
+		leaver := j.up(hostB, 0, nth)
+		signalProcess(t, leaver.pid, syscall.SIGTERM)
+		j.logs("rank " + leaver.rank + " (127.0.0.2) has left, and will be started again; to keep it away")
+		j.shows("localhost=running/1 127.0.0.2=lost/0")
+		j.signal(syscall.SIGHUP)
+	}
+	j.shows("localhost=running/1 127.0.0.2=running/1")
+	j.stop()
+}
+
 func TestHostFileIsFollowed(t *testing.T) {
 	t.Parallel()
 	j := newKeptJob(t, hostA+":2\n"+hostB).start()
@@ -359,6 +373,24 @@ func TestHealingJobEndsWithItsTerminal(t *testing.T) {
 	ours.Close()
 	j.exits(0)
 	j.awaitFile("handed-0")
+}
+
+func TestHealingJobOutlivesItsTerminalUnderNohup(t *testing.T) {
+	t.Parallel()
+	ours, theirs, err := pty.Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	j := newKeptJob(t, hostA)
+	cmd := exec.CommandContext(untilHung(t), "nohup", append([]string{bin, "launch"}, j.args()...)...)
+	cmd.Stdin, cmd.SysProcAttr = theirs, &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	j.begin(cmd).up(hostA, 0, 1)
+	theirs.Close()
+	ours.Close()
+	j.logs("has been read, and changes nothing")
+	j.put("hosts", hostA+"\n"+hostB)
+	j.up(hostB, 0, 1)
+	j.stop()
 }
 
 func TestServiceManagerIsTold(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/goclust/goclust/internal/job/status"
+	"github.com/goclust/goclust/internal/messaging/stall"
 )
 
 // statusOf returns what "goclust status" says of the job that has one of these processes.
@@ -40,6 +41,26 @@ func TestAFrozenRankIsShownAsSilent(t *testing.T) {
 		t.Errorf("the status is %+v", job)
 	}
 	waitUntil(t, "work", func() bool { return s.view().Hosts[0].State == status.Working })
+	s.stop()
+}
+
+func TestAFrozenRankZeroIsTheOnlySilentOne(t *testing.T) {
+	t.Parallel()
+	s := serveOn(t, 3, "-m", storiesModel(t), "--lost-after", "60s")
+	signalProcess(t, s.pids[0], syscall.SIGSTOP)
+	var job status.Job
+	waitUntil(t, "a status", func() bool {
+		job = statusOf(t, s.pids...)
+		return len(job.Hosts) == 1
+	})
+	signalProcess(t, s.pids[0], syscall.SIGCONT)
+	ranks := map[stall.State][]int{}
+	for _, f := range job.Findings {
+		ranks[f.State] = append(ranks[f.State], f.Ranks...)
+	}
+	if !slices.Equal(ranks[stall.Silent], []int{0}) || len(ranks[stall.Unknown]) != 1 || job.Hosts[0].State != status.Silent {
+		t.Errorf("the status is %+v", job)
+	}
 	s.stop()
 }
 

@@ -3,8 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"net"
 	"os"
 	"runtime"
 	"slices"
@@ -14,15 +12,11 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/goclust/goclust/engine"
-	"github.com/goclust/goclust/internal/job/scheduler"
 	"github.com/goclust/goclust/ranks"
 )
 
-const (
-	acceptFlag = "accept"
-	// closingTime is what the ranks get to end in, once the time to drain has passed.
-	closingTime = 5 * time.Second
-)
+// closingTime is what the ranks get to end in, once the time to drain has passed.
+const closingTime = 5 * time.Second
 
 // groupFlags is generatingFlags for the commands whose ranks come and go.
 func groupFlags(own ...cli.Flag) []cli.Flag {
@@ -75,44 +69,6 @@ func onGroup(c *cli.Context, first func(signalled context.Context, comm *ranks.C
 	}
 	return tellOnce(working, comm, err)
 }
-
-// groupConfig opens the job to newcomers, if any can come.
-func groupConfig(c *cli.Context) (*ranks.Config, error) {
-	config, err := joinConfig(c)
-	if err != nil {
-		return nil, err
-	}
-	accept, _ := acceptAddress(c) // it has been checked
-	config.Anchored, config.Growable = true, accept != "" || inHealingJob()
-	host, _, _ := net.SplitHostPort(accept)
-	switch place := ownPlace(); {
-	case accept == "" || place.Launcher == scheduler.Goclust || place.Newcomer:
-	case place.Launcher == scheduler.None:
-		if config.Addr, err = freeAddress(c.Context, accept); err != nil {
-			return nil, fmt.Errorf("%w; choose another address with --accept", err)
-		}
-		return config, c.Set(acceptFlag, config.Addr)
-	case namesHost(host):
-		config.Addr = accept
-	default:
-		return nil, usageErrorf(c, "ranks that goclust has not started meet at the address of --accept, so name rank 0's host in it, as in node1%s", accept)
-	}
-	return config, nil
-}
-
-// freeAddress checks that rank 0 can listen there, and turns port 0 into a free one.
-func freeAddress(ctx context.Context, addr string) (string, error) {
-	l, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
-	if err != nil {
-		return "", err
-	}
-	host, _, _ := net.SplitHostPort(addr)
-	_, port, _ := net.SplitHostPort(l.Addr().String())
-	return net.JoinHostPort(host, port), l.Close()
-}
-
-// namesHost is false of what stands for every interface.
-func namesHost(host string) bool { return host != "" && !net.ParseIP(host).IsUnspecified() }
 
 func inGroup(ctx context.Context, c *cli.Context, comm *ranks.Comm, work func(*engine.Group) error) error {
 	opts, _ := modelOptions(c, comm)

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log"
 	"math"
 	"net"
+	"os"
 	"slices"
 	"strconv"
 	"time"
@@ -14,6 +16,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/goclust/goclust/internal/job/jobenv"
+	"github.com/goclust/goclust/internal/job/jobsecret"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -92,6 +95,11 @@ func runJoin(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	// The usual cure is to make a secret, which would not be the server's.
+	path := jobsecret.Path(config.SecretFile)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && os.Getenv(jobenv.Secret) == "" {
+		return fmt.Errorf("join needs the server's secret; copy its file to %s, with mode 600, or set %s", path, jobenv.Secret)
+	}
 	config.Addr, config.Newcomer = addr, true
 	if err := checkResources(c); err != nil {
 		return err
@@ -127,7 +135,7 @@ func awaitServer(ctx context.Context, config *ranks.Config) (*ranks.Comm, error)
 	ctx, cancel := context.WithTimeout(ctx, math.MaxInt64/2) // or Join would set one of its own
 	defer cancel()
 	defer time.AfterFunc(noticeTime, func() {
-		log.Printf("waiting for a server at %s; it needs --accept, and no firewall in the way", config.Addr)
+		log.Printf("waiting for a server at %s; that must be its --accept address, with no firewall in the way", config.Addr)
 	}).Stop()
 	return ranks.Join(ctx, config)
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"net"
 	"os"
 	"slices"
 	"strconv"
@@ -36,26 +35,6 @@ func healFlagsWith(byDefault string) []cli.Flag {
 		&cli.StringFlag{Name: jobenv.Flag(jobenv.Accept), EnvVars: []string{jobenv.Accept}, DefaultText: "none",
 			Usage: `let machines that have your secret "goclust join" at ` + "`ADDR`" + ` on rank 0's host, such as :7070`},
 	}
-}
-
-// acceptAddress returns --accept as HOST:PORT, or "" if it is not given. An empty
-// HOST, as after a bare port, means every interface.
-func acceptAddress(c *cli.Context) (string, error) {
-	return parseAccept(c, c.String(jobenv.Flag(jobenv.Accept)))
-}
-
-func parseAccept(c *cli.Context, text string) (string, error) {
-	if text == "" {
-		return "", nil
-	}
-	host, port, err := net.SplitHostPort(text)
-	if err != nil {
-		host, port = "", text
-	}
-	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-		return "", usageErrorf(c, "--accept takes HOST:PORT or a port, such as :7070, not %q", text)
-	}
-	return net.JoinHostPort(host, port), nil
 }
 
 // inHealingJob reports whether this rank's launcher starts lost ranks again.
@@ -104,10 +83,8 @@ func setHealing(c *cli.Context, job *launch.Job, placement placeFunc) error {
 	}
 	healing.Drain = max(drain, drain+drainMargin)
 	if healing.Accept != "" {
-		if healing.Secret = os.Getenv(jobenv.Secret); healing.Secret == "" {
-			if healing.Secret, err = jobsecret.Read(settings.get(jobenv.SecretFile)); err != nil {
-				return err
-			}
+		if healing.Secret, err = jobsecret.Lasting(settings.get(jobenv.SecretFile)); err != nil {
+			return err
 		}
 	}
 	if path := cmp.Or(c.String("hosts"), os.Getenv(jobenv.Hosts)); !c.IsSet("host") && hostfile.Rereadable(path) {

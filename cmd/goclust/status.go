@@ -74,8 +74,12 @@ func describeCluster(cluster status.Cluster, now time.Time) string {
 	}
 	for _, h := range cluster.Hosts {
 		var details []string
+		var ranks []string
 		for _, rank := range h.Ranks {
-			details = append(details, fmt.Sprint("rank ", rank))
+			ranks = append(ranks, fmt.Sprint("rank ", rank))
+		}
+		if ranks != nil {
+			details = append(details, strings.Join(ranks, ", "))
 		}
 		if h.Why != "" {
 			details = append(details, strings.Map(printable, h.Why))
@@ -83,7 +87,7 @@ func describeCluster(cluster status.Cluster, now time.Time) string {
 		if h.RetryAt.After(now) {
 			details = append(details, fmt.Sprint("next try in ", age(now, h.RetryAt)))
 		}
-		fmt.Fprintf(table, "  %s\t%s for %v\t%s\n", strings.Map(printable, h.Name), h.State, age(h.Since, now), strings.Join(details, ", "))
+		fmt.Fprintf(table, "  %s\t%s for %v\t%s\n", strings.Map(printable, h.Name), h.State, age(h.Since, now), strings.Join(details, "; "))
 	}
 	if len(cluster.Events) > 0 {
 		fmt.Fprintln(table, "events:")

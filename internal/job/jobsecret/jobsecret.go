@@ -4,6 +4,7 @@ package jobsecret
 
 import (
 	"cmp"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"unicode/utf8"
 
 	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/sys/textfile"
@@ -35,12 +37,28 @@ func Folder() string {
 	return ""
 }
 
-// Read returns the text in the file at path, by default "secret" in [Folder].
+// Path returns path, or by default "secret" in [Folder].
+func Path(path string) string { return cmp.Or(path, filepath.Join(Folder(), "secret")) }
+
+// Lasting returns the user's own secret, from the variable or else the file. It guards a
+// known port for months, so it must be long in either.
+func Lasting(path string) (string, error) {
+	secret := strings.TrimSpace(os.Getenv(jobenv.Secret))
+	switch {
+	case secret == "":
+		return Read(path)
+	case len(secret) < shortest || asText(secret) != secret:
+		return "", errorf("for --accept, %s must be text of at least %d characters; make it with: head -c 32 /dev/urandom | base64", jobenv.Secret, shortest)
+	}
+	return secret, nil
+}
+
+// Read returns the secret in the file at [Path], in a form that a variable can hold.
 func Read(path string) (string, error) {
 	if path == "" && Folder() == "" {
 		return "", errorf("the job needs a secret, and there is no HOME to find one in; name a file with --secret-file, or set %s", jobenv.Secret)
 	}
-	path = cmp.Or(path, filepath.Join(Folder(), "secret"))
+	path = Path(path)
 	// Without O_NONBLOCK, a named pipe would hold the open up for ever.
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -69,7 +87,14 @@ func Read(path string) (string, error) {
 	if len(secret) < shortest {
 		return "", wrongLength
 	}
-	return secret, nil
+	return asText(secret), nil
+}
+
+func asText(secret string) string {
+	if utf8.ValidString(secret) && !strings.Contains(secret, "\x00") {
+		return secret
+	}
+	return hex.EncodeToString([]byte(secret))
 }
 
 func checkPrivate(f *os.File) error {

@@ -1,6 +1,7 @@
 package jobsecret
 
 import (
+	"encoding/hex"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -52,7 +53,7 @@ func TestASecretIsTheSameHoweverItWasSaved(t *testing.T) {
 	const text, bytes = "the first line\nand the second", "no\x00text \xff\xfe\r at all, this"
 	utf16 := "\xff\xfe" + strings.Join(strings.Split(text+"\r\n", ""), "\x00") + "\x00"
 	for saved, want := range map[string]string{
-		text: text, " " + text + " \n\n": text, "\ufeff" + strings.ReplaceAll(text+"\n", "\n", "\r\n"): text, utf16: text, bytes: bytes,
+		text: text, " " + text + " \n\n": text, "\ufeff" + strings.ReplaceAll(text+"\n", "\n", "\r\n"): text, utf16: text, bytes: hex.EncodeToString([]byte(bytes)),
 	} {
 		path := filepath.Join(t.TempDir(), "secret")
 		if err := os.WriteFile(path, []byte(saved), 0o600); err != nil {
@@ -60,6 +61,16 @@ func TestASecretIsTheSameHoweverItWasSaved(t *testing.T) {
 		}
 		if got, err := Read(path); got != want {
 			t.Errorf("%q: got %q, %v", saved, got, err)
+		}
+	}
+}
+
+func TestALastingSecretIsLongText(t *testing.T) {
+	const good = "sixteen or more letters"
+	for variable, want := range map[string]string{good: good, " " + good + "\r\n": good, "short": "", good + "\xff": ""} {
+		t.Setenv("GOCLUST_SECRET", variable)
+		if got, err := Lasting(""); got != want || (err == nil) != (want != "") {
+			t.Errorf("%q gives %q, %v", variable, got, err)
 		}
 	}
 }

@@ -59,6 +59,7 @@ type keeper struct {
 	file      fileState
 
 	epoch     *epoch
+	displaced *keptHost     // the first host, if it was off at the start and the job has yet to get ready without it
 	restartAt time.Time     // when rank 0's host is next tried
 	crashes   int           // of rank 0, since it last worked for a good while
 	outages   int           // of its host, likewise
@@ -128,6 +129,12 @@ func newKeeper(job Job) (*keeper, error) {
 		return nil, cure.Add(fmt.Errorf("--accept %s is out of the other hosts' reach", accept), "leave out the address, and give only the port")
 	}
 	return k, nil
+}
+
+// namesHost is false of an address that every host has.
+func namesHost(addr string) bool {
+	host, _, _ := net.SplitHostPort(addr)
+	return host != "" && !net.ParseIP(host).IsUnspecified() && !isLoopback(addr)
 }
 
 func isLoopback(addr string) bool {

@@ -60,6 +60,7 @@ type process struct {
 
 	err      error // why it ended, or is being killed
 	gone     bool
+	left     bool      // the job, in good order
 	atFault  bool      // it neither succeeded nor blamed another rank
 	settleAt time.Time // when its end is held against its host
 }
@@ -72,6 +73,8 @@ func (p *process) name() string {
 	}
 	return stall.Name(p.rank, p.agent.owner.Name)
 }
+
+func (p *process) isMember() bool { return !p.gone && !p.dismissed && p.rank != unseated }
 
 func (a *agentRun) live() []*process {
 	return slices.DeleteFunc(slices.Clone(a.procs), func(p *process) bool { return p.gone })
@@ -315,6 +318,7 @@ func (k *keeper) exited(p *process, exit protocol.Exit) {
 		p.err = fmt.Errorf("%s was killed before it had handed over", p.name())
 	case exit.Status == 0 && p.rank != 0:
 		p.err = fmt.Errorf("%s has left", p.name())
+		p.left = p.rank != unseated || p.agent.leaving
 	case p.rank == unseated:
 		p.err = fmt.Errorf("%s %w", p.name(), what.Err)
 	default:

@@ -92,6 +92,7 @@ func (k *keeper) rankZeroEnded(p *process, exit *protocol.Exit) {
 		k.crashed(&RankError{0, a.owner.Name, errors.New("lost touch with other ranks, and could not go on"), 1})
 	case exit.Signal != "", exit.Status == goCrash && k.healing.SaysReady && !e.ready.IsZero():
 		k.crashed(p.err)
+	case exit.Status != goCrash && k.awaitDisplaced(p.err):
 	default:
 		k.end(p.err, false)
 	}
@@ -117,10 +118,12 @@ func (k *keeper) leaderLost(err error) {
 	if h := k.hosts[0]; again {
 		h.problem = err
 		k.say(h.Name, "%v", err)
-		if wait := k.countOutage(k.now.Sub(k.epoch.began)); k.outages > 1 {
+		switch wait := k.countOutage(k.now.Sub(k.epoch.began)); {
+		case k.file.pinned: // it is not waited for
+		case k.outages > 1:
 			k.say(h.Name, "host %s has failed %d times in a row, so the job waits %v before it is started again there; SIGHUP tries it at once", h.Name, k.outages, wait)
-		} else {
-			k.say(h.Name, "the job is started again when %s answers", h.Name)
+		default:
+			k.say(h.Name, "the job is started again when %s answers%s", h.Name, k.howToMove())
 		}
 	}
 	k.end(err, again)

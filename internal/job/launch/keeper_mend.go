@@ -137,11 +137,26 @@ func (k *keeper) dismiss(p *process) {
 func (k *keeper) settle(p *process) {
 	h := p.agent.owner
 	h.procs = slices.DeleteFunc(h.procs, func(other *process) bool { return other == p })
-	switch {
-	case !p.removed && p.slot < h.want:
+	switch wanted := !p.removed && p.slot < h.want; {
+	case wanted && p.left:
+		k.excuse(h, p)
+	case wanted:
 		k.blame(h, p.err)
 	case p.rank != unseated:
 		k.say(h.Name, "%v", p.err)
+	}
+}
+
+// excuse starts a rank that has left again after the shortest wait, and holds nothing against its host.
+func (k *keeper) excuse(h *keptHost, p *process) {
+	h.problem = p.err
+	if soonest := k.now.Add(time.Duration(k.policy)); h.retryAt.Before(soonest) {
+		h.retryAt = soonest
+	}
+	if k.healing.File == "" || p.agent.leaving {
+		k.say(h.Name, "%v, and will be started again", p.err)
+	} else {
+		k.say(h.Name, "%v, and will be started again; to keep it away, take it out of the host file", p.err)
 	}
 }
 

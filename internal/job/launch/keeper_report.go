@@ -3,14 +3,11 @@ package launch
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/goclust/goclust/internal/job/launchrpc"
-	"github.com/goclust/goclust/internal/job/status"
 	"github.com/goclust/goclust/internal/sys/supervisor"
 )
 
@@ -28,24 +25,6 @@ type journal struct {
 type picture struct {
 	hosts    launchrpc.Hosts
 	replaced chan struct{}
-}
-
-// cluster is the picture as "goclust status" shows it, on a clock that is so far ahead.
-func (p *picture) cluster(ahead time.Duration) (c status.Cluster) {
-	for _, h := range p.hosts.Hosts {
-		shown := status.Host{Name: h.Name, State: status.State(h.State), Since: h.Since.Add(ahead), Why: h.Why, Ranks: append([]int{}, h.Ranks...)}
-		if h.State == launchrpc.Running {
-			shown.State = status.Working
-		}
-		if !h.RetryAt.IsZero() {
-			shown.RetryAt = h.RetryAt.Add(ahead)
-		}
-		c.Hosts = append(c.Hosts, shown)
-	}
-	for _, e := range p.hosts.Events {
-		c.Events = append(c.Events, status.Event{At: e.At.Add(ahead), Host: e.Host, Text: e.Text})
-	}
-	return c
 }
 
 // openLog keeps a stderr that nobody reads from holding up the keeper.
@@ -85,7 +64,7 @@ func (k *keeper) sayOnce(h *keptHost, format string, problem error) {
 func (k *keeper) describe(h *keptHost) launchrpc.Host {
 	d := launchrpc.Host{Name: h.Name, State: launchrpc.Lost, Failures: h.failures}
 	if h.problem != nil {
-		d.Why = h.problem.Error()
+		d.Why = strings.TrimPrefix(h.problem.Error(), "host "+h.Name+": ")
 	} else if k.epoch.phase == gathering && h != k.hosts[0] {
 		d.Why = "the job has yet to start on " + k.hosts[0].Name
 	}
@@ -122,9 +101,23 @@ func (k *keeper) describe(h *keptHost) launchrpc.Host {
 	return d
 }
 
+// merge is for two logins of one name, as with two ports. Ranks know their host only by its name.
+func merge(a, b launchrpc.Host) launchrpc.Host {
+	order := []string{launchrpc.Returning, launchrpc.Running, launchrpc.Leaving, launchrpc.Lost}
+	if slices.Index(order, b.State) < slices.Index(order, a.State) {
+		a, b = b, a
+	}
+	a.Ranks = append(a.Ranks, b.Ranks...)
+	if b.State != launchrpc.Leaving {
+		a.Why, a.RetryAt = cmp.Or(a.Why, b.Why), cmp.Or(a.RetryAt, b.RetryAt)
+	}
+	return a
+}
+
 // publish replaces the picture, if it has changed.
 func (k *keeper) publish() {
 	var hosts []launchrpc.Host
+	named := make(map[string]int, len(k.hosts))
 	for _, h := range k.hosts {
 		if h.want == 0 && len(h.procs) == 0 {
 			continue
@@ -134,7 +127,11 @@ func (k *keeper) publish() {
 			h.state, h.since = d.State, k.now
 		}
 		d.Since = h.since
-		hosts = append(hosts, d)
+		if i, seen := named[h.Name]; seen {
+			hosts[i] = merge(hosts[i], d)
+		} else {
+			named[h.Name], hosts = len(hosts), append(hosts, d)
+		}
 	}
 	old := k.picture.Load()
 	if old != nil && k.log.published == k.log.count && reflect.DeepEqual(old.hosts.Hosts, hosts) {
@@ -168,7 +165,7 @@ func (k *keeper) statusText() string {
 	for _, h := range k.hosts {
 		if h.want > 0 {
 			listed++
-			if slices.ContainsFunc(h.procs, func(p *process) bool { return !p.gone && !p.dismissed && p.rank != unseated }) {
+			if slices.ContainsFunc(h.procs, (*process).isMember) {
 				working++
 			}
 		}
@@ -178,50 +175,4 @@ func (k *keeper) statusText() string {
 		text = "starting"
 	}
 	return fmt.Sprintf("%s; ranks on %d of %s", text, working, plural(listed, "host"))
-}
-
-// serveStatus lets "goclust status" see the job from here, also between its starts.
-func (k *keeper) serveStatus() {
-	wait, err := status.Relay(k.ctx, func() (job status.Job) {
-		var asked []*host
-		k.call(k.ctx, func() { asked, job = k.whomToAsk() })
-		for i := 0; i < len(asked) && job.ID == ""; i++ {
-			job = asked[i].askStatus()
-		}
-		if job.ID == "" && len(asked) > 0 {
-			k.call(k.ctx, func() { job = k.ownAccount("none of its ranks answers") })
-		}
-		if job.ID != "" && len(job.Hosts) == 0 {
-			job.Time = cmp.Or(job.Time, time.Now())
-			job.Cluster = k.picture.Load().cluster(time.Until(job.Time))
-		}
-		return job
-	})
-	if err == nil { // else the job is only hidden
-		k.tasks.Go(wait)
-	}
-}
-
-// whomToAsk returns the agents whose ranks can speak for the job, or else the keeper's own account.
-func (k *keeper) whomToAsk() (asked []*host, own status.Job) {
-	if k.epoch.phase == gathering || k.epoch.again {
-		return nil, k.ownAccount(k.statusText())
-	}
-	for _, h := range k.hosts {
-		i := slices.IndexFunc(h.procs, func(p *process) bool { return !p.gone && !p.dismissed && p.rank != unseated })
-		switch {
-		case i < 0:
-		case h.local: // its ranks answer for themselves
-			return nil, own
-		default:
-			asked = append(asked, h.procs[i].agent.host)
-		}
-	}
-	return asked, own
-}
-
-func (k *keeper) ownAccount(verdict string) status.Job {
-	job := status.Job{ID: "launcher-" + k.id[:8], Program: filepath.Base(k.job.Args[0]), PID: os.Getpid(), Started: k.epoch.began}
-	job.Verdict = verdict
-	return job
 }

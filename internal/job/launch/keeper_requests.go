@@ -117,7 +117,8 @@ func (k *keeper) goOnWithout(lost []int) {
 			delete(e.missed, rank)
 		}
 	}
-	if len(left) > 0 && e.phase == running {
+	// A rank 0 that speaks for itself also knows whether the job can go on.
+	if len(left) > 0 && e.phase == running && !k.healing.SaysReady {
 		k.say("", "the job goes on without %s", stall.List(left))
 	}
 }
@@ -145,7 +146,7 @@ func (k *keeper) becomeReady(text string) {
 	if e.ready.IsZero() {
 		e.ready = k.now
 	}
-	e.readyText = text
+	e.readyText, k.displaced = text, nil
 	k.log.status = k.statusText()
 	supervisor.Notify("READY=1\n" + statusLine(k.log.status))
 }

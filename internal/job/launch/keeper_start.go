@@ -15,6 +15,8 @@ import (
 // answerWait is how long a start waits, once one host is ready, for another that shows no sign of life.
 const answerWait = 3 * time.Second
 
+var errNoStart = errors.New("no host could start the job")
+
 // gatherAgain begins an epoch.
 func (k *keeper) gatherAgain(first bool) {
 	k.epoch = &epoch{
@@ -69,8 +71,7 @@ func (k *keeper) gather() {
 		k.giveUpStart()
 	case firstReady > 0:
 		k.leaveOutSilent()
-		k.makeLeader(k.hosts[firstReady])
-		k.gather()
+		k.standIn(k.hosts[firstReady])
 	default:
 		k.leaveOutSilent()
 		k.startJob()
@@ -91,6 +92,46 @@ func (k *keeper) leaveOutSilent() {
 	}
 }
 
+// standIn gives rank 0 to h, since the first host has not started.
+func (k *keeper) standIn(h *keptHost) {
+	first := k.hosts[0]
+	if k.displaced == nil && !first.awaySince.IsZero() {
+		k.displaced = first
+	}
+	if !namesHost(k.healing.Accept) {
+		k.makeLeader(h)
+		k.gather()
+	} else if !k.awaitDisplaced(fmt.Errorf("--accept %s ties rank 0 to one host", k.healing.Accept)) {
+		k.abort(cmp.Or(first.problem, errNoStart))
+	}
+}
+
+// awaitDisplaced gives rank 0 back to the first host, which may alone have the addresses
+// and files that it needs. It reports whether there is one to wait for.
+func (k *keeper) awaitDisplaced(why error) bool {
+	first := k.displaced
+	if first == nil || first.want == 0 || !k.mayRestart() {
+		return false
+	}
+	k.displaced = nil
+	k.say("", "%v", why)
+	k.say(first.Name, "the job waits for %s, which is listed first%s", first.Name, k.howToMove())
+	k.end(why, true)
+	k.makeLeader(first)
+	for _, h := range k.hosts {
+		h.awaySince = time.Time{} // so that each is named, if the start has not done that
+	}
+	return true
+}
+
+// howToMove ends a line that tells of a wait for rank 0's host.
+func (k *keeper) howToMove() string {
+	if k.healing.File == "" || len(k.hosts) < 2 {
+		return ""
+	}
+	return "; if it is gone for good, take it out of the host file"
+}
+
 // makeLeader gives rank 0 to h before the job starts. Both hosts need a new agent,
 // since only rank 0's opens the job's port and is sent its keys.
 func (k *keeper) makeLeader(h *keptHost) {
@@ -108,7 +149,7 @@ func (k *keeper) makeLeader(h *keptHost) {
 func (k *keeper) giveUpStart() {
 	failed := slices.DeleteFunc(slices.Clone(k.hosts), func(h *keptHost) bool { return h.problem == nil })
 	if len(failed) == 0 {
-		k.abort(errors.New("no host could start the job"))
+		k.abort(errNoStart)
 		return
 	}
 	for _, h := range failed[1:] {
@@ -171,8 +212,10 @@ func (k *keeper) failedToStart(a *agentRun, err error) {
 	case h.want == 0:
 		h.littered = false // one try is all that a host gets that is no longer listed
 	case a.leads && e.first && a.refused:
-		// Moving rank 0 is for a host that is off, and would only hide this.
-		k.abort(err)
+		// Moving rank 0 on is for a host that is off, and would only hide this.
+		if !k.awaitDisplaced(err) {
+			k.abort(err)
+		}
 	case login.away:
 		k.noteAway(h, a.begun, err)
 		if restarting {

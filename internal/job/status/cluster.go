@@ -52,55 +52,65 @@ type Event struct {
 	Text string    `json:"text"`
 }
 
-var published atomic.Pointer[func() Cluster]
+var published atomic.Pointer[func() account]
 
 // Publish makes this process tell of its job's hosts in every survey, so that any rank
 // can answer for them. The function must not block.
 func Publish(cluster func() Cluster) (withdraw func()) {
-	published.Store(&cluster)
+	started := time.Now()
+	published.Store(new(func() account { return account{cluster(), started, time.Now()} }))
 	return func() { published.Store(nil) }
 }
 
 // An account is a Cluster on its way to a host whose clock may differ.
 type account struct {
 	Cluster
-	Now time.Time
+	Started time.Time // of the job, to which the rank that answers may have come later
+	Now     time.Time
 }
 
 // Account returns what this process has published, or nil, for its [stall.Snapshot].
 func Account() json.RawMessage {
-	cluster := published.Load()
-	if cluster == nil {
+	tell := published.Load()
+	if tell == nil {
 		return nil
 	}
-	data, _ := json.Marshal(account{(*cluster)(), time.Now()}) // fails only for a year beyond 9999
+	data, _ := json.Marshal((*tell)()) // fails only for a year beyond 9999
 	return data
 }
 
-// clusterIn returns the account that a survey has brought, if any, by the clock that reads now.
-func clusterIn(survey []stall.Rank, now time.Time) Cluster {
+// accountIn returns the account that a survey has brought, if any, by the clock that reads now.
+func accountIn(survey []stall.Rank, now time.Time) account {
 	var told account
 	i := slices.IndexFunc(survey, func(r stall.Rank) bool { return r.Snapshot != nil && r.Snapshot.Account != nil })
 	if i < 0 || json.Unmarshal(survey[i].Snapshot.Account, &told) != nil {
-		return Cluster{}
+		return account{}
 	}
 	shift := now.Sub(told.Now)
-	unheard := func(rank int) bool {
-		return rank >= 0 && rank < len(survey) && survey[rank].Snapshot == nil && isMember(survey[rank])
-	}
 	for i := range told.Hosts {
 		h := &told.Hosts[i]
 		h.Since = h.Since.Add(shift)
 		if !h.RetryAt.IsZero() {
 			h.RetryAt = h.RetryAt.Add(shift)
 		}
-		// The leader goes by heartbeats, and so learns of it later than a survey does.
-		if h.State != Silent && slices.ContainsFunc(h.Ranks, unheard) {
-			h.State, h.Since, h.Why = Silent, now, "it did not answer just now"
-		}
 	}
 	for i := range told.Events {
 		told.Events[i].At = told.Events[i].At.Add(shift)
 	}
-	return told.Cluster
+	told.Started = told.Started.Add(shift)
+	return told
+}
+
+// SetCluster adds the hosts to a job that has its Report. Whoever told of them goes by
+// heartbeats, and so learns of a silence later than a survey does.
+func (j *Job) SetCluster(c Cluster) {
+	j.Cluster = c
+	unheard := func(rank int) bool {
+		return slices.ContainsFunc(j.Findings, func(f stall.Finding) bool { return f.State == stall.Silent && slices.Contains(f.Ranks, rank) })
+	}
+	for i := range c.Hosts {
+		if h := &c.Hosts[i]; h.State != Silent && slices.ContainsFunc(h.Ranks, unheard) {
+			h.State, h.Since, h.Why = Silent, j.Time, "it did not answer just now"
+		}
+	}
 }

@@ -18,7 +18,12 @@ func TestHostsArriveOnTheAskersClock(t *testing.T) {
 	survey := []stall.Rank{{Snapshot: &stall.Snapshot{Account: Account()}}, {}}
 	withdraw()
 	now := time.Unix(1e9, 0)
-	got := clusterIn(survey, now)
+	got := Job{Time: now, Report: stall.Diagnose(survey)}
+	told := accountIn(survey, now)
+	if age := now.Sub(told.Started); age < 0 || age > time.Hour {
+		t.Errorf("the job is %v old", age)
+	}
+	got.SetCluster(told.Cluster)
 	a, b := got.Hosts[0], got.Hosts[1]
 	if age := now.Sub(a.Since); age < time.Minute || age > time.Hour || !got.Events[0].At.Equal(a.Since) || !a.RetryAt.IsZero() {
 		t.Errorf("got %+v", got)
@@ -26,7 +31,7 @@ func TestHostsArriveOnTheAskersClock(t *testing.T) {
 	if a.State != Working || b.State != Silent {
 		t.Errorf("a is %s, and b, which did not answer, is %s", a.State, b.State)
 	}
-	if Account() != nil || clusterIn(survey[1:], now).Hosts != nil {
+	if Account() != nil || accountIn(survey[1:], now).Hosts != nil {
 		t.Error("there are hosts that nobody has published")
 	}
 }

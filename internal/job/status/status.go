@@ -1,10 +1,11 @@
 // Package status lets a user ask their own jobs on this machine what they wait
-// for. Every rank listens on a Unix socket, as does a launcher whose ranks are
-// all elsewhere. Both ends have the kernel vouch for the other's user, so the
+// for. Every rank listens on a Unix socket, as does a launcher that heals, or whose
+// ranks are all elsewhere. Both ends have the kernel vouch for the other's user, so the
 // job's secret plays no part.
 package status
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -52,17 +53,18 @@ func Serve(ctx context.Context, job uint64, survey func(context.Context) []stall
 	return listen(ctx, self.ID, func() Job {
 		answer, ranks := self, survey(ctx)
 		answer.Time = time.Now()
-		answer.Report, answer.Cluster = stall.Diagnose(ranks), clusterIn(ranks, answer.Time)
+		answer.Report = stall.Diagnose(ranks)
+		told := accountIn(ranks, answer.Time)
+		answer.Started = cmp.Or(told.Started, answer.Started)
+		answer.SetCluster(told.Cluster)
 		for _, r := range ranks {
-			if isMember(r) {
+			if r.Gone == "" && !r.LongGone {
 				answer.Size++
 			}
 		}
 		return answer
 	})
 }
-
-func isMember(r stall.Rank) bool { return r.Gone == "" && !r.LongGone }
 
 // relayMark begins what stands for the job's ID in the name of a launcher's socket.
 const relayMark = "at"
@@ -140,21 +142,37 @@ func find(ctx context.Context, launchers bool) ([]Job, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot list this machine's sockets: %w", err)
 	}
-	byJob := make(map[string][]string)
+	relays, byJob := make(map[string][]string), make(map[string][]string)
 	for _, name := range names {
-		if rest, ours := strings.CutPrefix(name, prefix()); ours && (launchers || !strings.HasPrefix(rest, relayMark)) {
-			id, _, _ := strings.Cut(rest, "-")
+		rest, ours := strings.CutPrefix(name, prefix())
+		switch id, _, _ := strings.Cut(rest, "-"); {
+		case !ours:
+		case !strings.HasPrefix(id, relayMark):
 			byJob[id] = append(byJob[id], address(name))
+		case launchers:
+			relays[id] = append(relays[id], address(name))
 		}
 	}
-	ids := slices.Sorted(maps.Keys(byJob))
-	jobs := make([]Job, len(ids))
+	// A launcher knows more of a job than its ranks here, which may be frozen. So its
+	// answer comes first, and ends the wait for theirs.
+	jobs := make([]Job, len(relays)+len(byJob))
+	answered := make(map[string]context.CancelFunc)
 	var wg sync.WaitGroup
-	for i, id := range ids {
-		wg.Go(func() { jobs[i] = ask(ctx, id, byJob[id]) })
+	for i, id := range slices.Sorted(maps.Keys(byJob)) {
+		asking, cancel := context.WithCancel(ctx)
+		defer cancel()
+		answered[id] = cancel
+		wg.Go(func() { jobs[len(relays)+i] = ask(asking, id, byJob[id]) })
+	}
+	for i, id := range slices.Sorted(maps.Keys(relays)) {
+		wg.Go(func() {
+			jobs[i] = ask(ctx, id, relays[id])
+			if cancel := answered[jobs[i].ID]; cancel != nil {
+				cancel()
+			}
+		})
 	}
 	wg.Wait()
-	// A host that is reached by ssh may be this machine, and its job then found twice.
 	seen := map[string]bool{"": true}
 	jobs = slices.DeleteFunc(jobs, func(j Job) bool {
 		twice := seen[j.ID]

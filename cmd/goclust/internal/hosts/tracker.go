@@ -50,15 +50,24 @@ func (t *Tracker) Hear(hosts launchrpc.Hosts) {
 }
 
 // Follow notes each change of a group until ctx ends, so that no event waits for a reader.
-func (t *Tracker) Follow(ctx context.Context, g *engine.Group) {
+// It calls joined for each newcomer on a host that is not the launcher's.
+func (t *Tracker) Follow(ctx context.Context, g *engine.Group, joined func(ranks.Member)) {
 	t.mu.Lock()
+	first := t.ranks()
+	latest := first[len(first)-1].Member.Rank
 	t.ranks = g.Ranks
 	t.mu.Unlock()
 	ticker := time.NewTicker(lookPeriod)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
 		changed := g.Changed()
-		t.View()
+		states, view, known := g.Ranks(), t.View(), latest
+		for _, r := range states {
+			if r.Member.Rank > known && !view.launched[r.Member.Host] {
+				joined(r.Member)
+			}
+			latest = max(latest, r.Member.Rank)
+		}
 		select {
 		case <-changed:
 		case <-ticker.C:

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"log"
 	"math"
@@ -63,8 +64,8 @@ type entry struct {
 	facts   dialect.Facts
 	longest int // context that it has had, or 0 before its first load
 
-	noRoom error     // of its last load, if that is why it failed
-	tried  time.Time // when that load began
+	lack  error     // of room or of its files, if that is why its last load failed
+	tried time.Time // when that load began
 }
 
 // An instance is a model from one load to its unloading.
@@ -130,22 +131,24 @@ func (c *catalog) named(name string) (*entry, error) {
 
 var errStillLoading = dialect.Unavailable("model_loading", "the model is still loading; try again shortly")
 
+var errNoFiles = dialect.Unavailable("model_failed", "no host that is up has the model's files; the server's log says which it waits for")
+
 // checkReady fails until a server's only model is loaded. Several load on first use.
 func (c *catalog) checkReady() error {
 	if c.several() || len(c.loaded()) > 0 {
 		return nil
 	}
-	return cmp.Or[error](c.lackOfRoom(c.entries[0], time.Time{}), errStillLoading)
+	return cmp.Or[error](c.lackOf(c.entries[0], time.Time{}), errStillLoading)
 }
 
-// lackOfRoom returns the failure of a model's last load, if that began after a time and found no room.
-func (c *catalog) lackOfRoom(e *entry, after time.Time) error {
+// lackOf returns the failure of a model's last load, if that began after a time and lacked what a host may bring.
+func (c *catalog) lackOf(e *entry, after time.Time) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if e.current != nil || e.tried.Before(after) {
 		return nil
 	}
-	return e.noRoom
+	return e.lack
 }
 
 // use keeps a model from being unloaded until release. It may not be ready yet.
@@ -197,9 +200,12 @@ func (c *catalog) load(ctx context.Context, m *instance) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	m.entry.noRoom, m.entry.tried = nil, began
-	if errors.Is(err, engine.ErrNoRoom) {
-		m.entry.noRoom = err
+	m.entry.lack, m.entry.tried = nil, began
+	switch {
+	case errors.Is(err, engine.ErrNoRoom):
+		m.entry.lack = err
+	case errors.Is(err, fs.ErrNotExist) && !c.several():
+		m.entry.lack = errNoFiles
 	}
 	if err != nil {
 		m.err, m.entry.current = err, nil // the next request tries again

@@ -62,7 +62,7 @@ func (s *Server) Failures() []engine.Stats {
 
 func (s *Server) failures(readings []reading) (failures []engine.Stats) {
 	for _, e := range s.catalog.entries {
-		stats := engine.Stats{Err: s.catalog.lackOfRoom(e, s.config.Arrived())}
+		stats := engine.Stats{Err: s.catalog.lackOf(e, s.config.Arrived())}
 		if i := slices.IndexFunc(readings, func(m reading) bool { return m.entry == e }); i >= 0 {
 			stats = readings[i].Stats
 			if s.catalog.several() && errors.Is(stats.Err, engine.ErrNoRoom) {
@@ -157,7 +157,7 @@ func (s *Server) cluster(r *request) error {
 	facts := s.catalog.facts(r.http.Context(), e)
 	view := dialect.Object{"model": e.Names[0], "has_chat_template": facts.Template != "" || !facts.Known}
 	i := slices.IndexFunc(loaded, func(m *instance) bool { return m.entry == e })
-	stats := engine.Stats{Err: s.catalog.lackOfRoom(e, s.config.Arrived())}
+	stats := engine.Stats{Err: s.catalog.lackOf(e, s.config.Arrived())}
 	if i >= 0 {
 		stats = loaded[i].read(r.http.Context()).Stats
 	}

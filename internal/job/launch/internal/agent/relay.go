@@ -37,7 +37,7 @@ func serveRequests(session *protocol.Session, secret string) (net.Listener, erro
 		switch {
 		case launchrpc.Read(stream, &request) != nil:
 		case request.Status:
-			_ = launchrpc.Write(stream, statusOf(secret))
+			_ = launchrpc.Write(stream, statusOf(listener.Addr().String()))
 		default:
 			dialFor(stream, request.Addr)
 		}
@@ -45,11 +45,12 @@ func serveRequests(session *protocol.Session, secret string) (net.Listener, erro
 	return listener, nil
 }
 
-// statusOf returns the zero Job unless a rank here that has this secret answers.
-func statusOf(secret string) status.Job {
+// statusOf returns the zero Job unless one of this agent's ranks answers. They have its
+// socket, whereas other jobs may have the same secret.
+func statusOf(socket string) status.Job {
 	jobs, _ := status.FindHere(context.Background())
 	for _, job := range jobs {
-		if hasVariables(job.PID, []string{jobenv.Secret + "=" + secret}) {
+		if hasVariables(job.PID, []string{jobenv.Agent + "=" + socket}) {
 			return job
 		}
 	}
