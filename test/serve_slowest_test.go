@@ -48,7 +48,7 @@ func (s *served) readSlowest(readings, victim int, period time.Duration) map[int
 func TestAPausedRankIsNamedAndLevelOnesAreNot(t *testing.T) {
 	const readings = 10
 	level := tinyModel(t, "-layers", "4", "-width", "64", "-feed-forward", "96", "-context", "512")
-	for _, c := range []struct {
+	cases := []struct {
 		ranks, victim int
 		split         string
 		period        time.Duration
@@ -56,7 +56,14 @@ func TestAPausedRankIsNamedAndLevelOnesAreNot(t *testing.T) {
 		{2, -1, "tensor", 0}, {4, -1, "tensor", 0}, {2, -1, "pipeline", 0},
 		{2, 1, "tensor", 100 * time.Millisecond}, {2, 0, "tensor", 500 * time.Millisecond}, {4, 2, "tensor", 10 * time.Millisecond},
 		{3, 1, "pipeline", 100 * time.Millisecond},
-	} {
+	}
+	// Each case takes six seconds, so a sample takes one level case and one other, by the seed.
+	if runs, seed := soakSettings(t); runs < 100 {
+		const levelCases = 3
+		cases[0], cases[1] = cases[seed%levelCases], cases[levelCases+seed%uint64(len(cases)-levelCases)]
+		cases = cases[:2]
+	}
+	for _, c := range cases {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			s := serveOn(t, c.ranks, "-m", level, "--split", c.split, "-t", "1")
 			named := s.readSlowest(readings, c.victim, c.period)
