@@ -54,6 +54,18 @@ func (l *ledger) keepTo(present func(rank int) bool) {
 	maps.DeleteFunc(l.capacity, func(home plan.Home, _ float64) bool { return !present(home.Rank) })
 }
 
+// anySums reports whether a model that has open texts shares a layer among ranks.
+func (l *ledger) anySums() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for m, t := range l.tenants {
+		if len(t.Plan.Stages) < len(t.Plan.Ranks()) && m.Leader.Longest() > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // weigh puts what a draft's weights have taken in place of the estimate.
 func (l *ledger) weigh(m *Model, bytes int64) {
 	l.mu.Lock()

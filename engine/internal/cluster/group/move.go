@@ -20,7 +20,7 @@ func (m *Model) move(ctx, watched context.Context, s *Status) error {
 	var fetched *transfer.Prefetched
 	if err == nil {
 		// A rank that has no disk is not worth a longer pause, unless it works already.
-		fetched, err = m.Weights.Prefetch(watched, m.comm, m.parts(s), m.works)
+		fetched, err = m.Weights.Prefetch(watched, m.comm, m.parts(s), m.works, m.group.needsLinks)
 	}
 	switch {
 	case err != nil:
@@ -42,6 +42,9 @@ func (m *Model) move(ctx, watched context.Context, s *Status) error {
 	}
 	return m.commit(ctx, next, s, err)
 }
+
+// needsLinks reports whether steps may be waiting for sums. Only rank 0 can rule that out.
+func (g *Group) needsLinks() bool { return !g.leads || g.ledger.anySums() }
 
 // switchTo is a collective that frees the old shares, and only then loads the new ones.
 func (m *Model) switchTo(ctx context.Context, c *ranks.Comm, next *share, s *Status, fetched *transfer.Prefetched) error {

@@ -41,7 +41,9 @@ func (m *Model) transfer(ctx context.Context, c *ranks.Comm, parts []checkpoint.
 			_ = m.openCache(ctx) // without one, it only computes checksums anew
 		}
 		for _, r := range receivers {
-			roles.Go(func() error { return m.local.serve(ctx, newStream(c, r)) })
+			s := newStream(c, r)
+			s.pacer = m.pacer
+			roles.Go(func() error { return m.local.serve(ctx, s) })
 		}
 		err := roles.Wait()
 		return cmp.Or(m.local.checkUnchanged(), err)
@@ -50,6 +52,11 @@ func (m *Model) transfer(ctx context.Context, c *ranks.Comm, parts []checkpoint.
 		return err
 	}
 	// Only now is it known that the sender's files stayed the same throughout.
+	return m.vouch(ctx, c)
+}
+
+// vouch is a collective that records the cached pieces as right, here and on rank 0.
+func (m *Model) vouch(ctx context.Context, c *ranks.Comm) error {
 	var fresh []store.Entry
 	for _, pieces := range m.pieces {
 		for _, p := range pieces {

@@ -68,6 +68,10 @@ type Model struct {
 	entries    map[store.Entry]bool // of the cache, whose checksums are the model's
 	vouched    map[store.Entry]bool // the same of all hosts' caches, on rank 0
 
+	// These are for a Prefetch.
+	pacer   *pacer
+	stashes bool // what a copy must quantise goes into the cache
+
 	// These are for a later load that does without the cache.
 	cacheFailed bool
 	bypassCache bool

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/ranks"
@@ -22,9 +23,10 @@ type Prefetched struct {
 
 // Prefetch is a collective, after the first Load, that gets each rank some parts while
 // those of the last load stay readable. A rank whose cache fails it fails all, unless it
-// may borrow.
-func (m *Model) Prefetch(ctx context.Context, c *ranks.Comm, parts []checkpoint.Part, mayBorrow bool) (*Prefetched, error) {
+// may borrow. A rank that sends makes way for the steps while busy returns true.
+func (m *Model) Prefetch(ctx context.Context, c *ranks.Comm, parts []checkpoint.Part, mayBorrow bool, busy func() bool) (*Prefetched, error) {
 	next := m.twin()
+	next.pacer, next.stashes = newPacer(busy), m.opts.Quant != dtype.F32
 	if m.folder == nil {
 		defer func() { m.folder = next.folder }() // no piece in use is in the cache
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/goclust/goclust/collectives"
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/weights/store"
@@ -73,6 +74,11 @@ func (m *Model) gather(ctx context.Context, c *ranks.Comm, parts []checkpoint.Pa
 	if err := exchange.Error(ctx, c, err); err != nil {
 		return err
 	}
+	if m.stashes {
+		if err := m.vouch(ctx, c); err != nil {
+			return err
+		}
+	}
 	needy, err := m.needy(ctx, c, parts)
 	for holder := 0; holder < c.Size() && err == nil; holder++ {
 		receivers := slices.DeleteFunc(slices.Clone(needy), func(r int) bool { return r == holder })
@@ -102,12 +108,20 @@ func (m *Model) gather(ctx context.Context, c *ranks.Comm, parts []checkpoint.Pa
 // has had from the cache. It returns the path of one of those that is not.
 func (m *Model) reclaim(ctx context.Context, parts []checkpoint.Part, hasCopy bool) (damaged string, err error) {
 	lack, err := m.regionOf(parts)
-	if err == nil && hasCopy {
+	// A copy that must be quantised is the slower of the two.
+	if err == nil && hasCopy && m.opts.Quant == dtype.F32 {
 		err = m.reclaimCopy(ctx, lack)
 	}
-	if err != nil {
-		return "", err
+	if err == nil {
+		damaged, err = m.reclaimCache(ctx, lack)
 	}
+	if err == nil && hasCopy && m.opts.Quant != dtype.F32 {
+		err = m.reclaimCopy(ctx, lack)
+	}
+	return damaged, err
+}
+
+func (m *Model) reclaimCache(ctx context.Context, lack region) (damaged string, _ error) {
 	buf := make([]byte, chunkBytes)
 	for e := range m.entries {
 		switch {
@@ -127,6 +141,9 @@ func (m *Model) reclaim(ctx context.Context, parts []checkpoint.Part, hasCopy bo
 func (m *Model) reclaimCopy(ctx context.Context, lack region) error {
 	if err := m.local.settle(ctx); err != nil {
 		return err
+	}
+	if m.stashes {
+		m.stash(ctx, lack)
 	}
 	ranges := lack.ranges(m.tensors)
 	right, err := m.local.proven(ctx, ranges)

@@ -17,6 +17,7 @@ const (
 	requestTag ranks.Tag = iota
 	replyTag
 	progressTag
+	receiptTag
 )
 
 // chunkBytes is all the memory that one stream takes at each end. It is short
@@ -29,9 +30,13 @@ type stream struct {
 	comm *ranks.Comm
 	peer int
 	buf  []byte
+	// pacer is set on a sender beside the steps.
+	pacer *pacer
 }
 
-func newStream(c *ranks.Comm, peer int) stream { return stream{c, peer, make([]byte, chunkBytes)} }
+func newStream(c *ranks.Comm, peer int) stream {
+	return stream{comm: c, peer: peer, buf: make([]byte, chunkBytes)}
+}
 
 func (s stream) send(ctx context.Context, what string, content *io.SectionReader) (sum uint64, err error) {
 	hash := xxhash.New()
@@ -41,11 +46,32 @@ func (s stream) send(ctx context.Context, what string, content *io.SectionReader
 			return 0, fmt.Errorf("reading %s: %w; the model's files must stay as they are while it loads", what, err)
 		}
 		_, _ = hash.Write(chunk) // it cannot fail
-		if _, err := doze(ctx, ranks.StartSend(s.comm, s.peer, replyTag, chunk)); err != nil {
+		if err := s.sendChunk(ctx, chunk); err != nil {
 			return 0, err
 		}
 	}
 	return hash.Sum64(), s.sendSum(ctx, hash.Sum64())
+}
+
+// sendChunk puts an empty message before a paced one, which asks for a receipt.
+func (s stream) sendChunk(ctx context.Context, chunk []byte) error {
+	send := func(data []byte) error {
+		_, err := doze(ctx, ranks.StartSend(s.comm, s.peer, replyTag, data))
+		return err
+	}
+	if !s.pacer.paces() {
+		return send(chunk)
+	}
+	return s.pacer.do(ctx, func() error {
+		if err := send(nil); err != nil {
+			return err
+		}
+		if err := send(chunk); err != nil {
+			return err
+		}
+		_, err := doze(ctx, ranks.StartRecv(s.comm, s.peer, receiptTag, []byte(nil)))
+		return err
+	})
 }
 
 func (s stream) sendSum(ctx context.Context, sum uint64) error {
@@ -55,19 +81,33 @@ func (s stream) sendSum(ctx context.Context, sum uint64) error {
 // receive writes the chunks of one send to w. Its checksum comes next.
 func (s stream) receive(ctx context.Context, w io.Writer, size int64, arrived func(bytes int) error) error {
 	for size > 0 {
-		status, err := doze(ctx, ranks.StartRecv(s.comm, s.peer, replyTag, s.buf))
+		chunk, err := s.receiveChunk(ctx)
 		if err != nil {
 			return err
 		}
-		if _, err := w.Write(s.buf[:status.Count]); err != nil {
+		if _, err := w.Write(chunk); err != nil {
 			return err
 		}
-		if err := arrived(status.Count); err != nil {
+		if err := arrived(len(chunk)); err != nil {
 			return err
 		}
-		size -= int64(status.Count)
+		size -= int64(len(chunk))
 	}
 	return nil
+}
+
+func (s stream) receiveChunk(ctx context.Context) ([]byte, error) {
+	status, err := doze(ctx, ranks.StartRecv(s.comm, s.peer, replyTag, s.buf))
+	if err == nil && status.Count == 0 {
+		status, err = doze(ctx, ranks.StartRecv(s.comm, s.peer, replyTag, s.buf))
+		if err == nil {
+			err = ranks.Send(ctx, s.comm, s.peer, receiptTag, []byte{})
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.buf[:status.Count], nil
 }
 
 func (s stream) receiveSum(ctx context.Context) (uint64, error) {
