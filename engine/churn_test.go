@@ -1,15 +1,12 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"os"
 	"slices"
-	"strconv"
 	"testing"
 	"time"
 
@@ -17,16 +14,17 @@ import (
 )
 
 // TestChurn has ranks come, leave and die at random moments, while models answer, load and
-// close. CHURN_SEEDS=N runs more seeds.
+// close.
 func TestChurn(t *testing.T) {
-	seeds, err := strconv.Atoi(cmp.Or(os.Getenv("CHURN_SEEDS"), "2"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	for seed := range uint64(seeds) {
+	t.Parallel()
+	churnWith(t, []int{0, 1})
+}
+
+func churnWith(t *testing.T, seeds []int) {
+	for _, seed := range seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			churn(t, seed)
+			churn(t, uint64(seed))
 		})
 	}
 }

@@ -1,7 +1,6 @@
 package test
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -12,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -90,16 +88,9 @@ func kill(l *launched) {
 	l.wait()
 }
 
-// CHURN_SEEDS=N runs more seeds.
 func TestAGroupAnswersThroughChurn(t *testing.T) {
 	t.Parallel()
-	seeds, err := strconv.Atoi(cmp.Or(os.Getenv("CHURN_SEEDS"), "1"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	for seed := range uint64(seeds) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { churnProcesses(t, seed) })
-	}
+	churnProcesses(t, 0)
 }
 
 func churnProcesses(t *testing.T, seed uint64) {
