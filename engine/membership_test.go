@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -186,8 +187,9 @@ func TestAnIdleNewcomerIsThereForTheNextLoss(t *testing.T) {
 	if why := f.await("a:working b:working c:idle")["c"].Why; !strings.Contains(why, "no faster") {
 		t.Errorf("c is idle since %q", why)
 	}
-	if shares := m.Placement().Shares; len(shares) != 3 || len(awaitReports(f.ctx, m.Model)) != 3 {
-		t.Errorf("the shares are %+v", shares)
+	shares, reports := m.Placement().Shares, awaitReports(f.ctx, m.Model)
+	if len(shares) != 3 || len(reports) != 3 || (reports[2].ResidentBytes > 0) != (reports[0].ResidentBytes > 0) {
+		t.Errorf("the shares are %+v, and the reports %+v", shares, reports)
 	}
 	f.stream(2, m)
 	nodes["b"].die(f.ctx)
@@ -254,6 +256,36 @@ func TestASignalToAllRanksMovesNothing(t *testing.T) {
 		t.Errorf("the shares are %+v", shares)
 	}
 	f.must(errors.Join(f.Close(f.ctx), leavers.Wait()))
+}
+
+func TestKeepRanksEndsAHandOverThatHasBegun(t *testing.T) {
+	t.Parallel()
+	f, nodes := newFleet(t, Options{})
+	var holding atomic.Bool
+	travelling, kept := make(chan struct{}), make(chan struct{})
+	m := f.load(evenSpec, Options{Split: "tensor", Transfer: func(string, int64, int64) {
+		if holding.Swap(false) {
+			close(travelling)
+			<-kept
+		}
+	}})
+	nodes["b"] = f.come("b", Options{})
+	nodes["c"] = f.come("c", Options{})
+	f.await(working("a", "b", "c"))
+	f.must(os.RemoveAll(filepath.Join(f.caches, "b")))
+	worker := m.held.Worker()
+	holding.Store(true)
+	var leaver errgroup.Group
+	leaver.Go(func() error { return nodes["c"].leave(f.ctx) })
+	<-travelling
+	f.KeepRanks()
+	close(kept)
+	f.must(m.retell(f.ctx))
+	f.await("a:working b:working c:leaving")
+	if m.held.Worker() != worker {
+		t.Errorf("the model has moved to %+v", m.Placement())
+	}
+	f.must(errors.Join(f.Close(f.ctx), leaver.Wait()))
 }
 
 // Each of two ranks has room for half of this, and not for all.

@@ -12,7 +12,7 @@ import (
 // Stats is what a model is doing.
 type Stats struct {
 	// Ranks is in the order of the placement's shares. It may be a step old, and
-	// is empty until the ranks have first answered. An idle rank has only its Member.
+	// is empty until the ranks have first answered. An idle rank has only its Member and memory.
 	Ranks []RankStats
 	Steps int64 // forward passes so far
 
@@ -58,8 +58,12 @@ func (m *Model) Stats(ctx context.Context) Stats {
 	if len(now.Ranks) == 0 {
 		return s
 	}
+	resident := map[int]int64{}
+	for _, state := range m.held.Group().Ranks() {
+		resident[state.Member.Rank] = state.Resident
+	}
 	for _, member := range m.held.Status().Members {
-		var r stage.Report
+		r := stage.Report{Resident: resident[member.Rank]}
 		if i := slices.IndexFunc(now.Ranks, func(r stage.Report) bool { return r.Member.Rank == member.Rank }); i >= 0 {
 			r = now.Ranks[i]
 		}

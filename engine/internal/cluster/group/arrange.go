@@ -99,7 +99,7 @@ func (m *Model) commit(ctx context.Context, next *share, s *Status, err error) e
 		g.ledger.weigh(m, s.WeightBytes)
 		g.loop.attach(m)
 	case next != nil:
-		next.follow(ctx)
+		next.follow(ctx, g.errands.nudge)
 	}
 	return nil
 }

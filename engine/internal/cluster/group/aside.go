@@ -29,6 +29,7 @@ type arrangement struct {
 
 	// The rest is for rank 0.
 	purpose    purpose
+	again      bool  // it is a retry at growing, which measures the idle ranks anew
 	candidates []int // the planners' ranks in the whole job
 	before     *Status
 	fileState  string

@@ -26,6 +26,7 @@ type wish struct {
 	Split  string
 	Tokens int
 	Known  survey.Known
+	Afresh bool
 	// Working lists, by rank in the whole job, those whose plan is answering.
 	Working []int
 }
@@ -81,6 +82,7 @@ func (m *Model) decide(ctx context.Context, c *ranks.Comm, predict bool) (*Statu
 func (m *Model) wish() wish {
 	w := wish{Split: cmp.Or(m.Wishes.Split, plan.Auto), Tokens: m.Wishes.Tokens, Known: m.known}
 	if m.group.leads && m.aside != nil && m.aside.kind == move {
+		w.Afresh = m.aside.again
 		for _, member := range m.Status().Members {
 			if member.Share >= 0 {
 				w.Working = append(w.Working, member.Rank)
@@ -94,7 +96,7 @@ func (m *Model) survey(ctx context.Context, c *ranks.Comm, w wish, predict bool)
 	g := m.group
 	s := survey.Settings{
 		Threads: g.Threads, Memory: g.Memory, Held: g.ledger.held.Load(), HeldOnGPU: g.ledger.heldOnGPU.Load(),
-		Speeds: predict || w.Split == plan.Auto && (c.Size() > 1 || w.Working != nil), Known: w.Known, Busy: m.works,
+		Speeds: predict || w.Split == plan.Auto && (c.Size() > 1 || w.Working != nil), Known: w.Known, Afresh: w.Afresh, Busy: m.works,
 		Type: m.shape.MainType, Bytes: m.shape.Bytes(), Vocab: m.shape.Vocab, GPU: m.accelerator, BytesOnGPU: m.bytesOnAccelerator(),
 	}
 	if g.leads {

@@ -70,6 +70,7 @@ type Group struct {
 	ended    bool        // orders have
 	broken   error       // why, if not by Close
 	closed   bool
+	noted    note // the last that rank 0 was sent
 	steering
 
 	errands   *errands                // for rank 0's orders

@@ -7,8 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/goclust/goclust/ranks"
 )
 
 // leavingGrace is how long rank 0 waits before it acts on a rank's wish to leave. The
@@ -19,8 +17,7 @@ var errDeparted = errors.New("this rank has left the job")
 
 // A departure is how far a rank other than 0 has got with leaving.
 type departure struct {
-	wanted    atomic.Bool
-	announced bool // to rank 0
+	wanted atomic.Bool
 
 	begun atomic.Bool
 	once  sync.Once
@@ -103,25 +100,12 @@ func (g *Group) shield(ctx context.Context) (_ context.Context, stop func()) {
 	}
 }
 
-func (g *Group) announceLeaving(ctx context.Context) {
-	if d := g.departure; d.wanted.Load() && !d.announced {
-		// If the Comm has failed, the next roll call says it.
-		d.announced = ranks.Send(ctx, g.comm, 0, leavingTag, []byte{}) == nil
-	}
-}
-
 // The rest is rank 0's.
 
 // KeepRanks ends all taking in and handing over.
 func (g *Group) KeepRanks() {
 	g.keepsRanks.Store(true)
 	g.errands.nudge()
-}
-
-func (g *Group) noteLeaving(mb *member) {
-	if mb.leaving.IsZero() {
-		mb.leaving = time.Now()
-	}
 }
 
 // isLeaving reports whether plans should do without a rank.

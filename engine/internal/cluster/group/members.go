@@ -17,6 +17,7 @@ type member struct {
 	trouble   string    // why it cannot work
 	leaving   time.Time // when it asked to, if it has
 	dismissed bool
+	resident  int64
 	gone, why string // Lost or Left, once it is
 }
 
@@ -58,9 +59,7 @@ func (g *Group) hear(all []greeting) {
 		}
 		mb.newcomer, mb.trouble = said.Newcomer, said.Trouble
 		mb.dismissed = false // another rank's going may have overtaken that order
-		if said.Leaving {
-			g.noteLeaving(mb)
-		}
+		mb.take(said.Note)
 	}
 }
 
@@ -85,87 +84,4 @@ func (g *Group) noteGone(gone []ranks.Member, cause error) {
 		}
 	}
 	g.publish()
-}
-
-// tellOfGone logs the ranks that the job has shrunk without.
-func (g *Group) tellOfGone() {
-	gone := slices.DeleteFunc(slices.Clone(g.members), func(mb *member) bool { return mb.gone == "" })
-	for _, mb := range gone {
-		needed := slices.ContainsFunc(g.models, func(m *Model) bool { return m.state == displaced || m.runsOn(mb.Rank) })
-		switch models := len(g.enlisted()); {
-		case needed && models == 1:
-			g.logger.Warn(mb.why + "; sharing the model out among the rest")
-		case needed:
-			g.logger.Warn(mb.why + "; sharing the models out among the rest")
-		case mb.gone == Left:
-			g.logger.Info(mb.why)
-		case models == 0:
-			g.logger.Warn(mb.why + "; going on with the rest")
-		default:
-			g.logger.Warn(fmt.Sprintf("%s; it held no share, so carrying on with %d of the ranks", mb.why, len(g.members)-len(gone)))
-		}
-	}
-}
-
-// mostSeats bounds the places that are kept for hosts which are away.
-const mostSeats = 256
-
-// seats are a host's name for each rank that it has had at once, in the order of first
-// appearance. Plans take the ranks in that order, so a host that returns under a new
-// rank's number finds its old place.
-type seats []string
-
-// assign returns the ranks, which are on these hosts, in the order of their seats.
-func (s *seats) assign(hosts []string) []int {
-	sitters := slices.Repeat([]int{-1}, len(*s))
-	var standing []int
-	for rank, host := range hosts {
-		seat := 0
-		for seat < len(*s) && ((*s)[seat] != host || sitters[seat] >= 0) {
-			seat++
-		}
-		if seat < len(*s) {
-			sitters[seat] = rank
-		} else {
-			standing = append(standing, rank)
-		}
-	}
-	// The job's first ranks keep their order. A later one sits beside others of its host.
-	known := slices.Clone(*s)
-	for _, rank := range standing {
-		seat := len(*s)
-		for slices.Contains(known, hosts[rank]) && (*s)[seat-1] != hosts[rank] {
-			seat--
-		}
-		*s, sitters = slices.Insert(*s, seat, hosts[rank]), slices.Insert(sitters, seat, rank)
-	}
-	for len(*s) > len(hosts)+mostSeats {
-		empty := slices.Index(sitters, -1)
-		*s, sitters = slices.Delete(*s, empty, empty+1), slices.Delete(sitters, empty, empty+1)
-	}
-	return slices.DeleteFunc(sitters, func(rank int) bool { return rank < 0 })
-}
-
-// cast returns the ranks that take part in arranging a model: first those that may get
-// shares, and then those that are leaving, which may have its files. It also tells the
-// model which of them it can do without.
-func (g *Group) cast(m *Model) (planners, leavers []int) {
-	hosts := make([]string, len(g.members))
-	for rank, mb := range g.members {
-		hosts[rank] = mb.Host
-	}
-	m.spare, m.losses = map[int]bool{}, g.losses
-	last := m.Status()
-	for _, rank := range g.seats.assign(hosts) {
-		mb := g.members[rank]
-		m.spare[mb.Rank] = mb.newcomer && last == nil || last != nil && !last.uses(mb.Rank)
-		switch {
-		case mb.trouble != "" || m.unfit[mb.Rank] != "":
-		case g.isLeaving(mb) && !m.needsLeavers:
-			leavers = append(leavers, rank)
-		default:
-			planners = append(planners, rank)
-		}
-	}
-	return planners, leavers
 }

@@ -14,7 +14,7 @@ import (
 // These are apart from the tags of a model's steps, of a survey and of package exchange.
 const (
 	orderTag ranks.Tag = 102 + iota
-	leavingTag
+	noteTag
 	introductionTag
 )
 
@@ -95,7 +95,7 @@ func (g *Group) awaitOrder(ctx context.Context) (order, error) {
 	var words [4]int64
 	request := ranks.StartRecv(g.comm, 0, orderTag, words[:])
 	for waits := true; waits; {
-		g.announceLeaving(ctx)
+		g.sendNote(ctx)
 		select {
 		case <-g.errands.wake:
 		case <-request.Done():

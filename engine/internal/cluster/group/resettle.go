@@ -124,6 +124,7 @@ func (g *Group) begin(ctx context.Context, m *Model, why purpose) error {
 	}
 	a := m.prepareAside(c, o)
 	a.purpose, a.before, a.fileState = why, m.Status(), m.Weights.CopyState()
+	a.again = why == growing && m.retrying
 	for _, rank := range planners {
 		a.candidates = append(a.candidates, g.members[rank].Rank)
 	}

@@ -52,8 +52,9 @@ func (g *Group) reform(ctx context.Context) error {
 
 // A greeting is what a rank says of itself.
 type greeting struct {
-	Newcomer, Leaving bool
-	Trouble           string
+	Note     note
+	Newcomer bool
+	Trouble  string
 	// These count only from rank 0. Loads and closes that a loss has cut short leave the
 	// others with more models.
 	Group  int64
@@ -61,7 +62,7 @@ type greeting struct {
 }
 
 func (g *Group) callRoll(ctx context.Context) error {
-	mine := greeting{Newcomer: g.newcomer, Leaving: g.departure.wanted.Load(), Group: g.identity}
+	mine := greeting{Note: g.ownNote(), Newcomer: g.newcomer, Group: g.identity}
 	if g.trouble != nil {
 		mine.Trouble = g.trouble.Error()
 	}
@@ -72,7 +73,7 @@ func (g *Group) callRoll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	g.departure.announced = mine.Leaving
+	g.noted = mine.Note
 	if g.identity != 0 && g.identity != all[0].Group {
 		return fmt.Errorf("%w; %w: several models were loaded on one Comm; load them through one Group", ranks.ErrRankLost, errCannotRegroup)
 	}

@@ -27,6 +27,7 @@ type RankState struct {
 	Member     ranks.Member
 	State, Why string
 	Since      time.Time
+	Resident   int64 // bytes, when it last loaded or freed a share
 }
 
 // A roster is what rank 0 last made of the ranks, for goroutines that cannot wait.
@@ -106,7 +107,8 @@ func (g *Group) Ranks() []RankState {
 	all := slices.Concat(r.present, r.gone)
 	for rank, s := range r.present {
 		if silence := r.comm.Silence(rank); silence > 0 && s.State != Lost && s.State != Left && r.end == nil {
-			all[rank] = RankState{Member: s.Member, State: Silent, Why: "its heartbeats are overdue", Since: time.Now().Add(-silence)}
+			s.State, s.Why, s.Since = Silent, "its heartbeats are overdue", time.Now().Add(-silence)
+			all[rank] = s
 		}
 	}
 	return all

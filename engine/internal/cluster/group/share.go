@@ -96,7 +96,7 @@ func (sh *share) call(ctx context.Context, kind int64) error {
 
 // follow answers rank 0's calls on a goroutine, which frees the share once it is revoked.
 // Rank 0 learns of a failure by that same revocation.
-func (sh *share) follow(ctx context.Context) {
+func (sh *share) follow(ctx context.Context, freed func()) {
 	sh.followed = make(chan struct{})
 	go func() {
 		defer close(sh.followed)
@@ -105,6 +105,7 @@ func (sh *share) follow(ctx context.Context) {
 			err = sh.answer(ctx)
 		}
 		sh.free(ctx, err)
+		freed()
 	}()
 }
 

@@ -11,7 +11,7 @@ import (
 func (g *Group) publish() {
 	states := make([]RankState, len(g.members))
 	for rank, mb := range g.members {
-		states[rank].Member = mb.Member
+		states[rank].Member, states[rank].Resident = mb.Member, mb.resident
 		states[rank].State, states[rank].Why = g.stateOf(mb)
 	}
 	g.roster.publish(g.job.Load(), states)

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/collectives"
-	"github.com/goclust/goclust/ranks"
 )
 
 // steering is the state of the goroutine that gives rank 0's orders. That looks at how
@@ -90,7 +89,7 @@ func (g *Group) steer(ctx context.Context) error {
 func (g *Group) steerUntilNewcomer(ctx context.Context) error {
 	newcomer, stop := g.awaitNewcomer(ctx)
 	defer stop()
-	leaving := ranks.StartRecv(g.comm, ranks.AnySource, leavingTag, []byte(nil))
+	notes := g.expectNote()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {
@@ -121,13 +120,11 @@ func (g *Group) steerUntilNewcomer(ctx context.Context) error {
 				return nil
 			}
 			newcomer = nil
-		case <-leaving.Done(): // also if the Comm fails
-			status, err := leaving.Wait(ctx)
-			if err != nil {
+		case <-notes.Done(): // also if the Comm fails
+			if err := g.takeNote(ctx, notes); err != nil {
 				return err
 			}
-			g.noteLeaving(g.members[status.Source])
-			leaving = ranks.StartRecv(g.comm, ranks.AnySource, leavingTag, []byte(nil))
+			notes = g.expectNote()
 		}
 	}
 }

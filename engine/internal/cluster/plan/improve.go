@@ -24,7 +24,9 @@ func Improve(r Request, current Layout) *Plan {
 	speedup := (1/decode + 1/prompt) / best.seconds()
 	context := p.contextUnder(current)
 	lengthens := context < best.Context && (best.Context == r.Context || float64(best.Context) >= worthLengthening*float64(context))
-	if ifWider(best, current) != nil && (speedup >= worthGrowing || lengthens) {
+	// A host that returns gets its share back on the terms on which it first had it.
+	restores := r.Last != nil && sameRanks(r.Last.Ranks(), best.Ranks()) && speedup*worthIdling >= 1
+	if ifWider(best, current) != nil && (speedup >= worthGrowing || lengthens || restores) {
 		return best
 	}
 	if context >= r.Context {

@@ -34,6 +34,29 @@ func TestAFurtherRankIsUsedOnlyForAGain(t *testing.T) {
 	}
 }
 
+func TestAHostThatWorkedWorksAgain(t *testing.T) {
+	slight := 0
+	for speed := 0.02; speed < 1; speed *= 1.1 {
+		r := Request{Shape: mistral, Nodes: boards(3, 8*gib, Link{5e-6, 1 / 3e9}), Split: Auto, Context: 4096}
+		r.Nodes[2].Read *= speed
+		r.Nodes[2].Multiply *= speed
+		first, two := choose(t, r), r
+		two.Nodes = r.Nodes[:2]
+		without := choose(t, two).Renumber([]int{0, 1}, 3)
+		worked := slices.Contains(first.Ranks(), 2)
+		if worked && Improve(r, without) == nil {
+			slight++
+		}
+		r.Last = &first.Layout
+		if again := Improve(r, without); worked != (again != nil) || worked && !slices.Equal(again.Weights, first.Weights) {
+			t.Errorf("at %.2f of the others' speed, %+v has become %+v", speed, first.Layout, again)
+		}
+	}
+	if slight == 0 {
+		t.Error("no host's gain was too slight for a stranger")
+	}
+}
+
 func TestANamedSplitLeavesOutOnlyOptionalRanksThatLackRoom(t *testing.T) {
 	for _, split := range []string{Tensor, Pipeline} {
 		r := Request{Shape: mistral, Nodes: boards(5, 8*gib, gigabit), Split: split, Context: 4096}

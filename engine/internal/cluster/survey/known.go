@@ -69,6 +69,20 @@ func (r *Result) recall(c *ranks.Comm, known Known, rank int, m *measured) {
 	}
 }
 
+// ofBusy returns what is known of the ranks that are busy with the model's steps.
+func (r *Result) ofBusy(c *ranks.Comm, known Known) Known {
+	kept := Known{Links: map[linkKey]plan.Link{}, Speeds: map[processor]speed{}}
+	for rank, h := range r.holdings {
+		if link, ok := known.Links[linkOf(c, rank)]; ok && h.Busy {
+			kept.Links[linkOf(c, rank)] = link
+		}
+		if s, ok := known.Speeds[r.processorOf(rank)]; ok && h.Busy {
+			kept.Speeds[r.processorOf(rank)] = s
+		}
+	}
+	return kept
+}
+
 // remember keeps what is known of these ranks, and of no others.
 func (r *Result) remember(c *ranks.Comm) {
 	r.Known = Known{Links: map[linkKey]plan.Link{}, Speeds: map[processor]speed{}}

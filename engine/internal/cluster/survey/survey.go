@@ -20,7 +20,7 @@ import (
 	"github.com/goclust/goclust/ranks"
 )
 
-// Settings say what to measure. All ranks must agree on Speeds, Bytes and Known.
+// Settings say what to measure. All ranks must agree on Speeds, Bytes, Known and Afresh.
 type Settings struct {
 	Threads int   // or 0 for a fair share
 	Memory  int64 // the most to use, or 0
@@ -35,6 +35,8 @@ type Settings struct {
 	GPU        accelerator.Accelerator // this rank's, or nil
 	BytesOnGPU float64                 // the same weights take there
 	Known      Known
+	// Afresh takes as known only what is of the ranks that are Busy.
+	Afresh bool
 	// Hold, if set on rank 0, keeps the steps under way from the ranks until resume is called.
 	// It is needed only if one that is Busy with them must be measured.
 	Hold func(context.Context) (resume func(), _ error)
@@ -91,6 +93,9 @@ func Take(ctx context.Context, c *ranks.Comm, s Settings) (*Result, error) {
 	}
 	if r.GPUs, err = findGPUs(ctx, c, s); err != nil {
 		return nil, err
+	}
+	if s.Afresh {
+		s.Known = r.ofBusy(c, s.Known)
 	}
 	for rank, free := range shareMemory(memories) {
 		member := c.Member(rank)
