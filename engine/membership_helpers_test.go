@@ -32,7 +32,9 @@ type fleet struct {
 	ctx    context.Context
 	cfg    ranks.Config
 	caches string
-	ended  sync.WaitGroup
+	// noEager has every send wait for its receive, as it does once the receiver has no room.
+	noEager bool
+	ended   sync.WaitGroup
 
 	mu   sync.Mutex
 	log  bytes.Buffer
@@ -74,6 +76,7 @@ func prepareFleet(t *testing.T, size int) (*fleet, override.Settings) {
 
 func (f *fleet) join(settings override.Settings, cfg ranks.Config, host string) (*ranks.Comm, error) {
 	settings.Hidden, settings.Host = true, func(int) string { return host }
+	settings.NoEager = f.noEager
 	return ranks.Join(override.With(f.ctx, settings), &cfg)
 }
 

@@ -240,6 +240,39 @@ func TestLeavingHandsOverFirst(t *testing.T) {
 	}
 }
 
+func TestRanksLeaveAmidOrdersThoughSendsWait(t *testing.T) {
+	t.Parallel()
+	hosts := []string{"b", "c", "d", "e"}
+	f, settings := prepareFleet(t, 1+len(hosts))
+	f.noEager = true
+	var nodes []*node
+	for i, host := range hosts {
+		nodes = append(nodes, f.start(i+1, host, Options{}, nil))
+	}
+	f.lead(settings, Options{})
+	ordering, stop := context.WithCancel(f.ctx)
+	var loaders, leavers errgroup.Group
+	for range 4 {
+		loaders.Go(func() error {
+			for ordering.Err() == nil {
+				if _, err := f.Load(f.ctx, "absent.gguf", nil); !errors.Is(err, os.ErrNotExist) {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	for i, n := range nodes {
+		leavers.Go(func() error {
+			time.Sleep(time.Duration(10+i%2) * time.Millisecond)
+			return n.leave(f.ctx)
+		})
+	}
+	time.Sleep(100 * time.Millisecond)
+	stop()
+	f.must(errors.Join(loaders.Wait(), leavers.Wait()))
+}
+
 func TestASignalToAllRanksMovesNothing(t *testing.T) {
 	t.Parallel()
 	f, nodes := newFleet(t, Options{}, "b", "c")

@@ -18,8 +18,9 @@ func (g *Group) ownNote() note {
 	return note{Leaving: g.departure.wanted.Load(), Resident: machine.Resident()}
 }
 
-// sendNote leaves out small changes of memory.
-func (g *Group) sendNote(ctx context.Context) {
+// sendNote leaves out small changes of memory. It must not wait: rank 0 may be in a
+// collective that needs this rank.
+func (g *Group) sendNote() {
 	n, last := g.ownNote(), g.noted
 	if n.Leaving == last.Leaving && max(n.Resident-last.Resident, last.Resident-n.Resident) <= last.Resident/16 {
 		return
@@ -29,7 +30,7 @@ func (g *Group) sendNote(ctx context.Context) {
 		words[0] = 1
 	}
 	g.noted = n
-	_ = ranks.Send(ctx, g.comm, 0, noteTag, words) // if the Comm has failed, the next roll call says it
+	ranks.StartSend(g.comm, 0, noteTag, words) // if the Comm has failed, the next roll call says it
 }
 
 // A noteReceiver waits on rank 0 for the next note of any rank.

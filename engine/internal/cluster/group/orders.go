@@ -95,7 +95,7 @@ func (g *Group) awaitOrder(ctx context.Context) (order, error) {
 	var words [4]int64
 	request := ranks.StartRecv(g.comm, 0, orderTag, words[:])
 	for waits := true; waits; {
-		g.sendNote(ctx)
+		g.sendNote()
 		select {
 		case <-g.errands.wake:
 		case <-request.Done():

@@ -18,19 +18,19 @@ import (
 	"github.com/goclust/goclust/ranks"
 )
 
-// move loads even shares, and then switches to those that are some ranks further on.
-func (k *cluster) move(shift int, busy func() bool, check func(*Model) error) {
+// move loads even shares, and then switches to the next rank's.
+func (k *cluster) move(busy func() bool, check func(*Model) error) {
 	k.t.Helper()
 	k.mustRun(func(ctx context.Context, c *ranks.Comm, m *Model) error {
 		share := func(shift int) []checkpoint.Part { return evenShare(m.Checkpoint, (c.Rank()+shift)%c.Size(), c.Size()) }
 		if err := m.Load(ctx, c, share(0), func() error { return k.compare(m, share(0)) }); err != nil {
 			return err
 		}
-		fetched, err := m.Prefetch(ctx, c, share(shift), false, busy)
+		fetched, err := m.Prefetch(ctx, c, share(1), false, busy)
 		if err != nil {
 			return err
 		}
-		return m.Switch(ctx, c, fetched, func() error { return errors.Join(k.compare(m, share(shift)), check(m)) })
+		return m.Switch(ctx, c, fetched, func() error { return errors.Join(k.compare(m, share(1)), check(m)) })
 	})
 }
 
@@ -40,7 +40,7 @@ func TestPacedSharesArriveWhole(t *testing.T) {
 		k := newCluster(t, checkpointtest.WriteGGUF(t, small), absent, absent)
 		k.noEager = noEager
 		var chunks atomic.Int32
-		k.move(1, func() bool { return chunks.Add(1)%3 > 0 }, func(*Model) error { return nil })
+		k.move(func() bool { return chunks.Add(1)%3 > 0 }, func(*Model) error { return nil })
 		if chunks.Load() == 0 {
 			t.Error("the sender never asked whether it should make way")
 		}
@@ -97,18 +97,18 @@ func TestASwitchQuantisesNothing(t *testing.T) {
 		}
 		return nil
 	}
-	k.move(1, never, quantisesNothing)
+	k.move(never, quantisesNothing)
 	k.wantSent(0, 0)
 
 	// A later job takes what is cached, but only if it is right.
 	files := k.cached(0, "t*")
 	flip(t, files[0], 1)
-	k.move(1, never, quantisesNothing)
+	k.move(never, quantisesNothing)
 	if now := k.cached(0, "t*"); !slices.Equal(now, files) {
 		t.Errorf("the cache has gone from %q to %q", files, now)
 	}
 
 	// A cache that cannot be written costs only time.
 	must(t, errors.Join(os.RemoveAll(k.caches[1]), os.WriteFile(k.caches[1], nil, 0o600)))
-	k.move(1, never, func(*Model) error { return nil })
+	k.move(never, func(*Model) error { return nil })
 }
