@@ -100,7 +100,7 @@ func (s *spreadServer) goesOn() {
 func (s *spreadServer) refuses() {
 	s.t.Helper()
 	status, text := s.complete()
-	if health, _ := s.fetch("/health", ""); status < 500 || health != http.StatusServiceUnavailable || !strings.Contains(text, "live.gguf") {
+	if health, _ := s.fetch("/health", ""); status != http.StatusServiceUnavailable || health != http.StatusServiceUnavailable || !strings.Contains(text, "live.gguf") {
 		s.t.Fatalf("got %d, with a health of %d, and %q", status, health, text)
 	}
 }

@@ -51,6 +51,17 @@ func (r *request) generate(route dialect.Route) error {
 	if errors.Is(err, engine.ErrNoRoom) && s.catalog.several() {
 		s.catalog.retire(m) // it may fit the ranks that are left, in the place of another
 	}
+	return m.explain(ctx, err)
+}
+
+// explain tells clients to try again if the model refuses every request, as /health does.
+func (m *instance) explain(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if stats := m.read(ctx).Stats; stats.Err != nil && errors.Is(err, stats.Err) {
+		return dialect.Unavailable(condition(stats), err.Error())
+	}
 	return err
 }
 
