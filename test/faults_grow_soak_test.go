@@ -41,10 +41,11 @@ type growTrial struct {
 type blow struct {
 	id           int
 	kind         string
+	other        int // of a "sever", which cuts only the way to that process
 	delay, lasts time.Duration
 }
 
-// newGrowTrial makes every fifth trial one on hosts, with a cut. Unless the job is
+// newGrowTrial makes every fifth trial one on hosts, with a cut or a sever. Unless the job is
 // anchored, the victims and one rank that leaves are never half of it.
 func newGrowTrial(seed uint64) growTrial {
 	r := rand.New(rand.NewPCG(seed, 17))
@@ -59,16 +60,24 @@ func newGrowTrial(seed uint64) growTrial {
 		t.size, t.links, victims = growHosts, pick("tcp", "tcp", "mux"), 1
 	}
 	ids := slices.DeleteFunc(r.Perm(t.size), func(id int) bool { return id == 0 && t.anchored })
+	// The first hub returns just as its ranks give up on it.
+	onTheVerge := !t.anchored && seed%3 == 1
+	if onTheVerge {
+		ids[slices.Index(ids, 0)], ids[0] = ids[0], 0
+	}
 	for _, id := range ids[:victims] {
 		b := blow{id: id, kind: pick("kill", "freeze"), delay: time.Duration(r.Int64N(int64(time.Millisecond << r.IntN(9))))}
 		if seed%5 == 0 {
 			b.kind = "cut"
 		}
-		// A hub that returns while the others are still moving to the next can leave
-		// no side with a majority. An anchored job never moves its hub.
-		b.lasts = time.Duration(r.Int64N(int64(3 * growLostAfter)))
-		if !t.anchored && b.lasts > growLostAfter/2 {
-			b.lasts = 4 * growLostAfter
+		if b.kind != "kill" {
+			b.lasts = time.Duration(r.Int64N(int64(3 * growLostAfter)))
+		}
+		if onTheVerge && id == 0 && b.kind != "kill" {
+			b.lasts = growLostAfter*3/2 + b.lasts/20
+		}
+		if seed%10 == 5 { // long enough for the link to fail too
+			b.kind, b.other, b.lasts = "sever", ids[1], 2*b.lasts
 		}
 		t.blows = append(t.blows, b)
 	}
@@ -77,10 +86,10 @@ func newGrowTrial(seed uint64) growTrial {
 
 // TestSoakOfFaultsInGrow runs half of $SOAK_RUNS trials, with seeds from $SOAK_SEED.
 func TestSoakOfFaultsInGrow(t *testing.T) {
-	first, runs := soakSeeds(t)
+	runs, first := soakSettings(t)
 	runs = (runs + 1) / 2
 	local, remote := make(chan growTrial, runs), make(chan growTrial, runs)
-	for seed := first; seed < first+runs; seed++ {
+	for seed := first; seed < first+uint64(runs); seed++ {
 		map[bool]chan growTrial{false: local, true: remote}[seed%5 == 0] <- newGrowTrial(seed)
 	}
 	close(local)
@@ -125,6 +134,10 @@ func (tr growTrial) run(t *testing.T, bed *testbed.Bed) {
 				victim.signal(syscall.SIGCONT)
 			case "cut":
 				bed.Hosts[b.id].Cut()
+				time.Sleep(b.lasts)
+				bed.Hosts[b.id].Mend()
+			case "sever":
+				bed.Hosts[b.id].Cut(bed.Hosts[b.other])
 				time.Sleep(b.lasts)
 				bed.Hosts[b.id].Mend()
 			}
@@ -189,6 +202,9 @@ func (tr growTrial) spared() int {
 	spared := 1<<tr.size - 1
 	for _, b := range tr.blows {
 		spared &^= 1 << b.id
+		if b.kind == "sever" {
+			spared &^= 1 << b.other
+		}
 	}
 	return spared
 }

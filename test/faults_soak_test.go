@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -65,21 +64,11 @@ func newTrial(seed uint64) trial {
 	return t
 }
 
-// soakSeeds returns $SOAK_SEED and $SOAK_RUNS.
-func soakSeeds(t *testing.T) (first, runs uint64) {
-	first, errFirst := strconv.ParseUint(cmp.Or(os.Getenv("SOAK_SEED"), "0"), 10, 64)
-	runs, errRuns := strconv.ParseUint(cmp.Or(os.Getenv("SOAK_RUNS"), "20"), 10, 64)
-	if err := errors.Join(errFirst, errRuns); err != nil {
-		t.Fatal(err)
-	}
-	return first, runs
-}
-
 // TestSoakOfFaults runs $SOAK_RUNS trials, with seeds from $SOAK_SEED.
 func TestSoakOfFaults(t *testing.T) {
-	first, runs := soakSeeds(t)
+	runs, first := soakSettings(t)
 	local, remote := make(chan trial, runs), make(chan trial, runs)
-	for seed := first; seed < first+runs; seed++ {
+	for seed := first; seed < first+uint64(runs); seed++ {
 		map[bool]chan trial{false: local, true: remote}[seed%5 == 0] <- newTrial(seed)
 	}
 	close(local)

@@ -30,11 +30,12 @@ type hub struct {
 	lobby    *lobby        // on rank 0
 	terms    *roster.Terms // nil until the job starts
 	relayed  bool          // some rank reaches the hub through the launcher
-	dial     func(ctx context.Context, rank int) (net.Conn, error)
+	dial     dialer
 	leader   int // the rank whose hub its own rank follows
 	active   bool
 	held     []heldNotice // what ranks said while it was dormant
 	ownLeave *Notice      // its own rank's Left, if that came before the others had
+	accused  []Notice     // losses that it is not yet sure of
 	sessions map[int]*session
 	known    factLog
 	finished map[int]bool      // ranks in the job that need no other any more
@@ -45,6 +46,8 @@ type hub struct {
 	stale    []uint64     // the tallies that were final at the last Grow
 	room     waitingRoom
 }
+
+type dialer func(ctx context.Context, rank int) (net.Conn, error)
 
 type heldNotice struct {
 	from int
@@ -134,7 +137,7 @@ func (h *hub) seat(rank int, s *session, n Notice) bool {
 	case n.Kind == join && n.Member != nil && h.lobby != nil:
 		return h.enter(rank, s, n)
 	case n.Kind == rejoin && h.known.isGone(rank):
-		s.post(h.known.whyGone(rank))
+		s.post(h.turnAway(rank, n.History))
 		return false
 	case n.Kind != rejoin || h.lobby != nil || h.sessions[rank] != nil:
 		s.hangUp()
@@ -166,14 +169,15 @@ func (h *hub) onceActive(n Notice, from int) {
 }
 
 func (h *hub) unseat(rank int, why error) {
-	if silence := h.sessions[rank].overdue(); silence > 0 && h.active {
+	s := h.sessions[rank]
+	if silence := s.overdue(); silence > 0 && h.active {
 		h.silent[rank] = time.Now().Add(-silence)
 	}
 	delete(h.sessions, rank)
 	if h.terms == nil {
 		h.lobby.leave(h, rank, why)
 	} else if !h.known.isGone(rank) {
-		h.onceActive(lost(rank, fmt.Sprintf("%s %v", h.known.name(rank), why)), rank)
+		h.accuse(s, lost(rank, fmt.Sprintf("%s %v", h.known.name(rank), why)))
 	}
 	h.noteHangUp()
 }
@@ -194,8 +198,7 @@ func (h *hub) learnWhileDormant(fact Notice) {
 		return
 	}
 	if fact.isDeparture() {
-		h.send(fact.Ranks[0], fact)
-		h.held = slices.DeleteFunc(h.held, func(held heldNotice) bool { return held.from == fact.Ranks[0] })
+		h.turnAwayWaiting(fact.Ranks[0])
 	}
 }
 
@@ -224,7 +227,7 @@ func (h *hub) age() {
 }
 
 // follow notes whose hub its own rank has turned to.
-func (h *hub) follow(leader int, dial func(context.Context, int) (net.Conn, error)) {
+func (h *hub) follow(leader int, dial dialer) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.leader, h.dial = leader, dial
@@ -443,8 +446,17 @@ func (h *hub) close(patience time.Duration) {
 			waiting = false
 		}
 	}
+	h.mu.Lock()
 	h.cancel()
+	h.mu.Unlock()
 	h.wg.Wait()
+}
+
+// spawn starts a task, unless close may be waiting for the last one already.
+func (h *hub) spawn(task func()) {
+	if h.ctx.Err() == nil {
+		h.wg.Go(task)
+	}
 }
 
 func (h *hub) occupied() bool {

@@ -25,6 +25,7 @@ type session struct {
 	conn    *checkedConn
 	stream  *yamux.Stream
 	decoder *json.Decoder
+	client  bool
 	beat    time.Duration
 	watch   *outage.Watch
 	ctx     context.Context // ends with the session
@@ -38,6 +39,7 @@ type session struct {
 	closed  bool
 	timer   *time.Timer
 	ticks   [2]time.Time // the last two heartbeats that this end sent, oldest first
+	lapse   time.Time    // see noteLapse
 }
 
 // newSession owns conn, even if it fails.
@@ -48,7 +50,7 @@ func newSession(ctx context.Context, conn net.Conn, client bool, lostAfter time.
 		return nil, err
 	}
 	now := time.Now()
-	s := &session{conn: checked, stream: stream, decoder: json.NewDecoder(stream), beat: lostAfter / missedBeats, ticks: [2]time.Time{now, now}}
+	s := &session{conn: checked, stream: stream, client: client, decoder: json.NewDecoder(stream), beat: lostAfter / missedBeats, ticks: [2]time.Time{now, now}}
 	s.watch = outage.NewWatch(lostAfter, s.beat)
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.mu.Lock()
@@ -104,14 +106,20 @@ func (s *session) write() {
 
 func (s *session) tick() {
 	state, next := s.watch.Check()
-	switch state {
-	case outage.Lost:
+	lapsed := s.watch.Silent() >= missedBeats/2*s.beat
+	if lapsed {
+		s.noteLapse()
+	}
+	switch {
+	case state == outage.Lost:
 		s.hangUp()
 		return
-	case outage.Missed:
+	case state == outage.Missed:
 		s.post(Notice{Kind: missed})
 		s.ask()
-	case outage.Present:
+	case lapsed && s.client: // a hub that thaws must learn that it was missed
+		s.post(Notice{Kind: missed})
+	default:
 		s.postEncoded(heartbeat)
 	}
 	s.mu.Lock()
@@ -147,6 +155,7 @@ func (s *session) next() (Notice, error) {
 		}
 		s.watch.Heard()
 		if n.Kind == missed {
+			s.noteLapse()
 			s.ask()
 		} else if n.Kind != beat {
 			return n, nil

@@ -187,7 +187,7 @@ func (h *hub) awaitRanks() {
 // or they would never hear why it left, or what else it knew.
 func (h *hub) postpone(ownLeave Notice) {
 	h.ownLeave = &ownLeave
-	h.wg.Go(func() {
+	h.spawn(func() {
 		select {
 		case <-time.After(flushSearchTime):
 			h.mu.Lock()
@@ -214,7 +214,7 @@ func (h *hub) absent() (ranks []int) {
 func (h *hub) giveUpOn(rank int, why error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.sessions[rank] == nil {
+	if h.sessions[rank] == nil && !h.isAccused(rank) {
 		h.onceActive(lost(rank, absence(h.known.name(rank), why)), rank)
 	}
 }

@@ -216,7 +216,7 @@ func (h *hub) letIn(m agree.Motion) bool {
 	}
 	h.dropGuests(h.welcome)
 	if len(h.absent()) > 0 {
-		h.wg.Go(h.awaitRanks)
+		h.spawn(h.awaitRanks)
 	}
 	return true
 }
