@@ -119,6 +119,29 @@ func TestNewcomerNeedsAnAddressAndNoNumber(t *testing.T) {
 	check(t, expect(noAddr, nil, "a newcomer needs", "GOCLUST_ADDR"), expect(numbered, nil, "leave Rank and Size"), expect(unclear, nil, "true or false"))
 }
 
+func TestJobOfOneGrowsWithoutAnAddress(t *testing.T) {
+	c, err := ranks.Join(t.Context(), &ranks.Config{Growable: true, Secret: "s"})
+	check(t, err)
+	t.Cleanup(leaving(c))
+	comms := letIn(t, []*ranks.Comm{c}, knock(t.Context(), ranks.Config{Newcomer: true, Addr: c.Addr(), Secret: "s"}))
+	t.Cleanup(leaving(comms[1]))
+	allWork(t, comms, 0, 1)
+}
+
+// Such a job's secret is mixed with its ID.
+func TestJobOfASchedulerRefusesNewcomers(t *testing.T) {
+	for name, value := range map[string]string{"SLURM_JOB_ID": "7", "SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "2"} {
+		t.Setenv(name, value)
+	}
+	l := listen(t)
+	ctx, cancel := context.WithCancel(override.With(t.Context(), override.Settings{Listener: l}))
+	founded := knock(ctx, ranks.Config{Addr: l.Addr().String(), Secret: "s"})
+	_, err := knock(t.Context(), ranks.Config{Newcomer: true, Addr: l.Addr().String(), Secret: "s"})()
+	cancel()
+	_, ended := founded()
+	check(t, expect(err, handshake.ErrRefused, "secret", "srun"), expect(ended, context.Canceled))
+}
+
 func TestRanksMustAgreeOnTheAnchor(t *testing.T) {
 	l := listen(t)
 	cfg := ranks.Config{Addr: l.Addr().String(), Secret: "s", Size: 2, Anchored: true}

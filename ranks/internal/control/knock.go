@@ -168,6 +168,9 @@ func (k *knocker) find(ctx context.Context) (net.Conn, error) {
 		}
 		conn, err := k.client.greet(ctx, raw, 0, handshake.NoRank)
 		if errors.Is(err, handshake.ErrRefused) && k.contacts == nil && !redirected { // later, another job may have a lost rank's port
+			if !conn.ConnectionState().HandshakeComplete {
+				err = fmt.Errorf("%w; a job under srun, mpirun or the like has a secret of its own, and takes no newcomers", err)
+			}
 			refused.Store(new(fmt.Errorf("cannot join the job at %s: %w", addr, err)))
 			time.AfterFunc(refusalTime, stop)
 		}

@@ -72,6 +72,8 @@ func Arrange(ctx context.Context, cfg Config) (m Meeting, err error) {
 	switch {
 	case len(cfg.Addrs) > 0 && cfg.Secret != "":
 		return atAddress(ctx, cfg)
+	case place.Size == 1 && cfg.Secret != "": // no rank will look for it
+		return openAnywhere(ctx, cfg, nil)
 	case place.Launcher == scheduler.PMI:
 		return throughPMI(ctx, cfg)
 	case place.Rank == 0:
