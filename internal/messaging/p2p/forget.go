@@ -27,10 +27,10 @@ func (e *Engine) Forget(rank int) bool {
 func (p *peer) dismantle() {
 	p.stopUsing() // which also ends any poll of its descriptor
 	p.connecting = true
-	p.offloads.gpu().endLoans()
 	if p.conn != nil {
 		p.conn.Close()
 	}
+	p.offloads.gpu().endLoans() // only now; see onLent
 	p.conn, p.memory, p.ring = nil, nil, nil
 	p.out.waiting, p.out.pieces, p.out.unwritten = queue[outgoing]{}, [3][]byte{}, 0
 	p.in.early = nil

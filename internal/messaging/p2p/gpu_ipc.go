@@ -1,6 +1,10 @@
 package p2p
 
-import "github.com/goclust/goclust/internal/messaging/frame"
+import (
+	"io"
+
+	"github.com/goclust/goclust/internal/messaging/frame"
+)
 
 // Within a host, a GPU may take a message straight from another's memory. The
 // receiver asks for that in its Accept. The sender then sets the next piece aside
@@ -55,6 +59,11 @@ func (o *gpuOffload) onLent(id uint64, ticket []byte) {
 	p := o.peer
 	if r := p.in.accepted[id]; r != nil && gpuBufferOf(r) != nil && !gpuBufferOf(r).streamBusy() {
 		n := gpuBufferOf(r).to().Take(r.moved, ticket)
+		// A lender that has gone on without this rank hangs up before it takes its memory back.
+		if fd, _, _ := p.conn.Watch(false); hungUp(fd) {
+			p.disconnect(io.EOF)
+			return
+		}
 		r.moved += n
 		if r.moved < len(r.buf) {
 			o.noIPC = o.noIPC || n == 0

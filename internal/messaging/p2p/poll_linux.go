@@ -13,3 +13,10 @@ func pollNow(fds []unix.PollFd) {
 	_, _, _ = unix.RawSyscall6(unix.SYS_PPOLL,
 		uintptr(unsafe.Pointer(unsafe.SliceData(fds))), uintptr(len(fds)), uintptr(unsafe.Pointer(&noWait)), 0, 0, 0)
 }
+
+// hungUp reports whether a socket's other end has closed, even if bytes are unread.
+func hungUp(fd int) bool {
+	fds := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLRDHUP}}
+	pollNow(fds)
+	return fds[0].Revents != 0
+}

@@ -122,8 +122,14 @@ func TestRDMAAFrozenPeerIsNamedAndShutOut(t *testing.T) {
 
 // The ranks are started by hand, since a launcher would kill the one that leaves.
 func TestRDMACarriesAGrownJob(t *testing.T) {
-	t.Setenv("GOCLUST_PLAINTEXT", "1")
 	softroce.Need(t)
+	for _, plaintext := range []string{"true", "false"} {
+		t.Setenv("GOCLUST_PLAINTEXT", plaintext)
+		t.Run("plaintext="+plaintext, growJob)
+	}
+}
+
+func growJob(t *testing.T) {
 	var all sync.WaitGroup
 	for rank := range 3 {
 		cmd := exec.CommandContext(t.Context(), os.Args[0], "task", "relieve")
