@@ -2,7 +2,6 @@ package ranks
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"unique"
@@ -15,33 +14,32 @@ import (
 type directory struct {
 	mu      sync.RWMutex
 	hosts   []unique.Handle[string] // by rank; zero for those that went before this one came
-	present map[int]*roster.Member  // until their connections are freed
+	present roster.Set              // until their connections are freed
 }
 
-func (d *directory) add(members []*roster.Member) {
+func (d *directory) add(members []roster.Member) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.present == nil {
-		d.present = make(map[int]*roster.Member, len(members))
-	}
+	d.present.Add(members)
+	d.hosts = slices.Grow(d.hosts, len(members))
 	for _, m := range members {
 		if missing := m.Rank + 1 - len(d.hosts); missing > 0 {
 			d.hosts = append(d.hosts, make([]unique.Handle[string], missing)...)
 		}
-		d.hosts[m.Rank], d.present[m.Rank] = unique.Make(m.Offer.Host), m
+		d.hosts[m.Rank] = unique.Make(m.Offer.Host)
 	}
 }
 
 func (d *directory) remove(rank int) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	delete(d.present, rank)
+	d.present.Remove(rank)
 }
 
 func (d *directory) ranks() []int {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
-	return slices.Sorted(maps.Keys(d.present))
+	return roster.Ranks(d.present)
 }
 
 func (d *directory) member(rank int) Member {
@@ -63,13 +61,13 @@ func (d *directory) name(rank int) string {
 func (d *directory) hasRDMA(rank int) bool {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
-	m := d.present[rank]
+	m := d.present.Find(rank)
 	return m != nil && m.Offer.RDMA
 }
 
 // introduce lets this rank name newcomers, and have links with them.
 func (j *job) introduce(newcomers []roster.Member) {
-	j.directory.add(roster.Pointers(newcomers))
+	j.directory.add(newcomers)
 	for _, m := range newcomers {
 		j.endpoint.Add(m.Rank, m.Offer)
 	}

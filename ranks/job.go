@@ -55,7 +55,7 @@ func (j *job) start(cfg Config, found roster.Roster, id uint64, overrides overri
 	members := roster.Pointers(found.Members)
 	numbers, perCore := roster.Ranks(members), roster.PerCore(members)
 	j.self = members[slices.Index(numbers, j.rank)]
-	j.directory.add(members)
+	j.directory.add(found.Members)
 	opts := p2p.Options{
 		Job: j, Rank: j.rank, Size: slices.Max(numbers) + 1, Window: p2p.Window(found.Founders),
 		RanksPerCore: perCore[j.self.Offer.Host], YieldToGoroutines: j.sharesProcess(members),
@@ -69,9 +69,9 @@ func (j *job) start(cfg Config, found roster.Roster, id uint64, overrides overri
 	world = j.newComm(id, members, perCore, &lineage{whole: true})
 	world.lineage.current = world
 	if j.control != nil {
-		offers := make([]link.Offer, len(members))
+		offers := make([]*link.Offer, len(members))
 		for i, m := range members {
-			offers[i] = m.Offer
+			offers[i] = &m.Offer
 		}
 		if err := j.endpoint.Serve(link.Job{
 			ID: found.Job, Secret: cfg.Secret, Rank: j.rank, Offers: offers, Ranks: numbers, LostAfter: cfg.LostAfter,

@@ -46,7 +46,7 @@ func newPair(t *testing.T, cfg Config, changes ...func(*link.Job)) *pair {
 		})
 	}
 	for rank, e := range p.endpoints {
-		job := link.Job{ID: 1, Secret: "s", Rank: rank, Offers: slices.Clone(p.offers)}
+		job := link.Job{ID: 1, Secret: "s", Rank: rank, Offers: []*link.Offer{new(p.offers[0]), new(p.offers[1])}}
 		for _, change := range changes {
 			change(&job)
 		}

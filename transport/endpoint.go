@@ -36,7 +36,7 @@ type endpoint struct {
 	walled    sync.Map // the hosts that need the relay
 
 	mu    sync.RWMutex
-	peers map[int]*peerState // by rank
+	peers []*peerState // in the order of their ranks
 
 	ctx    context.Context // ends with Close
 	cancel context.CancelFunc
@@ -78,17 +78,18 @@ func (e *endpoint) Listen(ctx context.Context, host string, loopbackOnly bool, r
 
 func (e *endpoint) Serve(job link.Job, deliver func(peer int, conn link.Conn, err error)) error {
 	e.job, e.deliver = job, deliver
-	e.peers = make(map[int]*peerState, len(job.Offers))
+	e.peers = make([]*peerState, len(job.Offers))
 	peers := make([]peerState, len(job.Offers))
 	for i := range peers {
 		p := &peers[i]
-		p.rank, p.offer = i, &job.Offers[i]
+		p.rank, p.offer = i, job.Offers[i]
 		if job.Ranks != nil {
 			p.rank = job.Ranks[i]
 		}
-		e.peers[p.rank] = p
+		e.peers[i] = p
 	}
-	e.self = e.peers[job.Rank]
+	e.job.Offers, e.job.Ranks = nil, nil // they would go out of date
+	e.self = e.peer(job.Rank)
 	for i := range peers {
 		if p := &peers[i]; p != e.self && choose(e.offer(), *p.offer) == "" {
 			lower, higher := e.inOrder(p)

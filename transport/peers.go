@@ -2,7 +2,6 @@ package transport
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"sync/atomic"
 
@@ -21,18 +20,26 @@ type peerState struct {
 
 func (p *peerState) name() string { return fmt.Sprintf("rank %d (%s)", p.rank, p.offer.Host) }
 
+// search expects mu to be held.
+func (e *endpoint) search(rank int) (int, bool) {
+	return slices.BinarySearchFunc(e.peers, rank, func(p *peerState, rank int) int { return p.rank - rank })
+}
+
 // peer returns nil for a rank that is not in the job.
 func (e *endpoint) peer(rank int) *peerState {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	return e.peers[rank]
+	if i, found := e.search(rank); found {
+		return e.peers[i]
+	}
+	return nil
 }
 
 // everyone returns the ranks of the job in order, this one among them.
 func (e *endpoint) everyone() []*peerState {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	return slices.SortedFunc(maps.Values(e.peers), func(a, b *peerState) int { return a.rank - b.rank })
+	return slices.Clone(e.peers)
 }
 
 // count returns how many of the other ranks pass a test.
@@ -50,8 +57,8 @@ func (e *endpoint) count(test func(*peerState) bool) (n int) {
 func (e *endpoint) Add(peer int, offer link.Offer) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.peers[peer] == nil {
-		e.peers[peer] = &peerState{rank: peer, offer: &offer}
+	if i, found := e.search(peer); !found {
+		e.peers = slices.Insert(e.peers, i, &peerState{rank: peer, offer: &offer})
 		e.walled.Delete(offer.Host) // it may have come back without its firewall
 	}
 }
@@ -59,7 +66,9 @@ func (e *endpoint) Add(peer int, offer link.Offer) {
 func (e *endpoint) Remove(peer int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	delete(e.peers, peer)
+	if i, found := e.search(peer); found {
+		e.peers = slices.Delete(e.peers, i, i+1)
+	}
 }
 
 func (*endpoint) Compatible(a, b link.Offer, aName, bName string) error {

@@ -63,22 +63,23 @@ type Endpoint interface {
 type Offer struct {
 	Host  string
 	Addrs []netip.Addr
-	Port  uint16
-	Bound bool // it listens only at its one address
 
 	// Memory is the same, and not empty, for ranks that can share memory.
 	Memory string
 
 	// RDMA is set if the rank has a working port. If not, NoRDMA may say why.
-	RDMA   bool   `json:",omitempty"`
 	NoRDMA string `json:",omitempty"`
+	RDMA   bool   `json:",omitempty"`
+
+	Port  uint16
+	Bound bool // it listens only at its one address
 
 	// NoAES is set if its processor lacks instructions for AES-GCM.
 	NoAES bool `json:",omitempty"`
 
 	// These come from the rank's Config.
-	Links              []string
 	Plaintext, Encrypt bool `json:",omitempty"`
+	Links              []string
 	Compress           string
 }
 
@@ -100,8 +101,8 @@ type Job struct {
 	ID     uint64
 	Secret string
 	Rank   int
-	Offers []Offer // one for each rank
-	Ranks  []int   // whose they are, in order; nil if those count from 0
+	Offers []*Offer // one for each rank
+	Ranks  []int    // whose they are, in order; nil if those count from 0
 
 	// LostAfter, if set, is the outage that a dial, or an RDMA path, must outlast.
 	LostAfter time.Duration

@@ -2,7 +2,6 @@ package control
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/goclust/goclust/ranks/internal/agree"
@@ -16,8 +15,8 @@ import (
 // it. So each drops the facts from before the last one, and a job can lose and
 // gain ranks for ever.
 type factLog struct {
-	members map[int]*roster.Member // by rank; those that are gone stay as long as their fact
-	next    int                    // every lower number has been given out
+	members roster.Set // those that are gone stay as long as their fact
+	next    int        // every lower number has been given out
 
 	facts   []Notice
 	old     int            // how many of them came before the last Grow
@@ -27,20 +26,21 @@ type factLog struct {
 }
 
 func newFactLog(members []roster.Member) factLog {
-	l := factLog{members: make(map[int]*roster.Member, len(members)), gone: make(map[int]Notice), revoked: make(map[uint64]bool)}
+	l := factLog{gone: make(map[int]Notice), revoked: make(map[uint64]bool)}
 	l.add(members)
 	return l
 }
 
 func (l *factLog) add(members []roster.Member) {
-	for i, m := range members {
-		l.members[m.Rank], l.next = &members[i], m.Rank+1
+	l.members.Add(members)
+	if len(members) > 0 {
+		l.next = members[len(members)-1].Rank + 1
 	}
 }
 
 func (l *factLog) isGone(rank int) bool {
 	_, gone := l.gone[rank]
-	return gone || rank < l.next && l.members[rank] == nil
+	return gone || rank < l.next && l.members.Find(rank) == nil
 }
 
 // whyGone returns the fact of a rank that is gone, even if the first has been dropped.
@@ -56,11 +56,11 @@ func (l *factLog) size() int { return len(l.members) - len(l.gone) }
 
 // live returns the ranks that are in the job, in order.
 func (l *factLog) live() []int {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.members)), l.isGone)
+	return slices.DeleteFunc(roster.Ranks(l.members), l.isGone)
 }
 
 func (l *factLog) name(rank int) string {
-	if m := l.members[rank]; m != nil {
+	if m := l.members.Find(rank); m != nil {
 		return m.Name()
 	}
 	return fmt.Sprint("rank ", rank)
@@ -99,7 +99,7 @@ func (l *factLog) age() {
 	for _, fact := range l.facts[:l.old] {
 		if fact.isDeparture() {
 			delete(l.gone, fact.Ranks[0])
-			delete(l.members, fact.Ranks[0])
+			l.members.Remove(fact.Ranks[0])
 		} else if fact.Kind == Revoked {
 			delete(l.revoked, fact.Group)
 		}

@@ -214,7 +214,7 @@ func (h *hub) ageWhileDormant() {
 // age drops what no rank can need any more; see factLog.
 func (h *hub) age() {
 	h.known.age()
-	maps.DeleteFunc(h.silent, func(rank int, _ time.Time) bool { return h.known.members[rank] == nil })
+	maps.DeleteFunc(h.silent, func(rank int, _ time.Time) bool { return h.known.members.Find(rank) == nil })
 	for _, group := range h.stale {
 		delete(h.tallies, group)
 	}

@@ -202,12 +202,11 @@ func (h *hub) postpone(ownLeave Notice) {
 
 // absent returns the ranks that this hub still expects.
 func (h *hub) absent() (ranks []int) {
-	for rank := range h.known.members {
-		if rank > h.cfg.Rank && h.sessions[rank] == nil && !h.out(rank) {
+	for _, m := range h.known.members {
+		if rank := m.Rank; rank > h.cfg.Rank && h.sessions[rank] == nil && !h.out(rank) {
 			ranks = append(ranks, rank)
 		}
 	}
-	slices.Sort(ranks)
 	return ranks
 }
 

@@ -57,7 +57,7 @@ func (c *Client) survey(ctx context.Context, patience time.Duration) []stall.Ran
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for rank := range s.ranks {
-		member := c.known.members[rank]
+		member := c.known.members.Find(rank)
 		if member == nil {
 			s.ranks[rank] = stall.Rank{LongGone: true}
 			continue
@@ -92,7 +92,7 @@ func (c *Client) isComplete(s *survey) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for rank, r := range s.ranks {
-		if r.Snapshot == nil && c.known.members[rank] != nil && !c.known.isGone(rank) && !slices.Contains(s.overdue, rank) {
+		if r.Snapshot == nil && c.known.members.Find(rank) != nil && !c.known.isGone(rank) && !slices.Contains(s.overdue, rank) {
 			return false
 		}
 	}

@@ -74,7 +74,7 @@ func (h *hub) greeting(conn net.Conn) Notice {
 	case !h.active && (h.leader == h.cfg.Rank || h.known.isGone(h.leader)):
 		return Notice{Kind: elsewhere}
 	case !h.active:
-		return Notice{Kind: elsewhere, Addrs: h.known.members[h.leader].Offer.Endpoints()}
+		return Notice{Kind: elsewhere, Addrs: h.known.members.Find(h.leader).Offer.Endpoints()}
 	case h.terms.Loopback && !isLocal(conn):
 		return Notice{Kind: refused, Text: "the job listens on loopback alone, as its GOCLUST_ADDR did; start it with an address on the network"}
 	}
@@ -123,7 +123,7 @@ func (h *hub) whyTurnedAway(m *roster.Member, ahead []*guest) string {
 	}
 	name := fmt.Sprintf("the newcomer (%s)", m.Offer.Host)
 	for _, rank := range h.known.live() {
-		other := h.known.members[rank]
+		other := h.known.members.Find(rank)
 		if err := h.cfg.Compatible(other.Offer, m.Offer, other.Name(), name); err != nil {
 			return err.Error()
 		}
@@ -140,7 +140,7 @@ func (h *hub) whyTurnedAway(m *roster.Member, ahead []*guest) string {
 func (h *hub) contacts() []string {
 	var members []*roster.Member
 	for _, rank := range h.known.live() {
-		members = append(members, h.known.members[rank])
+		members = append(members, h.known.members.Find(rank))
 	}
 	return Contacts(members)
 }
@@ -233,7 +233,7 @@ func (h *hub) welcome(g *guest) bool {
 	}
 	r := &roster.Roster{Terms: *h.terms, Relayed: h.relayed}
 	for _, rank := range m.Members {
-		r.Members = append(r.Members, *h.known.members[rank])
+		r.Members = append(r.Members, *h.known.members.Find(rank))
 	}
 	g.rank = m.Newcomers[i].Rank
 	h.sessions[g.rank] = g.session
