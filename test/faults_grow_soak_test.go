@@ -140,6 +140,7 @@ func (tr growTrial) run(t *testing.T, bed *testbed.Bed) {
 				bed.Hosts[b.id].Cut(bed.Hosts[b.other])
 				time.Sleep(b.lasts)
 				bed.Hosts[b.id].Mend()
+				bed.Hosts[b.other].Mend()
 			}
 		})
 	}
