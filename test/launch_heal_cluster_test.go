@@ -330,6 +330,7 @@ func TestServerIsStartedAgainWhateverBecomesOfRankZero(t *testing.T) {
 	t.Parallel()
 	for _, hosts := range []string{hostA, hostA + "\n" + hostB} {
 		j, cmd := serveKept(t, hosts, "serve", "--listen", "0", "--split", "tensor")
+		cmd.Env = append(cmd.Environ(), "GOTRACEBACK=none") // Go's dump can itself crash, if a goroutine wakes meanwhile
 		j.begin(cmd)
 		listens := func(times int) {
 			waitUntil(t, "the server", func() bool { return strings.Count(j.stderr.String(), "listening on") == times })
