@@ -1,3 +1,5 @@
+//go:build cluster || soak
+
 package test
 
 import (
