@@ -11,7 +11,7 @@ import (
 	"github.com/goclust/goclust/test/internal/testbed"
 )
 
-// With -v it gives the figures of docs/healing.md, so it runs alone and with the default settings.
+// With -v it gives the figures of docs/engine-speed.md, so it runs alone and with the default settings.
 func TestHostsReturnAndLeaveUnderOpenStreams(t *testing.T) {
 	bed := testbed.New(t, 3)
 	s, board := keepServing(t, bed, bed.Hosts, "--split", "tensor"), bed.Hosts[1]
