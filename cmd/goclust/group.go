@@ -24,7 +24,7 @@ func groupFlags(own ...cli.Flag) []cli.Flag {
 }
 
 func drainFlag(usage string) cli.Flag {
-	return &cli.DurationFlag{Name: "drain", EnvVars: []string{"GOCLUST_DRAIN"}, Value: 30 * time.Second, Usage: usage}
+	return &cli.DurationFlag{Name: "drain", EnvVars: []string{"GOCLUST_DRAIN"}, Value: usualDrain, Usage: usage}
 }
 
 func checkDrain(c *cli.Context) error {

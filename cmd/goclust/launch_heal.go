@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// usualDrain is what a rank gets to hand over in, if its command has no --drain.
+	// usualDrain is the default of --drain, and what a rank of a command without that flag gets.
 	usualDrain = 30 * time.Second
 	// drainMargin lets a rank that gives up handing over at its own limit still exit by itself.
 	drainMargin = 7 * time.Second

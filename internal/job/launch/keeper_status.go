@@ -60,20 +60,18 @@ func (k *keeper) ownAccount(verdict string) status.Job {
 func (k *keeper) cluster(ahead time.Duration) (c status.Cluster) {
 	p := k.picture.Load()
 	for _, h := range p.hosts.Hosts {
-		shown := status.Host{Name: h.Name, State: status.State(h.State), Since: h.Since.Add(ahead), Why: h.Why, Ranks: append([]int{}, h.Ranks...)}
+		shown := status.Host{Name: h.Name, State: status.State(h.State), Since: h.Since, RetryAt: h.RetryAt, Why: h.Why, Ranks: append([]int{}, h.Ranks...)}
 		if h.State == launchrpc.Running {
 			shown.State = status.Working
 			if k.healing.SaysReady {
 				shown.Why = cmp.Or(h.Why, "or idle, which only rank 0 could tell")
 			}
 		}
-		if !h.RetryAt.IsZero() {
-			shown.RetryAt = h.RetryAt.Add(ahead)
-		}
 		c.Hosts = append(c.Hosts, shown)
 	}
 	for _, e := range p.hosts.Events {
-		c.Events = append(c.Events, status.Event{At: e.At.Add(ahead), Host: e.Host, Text: e.Text})
+		c.Events = append(c.Events, status.Event{At: e.At, Host: e.Host, Text: e.Text})
 	}
+	c.Shift(ahead)
 	return c
 }

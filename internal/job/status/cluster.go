@@ -15,6 +15,20 @@ type Cluster struct {
 	Events []Event `json:"events,omitempty"` // oldest first
 }
 
+// Shift puts all its times on a clock that is so far ahead.
+func (c *Cluster) Shift(ahead time.Duration) {
+	for i := range c.Hosts {
+		h := &c.Hosts[i]
+		h.Since = h.Since.Add(ahead)
+		if !h.RetryAt.IsZero() {
+			h.RetryAt = h.RetryAt.Add(ahead)
+		}
+	}
+	for i := range c.Events {
+		c.Events[i].At = c.Events[i].At.Add(ahead)
+	}
+}
+
 // State is what a host is doing.
 type State string
 
@@ -87,16 +101,7 @@ func accountIn(survey []stall.Rank, now time.Time) account {
 		return account{}
 	}
 	shift := now.Sub(told.Now)
-	for i := range told.Hosts {
-		h := &told.Hosts[i]
-		h.Since = h.Since.Add(shift)
-		if !h.RetryAt.IsZero() {
-			h.RetryAt = h.RetryAt.Add(shift)
-		}
-	}
-	for i := range told.Events {
-		told.Events[i].At = told.Events[i].At.Add(shift)
-	}
+	told.Shift(shift)
 	told.Started = told.Started.Add(shift)
 	return told
 }

@@ -120,8 +120,5 @@ func (m *Model) Lacks(s Stock, parts []checkpoint.Part) (bytes int64) {
 	for _, r := range slices.Concat(s.Cached...) {
 		lack.remove(r)
 	}
-	for _, r := range slices.Concat(lack...) {
-		bytes += byteSize(m.tensors[r.Tensor], r)
-	}
-	return bytes
+	return totalSize(m.tensors, slices.Concat(lack...))
 }

@@ -16,6 +16,13 @@ func byteSize(t checkpoint.Tensor, r store.Range) int64 {
 	return int64(r.Rows.Len()) * int64(t.Type.RowBytes(r.Cols.Len()))
 }
 
+func totalSize(tensors []checkpoint.Tensor, ranges []store.Range) (bytes int64) {
+	for _, r := range ranges {
+		bytes += byteSize(tensors[r.Tensor], r)
+	}
+	return bytes
+}
+
 // inside reports whether r is some whole blocks of one of the tensors.
 func inside(tensors []checkpoint.Tensor, r store.Range) bool {
 	if r.Tensor < 0 || r.Tensor >= len(tensors) {

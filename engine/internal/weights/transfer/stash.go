@@ -55,11 +55,7 @@ func (m *Model) stashedBefore(ctx context.Context, wanted region) []store.Entry 
 }
 
 func (m *Model) stashAnew(ctx context.Context, ranges []store.Range) []store.Entry {
-	var bytes int64
-	for _, r := range ranges {
-		bytes += byteSize(m.tensors[r.Tensor], r)
-	}
-	if m.folder.CheckRoom(bytes) != nil {
+	if m.folder.CheckRoom(totalSize(m.tensors, ranges)) != nil {
 		return nil
 	}
 	entries, written := make([]store.Entry, len(ranges)), make([]bool, len(ranges))
