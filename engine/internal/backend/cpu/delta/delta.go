@@ -2,7 +2,7 @@
 // recurrent layer of Qwen3.5. No call allocates.
 package delta
 
-//go:generate go run ./gen
+//go:generate go run ../gen
 
 // Kernels are the kernels for one instruction set. plain.go says what each does.
 type Kernels struct {

@@ -1,6 +1,6 @@
 package main
 
-// As in ../layout.go.
+// As in ../delta/layout.go.
 const blockSize = 32
 
 // prefetchAhead is how many floats ahead recur asks for the state: a panel of
@@ -8,11 +8,7 @@ const blockSize = 32
 // The first pass asks for half of each row, and the second for the rest.
 const prefetchAhead = 128 * blockSize
 
-// Each kernel does what its twin in ../plain.go does.
-var kernels = []struct {
-	name, signature string
-	emit            func(*function)
-}{
+var deltaKernels = []kernel{
 	{"convolve", "dst, x, history, weights []float32, historyStride, weightStride, taps int", (*function).convolve},
 	{"recur", "to, from, keys, queries, values, gates []float32, keyDim, stride, tokens int, factor float32", (*function).recur},
 }

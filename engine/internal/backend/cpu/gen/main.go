@@ -1,5 +1,5 @@
-// Command gen writes the delta net's kernels in assembly. Each is described
-// once, in kernels.go, for any instruction set.
+// Command gen writes in assembly the kernels of the package that go generate runs it for.
+// Each is described once, in a file named after that package, for any instruction set.
 package main
 
 import (
@@ -29,11 +29,25 @@ var targets = map[string][]target{
 	},
 }
 
+// A kernel does what its twin in its package's plain.go does.
+type kernel struct {
+	name, signature string
+	emit            func(*function)
+}
+
+var packages = map[string][]kernel{
+	"delta": deltaKernels,
+}
+
 func main() {
+	name := os.Getenv("GOPACKAGE")
+	if packages[name] == nil {
+		log.Fatalf("package %q has no kernels; run this through go generate", name)
+	}
 	for arch, sets := range targets {
-		stubs := header + "package delta\n"
+		stubs := header + "package " + name + "\n"
 		for _, t := range sets {
-			code, declarations := t.generate()
+			code, declarations := t.generate(packages[name])
 			write(fmt.Sprintf("tiles_%s_%s.s", t.prefix, arch), []byte(code))
 			stubs += declarations
 		}
@@ -45,7 +59,7 @@ func main() {
 	}
 }
 
-func (t target) generate() (code, declarations string) {
+func (t target) generate(kernels []kernel) (code, declarations string) {
 	code = header + "#include \"textflag.h\"\n"
 	fields := ""
 	for _, k := range kernels {
