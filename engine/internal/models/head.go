@@ -183,6 +183,9 @@ func bindHead(file *checkpoint.Checkpoint, m *nn.Model) error {
 			return err
 		}
 	}
+	if m.Head.JoinHidden != (nn.Name{}) {
+		return nil
+	}
 	join, err := file.Tensor(m.Head.Join.GGUF, m.Head.Width, 2*m.Width)
 	if err == nil && m.Width%join.Type.BlockSize() != 0 {
 		return fmt.Errorf("a block of tensor %s, which is %v, spans both of its halves; use another quantisation", join.Name, join.Type)

@@ -33,6 +33,9 @@ type builder struct {
 	layer int
 	axis  int // of the shape, that the latest block splits along
 	depth int // of branches, each of which has its own rows
+	// merging says that the block lies outside the layers, and that every share has it whole.
+	merging bool
+	waiting []backend.Rows // for the result of the block being built
 
 	decoder       *Decoder
 	shape         Shape
@@ -117,6 +120,9 @@ func (b *builder) split(a Axis) Portion {
 
 func (b *builder) charge(e Extent, c Cost) {
 	switch {
+	case b.merging:
+		l := &b.shape.Layers[len(b.shape.Layers)-1]
+		l.Bytes += c.Bytes
 	case b.layer == outsideLayers:
 		b.shape.OutputBytes += c.Bytes
 	case e == Whole:
@@ -192,7 +198,7 @@ type cut struct{ taken bool }
 // offerCut names the rows that are in use there, beside those that all layers carry.
 func (b *builder) offerCut(live ...backend.Rows) {
 	c, d := new(cut), b.decoder
-	b.lastCut = c
+	b.lastCut, live = c, slices.Concat(live, b.waiting)
 	b.step(func(l *lane) {
 		if c.taken {
 			l.keepOutputs(d.carried, live)

@@ -41,16 +41,30 @@ func (t *table) lookUp(id int32) ([]float32, error) {
 	return t.row, nil
 }
 
-// InputWidth returns the floats that a step takes for each token. They lie in
-// planes, each with a vector for every token: the residual stream and, with a
-// LayerEmbedding, the embedding again and then each layer's vector. A head with its
-// own cache needs the second plane too.
-func (m *Model) InputWidth() int {
-	if m.LayerEmbedding.Size == 0 && (m.Head == nil || m.Head.Frozen) {
-		return m.Width
-	}
-	return 2*m.Width + len(m.Layers)*m.LayerEmbedding.Size
+// The input of a step lies in planes, each with a vector for every token. The first is
+// the residual. A layout has the floats for each token that come before each of the others.
+type layout struct {
+	// The embedding again, for a LayerEmbedding or a head with its own cache. Otherwise 0.
+	embedding int
+	layers    int // a plane for each, of a LayerEmbedding
+	end       int
 }
+
+func (m *Model) layout() (l layout) {
+	add := func(width int) int {
+		l.end += width
+		return l.end - width
+	}
+	add(m.residualWidth())
+	if m.LayerEmbedding.Size > 0 || m.Head != nil && !m.Head.Frozen {
+		l.embedding = add(m.Width)
+	}
+	l.layers = add(len(m.Layers) * m.LayerEmbedding.Size)
+	return l
+}
+
+// InputWidth returns the floats that a step takes for each token.
+func (m *Model) InputWidth() int { return m.layout().end }
 
 // A plane is rows that a step fills from its input.
 type plane struct {
@@ -61,14 +75,17 @@ type plane struct {
 // Embed sets the input of a step. It is for the share that embeds.
 func (d *Decoder) Embed(input []float32, tokens []int32) error {
 	n, width, size := len(tokens), d.model.Width, d.model.LayerEmbedding.Size
+	at, streams := d.model.layout(), max(1, d.model.Streams)
 	for i, id := range tokens {
 		row, err := d.tables[0].lookUp(id)
 		if err != nil {
 			return err
 		}
-		copy(input[i*width:], row)
-		if d.model.InputWidth() > width {
-			copy(input[(n+i)*width:], row)
+		for s := range streams {
+			copy(input[(i*streams+s)*width:], row)
+		}
+		if at.embedding > 0 {
+			copy(input[n*at.embedding+i*width:], row)
 		}
 		if size == 0 {
 			continue
@@ -77,7 +94,7 @@ func (d *Decoder) Embed(input []float32, tokens []int32) error {
 			return err
 		}
 		for layer := range d.model.Layers {
-			copy(input[2*n*width+(layer*n+i)*size:], row[layer*size:][:size])
+			copy(input[n*at.layers+(layer*n+i)*size:], row[layer*size:][:size])
 		}
 	}
 	return nil

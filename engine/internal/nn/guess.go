@@ -40,7 +40,7 @@ func cropsOf(m backend.Matrix, rows int) (crops []crop) {
 }
 
 func (h *headRun) start(d *Decoder) {
-	h.Settings, h.lanes, h.zeros = d.Settings, d.lanes, make([]float32, d.model.Width)
+	h.Settings, h.lanes, h.zeros = d.Settings, d.lanes, make([]float32, d.x.Width)
 }
 
 // tellHead gives the head the tokens that a lane has kept, and then keeps only those that
@@ -51,7 +51,11 @@ func (d *Decoder) tellHead(ctx context.Context, l *lane) error {
 		return nil
 	}
 	own.first, own.rows, own.spans = l.first, l.rows, own.spans[:0]
-	l.RMSNorm(l.of(h.after), l.of(d.x), h.norm, d.model.Output.Norm.Epsilon)
+	if d.model.Streams > 0 {
+		l.Copy(l.of(h.after), l.of(d.x))
+	} else {
+		l.RMSNorm(l.of(h.after), l.of(d.x), h.norm, d.model.Output.Norm.Epsilon)
+	}
 	for i := range l.spans {
 		s := &l.spans[i]
 		s.Seen = 0
@@ -106,7 +110,7 @@ func (d *Decoder) Guess(ctx context.Context, input []float32, guesses []Guess, v
 	l := &h.lanes[0]
 	l.first, l.rows, l.spans, h.positions = 0, len(guesses), l.spans[:0], h.positions[:0]
 	l.Begin()
-	l.Write(l.of(h.embedded), input)
+	l.Write(l.of(h.embedded), input[l.rows*d.model.layout().embedding:])
 	for i, g := range guesses {
 		turned, lastSeen := g.Position, g.Position
 		if h.frozen {

@@ -12,12 +12,20 @@ import (
 // A Head guesses the token after the newest from two vectors: that token's embedding,
 // and the hidden state from which the model drew it. It also guesses the next hidden
 // state, and so can go on. It lies in the last stage, and never changes the model's logits.
+//
+// Where the model has several streams, so has its head. The hidden state is then all of
+// them as the last layer leaves them, and each is joined with the embedding.
 type Head struct {
 	Width                     int
 	EmbeddingNorm, HiddenNorm *Norm // if set
 	Join                      Name  // of the matrix that reads the two, in that order, with whole blocks for each
-	Layers                    []Chain
-	Norm                      Norm
+	// JoinHidden, if set, is the second half of that matrix, and Join only the first.
+	JoinHidden Name
+	// NormsEachStream says that HiddenNorm has weights for each.
+	NormsEachStream bool
+	Layers          []Chain
+	Norm            Norm
+	Merge           Block // see [Output]
 	// Output, if set, stands for the model's output matrix. Back, if set, makes a
 	// hidden state of the model's width.
 	Output, Back Name
@@ -47,18 +55,21 @@ func (m *Model) WithoutHead() *Model {
 
 // build goes through the head as through a small model of its own, after the model's output.
 func (h *Head) build(b *builder) {
-	r := &headRun{frozen: h.Frozen, embedded: b.decoder.x, norm: b.model.Output.Norm.load(b, b.model.Width)}
+	r := &headRun{frozen: h.Frozen, embedded: b.decoder.x}
+	if b.model.Streams == 0 {
+		r.norm = b.model.Output.Norm.load(b, b.model.Width)
+	}
 	if !h.Frozen {
 		if b.embedded.Width == 0 {
-			b.embedded = b.carry(b.model.Width, b.model.Width)
+			b.embedded = b.carry(b.model.Width, b.model.layout().embedding)
 		}
 		r.embedded = b.embedded
 	}
-	r.before, r.after = b.scratch("hidden before", b.model.Width), b.scratch("hidden after", b.model.Width)
+	r.before, r.after = b.scratch("hidden before", b.decoder.x.Width), b.scratch("hidden after", b.decoder.x.Width)
 	r.trail = b.keepTrail()
 
 	c := b.forHead(h)
-	x := value{Rows: c.scratch("residual", h.Width)}
+	x := value{Rows: c.scratch("residual", c.model.residualWidth())}
 	h.join(c, r, x.Rows)
 	for c.layer = 0; c.layer < len(h.Layers) && c.err == nil; c.layer++ {
 		h.Layers[c.layer].build(c, x)
@@ -67,10 +78,13 @@ func (h *Head) build(b *builder) {
 	if c.lastCut != nil {
 		c.lastCut.taken = true
 	}
-	r.final = h.Norm.build(c, x).Rows
-	if h.Back == (Name{}) {
+	r.final = c.last(h.Merge, h.Norm, x)
+	switch {
+	case c.model.Streams > 0:
+		c.step(func(l *lane) { l.Copy(l.of(r.after), l.of(x.Rows)) })
+	case h.Back == (Name{}):
 		c.step(func(l *lane) { l.Copy(l.of(r.after), l.of(r.final)) })
-	} else {
+	default:
 		back := c.wholeMatrix(c.tensor(h.Back, b.model.Width, h.Width), interval.Range{Hi: h.Width})
 		c.project(r.final, backend.Product{Dst: r.after, Weights: back})
 	}
@@ -91,20 +105,38 @@ func (h *Head) build(b *builder) {
 
 // join is two products and their sum, so that the two vectors need not lie side by side.
 func (h *Head) join(c *builder, r *headRun, x backend.Rows) {
-	width := r.before.Width
-	t := c.tensor(h.Join, h.Width, 2*width)
+	width := r.embedded.Width
+	var tensors [2]checkpoint.Tensor
+	columns := [2]interval.Range{{Hi: width}, {Hi: width}}
+	if h.JoinHidden == (Name{}) {
+		t := c.tensor(h.Join, h.Width, 2*width)
+		tensors, columns[1] = [2]checkpoint.Tensor{t, t}, columns[1].Plus(width)
+	} else {
+		tensors = [2]checkpoint.Tensor{c.tensor(h.Join, h.Width, width), c.tensor(h.JoinHidden, h.Width, width)}
+	}
 	project := func(half int, in backend.Rows, norm *Norm, dst backend.Rows) {
+		normed := in
 		if norm != nil {
-			normed := c.scratch("normed", width)
-			norm.apply(c, normed, in, width)
-			in = normed
+			normed = c.scratch("normed", in.Width)
+			if h.NormsEachStream {
+				c.normStreams(*norm, normed, in)
+			} else {
+				norm.apply(c, normed, in, width)
+			}
 		}
-		c.project(in, backend.Product{Dst: dst, Weights: c.wholeMatrix(t, interval.One(half).Times(width))})
+		weights := c.wholeMatrix(tensors[half], columns[half])
+		c.step(func(l *lane) {
+			l.Project(l.of(normed).Streams(width), backend.Products{{Dst: l.of(dst).Streams(h.Width), Weights: weights}})
+		})
 	}
 	term := c.result()
-	project(0, r.embedded, h.EmbeddingNorm, x)
-	project(1, r.before, h.HiddenNorm, term)
-	c.step(func(l *lane) { l.Add(l.of(x), l.of(term)) })
+	project(0, r.embedded, h.EmbeddingNorm, term)
+	project(1, r.before, h.HiddenNorm, x)
+	if c.model.Streams > 0 {
+		c.step(func(l *lane) { l.streams().Inject(l.of(x), l.of(term), backend.Rows{}) })
+	} else {
+		c.step(func(l *lane) { l.Add(l.of(x), l.of(term)) })
+	}
 }
 
 // wholeMatrix loads some columns of a matrix outside the layers that every share has.
@@ -125,7 +157,7 @@ func (b *builder) forHead(h *Head) *builder {
 			share.Portions = append(share.Portions, p)
 		}
 	}
-	c := newBuilder(&Model{Width: h.Width, Vocab: b.model.Vocab, Layers: h.Layers}, share, func(n Name, rows, cols int) (checkpoint.Tensor, error) {
+	c := newBuilder(&Model{Width: h.Width, Streams: b.model.Streams, Vocab: b.model.Vocab, Layers: h.Layers}, share, func(n Name, rows, cols int) (checkpoint.Tensor, error) {
 		return b.source(Name{checkpoint.HeadPrefix + n.GGUF, checkpoint.HeadPrefix + n.Folder}, rows, cols)
 	})
 	c.sizes, c.cache, c.ctx, c.device, c.context, c.err = b.sizes, b.cache, b.ctx, b.device, b.context, b.err
@@ -157,10 +189,15 @@ func (b *builder) borrowCaches(h *Head) (portions []Portion) {
 func (c Chain) Attention() Attention { return mixerOf[Attention](c) }
 
 func mixerOf[T Block](layer Chain) (zero T) {
-	residual, _ := layer[0].(Residual)
-	for _, block := range residual {
-		if mixer, ok := block.(T); ok {
-			return mixer
+	for _, outer := range layer {
+		residual, ok := outer.(wrapper)
+		if !ok {
+			continue
+		}
+		for _, block := range residual.body() {
+			if mixer, ok := block.(T); ok {
+				return mixer
+			}
 		}
 	}
 	return zero

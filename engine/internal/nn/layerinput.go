@@ -31,13 +31,13 @@ func (e LayerEmbedding) build(b *builder) {
 		scale := float32(math.Sqrt(float64(e.Size) / 2))
 		b.decoder.tables = append(b.decoder.tables, b.table(layerTableName, len(b.model.Layers)*e.Size, scale))
 	}
-	b.embedded = b.carry(b.model.Width, b.model.Width)
+	b.embedded = b.carry(b.model.Width, b.model.layout().embedding)
 }
 
 // vector returns the present layer's.
 func (e LayerEmbedding) vector(b *builder) backend.Rows {
 	width, own := b.model.Width, interval.One(b.layer).Times(e.Size)
-	looked, projected := b.carry(e.Size, 2*width+own.Lo), b.scratch("layer vector", e.Size)
+	looked, projected := b.carry(e.Size, b.model.layout().layers+own.Lo), b.scratch("layer vector", e.Size)
 	weights := b.matrix(b.modelTensor(layerProjectionName, len(b.model.Layers)*e.Size, width), Whole, ranges{own}, all(width))
 	b.project(b.embedded, backend.Product{Dst: projected, Weights: weights})
 	// The projection is meant to be divided by the root of the width, which only the epsilon feels.

@@ -25,6 +25,10 @@ type Model struct {
 	// best within UsualContext.
 	Context, UsualContext int
 
+	// Streams, unless 0, is how many vectors of the Width the residual has, side by side.
+	// Each begins as the embedding. The Width is then a multiple of 16.
+	Streams int
+
 	EmbeddingScale float32
 	// LayerEmbedding, if it has a Size, gives each layer a vector of its own for each token.
 	LayerEmbedding LayerEmbedding
@@ -73,8 +77,9 @@ var (
 
 // Output turns the residual stream into logits.
 type Output struct {
-	Norm Norm
-	Tied bool // its matrix is the embedding
+	Norm  Norm
+	Merge Block // if set, stands for Norm, and makes one vector of several streams
+	Tied  bool  // its matrix is the embedding
 	// These apply in this order, unless they are 0.
 	Scale, Cap float32
 }
@@ -84,9 +89,9 @@ func (o Output) build(b *builder, x value) value {
 	if o.Tied {
 		name = EmbeddingName
 	}
-	h := o.Norm.build(b, x)
+	h := b.last(o.Merge, o.Norm, x)
 	weights, logits := b.rows(name, b.model.Vocab, Whole, b.share.Vocab), b.newRows(b.share.Vocab.Len())
-	b.project(h.Rows, backend.Product{Dst: logits, Weights: weights})
+	b.project(h, backend.Product{Dst: logits, Weights: weights})
 	b.outputWeights = weights
 	if o.Scale != 0 {
 		Scale{Factor: o.Scale}.build(b, value{Rows: logits})
@@ -100,7 +105,10 @@ func (o Output) build(b *builder, x value) value {
 // build goes through the builder's share of the model.
 func (m *Model) build(b *builder) {
 	d := b.decoder
-	d.x = b.scratch("residual", m.Width)
+	if m.Streams > 0 {
+		b.need(backend.OpStreams)
+	}
+	d.x = b.scratch("residual", m.residualWidth())
 	d.carried = append(d.carried, d.x)
 	if b.share.Embeds {
 		d.tables = append(d.tables, b.table(EmbeddingName, m.Width, m.EmbeddingScale))

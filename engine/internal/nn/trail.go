@@ -19,7 +19,7 @@ const ringRows = 2*backend.MaxRewind + 1
 
 // keepTrail claims room in the kind of state that goes back least far.
 func (b *builder) keepTrail() trail {
-	t := trail{kind: state.Full, width: b.model.Width, rows: backend.PageTokens}
+	t := trail{kind: state.Full, width: b.model.residualWidth(), rows: backend.PageTokens}
 	switch recurrent, window := b.model.forgets(); {
 	case recurrent:
 		t.kind, t.rows = state.Recurrent, ringRows

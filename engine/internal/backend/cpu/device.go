@@ -36,6 +36,7 @@ type Device struct {
 	modulate modulateJob
 	wave     wave
 	delta    deltaJob
+	streams  streamsJob
 }
 
 // Sizes is the [backend.Sizes] of every Device.
