@@ -24,7 +24,7 @@ func (r Rope) ForContext(tokens int) backend.Rope {
 	return r.Rope
 }
 
-// Attention is causal, grouped-query attention. It splits by heads.
+// Attention is grouped-query attention. It splits by heads.
 type Attention struct {
 	Heads, KVHeads, HeadDim int // Heads is a multiple of KVHeads
 	// Window, unless 0, is how many positions a token sees, its own included. A
@@ -32,6 +32,9 @@ type Attention struct {
 	Window          int
 	Rope            Rope
 	Scale, ScoreCap float32 // of the scores; a cap of 0 is none
+
+	// Bidirectional says that a token sees as far ahead as it sees back. It is only for a Stack.
+	Bidirectional bool
 
 	Biases                        bool  // queries, keys and values have them
 	QueryNorm, KeyNorm, ValueNorm *Norm // of each head, if set
@@ -71,6 +74,9 @@ func (a Attention) build(b *builder, in value) value {
 		Scale: a.Scale, ScoreCap: a.ScoreCap, Rotation: b.rotation(a.Rope), Cache: b.cache,
 	}
 	b.shape.Needs.LargestHead = max(b.shape.Needs.LargestHead, a.HeadDim)
+	if e := b.decoder.encoder; e != nil {
+		return out.project(b, e.attend(b, op, a.Bidirectional, h))
+	}
 	kind := a.remember(b, op, h)
 
 	// Its other columns must stay zero, so only layers with the same ones share it.

@@ -49,6 +49,8 @@ type Decoder struct {
 	output []func(*lane) // in the last stage
 	head   *headRun      // likewise, or nil
 
+	encoder *Encoder // if these are the layers of a Stack
+
 	positions []int
 	lanes     [2]lane
 	summing   *lane // whose sum may be in the background
@@ -67,7 +69,11 @@ func (m *Model) Load(ctx context.Context, file *checkpoint.Checkpoint, share Sha
 	b.ctx, b.device, b.sizes, b.cache, b.context = ctx, s.Device, s.Device, s.Cache, s.Context
 	b.team = s.Team
 	m.build(b)
-	d := b.decoder
+	b.decoder.start(s)
+	return b.decoder, b.err
+}
+
+func (d *Decoder) start(s Settings) {
 	d.Settings = s
 	for i := range d.lanes {
 		l := &d.lanes[i]
@@ -78,7 +84,6 @@ func (m *Model) Load(ctx context.Context, file *checkpoint.Checkpoint, share Sha
 	if d.head != nil {
 		d.head.start(d)
 	}
-	return d, b.err
 }
 
 // A Segment is consecutive tokens of one sequence, whose state has been prepared
