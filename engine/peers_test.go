@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"math"
@@ -20,6 +21,8 @@ import (
 	"github.com/goclust/goclust/engine/internal/backend/offheap"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
 	"github.com/goclust/goclust/engine/internal/format/gguf"
+	"github.com/goclust/goclust/engine/internal/models"
+	"github.com/goclust/goclust/engine/internal/nn"
 	"github.com/goclust/goclust/engine/internal/weights/hub"
 	"github.com/goclust/goclust/internal/testkit/llamacpp"
 	"github.com/goclust/goclust/internal/testkit/need"
@@ -72,12 +75,40 @@ func checkEverySplit(t *testing.T, model string, want [][]float64, tokens []int3
 	}
 	check(1, Options{Split: "tensor"}, want, tolerance)
 	check(3, Options{Split: "tensor"}, want, tolerance)
-	if strings.Contains(name, "moe") || strings.Contains(name, "mixtral") {
+	if hasExperts(t, model) {
 		check(3, Options{Split: "expert"}, want, tolerance)
 	}
 	alone := logitsAlone(t, model, Options{Context: len(tokens)}, tokens)
 	check(3, Options{Split: "pipeline"}, alone, exactly)
 	check(3, Options{Split: "tensor", Reproducible: true}, alone, exactly)
+}
+
+func hasExperts(t *testing.T, model string) bool {
+	t.Helper()
+	file, blocks, err := models.Open(model)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	axes := blocks.Shape(file, nil, nn.CacheType(file)).Axes
+	return slices.ContainsFunc(axes, func(a nn.AxisShape) bool { return a.Experts > 0 })
+}
+
+// checkLayouts holds some of the layouts that writeModels gave a model to transformers. A
+// layout is what follows the model's path: "" for the folder, ".gguf", "-published".
+func checkLayouts(t *testing.T, base string, tokens []int32, layouts ...string) {
+	t.Helper()
+	for _, layout := range layouts {
+		stem, isFile := strings.CutSuffix(base+layout, ".gguf")
+		if !isFile {
+			addTokenizer(t, stem)
+		}
+		if _, err := os.Stat(stem + ".logits"); err != nil {
+			stem = base
+		}
+		// Here both sides round: transformers computes its angles in float32.
+		checkAgainstFile(t, base+layout, stem+".logits", tokens, 10*float32Error)
+	}
 }
 
 func TestSmolLM2MatchesTransformers(t *testing.T) {
@@ -138,13 +169,11 @@ func TestArchitecturesMatchPeers(t *testing.T) {
 	for name, a := range architectures {
 		t.Run(name, func(t *testing.T) {
 			folder := filepath.Join(dir, name)
-			addTokenizer(t, folder)
-			// Here both sides round: transformers computes its angles in float32.
-			checkAgainstFile(t, folder, folder+".logits", tokens, 10*float32Error)
+			checkLayouts(t, folder, tokens, "")
 			if a.notInGGUF {
 				return
 			}
-			checkAgainstFile(t, folder+".gguf", folder+".logits", tokens, 10*float32Error)
+			checkLayouts(t, folder, tokens, ".gguf")
 			if !a.notInLlamaCpp {
 				checkAgainstLlamaCpp(t, folder+".gguf")
 			}
@@ -168,6 +197,8 @@ func TestArchitecturesMatchPeers(t *testing.T) {
 // longPrompt is longer than two pages of the cache, and than two of any window here.
 const longPrompt = 330
 
+var keptModels = flag.String("keep-models", "", "keep each test's random models in this folder, and use those that are there")
+
 // writeModels has transformers write a model for each name. Its own settings override the common ones, and null removes one.
 func writeModels(t *testing.T, common string, settings map[string]string, tokens []int32) (dir string) {
 	t.Helper()
@@ -177,6 +208,12 @@ func writeModels(t *testing.T, common string, settings map[string]string, tokens
 			"pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2, %s, %s}`, name, checkpointtest.Vocab, common, own))
 	}
 	dir = t.TempDir()
+	if *keptModels != "" {
+		dir = filepath.Join(*keptModels, t.Name())
+		if _, err := os.Stat(dir); err == nil {
+			return dir
+		}
+	}
 	transformers(t, "random", dir, "{"+strings.Join(configs, ",")+"}", tokens)
 	return dir
 }
@@ -227,18 +264,13 @@ func TestFormsMatchPeers(t *testing.T) {
 		"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.1`, forms, tokens)
 	for name := range forms {
 		t.Run(name, func(t *testing.T) {
-			base := filepath.Join(dir, name)
-			models := []string{base, base + ".gguf"}
-			addTokenizer(t, base)
+			base, layouts := filepath.Join(dir, name), []string{"", ".gguf"}
 			if strings.HasPrefix(name, "qwen35") || strings.HasPrefix(name, "gemma4") {
-				models = append(models, base+"-published", base+"-ollama.gguf")
-				addTokenizer(t, base+"-published")
+				layouts = append(layouts, "-published", "-ollama.gguf")
 			} else if name == "smollm3-odd" {
-				models = models[:1] // GGUF cannot say which layers have RoPE
+				layouts = layouts[:1] // GGUF cannot say which layers have RoPE
 			}
-			for _, model := range models {
-				checkAgainstFile(t, model, base+".logits", tokens, 10*float32Error)
-			}
+			checkLayouts(t, base, tokens, layouts...)
 			if !strings.HasSuffix(name, "-odd") {
 				checkAgainstLlamaCpp(t, base+".gguf")
 			}

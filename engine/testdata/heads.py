@@ -17,9 +17,10 @@ from pathlib import Path
 import gguf
 import numpy as np
 import torch
+from families.gemma4 import Gemma4
+from family import random_model
 from llama_head import LlamaHead
 from published import extra_tensors, text_tensors, write_nested
-from reference import perturb, random_model
 from to_gguf import add_rope, add_sizes, add_vocabulary, convert_gemma4, rename, save, write_gguf
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedModel
 
@@ -76,7 +77,7 @@ def random_drafter(target: dict[str, object], own: dict[str, object]) -> PreTrai
     for weights in drafter.parameters():
         if weights.ndim == 2:
             weights.normal_(std=0.1)
-    perturb(drafter)
+    Gemma4().perturb(drafter)
     return drafter.eval()
 
 

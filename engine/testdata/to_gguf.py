@@ -36,15 +36,22 @@ NAMES = {
 }
 
 
-def rename(tensors: Arrays, arch: str, layers: int) -> Arrays:
-    """Gives tensors their GGUF names. A draft head becomes one more layer."""
+def arrays(model: PreTrainedModel) -> Arrays:
+    return {name: w.numpy() for name, w in text_tensors(model).items()}
+
+
+def rename(tensors: Arrays, arch: str, layers: int, ends: dict[str, str] = NAMES) -> Arrays:
+    """Gives tensors their GGUF names, by their ends or else by the package's table for arch.
+
+    A draft head becomes one more layer.
+    """
     kind = next(k for k, name in gguf.MODEL_ARCH_NAMES.items() if name == arch)
     names, renamed = gguf.get_tensor_name_map(kind, layers + 1), {}
     for name, w in tensors.items():
         name = name.replace("mtp.layers.0.", f"model.layers.{layers}.")
-        if end := next((end for end in NAMES if name.endswith(end)), None):
+        if end := next((end for end in ends if name.endswith(end)), None):
             layer = layers if name.startswith("mtp.") else name.split(".")[2]
-            renamed[f"blk.{layer}.{NAMES[end]}"] = w
+            renamed[f"blk.{layer}.{ends[end]}"] = w
         elif new := names.get_name(name, try_suffixes=(".weight", ".bias")):
             renamed[new] = w
         else:

@@ -13,17 +13,22 @@ qwen3.5-9b-cut   5 of the 32 layers, for long prompts
 qwen3.5-a3b-cut  5 of the 40 layers
 gemma4-e4b-cut   12 of the 42 layers
 
+Each module in shapes/ has more, in its own SHAPES.
+
 Where layers are left out, the vocabulary shrinks in proportion, so that the
 output layer keeps its share of the work. q4_k_m mixes types as llama-quantize
 does. A TYPE, such as q8_0 or iq3_s, is given to every matrix.
 """
 
+import importlib
 import itertools
 import math
+import pkgutil
 import string
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import cast
 
 import gguf
@@ -326,6 +331,8 @@ SHAPES: dict[str, Callable[[Model], None]] = {
 
 
 def main(shape: str, kind: str, path: str) -> None:
+    for module in pkgutil.iter_modules([str(Path(__file__).with_name("shapes"))]):
+        SHAPES.update(importlib.import_module(f"shapes.{module.name}").SHAPES)
     if shape not in SHAPES:
         sys.exit(f"there is no shape {shape}; use one of {', '.join(SHAPES)}")
     if kind.upper() not in ("Q4_K_M", *NAMES):

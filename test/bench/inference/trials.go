@@ -12,9 +12,15 @@ type trial struct {
 	model                 string // the file's name without .gguf
 	prompt, decode, depth int
 	start                 bool // time the whole process, up to its first token
+	mixture               bool // a token reads only some of the weights
 }
 
 var trials = slices.Concat(llamaTrials, mixtureTrials, familyTrials(), typeTrials())
+
+// addShape adds the two usual rows of a model. Each module of ../shapes has a file here that calls it.
+func addShape(model string, mixture bool) {
+	trials = append(trials, trial{model: model, decode: 64, mixture: mixture}, trial{model: model, prompt: 512, mixture: mixture})
+}
 
 var llamaTrials = []trial{
 	{model: "7b-q4_k_m", decode: 16},
@@ -73,8 +79,7 @@ func (t trial) path(dir string) string { return filepath.Join(dir, t.model+".ggu
 // weightType is the end of the model's name.
 func (t trial) weightType() string { return t.model[strings.LastIndex(t.model, "-")+1:] }
 
-// isMixture reports whether a token reads only some of the weights.
-func (t trial) isMixture() bool { return strings.Contains(t.model, "-a3b") }
+func (t trial) isMixture() bool { return t.mixture || strings.Contains(t.model, "-a3b") }
 
 // isLongPrompt reports whether the trial takes many seconds, and so needs no second run to warm it up.
 func (t trial) isLongPrompt() bool {

@@ -1,0 +1,1 @@
+"""A subclass of family.Family for each family that differs from it."""
