@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -11,8 +12,8 @@ import (
 
 // Quantise makes the model's float matrices read as Q8_0 or Q4_0. Weights are
 // rounded as they are read, so a rank still touches only its share. The
-// embedding and the output, which suffer most, get Q8_0 either way. A router,
-// a convolution and a matrix whose rows are not whole blocks, stay as they are.
+// embedding and the output, which suffer most, get Q8_0 either way. Some small
+// ones, and any whose rows are not whole blocks, stay as they are.
 func (c *Checkpoint) Quantise(to dtype.Type) error {
 	for i, t := range c.tensors {
 		// A head reads one of its matrices in halves.
@@ -22,7 +23,7 @@ func (c *Checkpoint) Quantise(to dtype.Type) error {
 		if t.Type.BlockSize() > 1 {
 			return fmt.Errorf("%s is quantised already, with %v; run it as it is, or start from a 16-bit model", c.Path, t.Type)
 		}
-		if t.Rows == 1 || strings.Contains(t.Name, "ffn_gate_inp") || strings.Contains(t.Name, "conv1d") || t.Cols%to.BlockSize() != 0 {
+		if t.Rows == 1 || staysAsItIs(t.Name) || t.Cols%to.BlockSize() != 0 {
 			continue
 		}
 		q := quantiser{t, to}
@@ -33,6 +34,12 @@ func (c *Checkpoint) Quantise(to dtype.Type) error {
 		c.tensors[i], c.byName[t.Name] = t, t
 	}
 	return nil
+}
+
+// staysAsItIs is true of routers, convolutions, hyper-connections and compressors' biases.
+func staysAsItIs(name string) bool {
+	words := []string{"ffn_gate_inp", "tid2eid", "conv1d", "hc_attn_fn", "hc_ffn_fn", "output_hc_fn", "compressor_ape"}
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
 }
 
 // Is16Bit reports whether the model has 16-bit tensors, and no quantised ones.

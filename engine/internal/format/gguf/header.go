@@ -142,6 +142,11 @@ func (f *File) locate(r io.ReaderAt, size, headerEnd int64, offsets []int64) err
 		if offsets[i]%alignment != 0 {
 			return fmt.Errorf("tensor %.80q is not aligned to %d bytes; the file is damaged, so download it again", t.Name, alignment)
 		}
+		const i32 = 26
+		integers := t.Type == i32 && modelfile.ListsExperts(t.Name)
+		if integers {
+			t.Type = dtype.F32
+		}
 		if !t.Type.Supported() {
 			continue
 		}
@@ -150,6 +155,9 @@ func (f *File) locate(r io.ReaderAt, size, headerEnd int64, offsets []int64) err
 			extent.Size *= int64(length)
 		}
 		t.Data = io.NewSectionReader(r, extent.Offset, extent.Size)
+		if integers {
+			t.Data = modelfile.IntegersAsFloats(t.Data, 4)
+		}
 		extents = append(extents, extent)
 	}
 	return modelfile.CheckExtents(extents, size)

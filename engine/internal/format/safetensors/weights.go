@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
+	"github.com/goclust/goclust/engine/internal/format/modelfile"
 )
 
 // A Weight is a tensor as rows of blocks, with its scales in them if it has any.
@@ -56,8 +57,7 @@ func (f *File) Weights(q Quantisation, skip func(name string) bool) ([]Weight, e
 		}
 		w, ok := joined[t.Name]
 		if !ok {
-			w = Weight{Name: t.Name, Shape: t.Shape, Data: t.Data}
-			w.Type, ok = t.Type()
+			w, ok = t.plain()
 		}
 		if !ok {
 			return nil, fmt.Errorf("tensor %.80q is stored as %.20q, which is not supported; %s", t.Name, t.DType, otherModel)
@@ -71,15 +71,32 @@ func (f *File) Weights(q Quantisation, skip func(name string) bool) ([]Weight, e
 	return weights, nil
 }
 
+var integerBytes = map[string]int{"I32": 4, "I64": 8}
+
+// plain returns a tensor that has no scales, if it can be decoded.
+func (t Tensor) plain() (w Weight, ok bool) {
+	w = Weight{Name: t.Name, Shape: t.Shape, Data: t.Data}
+	if size := integerBytes[t.DType]; size > 0 && modelfile.ListsExperts(t.Name) {
+		w.Type, w.Data = dtype.F32, modelfile.IntegersAsFloats(t.Data, size)
+		return w, t.Data.Size() == int64(size*product(t.Shape))
+	}
+	w.Type, ok = t.Type()
+	return w, ok
+}
+
 // join returns the weight whose values t holds, and takes its scales from rest.
 // It returns no data if t is of another kind.
 func (q Quantisation) join(t Tensor, rest map[string]Tensor) (Weight, error) {
 	w := Weight{Name: t.Name, Type: dtype.MXFP4, Shape: slices.Clone(t.Shape)}
 	last := len(t.Shape) - 1
 	var scaleNames []string
+	stem, isWeight := strings.CutSuffix(t.Name, ".weight")
 	switch {
 	case t.DType == "F8_E4M3" && last >= 1:
-		w.Type, scaleNames = dtype.FP8, []string{t.Name + "_scale_inv", t.Name + "_scale"}
+		w.Type, scaleNames = dtype.FP8, []string{t.Name + "_scale_inv", t.Name + "_scale", stem + ".scale"}
+	case t.DType == "I8" && last >= 1 && isWeight && q.method == "fp8": // the experts of DeepSeek V4
+		w.Shape[last] *= 2
+		scaleNames = []string{stem + ".scale", t.Name + "_scale_inv"}
 	case t.DType == "U8" && last >= 1 && strings.HasSuffix(t.Name, "_packed"):
 		w.Name = strings.TrimSuffix(t.Name, "_packed")
 		w.Shape[last] *= 2

@@ -32,7 +32,7 @@ func random(name, dType string, shape ...int) safetensorstest.Tensor {
 	}
 	for i := range t.Data {
 		t.Data[i] = byte(rng.Uint32())
-		if strings.Contains(name, "_scale") {
+		if strings.Contains(name, "scale") {
 			t.Data[i] = 115 + t.Data[i]%16
 		} else if dType == "F8_E4M3" && t.Data[i]&0x7f == dtype.E4M3NaN {
 			t.Data[i]--
@@ -59,6 +59,8 @@ var forms = []form{
 	fp8("experts.down_proj", "_scale_inv", "F8_E8M0", []int{3, 256, 512}, []int{3, 2, 4}, [2]int{128, 128}),
 	fp8("channels.weight", "_scale", "F16", []int{7, 320}, []int{7, 1}, [2]int{1, 320}),
 	fp8("tensor.weight", "_scale", "F32", []int{130, 192}, nil, [2]int{130, 192}),
+	{random("wq.weight", "F8_E4M3", 256, 128), random("wq.scale", "F8_E8M0", 2, 1), "wq.weight", []int{256, 128}, [2]int{128, 128}},
+	{random("w1.weight", "I8", 5, 48), random("w1.scale", "F8_E8M0", 5, 3), "w1.weight", []int{5, 96}, [2]int{1, 32}},
 	{random("packed.weight_packed", "U8", 5, 48), random("packed.weight_scale", "U8", 5, 3), "packed.weight", []int{5, 96}, [2]int{1, 32}},
 	{random("up_proj_blocks", "U8", 2, 5, 3, 16), random("up_proj_scales", "U8", 2, 5, 3), "up_proj", []int{2, 5, 96}, [2]int{1, 32}},
 }
@@ -100,7 +102,7 @@ func (f form) weight(i int) float32 {
 	down, across := (rows+f.tile[0]-1)/f.tile[0], (cols+f.tile[1]-1)/f.tile[1]
 	format := scaleFormats[f.scales.DType]
 	scale := format.widen(f.scales.Data[format.bytes*((i/cols/rows*down+i/cols%rows/f.tile[0])*across+i%cols/f.tile[1]):])
-	if f.values.DType == "U8" {
+	if f.values.DType != "F8_E4M3" {
 		return scale * float32(dtype.FP4Levels[f.values.Data[i/2]>>(i%2*4)&15]) / 2
 	}
 	return scale * dtype.E4M3ToFloat(f.values.Data[i])
