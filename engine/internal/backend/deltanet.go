@@ -32,7 +32,8 @@ type DeltaInputs struct {
 
 // A DeltaSpan says how consecutive tokens of one sequence meet its state.
 type DeltaSpan struct {
-	State Buffer
+	State    Buffer
+	Position int // of the first
 	// Logged is how many tokens of the log come before these. Of the two together,
 	// the first Commit go into the state, and the rest become the log.
 	Logged, Commit int

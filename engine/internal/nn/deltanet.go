@@ -80,7 +80,7 @@ func (d DeltaNet) build(b *builder, in value) value {
 
 	op := &backend.DeltaNet{
 		KeyHeads: keyHeads.Len(), Group: d.group(), KeyDim: d.KeyDim, ValueDim: d.ValueDim, Taps: d.Taps,
-		Conv: d.convolution(b, keyHeads), Rate: d.rates(b, heads), StepBias: b.vector(deltaBiasName, d.ValueHeads, heads...),
+		Conv: d.convolution(b, keyHeads), Rate: b.rates(deltaRateName, d.ValueHeads, heads, d.Converted), StepBias: b.vector(deltaBiasName, d.ValueHeads, heads...),
 		Norm: Norm{Name: deltaNormName}.load(b, d.ValueDim), Epsilon: d.Epsilon,
 	}
 	out := b.outlet(deltaOutName, d.ValueHeads*d.ValueDim, func(keyHeads interval.Range) ranges { return d.valueHeads(keyHeads, d.ValueDim) })
@@ -105,25 +105,19 @@ func (d DeltaNet) build(b *builder, in value) value {
 	return out.project(b, results)
 }
 
-// convolution turns the weights, which are stored by channel and tap.
 func (d DeltaNet) convolution(b *builder, keyHeads interval.Range) backend.Vector {
 	stored := b.floats(b.tensor(deltaConvName, d.channels(), d.Taps))
 	var weights []float32
-	for key := keyHeads.Lo; key < keyHeads.Hi && stored != nil; key++ {
-		for tap := range d.Taps {
-			for _, channels := range d.channelsOf(interval.One(key)) {
-				for c := channels.Lo; c < channels.Hi; c++ {
-					weights = append(weights, stored[c*d.Taps+tap])
-				}
-			}
-		}
+	for key := keyHeads.Lo; key < keyHeads.Hi; key++ {
+		weights = append(weights, byTap(stored, d.Taps, d.channelsOf(interval.One(key)), d.channels()/d.KeyHeads)...)
 	}
 	return b.place(weights)
 }
 
-func (d DeltaNet) rates(b *builder, heads ranges) backend.Vector {
-	rates := pick(b.floats(b.tensor(deltaRateName, 1, d.ValueHeads)), heads)
-	if !d.Converted {
+// rates loads how fast some heads' states decay. A file that is not converted has logarithms.
+func (b *builder) rates(n Name, total int, heads ranges, converted bool) backend.Vector {
+	rates := pick(b.floats(b.tensor(n, 1, total)), heads)
+	if !converted {
 		for i, logarithm := range rates {
 			rates[i] = float32(-math.Exp(float64(logarithm)))
 		}

@@ -108,7 +108,8 @@ func (j *deltaJob) gather(inputs, log []float32, head, first, end int) {
 func (j *deltaJob) convolve(inputs, history []float32, head, n int) {
 	net, channels := j.net, j.net.Channels()
 	x, weights := delta.Rows{Data: inputs, Stride: j.row}, floatsOf(net.Conv)[head*net.Taps*channels:]
-	j.recurrence.Convolve(x, x, delta.Rows{Data: history, Stride: channels}, delta.Rows{Data: weights, Stride: channels}, n, channels, net.Taps)
+	filter := delta.Filter{Channels: channels, Taps: net.Taps, Weights: delta.Rows{Data: weights, Stride: channels}}
+	j.recurrence.Convolve(x, x, delta.Rows{Data: history, Stride: channels}, &filter, n)
 	rates, biases := floatsOf(net.Rate)[head*net.Group:], floatsOf(net.StepBias)[head*net.Group:]
 	for t := range n {
 		row := inputs[t*j.row:]

@@ -145,5 +145,5 @@ func (s *Sequence) DeltaSpan(position, n int) backend.DeltaSpan {
 	if position > s.start {
 		before = committedBy(position)
 	}
-	return backend.DeltaSpan{State: s.buffers[Recurrent][0], Logged: position - before, Commit: committedBy(position+n) - before}
+	return backend.DeltaSpan{State: s.buffers[Recurrent][0], Position: position, Logged: position - before, Commit: committedBy(position+n) - before}
 }

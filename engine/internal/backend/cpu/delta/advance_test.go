@@ -146,7 +146,7 @@ func TestNothingAllocates(t *testing.T) {
 	for _, k := range All() {
 		allocations := testing.AllocsPerRun(3, func() {
 			local := *h
-			k.Convolve(h.Out, h.V, history, weights, h.N, 24, 4)
+			k.Convolve(h.Out, h.V, history, &Filter{Channels: 24, Taps: 4, Weights: weights}, h.N)
 			k.Advance(state, state, &local, scratch)
 		})
 		if allocations > 0 {

@@ -71,7 +71,7 @@ func BenchmarkConvolve(b *testing.B) {
 				dst, x := filled(n, benchChannels, r.Float32), filled(n, benchChannels, r.Float32)
 				history, weights := filled(taps-1, benchChannels, r.Float32), filled(taps, benchChannels, r.Float32)
 				for b.Loop() {
-					k.Convolve(dst, x, history, weights, n, benchChannels, taps)
+					k.Convolve(dst, x, history, &Filter{Channels: benchChannels, Taps: taps, Weights: weights}, n)
 				}
 				b.ReportMetric(float64(b.Elapsed())/float64(b.N*n), "ns/token")
 			})

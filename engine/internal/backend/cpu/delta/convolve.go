@@ -4,21 +4,34 @@ package delta
 // that their weights and history stay in the nearest cache.
 const convolveSpan = 512
 
-// Convolve applies a causal depthwise convolution, then SiLU, to n tokens.
-// weights has a row for each tap, the oldest first. history has the taps-1
-// inputs before the first token, the oldest first, and is left with the last
-// taps-1. dst may be x.
-func (k *Kernels) Convolve(dst, x, history, weights Rows, n, channels, taps int) {
-	for first := 0; first < channels; {
-		width := min(channels-first, convolveSpan)
+// A Filter is a causal convolution that treats each channel by itself.
+type Filter struct {
+	Channels, Taps int
+	Weights        Rows      // one for each tap, the oldest first
+	Bias           []float32 // or nil
+	Linear         bool      // or else SiLU follows
+}
+
+// Convolve applies a filter to n tokens. history has the Taps-1 inputs before the
+// first token, the oldest first, and is left with the last Taps-1. dst may be x.
+func (k *Kernels) Convolve(dst, x, history Rows, f *Filter, n int) {
+	activated := 1
+	if f.Linear {
+		activated = 0
+	}
+	for first := 0; first < f.Channels; {
+		width := min(f.Channels-first, convolveSpan)
 		convolve := convolveGo
 		if width >= k.lanes {
 			width -= width % k.lanes
 			convolve = k.convolve
 		}
-		past, w := history.columns(first, width, taps-1), weights.columns(first, width, taps)
+		past, weights, bias := history.columns(first, width, f.Taps-1), f.Weights.columns(first, width, f.Taps), f.Bias
+		if bias != nil {
+			bias = bias[first:][:width]
+		}
 		for t := range n {
-			convolve(dst.row(t, channels)[first:][:width], x.row(t, channels)[first:], past, w, history.Stride, weights.Stride, taps)
+			convolve(dst.row(t, f.Channels)[first:][:width], x.row(t, f.Channels)[first:], past, weights, bias, history.Stride, f.Weights.Stride, f.Taps, activated)
 		}
 		first += width
 	}

@@ -61,6 +61,10 @@ func TestConvolveMatchesFloat64(t *testing.T) {
 				channels += 1100
 			}
 			x, history, weights := randomRows(r, n, channels), randomRows(r, taps-1, channels), randomRows(r, taps, channels)
+			filter := Filter{Channels: channels, Taps: taps, Weights: weights, Linear: r.IntN(3) == 0}
+			if r.IntN(2) == 0 {
+				filter.Bias = randomRows(r, 1, channels).Data
+			}
 			x.Data[0] *= 1000 // past the range of exp
 			inputs := append(widened(history, taps-1, channels), widened(x, n, channels)...)
 			want := make([][]float64, n)
@@ -70,14 +74,20 @@ func TestConvolveMatchesFloat64(t *testing.T) {
 					for tap := range taps {
 						sum += inputs[i+tap][c] * float64(weights.row(tap, channels)[c])
 					}
-					want[i] = append(want[i], sum/(1+math.Exp(-sum)))
+					if filter.Bias != nil {
+						sum += float64(filter.Bias[c])
+					}
+					if !filter.Linear {
+						sum /= 1 + math.Exp(-sum)
+					}
+					want[i] = append(want[i], sum)
 				}
 			}
 			dst := x
 			if trial%2 == 0 {
 				dst = randomRows(r, n, channels)
 			}
-			k.Convolve(dst, x, history, weights, n, channels, taps)
+			k.Convolve(dst, x, history, &filter, n)
 			checkRows(t, k.Name, dst, want, 2e-6)
 			checkRows(t, k.Name+" history", history, inputs[n:], 0)
 		}

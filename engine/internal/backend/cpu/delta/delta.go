@@ -1,5 +1,5 @@
-// Package delta holds the single-threaded kernels of the gated delta net, the
-// recurrent layer of Qwen3.5. No call allocates.
+// Package delta holds the single-threaded kernels of recurrent layers: the gated delta
+// net, Mamba-2, and the short convolution that comes before both. No call allocates.
 package delta
 
 //go:generate go run ../gen
@@ -9,8 +9,9 @@ type Kernels struct {
 	Name string
 
 	lanes    int // convolve takes a multiple of this many channels
-	convolve func(dst, x, history, weights []float32, historyStride, weightStride, taps int)
+	convolve func(dst, x, history, weights, bias []float32, historyStride, weightStride, taps, activated int)
 	recur    func(to, from, keys, queries, values, gates []float32, keyDim, stride, tokens int, factor float32)
+	scan     func(to, from, keys, values, results, factors []float32, rows, keyStride, stride, tokens int)
 }
 
 // All returns the kernels that this CPU can run, the fastest first and plain Go last.

@@ -2,10 +2,10 @@ package delta
 
 import "math"
 
-var plainKernels = Kernels{Name: "Go", lanes: 1, convolve: convolveGo, recur: recurGo}
+var plainKernels = Kernels{Name: "Go", lanes: 1, convolve: convolveGo, recur: recurGo, scan: scanGo}
 
 // convolveGo convolves len(dst) channels of one token, and shifts it into the history.
-func convolveGo(dst, x, history, weights []float32, historyStride, weightStride, taps int) {
+func convolveGo(dst, x, history, weights, bias []float32, historyStride, weightStride, taps, activated int) {
 	for c := range dst {
 		input := x[c]
 		sum := input * weights[(taps-1)*weightStride+c]
@@ -14,7 +14,13 @@ func convolveGo(dst, x, history, weights []float32, historyStride, weightStride,
 			input, *slot = *slot, input
 			sum += input * weights[tap*weightStride+c]
 		}
-		dst[c] = sum / (1 + float32(math.Exp(float64(-sum))))
+		if len(bias) > 0 {
+			sum += bias[c]
+		}
+		if activated != 0 {
+			sum /= 1 + float32(math.Exp(float64(-sum)))
+		}
+		dst[c] = sum
 	}
 }
 
@@ -35,6 +41,26 @@ func recurGo(to, from, keys, queries, values, gates []float32, keyDim, stride, t
 		}
 		for j, sum := range product(to, queries[at:][:keyDim]) {
 			value[j] = scale * sum
+		}
+	}
+}
+
+// scanGo takes one panel through the tokens, and multiplies their values by their steps.
+func scanGo(to, from, keys, values, results, factors []float32, rows, keyStride, stride, tokens int) {
+	copy(to, from)
+	for t := range tokens {
+		key, query := keys[t*keyStride:][:rows], keys[t*keyStride+rows:]
+		value, result := (*blockRow)(values[t*stride:]), (*blockRow)(results[t*stride:])
+		decay, step, skip := factors[t*stride], factors[t*stride+1], factors[t*stride+2]
+		for j, x := range value {
+			value[j], result[j] = step*x, skip*x
+		}
+		for i, x := range key {
+			row := rowOf(to, i)
+			for j := range row {
+				row[j] = decay*row[j] + x*value[j]
+			}
+			result.addScaled(query[i], row)
 		}
 	}
 }

@@ -3,27 +3,35 @@
 package delta
 
 //go:noescape
-func avx2Convolve(dst, x, history, weights []float32, historyStride, weightStride, taps int)
+func avx2Convolve(dst, x, history, weights, bias []float32, historyStride, weightStride, taps, activated int)
 
 //go:noescape
 func avx2Recur(to, from, keys, queries, values, gates []float32, keyDim, stride, tokens int, factor float32)
+
+//go:noescape
+func avx2Scan(to, from, keys, values, results, factors []float32, rows, keyStride, stride, tokens int)
 
 var avx2Kernels = Kernels{
 	Name:     "AVX2",
 	lanes:    8,
 	convolve: avx2Convolve,
 	recur:    avx2Recur,
+	scan:     avx2Scan,
 }
 
 //go:noescape
-func avx512Convolve(dst, x, history, weights []float32, historyStride, weightStride, taps int)
+func avx512Convolve(dst, x, history, weights, bias []float32, historyStride, weightStride, taps, activated int)
 
 //go:noescape
 func avx512Recur(to, from, keys, queries, values, gates []float32, keyDim, stride, tokens int, factor float32)
+
+//go:noescape
+func avx512Scan(to, from, keys, values, results, factors []float32, rows, keyStride, stride, tokens int)
 
 var avx512Kernels = Kernels{
 	Name:     "AVX-512",
 	lanes:    16,
 	convolve: avx512Convolve,
 	recur:    avx512Recur,
+	scan:     avx512Scan,
 }

@@ -3,14 +3,18 @@
 package delta
 
 //go:noescape
-func neonConvolve(dst, x, history, weights []float32, historyStride, weightStride, taps int)
+func neonConvolve(dst, x, history, weights, bias []float32, historyStride, weightStride, taps, activated int)
 
 //go:noescape
 func neonRecur(to, from, keys, queries, values, gates []float32, keyDim, stride, tokens int, factor float32)
+
+//go:noescape
+func neonScan(to, from, keys, values, results, factors []float32, rows, keyStride, stride, tokens int)
 
 var neonKernels = Kernels{
 	Name:     "NEON",
 	lanes:    4,
 	convolve: neonConvolve,
 	recur:    neonRecur,
+	scan:     neonScan,
 }

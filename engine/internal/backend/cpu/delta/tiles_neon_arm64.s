@@ -2,25 +2,25 @@
 
 #include "textflag.h"
 
-TEXT ·neonConvolve(SB), NOSPLIT, $0-120
+TEXT ·neonConvolve(SB), NOSPLIT, $0-152
 	MOVD dst_base+0(FP), R0
 	MOVD x_base+24(FP), R1
 	MOVD history_base+48(FP), R2
 	MOVD weights_base+72(FP), R3
-	MOVD taps+112(FP), R4
+	MOVD taps+136(FP), R4
 	ADD $-1, R4
-	MOVD historyStride+96(FP), R5
+	MOVD historyStride+120(FP), R5
 	MOVD $4, R6
 	MUL R6, R5
-	MOVD R5, R7
-	MUL R4, R7
-	ADD R7, R2
-	MOVD weightStride+104(FP), R6
+	MOVD R5, R6
+	MUL R4, R6
+	ADD R6, R2
+	MOVD weightStride+128(FP), R6
 	MOVD $4, R7
 	MUL R7, R6
-	MOVD R6, R8
-	MUL R4, R8
-	ADD R8, R3
+	MOVD R6, R7
+	MUL R4, R7
+	ADD R7, R3
 	MOVW $0xc2b00000, R15
 	VDUP R15, V0.S4
 	MOVW $0x41f00000, R15
@@ -43,26 +43,34 @@ TEXT ·neonConvolve(SB), NOSPLIT, $0-120
 	VDUP R15, V9.S4
 	MOVW $0x3f000000, R15
 	VDUP R15, V10.S4
-	MOVD dst_len+8(FP), R7
+	MOVD bias_base+96(FP), R7
+	MOVD dst_len+8(FP), R8
 l1:
-	MOVD R2, R8
-	MOVD R3, R9
+	MOVD R2, R9
+	MOVD R3, R10
 	FMOVQ 0(R1), F12
-	FMOVQ 0(R9), F14
+	FMOVQ 0(R10), F14
 	WORD $0x6e2edd8b // fmul v11.4s, v12.4s, v14.4s
 	CBZ R4, l2
-	MOVD R4, R10
+	MOVD R4, R11
 l3:
-	SUB R5, R8
-	SUB R6, R9
-	FMOVQ 0(R8), F13
-	FMOVQ 0(R9), F14
-	FMOVQ F12, 0(R8)
+	SUB R5, R9
+	SUB R6, R10
+	FMOVQ 0(R9), F13
+	FMOVQ 0(R10), F14
+	FMOVQ F12, 0(R9)
 	WORD $0x4e2ecdab // fmla v11.4s, v13.4s, v14.4s
 	WORD $0x4ead1dac // orr v12.16b, v13.16b, v13.16b
-	SUBS $1, R10
+	SUBS $1, R11
 	BNE l3
 l2:
+	MOVD bias_len+104(FP), R9
+	CBZ R9, l4
+	FMOVQ 0(R7), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+l4:
+	MOVD activated+144(FP), R9
+	CBZ R9, l5
 	WORD $0x4e20f56c // fmax v12.4s, v11.4s, v0.4s
 	WORD $0x4ea1f58c // fmin v12.4s, v12.4s, v1.4s
 	WORD $0x6e22dd8d // fmul v13.4s, v12.4s, v2.4s
@@ -86,12 +94,14 @@ l2:
 	WORD $0x4ead85ef // add v15.4s, v15.4s, v13.4s
 	WORD $0x4e25d5ef // fadd v15.4s, v15.4s, v5.4s
 	WORD $0x6e2ffd6b // fdiv v11.4s, v11.4s, v15.4s
+l5:
 	FMOVQ F11, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
 	ADD $16, R2
 	ADD $16, R3
-	SUBS $4, R7
+	ADD $16, R7
+	SUBS $4, R8
 	BNE l1
 	RET
 
@@ -103,9 +113,9 @@ TEXT ·neonRecur(SB), NOSPLIT, $0-172
 	MOVD stride+152(FP), R4
 	MOVD $4, R5
 	MUL R5, R4
-	MOVD to_base+0(FP), R6
-	MOVD from_base+24(FP), R7
-	MOVD R0, R8
+	MOVD to_base+0(FP), R5
+	MOVD from_base+24(FP), R6
+	MOVD R0, R7
 	FMOVS factor+168(FP), F8
 	WORD $0x6e201c00 // eor v0.16b, v0.16b, v0.16b
 	WORD $0x6e211c21 // eor v1.16b, v1.16b, v1.16b
@@ -115,17 +125,17 @@ TEXT ·neonRecur(SB), NOSPLIT, $0-172
 	WORD $0x6e251ca5 // eor v5.16b, v5.16b, v5.16b
 	WORD $0x6e261cc6 // eor v6.16b, v6.16b, v6.16b
 	WORD $0x6e271ce7 // eor v7.16b, v7.16b, v7.16b
-	MOVD keyDim+144(FP), R9
+	MOVD keyDim+144(FP), R8
 l1:
-	PRFM 16384(R7), PLDL2KEEP
-	FMOVQ 0(R7), F9
-	FMOVQ 16(R7), F10
-	FMOVQ 32(R7), F11
-	FMOVQ 48(R7), F12
-	FMOVQ 64(R7), F13
-	FMOVQ 80(R7), F14
-	FMOVQ 96(R7), F15
-	FMOVQ 112(R7), F16
+	PRFM 16384(R6), PLDL2KEEP
+	FMOVQ 0(R6), F9
+	FMOVQ 16(R6), F10
+	FMOVQ 32(R6), F11
+	FMOVQ 48(R6), F12
+	FMOVQ 64(R6), F13
+	FMOVQ 80(R6), F14
+	FMOVQ 96(R6), F15
+	FMOVQ 112(R6), F16
 	WORD $0x4f889129 // fmul v9.4s, v9.4s, v8.s[0]
 	WORD $0x4f88914a // fmul v10.4s, v10.4s, v8.s[0]
 	WORD $0x4f88916b // fmul v11.4s, v11.4s, v8.s[0]
@@ -134,15 +144,15 @@ l1:
 	WORD $0x4f8891ce // fmul v14.4s, v14.4s, v8.s[0]
 	WORD $0x4f8891ef // fmul v15.4s, v15.4s, v8.s[0]
 	WORD $0x4f889210 // fmul v16.4s, v16.4s, v8.s[0]
-	FMOVQ F9, 0(R6)
-	FMOVQ F10, 16(R6)
-	FMOVQ F11, 32(R6)
-	FMOVQ F12, 48(R6)
-	FMOVQ F13, 64(R6)
-	FMOVQ F14, 80(R6)
-	FMOVQ F15, 96(R6)
-	FMOVQ F16, 112(R6)
-	FMOVS 0(R8), F17
+	FMOVQ F9, 0(R5)
+	FMOVQ F10, 16(R5)
+	FMOVQ F11, 32(R5)
+	FMOVQ F12, 48(R5)
+	FMOVQ F13, 64(R5)
+	FMOVQ F14, 80(R5)
+	FMOVQ F15, 96(R5)
+	FMOVQ F16, 112(R5)
+	FMOVS 0(R7), F17
 	WORD $0x4f911120 // fmla v0.4s, v9.4s, v17.s[0]
 	WORD $0x4f911141 // fmla v1.4s, v10.4s, v17.s[0]
 	WORD $0x4f911162 // fmla v2.4s, v11.4s, v17.s[0]
@@ -151,14 +161,14 @@ l1:
 	WORD $0x4f9111c5 // fmla v5.4s, v14.4s, v17.s[0]
 	WORD $0x4f9111e6 // fmla v6.4s, v15.4s, v17.s[0]
 	WORD $0x4f911207 // fmla v7.4s, v16.4s, v17.s[0]
+	ADD $128, R5
 	ADD $128, R6
-	ADD $128, R7
-	ADD $4, R8
-	SUBS $1, R9
+	ADD $4, R7
+	SUBS $1, R8
 	BNE l1
-	MOVD from_base+24(FP), R6
-	ADD $16448, R6
-	MOVD tokens+160(FP), R7
+	MOVD from_base+24(FP), R5
+	ADD $16448, R5
+	MOVD tokens+160(FP), R6
 l2:
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
@@ -186,11 +196,11 @@ l2:
 	WORD $0x4f9891ad // fmul v13.4s, v13.4s, v24.s[0]
 	WORD $0x4f9891ce // fmul v14.4s, v14.4s, v24.s[0]
 	WORD $0x4f9891ef // fmul v15.4s, v15.4s, v24.s[0]
+	MOVD R0, R7
+	ADD R4, R7
 	MOVD R0, R8
-	ADD R4, R8
-	MOVD R0, R9
-	MOVD R1, R10
-	MOVD to_base+0(FP), R11
+	MOVD R1, R9
+	MOVD to_base+0(FP), R10
 	WORD $0x6e301e10 // eor v16.16b, v16.16b, v16.16b
 	WORD $0x6e311e31 // eor v17.16b, v17.16b, v17.16b
 	WORD $0x6e321e52 // eor v18.16b, v18.16b, v18.16b
@@ -207,24 +217,24 @@ l2:
 	WORD $0x6e251ca5 // eor v5.16b, v5.16b, v5.16b
 	WORD $0x6e261cc6 // eor v6.16b, v6.16b, v6.16b
 	WORD $0x6e271ce7 // eor v7.16b, v7.16b, v7.16b
-	MOVD keyDim+144(FP), R12
+	MOVD keyDim+144(FP), R11
 l3:
-	PRFM 0(R6), PLDL2KEEP
-	FMOVS 0(R9), F24
-	FMOVS 0(R10), F25
-	FMOVS 0(R8), F26
-	FMOVQ 0(R11), F27
-	FMOVQ 16(R11), F28
-	FMOVQ 32(R11), F29
-	FMOVQ 48(R11), F30
+	PRFM 0(R5), PLDL2KEEP
+	FMOVS 0(R8), F24
+	FMOVS 0(R9), F25
+	FMOVS 0(R7), F26
+	FMOVQ 0(R10), F27
+	FMOVQ 16(R10), F28
+	FMOVQ 32(R10), F29
+	FMOVQ 48(R10), F30
 	WORD $0x4f98111b // fmla v27.4s, v8.4s, v24.s[0]
 	WORD $0x4f98113c // fmla v28.4s, v9.4s, v24.s[0]
 	WORD $0x4f98115d // fmla v29.4s, v10.4s, v24.s[0]
 	WORD $0x4f98117e // fmla v30.4s, v11.4s, v24.s[0]
-	FMOVQ F27, 0(R11)
-	FMOVQ F28, 16(R11)
-	FMOVQ F29, 32(R11)
-	FMOVQ F30, 48(R11)
+	FMOVQ F27, 0(R10)
+	FMOVQ F28, 16(R10)
+	FMOVQ F29, 32(R10)
+	FMOVQ F30, 48(R10)
 	WORD $0x4f991370 // fmla v16.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1360 // fmla v0.4s, v27.4s, v26.s[0]
 	WORD $0x4f991391 // fmla v17.4s, v28.4s, v25.s[0]
@@ -233,18 +243,18 @@ l3:
 	WORD $0x4f9a13a2 // fmla v2.4s, v29.4s, v26.s[0]
 	WORD $0x4f9913d3 // fmla v19.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13c3 // fmla v3.4s, v30.4s, v26.s[0]
-	FMOVQ 64(R11), F27
-	FMOVQ 80(R11), F28
-	FMOVQ 96(R11), F29
-	FMOVQ 112(R11), F30
+	FMOVQ 64(R10), F27
+	FMOVQ 80(R10), F28
+	FMOVQ 96(R10), F29
+	FMOVQ 112(R10), F30
 	WORD $0x4f98119b // fmla v27.4s, v12.4s, v24.s[0]
 	WORD $0x4f9811bc // fmla v28.4s, v13.4s, v24.s[0]
 	WORD $0x4f9811dd // fmla v29.4s, v14.4s, v24.s[0]
 	WORD $0x4f9811fe // fmla v30.4s, v15.4s, v24.s[0]
-	FMOVQ F27, 64(R11)
-	FMOVQ F28, 80(R11)
-	FMOVQ F29, 96(R11)
-	FMOVQ F30, 112(R11)
+	FMOVQ F27, 64(R10)
+	FMOVQ F28, 80(R10)
+	FMOVQ F29, 96(R10)
+	FMOVQ F30, 112(R10)
 	WORD $0x4f991374 // fmla v20.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1364 // fmla v4.4s, v27.4s, v26.s[0]
 	WORD $0x4f991395 // fmla v21.4s, v28.4s, v25.s[0]
@@ -253,22 +263,22 @@ l3:
 	WORD $0x4f9a13a6 // fmla v6.4s, v29.4s, v26.s[0]
 	WORD $0x4f9913d7 // fmla v23.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13c7 // fmla v7.4s, v30.4s, v26.s[0]
-	PRFM 128(R6), PLDL2KEEP
-	FMOVS 4(R9), F24
-	FMOVS 4(R10), F25
-	FMOVS 4(R8), F26
-	FMOVQ 128(R11), F27
-	FMOVQ 144(R11), F28
-	FMOVQ 160(R11), F29
-	FMOVQ 176(R11), F30
+	PRFM 128(R5), PLDL2KEEP
+	FMOVS 4(R8), F24
+	FMOVS 4(R9), F25
+	FMOVS 4(R7), F26
+	FMOVQ 128(R10), F27
+	FMOVQ 144(R10), F28
+	FMOVQ 160(R10), F29
+	FMOVQ 176(R10), F30
 	WORD $0x4f98111b // fmla v27.4s, v8.4s, v24.s[0]
 	WORD $0x4f98113c // fmla v28.4s, v9.4s, v24.s[0]
 	WORD $0x4f98115d // fmla v29.4s, v10.4s, v24.s[0]
 	WORD $0x4f98117e // fmla v30.4s, v11.4s, v24.s[0]
-	FMOVQ F27, 128(R11)
-	FMOVQ F28, 144(R11)
-	FMOVQ F29, 160(R11)
-	FMOVQ F30, 176(R11)
+	FMOVQ F27, 128(R10)
+	FMOVQ F28, 144(R10)
+	FMOVQ F29, 160(R10)
+	FMOVQ F30, 176(R10)
 	WORD $0x4f991370 // fmla v16.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1360 // fmla v0.4s, v27.4s, v26.s[0]
 	WORD $0x4f991391 // fmla v17.4s, v28.4s, v25.s[0]
@@ -277,18 +287,18 @@ l3:
 	WORD $0x4f9a13a2 // fmla v2.4s, v29.4s, v26.s[0]
 	WORD $0x4f9913d3 // fmla v19.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13c3 // fmla v3.4s, v30.4s, v26.s[0]
-	FMOVQ 192(R11), F27
-	FMOVQ 208(R11), F28
-	FMOVQ 224(R11), F29
-	FMOVQ 240(R11), F30
+	FMOVQ 192(R10), F27
+	FMOVQ 208(R10), F28
+	FMOVQ 224(R10), F29
+	FMOVQ 240(R10), F30
 	WORD $0x4f98119b // fmla v27.4s, v12.4s, v24.s[0]
 	WORD $0x4f9811bc // fmla v28.4s, v13.4s, v24.s[0]
 	WORD $0x4f9811dd // fmla v29.4s, v14.4s, v24.s[0]
 	WORD $0x4f9811fe // fmla v30.4s, v15.4s, v24.s[0]
-	FMOVQ F27, 192(R11)
-	FMOVQ F28, 208(R11)
-	FMOVQ F29, 224(R11)
-	FMOVQ F30, 240(R11)
+	FMOVQ F27, 192(R10)
+	FMOVQ F28, 208(R10)
+	FMOVQ F29, 224(R10)
+	FMOVQ F30, 240(R10)
 	WORD $0x4f991374 // fmla v20.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1364 // fmla v4.4s, v27.4s, v26.s[0]
 	WORD $0x4f991395 // fmla v21.4s, v28.4s, v25.s[0]
@@ -297,14 +307,14 @@ l3:
 	WORD $0x4f9a13a6 // fmla v6.4s, v29.4s, v26.s[0]
 	WORD $0x4f9913d7 // fmla v23.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13c7 // fmla v7.4s, v30.4s, v26.s[0]
-	ADD $256, R11
-	ADD $256, R6
-	ADD $8, R9
-	ADD $8, R10
+	ADD $256, R10
+	ADD $256, R5
 	ADD $8, R8
-	SUBS $2, R12
+	ADD $8, R9
+	ADD $8, R7
+	SUBS $2, R11
 	BNE l3
-	MOVD to_base+0(FP), R6
+	MOVD to_base+0(FP), R5
 	FMOVS 0(R3), F24
 	WORD $0x4f989210 // fmul v16.4s, v16.4s, v24.s[0]
 	WORD $0x4f989231 // fmul v17.4s, v17.4s, v24.s[0]
@@ -326,6 +336,320 @@ l3:
 	ADD R4, R1
 	ADD R4, R2
 	ADD R4, R3
-	SUBS $1, R7
+	SUBS $1, R6
+	BNE l2
+	RET
+
+TEXT ·neonScan(SB), NOSPLIT, $0-176
+	MOVD keyStride+152(FP), R0
+	MOVD $4, R1
+	MUL R1, R0
+	MOVD stride+160(FP), R1
+	MOVD $4, R2
+	MUL R2, R1
+	MOVD values_base+72(FP), R2
+	MOVD results_base+96(FP), R3
+	MOVD factors_base+120(FP), R4
+	MOVD tokens+168(FP), R5
+l1:
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVS 8(R4), F16
+	WORD $0x4f909008 // fmul v8.4s, v0.4s, v16.s[0]
+	WORD $0x4f909029 // fmul v9.4s, v1.4s, v16.s[0]
+	WORD $0x4f90904a // fmul v10.4s, v2.4s, v16.s[0]
+	WORD $0x4f90906b // fmul v11.4s, v3.4s, v16.s[0]
+	WORD $0x4f90908c // fmul v12.4s, v4.4s, v16.s[0]
+	WORD $0x4f9090ad // fmul v13.4s, v5.4s, v16.s[0]
+	WORD $0x4f9090ce // fmul v14.4s, v6.4s, v16.s[0]
+	WORD $0x4f9090ef // fmul v15.4s, v7.4s, v16.s[0]
+	FMOVS 4(R4), F16
+	WORD $0x4f909000 // fmul v0.4s, v0.4s, v16.s[0]
+	WORD $0x4f909021 // fmul v1.4s, v1.4s, v16.s[0]
+	WORD $0x4f909042 // fmul v2.4s, v2.4s, v16.s[0]
+	WORD $0x4f909063 // fmul v3.4s, v3.4s, v16.s[0]
+	WORD $0x4f909084 // fmul v4.4s, v4.4s, v16.s[0]
+	WORD $0x4f9090a5 // fmul v5.4s, v5.4s, v16.s[0]
+	WORD $0x4f9090c6 // fmul v6.4s, v6.4s, v16.s[0]
+	WORD $0x4f9090e7 // fmul v7.4s, v7.4s, v16.s[0]
+	FMOVQ F8, 0(R3)
+	FMOVQ F9, 16(R3)
+	FMOVQ F10, 32(R3)
+	FMOVQ F11, 48(R3)
+	FMOVQ F12, 64(R3)
+	FMOVQ F13, 80(R3)
+	FMOVQ F14, 96(R3)
+	FMOVQ F15, 112(R3)
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	ADD R1, R2
+	ADD R1, R3
+	ADD R1, R4
+	SUBS $1, R5
+	BNE l1
+	MOVD to_base+0(FP), R2
+	MOVD from_base+24(FP), R3
+	MOVD keys_base+48(FP), R4
+	MOVD rows+144(FP), R5
+	MOVD $4, R6
+	MUL R6, R5
+	ADD R4, R5
+	MOVD rows+144(FP), R6
+l2:
+	PRFM 16384(R3), PLDL2KEEP
+	PRFM 16448(R3), PLDL2KEEP
+	PRFM 16512(R3), PLDL2KEEP
+	PRFM 16576(R3), PLDL2KEEP
+	PRFM 16640(R3), PLDL2KEEP
+	PRFM 16704(R3), PLDL2KEEP
+	PRFM 16768(R3), PLDL2KEEP
+	PRFM 16832(R3), PLDL2KEEP
+	FMOVQ 0(R3), F0
+	FMOVQ 16(R3), F1
+	FMOVQ 32(R3), F2
+	FMOVQ 48(R3), F3
+	FMOVQ 128(R3), F4
+	FMOVQ 144(R3), F5
+	FMOVQ 160(R3), F6
+	FMOVQ 176(R3), F7
+	FMOVQ 256(R3), F8
+	FMOVQ 272(R3), F9
+	FMOVQ 288(R3), F10
+	FMOVQ 304(R3), F11
+	FMOVQ 384(R3), F12
+	FMOVQ 400(R3), F13
+	FMOVQ 416(R3), F14
+	FMOVQ 432(R3), F15
+	MOVD R4, R7
+	MOVD R5, R8
+	MOVD values_base+72(FP), R9
+	MOVD results_base+96(FP), R10
+	MOVD factors_base+120(FP), R11
+	MOVD tokens+168(FP), R12
+l3:
+	FMOVQ 0(R9), F16
+	FMOVQ 16(R9), F17
+	FMOVQ 32(R9), F18
+	FMOVQ 48(R9), F19
+	FMOVQ 0(R10), F20
+	FMOVQ 16(R10), F21
+	FMOVQ 32(R10), F22
+	FMOVQ 48(R10), F23
+	FMOVS 0(R11), F24
+	WORD $0x4f989000 // fmul v0.4s, v0.4s, v24.s[0]
+	WORD $0x4f989021 // fmul v1.4s, v1.4s, v24.s[0]
+	WORD $0x4f989042 // fmul v2.4s, v2.4s, v24.s[0]
+	WORD $0x4f989063 // fmul v3.4s, v3.4s, v24.s[0]
+	FMOVS 0(R7), F25
+	WORD $0x4f991200 // fmla v0.4s, v16.4s, v25.s[0]
+	WORD $0x4f991221 // fmla v1.4s, v17.4s, v25.s[0]
+	WORD $0x4f991242 // fmla v2.4s, v18.4s, v25.s[0]
+	WORD $0x4f991263 // fmla v3.4s, v19.4s, v25.s[0]
+	FMOVS 0(R8), F25
+	WORD $0x4f991014 // fmla v20.4s, v0.4s, v25.s[0]
+	WORD $0x4f991035 // fmla v21.4s, v1.4s, v25.s[0]
+	WORD $0x4f991056 // fmla v22.4s, v2.4s, v25.s[0]
+	WORD $0x4f991077 // fmla v23.4s, v3.4s, v25.s[0]
+	WORD $0x4f989084 // fmul v4.4s, v4.4s, v24.s[0]
+	WORD $0x4f9890a5 // fmul v5.4s, v5.4s, v24.s[0]
+	WORD $0x4f9890c6 // fmul v6.4s, v6.4s, v24.s[0]
+	WORD $0x4f9890e7 // fmul v7.4s, v7.4s, v24.s[0]
+	FMOVS 4(R7), F25
+	WORD $0x4f991204 // fmla v4.4s, v16.4s, v25.s[0]
+	WORD $0x4f991225 // fmla v5.4s, v17.4s, v25.s[0]
+	WORD $0x4f991246 // fmla v6.4s, v18.4s, v25.s[0]
+	WORD $0x4f991267 // fmla v7.4s, v19.4s, v25.s[0]
+	FMOVS 4(R8), F25
+	WORD $0x4f991094 // fmla v20.4s, v4.4s, v25.s[0]
+	WORD $0x4f9910b5 // fmla v21.4s, v5.4s, v25.s[0]
+	WORD $0x4f9910d6 // fmla v22.4s, v6.4s, v25.s[0]
+	WORD $0x4f9910f7 // fmla v23.4s, v7.4s, v25.s[0]
+	WORD $0x4f989108 // fmul v8.4s, v8.4s, v24.s[0]
+	WORD $0x4f989129 // fmul v9.4s, v9.4s, v24.s[0]
+	WORD $0x4f98914a // fmul v10.4s, v10.4s, v24.s[0]
+	WORD $0x4f98916b // fmul v11.4s, v11.4s, v24.s[0]
+	FMOVS 8(R7), F25
+	WORD $0x4f991208 // fmla v8.4s, v16.4s, v25.s[0]
+	WORD $0x4f991229 // fmla v9.4s, v17.4s, v25.s[0]
+	WORD $0x4f99124a // fmla v10.4s, v18.4s, v25.s[0]
+	WORD $0x4f99126b // fmla v11.4s, v19.4s, v25.s[0]
+	FMOVS 8(R8), F25
+	WORD $0x4f991114 // fmla v20.4s, v8.4s, v25.s[0]
+	WORD $0x4f991135 // fmla v21.4s, v9.4s, v25.s[0]
+	WORD $0x4f991156 // fmla v22.4s, v10.4s, v25.s[0]
+	WORD $0x4f991177 // fmla v23.4s, v11.4s, v25.s[0]
+	WORD $0x4f98918c // fmul v12.4s, v12.4s, v24.s[0]
+	WORD $0x4f9891ad // fmul v13.4s, v13.4s, v24.s[0]
+	WORD $0x4f9891ce // fmul v14.4s, v14.4s, v24.s[0]
+	WORD $0x4f9891ef // fmul v15.4s, v15.4s, v24.s[0]
+	FMOVS 12(R7), F25
+	WORD $0x4f99120c // fmla v12.4s, v16.4s, v25.s[0]
+	WORD $0x4f99122d // fmla v13.4s, v17.4s, v25.s[0]
+	WORD $0x4f99124e // fmla v14.4s, v18.4s, v25.s[0]
+	WORD $0x4f99126f // fmla v15.4s, v19.4s, v25.s[0]
+	FMOVS 12(R8), F25
+	WORD $0x4f991194 // fmla v20.4s, v12.4s, v25.s[0]
+	WORD $0x4f9911b5 // fmla v21.4s, v13.4s, v25.s[0]
+	WORD $0x4f9911d6 // fmla v22.4s, v14.4s, v25.s[0]
+	WORD $0x4f9911f7 // fmla v23.4s, v15.4s, v25.s[0]
+	FMOVQ F20, 0(R10)
+	FMOVQ F21, 16(R10)
+	FMOVQ F22, 32(R10)
+	FMOVQ F23, 48(R10)
+	ADD R1, R9
+	ADD R1, R10
+	ADD R1, R11
+	ADD R0, R7
+	ADD R0, R8
+	SUBS $1, R12
+	BNE l3
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 128(R2)
+	FMOVQ F5, 144(R2)
+	FMOVQ F6, 160(R2)
+	FMOVQ F7, 176(R2)
+	FMOVQ F8, 256(R2)
+	FMOVQ F9, 272(R2)
+	FMOVQ F10, 288(R2)
+	FMOVQ F11, 304(R2)
+	FMOVQ F12, 384(R2)
+	FMOVQ F13, 400(R2)
+	FMOVQ F14, 416(R2)
+	FMOVQ F15, 432(R2)
+	FMOVQ 64(R3), F0
+	FMOVQ 80(R3), F1
+	FMOVQ 96(R3), F2
+	FMOVQ 112(R3), F3
+	FMOVQ 192(R3), F4
+	FMOVQ 208(R3), F5
+	FMOVQ 224(R3), F6
+	FMOVQ 240(R3), F7
+	FMOVQ 320(R3), F8
+	FMOVQ 336(R3), F9
+	FMOVQ 352(R3), F10
+	FMOVQ 368(R3), F11
+	FMOVQ 448(R3), F12
+	FMOVQ 464(R3), F13
+	FMOVQ 480(R3), F14
+	FMOVQ 496(R3), F15
+	MOVD R4, R7
+	MOVD R5, R8
+	MOVD values_base+72(FP), R9
+	MOVD results_base+96(FP), R10
+	MOVD factors_base+120(FP), R11
+	MOVD tokens+168(FP), R12
+l4:
+	FMOVQ 64(R9), F16
+	FMOVQ 80(R9), F17
+	FMOVQ 96(R9), F18
+	FMOVQ 112(R9), F19
+	FMOVQ 64(R10), F20
+	FMOVQ 80(R10), F21
+	FMOVQ 96(R10), F22
+	FMOVQ 112(R10), F23
+	FMOVS 0(R11), F24
+	WORD $0x4f989000 // fmul v0.4s, v0.4s, v24.s[0]
+	WORD $0x4f989021 // fmul v1.4s, v1.4s, v24.s[0]
+	WORD $0x4f989042 // fmul v2.4s, v2.4s, v24.s[0]
+	WORD $0x4f989063 // fmul v3.4s, v3.4s, v24.s[0]
+	FMOVS 0(R7), F25
+	WORD $0x4f991200 // fmla v0.4s, v16.4s, v25.s[0]
+	WORD $0x4f991221 // fmla v1.4s, v17.4s, v25.s[0]
+	WORD $0x4f991242 // fmla v2.4s, v18.4s, v25.s[0]
+	WORD $0x4f991263 // fmla v3.4s, v19.4s, v25.s[0]
+	FMOVS 0(R8), F25
+	WORD $0x4f991014 // fmla v20.4s, v0.4s, v25.s[0]
+	WORD $0x4f991035 // fmla v21.4s, v1.4s, v25.s[0]
+	WORD $0x4f991056 // fmla v22.4s, v2.4s, v25.s[0]
+	WORD $0x4f991077 // fmla v23.4s, v3.4s, v25.s[0]
+	WORD $0x4f989084 // fmul v4.4s, v4.4s, v24.s[0]
+	WORD $0x4f9890a5 // fmul v5.4s, v5.4s, v24.s[0]
+	WORD $0x4f9890c6 // fmul v6.4s, v6.4s, v24.s[0]
+	WORD $0x4f9890e7 // fmul v7.4s, v7.4s, v24.s[0]
+	FMOVS 4(R7), F25
+	WORD $0x4f991204 // fmla v4.4s, v16.4s, v25.s[0]
+	WORD $0x4f991225 // fmla v5.4s, v17.4s, v25.s[0]
+	WORD $0x4f991246 // fmla v6.4s, v18.4s, v25.s[0]
+	WORD $0x4f991267 // fmla v7.4s, v19.4s, v25.s[0]
+	FMOVS 4(R8), F25
+	WORD $0x4f991094 // fmla v20.4s, v4.4s, v25.s[0]
+	WORD $0x4f9910b5 // fmla v21.4s, v5.4s, v25.s[0]
+	WORD $0x4f9910d6 // fmla v22.4s, v6.4s, v25.s[0]
+	WORD $0x4f9910f7 // fmla v23.4s, v7.4s, v25.s[0]
+	WORD $0x4f989108 // fmul v8.4s, v8.4s, v24.s[0]
+	WORD $0x4f989129 // fmul v9.4s, v9.4s, v24.s[0]
+	WORD $0x4f98914a // fmul v10.4s, v10.4s, v24.s[0]
+	WORD $0x4f98916b // fmul v11.4s, v11.4s, v24.s[0]
+	FMOVS 8(R7), F25
+	WORD $0x4f991208 // fmla v8.4s, v16.4s, v25.s[0]
+	WORD $0x4f991229 // fmla v9.4s, v17.4s, v25.s[0]
+	WORD $0x4f99124a // fmla v10.4s, v18.4s, v25.s[0]
+	WORD $0x4f99126b // fmla v11.4s, v19.4s, v25.s[0]
+	FMOVS 8(R8), F25
+	WORD $0x4f991114 // fmla v20.4s, v8.4s, v25.s[0]
+	WORD $0x4f991135 // fmla v21.4s, v9.4s, v25.s[0]
+	WORD $0x4f991156 // fmla v22.4s, v10.4s, v25.s[0]
+	WORD $0x4f991177 // fmla v23.4s, v11.4s, v25.s[0]
+	WORD $0x4f98918c // fmul v12.4s, v12.4s, v24.s[0]
+	WORD $0x4f9891ad // fmul v13.4s, v13.4s, v24.s[0]
+	WORD $0x4f9891ce // fmul v14.4s, v14.4s, v24.s[0]
+	WORD $0x4f9891ef // fmul v15.4s, v15.4s, v24.s[0]
+	FMOVS 12(R7), F25
+	WORD $0x4f99120c // fmla v12.4s, v16.4s, v25.s[0]
+	WORD $0x4f99122d // fmla v13.4s, v17.4s, v25.s[0]
+	WORD $0x4f99124e // fmla v14.4s, v18.4s, v25.s[0]
+	WORD $0x4f99126f // fmla v15.4s, v19.4s, v25.s[0]
+	FMOVS 12(R8), F25
+	WORD $0x4f991194 // fmla v20.4s, v12.4s, v25.s[0]
+	WORD $0x4f9911b5 // fmla v21.4s, v13.4s, v25.s[0]
+	WORD $0x4f9911d6 // fmla v22.4s, v14.4s, v25.s[0]
+	WORD $0x4f9911f7 // fmla v23.4s, v15.4s, v25.s[0]
+	FMOVQ F20, 64(R10)
+	FMOVQ F21, 80(R10)
+	FMOVQ F22, 96(R10)
+	FMOVQ F23, 112(R10)
+	ADD R1, R9
+	ADD R1, R10
+	ADD R1, R11
+	ADD R0, R7
+	ADD R0, R8
+	SUBS $1, R12
+	BNE l4
+	FMOVQ F0, 64(R2)
+	FMOVQ F1, 80(R2)
+	FMOVQ F2, 96(R2)
+	FMOVQ F3, 112(R2)
+	FMOVQ F4, 192(R2)
+	FMOVQ F5, 208(R2)
+	FMOVQ F6, 224(R2)
+	FMOVQ F7, 240(R2)
+	FMOVQ F8, 320(R2)
+	FMOVQ F9, 336(R2)
+	FMOVQ F10, 352(R2)
+	FMOVQ F11, 368(R2)
+	FMOVQ F12, 448(R2)
+	FMOVQ F13, 464(R2)
+	FMOVQ F14, 480(R2)
+	FMOVQ F15, 496(R2)
+	ADD $512, R2
+	ADD $512, R3
+	ADD $16, R4
+	ADD $16, R5
+	SUBS $4, R6
 	BNE l2
 	RET

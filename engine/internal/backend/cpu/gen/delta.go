@@ -9,8 +9,9 @@ const blockSize = 32
 const prefetchAhead = 128 * blockSize
 
 var deltaKernels = []kernel{
-	{"convolve", "dst, x, history, weights []float32, historyStride, weightStride, taps int", (*function).convolve},
+	{"convolve", "dst, x, history, weights, bias []float32, historyStride, weightStride, taps, activated int", (*function).convolve},
 	{"recur", "to, from, keys, queries, values, gates []float32, keyDim, stride, tokens int, factor float32", (*function).recur},
+	{"scan", "to, from, keys, values, results, factors []float32, rows, keyStride, stride, tokens int", (*function).scan},
 }
 
 // recur makes one pass over the panel for the factor, and one for each token. Each
@@ -18,8 +19,7 @@ var deltaKernels = []kernel{
 // the last token that is whatever follows in scratch, and the sum is dropped.
 func (f *function) recur() {
 	keys, queries, values, gates := f.argument("keys"), f.argument("queries"), f.argument("values"), f.argument("gates")
-	stride := f.argument("stride")
-	f.emit(f.machine.multiplyBy(stride, f.register("$4")))
+	stride := f.inBytes("stride")
 	width := blockSize / f.lanes
 	recalled := f.tile(f.recurRows, width)
 	f.scope(func() { f.rescale(recalled, keys) })

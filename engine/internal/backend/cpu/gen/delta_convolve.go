@@ -9,9 +9,8 @@ func (f *function) convolve() {
 	f.emit(f.machine.offset(past, immediate(-1)))
 	// stride returns a stride in bytes, and moves a pointer down by the past taps.
 	stride := func(name string, rows register) register {
-		bytes := f.argument(name)
+		bytes := f.inBytes(name)
 		f.scope(func() {
-			f.emit(f.machine.multiplyBy(bytes, f.register("$4")))
 			span := f.copyOf(bytes)
 			f.emit(f.machine.multiplyBy(span, past))
 			f.emit(f.machine.offset(rows, string(span)))
@@ -20,7 +19,7 @@ func (f *function) convolve() {
 	}
 	historyStride, weightStride := stride("historyStride", history), stride("weightStride", weights)
 	silu := f.prepareSiLU()
-	sum := f.vector()
+	sum, bias := f.vector(), f.argument("bias")
 	f.loop(f.arguments["len(dst)"], f.lanes, func() {
 		f.scope(func() {
 			input, older, weight := f.vector(), f.vector(), f.vector()
@@ -40,10 +39,25 @@ func (f *function) convolve() {
 			})
 			f.emit(done + ":\n")
 		})
-		silu(sum)
+		f.unlessZero("len(bias)", func() {
+			term := f.vector()
+			f.load(bias, 0, term)
+			f.do(add, sum, sum, term)
+		})
+		f.unlessZero("activated", func() { silu(sum) })
 		f.store(dst, 0, sum)
-		f.advance(f.lanes, dst, x, history, weights)
+		f.advance(f.lanes, dst, x, history, weights, bias)
 	})
+}
+
+// unlessZero runs body if an argument is not 0.
+func (f *function) unlessZero(argument string, body func()) {
+	skipped := f.label()
+	f.scope(func() {
+		f.emit(f.machine.jumpIfZero(f.argument(argument), skipped))
+		body()
+	})
+	f.emit(skipped + ":\n")
 }
 
 // prepareSiLU loads the constants, and returns what replaces x by x/(1+exp(-x)).
