@@ -35,7 +35,7 @@ func (b *builder) keepTrail() trail {
 // forgets looks at all the layers, and not only at those of a share.
 func (m *Model) forgets() (recurrent, window bool) {
 	for _, layer := range m.Layers {
-		recurrent = recurrent || mixerOf[DeltaNet](layer).KeyHeads > 0
+		recurrent = recurrent || mixerOf[DeltaNet](layer).KeyHeads > 0 || mixerOf[Mamba](layer).Heads > 0 || mixerOf[ShortConv](layer).Taps > 0
 		window = window || layer.Attention().Window > 1
 	}
 	return recurrent, window

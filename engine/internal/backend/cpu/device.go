@@ -37,6 +37,10 @@ type Device struct {
 	wave     wave
 	delta    deltaJob
 	streams  streamsJob
+
+	convolution convolutionJob
+	mamba       mambaJob
+	groupNorm   groupNormJob
 }
 
 // Sizes is the [backend.Sizes] of every Device.
