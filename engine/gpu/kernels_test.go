@@ -112,7 +112,7 @@ func TestRowStepsMatchTheCPU(t *testing.T) {
 			b.Project(b.zeros(2, 0), backend.Products{{Dst: x.First(2), Weights: b.matrix(dtype.Q4_0, x.Width, 0)}})
 		},
 		"a mixture": func(b *bench, x backend.Rows) {
-			m := backend.Mixture{Held: interval.Range{Lo: 1, Hi: 4}, Active: 2, Gathered: b.zeros(x.N, x.Width), Hidden: b.zeros(x.N, 8), Sum: b.zeros(x.N, x.Width)}
+			m := backend.Mixture{Held: interval.Range{Lo: 1, Hi: 4}, Routing: backend.Routing{Active: 2}, Gathered: b.zeros(x.N, x.Width), Hidden: b.zeros(x.N, 8), Sum: b.zeros(x.N, x.Width)}
 			m.Experts = make([]backend.FeedForward, m.Held.Len())
 			for i := range m.Experts {
 				m.Experts[i] = backend.FeedForward{Gate: b.matrix(dtype.F32, 8, x.Width), Up: b.matrix(dtype.F32, 8, x.Width), Down: b.matrix(dtype.F32, x.Width, 8)}

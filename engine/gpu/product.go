@@ -116,7 +116,7 @@ func (p *processor) Mix(ctx context.Context, m *backend.Mixture, dst, x, scores 
 		}
 		rows, hidden := m.Gathered.First(len(visits)), m.Hidden.First(len(visits))
 		p.each(rows.N, eachArg{dst: rowsOf(rows), x: rowsOf(x), picks: at, action: gatherRows})
-		p.Gate(hidden, rows, m.Experts[i].Gate, m.Experts[i].Up, m.Activation)
+		p.Gate(hidden, rows, m.Experts[i].Gate, m.Experts[i].Up, m.Unit.Activation)
 		if m.Join != nil {
 			hidden, rows = m.Join(ctx, hidden), dst.First(len(visits))
 		}

@@ -101,11 +101,14 @@ type Needs struct {
 // An Activation is a function of one number.
 type Activation int
 
-// The activations. GELU is the form with tanh. Gate does not take Sigmoid.
+// The activations. GELU is the form with tanh. Gate takes only the first two, and a
+// [Unit] all but Sigmoid.
 const (
 	SiLU Activation = iota
 	GELU
 	Sigmoid
+	QuickGELU // x·sigmoid(1.702x)
+	SquaredReLU
 )
 
 // Weights is a matrix on its way to a device.

@@ -27,7 +27,7 @@ const (
 	maxLayers  = 1 << 12
 	maxHeads   = 1 << 12
 	maxHeadDim = 1 << 12
-	maxExperts = 1 << 15 // in all layers together
+	maxExperts = 1 << 17 // in all layers together
 	maxActive  = 1 << 8  // experts for a token, which take quadratic time to choose
 	maxLength  = 1 << 24 // of any other dimension, and of the context
 )

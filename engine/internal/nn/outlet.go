@@ -18,6 +18,7 @@ type outlet struct {
 	weights backend.Matrix
 	columns ranges // that a row of this share's units has, in their order
 	total   int
+	width   int     // of its result
 	pieces  *Pieces // of the input, by rows
 }
 
@@ -40,34 +41,49 @@ func (b *builder) pieces(reader dtype.Type, of func(Share) ranges) *Pieces {
 // outlet loads a share's part of one. inputs returns the columns that some units of the
 // latest axis have.
 func (b *builder) outlet(n Name, total int, inputs func(units interval.Range) ranges) outlet {
-	t, axis := b.tensor(n, b.model.Width, total), &b.shape.Axes[b.axis]
+	return b.outletTo(b.model.Width, n, total, inputs)
+}
+
+// outletTo is outlet for a result of any width.
+func (b *builder) outletTo(width int, n Name, total int, inputs func(units interval.Range) ranges) outlet {
+	t, axis := b.tensor(n, width, total), &b.shape.Axes[b.axis]
 	axis.Block = max(axis.Block, t.Type.BlockSize())
 	own := func(s Share) ranges { return inputs(s.portionOf(axis.Axis).Units) }
 	if b.share.ByRows {
-		return outlet{b.matrix(t, ByColumns, ranges{b.share.Results}, all(total)), own(b.share), total, b.pieces(t.Type, own)}
+		return outlet{b.matrix(t, ByColumns, ranges{b.results(b.share, width)}, all(total)), own(b.share), total, width, b.pieces(t.Type, own)}
 	}
 	columns := own(b.share).cover(t.Type.BlockSize())
-	return outlet{b.matrix(t, ByColumns, all(b.model.Width), columns), columns, total, nil}
+	return outlet{b.matrix(t, ByColumns, all(width), columns), columns, total, width, nil}
 }
 
 func (o outlet) project(b *builder, units backend.Rows) value {
 	if o.pieces != nil {
 		units = b.complete(value{Rows: units, partial: true, pieces: o.pieces, whole: b.scratch("all units", o.total)})
 	}
-	result := b.partialResult()
+	result := b.partialResultOf(o.width)
 	b.project(units, backend.Product{Dst: result.Rows, Weights: o.weights})
 	return result
 }
 
-// partialResult returns where an outlet puts this share's part.
-func (b *builder) partialResult() value {
+// partialResultOf returns where an outlet puts this share's part.
+func (b *builder) partialResultOf(width int) value {
 	if !b.share.ByRows {
-		return value{Rows: b.result(), partial: true}
+		return value{Rows: b.resultOf(width), partial: true}
 	}
 	return value{
-		Rows: b.scratch(fmt.Sprint("part of branch ", b.depth), b.share.Results.Len()), partial: true,
-		pieces: b.pieces(dtype.F32, func(s Share) ranges { return ranges{s.Results} }), whole: b.result(),
+		Rows: b.scratch(fmt.Sprint("part of ", width, " in branch ", b.depth), b.results(b.share, width).Len()), partial: true,
+		pieces: b.pieces(dtype.F32, func(s Share) ranges { return ranges{b.results(s, width)} }), whole: b.resultOf(width),
 	}
+}
+
+// resultOf is result for a block of any width.
+func (b *builder) resultOf(width int) backend.Rows {
+	return b.scratch(fmt.Sprint("branch ", b.depth), width)
+}
+
+// results returns the part of a width that matches a share's Results.
+func (b *builder) results(s Share, width int) interval.Range {
+	return interval.Range{Lo: s.Results.Lo * width / b.model.Width, Hi: s.Results.Hi * width / b.model.Width}
 }
 
 // join is project's gathering, for the midst of an operation.

@@ -98,7 +98,7 @@ func BenchmarkMix(b *testing.B) {
 	const experts, active, width, hidden, n = 128, 8, 2048, 768, backend.MaxBatch
 	d := newBench(b, runtime.GOMAXPROCS(0))
 	m := &backend.Mixture{
-		Held: interval.Range{Hi: experts}, Active: active, Normalise: true,
+		Held: interval.Range{Hi: experts}, Routing: backend.Routing{Active: active, Normalise: true},
 		Gathered: d.rows(n, width), Hidden: d.rows(n, hidden), Sum: d.rows(n, width),
 	}
 	for range experts {

@@ -39,7 +39,7 @@ func (j *modulateJob) Do(_, lo, hi int) {
 
 func (j *modulateJob) apply(x, gate []float32) {
 	if j.activation != backend.Sigmoid {
-		j.kernels.Gate(activations[j.activation], x, gate, x)
+		j.activateTimes(j.activation, x, gate, x)
 		return
 	}
 	const largestExponent = 80 // that a float32 holds the result of

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/goclust/goclust/engine/internal/backend"
-	"github.com/goclust/goclust/engine/internal/backend/cpu/kernel"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
 )
 
@@ -12,9 +11,9 @@ import (
 // all their networks is one job, since one expert alone is too little to share out.
 type wave struct {
 	*Device
-	experts    []routedExpert
-	tokens     int
-	activation kernel.Activation
+	experts []routedExpert
+	tokens  int
+	unit    backend.Unit
 
 	x         inputs                // the batch's tokens, converted once for all its waves
 	gathered  [panel.Families]input // those of each expert that has several, side by side
@@ -25,7 +24,8 @@ type wave struct {
 }
 
 type routedExpert struct {
-	gate, up, down *Matrix
+	*backend.FeedForward
+	gate, up, down *Matrix // the first may be nil
 	visits         []backend.Visit
 	first          int // among the wave's rows
 }
@@ -33,7 +33,7 @@ type routedExpert struct {
 // Mix adds up each token's experts in the order of their numbers, whatever the threads do.
 func (d *Device) Mix(ctx context.Context, m *backend.Mixture, dst, x, scores backend.Rows) {
 	w := &d.wave
-	w.Device, w.activation, w.sum = d, activations[m.Activation], host(m.Sum.First(x.N))
+	w.Device, w.unit, w.sum = d, m.Unit, host(m.Sum.First(x.N))
 	w.experts, w.tokens = w.experts[:0], 0
 	w.x.reset(host(x))
 	clear(w.sum.Data)
@@ -41,8 +41,9 @@ func (d *Device) Mix(ctx context.Context, m *backend.Mixture, dst, x, scores bac
 		if len(visits) == 0 || m.Hidden.Width == 0 && m.Join == nil {
 			continue
 		}
-		held := m.Experts[i]
-		e := routedExpert{gate: held.Gate.(*Matrix), up: held.Up.(*Matrix), down: held.Down.(*Matrix), visits: visits}
+		held := &m.Experts[i]
+		gate, _ := held.Gate.(*Matrix)
+		e := routedExpert{FeedForward: held, gate: gate, up: held.Up.(*Matrix), down: held.Down.(*Matrix), visits: visits}
 		if len(w.experts) > 0 && (w.tokens+len(visits) > m.Hidden.N || !e.sameInputs(&w.experts[0])) {
 			w.run(ctx, m)
 		}
@@ -57,7 +58,7 @@ func (d *Device) Mix(ctx context.Context, m *backend.Mixture, dst, x, scores bac
 }
 
 func (e *routedExpert) sameInputs(other *routedExpert) bool {
-	return e.gate.Family == other.gate.Family && e.up.Family == other.up.Family && e.down.Family == other.down.Family
+	return (e.gate == nil || e.gate.Family == other.gate.Family) && e.up.Family == other.up.Family && e.down.Family == other.down.Family
 }
 
 // rowsOf returns an expert's part of a wave's rows.
@@ -68,13 +69,13 @@ func (e *routedExpert) rowsOf(all rows) rows {
 // run leaves the wave empty.
 func (w *wave) run(ctx context.Context, m *backend.Mixture) {
 	first := &w.experts[0]
-	w.enlist(first.gate, w.sum.N)
-	w.gather(first.gate)
-	if first.up.Family != first.gate.Family {
-		w.gather(first.up)
+	w.enlist(first.up, w.sum.N)
+	w.gather(first.up)
+	if first.gate != nil && first.gate.Family != first.up.Family {
+		w.gather(first.gate)
 	}
 	w.hidden = host(m.Hidden.First(w.tokens))
-	w.pool.Run(len(w.experts)*first.gate.panels, panelGrain(first.gate, 2), (*waveUp)(w))
+	w.pool.Run(len(w.experts)*hiddenPieces(first.gate, first.up), panelGrain(first.up, 2), (*waveUp)(w))
 	if m.Join != nil {
 		w.hidden = host(m.Join(ctx, m.Hidden.First(w.tokens)))
 	}
@@ -113,6 +114,9 @@ func (j *gatherJob) Do(_, lo, hi int) {
 
 // factorOf gives an expert's Gate or Up its tokens.
 func (w *wave) factorOf(e *routedExpert, m *Matrix) factor {
+	if m == nil {
+		return factor{}
+	}
 	if len(e.visits) == 1 {
 		return factor{m, w.x.forms[m.Family].from(e.visits[0].Token)}
 	}
@@ -124,10 +128,10 @@ type waveUp wave
 
 func (u *waveUp) Do(worker, lo, hi int) {
 	w := (*wave)(u)
-	panels := w.experts[0].gate.panels
+	panels := hiddenPieces(w.experts[0].gate, w.experts[0].up)
 	for i := lo / panels; i*panels < hi; i++ {
 		e := &w.experts[i]
-		job := gatedJob{w.Device, e.rowsOf(w.hidden), w.factorOf(e, e.gate), w.factorOf(e, e.up), w.activation}
+		job := gatedJob{w.Device, e.rowsOf(w.hidden), w.factorOf(e, e.gate), w.factorOf(e, e.up), e.GateBias, e.UpBias, w.unit}
 		job.Do(worker, max(0, lo-i*panels), min(panels, hi-i*panels))
 	}
 }
@@ -160,7 +164,9 @@ func (w *waveSum) Do(worker, lo, hi int) {
 	}
 	for _, e := range w.experts {
 		for i, v := range e.visits {
-			w.kernels.Weigh(y, w.results.Data[(e.first+i)*w.results.Stride()+first:], ones, v.Weight)
+			result := w.results.Data[(e.first+i)*w.results.Stride()+first:][:width]
+			w.addBias(result, e.DownBias, first)
+			w.kernels.Weigh(y, result, ones, v.Weight)
 			w.kernels.ScaleAdd(w.sum.Data[v.Token*w.sum.Stride()+first:][:width], y, 1)
 		}
 	}

@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"github.com/goclust/goclust/engine/internal/backend"
-	"github.com/goclust/goclust/engine/internal/backend/cpu/kernel"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
 )
 
@@ -125,59 +124,5 @@ func (j *projectJob) Do(_, lo, hi int) {
 			p.doPanels(max(lo, 0), min(hi, pieces))
 		}
 		lo, hi = lo-pieces, hi-pieces
-	}
-}
-
-var activations = [...]kernel.Activation{backend.SiLU: kernel.SiLU, backend.GELU: kernel.GELU}
-
-// Gate stores neither product.
-func (d *Device) Gate(dst, x backend.Rows, gate, up backend.Matrix, a backend.Activation) {
-	g, u := gate.(*Matrix), up.(*Matrix)
-	d.inputs.reset(host(x))
-	d.gated = gatedJob{d, host(dst), factor{g, d.convert(&d.inputs, g)}, factor{u, d.convert(&d.inputs, u)}, activations[a]}
-	d.enlist(g, x.N)
-	d.pool.Run(g.panels, panelGrain(g, 2*x.N), &d.gated)
-}
-
-type gatedJob struct {
-	*Device
-	dst        rows
-	gate, up   factor
-	activation kernel.Activation
-}
-
-func (j *gatedJob) Do(worker, lo, hi int) {
-	group := max(1, groupBytes/(j.gate.panelBytes()+j.up.panelBytes()))
-	tileTokens := min(j.dst.N, max(j.gate.Tokens(), j.up.Tokens()))
-	work := j.workspace(worker, 2*tileTokens*group*panel.Rows)
-	gates, ups := work[:len(work)/2], work[len(work)/2:]
-	for first := lo; first < hi; first += group {
-		panels := min(group, hi-first)
-		width := panels * panel.Rows
-		for t := 0; t < j.dst.N; t += tileTokens {
-			tokens := min(tileTokens, j.dst.N-t)
-			j.multiply(gates, ups, first, panels, t, tokens)
-			for i := range tokens {
-				dst := j.dst.Data[(t+i)*j.dst.Stride()+first*panel.Rows:][:width]
-				j.kernels.Gate(j.activation, dst, gates[i*width:], ups[i*width:])
-			}
-		}
-	}
-}
-
-// multiply writes rows as wide as some panels.
-func (j *gatedJob) multiply(gates, ups []float32, first, panels, firstToken, tokens int) {
-	width := panels * panel.Rows
-	if j.gate.Format == j.up.Format && j.gate.HasPairs(j.dst.N) {
-		for i := range panels {
-			j.gate.multiplyPair(gates[i*panel.Rows:], ups[i*panel.Rows:], width, first+i, j.up.Matrix, first+i, firstToken, tokens)
-		}
-		return
-	}
-	for i := range panels {
-		j.gate.multiply(gates[i*panel.Rows:], width, first+i, firstToken, tokens)
-	}
-	for i := range panels {
-		j.up.multiply(ups[i*panel.Rows:], width, first+i, firstToken, tokens)
 	}
 }
