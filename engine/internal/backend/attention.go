@@ -23,9 +23,34 @@ type Attention struct {
 	Column          int     // where the first head goes in a row of results
 	Scale, ScoreCap float32 // of the scores; a cap of 0 is none
 	Rotation        *Rotation
+	// Sinks, if set, has for each of the Heads the score of a position whose value is
+	// zero. It needs [OpSinks].
+	Sinks  []float32
+	Growth Growth // needs [OpGrowth]
 
 	Cache  dtype.Type // F32, F16 or Q8_0
 	Offset int        // of the layer's part of a page
+}
+
+// The optional forms of attention.
+const (
+	OpSinks  Op = "attention sinks"
+	OpGrowth Op = "queries scaled by position"
+)
+
+// A Growth sharpens attention in long texts, by the logarithm of the periods that have
+// begun. The zero value is none.
+type Growth struct {
+	Rate   float32
+	Period int // in positions
+}
+
+// At returns the factor of the query at a position.
+func (g Growth) At(position int) float32 {
+	if g.Rate == 0 {
+		return 1
+	}
+	return 1 + float32(float64(g.Rate)*math.Log(float64(1+position/g.Period)))
 }
 
 // CachedDim returns the size of a head in the cache: whole vectors and blocks.

@@ -172,7 +172,7 @@ func (t *tile) prepare(worker int) {
 	t.scratch = work
 	for i, q := range t.queries[:t.n] {
 		head := rotated[i*dim:][:dim]
-		rotate(j.Rotation, head[:j.HeadDim], j.q.Row(q.token)[q.column:], j.Row+q.token, j.Attention.Scale)
+		rotate(j.Rotation, head[:j.HeadDim], j.q.Row(q.token)[q.column:], j.Row+q.token, j.Attention.Scale*j.Growth.At(j.Position+q.token))
 		clear(head[j.HeadDim:])
 	}
 	t.prepared = j.pages.prepare(rotated, rounded)
@@ -219,6 +219,10 @@ func (t *tile) merge(total, later []float32) {
 func (t *tile) finish(total []float32) {
 	j := t.job
 	for i, q := range t.queries[:t.n] {
-		j.softmaxOf(total, i).finish(j.dst.Row(q.token - (j.q.N - j.dst.N))[j.Column+q.column:][:j.HeadDim])
+		s := j.softmaxOf(total, i)
+		if j.Sinks != nil {
+			s.sink(j.Sinks[q.column/j.HeadDim])
+		}
+		s.finish(j.dst.Row(q.token - (j.q.N - j.dst.N))[j.Column+q.column:][:j.HeadDim])
 	}
 }

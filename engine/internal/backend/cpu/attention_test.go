@@ -12,8 +12,12 @@ import (
 )
 
 // attendPlainly returns one head's result, in 64 bits and with a single softmax.
-func attendPlainly(a *backend.Attention, q []float32, k, v rows, kvHead, position int) []float64 {
+func attendPlainly(a *backend.Attention, q []float32, k, v rows, head, position int) []float64 {
 	result, total, first := make([]float64, len(q)), 0.0, 0
+	kvHead := (a.Heads.Lo + head) / a.Group
+	if a.Sinks != nil {
+		total = math.Exp(float64(a.Sinks[head]))
+	}
 	if a.Window > 0 {
 		first = max(0, position+1-a.Window)
 	}
@@ -22,7 +26,7 @@ func attendPlainly(a *backend.Attention, q []float32, k, v rows, kvHead, positio
 		for i, x := range q {
 			score += float64(x) * float64(k.Row(p)[kvHead*len(q)+i])
 		}
-		weight := math.Exp(score * float64(a.Scale))
+		weight := math.Exp(score * float64(a.Scale*a.Growth.At(position)))
 		total += weight
 		for i := range result {
 			result[i] += weight * float64(v.Row(p)[kvHead*len(q)+i])
@@ -49,6 +53,9 @@ func TestAttentionOverSegments(t *testing.T) {
 				Heads: interval.Range{Lo: i % c.group, Hi: 2 * c.group}, KVHeads: interval.Range{Hi: 2}, Group: c.group, HeadDim: dim,
 				Window: c.window, Scale: 0.3, Rotation: &backend.Rotation{}, Cache: c.cache,
 			}
+			if c.group == 4 {
+				a.Sinks, a.Growth = []float32{9, 7, 200, -200, 8}, backend.Growth{Rate: 0.5, Period: segmentTokens}
+			}
 			var pages []backend.Buffer
 			for range backend.Pages(first + tokens) {
 				page, err := one.NewBuffer(one.PageBytes(a))
@@ -61,7 +68,7 @@ func TestAttentionOverSegments(t *testing.T) {
 			one.Attend(a, backend.Span{Pages: pages, Position: first}, whole, q)
 			for n := range tokens * a.Heads.Len() {
 				token, head := n/a.Heads.Len(), n%a.Heads.Len()
-				want := attendPlainly(a, host(q).Row(token)[head*dim:][:dim], host(k), host(v), (a.Heads.Lo+head)/c.group, first+token)
+				want := attendPlainly(a, host(q).Row(token)[head*dim:][:dim], host(k), host(v), head, first+token)
 				for d, got := range host(whole).Row(token)[head*dim:][:dim] {
 					if !(math.Abs(float64(got)-want[d]) <= tolerances[c.cache]) {
 						t.Fatalf("token %d, head %d: [%d] = %g, want %g", token, head, d, got, want[d])

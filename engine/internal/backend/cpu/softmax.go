@@ -75,6 +75,11 @@ func (s softmax) shrinkAndAdd(kernels *kernel.Set, larger softmax) {
 	*s.largest(), *s.sum() = *larger.largest(), *s.sum()*rescale+*larger.sum()
 }
 
+// sink adds a last position, whose value is zero. If its weight overflows, the mean is 0.
+func (s softmax) sink(score float32) {
+	*s.sum() += float32(math.Exp(float64(score - *s.largest())))
+}
+
 // finish writes the mean of the values.
 func (s softmax) finish(dst []float32) {
 	factor := 1 / *s.sum()
