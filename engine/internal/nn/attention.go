@@ -88,7 +88,7 @@ func (a Attention) build(b *builder, in value) value {
 			if head != nil {
 				op.Window = head.window(a, s)
 			}
-			l.Attend(op, s.pages(kind), s.of(mixed), s.of(h.q))
+			l.attend(op, kind, s, mixed, h.q)
 		}
 	})
 	if a.Gated {

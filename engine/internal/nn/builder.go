@@ -155,7 +155,7 @@ func (b *builder) need(op backend.Op) {
 func (b *builder) newRows(width int) backend.Rows {
 	r := backend.Rows{Width: width}
 	if b.loads() {
-		r, b.err = b.device.NewRows(backend.MaxBatch, width)
+		r, b.err = b.device.NewRows(b.model.StepTokens(), width)
 	}
 	return r
 }

@@ -99,6 +99,7 @@ type Segment struct {
 // until the next call, and any other updates the input. A stage's shares must call
 // it alike. No sum outlives it, so the device may be closed after an error.
 func (d *Decoder) Forward(ctx context.Context, input []float32, segments []Segment) (backend.HostRows, error) {
+	d.lanes[0].ahead = d.model.lookingAhead(input, segments)
 	lanes := d.formLanes(segments)
 	if len(lanes) == 1 {
 		return d.forward(ctx, input, lanes)
@@ -117,9 +118,7 @@ func (d *Decoder) forward(ctx context.Context, input []float32, lanes []lane) (b
 	for _, p := range d.planes {
 		d.Device.Write(p.rows.First(n), input[n*p.offset:])
 	}
-	for _, r := range d.rotations {
-		r.Seek(d.positions)
-	}
+	d.model.seek(d.rotations, d.positions, input)
 	d.summing, d.failure = nil, nil
 	for p := range d.phases {
 		for i := range lanes {

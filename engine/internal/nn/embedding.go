@@ -47,6 +47,7 @@ type layout struct {
 	// The embedding again, for a LayerEmbedding or a head with its own cache. Otherwise 0.
 	embedding int
 	layers    int // a plane for each, of a LayerEmbedding
+	images    int // see [Images]
 	end       int
 }
 
@@ -60,6 +61,7 @@ func (m *Model) layout() (l layout) {
 		l.embedding = add(m.Width)
 	}
 	l.layers = add(len(m.Layers) * m.LayerEmbedding.Size)
+	l.images = add(m.Images.planeWidth())
 	return l
 }
 
@@ -74,19 +76,14 @@ type plane struct {
 
 // Embed sets the input of a step. It is for the share that embeds.
 func (d *Decoder) Embed(input []float32, tokens []int32) error {
-	n, width, size := len(tokens), d.model.Width, d.model.LayerEmbedding.Size
-	at, streams := d.model.layout(), max(1, d.model.Streams)
+	n, size, at := len(tokens), d.model.LayerEmbedding.Size, d.model.layout()
+	clear(d.model.imagePlane(input, n))
 	for i, id := range tokens {
 		row, err := d.tables[0].lookUp(id)
 		if err != nil {
 			return err
 		}
-		for s := range streams {
-			copy(input[(i*streams+s)*width:], row)
-		}
-		if at.embedding > 0 {
-			copy(input[n*at.embedding+i*width:], row)
-		}
+		d.model.setEmbedding(input, n, i, row)
 		if size == 0 {
 			continue
 		}
@@ -98,6 +95,17 @@ func (d *Decoder) Embed(input []float32, tokens []int32) error {
 		}
 	}
 	return nil
+}
+
+// setEmbedding sets that of token i of n, in every plane that has it.
+func (m *Model) setEmbedding(input []float32, n, i int, embedding []float32) {
+	streams := max(1, m.Streams)
+	for s := range streams {
+		copy(input[(i*streams+s)*m.Width:], embedding)
+	}
+	if at := m.layout().embedding; at > 0 {
+		copy(input[n*at+i*m.Width:], embedding)
+	}
 }
 
 // carry returns rows that are filled from a plane, and kept through all the layers.

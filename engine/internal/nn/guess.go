@@ -120,9 +120,7 @@ func (d *Decoder) Guess(ctx context.Context, input []float32, guesses []Guess, v
 		l.spans = append(l.spans, span{Segment{State: g.State, Position: lastSeen, Count: 1, Outputs: 1, Seen: g.Seen}, i, i})
 		h.recall(l, i, g.State, g.Position)
 	}
-	for _, r := range h.rotations {
-		r.Seek(h.positions)
-	}
+	d.model.seek(h.rotations, h.positions, input)
 	if err := h.run(ctx); err != nil {
 		return backend.HostRows{}, err
 	}

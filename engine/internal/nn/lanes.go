@@ -22,6 +22,7 @@ type lane struct {
 	ctx         context.Context
 	first, rows int
 	spans       []span
+	ahead       []float32 // see [Model.lookingAhead]; then it is the only lane
 }
 
 // A span is a lane's part of a segment.
@@ -85,7 +86,7 @@ func (d *Decoder) formLanes(segments []Segment) []lane {
 		}
 	}
 	n, cut, lanes := len(d.positions), len(d.positions), d.lanes[:1]
-	if d.Overlap && n >= leastToOverlap {
+	if d.Overlap && n >= leastToOverlap && lanes[0].ahead == nil {
 		cut, lanes = n/2&^7, d.lanes[:]
 	}
 	d.lanes[0].first, d.lanes[0].rows = 0, cut

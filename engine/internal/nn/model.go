@@ -32,6 +32,7 @@ type Model struct {
 	EmbeddingScale float32
 	// LayerEmbedding, if it has a Size, gives each layer a vector of its own for each token.
 	LayerEmbedding LayerEmbedding
+	Images         Images
 	Layers         []Chain
 	Output         Output
 	Head           *Head // or nil

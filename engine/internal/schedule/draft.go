@@ -78,11 +78,16 @@ func (d *drafter) Guess(text []int32, sure int) (Guess, bool) {
 		d.begin(text, whole)
 	}
 	d.readAll, d.fed = false, append(d.fed[:first], text[first:]...)
-	r := batch.Request{First: first - d.skipped, Tokens: text[first:], Outputs: 1, Tentative: len(text) - sure}
+	r := batch.Request{Outputs: 1, Tentative: len(text) - sure}
 	if first == 0 {
 		d.tokens = append(append(d.tokens[:0], text[0]), text[1+d.skipped:]...)
-		r.First, r.Tokens = 0, d.tokens
+	} else {
+		r.First, d.tokens = first-d.skipped, append(d.tokens[:0], text[first:]...)
 	}
+	for i, id := range d.tokens {
+		d.tokens[i] = max(0, id) // a draft sees no images
+	}
+	r.Tokens = d.tokens
 	// A draft that has failed only stops guessing.
 	d.failed = int(slices.Max(r.Tokens)) >= d.Model.vocab || d.sequence.rewrite(r, nil) != nil
 	if d.failed {

@@ -80,7 +80,7 @@ func vocabFor(text []int32, vocab, ranks int, outputCost float64) int {
 func partsFor(recent []int32, vocab, ranks int, outputCost float64) int {
 	var counts [vocabParts]int
 	for _, id := range recent {
-		counts[int(id)*vocabParts/vocab]++
+		counts[int(max(0, id))*vocabParts/vocab]++ // an image's are negative
 	}
 	best, bestGain, covered := vocabParts, usualAcceptance-outputCost, 0
 	for i, count := range counts {
@@ -113,7 +113,7 @@ func (sc *Scheduler) formGuesses(step *batch.Step[*Sequence]) bool {
 	if len(q.waiting) == 0 {
 		return false
 	}
-	step.Ops, step.Tokens, step.Feeds = step.Ops[:0], step.Tokens[:0], step.Feeds[:0]
+	step.Empty()
 	for _, h := range q.waiting {
 		if len(step.Tokens) < backend.MaxBatch && sc.model.Head() != nil && sc.table.Guess(step, &h.target.entry, h.asked) {
 			q.issued = append(q.issued, h)

@@ -16,5 +16,5 @@ func Lookup(text []int32) (Guess, bool) {
 			longest, at = same, end
 		}
 	}
-	return Guess{text[at], 1 - 1/float32(longest)}, at > 0
+	return Guess{text[at], 1 - 1/float32(longest)}, at > 0 && text[at] >= 0 // and not part of an image
 }

@@ -11,6 +11,7 @@ import (
 func (p *Predictor) begin(prompt []int32) error {
 	sc, s := p.scheduler, p.sequence
 	p.text, p.sure, p.prompt = append(p.text, prompt...), len(prompt), len(prompt)
+	batch.Mark(p.text, s.entry.Images)
 	_, skims := p.guesser.(skimmer)
 	sc.mu.Lock()
 	decoding, prompts := sc.table.Load()
@@ -18,7 +19,7 @@ func (p *Predictor) begin(prompt []int32) error {
 	p.pacer.Next(0, pace.Load{Clients: 1, Groups: 1}, pace.Offer{})
 	p.take(p.sure - 1)
 	sc.mu.Unlock()
-	return s.ask(batch.Request{Tokens: prompt, Outputs: 1}, p.rows)
+	return s.ask(batch.Request{Tokens: p.text, Outputs: 1}, p.rows)
 }
 
 // readPrompt has the draft read a little more of it, while the later stages are at work.

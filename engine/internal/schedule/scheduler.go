@@ -20,6 +20,8 @@ import (
 // steps. Its other exported methods are safe for concurrent use.
 type Scheduler struct {
 	Admission Admission
+	// Replanned, if set before the first plan, is called for each. It must not wait.
+	Replanned func()
 
 	model *group.Model
 	vocab int // the length of a row of logits
@@ -53,6 +55,7 @@ type Scheduler struct {
 func New(m *group.Model) *Scheduler {
 	sc := &Scheduler{model: m, vocab: m.Weights.Blocks.Vocab, wake: make(chan struct{}, 1), timer: time.NewTimer(0)}
 	m.Leader, sc.wanted = sc, sc.checkNewest
+	sc.table.TellOfLack = (*Sequence).tell
 	return sc
 }
 
@@ -102,6 +105,9 @@ func (sc *Scheduler) unexpect(s *Sequence) {
 // Adopt starts on a new plan. The sequences get their
 // caches back by being computed again.
 func (sc *Scheduler) Adopt(p *plan.Plan) {
+	if sc.Replanned != nil {
+		sc.Replanned()
+	}
 	sc.Admission.setLimit(p.Answers)
 	sc.mu.Lock()
 	defer sc.mu.Unlock()

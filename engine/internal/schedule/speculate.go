@@ -38,6 +38,7 @@ type Predictor struct {
 	guesser   Guesser // or nil
 	declined  bool    // it has had no guess since the newest token
 	began     time.Time
+	see       func(image int) ([]float32, error) // or nil
 
 	text   []int32 // the sure tokens, and then the guesses
 	sure   int
@@ -103,6 +104,9 @@ func (p *Predictor) After(history []int32) ([]float32, error) {
 		return nil, err
 	}
 	for {
+		if err := p.supply(); err != nil {
+			return nil, err
+		}
 		row, mayAct, err := p.look()
 		switch {
 		case row != nil:

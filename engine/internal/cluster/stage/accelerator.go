@@ -65,7 +65,7 @@ func (t *team) gatherOnAccelerator(ctx context.Context, k task) error {
 // sumInPartsOnAccelerator is the twin of [adder.sumInParts].
 func (t *team) sumInPartsOnAccelerator(ctx context.Context, x backend.Rows, view ranks.View) (err error) {
 	a, n := &t.across, t.comm.Size()
-	if most := backend.MaxBatch*backend.Stride(x.Width)/n + block; t.onDevice.Width < most {
+	if most := max(x.N, backend.MaxBatch)*backend.Stride(x.Width)/n + block; t.onDevice.Width < most {
 		if t.onDevice, err = t.device.NewRows(n, most); err != nil {
 			return err
 		}

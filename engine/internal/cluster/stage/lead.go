@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/goclust/goclust/engine/internal/nn"
 	"github.com/goclust/goclust/engine/internal/nn/state"
 	"github.com/goclust/goclust/ranks"
 )
@@ -34,7 +35,7 @@ const skippedReply = -1
 type Wanted func(context.Context) (bool, error)
 
 // Issue starts a step, and does this rank's part of it. With wanted, the step is tentative.
-func (w *Worker) Issue(ctx context.Context, ops []state.Op, tokens []int32, r *Reply, wanted Wanted) error {
+func (w *Worker) Issue(ctx context.Context, ops []state.Op, tokens []int32, inlays []nn.Inlay, r *Reply, wanted Wanted) error {
 	kind := step
 	if wanted != nil {
 		kind = tentative
@@ -45,6 +46,7 @@ func (w *Worker) Issue(ctx context.Context, ops []state.Op, tokens []int32, r *R
 	if err := w.decoder.Embed(w.message.vectors(), tokens); err != nil {
 		return err
 	}
+	w.decoder.Inlay(w.message.vectors(), len(tokens), inlays)
 	last := w.lastStage()
 	r.parts = slices.Grow(r.parts[:0], len(last))[:len(last)]
 	for i, rank := range last {

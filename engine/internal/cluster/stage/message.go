@@ -5,7 +5,6 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/engine/internal/backend/offheap"
 	"github.com/goclust/goclust/engine/internal/nn/state"
 )
@@ -36,8 +35,8 @@ const (
 
 const opWords = int(unsafe.Sizeof(state.Op{})) / 4
 
-func newMessage(width int) message {
-	return message{make([]int32, headerWords, headerWords+state.MaxOps*opWords+backend.MaxBatch*width), width}
+func newMessage(tokens, width int) message {
+	return message{make([]int32, headerWords, headerWords+state.MaxOps*opWords+tokens*width), width}
 }
 
 func (m *message) room() []int32 { return m.words[:cap(m.words)] }

@@ -15,7 +15,7 @@ type relay struct {
 }
 
 // makeMessages returns the function that lets go of their memory.
-func (w *Worker) makeMessages(width int) (unregister func()) {
+func (w *Worker) makeMessages(tokens, width int) (unregister func()) {
 	all := []*message{&w.message}
 	if w.team.isHead() && w.comm.Rank() != 0 {
 		all = append(all, &w.relay.coming)
@@ -25,7 +25,7 @@ func (w *Worker) makeMessages(width int) (unregister func()) {
 	}
 	var releases []func()
 	for _, m := range all {
-		*m = newMessage(width)
+		*m = newMessage(tokens, width)
 		releases = append(releases, ranks.Register(m.room()))
 	}
 	return func() {

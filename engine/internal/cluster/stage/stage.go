@@ -63,7 +63,7 @@ type Worker struct {
 
 // Join forms the stages of a plan. Every rank calls it.
 func Join(ctx context.Context, c *ranks.Comm, p *plan.Plan) (*Worker, error) {
-	w := &Worker{comm: c, plan: p, message: newMessage(0), relay: relay{coming: newMessage(0)}}
+	w := &Worker{comm: c, plan: p, message: newMessage(0, 0), relay: relay{coming: newMessage(0, 0)}}
 	i := slices.IndexFunc(p.Stages, func(stage []int) bool { return slices.Contains(stage, c.Rank()) })
 	if i > 0 {
 		w.source = p.Stages[i-1][0]
@@ -109,7 +109,7 @@ func (w *Worker) Load(ctx context.Context, file *checkpoint.Checkpoint, model *n
 	if share.Layers.Len() == 0 && !share.Embeds {
 		return nil
 	}
-	w.unregister, w.packer.tokens = w.makeMessages(model.InputWidth()), s.Tokens
+	w.unregister, w.packer.tokens = w.makeMessages(model.StepTokens(), model.InputWidth()), s.Tokens
 	t := &w.team
 	if s.Accelerator != nil && share.Layers.Len() > 0 {
 		t.accelerator = s.Accelerator.NewDevice()

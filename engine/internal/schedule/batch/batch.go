@@ -8,6 +8,8 @@ import (
 
 	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/interval"
+	"github.com/goclust/goclust/engine/internal/nn"
 	"github.com/goclust/goclust/engine/internal/nn/state"
 )
 
@@ -31,7 +33,14 @@ const _ = uint(state.MaxOps - (mostKept + 8*mostRunning + 1))
 type Step[T any] struct {
 	Ops    []state.Op
 	Tokens []int32
+	Inlays []nn.Inlay
 	Feeds  []Delivery[T] // for each feed
+}
+
+// Empty keeps only its memory.
+func (s *Step[T]) Empty() {
+	clear(s.Inlays) // which hold images
+	s.Ops, s.Tokens, s.Inlays, s.Feeds = s.Ops[:0], s.Tokens[:0], s.Inlays[:0], s.Feeds[:0]
 }
 
 // A Table is all the sequences of a model. It mirrors the ranks' caches in
@@ -44,6 +53,8 @@ type Table[T any] struct {
 	// Groups is among how many steps the decoding is divided.
 	Groups int
 	Pace   plan.Pace
+	// TellOfLack is called for a sequence that begins to lack an image.
+	TellOfLack func(T)
 
 	layout state.Layout
 	budget state.Budget
@@ -79,7 +90,7 @@ func (t *Table[T]) Resize(budget state.Budget, step *Step[T]) {
 			t.release(&s.cache)
 		}
 	}
-	step.Tokens, step.Feeds = step.Tokens[:0], step.Feeds[:0]
+	step.Empty()
 	t.ops = append(t.ops, state.Op{Kind: state.Trim})
 	step.Ops, t.ops = t.ops, step.Ops[:0]
 }
@@ -159,7 +170,7 @@ func (t *Table[T]) EvictAbsent() (evicted bool) {
 
 // begin starts on a step, and returns the sequences that may be in it.
 func (t *Table[T]) begin(step *Step[T]) []*Sequence[T] {
-	step.Tokens, step.Feeds = step.Tokens[:0], step.Feeds[:0]
+	step.Empty()
 	running := t.running[:min(len(t.running), mostRunning)]
 	for _, s := range running {
 		if s.state != nil && s.cached < s.state.Earliest() {
@@ -184,6 +195,9 @@ func (t *Table[T]) finish(step *Step[T]) bool {
 // Next forms a step, and reports whether there is anything in it.
 func (t *Table[T]) Next(step *Step[T]) bool {
 	running := t.begin(step)
+	if t.feedMutual(step, running) {
+		return t.finish(step)
+	}
 	decoding, _ := t.Load()
 	// In a pipeline each stage should have some of the decoding to work on. The
 	// end of a prompt takes none of those places, which older sequences would fill.
@@ -215,6 +229,9 @@ func (t *Table[T]) Next(step *Step[T]) bool {
 		}
 		t.open(s)
 		room = min(room, pace.MicroBatch(promptTokens(running), t.stages))
+		if len(step.Tokens) == 0 {
+			room = max(room, s.atOnce())
+		}
 		n, ok := t.feed(step, s, room)
 		if !ok {
 			break
@@ -239,7 +256,7 @@ func promptTokens[T any](running []*Sequence[T]) (n int) {
 // then of younger ones. So the oldest always gets on.
 func (t *Table[T]) makeRoom(s *Sequence[T]) bool {
 	youngest := min(len(t.running), mostRunning) - 1
-	for !t.budget.Holds(t.pool.Used().Plus(s.state.Need(s.cached, s.remaining()))) {
+	for !t.budget.Holds(t.pool.Used().Plus(s.need())) {
 		if len(t.kept) > 0 {
 			t.evictKept()
 			continue
@@ -259,7 +276,7 @@ func (t *Table[T]) makeRoom(s *Sequence[T]) bool {
 // feed adds up to most tokens of a request to a step, and returns how many, and
 // whether there is memory for the request.
 func (t *Table[T]) feed(step *Step[T], s *Sequence[T], most int) (n int, ok bool) {
-	n = t.snapshot(s, min(most, s.remaining()))
+	n = t.snapshot(s, t.feedable(s, min(most, s.remaining())))
 	if !t.makeRoom(s) {
 		return 0, false
 	}
@@ -275,6 +292,7 @@ func (t *Table[T]) feed(step *Step[T], s *Sequence[T], most int) (n int, ok bool
 		Seen: int32(t.tellHead(s, n, outputs)),
 	})
 	step.Tokens = append(step.Tokens, s.tokens[s.cached:end]...)
+	s.inlay(step, interval.Range{Lo: s.cached, Hi: end})
 	s.cached, s.output, s.fed, s.issued = end, max(s.output, end), true, end == len(s.tokens)
 	if s.issued && !s.answered {
 		s.snapshotAt, s.parting = len(s.tokens)-s.request.Tentative, false // the end of the prompt

@@ -1,6 +1,9 @@
 package batch
 
-import "github.com/goclust/goclust/engine/internal/nn/state"
+import (
+	"github.com/goclust/goclust/engine/internal/interval"
+	"github.com/goclust/goclust/engine/internal/nn/state"
+)
 
 // A Guess asks the model's draft head for the token after one at Position. The model has
 // been fed the tokens before First, and the head has guessed after the others.
@@ -28,6 +31,7 @@ func (t *Table[T]) Guess(step *Step[T], s *Sequence[T], g Guess) bool {
 		Seen: int32(g.Position + 1 - min(s.headFrom, g.First)),
 	})
 	step.Tokens, t.ops = append(step.Tokens, g.Token), t.ops[:0]
+	s.inlay(step, interval.One(g.Position))
 	return true
 }
 

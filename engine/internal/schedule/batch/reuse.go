@@ -34,6 +34,7 @@ func (t *Table[T]) findMatch(s *Sequence[T]) match {
 		return m
 	}
 	consider := func(c *cache, k *keptCache, common int) {
+		common = s.resumable(common)
 		m.common = max(m.common, common)
 		// The step will change a recurrent state in place, after a fork has copied it.
 		changing := c.fed && t.layout.Has[state.Recurrent]

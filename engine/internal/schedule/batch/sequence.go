@@ -11,6 +11,7 @@ type Sequence[T any] struct {
 	Salt   string
 	// Reused is how many tokens of its first request were cached already.
 	Reused int
+	Images []Image // in order
 
 	cache
 	turn
@@ -25,6 +26,9 @@ type Sequence[T any] struct {
 	epoch       int  // requests that it has withdrawn
 	extended    bool // the request has grown since it was made
 	ahead       int  // if not 0, where the steps that may be withdrawn begin
+
+	lacking bool // it waits for the vectors of an image
+	lacked  int
 
 	// snapshotAt, unless 0, is a position worth a snapshot that it has yet to leave.
 	snapshotAt int
@@ -82,7 +86,7 @@ func (s *Sequence[T]) Asking() bool { return s.asking }
 // Has reports whether the logits after a position of the last request have landed.
 func (s *Sequence[T]) Has(position int) bool { return position < s.due }
 
-func (s *Sequence[T]) waits() bool { return s.asking && !s.issued }
+func (s *Sequence[T]) waits() bool { return s.asking && !s.issued && !s.lacking }
 
 func (s *Sequence[T]) remaining() int { return len(s.tokens) - s.cached }
 
