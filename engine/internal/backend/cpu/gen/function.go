@@ -21,6 +21,7 @@ type operation int
 
 const (
 	add operation = iota
+	subtract
 	multiply
 	divide
 	minimum
@@ -31,11 +32,14 @@ const (
 	addScaled       // d += a·b, where b is from scalar
 	subtractScaled  // d -= a·b, where b is from scalar
 	addIntegers
+	multiplyHalves // 16-bit integers
 	xor
+	or
 	duplicate
 	toInteger // the nearest
 	toFloat
 	toExponent // shifts an integer to where a float has its exponent
+	toHighHalf // shifts an integer by 16 bits
 )
 
 // A machine spells instructions. Each method returns lines of assembly.
@@ -59,6 +63,8 @@ type machine interface {
 	scalar(v vector, address string) string // loads one float to scale by
 	constant(v vector, value float32) string
 	compute(op operation, d vector, from ...vector) string
+
+	halves
 }
 
 // A function is a kernel that is being written.

@@ -36,7 +36,8 @@ type kernel struct {
 }
 
 var packages = map[string][]kernel{
-	"delta": deltaKernels,
+	"delta":  deltaKernels,
+	"latent": latentKernels,
 }
 
 func main() {

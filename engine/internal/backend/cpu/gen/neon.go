@@ -53,6 +53,7 @@ type instruction struct {
 
 var neonInstructions = map[operation]instruction{
 	add:             {0x4e20d400, "fadd D.4s, N.4s, M.4s"},
+	subtract:        {0x4ea0d400, "fsub D.4s, N.4s, M.4s"},
 	multiply:        {0x6e20dc00, "fmul D.4s, N.4s, M.4s"},
 	divide:          {0x6e20fc00, "fdiv D.4s, N.4s, M.4s"},
 	minimum:         {0x4ea0f400, "fmin D.4s, N.4s, M.4s"},
@@ -63,11 +64,14 @@ var neonInstructions = map[operation]instruction{
 	addScaled:       {0x4f801000, "fmla D.4s, N.4s, M.s[0]"},
 	subtractScaled:  {0x4f805000, "fmls D.4s, N.4s, M.s[0]"},
 	addIntegers:     {0x4ea08400, "add D.4s, N.4s, M.4s"},
+	multiplyHalves:  {0x4e609c00, "mul D.8h, N.8h, M.8h"},
+	or:              {0x4ea01c00, "orr D.16b, N.16b, M.16b"},
 	xor:             {0x6e201c00, "eor D.16b, N.16b, M.16b"},
 	duplicate:       {0x4ea01c00, "orr D.16b, N.16b, M.16b"},
 	toInteger:       {0x4e21a800, "fcvtns D.4s, N.4s"},
 	toFloat:         {0x4e21d800, "scvtf D.4s, N.4s"},
 	toExponent:      {0x4f375400, "shl D.4s, N.4s, #23"},
+	toHighHalf:      {0x4f305400, "shl D.4s, N.4s, #16"},
 }
 
 // word encodes the instruction with its registers, the destination first.

@@ -63,6 +63,7 @@ func (m x86) constant(v vector, value float32) string {
 
 var x86Names = map[operation]string{
 	add:             "VADDPS",
+	subtract:        "VSUBPS",
 	multiply:        "VMULPS",
 	divide:          "VDIVPS",
 	minimum:         "VMINPS",
@@ -73,11 +74,14 @@ var x86Names = map[operation]string{
 	addScaled:       "VFMADD231PS",
 	subtractScaled:  "VFNMADD231PS",
 	addIntegers:     "VPADDD",
+	multiplyHalves:  "VPMULLW",
+	or:              "VORPS",
 	xor:             "VXORPS",
 	duplicate:       "VMOVAPS",
 	toInteger:       "VCVTPS2DQ",
 	toFloat:         "VCVTDQ2PS",
 	toExponent:      "VPSLLD $23,",
+	toHighHalf:      "VPSLLD $16,",
 }
 
 func (m x86) compute(op operation, d vector, from ...vector) string {

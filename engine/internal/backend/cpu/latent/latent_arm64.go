@@ -1,0 +1,3 @@
+package latent
+
+func assemblyKernels() []*Kernels { return []*Kernels{&neonKernels} }
