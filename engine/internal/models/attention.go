@@ -14,6 +14,18 @@ func (d *decoder) heads() int {
 
 // attention returns that of a model whose layers have heads of one size.
 func (d *decoder) attention(form ropeForm) nn.Attention {
+	a := d.attentionHeads()
+	a.Rope = d.rope(a.HeadDim, form)
+	return a
+}
+
+// attentionWithoutRope is for a model that has none, whatever its keys say.
+func (d *decoder) attentionWithoutRope() nn.Attention {
+	d.ignoreAll(key{"rope.", "rope_ partial_rotary_factor"})
+	return d.attentionHeads()
+}
+
+func (d *decoder) attentionHeads() nn.Attention {
 	heads := d.heads()
 	headDim := cmp.Or(d.size(key{"attention.key_length attention.head_dim", "head_dim"}, 0, 0, maxHeadDim), d.Width/heads)
 	a := d.attentionOf(d.size(kvHeadsKey, heads, 1, maxHeads), headDim)
@@ -24,7 +36,6 @@ func (d *decoder) attention(form ropeForm) nn.Attention {
 	d.expect("attention.value_length_swa", a.HeadDim)
 	a.Scale = inverseRoot(cmp.Or(d.factor(key{folder: "query_pre_attn_scalar"}, 0, 0, maxLength), float32(a.HeadDim)))
 	a.ScoreCap = d.factor(key{"attn_logit_softcapping", "attn_logit_softcapping"}, 0, 0, maxLength)
-	a.Rope = d.rope(a.HeadDim, form)
 	return a
 }
 
@@ -60,9 +71,15 @@ func (d *decoder) firstAttention() nn.Attention {
 
 // The kinds of layer in layer_types.
 const (
-	fullLayer    = "full_attention"
-	slidingLayer = "sliding_attention"
+	fullLayer      = "full_attention"
+	slidingLayer   = "sliding_attention"
+	recurrentLayer = "linear_attention"
 )
+
+// newLayerName returns what transformers 5 calls a kind of layer.
+func newLayerName(kind string) string {
+	return cmp.Or(map[string]string{"attention": fullLayer, "mamba": recurrentLayer}[kind], kind)
+}
 
 // layerKinds says of each layer whether it is of another kind than full attention.
 // Where the file has no list, that is what usual says.
@@ -74,6 +91,7 @@ func (d *decoder) layerKinds(layers int, other, ggufList string, usual func(laye
 	}
 	listed := d.flags(ggufList)
 	for _, kind := range types {
+		kind = newLayerName(kind)
 		if kind != fullLayer && kind != other {
 			d.fail(unsupported("the model has %.40q among its layer_types", kind))
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -75,6 +76,27 @@ func (s *settings) has(k key) bool {
 
 // ignore allows a key that has no bearing on this model.
 func (s *settings) ignore(k key) { s.name(k) }
+
+// ignoreAll allows the keys that begin with any of some words.
+func (s *settings) ignoreAll(starts key) {
+	names, words := slices.Collect(maps.Keys(s.Config)), starts.folder
+	if s.GGUF != nil {
+		names, words = s.GGUF.Keys(), starts.gguf
+	}
+	for word := range strings.FieldsSeq(words) {
+		for _, name := range names {
+			s.asked[name] = s.asked[name] || strings.HasPrefix(name, s.prefix+word)
+		}
+	}
+}
+
+// readAs lets a family's own key of config.json, if it has a value, stand for the usual one.
+func (s *settings) readAs(own, usual string) {
+	s.asked[own] = true
+	if text := s.Config[own]; text != nil && string(text) != "null" {
+		s.Config[usual] = text
+	}
+}
 
 // nullable are the keys whose null is not the family's default, but none.
 var nullable = []string{

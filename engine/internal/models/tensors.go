@@ -75,6 +75,24 @@ func (d *decoder) renameGGUF(layers int, name, to string) {
 	}
 }
 
+// renameAll replaces parts of the tensors' names. It takes pairs, as [strings.NewReplacer] does.
+func (d *decoder) renameAll(oldNew ...string) {
+	replacer := strings.NewReplacer(oldNew...)
+	for _, name := range d.Unclaimed() {
+		d.fail(d.Rename(name, replacer.Replace(name)))
+	}
+}
+
+// shapeInAnyLayer returns that of a tensor of a GGUF file, or nil if no layer has it.
+func (d *decoder) shapeInAnyLayer(name string) []int {
+	for layer := range d.layerCount() {
+		if shape, ok := d.Checkpoint.Shape(nn.Name{GGUF: name}.InLayer(layer).GGUF); ok {
+			return shape
+		}
+	}
+	return nil
+}
+
 // skipLayersFrom leaves out the layers that a GGUF file has after the model's own.
 func (d *decoder) skipLayersFrom(first, end int) {
 	for _, name := range d.Unclaimed() {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"regexp"
 
 	"github.com/goclust/goclust/internal/sys/textfile"
 )
@@ -36,6 +37,10 @@ func ReadJSON(path string, limit int64, v any) error {
 		return err
 	}
 	err = json.Unmarshal(text, v)
+	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
+		text = spellInfinity(text)
+		err = json.Unmarshal(text, v)
+	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		line := 1 + bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n"))
 		return fmt.Errorf("%s:%d: not valid JSON: %w; correct it or download it again", path, line, err)
@@ -47,6 +52,18 @@ func ReadJSON(path string, limit int64, v any) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
+}
+
+var stringOrInfinity = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"?|Infinity`)
+
+// spellInfinity replaces the bare word that Python writes by what transformers 5 writes.
+func spellInfinity(text []byte) []byte {
+	return stringOrInfinity.ReplaceAllFunc(text, func(found []byte) []byte {
+		if found[0] == '"' {
+			return found
+		}
+		return []byte(`{"__float__": "Infinity"}`)
+	})
 }
 
 // Whole is an integer that may be spelled 4096.0, as scripts leave it.
