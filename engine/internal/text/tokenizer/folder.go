@@ -1,6 +1,7 @@
 package tokenizer
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/goclust/goclust/engine/internal/format/modelfile"
 )
@@ -69,6 +71,7 @@ type folder struct {
 	tokenizer tokenizerFile
 	config    struct {
 		AddBOS *bool                `json:"add_bos_token"`
+		AddEOS bool                 `json:"add_eos_token"`
 		BOS    tokenName            `json:"bos_token"`
 		EOS    tokenName            `json:"eos_token"`
 		Added  map[int64]addedEntry `json:"added_tokens_decoder"`
@@ -126,7 +129,11 @@ func (f *folder) build(chat Chat, rows int) (*Tokenizer, error) {
 	if err != nil {
 		return nil, err
 	}
-	list, rules, err := f.tokens(p.byteLevel)
+	list, scores, err := model.readVocab()
+	if err != nil {
+		return nil, err
+	}
+	rules, err := f.addTokens(&list, p.byteLevel)
 	if err != nil {
 		return nil, err
 	}
@@ -134,9 +141,11 @@ func (f *folder) build(chat Chat, rows int) (*Tokenizer, error) {
 	if gemma4 {
 		list.repairGemma4Kinds()
 	}
-	t := &Tokenizer{nfc: p.nfc, prefix: p.prefix, wholeWords: model.IgnoreMerges, unknown: none, chat: chat}
+	t := &Tokenizer{normalizers: p.normalizers, prefix: p.prefix, wholeWords: model.IgnoreMerges, unknown: none, chat: chat}
 	if model.Unknown != "" {
 		t.unknown = int32(slices.Index(list.spellings, model.Unknown))
+	} else if id := model.UnknownID; id != nil && list.has(*id) {
+		t.unknown = int32(*id)
 	}
 	if err := f.setBOS(t, list, p.bos); err != nil {
 		return nil, err
@@ -148,15 +157,15 @@ func (f *folder) build(chat Chat, rows int) (*Tokenizer, error) {
 	if list, err = t.fit(list, rows); err != nil {
 		return nil, err
 	}
-	if t.vocab, err = newVocab(list, p.byteLevel); err != nil {
+	if err := model.use(t, list, scores, alphabetOf(p.byteLevel)); err != nil {
 		return nil, err
 	}
-	if t.ranks, err = readMerges(model.Merges, t.vocab, list); err != nil {
-		return nil, err
-	}
+	plain := newFrames(onlyIf(t.wantsBOS, t.bos), onlyIf(f.config.AddEOS && f.config.EOS.Content != "", int32(slices.Index(list.spellings, f.config.EOS.Content))), none, 0)
+	t.frames = p.frames.or(plain)
 	t.suppressed = list.existing(f.generation.Suppressed)
 	t.added = newAddedTokens(list, func(id int32) matchRules { return rules[id] })
 	switch {
+	case p.splitsAsBERT:
 	case p.byteLevel:
 		t.splitters = splitByPatterns(p.patterns)
 	case p.splitAtSpaces:
@@ -164,14 +173,37 @@ func (f *folder) build(chat Chat, rows int) (*Tokenizer, error) {
 	case !t.wholeWords:
 		t.splitters = splitWhereSafe(t.vocab)
 	}
-	return t, nil
+	return t, t.frames.check(list)
 }
 
-// tokens lists the model's tokens and the added ones.
-func (f *folder) tokens(byteLevel bool) (list tokenList, rules map[int32]matchRules, err error) {
-	if list, err = readVocab(f.tokenizer.Model.Vocab); err != nil {
-		return list, nil, err
+func (m *modelSection) readVocab() (list tokenList, scores []float32, err error) {
+	if m.Type == "Unigram" {
+		return readScoredVocab(m.Vocab)
 	}
+	list, err = readVocab(m.Vocab)
+	return list, nil, err
+}
+
+// use gives t its vocabulary, and its way to cut a word into tokens.
+func (m *modelSection) use(t *Tokenizer, list tokenList, scores []float32, a alphabet) (err error) {
+	if m.Type == "WordPiece" {
+		return t.useWordPiece(list, cmp.Or(m.WordChars, usualWordChars), func(spelling string) (string, bool) {
+			text, continues := strings.CutPrefix(spelling, m.Prefix)
+			return text, !continues
+		})
+	}
+	if t.vocab, err = newVocab(list, a); err != nil {
+		return err
+	}
+	if m.Type == "Unigram" {
+		return t.useUnigram(list, scores)
+	}
+	t.ranks, err = readMerges(m.Merges, t.vocab, list)
+	return err
+}
+
+// addTokens puts the added tokens among the model's.
+func (f *folder) addTokens(list *tokenList, byteLevel bool) (rules map[int32]matchRules, err error) {
 	if !byteLevel && f.tokenizer.Model.ByteFallback {
 		list.markByteTokens()
 	}
@@ -190,11 +222,11 @@ func (f *folder) tokens(byteLevel bool) (list tokenList, rules map[int32]matchRu
 			kind = controlToken
 		}
 		if err := list.put(entry.ID, entry.Content, kind); err != nil {
-			return list, nil, err
+			return nil, err
 		}
 		rules[int32(entry.ID)] = entry.matchRules
 	}
-	return list, rules, nil
+	return rules, nil
 }
 
 func (f *folder) setBOS(t *Tokenizer, list tokenList, fromTemplate tokenIDs) error {

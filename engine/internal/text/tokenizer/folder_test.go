@@ -125,7 +125,7 @@ func TestLyingTokenizerJSON(t *testing.T) {
 		"tokenizer.json:2: not valid":   "{\n\"model\"",
 		"exceeded max depth":            strings.Repeat("[", 1<<20),
 		"lacks model.vocab":             "{}",
-		`model "Unigram"`:               withModel(file, object{"type": "Unigram"}),
+		`model "WordLevel"`:             withModel(file, object{"type": "WordLevel"}),
 		`end_of_word_suffix "</w>"`:     withModel(file, object{"end_of_word_suffix": "</w>"}),
 		"vocab in tokenizer.json is":    vocab(`[]`),
 		`id of token "a"`:               vocab(`{"a": {"b": 1}}`),

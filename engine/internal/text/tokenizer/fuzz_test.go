@@ -7,7 +7,7 @@ import (
 )
 
 func FuzzGGUFVocabulary(f *testing.F) {
-	for _, keys := range []object{sentencePieceKeys(), byteLevelKeys()} {
+	for _, keys := range []object{sentencePieceKeys(), byteLevelKeys(), wordPieceKeys(), unigramKeys()} {
 		f.Add(modelfiletest.Read(f, writeGGUF(f, keys)), "ab  é<s>1\xff")
 	}
 	dir := f.TempDir()

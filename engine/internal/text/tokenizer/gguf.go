@@ -7,10 +7,18 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/goclust/goclust/engine/internal/format/gguf"
 )
 
 const keyPrefix = "tokenizer.ggml."
+
+// What GGUF calls two of the kinds of tokenizer.
+const (
+	wordPieceModel = "bert"
+	unigramModel   = "t5"
+)
 
 // FromGGUF reads the tokenizer in a file's metadata. The file may be closed afterwards.
 func FromGGUF(f *gguf.File) (*Tokenizer, error) { return FitGGUF(f, math.MaxInt) }
@@ -29,10 +37,10 @@ func fromMetadata(f *gguf.File, rows int) (*Tokenizer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if model != "llama" && model != "gpt2" && model != "gemma4" {
-		return nil, fmt.Errorf(`tokenizer %.40q is not supported; use a model with SentencePiece ("llama"), byte-level BPE ("gpt2") or "gemma4"`, model)
+	if !slices.Contains([]string{"llama", "gpt2", "gemma4", wordPieceModel, unigramModel}, model) {
+		return nil, fmt.Errorf(`tokenizer %.40q is not supported; use a model with SentencePiece ("llama"), byte-level BPE ("gpt2"), "gemma4", WordPiece ("bert") or Unigram ("t5")`, model)
 	}
-	if err := refuseUnread(f); err != nil {
+	if err := refuseUnread(f, model); err != nil {
 		return nil, err
 	}
 	byteLevel, gemma4 := model == "gpt2", isGemma4(f, model)
@@ -46,19 +54,29 @@ func fromMetadata(f *gguf.File, rows int) (*Tokenizer, error) {
 		list.repairKinds(f)
 	}
 	t := new(Tokenizer)
-	if err := t.readSpecialIDs(f, list, byteLevel, gemma4); err != nil {
+	eos, separator, err := t.readSpecialIDs(f, list, model, gemma4)
+	if err != nil {
 		return nil, err
+	}
+	if nfc, err := gguf.Optional(f.Bool, keyPrefix+"normalizer.nfc", byteLevel && impliesNFC(f, list)); err != nil {
+		return nil, err
+	} else if nfc {
+		t.normalizers = []normalizer{norm.NFC.String}
 	}
 	inFile := len(list.spellings)
 	if list, err = t.fit(list, rows); err != nil {
 		return nil, err
 	}
-	if t.vocab, err = newVocab(list, byteLevel); err != nil {
+	if t.vocab, err = newVocab(list, alphabetOf(byteLevel)); err != nil {
 		return nil, err
 	}
 	switch {
 	case byteLevel:
 		err = t.readByteLevel(f, list)
+	case model == wordPieceModel:
+		err = t.readWordPiece(f, list)
+	case model == unigramModel:
+		err = t.readUnigram(f, list, inFile)
 	case gemma4:
 		t.splitters = splitWhereSafe(t.vocab)
 		err = t.readMergeList(f, list)
@@ -81,7 +99,10 @@ func fromMetadata(f *gguf.File, rows int) (*Tokenizer, error) {
 	}
 	t.suppressed = list.existing(suppressed)
 	t.added = newAddedTokens(list, impliedRules(f, list, byteLevel))
-	return t, nil
+	if err := t.readFrames(f, model, eos, separator); err != nil {
+		return nil, err
+	}
+	return t, t.frames.check(list)
 }
 
 // kindOfType is indexed by GGUF's token types: undefined, normal, unknown,
@@ -116,54 +137,72 @@ func readTokenList(f *gguf.File, byteLevel bool) (tokenList, error) {
 	return list, nil
 }
 
-func (t *Tokenizer) readSpecialIDs(f *gguf.File, list tokenList, byteLevel, gemma4 bool) error {
-	var eos, eot, eom int32
+// usualIDs are for files that do not say.
+var usualIDs = map[string]map[string]int64{
+	"llama":        {"unknown": 0, "bos": 1, "eos": 2},
+	wordPieceModel: {"unknown": 100, "bos": 101, "seperator": 102}, //nolint:misspell // so GGUF has it
+	unigramModel:   {"eos": 1, "unknown": 2},
+}
+
+func (t *Tokenizer) readSpecialIDs(f *gguf.File, list tokenList, model string, gemma4 bool) (eos, separator int32, err error) {
+	var eot, eom int32
 	for _, special := range []struct {
-		name  string
-		id    *int32
-		usual int64 // in SentencePiece, if the file does not say
-	}{{"unknown", &t.unknown, 0}, {"bos", &t.bos, 1}, {"eos", &eos, 2}, {"eot", &eot, none}, {"eom", &eom, none}} {
-		if byteLevel || gemma4 || !list.has(special.usual) {
-			special.usual = none
+		name string
+		id   *int32
+	}{{"unknown", &t.unknown}, {"bos", &t.bos}, {"eos", &eos}, {"eot", &eot}, {"eom", &eom}, {"seperator", &separator}} { //nolint:misspell // so GGUF has it
+		usual, known := usualIDs[model][special.name]
+		if !known || gemma4 || !list.has(usual) {
+			usual = none
 		}
 		key := keyPrefix + special.name + "_token_id"
-		id, err := gguf.Optional(f.Int, key, special.usual)
+		if cls := keyPrefix + "cls_token_id"; special.id == &t.bos && model == wordPieceModel && f.Has(cls) {
+			key = cls
+		}
+		id, err := gguf.Optional(f.Int, key, usual)
 		switch {
 		case err != nil:
-			return err
+			return none, none, err
 		case id == none || id == math.MaxUint32:
 			id = none
-		case !list.has(id) && (special.id == &eot || special.id == &eom):
+		case !list.has(id) && (special.id == &eot || special.id == &eom || special.id == &separator):
 			id = none // old converters wrote Code Llama's into models that lack it
 		case !list.has(id):
-			return damaged("%s is %d, but there are %d tokens", key, id, len(list.spellings))
+			return none, none, damaged("%s is %d, but there are %d tokens", key, id, len(list.spellings))
 		case !f.Has(keyPrefix + "token_type"):
 			list.kinds[id] = controlToken
 		}
 		*special.id = int32(id)
 	}
-	if byteLevel {
+	if model == "gpt2" {
 		t.unknown = none // files name their end token here, which a stray byte must not become
 	}
 	more, err := gguf.Optional(f.Ints, keyPrefix+"eos_token_ids", nil) // Ollama's
 	if err != nil {
-		return err
+		return none, none, err
 	}
 	t.ends = list.markEnds(append(list.existing(more), eos, eot, eom), t.bos)
 	t.chat = chatFromGGUF(f, list.spelling(t.bos), list.spelling(eos))
-	return nil
+	return eos, separator, nil
+}
+
+func readScores(f *gguf.File, tokens int) ([]float32, error) {
+	values, err := f.Floats(keyPrefix + "scores")
+	if err != nil {
+		return nil, err
+	}
+	if len(values) != tokens {
+		return nil, damaged("there are %d scores for %d tokens", len(values), tokens)
+	}
+	if id := slices.IndexFunc(values, func(v float32) bool { return math.IsNaN(float64(v)) }); id >= 0 {
+		return nil, damaged("the score of token %d is NaN", id)
+	}
+	return values, nil
 }
 
 func (t *Tokenizer) readSentencePiece(f *gguf.File, list tokenList, inFile int) error {
-	values, err := f.Floats(keyPrefix + "scores")
+	values, err := readScores(f, inFile)
 	if err != nil {
 		return err
-	}
-	if len(values) != inFile {
-		return damaged("there are %d scores for %d tokens", len(values), inFile)
-	}
-	if id := slices.IndexFunc(values, func(v float32) bool { return math.IsNaN(float64(v)) }); id >= 0 {
-		return damaged("the score of token %d is NaN", id)
 	}
 	t.ranks, t.splitters, t.wantsBOS = scores(values), splitWhereSafe(t.vocab), true
 	prefix, err := gguf.Optional(f.Bool, keyPrefix+"add_space_prefix", !isGemma(f))
@@ -193,7 +232,6 @@ func (t *Tokenizer) readByteLevel(f *gguf.File, list tokenList) error {
 		return fmt.Errorf("pre-tokenizer %.40q is not supported; use a model with one of those in docs/text.md", name)
 	}
 	t.splitters, t.wholeWords, t.wantsBOS = splitByPatterns(family.patterns), family.wholeWords, family.wantsBOS
-	t.nfc = list.isQwen() || name == "qwen35" // GGUF has no key for it
 	return t.readMergeList(f, list)
 }
 

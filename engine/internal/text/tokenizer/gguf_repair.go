@@ -10,13 +10,19 @@ import (
 )
 
 // knownKeys are read, or cannot change how a prompt is encoded.
-var knownKeys = regexp.MustCompile(`^(model|pre|tokens|scores|merges|token_type|token_type_count|added_tokens|suppress_tokens|add_space_prefix|add_\w+_token|\w+_token_ids?)$`)
+var knownKeys = regexp.MustCompile(`^(model|pre|tokens|scores|merges|token_type|token_type_count|added_tokens|suppress_tokens|add_space_prefix|normalizer\.nfc|add_\w+_token|\w+_token_ids?)$`)
+
+// ownKeys are read for only one kind of tokenizer.
+var ownKeys = map[string][]string{
+	wordPieceModel: {"normalizer.lowercase", "normalizer.strip_accents"},
+	unigramModel:   {"precompiled_charsmap", "remove_extra_whitespaces"},
+}
 
 // refuseUnread refuses any other key, unless it is a step that is switched off.
-func refuseUnread(f *gguf.File) error {
+func refuseUnread(f *gguf.File, model string) error {
 	for _, key := range f.Keys() {
 		name, ours := strings.CutPrefix(key, keyPrefix)
-		if !ours || knownKeys.MatchString(name) {
+		if !ours || knownKeys.MatchString(name) || slices.Contains(ownKeys[model], name) {
 			continue
 		}
 		on, err := f.Bool(key)
@@ -46,6 +52,12 @@ func (l tokenList) isMistral() bool { return l.spells(3, "[INST]") }
 // DeepSeek's distilled models rename.
 func (l tokenList) isQwen() bool {
 	return l.spells(151643, "<|endoftext|>") || l.spells(151643, "<｜end▁of▁sentence｜>")
+}
+
+// impliesNFC is for files from before GGUF had a key for it.
+func impliesNFC(f *gguf.File, list tokenList) bool {
+	name, _ := f.String(keyPrefix + "pre") // checked where it is used
+	return list.isQwen() || name == "qwen35" || list.familyName() == "qwen35"
 }
 
 // familyName tells a byte-level vocabulary's pre-tokenizer by where its special

@@ -70,7 +70,7 @@ func TestLyingGGUF(t *testing.T) {
 	untyped := with(bl, object{"token_type": nil, "bos_token_id": nil, "eos_token_id": nil})
 	for want, keys := range map[string]object{
 		"tokenizer.ggml.model is missing":  with(sp, object{"model": nil}),
-		`tokenizer "bert"`:                 with(sp, object{"model": "bert"}),
+		`tokenizer "rwkv"`:                 with(sp, object{"model": "rwkv"}),
 		`pre-tokenizer "new\nkind"`:        with(bl, object{"pre": "new\nkind"}),
 		"tokens in the metadata is not":    with(sp, object{"tokens": []int32{1}}),
 		"has 0 tokens":                     with(untyped, object{"tokens": []string{}}),

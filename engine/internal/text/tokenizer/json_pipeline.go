@@ -2,16 +2,23 @@ package tokenizer
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Limits on the normalizer, the pre-tokenizer and the post-processor, each with
 // all that is nested in it. A step takes a hundred times the size of its text.
 const (
-	maxSteps      = 32
-	maxStageBytes = 64 << 10
+	maxSteps        = 32
+	maxStageBytes   = 64 << 10
+	maxCharMapBytes = 1 << 20 // beside those
 )
 
 // tokenizerFile is tokenizer.json. Its decoder is implied by the rest, and its
@@ -24,11 +31,13 @@ type tokenizerFile struct {
 	Model         modelSection `json:"model"`
 }
 
+var charMapText = regexp.MustCompile(`"precompiled_charsmap"\s*:\s*"[^"]*"`)
+
 // A stage is a step that may be null.
 type stage struct{ root *step }
 
 func (s *stage) UnmarshalJSON(data []byte) error {
-	if len(data) > maxStageBytes {
+	if len(data) > maxStageBytes+min(len(charMapText.Find(data)), maxCharMapBytes) {
 		return damaged("a normalizer, pre-tokenizer or post-processor is over the limit of %d KiB", maxStageBytes>>10)
 	}
 	return json.Unmarshal(data, &s.root)
@@ -69,6 +78,8 @@ type modelSection struct {
 	Suffix        string `json:"end_of_word_suffix"`
 	ByteFallback  bool   `json:"byte_fallback"`
 	IgnoreMerges  bool   `json:"ignore_merges"`
+	UnknownID     *int64 `json:"unk_id"`                   // Unigram
+	WordChars     int    `json:"max_input_chars_per_word"` // WordPiece
 }
 
 // A step has the fields of every supported part of the pipeline.
@@ -90,8 +101,20 @@ type step struct {
 	PrependScheme string `json:"prepend_scheme"`
 	Split         *bool
 
+	// BertNormalizer
+	CleanText    bool  `json:"clean_text"`
+	Ideographs   bool  `json:"handle_chinese_chars"`
+	StripAccents *bool `json:"strip_accents"`
+	Lowercase    bool
+
+	StripLeft  bool   `json:"strip_left"`
+	StripRight bool   `json:"strip_right"`
+	CharMap    []byte `json:"precompiled_charsmap"`
+
+	Cls, Sep [2]any // BertProcessing, RobertaProcessing: a spelling and its id
+
 	// TemplateProcessing
-	Single        []struct{ SpecialToken *struct{ ID string } }
+	Single, Pair  []templateItem
 	SpecialTokens map[string]struct{ IDs tokenIDs } `json:"special_tokens"`
 }
 
@@ -99,9 +122,27 @@ func unsupported(format string, args ...any) error {
 	return fmt.Errorf("tokenizer.json has %s, which is not supported; use a model with a tokenizer that docs/text.md lists", fmt.Sprintf(format, args...))
 }
 
+// check also names the type, which older files leave out.
 func (m *modelSection) check() error {
+	isList := strings.HasPrefix(string(m.Vocab), "[")
 	switch {
-	case m.Type != "BPE" && m.Type != "": // older files name no type
+	case m.Type != "":
+	case isList:
+		m.Type = "Unigram"
+	case m.WordChars > 0:
+		m.Type = "WordPiece"
+	default:
+		m.Type = "BPE"
+	}
+	switch {
+	case m.Type == "Unigram" && m.ByteFallback:
+		return unsupported("a Unigram model with byte_fallback")
+	case m.Type == "Unigram" && !isList:
+		return damaged("model.vocab in tokenizer.json is not a list")
+	case m.Type == "WordPiece" && (m.WordChars > maxWordChars || m.Prefix == ""):
+		return unsupported("a WordPiece model with no prefix, or words of over %d characters", maxWordChars)
+	case m.Type == "Unigram" || m.Type == "WordPiece":
+	case m.Type != "BPE":
 		return unsupported("the model %.40q", m.Type)
 	case m.Prefix != "":
 		return unsupported("the continuing_subword_prefix %.40q", m.Prefix)
@@ -115,11 +156,14 @@ func (m *modelSection) check() error {
 
 // A pipeline is what the steps around the model come to.
 type pipeline struct {
-	byteLevel, marksSpaces bool
-	nfc, splitAtSpaces     bool
-	prefix                 prefixRule
-	patterns               []string
-	bos                    tokenIDs
+	byteLevel, marksSpaces                   bool
+	splitAtSpaces, splitsAsBERT, dropsSpaces bool
+	mapsChars                                bool // as SentencePiece does, which may also tidy spaces
+	normalizers                              []normalizer
+	frames                                   frames
+	prefix                                   prefixRule
+	patterns                                 []string
+	bos                                      tokenIDs
 }
 
 func (f *tokenizerFile) pipeline() (*pipeline, error) {
@@ -133,8 +177,17 @@ func (f *tokenizerFile) pipeline() (*pipeline, error) {
 			return nil, err
 		}
 	}
-	if p.byteLevel == p.marksSpaces || p.marksSpaces && len(p.patterns) > 0 {
-		return nil, unsupported("a pipeline that is neither plain byte-level BPE nor plain SentencePiece")
+	plain := !p.dropsSpaces || p.splitAtSpaces && p.prefix == prefixIfMissing
+	switch f.Model.Type {
+	case "WordPiece":
+		plain = plain && p.splitsAsBERT && !p.byteLevel && !p.marksSpaces
+	case "Unigram":
+		plain = plain && p.marksSpaces && !p.byteLevel && !p.splitsAsBERT
+	default:
+		plain = plain && p.byteLevel != p.marksSpaces && !p.splitsAsBERT
+	}
+	if !plain || !p.byteLevel && len(p.patterns) > 0 {
+		return nil, unsupported("a pipeline that is neither plain byte-level BPE nor plain SentencePiece or WordPiece")
 	}
 	return p, nil
 }
@@ -160,9 +213,28 @@ func (s *step) walk(budget *int, apply func(*step) error) error {
 }
 
 func (p *pipeline) normalizer(s *step) error {
+	add := func(steps ...normalizer) { p.normalizers = append(p.normalizers, steps...) }
 	switch {
 	case s.Type == "NFC":
-		p.nfc = true
+		add(norm.NFC.String)
+	case s.Type == "BertNormalizer":
+		add(bertNormalizers(s.CleanText, s.Ideographs, *cmp.Or(s.StripAccents, &s.Lowercase), s.Lowercase)...)
+	case s.Type == "Precompiled" && !p.mapsChars:
+		chars, err := readCharMap(s.CharMap)
+		if err != nil {
+			return err
+		}
+		add(chars.apply)
+		p.mapsChars = true
+	case s.Type == "Strip" && p.mapsChars:
+		if s.StripLeft {
+			add(trimStart)
+		}
+		if s.StripRight {
+			add(trimEnd)
+		}
+	case s.Type == "Replace" && s.Pattern.Regex == spaceRun.String() && p.mapsChars && (s.Content == " " || s.Content == spaceMark):
+		add(collapseSpaces)
 	case s.Type == "Prepend" && s.Prepend == spaceMark:
 		p.prefix, p.marksSpaces = prefixAll, true
 	case s.Type == "Replace" && s.Pattern.String == " " && s.Content == spaceMark:
@@ -180,6 +252,10 @@ func (p *pipeline) preTokenizer(s *step) error {
 		return unsupported("the pre-tokenizer %.40q after ByteLevel", s.Type)
 	case s.Type == "ByteLevel":
 		return p.byteLevelStep(s)
+	case s.Type == "BertPreTokenizer":
+		p.splitsAsBERT = true
+	case s.Type == "WhitespaceSplit" && !p.marksSpaces:
+		p.normalizers, p.dropsSpaces = append(p.normalizers, joinWords(unicode.IsSpace)), true
 	case s.Type == "Metaspace":
 		return p.metaspace(s)
 	case s.Type == "Split" && s.Pattern.String == " " && p.marksSpaces:
@@ -242,24 +318,39 @@ func (p *pipeline) metaspace(s *step) error {
 	return nil
 }
 
-// postProcessor finds the token that goes before a text. What goes after one
-// is left out, since a prompt is to be flowContinue.
-func (p *pipeline) postProcessor(s *step) error {
-	if s.Type != "TemplateProcessing" && s.Type != "ByteLevel" {
+// postProcessor finds the frames, and the token that goes before a prompt. What goes
+// after a text is left out of a prompt, which is to be continued.
+func (p *pipeline) postProcessor(s *step) (err error) {
+	cls, hasCls := s.Cls[1].(float64)
+	sep, hasSep := s.Sep[1].(float64)
+	hasBoth := hasCls && hasSep && min(cls, sep) >= 0 && max(cls, sep) < maxTokens
+	switch {
+	case s.Type == "ByteLevel":
+		return nil
+	case p.frames.single != nil:
+		return unsupported("two post-processors that add tokens")
+	case s.Type == "BertProcessing" && hasBoth:
+		p.frames = newFrames(int32(cls), int32(sep), none, 1)
+	case s.Type == "RobertaProcessing" && hasBoth:
+		p.frames = newFrames(int32(cls), int32(sep), int32(sep), 0)
+	case s.Type == "TemplateProcessing":
+		if p.frames.single, err = s.frame(s.Single); err != nil {
+			return err
+		}
+		if p.frames.pair, err = s.frame(s.Pair); err != nil {
+			return err
+		}
+	default:
 		return unsupported("the post-processor %.40q", s.Type)
 	}
-	for _, item := range s.Single {
-		if item.SpecialToken == nil {
+	for _, slot := range p.frames.single {
+		if slot.id < 0 {
 			break
 		}
-		ids := s.SpecialTokens[item.SpecialToken.ID].IDs
-		if len(ids) == 0 {
-			return damaged("the post-processor in tokenizer.json gives no id for %.40q", item.SpecialToken.ID)
-		}
-		p.bos = append(p.bos, ids...)
-		if len(p.bos) > 1 {
-			return unsupported("several tokens before each text")
-		}
+		p.bos = append(p.bos, int64(slot.id))
+	}
+	if len(p.bos) > 1 {
+		return unsupported("several tokens before each text")
 	}
 	return nil
 }

@@ -93,6 +93,25 @@ func readVocab(r rawJSON) (tokenList, error) {
 	return list, nil
 }
 
+// readScoredVocab reads [["spelling", score], ...].
+func readScoredVocab(r rawJSON) (list tokenList, scores []float32, err error) {
+	r.take('[')
+	for !r.take(']') {
+		opened := r.take('[')
+		spelling, ok := r.takeString()
+		number, rest, _ := strings.Cut(string(r), "]")
+		score, err := strconv.ParseFloat(strings.Trim(number, ", \t\r\n"), 32)
+		if !opened || !ok || err != nil {
+			return list, nil, damaged("entry %d of model.vocab in tokenizer.json is not a token and its score", len(scores)+1)
+		}
+		if err := list.put(int64(len(scores)), spelling, normalToken); err != nil {
+			return list, nil, err
+		}
+		scores, r = append(scores, float32(score)), rawJSON(rest)
+	}
+	return list, scores, nil
+}
+
 // readMerges reads [["left", "right"], ...] or the older ["left right", ...].
 func readMerges(r rawJSON, v *vocab, list tokenList) (*mergeTable, error) {
 	if !r.take('[') {

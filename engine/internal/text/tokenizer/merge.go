@@ -14,7 +14,11 @@ type encoder struct {
 	ids     []int32
 	symbols []symbol
 	queue   pairQueue
+	paths   []path
 }
+
+// A segmenter appends a word's tokens.
+type segmenter interface{ segment(e *encoder, word string) }
 
 // A symbol is a run of a word's bytes. It is stored at the index of its first.
 type symbol struct {
@@ -36,13 +40,17 @@ func (e *encoder) split(text string, splitters []splitter) {
 }
 
 func (e *encoder) word(word string) {
+	if e.segmenter != nil {
+		e.segmenter.segment(e, word)
+		return
+	}
 	if e.wholeWords {
 		if id := e.vocab.find(word); id != none {
 			e.ids = append(e.ids, id)
 			return
 		}
 	}
-	if e.vocab.byteLevel && e.unknown == none {
+	if e.vocab.byteLevel() && e.unknown == none {
 		word = e.withoutMissingBytes(word)
 	}
 	e.merge(word)
@@ -82,7 +90,7 @@ func (e *encoder) unmerged(char string, insideWord bool) {
 	}
 	e.ids = e.ids[:start]
 	// SentencePiece gives a run of unknown characters a single token.
-	inRun := !e.vocab.byteLevel && insideWord && start > 0 && e.ids[start-1] == e.unknown
+	inRun := !e.vocab.byteLevel() && insideWord && start > 0 && e.ids[start-1] == e.unknown
 	if e.unknown != none && !inRun {
 		e.ids = append(e.ids, e.unknown)
 	}
@@ -97,7 +105,7 @@ func (e *encoder) merge(word string) {
 	size := int32(len(word))
 	for previous, start := int32(none), int32(0); start < size; previous, start = start, symbols[start].end {
 		width := 1
-		if !e.vocab.byteLevel {
+		if !e.vocab.byteLevel() {
 			_, width = utf8.DecodeRuneInString(word[start:])
 		}
 		symbols[start] = symbol{previous: previous, end: start + int32(width), id: none}

@@ -55,7 +55,7 @@ type family struct {
 }
 
 var families = []family{
-	{names: "gpt-2 phi-2 mpt olmo jais gigachat exaone4 trillion granite-docling mellum a.x-4.0", patterns: []string{gpt2Words}},
+	{names: "gpt-2 roberta-bpe phi-2 mpt olmo jais gigachat exaone4 trillion granite-docling mellum a.x-4.0", patterns: []string{gpt2Words}},
 	{names: "starcoder smollm refact command-r codeshell exaone minerva-7b", patterns: []string{eachDigit, gpt2Words}},
 	{names: "llama-bpe llama3 llama-v3 falcon3 falcon-h1 pixtral lfm2 midm-2.0", patterns: []string{llama3Words}, wholeWords: true, wantsBOS: true},
 	{names: "dbrx smaug-bpe glm4 chatglm-bpe", patterns: []string{llama3Words}},

@@ -5,11 +5,27 @@ import (
 	"strings"
 )
 
+// An alphabet is how a file spells its tokens.
+type alphabet uint8
+
+const (
+	markedSpaces alphabet = iota
+	spelledBytes
+	plainText
+)
+
+func alphabetOf(byteLevel bool) alphabet {
+	if byteLevel {
+		return spelledBytes
+	}
+	return markedSpaces
+}
+
 // spaceMark is how SentencePiece spells a space.
 const spaceMark = "▁"
 
 // byteOf undoes the byte-level alphabet, in which the bytes that print in
-// Latin-1 stand for themselves and the other 68 take U+0100 flowNext, in order.
+// Latin-1 stand for themselves and the other 68 take U+0100 onward, in order.
 // Characters outside the alphabet map to -1.
 var byteOf = func() (table [256 + 68]int16) {
 	moved := 256

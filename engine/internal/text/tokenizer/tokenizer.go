@@ -1,17 +1,15 @@
 // Package tokenizer turns text into a model's token ids and back. It reads
-// SentencePiece and byte-level BPE vocabularies from GGUF files and Hugging
-// Face folders.
+// SentencePiece, byte-level BPE, WordPiece and Unigram vocabularies from GGUF
+// files and Hugging Face folders.
 //
-// Encoding cuts out the added tokens, splits the rest into words, and merges
-// neighbours inside each word. All of it works on the text's own bytes: the
+// Encoding cuts out the added tokens, splits the rest into words, and cuts
+// each word into tokens. All of it works on the text's own bytes: the
 // spellings in files, such as Ġ and ▁ for a space, are undone at load.
 package tokenizer
 
 import (
 	"slices"
 	"strings"
-
-	"golang.org/x/text/unicode/norm"
 )
 
 // none stands for a token that the vocabulary lacks.
@@ -22,16 +20,18 @@ type Tokenizer struct {
 	vocab *vocab
 	added addedTokens
 
-	nfc        bool
-	prefix     prefixRule
-	splitters  []splitter
-	wholeWords bool // a word that is a token is taken without merging
-	ranks      ranker
+	normalizers []normalizer
+	prefix      prefixRule
+	splitters   []splitter
+	wholeWords  bool // a word that is a token is taken without merging
+	ranks       ranker
+	segmenter   segmenter // or nil, to merge by ranks
 
 	bos, unknown int32
 	wantsBOS     bool
 	ends         []int32
 	suppressed   []int32
+	frames       frames
 
 	chat    Chat
 	symbols symbols
@@ -85,19 +85,6 @@ func (t *Tokenizer) encode(text string, bos bool, counts tokenFilter) []int32 {
 		text = after
 	}
 	return e.ids
-}
-
-func (t *Tokenizer) normalize(text string, first bool) string {
-	if t.nfc {
-		text = norm.NFC.String(text)
-	}
-	if !t.vocab.byteLevel {
-		text = strings.ReplaceAll(text, spaceMark, " ")
-	}
-	if t.prefix.applies(text, first) {
-		text = " " + text
-	}
-	return text
 }
 
 // Piece returns the bytes that a token adds to the text, which may be part of

@@ -157,7 +157,7 @@ func checkRoundTrip(t testing.TB, name string, tok *Tokenizer, text string) {
 	if name == "qwen35" {
 		want = norm.NFC.String(text)
 	}
-	if !tok.vocab.byteLevel {
+	if !tok.vocab.byteLevel() {
 		// SentencePiece cannot tell its mark from a space, and adds one after added tokens.
 		want = strings.ReplaceAll(text, spaceMark, " ")
 		if strings.Contains(text, "<tool>") {

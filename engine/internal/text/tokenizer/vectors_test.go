@@ -15,9 +15,16 @@ import (
 
 var sharedVocabularies = []string{"llama-spm", "phi-3", "gpt-2", "starcoder", "qwen2", "llama-bpe"}
 
+// wordPieceVocabulary loses case, accents and spacing.
+const wordPieceVocabulary = "bert-bge"
+
 func vocabPath(t testing.TB, name string) string {
 	t.Helper()
-	return filepath.Join(need.Shared(t, "data/vocab"), "ggml-vocab-"+name+".gguf")
+	folder := "data/vocab"
+	if name == wordPieceVocabulary {
+		folder += "-wordpiece"
+	}
+	return filepath.Join(need.Shared(t, folder), "ggml-vocab-"+name+".gguf")
 }
 
 func openGGUF(path string) (*Tokenizer, error) {
@@ -48,7 +55,7 @@ func readFile(t testing.TB, path string) string {
 }
 
 func TestVectors(t *testing.T) {
-	for _, name := range sharedVocabularies {
+	for _, name := range append(sharedVocabularies, wordPieceVocabulary) {
 		t.Run(name, func(t *testing.T) {
 			path := vocabPath(t, name)
 			tok := mustOpen(t, path)
@@ -61,7 +68,7 @@ func TestVectors(t *testing.T) {
 				if got, want := fmt.Sprint(tok.Encode(text, Options{})), fmt.Sprint(strings.Fields(lines[i])); got != want {
 					t.Errorf("%q:\n got %s\nwant %s", text, got, want)
 				}
-				if got := tok.Decode(tok.Encode(text, Options{BOS: true})); got != text {
+				if got := tok.Decode(tok.Encode(text, Options{BOS: true})); got != text && name != wordPieceVocabulary {
 					t.Errorf("%q came back as %q", text, got)
 				}
 			}

@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"math/bits"
 	"slices"
+	"strings"
 )
 
 // Limits on a vocabulary, each several times what the largest models use.
@@ -61,10 +62,10 @@ func (l tokenList) markByteTokens() {
 // A vocab maps ids to bytes and back. It is a few flat arrays, which load
 // faster than a map of strings and give the collector nothing to scan.
 type vocab struct {
-	byteLevel bool
-	text      []byte   // all pieces, by id
-	starts    []uint32 // where each piece begins in text, and where the last ends
-	ofByte    [256]int32
+	alphabet alphabet
+	text     []byte   // all pieces, by id
+	starts   []uint32 // where each piece begins in text, and where the last ends
+	ofByte   [256]int32
 
 	// slots is an open-addressed table of the tokens that merging can make.
 	// Each holds id+1 in its low bits, and part of the hash above them.
@@ -74,18 +75,18 @@ type vocab struct {
 
 const slotID = 2*maxTokens - 1
 
-func newVocab(list tokenList, byteLevel bool) (*vocab, error) {
+func newVocab(list tokenList, a alphabet) (*vocab, error) {
 	size, err := list.measure()
 	if err != nil {
 		return nil, err
 	}
 	n := len(list.spellings)
 	v := &vocab{
-		byteLevel: byteLevel,
-		text:      make([]byte, 0, size),
-		starts:    make([]uint32, 1, n+1),
-		slots:     make([]uint32, 1<<bits.Len(uint(n+n/2))),
-		seed:      maphash.MakeSeed(),
+		alphabet: a,
+		text:     make([]byte, 0, size),
+		starts:   make([]uint32, 1, n+1),
+		slots:    make([]uint32, 1<<bits.Len(uint(n+n/2))),
+		seed:     maphash.MakeSeed(),
 	}
 	for b := range v.ofByte {
 		v.ofByte[b] = none
@@ -101,7 +102,7 @@ func newVocab(list tokenList, byteLevel bool) (*vocab, error) {
 			v.index(int32(id))
 		}
 	}
-	if byteLevel {
+	if a == spelledBytes {
 		for b := range v.ofByte {
 			v.ofByte[b] = v.find(string([]byte{byte(b)}))
 		}
@@ -136,7 +137,7 @@ func (v *vocab) add(spelling string, k kind) error {
 		v.text, v.ofByte[b] = append(v.text, b), id
 	case k == normalToken:
 		v.text, mergeable = v.unspell(v.text, spelling)
-	case k == userToken && v.byteLevel:
+	case k == userToken && v.byteLevel():
 		v.text = append(v.text, spelling...)
 	case k == userToken:
 		v.text, _ = v.unspell(v.text, spelling)
@@ -149,11 +150,17 @@ func (v *vocab) add(spelling string, k kind) error {
 }
 
 func (v *vocab) unspell(dst []byte, spelling string) (_ []byte, ok bool) {
-	if v.byteLevel {
+	switch v.alphabet {
+	case spelledBytes:
 		return appendByteLevel(dst, spelling)
+	case plainText:
+		return append(dst, spelling...), strings.TrimSpace(spelling) != ""
+	default:
+		return appendSentencePiece(dst, spelling)
 	}
-	return appendSentencePiece(dst, spelling)
 }
+
+func (v *vocab) byteLevel() bool { return v.alphabet == spelledBytes }
 
 func (v *vocab) piece(id int32) []byte {
 	return slices.Clip(v.text[v.starts[id]:v.starts[id+1]])
