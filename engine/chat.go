@@ -28,6 +28,15 @@ type Message struct {
 	CallID  string // of the call that a tool answers; without it, Name or else the order says which
 	// Reasoning is what the assistant thought first. The template decides which turns show it.
 	Reasoning string
+	Images    []Image // in any message but the assistant's, in order
+
+	_ [0]func()
+}
+
+// An Image is a picture that a model is shown.
+type Image struct {
+	Data []byte // a PNG, JPEG or WebP file
+	At   int    // in a Message, how many bytes of its Content come before it
 
 	_ [0]func()
 }

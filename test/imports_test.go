@@ -61,7 +61,7 @@ func TestImportsRunOneWay(t *testing.T) {
 }
 
 // In engine/internal too, a room may import those before it.
-var engineOrder = []string{"interval", "exchange", "backend", "format/modelfile", "format/gguf", "format/safetensors", "text", "format", "nn", "vision", "models", "weights", "cluster", "schedule"}
+var engineOrder = []string{"interval", "exchange", "picture", "backend", "format/modelfile", "format/gguf", "format/safetensors", "text", "format", "nn", "vision", "models", "weights", "cluster", "schedule"}
 
 func TestEngineImportsRunOneWay(t *testing.T) {
 	t.Parallel()
