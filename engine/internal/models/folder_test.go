@@ -80,7 +80,7 @@ var badConfigs = map[string]string{
 	`"partial_rotary_factor": 0.5`:                              "partial_rotary_factor",
 	`"layer_types": ["full_attention", "linear_attention"]`:     "layer_types",
 	`"layer_types": ["full_attention"]`:                         "1 layers of 2",
-	`"rope_scaling": {"type": "yarn", "truncate": false}`:       "YaRN",
+	`"rope_scaling": {"type": "yarn", "mscale_all_dim": 1}`:     "YaRN",
 	`"rope_scaling": {"type": "yarn", "factor": -4}`:            "factor is",
 	`"rope_scaling": {"type": "longrope", "short_factor": [1]}`: "1 RoPE scaling factors for 4",
 	`"final_logit_softcapping": -1`:                             "final_logit_softcapping is -1",
@@ -183,7 +183,9 @@ func FuzzConfig(f *testing.F) {
 		f.Add([]byte(base + more + "}"))
 	}
 	for _, family := range families {
-		f.Add(fmt.Appendf(nil, `%s"model_type": %q, "num_kv_shared_layers": 0, "per_layer_config": {}}`, base, family.types[0]))
+		for _, name := range family.types[:min(1, len(family.types))] {
+			f.Add(fmt.Appendf(nil, `%s"model_type": %q, "num_kv_shared_layers": 0, "per_layer_config": {}}`, base, name))
+		}
 	}
 	for more := range ropeSpellings {
 		f.Add([]byte(base + more + "}"))

@@ -2,7 +2,7 @@ package models
 
 import "github.com/goclust/goclust/engine/internal/nn"
 
-var _ = register(family{
+var mistral = register(family{
 	types: []string{"mistral"}, classes: []string{"MistralForCausalLM"},
 	defaults: `{"max_position_embeddings": 131072, "num_key_value_heads": 8, "sliding_window": 4096}`,
 	describe: describeMistral,
@@ -15,9 +15,11 @@ var _ = register(family{
 	describe: describeMistral,
 })
 
-func describeMistral(d *decoder) {
+func describeMistral(d *decoder) { describeMistralWith(d, llamaRope) }
+
+func describeMistralWith(d *decoder, form ropeForm) {
 	layers := d.begin()
-	attention := d.attention(llamaRope)
+	attention := d.attention(form)
 	var network nn.Block
 	if d.size(expertsKey, 0, 0, maxLength) > 0 {
 		network = mixtralExperts(d, layers)

@@ -232,10 +232,11 @@ func TestConfigKeysThatAreNotUnderstood(t *testing.T) {
 		`"rope_local_base_freq": 16`:                   `"rope_local_base_freq"`,
 		`"rope_parameters": {"sliding_attention": {}}`: "another RoPE",
 
-		`"rope_scaling": {"factor": 8}`:                                      `no "rope_type"`,
-		`"rope_scaling": {"type": "linear", "factor": 2, "attn_factor": 3}`:  `"attn_factor"`,
-		`"rope_scaling": {"type": "linear", "factor": 2, "alpha": 3}`:        `"rope_scaling.alpha"`,
-		`"rope_parameters": {"full_attention": {"llama_4_scaling_beta": 1}}`: `"rope_parameters.full_attention.llama_4_scaling_beta"`,
+		`"rope_scaling": {"factor": 8}`:                                     `no "rope_type"`,
+		`"rope_scaling": {"type": "linear", "factor": 2, "attn_factor": 3}`: `"attn_factor"`,
+		`"rope_scaling": {"type": "linear", "factor": 2, "alpha": 3}`:       `"rope_scaling.alpha"`,
+		`"rope_parameters": {"full_attention": {"beta": 1}}`:                `"rope_parameters.full_attention.beta"`,
+		`"rope_parameters": {"llama_4_scaling_beta": 1}`:                    `"llama_4_scaling_beta"`,
 	} {
 		modelfiletest.WantError(t, checkConfig(smallFolder(t, more)), want)
 	}

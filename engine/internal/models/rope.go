@@ -21,6 +21,12 @@ type ropeForm struct {
 	local    bool // the layers with a window have their own
 	// earlyLong says that "su" and "yarn" in a config are early names of LongRoPE.
 	earlyLong bool
+	// smooth says that YaRN blends between fractional pairs, which GGUF cannot say.
+	smooth bool
+	// mscaled says that YaRN's magnitude may be divided by that of mscale_all_dim.
+	mscaled bool
+	scaling string // for a GGUF file that names none
+	growing bool   // its queries may grow with their position
 }
 
 // rope returns the model's RoPE, or that of its layers without a window.
@@ -112,17 +118,34 @@ const yarnFastTurns, yarnSlowTurns = 32, 1
 
 // scaleYaRN is like scaleLlama3, but blends by the pairs' numbers, and makes
 // up for the flatter attention with a larger magnitude.
-func (r *rope) scaleYaRN(base, factor, context, fastTurns, slowTurns float64) error {
+func (r *rope) scaleYaRN(base, factor, context, fastTurns, slowTurns float64, smooth bool) error {
 	pairs := float64(len(r.Freqs))
 	pairTurning := func(turns float64) float64 { return pairs * math.Log(context/(2*math.Pi*turns)) / math.Log(base) }
-	first, last := max(0, math.Floor(pairTurning(fastTurns))), min(2*pairs-1, math.Ceil(pairTurning(slowTurns)))
+	first, last := max(0, pairTurning(fastTurns)), min(2*pairs-1, pairTurning(slowTurns))
+	if !smooth {
+		first, last = math.Floor(first), math.Ceil(last)
+	}
 	for i := range r.Freqs {
 		slowed := min(1, max(0, (float64(i)-first)/max(1e-3, last-first)))
 		if err := r.slow(i, 1/(1-slowed+slowed/factor)); err != nil {
 			return err
 		}
 	}
-	r.Magnitude = 1 + 0.1*math.Log(max(1, factor))
+	r.Magnitude = yarnMagnitude(factor, 1)
+	return nil
+}
+
+func yarnMagnitude(factor, mscale float64) float64 { return 1 + 0.1*mscale*math.Log(max(1, factor)) }
+
+// grow has the queries grow after each context of the original training.
+func (r *rope) grow(rate, context float64) error {
+	if rate == 0 {
+		return nil
+	}
+	if !(rate > 0 && rate < 100 && context >= 1 && context <= maxLength) {
+		return checkpoint.Damaged("the queries grow by %g after every %g positions", rate, context)
+	}
+	r.Growth = backend.Growth{Rate: float32(rate), Period: int(context)}
 	return nil
 }
 

@@ -25,7 +25,10 @@ type ropeConfig struct {
 	// Multiplier scales the usual magnitude, as in YaRN's own code and in vLLM.
 	Multiplier float64 `json:"attn_factor"`
 	Truncate   *bool   `json:"truncate"`
-	MScale     float64 `json:"mscale_all_dim"`
+	MScale     float64 `json:"mscale"`
+	MScaleAll  float64 `json:"mscale_all_dim"`
+
+	Growth float64 `json:"llama_4_scaling_beta"`
 
 	ShortFactors []float64 `json:"short_factor"` // LongRoPE
 	LongFactors  []float64 `json:"long_factor"`
@@ -70,6 +73,12 @@ func (d *decoder) sectionRope(r *ropeConfig, headDim int, base *float64, form ro
 	if r.kind() != "yarn" && r.Multiplier != 0 && r.Multiplier != 1 {
 		return rope{}, unknownSetting("attn_factor")
 	}
+	if r.MScale != 0 && r.MScale != 1 && !form.mscaled {
+		return rope{}, unknownSetting("mscale")
+	}
+	if r.Growth != 0 && !form.growing {
+		return rope{}, unknownSetting("llama_4_scaling_beta")
+	}
 	linear, rotated := 1.0, int(share*float64(headDim))
 	switch r.kind() {
 	case "linear":
@@ -90,10 +99,13 @@ func (d *decoder) sectionRope(r *ropeConfig, headDim int, base *float64, form ro
 	case "llama3":
 		err = made.scaleLlama3(r.Factor, r.Low, r.High, r.OriginalContext)
 	case "yarn":
-		if r.MScale != 0 || r.Truncate != nil && !*r.Truncate {
-			return rope{}, unsupported("the model's YaRN sets mscale_all_dim or truncate")
+		if r.MScaleAll != 0 && !form.mscaled {
+			return rope{}, unsupported("the model's YaRN sets mscale_all_dim")
 		}
-		err = made.scaleYaRN(*base, factor, original, cmp.Or(r.FastTurns, yarnFastTurns), cmp.Or(r.SlowTurns, yarnSlowTurns))
+		err = made.scaleYaRN(*base, factor, original, cmp.Or(r.FastTurns, yarnFastTurns), cmp.Or(r.SlowTurns, yarnSlowTurns), r.Truncate != nil && !*r.Truncate)
+		if r.MScale != 0 && r.MScaleAll != 0 {
+			made.Magnitude = yarnMagnitude(factor, r.MScale) / yarnMagnitude(factor, r.MScaleAll)
+		}
 		made.Magnitude = cmp.Or(r.Magnitude, made.Magnitude*cmp.Or(r.Multiplier, 1))
 	case "longrope":
 		err = made.scaleLong(r.ShortFactors, r.LongFactors, original)
@@ -101,5 +113,5 @@ func (d *decoder) sectionRope(r *ropeConfig, headDim int, base *float64, form ro
 	default:
 		return rope{}, unsupported("the model uses %.40q RoPE scaling", r.kind())
 	}
-	return made, cmp.Or(err, made.check())
+	return made, cmp.Or(err, made.grow(r.Growth, original), made.check())
 }

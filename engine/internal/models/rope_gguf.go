@@ -8,11 +8,13 @@ import (
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 )
 
+var logMultiplierKey = key{gguf: "rope.scaling.yarn_log_multiplier rope.scaling.mscale_all_dim"}
+
 func (d *decoder) ggufRope(headDim int, form ropeForm) (rope, error) {
 	var (
 		rotated   = d.size(key{gguf: "rope.dimension_count"}, headDim, 0, maxLength)
 		base      = d.number(key{gguf: "rope.freq_base rope.global.freq_base"}, defaultRopeBase)
-		scaling   = d.text(key{gguf: "rope.scaling.type"}, "linear")
+		scaling   = cmp.Or(d.text(key{gguf: "rope.scaling.type"}, ""), form.scaling, "linear")
 		factor    = cmp.Or(d.number(key{gguf: "rope.scaling.factor rope.scale_linear"}, 0), 1)
 		original  = d.number(key{gguf: "rope.scaling.original_context_length"}, float64(d.Context))
 		fastTurns = d.number(key{gguf: "rope.scaling.yarn_beta_fast rope.scaling.beta_fast"}, yarnFastTurns)
@@ -36,7 +38,14 @@ func (d *decoder) ggufRope(headDim int, form ropeForm) (rope, error) {
 	}
 	r, err := newRope(rotated, base, linear, !form.adjacent)
 	if err == nil && scaling == "yarn" {
-		err = cmp.Or(r.scaleYaRN(base, factor, original, fastTurns, slowTurns), d.applyYaRNFactor(&r))
+		err = cmp.Or(r.scaleYaRN(base, factor, original, fastTurns, slowTurns, form.smooth), d.applyYaRNFactor(&r))
+		// GGUF has no mscale, which equals mscale_all_dim in every model that has both.
+		if form.mscaled && d.number(logMultiplierKey, 0) != 0 {
+			r.Magnitude = 1
+		}
+	}
+	if err == nil && form.growing {
+		err = r.grow(d.number(key{gguf: "attention.temperature_scale rope.scaling_beta"}, 0), original)
 	}
 	if err == nil {
 		err = d.applyRopeTensors(&r, original)

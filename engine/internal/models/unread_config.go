@@ -92,8 +92,8 @@ func (d *decoder) refuseUnreadConfig() error {
 func refuseUnreadRope(path string, section any) error {
 	all, _ := section.(map[string]any)
 	for _, key := range unreadKeys[ropeConfig](all) {
-		harmless := key == "finetuned" || key == "mrope_section" || key == "mrope_interleaved"
-		neutral := (key == "extrapolation_factor" || key == "mscale") && all[key] == 1.0
+		harmless := key == "finetuned" || key == "max_position_embeddings" || key == "mrope_section" || key == "mrope_interleaved"
+		neutral := key == "extrapolation_factor" && all[key] == 1.0
 		if all[key] != nil && !harmless && !neutral {
 			return unknownSetting(path + "." + key)
 		}

@@ -14,6 +14,7 @@ type Rope struct {
 	// Long, if set, replaces Freqs in a context of more than ShortContext.
 	Long         []float64
 	ShortContext int
+	Growth       backend.Growth // of the queries, whether they turn or not
 }
 
 // ForContext returns the rotation to use with a context of that many tokens.
@@ -38,6 +39,8 @@ type Attention struct {
 
 	Biases                        bool  // queries, keys and values have them
 	QueryNorm, KeyNorm, ValueNorm *Norm // of each head, if set
+	// Sinks says that each head has a learnt score, which takes weight from the positions.
+	Sinks bool
 	// Gated says that each head's query is followed by a gate for its result.
 	Gated         bool
 	KeysAreValues bool // before their norms
@@ -52,7 +55,8 @@ var (
 	QueryName        = Weight("attn_q", "self_attn.q_proj")
 	KeyName          = Weight("attn_k", "self_attn.k_proj")
 	ValueName        = Weight("attn_v", "self_attn.v_proj")
-	attentionOutName = Weight("attn_output", "self_attn.o_proj")
+	AttentionOutName = Weight("attn_output", "self_attn.o_proj")
+	SinksName        = Name{"attn_sinks.weight", "self_attn.sinks"}
 )
 
 // headRows is a share's projections of a batch.
@@ -68,10 +72,17 @@ func (a Attention) build(b *builder, in value) value {
 	h := a.project(b, x, heads)
 	a.normalise(b, h)
 
-	out := b.outlet(attentionOutName, a.Heads*a.HeadDim, func(heads interval.Range) ranges { return ranges{heads.Times(a.HeadDim)} })
+	out := b.outlet(AttentionOutName, a.Heads*a.HeadDim, func(heads interval.Range) ranges { return ranges{heads.Times(a.HeadDim)} })
 	op := &backend.Attention{
 		Heads: heads.Units, KVHeads: heads.Groups(), Group: heads.Group, HeadDim: a.HeadDim, Window: a.Window, Column: out.columns.index(heads.Units.Lo * a.HeadDim),
-		Scale: a.Scale, ScoreCap: a.ScoreCap, Rotation: b.rotation(a.Rope), Cache: b.cache,
+		Scale: a.Scale, ScoreCap: a.ScoreCap, Rotation: b.rotation(a.Rope), Growth: a.Rope.Growth, Cache: b.cache,
+	}
+	if a.Sinks {
+		b.need(backend.OpSinks)
+		op.Sinks = pick(b.floats(b.tensor(SinksName, 1, a.Heads)), ranges{heads.Units})
+	}
+	if op.Growth.Rate != 0 {
+		b.need(backend.OpGrowth)
 	}
 	b.shape.Needs.LargestHead = max(b.shape.Needs.LargestHead, a.HeadDim)
 	if e := b.decoder.encoder; e != nil {

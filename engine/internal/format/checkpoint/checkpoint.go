@@ -28,6 +28,7 @@ type Checkpoint struct {
 	unclaimed map[string]stored // by the file's names
 	files     io.Closer
 	headFiles io.Closer // or nil, if a head has none of its own
+	stripes   *stripes  // or nil, if nothing is transposed
 	tensors   []Tensor
 	byName    map[string]Tensor
 }
