@@ -33,14 +33,6 @@ type Message struct {
 	_ [0]func()
 }
 
-// An Image is a picture that a model is shown.
-type Image struct {
-	Data []byte // a PNG, JPEG or WebP file
-	At   int    // in a Message, how many bytes of its Content come before it
-
-	_ [0]func()
-}
-
 // A Tool is a function that the model may call.
 type Tool struct {
 	Name, Description string

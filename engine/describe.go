@@ -21,6 +21,7 @@ type Description struct {
 	Context      int    // that the model declares; [Info] has the one that fits
 	Width        int
 	Layers       int
+	Sees         bool // it takes images
 	Modified     time.Time
 
 	_ [0]func()

@@ -16,6 +16,8 @@ type Request struct {
 	Prompt string
 	// Tokens, if set, are the whole prompt, in place of Prompt.
 	Tokens []int32
+	// Images are those whose tokens the prompt has, in order, as [Template.Images] gives them.
+	Images []Image
 
 	MaxTokens int      // the most to generate, or 0 for no limit
 	Stop      []string // the text ends before the first of these; the reasoning does not

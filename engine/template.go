@@ -14,6 +14,7 @@ var ErrNoTemplate = template.ErrNone
 type Template struct {
 	_        [0]func()
 	vocab    *tokenizer.Tokenizer
+	of       *Tokenizer
 	template *template.Template
 }
 
@@ -25,7 +26,7 @@ func (t *Tokenizer) Template(source string) (*Template, error) {
 	if err != nil {
 		return nil, publicChatError(err)
 	}
-	return &Template{vocab: t.vocab, template: parsed}, nil
+	return &Template{vocab: t.vocab, of: t, template: parsed}, nil
 }
 
 // Encode returns the prompt that asks for a chat's next answer. It begins with
@@ -49,7 +50,11 @@ func (t *Template) Reasons() bool { return t.template.Reasoning() != nil }
 func (t *Template) Source() string { return t.template.Source() }
 
 func (t *Template) prompt(chat *Chat) (*template.Prompt, error) {
-	prompt, err := t.template.Prompt(chat.forTemplate())
+	shown := chat.forTemplate()
+	if err := t.of.addImages(shown, chat); err != nil {
+		return nil, err
+	}
+	prompt, err := t.template.Prompt(shown)
 	return prompt, publicChatError(err)
 }
 

@@ -15,6 +15,8 @@ import (
 type Tokenizer struct {
 	_     [0]func()
 	vocab *tokenizer.Tokenizer
+	sight sight
+	blind error // why sight is nil
 }
 
 // EncodeOptions are the settings of Encode.

@@ -6,7 +6,8 @@ import "github.com/goclust/goclust/engine/internal/text/reply"
 type Chat struct {
 	Messages  []Message
 	Tools     []Tool
-	Variables []byte // a JSON object of more variables
+	Variables []byte     // a JSON object of more variables
+	Marks     ImageMarks // if the model sees
 }
 
 // A Message is one turn of a chat.
@@ -16,6 +17,7 @@ type Message struct {
 	Reasoning     string // that came before the assistant's answer
 	Calls         []Call // that the assistant made
 	CallID        string // of the call that a tool answers
+	Images        []Image
 }
 
 // A Tool is a function that the model may call.

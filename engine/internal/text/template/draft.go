@@ -18,9 +18,11 @@ type draft struct {
 	toolValues []any
 	variables  orderedjson.Object
 	support    *toolSupport // if the chat has tools, calls or results
+	images     []Image
 
-	continued   bool // the prompt ends with the last turn's text
-	splicesText bool // text beside calls is put into the rendering, and not given to the template
+	continued     bool // the prompt ends with the last turn's text
+	splicesText   bool // text beside calls is put into the rendering, and not given to the template
+	imagesAsParts bool
 }
 
 // A turn is a message, or several that were joined.
@@ -49,7 +51,11 @@ func (t *Template) newDraft(chat *Chat) (*draft, error) {
 	d, parser := new(draft), new(orderedjson.Parser)
 	usesTools := len(chat.Tools) > 0
 	for i, m := range chat.Messages {
-		next := turn{role: m.Role, content: jinja.Foreign(m.Content), name: m.Name, callID: m.CallID, number: i + 1, instructs: m.Role == "system"}
+		content, err := d.contentOf(m, i+1)
+		if err != nil {
+			return nil, err
+		}
+		next := turn{role: m.Role, content: content, name: m.Name, callID: m.CallID, number: i + 1, instructs: m.Role == "system"}
 		if m.Role == "assistant" {
 			next.reasoning = m.Reasoning
 		}
@@ -66,6 +72,7 @@ func (t *Template) newDraft(chat *Chat) (*draft, error) {
 		d.turns = append(d.turns, next)
 		usesTools = usesTools || next.calls != nil || m.Role == "tool"
 	}
+	d.imagesAsParts = d.images != nil && t.writesImages(chat.Marks.Token)
 	for _, tool := range chat.Tools {
 		parameters, err := parser.Parse([]byte(cmp.Or(string(tool.Parameters), `{"type": "object", "properties": {}}`)))
 		if err != nil {

@@ -67,7 +67,7 @@ func (t *Template) messageValue(d *draft, m turn) orderedjson.Object {
 	if slices.Contains([]string{"system", "user", "assistant", "tool"}, m.role) {
 		role = jinja.Trusted(m.role) // some templates build a special token from it
 	}
-	fields := []any{"role", role, "content", m.content}
+	fields := []any{"role", role, "content", t.contentValue(d, m)}
 	if m.reasoning != "" && t.reasoningInChunks {
 		fields[3] = []any{members("type", "thinking", "thinking", m.reasoning), members("type", "text", "text", m.content)}
 	} else if m.reasoning != "" {

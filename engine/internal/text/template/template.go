@@ -28,6 +28,7 @@ type Template struct {
 	noTools           any // what it takes for none
 	reasoning         *reply.Reasoning
 	reasoningInChunks bool // of the content, and not in a field of its own
+	wantsParts        bool // it cannot take content as a string
 	toolSupport       func() *toolSupport
 }
 
@@ -77,7 +78,10 @@ func (t *Template) trySimplestChat() error {
 		}
 	}
 	if v, err := t.verify(simplest); err == nil && v.omission != nil {
-		return errors.New("the chat template leaves out what the user says")
+		t.wantsParts = true
+		if v, err := t.verify(simplest); err != nil || v.omission != nil {
+			return errors.New("the chat template leaves out what the user says")
+		}
 	}
 	return nil
 }
@@ -95,10 +99,12 @@ func (t *Template) CallFormat() *reply.CallFormat { return t.toolSupport().forma
 type Prompt struct {
 	Opening reply.Opening
 	Begun   string // the answer's text so far
+	Images  []int  // the chat's, by their number from 0, in the order in which it has them
 
 	text     jinja.Text
 	template *Template
 	tools    *toolSupport
+	marks    ImageMarks
 }
 
 // Prompt reshapes a chat as far as the template needs to show all of it, and
@@ -116,6 +122,12 @@ func (t *Template) Prompt(chat *Chat) (*Prompt, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.marks = chat.Marks
+	if d.images != nil {
+		if err := p.spellImages(d.images); err != nil {
+			return nil, err
+		}
+	}
 	if d.continued {
 		p.Begun = d.turns[len(d.turns)-1].content.String()
 	} else {
@@ -128,7 +140,7 @@ func (p *Prompt) String() string { return p.text.String() }
 
 // Tokens begin with exactly one start token if the model wants one.
 func (p *Prompt) Tokens() []int32 {
-	own := p.template.source
+	own := p.template.source + p.marks.Before + p.marks.Token + p.marks.After
 	if p.tools != nil {
 		own += p.tools.format.Example + resultOpen + resultClose
 	}
