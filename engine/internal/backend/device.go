@@ -109,6 +109,7 @@ const (
 	Sigmoid
 	QuickGELU // x·sigmoid(1.702x)
 	SquaredReLU
+	ExactGELU // x·Φ(x)
 )
 
 // Weights is a matrix on its way to a device.

@@ -11,6 +11,7 @@ import (
 var activations = [...]kernel.Activation{backend.SiLU: kernel.SiLU, backend.GELU: kernel.GELU, backend.QuickGELU: {Linear: 1.702}}
 
 // activateTimes sets dst, which may be either of the others, to the activation of x, times up.
+// It may overwrite x.
 func (d *Device) activateTimes(a backend.Activation, dst, x, up []float32) {
 	x, up = x[:len(dst)], up[:len(dst)]
 	switch a {
@@ -20,6 +21,9 @@ func (d *Device) activateTimes(a backend.Activation, dst, x, up []float32) {
 			v = math.Float32frombits(bits &^ uint32(int32(bits)>>31)) // a branch here is wrong half the time
 			dst[i] = v * v * up[i]
 		}
+	case backend.ExactGELU:
+		rowKernels.GELU(x)
+		d.kernels.Weigh(dst, x, up, 1)
 	default:
 		d.kernels.Gate(activations[a], dst, x, up)
 	}
@@ -29,6 +33,10 @@ var ones = slices.Repeat([]float32{1}, 512)
 
 // activate replaces x by its activation.
 func (d *Device) activate(a backend.Activation, x []float32) {
+	if a == backend.ExactGELU {
+		rowKernels.GELU(x)
+		return
+	}
 	for some := range slices.Chunk(x, len(ones)) {
 		d.activateTimes(a, some, some, ones)
 	}

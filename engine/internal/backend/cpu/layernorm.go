@@ -1,10 +1,18 @@
 package cpu
 
-import "github.com/goclust/goclust/engine/internal/backend"
+import (
+	"github.com/goclust/goclust/engine/internal/backend"
+	"github.com/goclust/goclust/engine/internal/backend/cpu/rowwise"
+)
+
+var rowKernels = rowwise.All()[0]
 
 // LayerNorm implements [backend.Encoding].
 func (d *Device) LayerNorm(dst, x backend.Rows, weights, bias backend.Vector, epsilon float32) {
 	j := &layerNormJob{d, host(dst), host(x), floatsOf(weights), floatsOf(bias), epsilon}
+	if bias.Len == 0 {
+		j.bias = make([]float32, x.Width)
+	}
 	d.pool.Run(x.N, grain(j.x), j)
 }
 
@@ -15,20 +23,9 @@ type layerNormJob struct {
 	epsilon       float32
 }
 
-func (j *layerNormJob) Do(_, lo, hi int) {
+func (j *layerNormJob) Do(worker, lo, hi int) {
+	scratch := (*rowwise.Scratch)(j.workspace(worker, len(rowwise.Scratch{})))
 	for t := lo; t < hi; t++ {
-		dst, x := j.dst.Row(t), j.x.Row(t)
-		var sum float32
-		for _, v := range x {
-			sum += v
-		}
-		mean := sum / float32(len(x))
-		for i, v := range x {
-			dst[i] = v - mean
-		}
-		j.normalise(dst, dst, j.weights, j.epsilon)
-		if len(j.bias) > 0 {
-			j.kernels.ScaleAdd(dst, j.bias, 1)
-		}
+		rowKernels.LayerNorm(j.dst.Row(t), j.x.Row(t), j.weights, j.bias, j.epsilon, scratch)
 	}
 }

@@ -1,0 +1,3 @@
+package rowwise
+
+func assemblyKernels() []*Kernels { return []*Kernels{&neonKernels} }
