@@ -15,8 +15,9 @@ type DeltaNet struct {
 	Rate, StepBias Vector
 	Norm           Vector // of a value head's result
 	Epsilon        float32
-	Columns        []int // where each value head goes in a row of results
-	Offset         int   // of the layer's part of a state
+	Gate           Activation // SiLU or Sigmoid
+	Columns        []int      // where each value head goes in a row of results
+	Offset         int        // of the layer's part of a state
 }
 
 // Channels returns the size of a key head's query, key and values.

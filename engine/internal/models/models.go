@@ -25,6 +25,8 @@ type family struct {
 	// beside lists the parts, such as a vision tower, that its files may hold beside
 	// the text model, by the first word of their tensors' names.
 	beside []string
+	// readsItself, if set, is true of the tensors that it takes from a folder in its own way.
+	readsItself func(name string) bool
 	// defaults is what transformers assumes for the keys that config.json leaves out.
 	defaults string
 	describe func(d *decoder) // or nil, if its files hold only a head

@@ -1,6 +1,7 @@
 package models
 
 import (
+	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/nn"
 )
@@ -34,18 +35,18 @@ var _ = register(family{
 		"moe_intermediate_size": 512, "shared_expert_intermediate_size": 512, ` + qwen35Defaults + `}`,
 	describe: func(d *decoder) {
 		layers := beginQwen35(d)
-		addQwen35Layers(d, layers, qwen35Mixture(d, layers))
+		addQwen35Layers(d, layers, qwen35Mixture(d, layers, true))
 	},
 	head: func(d *decoder, of *nn.Model) nn.Head {
 		h := beginQwen35Head(d, of)
-		addQwen35Layer(d, qwen35Attention(d), qwen35Mixture(d, 1))
+		addQwen35Layer(d, qwen35Attention(d), qwen35Mixture(d, 1, true))
 		return h
 	},
 })
 
-func qwen35Mixture(d *decoder, layers int) nn.Block {
+func qwen35Mixture(d *decoder, layers int, normalise bool) nn.Block {
 	experts := d.experts(layers, activeKey, "mlp.")
-	experts.Normalise = true
+	experts.Normalise = normalise
 	d.unstack(layers, experts)
 	shared := d.feedForwardOf(d.size(key{"expert_shared_feed_forward_length", "shared_expert_intermediate_size"}, experts.Hidden, 1, maxLength))
 	shared.Names = networkNames("_shexp", "mlp.shared_expert")
@@ -68,6 +69,9 @@ func beginQwen35Head(d *decoder, of *nn.Model) nn.Head {
 
 func addQwen35Layers(d *decoder, layers int, network nn.Block) {
 	attention, deltaNet := qwen35Attention(d), qwen35DeltaNet(d)
+	if deltaNet.Gate != backend.SiLU {
+		d.fail(unknownSetting(outputGateKey.folder))
+	}
 	d.renameGGUF(layers, "ssm_dt", "ssm_dt.bias") // Ollama's
 	period := d.size(key{"full_attention_interval", "full_attention_interval"}, 4, 1, maxLength)
 	for _, recurrent := range d.layerKinds(layers, "linear_attention", "attention.recurrent_layers", allBut(period)) {
@@ -92,6 +96,8 @@ func qwen35Attention(d *decoder) nn.Attention {
 	return a
 }
 
+var outputGateKey = key{folder: "output_gate_type"}
+
 func qwen35DeltaNet(d *decoder) nn.DeltaNet {
 	const maxTaps = 16
 	net := nn.DeltaNet{
@@ -106,7 +112,11 @@ func qwen35DeltaNet(d *decoder) nn.DeltaNet {
 	if net.ValueHeads%net.KeyHeads != 0 {
 		d.fail(checkpoint.Damaged("%d value heads cannot share %d key heads evenly", net.ValueHeads, net.KeyHeads))
 	}
-	if gate := d.text(key{folder: "output_gate_type"}, "silu"); gate != "silu" && gate != "swish" {
+	switch gate := d.text(outputGateKey, "silu"); gate {
+	case "silu", "swish":
+	case "sigmoid":
+		net.Gate = backend.Sigmoid
+	default:
 		d.fail(unsupported("the model's output_gate_type is %.40q", gate))
 	}
 	if reordered := (key{gguf: "ssm.v_head_reordered"}); !d.flag(reordered, true) {

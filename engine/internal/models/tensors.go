@@ -32,7 +32,7 @@ func (d *decoder) sortTensors() error {
 	}
 	d.fail(d.List(func(name string) bool {
 		part, _ := split(name)
-		return slices.Contains(f.beside, part) ||
+		return slices.Contains(f.beside, part) || d.GGUF == nil && f.readsItself != nil && f.readsItself(name) ||
 			strings.HasSuffix(name, ".rotary_emb.inv_freq") || // old transformers saved this, and computes it again
 			d.GGUF != nil && strings.HasSuffix(name, ".input_scale") // for GPUs that round their activations to four bits
 	}))

@@ -37,8 +37,9 @@ type Attention struct {
 	// Bidirectional says that a token sees as far ahead as it sees back. It is only for a Stack.
 	Bidirectional bool
 
-	Biases                        bool  // queries, keys and values have them
-	QueryNorm, KeyNorm, ValueNorm *Norm // of each head, if set
+	Biases                        bool   // queries, keys and values have them
+	QueryNorm, KeyNorm, ValueNorm *Norm  // of each head, if set
+	Index                         *Index // if set; it needs a cache of its own, and no window
 	// Sinks says that each head has a learnt score, which takes weight from the positions.
 	Sinks bool
 	// Gated says that each head's query is followed by a gate for its result.
@@ -88,7 +89,8 @@ func (a Attention) build(b *builder, in value) value {
 	if e := b.decoder.encoder; e != nil {
 		return out.project(b, e.attend(b, op, a.Bidirectional, h))
 	}
-	kind := a.remember(b, op, h)
+	index := a.Index.build(b, op, x)
+	kind := a.remember(b, op, h, index)
 
 	// Its other columns must stay zero, so only layers with the same ones share it.
 	mixed := b.splitScratch(fmt.Sprint("mixed from ", op.Column), out.columns.count())
@@ -99,7 +101,11 @@ func (a Attention) build(b *builder, in value) value {
 			if head != nil {
 				op.Window = head.window(a, s)
 			}
-			l.attend(op, kind, s, mixed, h.q)
+			if index != nil {
+				index.device.AttendSparsely(op, &index.Index, s.pages(kind), s.of(mixed), s.of(h.q), s.of(index.queries))
+			} else {
+				l.attend(op, kind, s, mixed, h.q)
+			}
 		}
 	})
 	if a.Gated {
@@ -170,7 +176,7 @@ func (a Attention) normalise(b *builder, h headRows) {
 }
 
 // remember gives op its place in the pages of a kind, and stores the keys and values there.
-func (a Attention) remember(b *builder, op *backend.Attention, h headRows) state.Kind {
+func (a Attention) remember(b *builder, op *backend.Attention, h headRows, index *indexRun) state.Kind {
 	kind := state.Full
 	if a.Window > 0 {
 		kind, b.shape.State.Window = state.Window, max(b.shape.State.Window, a.Window)
@@ -192,10 +198,13 @@ func (a Attention) remember(b *builder, op *backend.Attention, h headRows) state
 			l.Store(op, s.pages(kind), s.of(h.k), s.of(h.v))
 		}
 	})
+	live := []backend.Rows{h.q}
 	if a.Gated {
-		b.offerCut(h.q, h.gate)
-	} else {
-		b.offerCut(h.q)
+		live = append(live, h.gate)
 	}
+	if index != nil {
+		live = append(live, index.queries)
+	}
+	b.offerCut(live...)
 	return kind
 }

@@ -40,6 +40,7 @@ type Decoder struct {
 	Settings
 	model     *Model
 	tables    []*table
+	nGrams    *nGramReader // or nil
 	rotations []*backend.Rotation
 	x, logits backend.Rows
 	planes    []plane

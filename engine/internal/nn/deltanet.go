@@ -16,6 +16,7 @@ type DeltaNet struct {
 	KeyDim, ValueDim     int
 	Taps                 int
 	Epsilon              float32
+	Gate                 backend.Activation // of the results: SiLU or Sigmoid
 	// Converted says that the tensors are as GGUF's converter leaves them. It stores
 	// the rates and not their logarithms, and puts first the first value head of each
 	// key head, then the second ones, and so on.
@@ -81,7 +82,7 @@ func (d DeltaNet) build(b *builder, in value) value {
 	op := &backend.DeltaNet{
 		KeyHeads: keyHeads.Len(), Group: d.group(), KeyDim: d.KeyDim, ValueDim: d.ValueDim, Taps: d.Taps,
 		Conv: d.convolution(b, keyHeads), Rate: b.rates(deltaRateName, d.ValueHeads, heads, d.Converted), StepBias: b.vector(deltaBiasName, d.ValueHeads, heads...),
-		Norm: Norm{Name: deltaNormName}.load(b, d.ValueDim), Epsilon: d.Epsilon,
+		Norm: Norm{Name: deltaNormName}.load(b, d.ValueDim), Epsilon: d.Epsilon, Gate: d.Gate,
 	}
 	out := b.outlet(deltaOutName, d.ValueHeads*d.ValueDim, func(keyHeads interval.Range) ranges { return d.valueHeads(keyHeads, d.ValueDim) })
 	for _, head := range values {

@@ -48,6 +48,7 @@ type layout struct {
 	embedding int
 	layers    int // a plane for each, of a LayerEmbedding
 	images    int // see [Images]
+	nGrams    int
 	end       int
 }
 
@@ -61,6 +62,7 @@ func (m *Model) layout() (l layout) {
 		l.embedding = add(m.Width)
 	}
 	l.layers = add(len(m.Layers) * m.LayerEmbedding.Size)
+	l.nGrams = add(m.NGrams.width())
 	l.images = add(m.Images.planeWidth())
 	return l
 }
@@ -72,6 +74,13 @@ func (m *Model) InputWidth() int { return m.layout().end }
 type plane struct {
 	rows   backend.Rows
 	offset int // floats for each token in the planes before
+}
+
+// Text is what the input of a step is made from.
+type Text struct {
+	Tokens    []int32
+	Inlays    []Inlay
+	Preceding []Preceding // for each feed
 }
 
 // Embed sets the input of a step. It is for the share that embeds.

@@ -251,6 +251,9 @@ func (h *Head) window(a Attention, s *span) int {
 	if h.Frozen {
 		return max(0, a.Window-1) // the newest token counts, but is not in the cache
 	}
+	if a.Index != nil {
+		return min(s.Seen, a.Index.Budget)
+	}
 	return s.Seen
 }
 

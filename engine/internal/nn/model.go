@@ -32,6 +32,7 @@ type Model struct {
 	EmbeddingScale float32
 	// LayerEmbedding, if it has a Size, gives each layer a vector of its own for each token.
 	LayerEmbedding LayerEmbedding
+	NGrams         NGrams // if it has a Dim
 	Images         Images
 	Layers         []Chain
 	Output         Output
@@ -115,6 +116,7 @@ func (m *Model) build(b *builder) {
 		d.tables = append(d.tables, b.table(EmbeddingName, m.Width, m.EmbeddingScale))
 	}
 	m.LayerEmbedding.build(b)
+	m.NGrams.build(b)
 	x := value{Rows: d.x}
 	for b.layer = b.share.Layers.Lo; b.layer < b.share.Layers.Hi && b.err == nil; b.layer++ {
 		m.Layers[b.layer].build(b, x)

@@ -50,7 +50,7 @@ func (sc *Scheduler) launch(ctx context.Context) error {
 	if f.tentative {
 		wanted = sc.wanted
 	}
-	err := sc.model.Worker().Issue(ctx, f.Ops, f.Tokens, f.Inlays, &f.reply, wanted)
+	err := sc.model.Worker().Issue(ctx, f.Ops, f.Text, &f.reply, wanted)
 	f.own = time.Since(f.started)
 	if sc.learnt.Steps.Later == 0 {
 		return err

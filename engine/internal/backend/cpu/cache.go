@@ -74,13 +74,17 @@ func (j *storeJob) Do(worker, lo, hi int) {
 
 func placeFloats[T uint16 | float32](keyPage, valuePage []byte, both []T, position int) {
 	key, value := both[:len(both)/2], both[len(both)/2:]
-	keys := offheap.As[T](keyPage)[position/panel.Rows*len(key)*panel.Rows+position%panel.Rows:]
-	for i, x := range key {
-		keys[i*panel.Rows] = x
-	}
+	placeKey(keyPage, key, position)
 	values := offheap.As[T](valuePage)[position*panel.Rows:]
 	for i := 0; i < len(value); i += panel.Rows {
 		copy(values[i*pageTokens:][:panel.Rows], value[i:])
+	}
+}
+
+func placeKey[T uint16 | float32](page []byte, key []T, position int) {
+	keys := offheap.As[T](page)[position/panel.Rows*len(key)*panel.Rows+position%panel.Rows:]
+	for i, x := range key {
+		keys[i*panel.Rows] = x
 	}
 }
 

@@ -153,7 +153,11 @@ func (j *deltaJob) advance(to, from, inputs, scratch []float32, head, first, end
 		for t := token; token >= 0 && t < token+h.N; t++ {
 			y := j.dst.Row(t)[net.Columns[valueHead]:][:net.ValueDim]
 			j.normalise(y, y, floatsOf(net.Norm), net.Epsilon)
-			j.kernels.Gate(kernel.SiLU, y, j.gate.Row(t)[valueHead*net.ValueDim:], y)
+			if gate := j.gate.Row(t)[valueHead*net.ValueDim:]; net.Gate == backend.Sigmoid {
+				j.blending.Gate(y, y, gate)
+			} else {
+				j.kernels.Gate(kernel.SiLU, y, gate, y)
+			}
 		}
 	}
 }

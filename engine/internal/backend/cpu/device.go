@@ -7,6 +7,7 @@ import (
 
 	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/engine/internal/backend/cores"
+	"github.com/goclust/goclust/engine/internal/backend/cpu/blend"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/delta"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/kernel"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
@@ -19,6 +20,7 @@ type Device struct {
 	Sizes
 	kernels    *kernel.Set
 	recurrence *delta.Kernels
+	blending   *blend.Kernels
 	pool       *pool.Pool
 	arena      offheap.Arena
 	buffers    map[backend.Address][]byte
@@ -37,6 +39,7 @@ type Device struct {
 	wave     wave
 	delta    deltaJob
 	streams  streamsJob
+	sparse   sparseJob
 
 	convolution convolutionJob
 	mamba       mambaJob
@@ -49,7 +52,7 @@ type Sizes struct{}
 // New returns a device that uses the fastest kernels that this CPU has.
 func New(threads int) *Device {
 	return &Device{
-		kernels: kernel.Sets()[0], recurrence: delta.All()[0], pool: pool.New(threads, cores.Fast(threads)),
+		kernels: kernel.Sets()[0], recurrence: delta.All()[0], blending: blend.All()[0], pool: pool.New(threads, cores.Fast(threads)),
 		buffers: map[backend.Address][]byte{}, scratch: make([][]float32, threads),
 	}
 }

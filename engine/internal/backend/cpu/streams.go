@@ -43,11 +43,11 @@ func (j *blendStreams) Do(_, lo, hi int) {
 	n := j.dst.Width
 	for t := lo; t < hi; t++ {
 		dst, x, gates := j.dst.Row(t), j.x.Row(t), j.gates.Row(t)
-		clear(dst)
-		for at := 0; at < len(x); at += n {
-			for i, g := range gates[at:][:n] {
-				dst[i] += x[at+i] * sigmoidOf(g) * float32(n) / float32(len(x))
-			}
+		j.blending.Gate(dst, x, gates)
+		for at := n; at < len(x); at += n {
+			term := gates[at:][:n]
+			j.blending.Gate(term, x[at:], term)
+			j.blending.AddMultiple(dst, term, 1)
 		}
 	}
 }
@@ -60,18 +60,41 @@ func (d *Device) Inject(x, y, gates backend.Rows) {
 
 type injectStreams streamsJob
 
-func (j *injectStreams) Do(worker, lo, hi int) {
+func (j *injectStreams) Do(_, lo, hi int) {
 	n := j.x.Width
-	term := j.workspace(worker, n)
 	for t := lo; t < hi; t++ {
 		for s := range j.dst.Width / n {
 			factor, stream := float32(1), j.dst.Row(t)[s*n:][:n]
 			if j.gates.Width > 0 {
 				factor = 2 * sigmoidOf(j.gates.Row(t)[s])
 			}
-			copy(term, j.x.Row(t))
-			j.kernels.ScaleAdd(term, stream, factor)
-			copy(stream, term)
+			j.blending.AddMultiple(stream, j.x.Row(t), factor)
+		}
+	}
+}
+
+// Recall implements [backend.Streams].
+func (d *Device) Recall(x, keys, value backend.Rows) {
+	d.streams = streamsJob{Device: d, dst: host(x), x: host(value), gates: host(keys)}
+	d.pool.Run(x.N, grain(d.streams.dst), (*recallStreams)(&d.streams))
+}
+
+type recallStreams streamsJob
+
+func (j *recallStreams) Do(_, lo, hi int) {
+	const leastScore = 1e-6
+	n := j.x.Width
+	for t := lo; t < hi; t++ {
+		for at := 0; at < j.dst.Width; at += n {
+			stream, score := j.dst.Row(t)[at:][:n], 0.0
+			for i, k := range j.gates.Row(t)[at:][:n] {
+				score += float64(k * stream[i])
+			}
+			if score != 0 {
+				score = math.Copysign(math.Sqrt(max(leastScore, math.Abs(score)/math.Sqrt(float64(n)))), score)
+			}
+			clear(stream)
+			j.blending.AddMultiple(stream, j.x.Row(t), sigmoidOf(float32(score)))
 		}
 	}
 }

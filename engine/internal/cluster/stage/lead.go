@@ -35,18 +35,21 @@ const skippedReply = -1
 type Wanted func(context.Context) (bool, error)
 
 // Issue starts a step, and does this rank's part of it. With wanted, the step is tentative.
-func (w *Worker) Issue(ctx context.Context, ops []state.Op, tokens []int32, inlays []nn.Inlay, r *Reply, wanted Wanted) error {
+func (w *Worker) Issue(ctx context.Context, ops []state.Op, text nn.Text, r *Reply, wanted Wanted) error {
 	kind := step
 	if wanted != nil {
 		kind = tentative
 	}
-	w.message.set(kind, ops, len(tokens))
+	w.message.set(kind, ops, len(text.Tokens))
 	w.serial = w.serial%math.MaxInt32 + 1
 	w.message.words[serialWord], r.serial, w.wanted = w.serial, w.serial, wanted
-	if err := w.decoder.Embed(w.message.vectors(), tokens); err != nil {
+	if err := w.decoder.Embed(w.message.vectors(), text.Tokens); err != nil {
 		return err
 	}
-	w.decoder.Inlay(w.message.vectors(), len(tokens), inlays)
+	if err := w.decoder.EmbedNGrams(w.message.vectors(), ops, text); err != nil {
+		return err
+	}
+	w.decoder.Inlay(w.message.vectors(), len(text.Tokens), text.Inlays)
 	last := w.lastStage()
 	r.parts = slices.Grow(r.parts[:0], len(last))[:len(last)]
 	for i, rank := range last {

@@ -16,6 +16,9 @@ import (
 // ones, and any whose rows are not whole blocks, stay as they are.
 func (c *Checkpoint) Quantise(to dtype.Type) error {
 	for i, t := range c.tensors {
+		if t.Name == TableName {
+			continue
+		}
 		// A head reads one of its matrices in halves.
 		if t.InHead() && (t.Type.BlockSize() > 1 || t.Cols%(2*to.BlockSize()) != 0) {
 			continue
@@ -36,9 +39,9 @@ func (c *Checkpoint) Quantise(to dtype.Type) error {
 	return nil
 }
 
-// staysAsItIs is true of routers, convolutions, hyper-connections and compressors' biases.
+// staysAsItIs is true of routers, indexes, convolutions, hyper-connections and compressors' biases.
 func staysAsItIs(name string) bool {
-	words := []string{"ffn_gate_inp", "tid2eid", "conv1d", "hc_attn_fn", "hc_ffn_fn", "output_hc_fn", "compressor_ape"}
+	words := []string{"ffn_gate_inp", "tid2eid", "conv1d", "hc_attn_fn", "hc_ffn_fn", "output_hc_fn", "compressor_ape", "_inject", "indexer.q_proj", "indexer.k_proj"}
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
 }
 

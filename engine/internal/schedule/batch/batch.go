@@ -31,16 +31,15 @@ const _ = uint(state.MaxOps - (mostKept + 8*mostRunning + 1))
 
 // A Step is ops in order, with the tokens of its feeds.
 type Step[T any] struct {
-	Ops    []state.Op
-	Tokens []int32
-	Inlays []nn.Inlay
-	Feeds  []Delivery[T] // for each feed
+	Ops []state.Op
+	nn.Text
+	Feeds []Delivery[T] // for each feed
 }
 
 // Empty keeps only its memory.
 func (s *Step[T]) Empty() {
 	clear(s.Inlays) // which hold images
-	s.Ops, s.Tokens, s.Inlays, s.Feeds = s.Ops[:0], s.Tokens[:0], s.Inlays[:0], s.Feeds[:0]
+	s.Ops, s.Tokens, s.Inlays, s.Preceding, s.Feeds = s.Ops[:0], s.Tokens[:0], s.Inlays[:0], s.Preceding[:0], s.Feeds[:0]
 }
 
 // A Table is all the sequences of a model. It mirrors the ranks' caches in
@@ -291,7 +290,7 @@ func (t *Table[T]) feed(step *Step[T], s *Sequence[T], most int) (n int, ok bool
 		Kind: state.Feed, Cache: s.id, Position: int32(s.cached), Count: int32(n), Firm: int32(firm), Outputs: int32(outputs), Keep: int32(s.request.Keep),
 		Seen: int32(t.tellHead(s, n, outputs)),
 	})
-	step.Tokens = append(step.Tokens, s.tokens[s.cached:end]...)
+	step.Tokens, step.Preceding = append(step.Tokens, s.tokens[s.cached:end]...), append(step.Preceding, s.preceding())
 	s.inlay(step, interval.Range{Lo: s.cached, Hi: end})
 	s.cached, s.output, s.fed, s.issued = end, max(s.output, end), true, end == len(s.tokens)
 	if s.issued && !s.answered {

@@ -67,7 +67,7 @@ func (m *Model) Check(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return m.table.check(0)
 }
 
 func (m *Model) checkEmbedding(ctx context.Context, e *embedding) error {

@@ -60,6 +60,9 @@ func (m *Model) confirm() error {
 			return err
 		}
 	}
+	if err := m.table.check(0); err != nil {
+		return err
+	}
 	buf := make([]byte, chunkBytes)
 	for _, pieces := range m.pieces {
 		for _, p := range pieces {

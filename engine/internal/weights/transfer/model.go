@@ -63,6 +63,7 @@ type Model struct {
 	index      map[string]int // of tensors, by name
 	local      *localCopy     // nil unless this host's files have the ID
 	folder     *store.Folder
+	table      *table // or nil
 
 	// These are how the first load tells later ones what the model is.
 	tallies    [][]*tally // for each tensor, during it

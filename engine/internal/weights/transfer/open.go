@@ -155,6 +155,9 @@ func (m *Model) shareHeaders(ctx context.Context, c *ranks.Comm, source int) (er
 		return err
 	}
 	m.adopt(h)
+	if err := m.adoptTable(c); err != nil {
+		return err
+	}
 	if c.Rank() == source {
 		m.Checkpoint = m.local.file.WithTensors(m.tensors)
 	} else if m.Checkpoint, err = checkpoint.Assemble(h.Name, m.tensors, ""); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/format/modelfile"
 	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/engine/internal/weights/store"
 	"github.com/goclust/goclust/ranks"
@@ -71,7 +72,9 @@ func (l *localCopy) serve(ctx context.Context, s stream) error {
 		next := 0
 		for i, r := range req.Ranges {
 			for ; req.Want == wantWeights && next < min(i+rangesAhead, len(req.Ranges)); next++ {
-				willNeed(placeOnDisk(l.stored[req.Ranges[next].Tensor], req.Ranges[next].Rows))
+				if file, offset, size := placeOnDisk(l.stored[req.Ranges[next].Tensor], req.Ranges[next].Rows); file != nil {
+					modelfile.WillRead(file, offset, size)
+				}
 			}
 			if err := l.answer(ctx, s, req.Want, r); err != nil {
 				return err

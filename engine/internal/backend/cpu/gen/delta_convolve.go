@@ -18,7 +18,7 @@ func (f *function) convolve() {
 		return bytes
 	}
 	historyStride, weightStride := stride("historyStride", history), stride("weightStride", weights)
-	silu := f.prepareSiLU()
+	onePlusExp := f.prepareOnePlusExp()
 	sum, bias := f.vector(), f.argument("bias")
 	f.loop(f.arguments["len(dst)"], f.lanes, func() {
 		f.scope(func() {
@@ -44,7 +44,7 @@ func (f *function) convolve() {
 			f.load(bias, 0, term)
 			f.do(add, sum, sum, term)
 		})
-		f.unlessZero("activated", func() { silu(sum) })
+		f.unlessZero("activated", func() { f.do(divide, sum, sum, onePlusExp(f.vector(), sum)) })
 		f.store(dst, 0, sum)
 		f.advance(f.lanes, dst, x, history, weights, bias)
 	})
@@ -60,16 +60,16 @@ func (f *function) unlessZero(argument string, body func()) {
 	f.emit(skipped + ":\n")
 }
 
-// prepareSiLU loads the constants, and returns what replaces x by x/(1+exp(-x)).
+// prepareOnePlusExp loads the constants, and returns what computes 1+exp(-x), using r, which may be x.
 // exp(-x) is 2ⁿ·exp(-r), where r = x + n·ln 2 is small enough for a short series.
-func (f *function) prepareSiLU() func(x vector) {
+func (f *function) prepareOnePlusExp() func(r, x vector) vector {
 	const ln2High = 0x1.62e4p-1 // its products with n are exact
 	lowest, highest := f.constant(-88), f.constant(30)
 	minusLog2E, high, low := f.constant(-math.Log2E), f.constant(ln2High), f.constant(math.Ln2-ln2High)
 	one := f.constant(1)
 	series := []vector{f.constant(1. / 720), f.constant(1. / 120), f.constant(1. / 24), f.constant(1. / 6), f.constant(1. / 2), one, one}
-	return func(x vector) {
-		r, n, spare := f.vector(), f.vector(), f.row(2)
+	return func(r, x vector) vector {
+		n, spare := f.vector(), f.row(2)
 		f.do(maximum, r, x, lowest)
 		f.do(minimum, r, r, highest)
 		f.do(multiply, n, r, minusLog2E)
@@ -87,6 +87,6 @@ func (f *function) prepareSiLU() func(x vector) {
 		f.do(toExponent, n, n)
 		f.do(addIntegers, sum, sum, n)
 		f.do(add, sum, sum, one)
-		f.do(divide, x, x, sum)
+		return sum
 	}
 }

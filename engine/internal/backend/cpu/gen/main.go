@@ -36,6 +36,7 @@ type kernel struct {
 }
 
 var packages = map[string][]kernel{
+	"blend":  blendKernels,
 	"delta":  deltaKernels,
 	"latent": latentKernels,
 }

@@ -1,4 +1,4 @@
-package transfer
+package modelfile
 
 import (
 	"os"
@@ -6,7 +6,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// willNeed starts reading part of a file into the page cache, and does not wait.
 func willNeed(file *os.File, offset, size int64) {
 	const step = 128 << 10 // the kernel cuts a request to the disk's read-ahead, by default this
 	for done := int64(0); done < size; done += step {

@@ -1,6 +1,6 @@
-//go:build !linux
+//go:build !linux && !darwin
 
-package transfer
+package modelfile
 
 import "os"
 

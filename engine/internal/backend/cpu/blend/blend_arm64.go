@@ -1,0 +1,3 @@
+package blend
+
+func assemblyKernels() []*Kernels { return []*Kernels{&neonKernels} }
