@@ -55,6 +55,7 @@ type conversation struct {
 	template *engine.Template
 	system   []engine.Message
 	turns    []engine.Message
+	attached []engine.Image // for the next message
 }
 
 // A refusal is a message that cannot be answered, though the next may be.
@@ -107,7 +108,7 @@ func (v *conversation) converse() error {
 		defer launcherClient().Keys(v.c.Context)()
 		v.speaksForLauncher.Store(true)
 		defer v.speaksForLauncher.Store(false)
-		fmt.Fprintln(v.c.App.ErrWriter, "Ctrl-C stops an answer, /clear starts afresh, and Ctrl-D or /exit ends the chat.")
+		fmt.Fprintln(v.c.App.ErrWriter, "Ctrl-C stops an answer, /image FILE shows a picture, /clear starts afresh, and Ctrl-D or /exit ends the chat.")
 	}
 	for {
 		line, err := input.Line()
@@ -116,17 +117,21 @@ func (v *conversation) converse() error {
 		} else if err != nil {
 			return err
 		}
-		switch strings.TrimSpace(line) {
-		case "":
-		case "/exit":
+		command := strings.TrimSpace(line)
+		if command == "/exit" {
 			return nil
-		case "/clear":
-			v.turns = nil
-		default:
-			ctx, done := input.Interruptible()
-			err = v.answer(ctx, line)
-			done()
 		}
+		ctx, done := input.Interruptible()
+		switch word, path, _ := strings.Cut(command, " "); {
+		case command == "":
+		case command == "/clear":
+			v.turns, v.attached = nil, nil
+		case word == "/image":
+			err = v.attach(ctx, path)
+		default:
+			err = v.answer(ctx, line)
+		}
+		done()
 		if _, refused := errors.AsType[refusal](err); refused && input.Interactive() {
 			fmt.Fprintln(v.c.App.ErrWriter, strings.Map(harmless, err.Error()))
 		} else if err != nil {
@@ -158,6 +163,9 @@ func (v *conversation) encode(question engine.Message, request *engine.Request) 
 		}
 		v.turns = v.turns[dropped:]
 		request.Tokens = tokens
+		if request.Images, err = v.template.Images(chat); err != nil {
+			return err
+		}
 		request.Grammar, err = v.template.Grammar(chat)
 		return err
 	}
@@ -165,7 +173,8 @@ func (v *conversation) encode(question engine.Message, request *engine.Request) 
 
 // answer keeps what was said before ctx ended.
 func (v *conversation) answer(ctx context.Context, line string) (err error) {
-	question, request := engine.Message{Role: "user", Content: line}, samplingRequest(v.c)
+	question, request := engine.Message{Role: "user", Content: line, Images: v.attached}, samplingRequest(v.c)
+	v.attached = nil
 	if err := v.encode(question, &request); err != nil {
 		return err
 	}
@@ -194,6 +203,8 @@ func (v *conversation) answer(ctx context.Context, line string) (err error) {
 	}
 	note := ""
 	switch {
+	case errors.Is(err, engine.ErrImage):
+		return refusal{err}
 	case errors.Is(err, errDiverged):
 		note = "; cut short while the model had no room"
 	case err != nil && !errors.Is(context.Cause(ctx), prompt.ErrInterrupted):

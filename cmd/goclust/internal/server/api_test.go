@@ -121,7 +121,7 @@ func TestBadFieldsAreNamed(t *testing.T) {
 		`"messages": null`: "messages", `"messages": []`: "messages", `"messages": [5]`: "messages[0]",
 		`"messages": [{"role": "king", "content": "a"}]`: "messages[0].role", `"messages": [{"role": "user"}]`: "messages[0].content",
 		`"messages": [{"role": "tool", "content": "a"}]`:                                      "messages[0].tool_call_id",
-		`"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": {}}]}]`: "messages[0].content[0].type",
+		`"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": {}}]}]`: "messages[0].content[0].image_url.url",
 		`"messages": [` + strings.Repeat("{}, ", dialect.MaxItems) + `{}]`:                    "messages",
 		`"response_format": {"type": "xml"}`:                                                  "response_format.type",
 		`"response_format": {"type": "json_schema", "json_schema": {"schema": {"not": {}}}}`:  "response_format",

@@ -236,13 +236,14 @@ func (c *catalog) loaded() (models []*instance) {
 	return models
 }
 
-// longestContext allows any length to a model that has never been loaded, since a
+// mostTaken allows images and any length to a model that has never been loaded, since a
 // request that is refused for its size loads none.
-func (c *catalog) longestContext() (longest int) {
+func (c *catalog) mostTaken() (longest int, images bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, e := range c.entries {
 		longest = max(longest, cmp.Or(e.longest, math.MaxInt32))
+		images = images || e.facts.Sees || e.longest == 0
 	}
-	return longest
+	return longest, images
 }

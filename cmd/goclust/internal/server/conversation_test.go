@@ -194,7 +194,7 @@ func TestALastAssistantMessageIsContinued(t *testing.T) {
 	}
 }
 
-func TestOnlyAToolsResultMayHoldAPicture(t *testing.T) {
+func TestOnlyAToolsResultMayHoldAPictureThatCannotBeShown(t *testing.T) {
 	m := saying(everything...)
 	s := run(t, Config{}, m)
 	for path, picture := range map[string]string{messagesPath: `{"type": "image", "source": {}}`, responsesPath: `{"type": "input_image"}`} {
@@ -203,7 +203,7 @@ func TestOnlyAToolsResultMayHoldAPicture(t *testing.T) {
 			t.Errorf("%s gives %s", path, m.prompt())
 		}
 		asked := `[{"role": "user", "content": [` + picture + `]}]`
-		s.refuses(path, `{"input": `+asked+`, "messages": `+asked+`}`, http.StatusBadRequest, "content[0].type")
+		s.refuses(path, `{"input": `+asked+`, "messages": `+asked+`}`, http.StatusBadRequest, "fetches no URLs")
 	}
 	s.documents("/api/chat", strings.Replace(roundTrips["/api/chat"], `"Second"`, `"Second", "images": ["a"]`, 1))
 	if !strings.Contains(m.prompt(), "Second\n[This part of the result is not text") {

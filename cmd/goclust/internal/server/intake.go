@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"net/http"
-	"os"
 	"time"
 
 	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
@@ -24,7 +22,8 @@ func (r *request) generate(route dialect.Route) error {
 		return err
 	}
 	defer s.queue.leave(1)
-	body, err := s.readBody(r.w, r.http, bodyLimit(s.catalog.longestContext()))
+	body, done, err := r.readForModel()
+	defer done()
 	if err != nil {
 		return err
 	}
@@ -115,6 +114,7 @@ func (r *request) read(m *instance, read func(*dialect.Exchange) (*dialect.Job, 
 			s.config.Sampling(request)
 		},
 	}
+	r.ShowImagesTo(r.Model.Tokenizer)
 	user := readUser(r.Fields)
 	j, err := read(&r.Exchange)
 	if err != nil {
@@ -155,28 +155,4 @@ func (r *request) look(route dialect.Route) error {
 		return err
 	}
 	return s.reply(r.w, http.StatusOK, answer)
-}
-
-// bodyLimit leaves room for a full context, even of text that JSON escapes.
-func bodyLimit(context int) int64 {
-	const bytesPerToken, mebibyte = 16, 1 << 20
-	mebibytes := (int64(context)*bytesPerToken + mebibyte - 1) / mebibyte
-	return min(max(maxBody, mebibytes*mebibyte), maxLongBody)
-}
-
-func (s *Server) readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
-	tooLarge := dialect.Refusal(http.StatusRequestEntityTooLarge, "request_too_large", "the body is over the limit of %d MiB", limit>>20)
-	if r.ContentLength > limit {
-		return nil, tooLarge
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
-	switch _, overran := errors.AsType[*http.MaxBytesError](err); {
-	case overran:
-		return nil, tooLarge
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, dialect.Refusal(http.StatusRequestTimeout, "request_timeout", "the request took over %v to arrive", s.config.Patience)
-	case err != nil:
-		return nil, dialect.Refusal(http.StatusBadRequest, "invalid_body", "cannot read the body: %v", err)
-	}
-	return body, nil
 }

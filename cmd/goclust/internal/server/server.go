@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"golang.org/x/net/netutil"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
 	"github.com/goclust/goclust/engine"
@@ -24,8 +25,6 @@ import (
 
 // Limits that no flag sets.
 const (
-	maxBody        = 4 << 20
-	maxLongBody    = 16 << 20 // for the longest contexts
 	maxHeaders     = 32 << 10 // to which net/http adds 4 KiB
 	maxConnections = 1024     // beyond those of the requests that the queue holds
 	idleTime       = 2 * time.Minute
@@ -64,7 +63,8 @@ type Server struct {
 	notices   notices
 	catalog   *catalog
 	queue     *queue
-	preparing chan struct{} // a place for each request that is being parsed and tokenised
+	preparing chan struct{}       // a place for each request that is being parsed and tokenised
+	images    *semaphore.Weighted // bytes of imageRoom
 	counts    counts
 	endLoads  func()
 }
@@ -84,7 +84,7 @@ func New(ctx context.Context, config Config) *Server {
 	logger := log.New(config.Log, "", 0)
 	s := &Server{
 		config: config, log: logger, notices: notices{log: logger}, catalog: newCatalog(config.Models, logger),
-		queue: newQueue(config.Parallel, config.Queue), preparing: make(chan struct{}, 2),
+		queue: newQueue(config.Parallel, config.Queue), preparing: make(chan struct{}, 2), images: semaphore.NewWeighted(imageRoom),
 	}
 	s.catalog.life, s.endLoads = context.WithCancel(ctx)
 	for _, key := range config.Keys {

@@ -38,7 +38,7 @@ func readMessages(f dialect.Fields) (messages []engine.Message) {
 func readMessage(item dialect.Fields) (messages []engine.Message) {
 	m := engine.Message{Role: item.Choice("role", "user", "assistant", "system")}
 	var reasoning []string
-	m.Content = item.Content("content", func(block dialect.Fields) string {
+	item.Fill(&m, "content", func(block dialect.Fields) string {
 		switch block.Kind() {
 		case "thinking":
 			reasoning = append(reasoning, block.Text("thinking"))
@@ -46,6 +46,8 @@ func readMessage(item dialect.Fields) (messages []engine.Message) {
 		case "tool_use":
 			block.Require("id", "name")
 			m.Calls = append(m.Calls, engine.Call{ID: block.Text("id"), Name: block.Text("name"), Arguments: string(block.Document("input"))})
+		case "image":
+			return block.Object("source").ReadImage(&m, "data")
 		case "tool_result":
 			messages = append(messages, readResult(block))
 		default:
@@ -57,7 +59,7 @@ func readMessage(item dialect.Fields) (messages []engine.Message) {
 	if m.Calls != nil && m.Role != "assistant" {
 		item.Invalid("content", "only the assistant's messages may have tool_use")
 	}
-	if messages != nil && m.Content == "" && m.Calls == nil {
+	if messages != nil && m.Content == "" && m.Calls == nil && m.Images == nil {
 		return messages
 	}
 	return append(messages, m)
@@ -65,8 +67,11 @@ func readMessage(item dialect.Fields) (messages []engine.Message) {
 
 func readResult(result dialect.Fields) engine.Message {
 	result.Require("tool_use_id")
-	content := result.Content("content", func(block dialect.Fields) string {
+	m := engine.Message{Role: "tool", CallID: result.Text("tool_use_id")}
+	result.Fill(&m, "content", func(block dialect.Fields) string {
 		switch kind := block.Kind(); kind {
+		case "image":
+			return block.Object("source").ReadImage(&m, "data")
 		case "tool_reference":
 			return block.Text("tool_name")
 		case "document":
@@ -78,9 +83,13 @@ func readResult(result dialect.Fields) engine.Message {
 		}
 	})
 	if result.Flag("is_error", false) {
-		content = "Error: " + content // templates have no place for the flag
+		const label = "Error: " // templates have no place for the flag
+		m.Content = label + m.Content
+		for i := range m.Images {
+			m.Images[i].At += len(label)
+		}
 	}
-	return engine.Message{Role: "tool", CallID: result.Text("tool_use_id"), Content: content}
+	return m
 }
 
 // readText takes any block that is text.

@@ -46,6 +46,8 @@ func (d *Dialect) Explain(err error) *Error {
 	switch {
 	case errors.Is(err, engine.ErrNoRoom):
 		return Unavailable("model_does_not_fit", err.Error())
+	case errors.Is(err, engine.ErrImage):
+		return Refusal(http.StatusBadRequest, "invalid_image", "%v", err)
 	case errors.Is(err, engine.ErrPromptTooLong): // the context has shrunk while the request waited
 		return Refusal(http.StatusBadRequest, ContextExceeded, "%v", err)
 	}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/goclust/goclust/engine"
 	"github.com/goclust/goclust/internal/sys/textfile"
 )
 
@@ -28,6 +29,7 @@ type Fields struct {
 type outcome struct {
 	mistake error
 	notices []Notice
+	viewer  *engine.Tokenizer
 }
 
 // A Notice tells the operator of something in a request that has no effect.
@@ -196,16 +198,30 @@ func (f Fields) Inline(name string, object json.RawMessage) Fields {
 
 // Content takes a string, or an array of parts, of which text returns each one's.
 func (f Fields) Content(name string, text func(part Fields) string) string {
+	var m engine.Message
+	f.Fill(&m, name, text)
+	return m.Content
+}
+
+// Fill sets a message's content in that way. A line break goes between two texts,
+// unless text has given the message an image there.
+func (f Fields) Fill(m *engine.Message, name string, text func(part Fields) string) {
 	if f.Peek(name) != '[' {
-		return f.Text(name)
+		m.Content = f.Text(name)
+		return
 	}
-	var texts []string
+	var content strings.Builder
+	separator := ""
 	for _, part := range f.Objects(name) {
-		if s := text(part); s != "" {
-			texts = append(texts, s)
+		had := len(m.Images)
+		if s := text(part); len(m.Images) > had {
+			m.Images[had].At, separator = content.Len(), ""
+		} else if s != "" {
+			content.WriteString(separator + s)
+			separator = "\n"
 		}
 	}
-	return strings.Join(texts, "\n")
+	m.Content = content.String()
 }
 
 // Kind returns an object's type, without taking it.

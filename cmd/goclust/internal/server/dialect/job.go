@@ -83,6 +83,9 @@ func (x *Exchange) Converse(j *Job, r engine.Request, chat *engine.Chat, param s
 	if err != nil {
 		return promptError(err, param)
 	}
+	if r.Images, err = template.Images(chat); err != nil {
+		return err
+	}
 	return x.Add(j, r, prompt, param)
 }
 

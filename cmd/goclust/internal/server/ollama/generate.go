@@ -16,15 +16,20 @@ func readGenerate(x *dialect.Exchange) (*dialect.Job, error) {
 		x.Invalid("raw", "this cannot be combined with system or context")
 	}
 	messages := []engine.Message{{Role: "user", Content: text}}
+	readImages(x.Fields, &messages[0])
+	shows := messages[0].Images != nil
+	if shows && (raw || suffix != "") {
+		x.Invalid("images", "these cannot be combined with raw or suffix")
+	}
 	if system != "" {
 		messages = slices.Insert(messages, 0, engine.Message{Role: "system", Content: system})
 	}
 	chat, j := newChat(x.Fields, messages), a.job()
 	var err error
 	switch {
-	case text == "" && suffix == "":
+	case text == "" && suffix == "" && !shows:
 		return onlyLoad(x, a)
-	case raw || suffix != "" || x.Model.Template == nil && system == "":
+	case raw || suffix != "" || x.Model.Template == nil && system == "" && !shows:
 		err = continueText(x, j, r, chat.Schema, text, suffix)
 	default:
 		err = x.Converse(j, r, chat, "prompt")

@@ -78,6 +78,9 @@ func capabilities(m dialect.Listing) []string {
 	if m.Reasons {
 		list = append(list, "thinking")
 	}
+	if m.Sees {
+		list = append(list, "vision")
+	}
 	if m.Infills {
 		list = append(list, "insert")
 	}

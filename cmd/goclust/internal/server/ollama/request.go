@@ -1,6 +1,8 @@
 package ollama
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -18,11 +20,8 @@ func readOptions(x *dialect.Exchange) engine.Request {
 	r.Logprobs, r.TopLogprobs = x.Flag("logprobs", false), x.Integer("top_logprobs", 0, 0, 20)
 	options.PassOverUnread()
 	x.Unsupported("template", "start the server with --chat-template", `""`)
-	refuseImages(x.Fields)
 	return r
 }
-
-func refuseImages(f dialect.Fields) { f.Unsupported("images", "the model reads only text", "[]") }
 
 func readFormat(f dialect.Fields) (schema []byte) {
 	if f.Peek("format") != '"' {
@@ -40,6 +39,7 @@ func newChat(f dialect.Fields, messages []engine.Message) *engine.Chat {
 
 func readChat(x *dialect.Exchange) (*dialect.Job, error) {
 	r, a := readOptions(x), newAnswer(x, chatMembers)
+	x.Unsupported("images", "put them in a message", "[]")
 	chat := newChat(x.Fields, readMessages(x.Fields))
 	for _, item := range x.Objects("tools") {
 		item.Require("function")
@@ -73,10 +73,7 @@ func readMessages(f dialect.Fields) (messages []engine.Message) {
 			called.Require("name")
 			m.Calls = append(m.Calls, engine.Call{ID: call.Text("id"), Name: called.Text("name"), Arguments: string(called.Document("arguments"))})
 		}
-		if m.Role == "tool" {
-			m.Content += unseenImages(item)
-		}
-		refuseImages(item)
+		readImages(item, &m)
 		messages = append(messages, m)
 	}
 	return messages
@@ -91,10 +88,18 @@ func readRole(message dialect.Fields) string {
 	return message.Choice("role", roles...)
 }
 
-// unseenImages returns what stands for those in a tool's result.
-func unseenImages(result dialect.Fields) string {
-	if images, _ := dialect.Read[[]string](result, "images", "an array of strings"); len(images) == 0 {
-		return ""
+// readImages puts them before a message's text, as Ollama does.
+func readImages(f dialect.Fields, m *engine.Message) {
+	images, _ := dialect.Read[[]string](f, "images", "an array of strings")
+	if len(images) > dialect.MaxItems {
+		f.Invalid("images", "these are %d, which is over the limit of %d", len(images), dialect.MaxItems)
+		return
 	}
-	return "\n" + dialect.Unseen(result, "image")
+	unseen := ""
+	for i, image := range images {
+		unseen = cmp.Or(f.AddImage(m, fmt.Sprintf("images[%d]", i), image), unseen)
+	}
+	if unseen != "" {
+		m.Content += "\n" + unseen
+	}
 }

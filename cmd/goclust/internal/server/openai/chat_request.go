@@ -57,7 +57,7 @@ func readMessages(f dialect.Fields) (messages []engine.Message) {
 		if m.Role != "assistant" && m.Role != "tool" { // a tool may return nothing
 			item.Require("content")
 		}
-		m.Content = item.Content("content", func(part dialect.Fields) string { return readPart(part, &m) })
+		item.Fill(&m, "content", func(part dialect.Fields) string { return readPart(part, &m) })
 		switch m.Role {
 		case "developer":
 			m.Role = "system"
@@ -72,7 +72,7 @@ func readMessages(f dialect.Fields) (messages []engine.Message) {
 					m.Reasoning = cmp.Or(item.Text(name), m.Reasoning)
 				}
 			}
-			item.Unsupported("audio", "the model reads only text")
+			item.Unsupported("audio", "the model cannot hear")
 			item.Unsupported("function_call", "use tool_calls")
 		}
 		messages = append(messages, m)
@@ -80,13 +80,17 @@ func readMessages(f dialect.Fields) (messages []engine.Message) {
 	return messages
 }
 
-// readPart returns the text of a part, or adds its reasoning to the message.
+// readPart returns the text of a part, or adds its reasoning or image to the message.
 func readPart(part dialect.Fields, m *engine.Message) string {
 	part.Require("type")
 	switch kind := part.Kind(); {
 	case m.Role == "assistant" && (kind == "thinking" || kind == "reasoning"):
 		m.Reasoning += cmp.Or(part.Content(kind, func(inner dialect.Fields) string { return inner.Text("text") }), part.Text("text"))
 		return ""
+	case kind == "image_url" && part.Peek(kind) == '"':
+		return part.ReadImage(m, kind)
+	case kind == "image_url":
+		return part.Object(kind).ReadImage(m, "url")
 	case m.Role == "tool" && kind != "text":
 		return dialect.Unseen(part, kind)
 	}

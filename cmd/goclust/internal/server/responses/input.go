@@ -41,7 +41,7 @@ func (c *conversation) readInput(f dialect.Fields, stored *store, client string)
 	if instructions := f.Text("instructions"); instructions != "" {
 		t.add(engine.Message{Role: "system", Content: instructions})
 	}
-	size := 0
+	size, text := 0, 0
 	for i, raw := range slices.Concat(earlier, c.input) {
 		own := i - len(earlier)
 		item := f.Inline(fmt.Sprintf("input[%d]", own), raw)
@@ -53,9 +53,9 @@ func (c *conversation) readInput(f dialect.Fields, stored *store, client string)
 			}
 			c.input[own], item = raw, f.Inline(fmt.Sprintf("input[%d]", own), raw)
 		}
-		size += len(raw)
-		if size > maxConversation {
-			f.Fail(dialect.ContextExceeded, "input", "the conversation is over the limit of %d MiB; shorten it", maxConversation>>20)
+		size, text = size+len(raw), text+dialect.BesideImages(raw)
+		if size > dialect.MaxWithImages || text > maxConversation {
+			f.Fail(dialect.ContextExceeded, "input", "the conversation is over the limit of %d MiB, or %d with images; shorten it", maxConversation>>20, dialect.MaxWithImages>>20)
 			return false
 		}
 		finished = string(item.Raw("status")) == `"completed"` || item.Has("id") && !item.Has("status")
@@ -105,7 +105,9 @@ func (t *transcript) readItem(item dialect.Fields) {
 		}
 		t.calls = append(t.calls, call)
 	case "function_call_output", "custom_tool_call_output":
-		t.add(engine.Message{Role: "tool", CallID: item.Text("call_id"), Content: item.Content("output", readResultPart)})
+		m := engine.Message{Role: "tool", CallID: item.Text("call_id")}
+		readContent(item, "output", &m)
+		t.add(m)
 	case "additional_tools":
 		t.readTools(item, "")
 	default:
@@ -115,15 +117,16 @@ func (t *transcript) readItem(item dialect.Fields) {
 
 func (t *transcript) readMessage(item dialect.Fields) {
 	item.Require("role", "content")
-	role, text := item.Choice("role", "system", "developer", "user", "assistant"), item.Content("content", readPart)
-	switch role {
+	m := engine.Message{Role: item.Choice("role", "system", "developer", "user", "assistant")}
+	switch m.Role {
 	case "assistant":
-		t.texts = append(t.texts, text)
+		t.texts = append(t.texts, item.Content("content", readPart))
+		return
 	case "developer":
-		t.add(engine.Message{Role: "system", Content: text})
-	default:
-		t.add(engine.Message{Role: role, Content: text})
+		m.Role = "system"
 	}
+	readContent(item, "content", &m)
+	t.add(m)
 }
 
 var textParts = []string{"input_text", "output_text", "text", "refusal"}
@@ -138,11 +141,17 @@ func readPart(part dialect.Fields) string {
 	return part.Text(name)
 }
 
-func readResultPart(part dialect.Fields) string {
-	if kind := part.Kind(); !slices.Contains(textParts, kind) {
-		return dialect.Unseen(part, kind)
-	}
-	return readPart(part)
+func readContent(item dialect.Fields, name string, m *engine.Message) {
+	item.Fill(m, name, func(part dialect.Fields) string {
+		switch kind := part.Kind(); {
+		case kind == "input_image":
+			return part.ReadImage(m, "image_url")
+		case m.Role == "tool" && !slices.Contains(textParts, kind):
+			return dialect.Unseen(part, kind)
+		default:
+			return readPart(part)
+		}
+	})
 }
 
 // sealMark tells this server's encrypted_content from OpenAI's. It hides nothing,

@@ -1,0 +1,81 @@
+package server
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"os"
+
+	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
+)
+
+// Limits on the bodies of requests.
+const (
+	maxBody     = 4 << 20
+	maxLongBody = 16 << 20  // for the longest contexts
+	imageRoom   = 256 << 20 // for all bodies under way that are over their limit for text
+)
+
+// bodyLimit leaves room for a full context, even of text that JSON escapes.
+func bodyLimit(context int) int64 {
+	const bytesPerToken, mebibyte = 16, 1 << 20
+	mebibytes := (int64(context)*bytesPerToken + mebibyte - 1) / mebibyte
+	return min(max(maxBody, mebibytes*mebibyte), maxLongBody)
+}
+
+// readForModel lets a body be larger by its images, if a model may see. Those count
+// against imageRoom until done is called.
+func (r *request) readForModel() (body []byte, done func(), err error) {
+	s, claimed := r.server, r.http.ContentLength
+	context, sees := s.catalog.mostTaken()
+	limit := bodyLimit(context)
+	if !sees || claimed >= 0 && claimed <= limit {
+		body, err = s.readBody(r.w, r.http, limit)
+		return body, func() {}, err
+	}
+	room := &roomForImages{ReadCloser: r.http.Body, server: s, free: limit}
+	r.http.Body = room
+	body, err = s.readBody(r.w, r.http, dialect.MaxWithImages)
+	if err == nil && int64(dialect.BesideImages(body)) > limit {
+		err = dialect.Refusal(http.StatusRequestEntityTooLarge, "request_too_large", "without its images, the body is over the limit of %d MiB", limit>>20)
+	}
+	return body, func() { s.images.Release(room.taken) }, err
+}
+
+// roomForImages takes it as the bytes come, so that a client cannot hold what it does not send.
+type roomForImages struct {
+	io.ReadCloser
+	server      *Server
+	free, taken int64
+}
+
+var errNoRoomForImages = dialect.Refusal(http.StatusTooManyRequests, "queue_full", "the images of the requests under way fill their %d MiB; try again shortly", imageRoom>>20)
+
+func (r *roomForImages) Read(buf []byte) (int, error) {
+	n, err := r.ReadCloser.Read(buf)
+	more := max(0, int64(n)-r.free)
+	if !r.server.images.TryAcquire(more) {
+		return 0, errNoRoomForImages
+	}
+	r.free, r.taken = r.free+more-int64(n), r.taken+more
+	return n, err
+}
+
+func (s *Server) readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+	tooLarge := dialect.Refusal(http.StatusRequestEntityTooLarge, "request_too_large", "the body is over the limit of %d MiB", limit>>20)
+	if r.ContentLength > limit {
+		return nil, tooLarge
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	switch _, overran := errors.AsType[*http.MaxBytesError](err); {
+	case errors.Is(err, errNoRoomForImages):
+		return nil, err
+	case overran:
+		return nil, tooLarge
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return nil, dialect.Refusal(http.StatusRequestTimeout, "request_timeout", "the request took over %v to arrive", s.config.Patience)
+	case err != nil:
+		return nil, dialect.Refusal(http.StatusBadRequest, "invalid_body", "cannot read the body: %v", err)
+	}
+	return body, nil
+}
