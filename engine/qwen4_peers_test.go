@@ -14,10 +14,9 @@ import (
 	"github.com/goclust/goclust/engine/internal/schedule"
 )
 
-// With fewer heads in the index, runs would tie at a score of 0.
 const (
 	qwen4 = qwen35 + `, "hidden_size": 96, "num_hidden_layers": 4, "num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.1,
-		"hc_lowrank": 24, "indexer_n_heads": 16, "indexer_kv_heads": 1, "indexer_head_dim": 32, "indexer_compress_ratio": 4, "indexer_budget": 32`
+		"hc_lowrank": 24, "indexer_n_heads": 4, "indexer_kv_heads": 1, "indexer_head_dim": 32, "indexer_compress_ratio": 4, "indexer_budget": 32`
 	qwen4Experts = `"num_experts": 10, "num_experts_per_tok": 3, "moe_intermediate_size": 32, "shared_expert_intermediate_size": 48,
 		"ple_layer_ids": [2], "ngram_vocab_size_base": 500, "split_ngram_parts": 11, "heads_per_ngram": 3`
 )

@@ -2,7 +2,9 @@
 
 import copy
 import json
+import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import gguf
@@ -56,6 +58,13 @@ STOPS, DEPTH = [5, 20, 60, 61, 125, 127, 128, 190, 325], 3
 
 class Qwen4(Qwen35):
     model_types = ("qwen4_exp_text", "qwen4_moe_text", "qwen4_text")
+
+    def build(self, settings: dict[str, object]) -> PreTrainedModel:
+        """Runs often tie at a score of 0, and only this way of choosing has an order."""
+        model = super().build(settings)
+        module = sys.modules[type(model).__module__]
+        vars(module)["select_topk_indices"] = partial(module.select_topk_indices, deterministic=True)
+        return model
 
     def perturb(self, model: PreTrainedModel) -> None:
         super().perturb(model)
