@@ -27,7 +27,7 @@ var scaleFormats = map[string]scaleFormat{
 
 func powerOfTwo(b []byte) float32 { return float32(math.Ldexp(1, int(b[0])-127)) }
 
-// blocks joins values and scales into blocks of FP8 or MXFP4 as they are read.
+// blocks joins values and scales into blocks of FP8, MXFP4 or Q4_0 as they are read.
 type blocks struct {
 	dtype.Type
 	values, scales io.ReaderAt
@@ -91,11 +91,15 @@ func (b *blocks) read(buf *buffers, first, n int) error {
 	for row, col := firstRow, first%perRow; len(dst) > 0; row, col = row+1, 0 {
 		start := b.firstScale(row) - lo
 		for ; col < perRow && len(dst) > 0; col++ {
-			if b.Type == dtype.FP8 {
-				le.PutUint32(dst, math.Float32bits(b.scale.widen(buf.scales[(start+col/perScale)*b.scale.bytes:])))
+			switch scale := buf.scales[(start+col/perScale)*b.scale.bytes:]; b.Type {
+			case dtype.FP8:
+				le.PutUint32(dst, math.Float32bits(b.scale.widen(scale)))
 				copy(dst[4:size], values)
-			} else {
-				dst[0] = buf.scales[start+col]
+			case dtype.Q4_0:
+				le.PutUint16(dst, dtype.FloatToHalf(b.scale.widen(scale)))
+				pairNibbles(dst[2:], values)
+			default:
+				dst[0] = scale[0]
 				pairNibbles(dst[1:], values)
 			}
 			dst, values = dst[size:], values[valueBytes:]

@@ -15,8 +15,9 @@ const otherModel = "use a BF16, FP8 or MXFP4 model, or a GGUF file"
 // Quantisation is how a folder's weights are quantised. The zero value means
 // that they are not.
 type Quantisation struct {
-	method string
-	tiles  [][2]int // the rows and columns that may share a scale
+	method   string
+	integers bool     // those that are packed into words have 4 bits
+	tiles    [][2]int // the rows and columns that may share a scale
 }
 
 // quantisationConfig is the "quantization_config" of config.json.
@@ -40,6 +41,7 @@ type weightArgs struct {
 	Symmetric *bool  `json:"symmetric"`
 	GroupSize int    `json:"group_size"`
 	Tile      []int  `json:"block_structure"`
+	Order     any    `json:"actorder"`
 }
 
 // ParseQuantisation reads the "quantization_config" of config.json, which may be
@@ -91,7 +93,7 @@ func (q *Quantisation) readFP8(c *quantisationConfig) (refused string) {
 
 func (q *Quantisation) readCompressed(c *quantisationConfig) (refused string) {
 	switch {
-	case !slices.Contains([]string{"float-quantized", "naive-quantized", "mxfp4-pack-quantized", "mixed-precision"}, c.Format):
+	case !slices.Contains([]string{"float-quantized", "naive-quantized", "mxfp4-pack-quantized", "pack-quantized", "mixed-precision"}, c.Format):
 		return fmt.Sprintf("by compressed-tensors as %.40q", c.Format)
 	case c.Sparsity.Format != "" && c.Sparsity.Format != "dense":
 		return fmt.Sprintf("and stored as %.40q", c.Sparsity.Format)
@@ -104,6 +106,11 @@ func (q *Quantisation) readCompressed(c *quantisationConfig) (refused string) {
 		case w.Symmetric != nil && !*w.Symmetric:
 			return "with zero points"
 		case w.Type == "float" && w.Bits == 4 && w.GroupSize == dtype.MXFP4.BlockSize():
+		case w.Type == "int" && w.Bits == 4 && w.GroupSize > 0 && w.GroupSize%dtype.Q4_0.BlockSize() == 0 && c.Format == "pack-quantized":
+			if w.Order == true || w.Order == "group" || w.Order == "dynamic" {
+				return "in groups of columns that are out of order"
+			}
+			q.integers = true
 		case w.Type != "float" || w.Bits != 8:
 			return fmt.Sprintf("to %.20q of %d bits in groups of %d", w.Type, w.Bits, w.GroupSize)
 		case w.GroupSize > 0:

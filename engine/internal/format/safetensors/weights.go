@@ -101,6 +101,11 @@ func (q Quantisation) join(t Tensor, rest map[string]Tensor) (Weight, error) {
 		w.Name = strings.TrimSuffix(t.Name, "_packed")
 		w.Shape[last] *= 2
 		scaleNames = []string{w.Name + "_scale"}
+	case t.DType == "I32" && last >= 1 && strings.HasSuffix(t.Name, "_packed") && q.integers:
+		w.Name, w.Type = strings.TrimSuffix(t.Name, "_packed"), dtype.Q4_0
+		w.Shape[last] *= 8
+		scaleNames = []string{w.Name + "_scale"}
+		delete(rest, w.Name+"_shape") // rows of whole blocks have no padding
 	case t.DType == "U8" && last >= 2 && t.Shape[last] == 16 && strings.HasSuffix(t.Name, "_blocks"):
 		w.Name, w.Shape, w.Transposed = strings.TrimSuffix(t.Name, "_blocks"), w.Shape[:last], true
 		w.Shape[last-1] *= 32
@@ -132,10 +137,14 @@ func (q Quantisation) newBlocks(w Weight, values, scales Tensor) (*io.SectionRea
 	last := len(w.Shape) - 1
 	b := &blocks{Type: w.Type, values: values.Data, scales: scales.Data, rows: w.Shape[last-1], cols: w.Shape[last]}
 	b.scale = scaleFormats[scales.DType]
+	valueBytes := product(values.Shape)
+	if w.Type == dtype.Q4_0 {
+		valueBytes *= 4
+	}
 	switch {
 	case b.scale.bytes == 0 || w.Type == dtype.MXFP4 && b.scale.bytes != 1:
 		return nil, fmt.Errorf("has scales stored as %.20q, which is not supported; %s", scales.DType, otherModel)
-	case product(w.Shape) == 0 || values.Data.Size() != int64(product(values.Shape)) || scales.Data.Size() != int64(product(scales.Shape)*b.scale.bytes):
+	case product(w.Shape) == 0 || values.Data.Size() != int64(valueBytes) || scales.Data.Size() != int64(product(scales.Shape)*b.scale.bytes):
 		return nil, fmt.Errorf("is empty, or it or its scales have not the size of the shapes %v and %v; download the model again", values.Shape, scales.Shape)
 	case b.cols%w.Type.BlockSize() != 0:
 		return nil, fmt.Errorf("has rows of %d weights, and %v needs a multiple of %d; use the model before it was quantised", b.cols, w.Type, w.Type.BlockSize())

@@ -128,6 +128,22 @@ func TestEachWeightMeetsItsScale(t *testing.T) {
 	}
 }
 
+func TestPackedIntegersAreQ4_0(t *testing.T) {
+	packed, scales := random("w.weight_packed", "U8", 3, 64), random("w.weight_scale", "F16", 3, 2)
+	packed.DType, packed.Shape = "I32", []int{3, 16}
+	shape := safetensorstest.Tensor{Name: "w.weight_shape", DType: "I32", Shape: []int{2}, Data: []byte{3, 0, 0, 0, 128, 0, 0, 0}}
+	weights, err := openWeights(t, compressed("pack-quantized", `"type": "int", "num_bits": 4, "group_size": 64`), shape, scales, packed)
+	if err != nil || len(weights) != 1 || weights[0].Name != "w.weight" || !slices.Equal(weights[0].Shape, []int{3, 128}) {
+		t.Fatalf("got %+v, %v", weights, err)
+	}
+	_, values := readAll(t, weights[0])
+	for i, got := range values {
+		if want := (float32(packed.Data[i/2]>>(i%2*4)&15) - 8) * scaleFormats["F16"].widen(scales.Data[i/64*2:]); got != want {
+			t.Fatalf("weight %d is %g, want %g", i, got, want)
+		}
+	}
+}
+
 func TestAnyPartReadsAsInTheWhole(t *testing.T) {
 	weights, err := openWeights(t, fp8Config, allForms()...)
 	if err != nil {
@@ -198,7 +214,9 @@ func TestQuantisationsAreAcceptedOrRefused(t *testing.T) {
 		{`"e5m2" floats`, `{"quant_method": "fp8", "fmt": "e5m2"}`},
 		{"blocks of [1 32]", `{"quant_method": "fp8", "weight_block_size": [1, 32]}`},
 		{"blocks of [0 128]", `{"quant_method": "fp8", "weight_block_size": [0, 128]}`},
-		{`"pack-quantized"`, compressed("pack-quantized", `"type": "int", "num_bits": 4`)},
+		{`"marlin-24"`, compressed("marlin-24", `"type": "int", "num_bits": 4`)},
+		{"groups of 0", compressed("pack-quantized", `"type": "int", "num_bits": 4`)},
+		{"out of order", compressed("pack-quantized", `"type": "int", "num_bits": 4, "group_size": 32, "actorder": "group"`)},
 		{`"int" of 8 bits`, compressed("naive-quantized", `"type": "int", "num_bits": 8`)},
 		{"groups of 16", compressed("mixed-precision", `"type": "float", "num_bits": 4, "group_size": 16`)},
 		{"zero points", strings.Replace(plain, "true", "false", 1)},
