@@ -22,7 +22,7 @@ type Routing struct {
 	Active int // experts for each token
 	Score  Score
 	// With several Groups of consecutive experts, only the ActiveGroups whose two best
-	// add up to most are chosen from.
+	// add up to most are chosen from. Without a bias for choosing, only the best counts.
 	Groups, ActiveGroups int
 	// Normalise divides the scores of the chosen by their sum plus Epsilon.
 	Normalise bool
@@ -116,11 +116,14 @@ func (r *Router) meritsOf(m *Mixture, scores []float32) []float32 {
 	if m.Groups <= 1 {
 		return r.merits
 	}
-	size := len(scores) / m.Groups
+	size, counted := len(scores)/m.Groups, 2
+	if m.ChoiceBias == nil {
+		counted = 1
+	}
 	r.groups = r.groups[:0]
 	for g := range m.Groups {
 		group := r.merits[g*size:][:size]
-		r.choose(group, 2)
+		r.choose(group, counted)
 		var sum float32
 		for _, e := range r.chosen {
 			sum += group[e]

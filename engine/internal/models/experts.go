@@ -56,11 +56,17 @@ func (d *decoder) routeAsDeepSeek(e *nn.Experts, module string, score backend.Sc
 	e.Score = d.expertScore(score)
 	e.ChoiceBias = nn.Name{GGUF: "exp_probs_b.bias", Folder: module + "gate.e_score_correction_bias"}
 	e.Factor = d.factor(key{"expert_weights_scale", "routed_scaling_factor"}, 1, 0, maxLength)
-	if method := d.text(key{folder: "topk_method"}, "noaux_tc"); method != "noaux_tc" {
-		d.fail(unsupported("the model chooses its experts by %.40q", method))
-	}
 	e.Groups = max(1, d.size(key{"expert_group_count", "n_group"}, 1, 0, min(e.Count, maxActive)))
 	e.ActiveGroups = cmp.Or(d.size(key{"expert_group_used_count", "topk_group"}, 0, 0, e.Groups), e.Groups)
+	switch method := d.text(key{folder: "topk_method"}, "noaux_tc"); method {
+	case "noaux_tc":
+	case "group_limited_greedy": // these two are V2's
+		e.ChoiceBias = nn.Name{}
+	case "greedy":
+		e.ChoiceBias, e.Groups, e.ActiveGroups = nn.Name{}, 1, 1
+	default:
+		d.fail(unsupported("the model chooses its experts by %.40q", method))
+	}
 	if e.Count%e.Groups != 0 || e.Count/e.Groups*e.ActiveGroups < e.Active {
 		d.fail(checkpoint.Damaged("%d of %d experts cannot be chosen from %d of %d equal groups", e.Active, e.Count, e.ActiveGroups, e.Groups))
 	}

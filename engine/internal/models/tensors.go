@@ -93,10 +93,10 @@ func (d *decoder) shapeInAnyLayer(name string) []int {
 	return nil
 }
 
-// skipLayersFrom leaves out the layers that a GGUF file has after the model's own.
+// skipLayersFrom leaves out the layers that a file has after the model's own.
 func (d *decoder) skipLayersFrom(first, end int) {
 	for _, name := range d.Unclaimed() {
-		number, _, _ := strings.Cut(strings.TrimPrefix(name, "blk."), ".")
+		number, _, _ := strings.Cut(strings.TrimPrefix(name, d.inFile(nn.Name{GGUF: "blk.", Folder: "model.layers."})), ".")
 		if layer, err := strconv.Atoi(number); err == nil && first <= layer && layer < end {
 			d.Skip(name)
 		}

@@ -101,6 +101,8 @@ type AxisShape struct {
 	Block  int           // the columns can be cut only between blocks of so many weights
 	Work   int           // floats of activations for each token
 	Layers [][Whole]Cost // by layer and extent
+	// Products is a head's multiplications of floats for each position that it sees, unless that is twice its Dim.
+	Products float64
 }
 
 // A LayerShape is what does not split.

@@ -43,6 +43,8 @@ type Device struct {
 
 	convolution convolutionJob
 	mamba       mambaJob
+	latent      latentJob
+	heads       headsJob
 	groupNorm   groupNormJob
 }
 

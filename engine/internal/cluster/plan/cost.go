@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -100,7 +101,8 @@ func (t *timing) newSlab(stage []int, layers interval.Range) slab {
 			held, mean, most := expertLoad(portion, len(stage))
 			own := load{bytes: cost.Bytes, weights: cost.Weights * mean / held, leastRead: most / held}
 			if portion.Kind == nn.AttentionHeads {
-				own.products = 2 * float64(portion.Units.Len()*portion.Dim) * (t.countBefore[axis][layers.Hi] - t.countBefore[axis][layers.Lo])
+				each := cmp.Or(t.Shape.Axes[axis].Products, 2*float64(portion.Dim))
+				own.products = each * float64(portion.Units.Len()) * (t.countBefore[axis][layers.Hi] - t.countBefore[axis][layers.Lo])
 				own.windowBytes, own.fullBytes = cost.State[state.Window]/backend.PageTokens, cost.State[state.Full]/backend.PageTokens
 			}
 			s.loads = append(s.loads, own)
