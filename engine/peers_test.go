@@ -21,8 +21,6 @@ import (
 	"github.com/goclust/goclust/engine/internal/backend/offheap"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
 	"github.com/goclust/goclust/engine/internal/format/gguf"
-	"github.com/goclust/goclust/engine/internal/models"
-	"github.com/goclust/goclust/engine/internal/nn"
 	"github.com/goclust/goclust/engine/internal/weights/hub"
 	"github.com/goclust/goclust/internal/testkit/llamacpp"
 	"github.com/goclust/goclust/internal/testkit/need"
@@ -81,17 +79,6 @@ func checkEverySplit(t *testing.T, model string, want [][]float64, tokens []int3
 	alone := logitsAlone(t, model, Options{Context: len(tokens)}, tokens)
 	check(3, Options{Split: "pipeline"}, alone, exactly)
 	check(3, Options{Split: "tensor", Reproducible: true}, alone, exactly)
-}
-
-func hasExperts(t *testing.T, model string) bool {
-	t.Helper()
-	file, blocks, err := models.Open(model)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	axes := blocks.Shape(file, nil, nn.CacheType(file)).Axes
-	return slices.ContainsFunc(axes, func(a nn.AxisShape) bool { return a.Experts > 0 })
 }
 
 // checkLayouts holds some of the layouts that writeModels gave a model to transformers. A
@@ -300,23 +287,26 @@ func TestQuantisedFormsMatchLlamaCpp(t *testing.T) {
 		"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.04`, wideForms, randomTokens(1))
 	for name := range wideForms {
 		for _, typ := range []string{"Q4_K_M", "Q8_0"} {
-			t.Run(name+"/"+typ, func(t *testing.T) {
-				model := quantise(t, filepath.Join(dir, name+".gguf"), typ)
-				tokens, want := llamaCppLogits(t, model)
-				_, exact := llamaCppLogits(t, quantise(t, model, "F32"))
-				// Allow twice what 8-bit activations cost llama.cpp itself.
-				tolerance := 0.0
-				for i := range want {
-					tolerance = max(tolerance, 2*distance(want[i], exact[i]))
-				}
-				t.Logf("the tolerance is %.2g", tolerance)
-				if !(tolerance < 0.25) {
-					t.Fatalf("a tolerance of %.2g would hide faults", tolerance)
-				}
-				checkEverySplit(t, model, want, tokens, tolerance)
-			})
+			t.Run(name+"/"+typ, func(t *testing.T) { checkQuantised(t, filepath.Join(dir, name+".gguf"), typ) })
 		}
 	}
+}
+
+// checkQuantised has llama.cpp quantise an F32 model, and holds every split to its logits.
+func checkQuantised(t *testing.T, path, typ string) {
+	model := quantise(t, path, typ)
+	tokens, want := llamaCppLogits(t, model)
+	_, exact := llamaCppLogits(t, quantise(t, model, "F32"))
+	// Allow twice what 8-bit activations cost llama.cpp itself.
+	tolerance := 0.0
+	for i := range want {
+		tolerance = max(tolerance, 2*distance(want[i], exact[i]))
+	}
+	t.Logf("the tolerance is %.2g", tolerance)
+	if !(tolerance < 0.25) {
+		t.Fatalf("a tolerance of %.2g would hide faults", tolerance)
+	}
+	checkEverySplit(t, model, want, tokens, tolerance)
 }
 
 func runPeer(t *testing.T, program string, args ...string) {

@@ -89,14 +89,14 @@ func (m Mamba) build(b *builder, in value) value {
 	switch {
 	case m.Groups > 1 || len(b.team) <= 1:
 		normalise(results, op.Column, ranges{values})
+		return out.project(b, results)
 	case out.pieces != nil:
 		out.pieces.Reader = dtype.F32 // since the norm reads them first
-		results, out.pieces = b.complete(value{Rows: results, partial: true, pieces: out.pieces, whole: b.scratch("all units", out.total)}), nil
-		normalise(results, 0, all(m.inner()))
-	default:
-		return m.normaliseAfterSum(b, out, sum, results, b.place(pick(weights, out.columns)))
+		whole := out.gather(b, results)
+		normalise(whole, 0, all(m.inner()))
+		return out.multiply(b, whole)
 	}
-	return out.project(b, results)
+	return m.normaliseAfterSum(b, out, sum, results, b.place(pick(weights, out.columns)))
 }
 
 // project computes a share's part of one matrix, whose rows are the gates, the channels and the steps.

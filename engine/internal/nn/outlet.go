@@ -58,8 +58,16 @@ func (b *builder) outletTo(width int, n Name, total int, inputs func(units inter
 
 func (o outlet) project(b *builder, units backend.Rows) value {
 	if o.pieces != nil {
-		units = b.complete(value{Rows: units, partial: true, pieces: o.pieces, whole: b.scratch("all units", o.total)})
+		units = o.gather(b, units)
 	}
+	return o.multiply(b, units)
+}
+
+func (o outlet) gather(b *builder, units backend.Rows) backend.Rows {
+	return b.complete(value{Rows: units, partial: true, pieces: o.pieces, whole: b.scratch("all units", o.total)})
+}
+
+func (o outlet) multiply(b *builder, units backend.Rows) value {
 	result := b.partialResultOf(o.width)
 	b.project(units, backend.Product{Dst: result.Rows, Weights: o.weights})
 	return result

@@ -31,6 +31,17 @@ var Configs = map[string]string{
 		"sliding_window": 40, "global_head_dim": 32, "hidden_size_per_layer_input": 8, "tie_word_embeddings": false}`,
 }
 
+// MoreConfigs has those for which the tests without a tag have no time. Each needs three layers.
+var MoreConfigs = map[string]string{
+	"granite4": `{` + sizes + `, "model_type": "granitemoehybrid", "num_hidden_layers": 3, "layer_types": ["mamba", "attention", "mamba"],
+		"hidden_size": 64, "mamba_n_heads": 4, "mamba_d_state": 12, "num_local_experts": 0, "shared_intermediate_size": 32}`,
+	"lfm2": `{` + sizes + `, "model_type": "lfm2", "num_hidden_layers": 3, "full_attn_idxs": [1], "block_auto_adjust_ff_dim": false,
+		"hidden_size": 52, "tie_word_embeddings": false}`,
+	"nemotron": `{` + sizes + `, "model_type": "nemotron_h", "hybrid_override_pattern": "ME*M-", "mamba_num_heads": 6, "mamba_head_dim": 12,
+		"n_groups": 3, "ssm_state_size": 8, "n_routed_experts": 4, "num_experts_per_tok": 4, "moe_intermediate_size": 16,
+		"moe_shared_expert_intermediate_size": 32, "moe_latent_size": 32}`,
+}
+
 // WriteFolder saves a model in a temporary folder of the test, and returns its path.
 func WriteFolder(t testing.TB, config string, seed uint64) string {
 	t.Helper()
