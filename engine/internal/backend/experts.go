@@ -14,6 +14,9 @@ type Mixture struct {
 	Routing
 	ChoiceBias []float32 // if set, is added to each expert's score, but only for choosing
 	Scales     []float32 // if set, of each expert's weight
+	// ByToken, if set, has a row of Active experts for each token id, which takes the place of
+	// choosing. Tokens are then the ids of the rows to be mixed.
+	ByToken, Tokens []float32
 	// These are room for a batch, to work in.
 	Gathered, Hidden, Sum Rows
 	// Join, if set, is called between Up and Down, and widens some rows of this device's

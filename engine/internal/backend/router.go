@@ -51,7 +51,12 @@ func (r *Router) Route(m *Mixture, logits HostRows) [][]Visit {
 	}
 	for token := range logits.N {
 		row := logits.Row(token)
-		total := r.weigh(m, row)
+		var total float32
+		if m.ByToken != nil {
+			total = r.lookUp(m, row, int(m.Tokens[token]))
+		} else {
+			total = r.weigh(m, row)
+		}
 		for _, e := range r.chosen {
 			weight := row[e] / total * cmp.Or(m.Factor, 1)
 			if m.Scales != nil {
@@ -73,6 +78,24 @@ func (r *Router) weigh(m *Mixture, row []float32) (total float32) {
 	}
 	m.Score.apply(row)
 	r.choose(r.meritsOf(m, row), m.Active)
+	return r.divisor(m, row)
+}
+
+// lookUp is weigh for a table. An expert that it names several times gets one visit, with all their weight.
+func (r *Router) lookUp(m *Mixture, row []float32, id int) (total float32) {
+	m.Score.apply(row)
+	r.merits, r.chosen = append(r.merits[:0], row...), r.chosen[:0]
+	for _, listed := range m.ByToken[id*m.Active:][:m.Active] {
+		if e := int(listed); slices.Contains(r.chosen, e) {
+			row[e] += r.merits[e]
+		} else {
+			r.chosen = append(r.chosen, e)
+		}
+	}
+	return r.divisor(m, row)
+}
+
+func (r *Router) divisor(m *Mixture, row []float32) (total float32) {
 	if !m.Normalise {
 		return 1
 	}

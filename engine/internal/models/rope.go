@@ -26,6 +26,7 @@ type ropeForm struct {
 	// mscaled says that YaRN's magnitude may be divided by that of mscale_all_dim.
 	mscaled bool
 	scaling string // for a GGUF file that names none
+	baseKey string // in GGUF, unless that is the usual one
 	growing bool   // its queries may grow with their position
 }
 

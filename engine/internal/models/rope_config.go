@@ -35,6 +35,9 @@ type ropeConfig struct {
 
 	Full    *ropeConfig `json:"full_attention"` // where kinds of layer differ
 	Sliding *ropeConfig `json:"sliding_attention"`
+
+	Main     *ropeConfig `json:"main"` // DeepSeek V4's two
+	Compress *ropeConfig `json:"compress"`
 }
 
 func (r *ropeConfig) kind() string { return cmp.Or(r.Type, r.OldType, "default") }
@@ -46,7 +49,7 @@ func (d *decoder) configRope(headDim int, form ropeForm) (rope, error) {
 	d.decode("rope_parameters", &parameters)
 	d.decode("rope_scaling", &added)
 	d.decode("rope_theta", &base)
-	if parameters.Sliding != nil && !form.local {
+	if parameters.Sliding != nil && !form.local || cmp.Or(parameters.Main, parameters.Compress) != nil {
 		return rope{}, unsupported("the model has another RoPE for the layers that have a window")
 	}
 	full := cmp.Or(parameters.Full, &parameters)

@@ -13,7 +13,7 @@ var logMultiplierKey = key{gguf: "rope.scaling.yarn_log_multiplier rope.scaling.
 func (d *decoder) ggufRope(headDim int, form ropeForm) (rope, error) {
 	var (
 		rotated   = d.size(key{gguf: "rope.dimension_count"}, headDim, 0, maxLength)
-		base      = d.number(key{gguf: "rope.freq_base rope.global.freq_base"}, defaultRopeBase)
+		base      = d.number(key{gguf: cmp.Or(form.baseKey, "rope.freq_base rope.global.freq_base")}, defaultRopeBase)
 		scaling   = cmp.Or(d.text(key{gguf: "rope.scaling.type"}, ""), form.scaling, "linear")
 		factor    = cmp.Or(d.number(key{gguf: "rope.scaling.factor rope.scale_linear"}, 0), 1)
 		original  = d.number(key{gguf: "rope.scaling.original_context_length"}, float64(d.Context))

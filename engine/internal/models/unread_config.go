@@ -98,7 +98,7 @@ func refuseUnreadRope(path string, section any) error {
 			return unknownSetting(path + "." + key)
 		}
 	}
-	for _, kind := range []string{fullLayer, slidingLayer} {
+	for _, kind := range []string{fullLayer, slidingLayer, "main", "compress"} {
 		if inner, ok := all[kind]; ok {
 			if err := refuseUnreadRope(path+"."+kind, inner); err != nil {
 				return err

@@ -53,6 +53,7 @@ type Decoder struct {
 	encoder *Encoder // if these are the layers of a Stack
 
 	positions []int
+	tokens    []float32 // see [Model.tokenPlane]
 	lanes     [2]lane
 	summing   *lane // whose sum may be in the background
 	failure   error // of a gathering within a step
@@ -120,6 +121,7 @@ func (d *Decoder) forward(ctx context.Context, input []float32, lanes []lane) (b
 		d.Device.Write(p.rows.First(n), input[n*p.offset:])
 	}
 	d.model.seek(d.rotations, d.positions, input)
+	d.tokens = d.model.tokenPlane(input, n)
 	d.summing, d.failure = nil, nil
 	for p := range d.phases {
 		for i := range lanes {

@@ -49,6 +49,7 @@ type layout struct {
 	layers    int // a plane for each, of a LayerEmbedding
 	images    int // see [Images]
 	nGrams    int
+	tokens    int // their ids
 	end       int
 }
 
@@ -63,6 +64,9 @@ func (m *Model) layout() (l layout) {
 	}
 	l.layers = add(len(m.Layers) * m.LayerEmbedding.Size)
 	l.nGrams = add(m.NGrams.width())
+	if m.RoutesByToken {
+		l.tokens = add(1)
+	}
 	l.images = add(m.Images.planeWidth())
 	return l
 }
@@ -93,6 +97,9 @@ func (d *Decoder) Embed(input []float32, tokens []int32) error {
 			return err
 		}
 		d.model.setEmbedding(input, n, i, row)
+		if at.tokens > 0 {
+			d.model.tokenPlane(input, n)[i] = float32(id)
+		}
 		if size == 0 {
 			continue
 		}

@@ -17,6 +17,7 @@ type Experts struct {
 	Router Block // gives a logit for each expert
 	backend.Routing
 	ChoiceBias Name // if set, of a term for each expert's score that counts only in choosing
+	ByToken    Name // if set, of a table of each token's experts; see [Model.RoutesByToken]
 	Scales     Name // if set, of a factor for each expert's weight
 
 	Input  *Norm         // if set, of what the experts read, and not the router
@@ -62,6 +63,9 @@ func (e Experts) mix(b *builder, x, logits backend.Rows) value {
 	}
 	if e.ChoiceBias != (Name{}) {
 		m.ChoiceBias = b.floats(b.tensor(e.ChoiceBias, 1, e.Count))
+	}
+	if e.ByToken != (Name{}) {
+		e.routeByToken(b, m)
 	}
 	if e.Scales != (Name{}) {
 		m.Scales = b.floats(b.tensor(e.Scales, 1, e.Count))

@@ -29,6 +29,9 @@ type Model struct {
 	// Each begins as the embedding. The Width is then a multiple of 16.
 	Streams int
 
+	// RoutesByToken sends the tokens' ids through all the stages, for [Experts] that need them.
+	RoutesByToken bool
+
 	EmbeddingScale float32
 	// LayerEmbedding, if it has a Size, gives each layer a vector of its own for each token.
 	LayerEmbedding LayerEmbedding

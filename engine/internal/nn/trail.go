@@ -36,7 +36,7 @@ func (b *builder) keepTrail() trail {
 func (m *Model) forgets() (recurrent, window bool) {
 	for _, layer := range m.Layers {
 		recurrent = recurrent || mixerOf[DeltaNet](layer).KeyHeads > 0 || mixerOf[Mamba](layer).Heads > 0 || mixerOf[ShortConv](layer).Taps > 0
-		window = window || layer.Attention().Window > 1
+		window = window || layer.Attention().Window > 1 || mixerOf[CompressedAttention](layer).Window > 1
 	}
 	return recurrent, window
 }

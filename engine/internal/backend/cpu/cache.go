@@ -92,20 +92,25 @@ var q8Format = panel.Of(dtype.Q8_0)
 
 // placeBlocks takes a key and a value as quantised activations.
 func placeBlocks(keyPage, valuePage, both []byte, blocks, position int) {
-	le, row := binary.LittleEndian, position%panel.Rows
-	scale := func(block []byte) uint16 {
-		return dtype.FloatToHalf(math.Float32frombits(le.Uint32(block[panel.SmallScale:])))
-	}
+	placeKeyBlocks(keyPage, both, blocks, position)
 	for b := range blocks {
-		key, value := both[b*panel.Small.InputBytes():], both[(blocks+b)*panel.Small.InputBytes():]
-		to := keyPage[(position/panel.Rows*blocks+b)*q8Format.BlockBytes():]
-		for w := range q8Format.Words {
-			le.PutUint32(to[q8Format.WordOffset(w)+4*row:], le.Uint32(key[4*w:]))
-		}
-		le.PutUint16(to[q8Format.HalfOffset(0)+2*row:], scale(key))
-
-		to = valuePage[(b*pageTokens+position)*q8Bytes:]
-		le.PutUint16(to, scale(value))
+		value, to := both[(blocks+b)*panel.Small.InputBytes():], valuePage[(b*pageTokens+position)*q8Bytes:]
+		binary.LittleEndian.PutUint16(to, halfScale(value))
 		copy(to[2:], value[:q8Size])
 	}
+}
+
+func placeKeyBlocks(page, key []byte, blocks, position int) {
+	le, row := binary.LittleEndian, position%panel.Rows
+	for b := range blocks {
+		block, to := key[b*panel.Small.InputBytes():], page[(position/panel.Rows*blocks+b)*q8Format.BlockBytes():]
+		for w := range q8Format.Words {
+			le.PutUint32(to[q8Format.WordOffset(w)+4*row:], le.Uint32(block[4*w:]))
+		}
+		le.PutUint16(to[q8Format.HalfOffset(0)+2*row:], halfScale(block))
+	}
+}
+
+func halfScale(block []byte) uint16 {
+	return dtype.FloatToHalf(math.Float32frombits(binary.LittleEndian.Uint32(block[panel.SmallScale:])))
 }

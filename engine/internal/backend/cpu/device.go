@@ -12,6 +12,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/backend/cpu/kernel"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/pool"
+	"github.com/goclust/goclust/engine/internal/backend/cpu/weighted"
 	"github.com/goclust/goclust/engine/internal/backend/offheap"
 )
 
@@ -21,6 +22,7 @@ type Device struct {
 	kernels    *kernel.Set
 	recurrence *delta.Kernels
 	blending   *blend.Kernels
+	weighted   *weighted.Kernels
 	pool       *pool.Pool
 	arena      offheap.Arena
 	buffers    map[backend.Address][]byte
@@ -28,18 +30,22 @@ type Device struct {
 	scratch    [][]float32 // one for each worker
 
 	// Jobs live here so that handing one to the pool allocates nothing.
-	inputs   inputs
-	project  projectJob
-	gated    gatedJob
-	norm     normJob
-	add      addJob
-	store    storeJob
-	attend   attendJob
-	modulate modulateJob
-	wave     wave
-	delta    deltaJob
-	streams  streamsJob
-	sparse   sparseJob
+	inputs     inputs
+	project    projectJob
+	gated      gatedJob
+	norm       normJob
+	add        addJob
+	store      storeJob
+	attend     attendJob
+	modulate   modulateJob
+	wave       wave
+	delta      deltaJob
+	hyper      hyperJob
+	compress   compressJob
+	rank       rankJob
+	compressed compressedJob
+	streams    streamsJob
+	sparse     sparseJob
 
 	convolution convolutionJob
 	mamba       mambaJob
@@ -54,7 +60,7 @@ type Sizes struct{}
 // New returns a device that uses the fastest kernels that this CPU has.
 func New(threads int) *Device {
 	return &Device{
-		kernels: kernel.Sets()[0], recurrence: delta.All()[0], blending: blend.All()[0], pool: pool.New(threads, cores.Fast(threads)),
+		kernels: kernel.Sets()[0], recurrence: delta.All()[0], weighted: weighted.All()[0], blending: blend.All()[0], pool: pool.New(threads, cores.Fast(threads)),
 		buffers: map[backend.Address][]byte{}, scratch: make([][]float32, threads),
 	}
 }

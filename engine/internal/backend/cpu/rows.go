@@ -41,8 +41,12 @@ func (j *normJob) Do(_, lo, hi int) {
 }
 
 func (d *Device) normalise(dst, x, weights []float32, eps float32) {
+	d.kernels.Weigh(dst, x, weights, d.inverseRootMeanSquare(x, eps))
+}
+
+func (d *Device) inverseRootMeanSquare(x []float32, eps float32) float32 {
 	mean := d.kernels.SumSquares(x)/float32(len(x)) + eps
-	d.kernels.Weigh(dst, x, weights, float32(1/math.Sqrt(float64(mean))))
+	return float32(1 / math.Sqrt(float64(mean)))
 }
 
 // Cap implements [backend.Device].

@@ -36,9 +36,10 @@ type kernel struct {
 }
 
 var packages = map[string][]kernel{
-	"blend":  blendKernels,
-	"delta":  deltaKernels,
-	"latent": latentKernels,
+	"blend":    blendKernels,
+	"delta":    deltaKernels,
+	"latent":   latentKernels,
+	"weighted": weightedKernels,
 }
 
 func main() {

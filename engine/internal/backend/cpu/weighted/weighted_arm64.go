@@ -1,0 +1,3 @@
+package weighted
+
+func assemblyKernels() []*Kernels { return []*Kernels{&neonKernels} }
