@@ -31,7 +31,7 @@ func (c *Checkpoint) TextFiles(visit func(name string, content *io.SectionReader
 	if f, ok := c.files.(*gguf.File); ok {
 		return visit(preambleName, f.Preamble())
 	}
-	for _, name := range tokenizer.FolderFiles() {
+	for _, name := range tokenizer.FolderFiles(tokenizer.InFolder(c.Path)) {
 		if err := visitFile(c.Path, name, visit); err != nil {
 			return err
 		}

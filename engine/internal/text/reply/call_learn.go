@@ -71,6 +71,10 @@ func LearnCalls(written func(...Call) string) *CallFormat {
 		closing, between = closing[len(tags.Close):], strings.TrimPrefix(between, tags.Close)
 	}
 	f := frame{middle: []string{middle}, close: closing}
+	// Mistral's models are shown the ids of earlier calls, and write none themselves.
+	if without, found := strings.CutPrefix(middle, "[CALL_ID]"+strings.Repeat(idMark, len(ProbeID))); found {
+		f.middle = append(f.middle, without)
+	}
 	if between != "" {
 		f.between = []string{between}
 	}

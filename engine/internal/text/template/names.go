@@ -1,6 +1,7 @@
 package template
 
 import (
+	_ "embed"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,7 +9,7 @@ import (
 )
 
 // namedTemplates stand in where a file has only llama.cpp's name for its chat
-// format, as those converted from Mistral's own layout do.
+// format, as those converted from Mistral's own layout do, or has none.
 var namedTemplates = map[string]string{
 	"chatml": byRole("<|im_start|>", "\n", "m.content", "<|im_end|>\n"),
 	"phi3":   byRole("<|", "|>\n", "m.content", "<|end|>\n"),
@@ -30,7 +31,26 @@ var namedTemplates = map[string]string{
 	"mistral-v3":        turns{open: "[INST] ", system: mistralSystem, user: around{"", "[/INST]"}, assistant: around{" ", "</s>"}, trimAnswers: true}.template(),
 	"mistral-v3-tekken": turns{open: "[INST]", system: mistralSystem, user: around{"", "[/INST]"}, assistant: around{"", "</s>"}}.template(),
 	"mistral-v7":        turns{system: around{"[SYSTEM_PROMPT] ", "[/SYSTEM_PROMPT]"}, user: around{"[INST] ", "[/INST]"}, assistant: around{" ", "</s>"}}.template(),
-	"mistral-v7-tekken": turns{system: around{"[SYSTEM_PROMPT]", "[/SYSTEM_PROMPT]"}, user: around{"[INST]", "[/INST]"}, assistant: around{"", "</s>"}}.template(),
+	"mistral-v7-tekken": versioned(7, mistral),
+	"mistral-v11":       versioned(11, mistral),
+	"mistral-v13":       `{% set think = ["[THINK]", "[/THINK]"] %}` + versioned(13, mistral),
+
+	"deepseek-v3.2": versioned(3, deepSeek),
+	"deepseek-v4":   versioned(4, deepSeek),
+	"gpt-oss":       harmony,
+}
+
+var (
+	//go:embed named/mistral.jinja
+	mistral string
+	//go:embed named/deepseek.jinja
+	deepSeek string
+	//go:embed named/harmony.jinja
+	harmony string
+)
+
+func versioned(version int, source string) string {
+	return fmt.Sprintf("{%% set version = %d %%}%s", version, source)
 }
 
 var (

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/goclust/goclust/engine/internal/format/gguf"
@@ -30,14 +31,49 @@ func (l tokenList) spelling(id int32) string {
 	return strings.Clone(l.spellings[id])
 }
 
-func chatFromGGUF(f *gguf.File, bos, eos string) Chat {
+func chatFromGGUF(f *gguf.File, list tokenList, bos, eos string) Chat {
 	const key = "tokenizer.chat_template"
 	template, err := gguf.Optional(f.String, key, "")
 	forTools, errTools := gguf.Optional(f.String, key+".tool_use", "")
-	if template == "" && f.IsOllamaGemma3() {
+	switch arch := architecture(f); {
+	case template == "" && f.IsOllamaGemma3():
 		template = "gemma" // Ollama keeps its templates outside the file
+	case template == "" && arch == "mistral3", template == "mistral-v7-tekken": // llama.cpp's name for later ones too
+		template = list.mistralChat(f.Has("mistral3.attention.temperature_scale") || f.Has("mistral3.rope.scaling_beta"))
+	case template == "":
+		template = list.impliedChat(arch == "deepseek4")
 	}
 	return Chat{strings.Clone(template), strings.Clone(forTools), bos, eos, cmp.Or(err, errTools)}
+}
+
+// impliedChat names the template of a family whose makers publish code in its place.
+func (l tokenList) impliedChat(deepSeekV4 bool) string {
+	switch hasDSML := slices.Contains(l.spellings, "｜DSML｜"); {
+	case hasDSML && deepSeekV4:
+		return "deepseek-v4"
+	case hasDSML:
+		return "deepseek-v3.2"
+	case slices.Contains(l.spellings, "<|return|>") && slices.Contains(l.spellings, "<|channel|>"):
+		return "gpt-oss"
+	}
+	return ""
+}
+
+func (l tokenList) mistralChat(ministral3 bool) string {
+	switch {
+	case ministral3 || slices.Contains(l.spellings, "[THINK]"):
+		return "mistral-v13"
+	case slices.Contains(l.spellings, "[ARGS]"):
+		return "mistral-v11"
+	}
+	return "mistral-v7-tekken"
+}
+
+func (f *folder) impliedChat(list tokenList) string {
+	if f.ranked != nil {
+		return f.ranked.chat
+	}
+	return list.impliedChat(f.model.Type == "deepseek_v4")
 }
 
 // chat prefers templates in files of their own to tokenizer_config.json, as transformers does.

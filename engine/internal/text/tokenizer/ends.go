@@ -15,6 +15,11 @@ var endSpellings = []string{
 	"<turn|>", "<|tool_response>", "<|observation|>", "<|END_OF_TURN_TOKEN|>",
 }
 
+const kimiMarker = "<|im_middle|>"
+
+// endsBeside has those that are ends only in a vocabulary that has some other token.
+var endsBeside = map[string]string{"<|user|>": "<|observation|>", "[EOS]": kimiMarker} // GLM, Kimi
+
 // BeforeEnd returns a text up to the first spelling of any token that may end a turn.
 func (t *Tokenizer) BeforeEnd(text string) string {
 	spellings := slices.Clone(endSpellings)
@@ -42,6 +47,11 @@ func (l tokenList) markEnds(declared []int32, bos int32) []int32 {
 		}
 		l.kinds[id] = controlToken
 		ends = append(ends, int32(id))
+	}
+	for end, sign := range endsBeside {
+		if id := slices.Index(l.spellings, end); id >= 0 && slices.Contains(l.spellings, sign) {
+			l.kinds[id], ends = controlToken, append(ends, int32(id))
+		}
 	}
 	// Where <|return|> ends the turn, <|end|> only ends one of its messages.
 	if slices.ContainsFunc(ends, func(id int32) bool { return l.spellings[id] == "<|return|>" }) {

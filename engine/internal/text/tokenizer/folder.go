@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"math"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,9 +21,11 @@ const (
 	maxConfigFile    = 16 << 20
 )
 
-// The files of a folder that are read. Only the first is required.
+// The files of a folder that are read. It needs only one of the first three.
 const (
-	FileName       = "tokenizer.json"
+	fileName       = "tokenizer.json"
+	tekkenName     = "tekken.json"
+	tiktokenName   = "tiktoken.model"
 	configName     = "tokenizer_config.json"
 	generationName = "generation_config.json"
 	modelName      = "config.json"
@@ -30,12 +33,31 @@ const (
 	toolsName      = "additional_chat_templates/tool_use.jinja"
 )
 
-// FolderFiles lists all that [FromFolder] may read, sorted.
-func FolderFiles() []string {
-	return []string{toolsName, templateName, modelName, generationName, FileName, configName}
+// VocabularyFile returns the one that is read of those that a folder has. If it has
+// none, that is the usual one.
+func VocabularyFile(has func(name string) bool) string {
+	names := []string{fileName, tekkenName, tiktokenName}
+	return names[max(0, slices.IndexFunc(names, has))]
 }
 
-// FromFolder reads the tokenizer.json of a Hugging Face folder. It takes the
+// FolderFiles lists what [FromFolder] reads of a folder, sorted. It has the
+// vocabulary's even if the folder does not.
+func FolderFiles(has func(name string) bool) []string {
+	optional := []string{toolsName, templateName, modelName, generationName, configName}
+	names := append(slices.DeleteFunc(optional, func(name string) bool { return !has(name) }), VocabularyFile(has))
+	slices.Sort(names)
+	return names
+}
+
+// InFolder returns the argument of [FolderFiles] for a folder on this host.
+func InFolder(dir string) func(name string) bool {
+	return func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return !errors.Is(err, fs.ErrNotExist)
+	}
+}
+
+// FromFolder reads the vocabulary of a Hugging Face folder. It takes the
 // BOS and end tokens from tokenizer_config.json, generation_config.json and
 // config.json, any of which may be absent.
 func FromFolder(dir string) (*Tokenizer, error) { return FitFolder(dir, math.MaxInt) }
@@ -43,13 +65,6 @@ func FromFolder(dir string) (*Tokenizer, error) { return FitFolder(dir, math.Max
 // FitFolder is [FromFolder] for an embedding of so many rows.
 func FitFolder(dir string, rows int) (*Tokenizer, error) {
 	var f folder
-	err := modelfile.ReadJSON(filepath.Join(dir, FileName), maxTokenizerFile, &f.tokenizer)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s has no tokenizer.json; download it, or write one with save_pretrained of transformers' AutoTokenizer", dir)
-	}
-	if err != nil {
-		return nil, err
-	}
 	for _, config := range []struct {
 		name string
 		into any
@@ -59,6 +74,9 @@ func FitFolder(dir string, rows int) (*Tokenizer, error) {
 			return nil, err
 		}
 	}
+	if err := f.readVocabulary(dir); err != nil {
+		return nil, err
+	}
 	t, err := f.build(f.chat(dir), rows)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
@@ -66,9 +84,26 @@ func FitFolder(dir string, rows int) (*Tokenizer, error) {
 	return t, nil
 }
 
+func (f *folder) readVocabulary(dir string) error {
+	name := VocabularyFile(InFolder(dir))
+	path := filepath.Join(dir, name)
+	switch name {
+	case tekkenName:
+		return f.readTekken(path)
+	case tiktokenName:
+		return f.readTiktoken(path)
+	}
+	err := modelfile.ReadJSON(path, maxTokenizerFile, &f.tokenizer)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s has no tokenizer.json; download it, or write one with save_pretrained of transformers' AutoTokenizer", dir)
+	}
+	return err
+}
+
 // A folder is the content of its four files.
 type folder struct {
 	tokenizer tokenizerFile
+	ranked    *rankedVocab // in its place, or nil
 	config    struct {
 		AddBOS *bool                `json:"add_bos_token"`
 		AddEOS bool                 `json:"add_eos_token"`
@@ -85,6 +120,7 @@ type modelConfig struct {
 	BOS        tokenIDs `json:"bos_token_id"`
 	EOS        tokenIDs `json:"eos_token_id"`
 	Suppressed tokenIDs `json:"suppress_tokens"`
+	Type       any      `json:"model_type"`
 	// A model that also sees or hears has its ids here.
 	Text struct {
 		BOS tokenIDs `json:"bos_token_id"`
@@ -122,14 +158,7 @@ func (ids *tokenIDs) UnmarshalJSON(data []byte) error {
 
 func (f *folder) build(chat Chat, rows int) (*Tokenizer, error) {
 	model := &f.tokenizer.Model
-	if err := model.check(); err != nil {
-		return nil, err
-	}
-	p, err := f.tokenizer.pipeline()
-	if err != nil {
-		return nil, err
-	}
-	list, scores, err := model.readVocab()
+	p, list, scores, err := f.vocabulary()
 	if err != nil {
 		return nil, err
 	}
@@ -157,9 +186,16 @@ func (f *folder) build(chat Chat, rows int) (*Tokenizer, error) {
 	if list, err = t.fit(list, rows); err != nil {
 		return nil, err
 	}
-	if err := model.use(t, list, scores, alphabetOf(p.byteLevel)); err != nil {
+	if f.ranked != nil {
+		t.vocab, err = newVocab(list, spelledBytes)
+		t.ranks, t.wholeWords = byID{}, true
+	} else {
+		err = model.use(t, list, scores, alphabetOf(p.byteLevel))
+	}
+	if err != nil {
 		return nil, err
 	}
+	t.chat.Template = cmp.Or(chat.Template, f.impliedChat(list))
 	plain := newFrames(onlyIf(t.wantsBOS, t.bos), onlyIf(f.config.AddEOS && f.config.EOS.Content != "", int32(slices.Index(list.spellings, f.config.EOS.Content))), none, 0)
 	t.frames = p.frames.or(plain)
 	t.suppressed = list.existing(f.generation.Suppressed)
@@ -167,13 +203,27 @@ func (f *folder) build(chat Chat, rows int) (*Tokenizer, error) {
 	switch {
 	case p.splitsAsBERT:
 	case p.byteLevel:
-		t.splitters = splitByPatterns(p.patterns)
+		t.splitters = splitByPatterns(list.repairPatterns(p.patterns))
 	case p.splitAtSpaces:
 		t.splitters = []splitter{splitAtSpaces(false)}
 	case !t.wholeWords:
 		t.splitters = splitWhereSafe(t.vocab)
 	}
 	return t, t.frames.check(list)
+}
+
+func (f *folder) vocabulary() (p *pipeline, list tokenList, scores []float32, err error) {
+	if r := f.ranked; r != nil {
+		return &pipeline{byteLevel: true, patterns: []string{r.pattern}, bos: r.bos}, r.list, nil, nil
+	}
+	if err := f.tokenizer.Model.check(); err != nil {
+		return nil, list, nil, err
+	}
+	if p, err = f.tokenizer.pipeline(); err != nil {
+		return nil, list, nil, err
+	}
+	list, scores, err = f.tokenizer.Model.readVocab()
+	return p, list, scores, err
 }
 
 func (m *modelSection) readVocab() (list tokenList, scores []float32, err error) {

@@ -1,6 +1,7 @@
 package tokenizer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -181,7 +182,7 @@ func (t *Tokenizer) readSpecialIDs(f *gguf.File, list tokenList, model string, g
 		return none, none, err
 	}
 	t.ends = list.markEnds(append(list.existing(more), eos, eot, eom), t.bos)
-	t.chat = chatFromGGUF(f, list.spelling(t.bos), list.spelling(eos))
+	t.chat = chatFromGGUF(f, list, list.spelling(t.bos), list.spelling(eos))
 	return eos, separator, nil
 }
 
@@ -221,8 +222,8 @@ func (t *Tokenizer) readByteLevel(f *gguf.File, list tokenList) error {
 		return err
 	}
 	// Converters write "default" for a vocabulary that they do not know.
-	if name == "" || name == "default" {
-		name = list.familyName()
+	if arch := architecture(f); name == "" || name == "default" || arch == "gptoss" {
+		name = cmp.Or(impliedFamilies[arch], list.familyName())
 	}
 	if name == "" {
 		return errors.New("the file does not say how its tokenizer splits words; convert the model again, or name one of the pre-tokenizers in docs/text.md with gguf-new-metadata --pre-tokenizer")
@@ -231,7 +232,11 @@ func (t *Tokenizer) readByteLevel(f *gguf.File, list tokenList) error {
 	if !known {
 		return fmt.Errorf("pre-tokenizer %.40q is not supported; use a model with one of those in docs/text.md", name)
 	}
-	t.splitters, t.wholeWords, t.wantsBOS = splitByPatterns(family.patterns), family.wholeWords, family.wantsBOS
+	t.splitters, t.wholeWords, t.wantsBOS = splitByPatterns(list.repairPatterns(family.patterns)), family.wholeWords, family.wantsBOS
+	if family.ranked {
+		t.ranks = byID{}
+		return nil
+	}
 	return t.readMergeList(f, list)
 }
 

@@ -60,6 +60,18 @@ func impliesNFC(f *gguf.File, list tokenList) bool {
 	return list.isQwen() || name == "qwen35" || list.familyName() == "qwen35"
 }
 
+// impliedFamilies has the pre-tokenizers of some architectures, for Ollama's files.
+var impliedFamilies = map[string]string{"gptoss": "gpt-4o", "glm4moelite": "glm4", "lfm2": "lfm2", "lfm2moe": "lfm2"}
+
+// repairPatterns is for Mistral's own vocabulary, which was long converted with
+// Llama 3's pattern in the place of the one that it was trained with.
+func (l tokenList) repairPatterns(patterns []string) []string {
+	if l.isMistral() && l.spells(10, "[IMG]") && slices.Equal(patterns, []string{llama3Words}) {
+		return []string{tekkenWords}
+	}
+	return patterns
+}
+
 // familyName tells a byte-level vocabulary's pre-tokenizer by where its special
 // tokens lie. It returns "" for one that it does not know.
 func (l tokenList) familyName() string {
@@ -72,9 +84,15 @@ func (l tokenList) familyName() string {
 		return "qwen35"
 	case l.isMistral() && len(l.spellings) >= 131072:
 		return "tekken"
-	case l.spells(100257, "<|endoftext|>"): // Phi-4
+	case l.spells(100257, "<|endoftext|>") || l.spells(100257, "<|end_of_text|>"): // Phi-4, Granite 4
 		return "dbrx"
-	case l.spells(199999, "<|endoftext|>"): // Phi-4-mini
+	case l.spells(151331, "[gMASK]") || l.spells(154822, "[gMASK]"):
+		return "glm4"
+	case l.spells(163601, kimiMarker):
+		return "kimi-k2"
+	case l.spells(0, "<｜begin▁of▁sentence｜>") && len(l.spellings) >= 128000:
+		return "deepseek-v3"
+	case l.spells(199999, "<|endoftext|>"): // Phi-4-mini, gpt-oss
 		return "gpt-4o"
 	case l.spells(0, "<|endoftext|>") && (l.spells(3, "<repo_name>") || l.spells(1, "<fim_prefix>")): // SmolLM, StarCoder
 		return "starcoder"

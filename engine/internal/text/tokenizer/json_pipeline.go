@@ -24,11 +24,11 @@ const (
 // tokenizerFile is tokenizer.json. Its decoder is implied by the rest, and its
 // padding and truncation are for training.
 type tokenizerFile struct {
-	Added         addedEntries `json:"added_tokens"`
-	Normalizer    stage        `json:"normalizer"`
-	PreTokenizer  stage        `json:"pre_tokenizer"`
-	PostProcessor stage        `json:"post_processor"`
-	Model         modelSection `json:"model"`
+	Added         boundedList[addedEntry] `json:"added_tokens"`
+	Normalizer    stage                   `json:"normalizer"`
+	PreTokenizer  stage                   `json:"pre_tokenizer"`
+	PostProcessor stage                   `json:"post_processor"`
+	Model         modelSection            `json:"model"`
 }
 
 var charMapText = regexp.MustCompile(`"precompiled_charsmap"\s*:\s*"[^"]*"`)
@@ -43,19 +43,19 @@ func (s *stage) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &s.root)
 }
 
-// addedEntries are counted as they are read, since each may be as short as {}.
-type addedEntries []addedEntry
+// A boundedList counts its tokens as they are read, since each may be as short as {}.
+type boundedList[T any] []T
 
-func (a *addedEntries) UnmarshalJSON(data []byte) error {
+func (a *boundedList[T]) UnmarshalJSON(data []byte) error {
 	in := json.NewDecoder(bytes.NewReader(data))
 	if opener, _ := in.Token(); opener != nil && opener != json.Delim('[') {
-		return damaged("added_tokens is not a list")
+		return damaged("vocab, special_tokens or added_tokens is not a list")
 	}
 	for in.More() {
 		if len(*a) == maxTokens {
-			return damaged("the added tokens are over the limit of %d", maxTokens)
+			return damaged("the vocabulary or the added tokens are over the limit of %d", maxTokens)
 		}
-		*a = append(*a, addedEntry{})
+		*a = append(*a, *new(T))
 		if err := in.Decode(&(*a)[len(*a)-1]); err != nil {
 			return err
 		}

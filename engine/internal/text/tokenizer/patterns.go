@@ -24,6 +24,14 @@ const (
 	tekkenWords = lowerWord + `|` + upperWord + `|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|` + lineBreaks
 	gpt4oWords  = lowerWord + contractions + `?|` + upperWord + contractions + `?|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|` + lineBreaks
 
+	butHan    = `&&[^\p{Han}]`
+	kimiUpper = `[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}` + butHan + `]`
+	kimiLower = `[\p{Ll}\p{Lm}\p{Lo}\p{M}` + butHan + `]`
+	kimiWords = `[\p{Han}]+|[^\r\n\p{L}\p{N}]?` + kimiUpper + `*` + kimiLower + `+` + contractions + `?|[^\r\n\p{L}\p{N}]?` + kimiUpper + `+` + kimiLower + `*` +
+		contractions + `?|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|` + lineBreaks
+	// lfm25Words matches just what llama3Words does.
+	lfm25Words = `'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]|\s+(?!\S)|\s`
+
 	eachDigit      = `\p{N}`
 	digitRuns      = `\p{N}+`
 	threeDigits    = `[0-9][0-9][0-9]`
@@ -51,6 +59,7 @@ type family struct {
 	names      string   // with spaces between
 	patterns   []string // each splits the parts that the one before left
 	wholeWords bool
+	ranked     bool // see rankedVocab; the file's merges were derived from that
 	wantsBOS   bool // unless the file says otherwise
 }
 
@@ -65,7 +74,8 @@ var families = []family{
 	{names: "gpt-4o llama4", patterns: []string{gpt4oWords}},
 	{names: "deepseek-llm", patterns: []string{`[\r\n]`, deepseekLetters, deepseekSymbols, trailingSpace, deepseekAsian, digitRuns}},
 	{names: "deepseek-coder", patterns: []string{`[\r\n]`, `\s?\p{L}+`, `\s?\p{P}+`, deepseekAsian, eachDigit}},
-	{names: "deepseek-v3 hunyuan-dense", patterns: []string{`\p{N}{1,3}`, "[\u4e00-\u9fa5\u3040-\u309f\u30a0-\u30ff]+", deepseek3Words}},
+	{names: "deepseek-v3 joyai-llm hunyuan-dense", patterns: []string{`\p{N}{1,3}`, "[\u4e00-\u9fa5\u3040-\u309f\u30a0-\u30ff]+", deepseek3Words}},
+	{names: "kimi-k2", patterns: []string{kimiWords}, wholeWords: true, ranked: true},
 	{names: "falcon", patterns: []string{punctuationRun, gpt2Words, threeDigits}},
 	{names: "seed-coder", patterns: []string{seedWords}},
 }
@@ -83,10 +93,13 @@ func findFamily(name string) (family, bool) {
 // where line breaks may be escaped or not.
 func knownPattern(pattern string) (string, bool) {
 	pattern = strings.NewReplacer("\r", `\r`, "\n", `\n`).Replace(pattern)
+	if pattern == lfm25Words {
+		return llama3Words, true
+	}
 	return pattern, slices.ContainsFunc(families, func(f family) bool { return slices.Contains(f.patterns, pattern) })
 }
 
 // matchesAllText reports whether a pattern leaves nothing between its matches.
 func matchesAllText(pattern string) bool {
-	return slices.Contains([]string{gpt2Words, llama3Words, qwen2Words, qwen35Words, seedWords, tekkenWords, gpt4oWords}, pattern)
+	return slices.Contains([]string{gpt2Words, llama3Words, qwen2Words, qwen35Words, seedWords, tekkenWords, gpt4oWords, kimiWords}, pattern)
 }

@@ -1,6 +1,7 @@
 package tokenizer
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -38,6 +39,18 @@ var byteOf = func() (table [256 + 68]int16) {
 	}
 	return table
 }()
+
+// spellByteLevel returns the spelling of some bytes.
+func spellByteLevel(piece []byte) string {
+	spelling := make([]rune, len(piece))
+	for i, b := range piece {
+		spelling[i] = rune(b)
+		if byteOf[b] < 0 {
+			spelling[i] = 256 + rune(slices.Index(byteOf[256:], int16(b)))
+		}
+	}
+	return string(spelling)
+}
 
 // appendByteLevel appends the bytes that spelling stands for. If it is not in
 // the alphabet, no text merges into it: it is appended as it is, and ok is false.

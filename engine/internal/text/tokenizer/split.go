@@ -1,6 +1,7 @@
 package tokenizer
 
 import (
+	"strings"
 	"unicode/utf8"
 
 	"github.com/dlclark/regexp2/v2"
@@ -24,6 +25,7 @@ func splitByRegexp(pattern string) splitter {
 	if pattern == trailingSpace {
 		pattern = `(?<!\s)` + pattern // the same matches, without a new try at every space of a run
 	}
+	pattern = strings.ReplaceAll(pattern, butHan, `-[\p{Han}]`) // as this dialect subtracts
 	// Not RE2 mode, in which \s would miss the no-break space.
 	re := regexp2.MustCompile(pattern, regexp2.OptionMaxBacktrackingStackSize(-1))
 	return func(text string, emit func(string)) {

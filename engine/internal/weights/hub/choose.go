@@ -25,14 +25,14 @@ func wantsFolder(rev revision, selector string, weights bool) bool {
 		return false
 	}
 	if !weights {
-		return rev.has(tokenizer.FileName)
+		return rev.has(tokenizer.VocabularyFile(rev.has))
 	}
 	return rev.has("config.json") && (rev.has(safetensors.SingleName) || rev.has(safetensors.IndexName))
 }
 
 // smallFiles lists all that is read of a folder but its weights.
 func smallFiles(rev revision) []string {
-	return slices.DeleteFunc(tokenizer.FolderFiles(), func(name string) bool { return name != tokenizer.FileName && !rev.has(name) })
+	return tokenizer.FolderFiles(rev.has)
 }
 
 // ggufModel is a GGUF file, or the parts of a split one.
