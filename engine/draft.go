@@ -8,6 +8,7 @@ import (
 
 	"github.com/goclust/goclust/engine/internal/exchange"
 	"github.com/goclust/goclust/engine/internal/schedule"
+	"github.com/goclust/goclust/engine/internal/weights/hub"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -31,6 +32,7 @@ func (m *Model) loadDraft(ctx context.Context, wanted bool, opts *Options) error
 }
 
 func (m *Model) addDraft(ctx context.Context, alone *ranks.Comm, opts *Options) (err error) {
+	ctx = hub.WithOutline(ctx, nil) // even a plan runs the draft, to learn its speed
 	m.draft, err = Load(ctx, alone, opts.Draft, &Options{
 		Device: opts.Device, Threads: opts.Threads, Memory: opts.Memory, KVType: opts.KVType, Quant: cmp.Or(opts.Quant, draftQuant),
 		Parallel: 1, Logger: opts.Logger, Download: opts.Download, MakeRoom: opts.MakeRoom, draftOf: m.held,

@@ -8,6 +8,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/cluster/group"
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/nn"
+	"github.com/goclust/goclust/engine/internal/weights/hub"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -22,6 +23,8 @@ type Placement struct {
 	// DecodeTPS and PromptTPS are the expected tokens a second under the Workload, of all its
 	// clients together. They are 0 unless speeds were measured.
 	DecodeTPS, PromptTPS float64
+	// DownloadBytes is, on rank 0, what Plan has found that Load would download.
+	DownloadBytes int64
 	// Notes say, on rank 0, what a user might not expect.
 	Notes []string
 
@@ -44,9 +47,11 @@ type Share struct {
 }
 
 // Plan returns the placement that Load would choose, with the speed to expect,
-// but loads no weights. Every rank of c calls it.
+// but loads no weights, and of a hub's model downloads only the headers. Every rank of c calls it.
 func Plan(ctx context.Context, c *ranks.Comm, name string, opts *Options) (Placement, error) {
-	m, err := prepare(ctx, c, name, opts)
+	outline := new(hub.Outline)
+	defer outline.Close()
+	m, err := prepare(hub.WithOutline(ctx, outline), c, name, opts)
 	if err != nil {
 		return Placement{}, err
 	}
@@ -55,7 +60,16 @@ func Plan(ctx context.Context, c *ranks.Comm, name string, opts *Options) (Place
 		_ = m.held.Group().Free(ctx, err) // it can only repeat the cause
 		return Placement{}, err
 	}
-	return m.describe(s), m.held.Group().Free(ctx, nil)
+	p := m.describe(s)
+	p.DownloadBytes = outline.Missing()
+	if p.DownloadBytes > 0 {
+		note := fmt.Sprintf("planned from the headers; the model is a download of %d MiB", (p.DownloadBytes+1<<20-1)>>20)
+		if err := outline.CheckRoom(); err != nil {
+			note += ", but " + err.Error()
+		}
+		p.Notes = append(p.Notes, note)
+	}
+	return p, m.held.Group().Free(ctx, nil)
 }
 
 // Placement returns how the model is shared out now.

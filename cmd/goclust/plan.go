@@ -71,6 +71,6 @@ func planJSON(p engine.Placement) map[string]any {
 	}
 	return map[string]any{
 		"split": p.Split, "context": p.Context, "prompt_tps": p.PromptTPS, "decode_tps": p.DecodeTPS,
-		"ranks": shares, "notes": append([]string{}, p.Notes...),
+		"download_bytes": p.DownloadBytes, "ranks": shares, "notes": append([]string{}, p.Notes...),
 	}
 }

@@ -61,12 +61,15 @@ type reply struct {
 	host     string
 }
 
-// get asks for a resource from byte offset on. The reply may start earlier.
-func (c *client) get(ctx context.Context, address *url.URL, offset int64, timeout time.Duration) (*reply, error) {
+// A span is bytes of a resource. With an end of 0 it goes on to the last.
+type span struct{ start, end int64 }
+
+// get asks for a span. The reply may start earlier, and end later.
+func (c *client) get(ctx context.Context, address *url.URL, wanted span, timeout time.Duration) (*reply, error) {
 	r := &reply{body: http.NoBody, timeout: timeout, host: address.Host}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	r.watchdog = time.AfterFunc(timeout, func() { r.cancel(errSilent) })
-	if err := r.send(c, address, offset); err != nil {
+	if err := r.send(c, address, wanted); err != nil {
 		r.close()
 		return nil, err
 	}
@@ -76,13 +79,16 @@ func (c *client) get(ctx context.Context, address *url.URL, offset int64, timeou
 
 var errSilent = errors.New("the server is silent")
 
-func (r *reply) send(c *client, address *url.URL, offset int64) error {
+func (r *reply) send(c *client, address *url.URL, wanted span) error {
 	request, err := http.NewRequestWithContext(r.ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
 		return r.networkError(err)
 	}
 	request.Header.Set("User-Agent", "goclust")
-	if offset > 0 {
+	offset := wanted.start
+	if wanted.end > 0 {
+		request.Header.Set("Range", fmt.Sprintf("bytes=%d-%d", offset, wanted.end-1))
+	} else if offset > 0 {
 		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
 	}
 	response, err := (&http.Client{Transport: c}).Do(request) //nolint:bodyclose // reply.close does
@@ -94,9 +100,9 @@ func (r *reply) send(c *client, address *url.URL, offset int64) error {
 	case http.StatusOK:
 		return nil
 	case http.StatusPartialContent:
-		span := r.header.Get("Content-Range")
-		if _, err := fmt.Sscanf(span, "bytes %d-", &r.start); err != nil || r.start < 0 || r.start > offset {
-			return fmt.Errorf("%s sent the range %.60q when asked for bytes from %d; check HF_ENDPOINT and your proxy", r.host, span, offset)
+		sent := r.header.Get("Content-Range")
+		if _, err := fmt.Sscanf(sent, "bytes %d-", &r.start); err != nil || r.start < 0 || r.start > offset {
+			return fmt.Errorf("%s sent the range %.60q when asked for bytes from %d; check HF_ENDPOINT and your proxy", r.host, sent, offset)
 		}
 		return nil
 	default:

@@ -25,6 +25,9 @@ var errChecksum = errors.New("what arrived does not match the hub's checksum; tr
 // fetch puts a file in its commit's snapshot. If it is there already, nothing
 // is written, so a read-only cache serves too.
 func (r *resolver) fetch(ctx context.Context, commit string, f file) error {
+	if r.outline != nil {
+		return r.fetchOutline(ctx, commit, f)
+	}
 	path := r.cache.snapshot(commit, f.name)
 	if present(path, f) {
 		return nil
@@ -123,7 +126,7 @@ func (r *resolver) extend(ctx context.Context, commit string, p *partial) error 
 	if p.done == p.size {
 		return nil
 	}
-	reply, err := r.client.get(ctx, r.client.url(r.name.repo, "resolve", commit, p.name), p.done, r.stallTimeout)
+	reply, err := r.client.get(ctx, r.client.url(r.name.repo, "resolve", commit, p.name), span{start: p.done}, r.stallTimeout)
 	if err != nil {
 		return err
 	}

@@ -74,7 +74,7 @@ func TestAServerThatIgnoresRanges(t *testing.T) {
 
 func TestWrongContentNeverEntersTheCache(t *testing.T) {
 	for name, content := range map[string]string{weights: large, "config.json": config} {
-		m := newMock(t, map[string]string{name: content, "model.safetensors": ""})
+		m := newMock(t, map[string]string{name: content, "model.safetensors": "", "tokenizer.json": "{}"})
 		m.answer("/resolve/", always, text(strings.Repeat("x", len(content))))
 		_, err := m.get(model)
 		modelfiletest.WantError(t, err, name, "checksum")

@@ -18,7 +18,7 @@ func FetchHead(ctx context.Context, name string, progress func(file string, done
 	if err != nil || s.offline {
 		return err
 	}
-	r, err := s.newResolver(name, true, progress)
+	r, err := s.newResolver(ctx, name, true, progress)
 	if err != nil {
 		return err
 	}

@@ -4,11 +4,14 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/goclust/goclust/engine/internal/format/safetensors"
 	"github.com/goclust/goclust/engine/internal/models"
@@ -63,9 +66,12 @@ type resolver struct {
 	cache    cache
 	client   *client
 	progress func(file string, done, total int64)
+
+	outline *Outline  // or nil
+	real    *resolver // with an outline, of the cache that lasts
 }
 
-func (s settings) newResolver(text string, weights bool, progress func(file string, done, total int64)) (*resolver, error) {
+func (s settings) newResolver(ctx context.Context, text string, weights bool, progress func(file string, done, total int64)) (*resolver, error) {
 	name, err := parseName(text)
 	if err != nil {
 		return nil, err
@@ -73,11 +79,15 @@ func (s settings) newResolver(text string, weights bool, progress func(file stri
 	if progress == nil {
 		progress = func(string, int64, int64) {}
 	}
-	return &resolver{s, name, weights, newCache(s.cacheDir, name.repo), newClient(s), progress}, nil
+	r := &resolver{settings: s, name: name, weights: weights, cache: newCache(s.cacheDir, name.repo), client: newClient(s), progress: progress}
+	if o := OutlineOf(ctx); o != nil {
+		return r.outlining(o)
+	}
+	return r, nil
 }
 
 func (s settings) resolve(ctx context.Context, text string, weights bool, progress func(file string, done, total int64)) (string, error) {
-	r, err := s.newResolver(text, weights, progress)
+	r, err := s.newResolver(ctx, text, weights, progress)
 	if err != nil {
 		return "", err
 	}
@@ -90,7 +100,7 @@ func (s settings) resolve(ctx context.Context, text string, weights bool, progre
 }
 
 func (r *resolver) run(ctx context.Context) (string, error) {
-	cached, notCached := r.fromCache()
+	cached, notCached := cmp.Or(r.real, r).fromCache()
 	if r.offline {
 		if notCached != nil {
 			return "", fmt.Errorf("HF_HUB_OFFLINE is set and the model is not all in %s; unset it to download", r.cacheDir)
@@ -114,11 +124,26 @@ func (r *resolver) run(ctx context.Context) (string, error) {
 		return "", err
 	}
 
-	path, err := r.assemble(latest, func(f file) error { return r.fetch(ctx, latest.commit, f) })
+	path, err := r.assemble(latest, func(files []file) error { return r.fetchAll(ctx, latest.commit, files) })
 	if err != nil {
 		return "", err
 	}
 	return path, r.cache.setMain(latest.commit)
+}
+
+// fetchAll takes headers several at a time, since each is mostly waiting, and whole files in turn.
+func (r *resolver) fetchAll(ctx context.Context, commit string, files []file) error {
+	const headersAtOnce = 8
+	headers, within := errgroup.WithContext(ctx)
+	headers.SetLimit(headersAtOnce)
+	for _, f := range files {
+		if r.lacksHeader(commit, f) {
+			headers.Go(func() error { return r.fetch(within, commit, f) })
+		} else if err := r.fetch(ctx, commit, f); err != nil {
+			return cmp.Or(headers.Wait(), err)
+		}
+	}
+	return headers.Wait()
 }
 
 // fromCache resolves the name against the files of the last revision seen.
@@ -127,23 +152,22 @@ func (r *resolver) fromCache() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return r.assemble(last, func(file) error { return nil })
+	return r.assemble(last, func([]file) error { return nil })
 }
 
-// assemble chooses the files that the name calls for, has obtain put each in
+// assemble chooses the files that the name calls for, has obtain put them in
 // the revision's snapshot, and returns the path to open.
-func (r *resolver) assemble(rev revision, obtain func(file) error) (string, error) {
+func (r *resolver) assemble(rev revision, obtain func([]file) error) (string, error) {
 	get := func(names []string) error {
+		var files []file
 		for _, name := range names {
 			f, ok := rev.files[name]
 			if !ok {
 				return fmt.Errorf("the repository lacks %.200q; choose another copy of the model", name)
 			}
-			if err := obtain(f); err != nil {
-				return err
-			}
+			files = append(files, f)
 		}
-		return nil
+		return obtain(files)
 	}
 	if !wantsFolder(rev, r.name.selector, r.weights) {
 		parts, err := chooseGGUF(rev, r.name.selector)

@@ -115,7 +115,7 @@ var nextPage = regexp.MustCompile(`<[^>?]*\?([^>]+)>\s*;\s*rel="?next"?`)
 // there is one. Only the query is kept, because a mirror's links may point to
 // the hub behind it.
 func (c *client) getJSON(ctx context.Context, address *url.URL, v any) (next string, err error) {
-	reply, err := c.get(ctx, address, 0, c.listTimeout)
+	reply, err := c.get(ctx, address, span{}, c.listTimeout)
 	if err != nil {
 		return "", err
 	}
