@@ -80,7 +80,7 @@ func TestRankedVocabularies(t *testing.T) {
 func TestDamagedRankedVocabularies(t *testing.T) {
 	whole := tiktokenText(rankedPieces())
 	for want, text := range map[string]string{
-		"tiktoken.model:1: this is not": "<!DOCTYPE html>\n",
+		"tiktoken.model:1: this is not": "a! 0\n",
 		"share the id":                  whole + "enp6 7\n",
 		"tokens are missing":            tiktokenText(rankedPieces()[:260]),
 	} {
