@@ -57,7 +57,8 @@ var recurrentForms = map[string]string{
 	// A block of 256 weights spans four heads of the first, and two groups of the second.
 	"granite4-wide": granite4 + graniteDense + wideSizes + `, "shared_intermediate_size": 512,
 		"num_hidden_layers": 3, "layer_types": ["attention", "mamba", "attention"]`,
-	"nemotron-wide": nemotron + wideSizes + `, "hybrid_override_pattern": "M--*", "mamba_head_dim": 64, "head_dim": 64`,
+	"nemotron-wide": nemotronMoE + wideSizes + `, "hybrid_override_pattern": "MEE*", "mamba_head_dim": 64, "head_dim": 64,
+		"n_routed_experts": 3, "moe_intermediate_size": 192, "moe_shared_expert_intermediate_size": 512, "routed_scaling_factor": 1.0`,
 	"lfm2-wide":     lfm2 + wideSizes + `, "model_type": "lfm2", "hidden_size": 512`,
 }
 
@@ -68,6 +69,11 @@ func TestRecurrentFamiliesMatchPeers(t *testing.T) {
 	for name := range recurrentForms {
 		t.Run(name, func(t *testing.T) {
 			base := filepath.Join(dir, name)
+			if name == "nemotron-wide" {
+				const roundedActivations = 0.1
+				addTokenizer(t, base+"-nvfp4")
+				checkAgainstFile(t, base+"-nvfp4", base+"-nvfp4.logits", tokens, roundedActivations)
+			}
 			if strings.HasSuffix(name, "-wide") {
 				checkQuantised(t, base+".gguf", "Q4_K_M")
 				return

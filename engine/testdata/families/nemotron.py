@@ -10,7 +10,7 @@ from pathlib import Path
 import gguf
 import numpy as np
 import torch
-from family import Family
+from family import Family, write_logits
 from heads import summary
 from published import Tensors, text_tensors
 from recurrent import add_mamba, convert_mamba, list_by_layer, perturb_recurrence, publish, saved
@@ -99,6 +99,11 @@ class Nemotron(Family):
                     tensors[name] = w
         save(out, converted)
         publish(Path(f"{base}-published"), config, tensors)
+        if c.hidden_size % 64 == 0:
+            stored, meant = as_model_optimizer(tensors)
+            publish(Path(f"{base}-nvfp4"), config, stored)
+            publish(Path(f"{base}-meant"), config, meant)
+            write_logits(model.from_pretrained(f"{base}-meant"), Path(f"{base}-nvfp4.logits"), ids)
 
 
 def convert(
@@ -146,3 +151,25 @@ def convert(
     tensors = rename({name: w.numpy() for name, w in source.items()}, out.arch, layers, ENDS)
     convert_mamba(tensors, c.n_groups)
     return out, tensors
+
+
+def as_model_optimizer(tensors: Tensors) -> tuple[Tensors, Tensors]:
+    """Returns the networks in NVFP4 and Mamba's matrices in FP8, and what those stand for."""
+    levels = torch.tensor([0, 0.5, 1, 1.5, 2, 3, 4, 6])
+    stored, meant = dict(tensors), dict(tensors)
+    for name, w in tensors.items():
+        if name.endswith(("up_proj.weight", "down_proj.weight")):
+            groups, factor = w.reshape(len(w), -1, 16), w.abs().max() / (6 * 448)
+            scales = (groups.abs().amax(-1, keepdim=True) / 6 / factor).to(torch.float8_e4m3fn)
+            steps = scales.float() * factor
+            sizes = ((groups / steps).abs()[..., None] - levels).abs().argmin(-1)
+            codes = (sizes + 8 * (groups < 0)).reshape(w.shape).to(torch.uint8)
+            stored[name] = codes[:, 0::2] | codes[:, 1::2] << 4
+            stored |= {f"{name}_scale": scales[..., 0].contiguous(), f"{name}_scale_2": factor}
+            meant[name] = (levels[sizes] * groups.sign() * steps).reshape(w.shape)
+        elif name.endswith(("in_proj.weight", "out_proj.weight")):
+            scale = w.abs().max() / 448
+            stored |= {name: (w / scale).to(torch.float8_e4m3fn), f"{name}_scale": scale}
+            stored[name.replace("weight", "input_scale")] = torch.tensor(0.1)
+            meant[name] = stored[name].float() * scale
+    return stored, meant

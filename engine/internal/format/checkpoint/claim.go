@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
+	"github.com/goclust/goclust/engine/internal/format/safetensors"
 )
 
 // stored is a tensor as a file holds it.
@@ -137,13 +138,16 @@ func (c *Checkpoint) Claim(ggufName, folderName string, rows, cols int) error {
 	return nil
 }
 
-// takeScale returns the factor that GGUF keeps beside a matrix of NVFP4, or 0.
+// takeScale returns the factor that a file keeps beside a matrix of NVFP4, or 0.
 func (c *Checkpoint) takeScale(name string) (float32, error) {
-	stem, _ := strings.CutSuffix(name, ".weight")
-	if s, ok := c.unclaimed[stem+".scale"]; !ok || c.GGUF == nil || len(squeezed(s.shape)) > 0 {
+	own := name + safetensors.FactorSuffix
+	if c.GGUF != nil {
+		own = strings.TrimSuffix(name, ".weight") + ".scale"
+	}
+	if s, ok := c.unclaimed[own]; !ok || len(squeezed(s.shape)) > 0 {
 		return 0, nil
 	}
-	t, err := c.Take(stem+".scale", 1)
+	t, err := c.Take(own, 1)
 	if err != nil {
 		return 0, err
 	}

@@ -15,7 +15,7 @@ import (
 
 const (
 	configName     = "config.json"
-	maxConfigBytes = 1 << 20
+	maxConfigBytes = 16 << 20 // a quantization_config may list every expert
 )
 
 // A Config is the keys of config.json.

@@ -27,7 +27,7 @@ var scaleFormats = map[string]scaleFormat{
 
 func powerOfTwo(b []byte) float32 { return float32(math.Ldexp(1, int(b[0])-127)) }
 
-// blocks joins values and scales into blocks of FP8, MXFP4 or Q4_0 as they are read.
+// blocks joins values and scales into blocks of FP8, MXFP4, NVFP4 or Q4_0 as they are read.
 type blocks struct {
 	dtype.Type
 	values, scales io.ReaderAt
@@ -75,7 +75,7 @@ func (b *blocks) read(buf *buffers, first, n int) error {
 	if firstRow == lastRow {
 		lo, hi = lo+first%perRow/perScale, lo+(first+n-1)%perRow/perScale+1
 	}
-	size, valueBytes := b.BlockBytes(), 16
+	size, valueBytes := b.BlockBytes(), b.BlockSize()/2
 	if b.Type == dtype.FP8 {
 		valueBytes = b.BlockSize()
 	}
@@ -98,6 +98,11 @@ func (b *blocks) read(buf *buffers, first, n int) error {
 			case dtype.Q4_0:
 				le.PutUint16(dst, dtype.FloatToHalf(b.scale.widen(scale)))
 				pairNibbles(dst[2:], values)
+			case dtype.NVFP4:
+				copy(dst, scale[:4])
+				for at := 0; at < valueBytes; at += 8 { // each 16 weights pair i with i+8
+					le.PutUint64(dst[4+at:], nibblesToBytes(le.Uint32(values[at:]))|nibblesToBytes(le.Uint32(values[at+4:]))<<4)
+				}
 			default:
 				dst[0] = scale[0]
 				pairNibbles(dst[1:], values)

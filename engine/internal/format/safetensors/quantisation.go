@@ -12,6 +12,9 @@ import (
 
 const otherModel = "use a BF16, FP8 or MXFP4 model, or a GGUF file"
 
+// modelOpt is the method of NVIDIA's Model Optimizer.
+const modelOpt = "modelopt"
+
 // Quantisation is how a folder's weights are quantised. The zero value means
 // that they are not.
 type Quantisation struct {
@@ -27,6 +30,8 @@ type quantisationConfig struct {
 	// The keys of the method fp8.
 	Floats string `json:"fmt"`
 	Tile   []int  `json:"weight_block_size"`
+
+	Algorithm string `json:"quant_algo"` // of ModelOpt
 
 	// The keys of compressed-tensors.
 	Format     string                                   `json:"format"`
@@ -69,6 +74,10 @@ func ParseQuantisation(config json.RawMessage) (Quantisation, error) {
 	var refused string
 	switch c.Method {
 	case "mxfp4":
+	case modelOpt:
+		if !slices.Contains([]string{"FP8", "NVFP4", "W4A16_NVFP4", "MIXED_PRECISION"}, c.Algorithm) {
+			refused = fmt.Sprintf("by ModelOpt as %.40q", c.Algorithm)
+		}
 	case "fp8":
 		refused = q.readFP8(c)
 	case "compressed-tensors":

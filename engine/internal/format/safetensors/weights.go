@@ -25,9 +25,23 @@ type Weight struct {
 // activationScales are for processors that round activations or caches to FP8.
 var activationScales = []string{".input_scale", ".input_global_scale", ".activation_scale", ".q_scale", ".k_scale", ".v_scale", ".kv_scale"}
 
+// FactorSuffix follows the name of an NVFP4 matrix in that of a factor for all its weights.
+// That factor stays a tensor of its own.
+const FactorSuffix = "_scale_2"
+
+// isFromModelOpt recognises its files. The earlier ones say nothing of it in config.json.
+func (f *File) isFromModelOpt() bool {
+	return slices.ContainsFunc(f.Tensors, func(t Tensor) bool {
+		return strings.HasSuffix(t.Name, ".weight"+FactorSuffix) || strings.HasSuffix(t.Name, ".input_scale")
+	})
+}
+
 // Weights returns the file's tensors, each quantised one joined to its scales.
 // It leaves out those whose names in the file skip reports, if that is not nil.
 func (f *File) Weights(q Quantisation, skip func(name string) bool) ([]Weight, error) {
+	if q.method == "" && f.isFromModelOpt() {
+		q.method = modelOpt
+	}
 	rest := make(map[string]Tensor, len(f.Tensors))
 	for _, t := range f.Tensors {
 		forActivations := slices.ContainsFunc(activationScales, func(suffix string) bool { return strings.HasSuffix(t.Name, suffix) })
@@ -92,11 +106,19 @@ func (q Quantisation) join(t Tensor, rest map[string]Tensor) (Weight, error) {
 	var scaleNames []string
 	stem, isWeight := strings.CutSuffix(t.Name, ".weight")
 	switch {
+	case q.method == modelOpt && strings.HasSuffix(t.Name, ".weight_scale"): // NVFP4's are FP8
+		return Weight{}, nil
 	case t.DType == "F8_E4M3" && last >= 1:
 		w.Type, scaleNames = dtype.FP8, []string{t.Name + "_scale_inv", t.Name + "_scale", stem + ".scale"}
 	case t.DType == "I8" && last >= 1 && isWeight && q.method == "fp8": // the experts of DeepSeek V4
 		w.Shape[last] *= 2
 		scaleNames = []string{stem + ".scale", t.Name + "_scale_inv"}
+	case t.DType == "U8" && last == 1 && isWeight && q.method == modelOpt:
+		if factor, ok := rest[t.Name+FactorSuffix]; !ok || product(factor.Shape) != 1 {
+			return Weight{}, fmt.Errorf("has not one factor for all its weights, which is not supported; %s", otherModel)
+		}
+		w.Type, scaleNames = dtype.NVFP4, []string{t.Name + "_scale"}
+		w.Shape[last] *= 2
 	case t.DType == "U8" && last >= 1 && strings.HasSuffix(t.Name, "_packed"):
 		w.Name = strings.TrimSuffix(t.Name, "_packed")
 		w.Shape[last] *= 2
@@ -137,6 +159,9 @@ func (q Quantisation) newBlocks(w Weight, values, scales Tensor) (*io.SectionRea
 	last := len(w.Shape) - 1
 	b := &blocks{Type: w.Type, values: values.Data, scales: scales.Data, rows: w.Shape[last-1], cols: w.Shape[last]}
 	b.scale = scaleFormats[scales.DType]
+	if w.Type == dtype.NVFP4 {
+		b.scale, scales.Shape = nvfp4Scales(scales)
+	}
 	valueBytes := product(values.Shape)
 	if w.Type == dtype.Q4_0 {
 		valueBytes *= 4
@@ -153,6 +178,14 @@ func (q Quantisation) newBlocks(w Weight, values, scales Tensor) (*io.SectionRea
 		return nil, fmt.Errorf("of shape %v has scales of shape %v, which is not supported; %s", w.Shape, scales.Shape, otherModel)
 	}
 	return io.NewSectionReader(b, 0, int64(w.Type.RowBytes(product(w.Shape)))), nil
+}
+
+// nvfp4Scales takes the four scales of a block as one. It returns no format for other scales.
+func nvfp4Scales(scales Tensor) (scaleFormat, []int) {
+	if scales.DType != "F8_E4M3" || len(scales.Shape) != 2 {
+		return scaleFormat{}, nil
+	}
+	return scaleFormat{bytes: 4}, []int{scales.Shape[0], scales.Shape[1] / 4}
 }
 
 // findTile works out how many rows and columns share a scale. Only a size that the
@@ -172,7 +205,7 @@ func (b *blocks) findTile(shape, grid []int, stated [][2]int) bool {
 	}
 	b.grid, b.tile = [2]int(grid), [2]int{b.rows / grid[0], b.cols / grid[1]}
 	fits := b.rows%grid[0] == 0 && b.cols%grid[1] == 0
-	if b.Type == dtype.MXFP4 {
+	if b.Type == dtype.MXFP4 || b.Type == dtype.NVFP4 {
 		return fits && b.tile == [2]int{1, b.BlockSize()}
 	}
 	for _, tile := range stated {

@@ -144,6 +144,35 @@ func TestPackedIntegersAreQ4_0(t *testing.T) {
 	}
 }
 
+func TestModelOptIsReadWithOrWithoutItsConfig(t *testing.T) {
+	packed, scales, factor := random("w.weight", "U8", 3, 64), random("w.weight_scale", "F8_E4M3", 3, 8), random("w.weight_scale_2", "F32")
+	others := []safetensorstest.Tensor{random("v.weight", "F8_E4M3", 2, 64), random("v.weight_scale", "F32"), random("v.input_scale", "F32")}
+	for i := range scales.Data {
+		scales.Data[i] -= 60 // clear of NaN and of the sign
+	}
+	for _, config := range []string{"null", `{"quant_method": "modelopt", "quant_algo": "MIXED_PRECISION"}`} {
+		weights, err := openWeights(t, config, append(others, scales, packed, factor)...)
+		if err != nil || len(weights) != 3 || weights[0].Type != dtype.FP8 || !slices.Equal(weights[1].Shape, []int{3, 128}) || weights[2].Name != factor.Name {
+			t.Fatalf("got %+v, %v", weights, err)
+		}
+		_, values := readAll(t, weights[1])
+		for i, got := range values {
+			if want := dtype.E4M3ToFloat(scales.Data[i/16]) * float32(dtype.FP4Levels[packed.Data[i/2]>>(i%2*4)&15]) / 2; got != want {
+				t.Fatalf("weight %d is %g, want %g", i, got, want)
+			}
+		}
+	}
+	for phrase, tensors := range map[string][]safetensorstest.Tensor{
+		"has not one factor": {packed, scales, others[2]},
+		`as "F32"`:           {packed, factor, random(scales.Name, "F32", 3, 8)},
+		"scales of shape":    {packed, factor, random(scales.Name, "F8_E4M3", 3, 4)},
+		"not the size":       {packed, factor, random(scales.Name, "F8_E4M3", 3, 9)},
+	} {
+		_, err := openWeights(t, "null", tensors...)
+		modelfiletest.WantError(t, err, phrase)
+	}
+}
+
 func TestAnyPartReadsAsInTheWhole(t *testing.T) {
 	weights, err := openWeights(t, fp8Config, allForms()...)
 	if err != nil {
