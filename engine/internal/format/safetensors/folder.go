@@ -21,7 +21,8 @@ const (
 )
 
 const (
-	maxIndexBytes = 32 << 20
+	maxIndexBytes = 64 << 20
+	maxIndexed    = 1 << 19 // tensors, of which Kimi K2.5 has 208,550
 	maxShards     = 999
 	maxShardName  = 255
 )
@@ -37,8 +38,8 @@ func ReadIndex(path string) (Index, error) {
 	if err := modelfile.ReadJSON(path, maxIndexBytes, &index); err != nil {
 		return Index{}, err
 	}
-	if len(index.ShardOf) > maxTensors {
-		return Index{}, fmt.Errorf("%s: it lists more than %d tensors; download it again", path, maxTensors)
+	if len(index.ShardOf) > maxIndexed {
+		return Index{}, fmt.Errorf("%s: it lists more than %d tensors; download it again", path, maxIndexed)
 	}
 	shards := index.Shards()
 	if len(shards) == 0 || len(shards) > maxShards {
