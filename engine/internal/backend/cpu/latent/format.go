@@ -80,14 +80,14 @@ func (f Format) Encode(row []byte, shared, keyOnly []float32) {
 
 // scaleOf returns the worth of 1 when x is scaled to the length largestInt, or else NaN.
 func scaleOf(x []float32) float32 {
-	var sums [4]float32
+	var a, b, c, d float32
 	for ; len(x) >= 4; x = x[4:] {
-		sums[0], sums[1], sums[2], sums[3] = sums[0]+x[0]*x[0], sums[1]+x[1]*x[1], sums[2]+x[2]*x[2], sums[3]+x[3]*x[3]
+		a, b, c, d = a+x[0]*x[0], b+x[1]*x[1], c+x[2]*x[2], d+x[3]*x[3]
 	}
 	for _, v := range x {
-		sums[0] += v * v
+		a += v * v
 	}
-	squares := sums[0] + sums[1] + sums[2] + sums[3]
+	squares := a + b + c + d
 	if !(squares <= math.MaxFloat32) {
 		return float32(math.NaN())
 	}
