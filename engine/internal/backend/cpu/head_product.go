@@ -17,7 +17,7 @@ func (d *Device) ProjectHeads(p *backend.HeadProduct, dst, x backend.Rows) {
 	m := p.Weights.(*Matrix)
 	head := *m
 	head.panels = p.Outputs / panel.Rows
-	d.heads = headsJob{d, p, head, host(dst), host(x)}
+	d.heads = headsJob{d, p, head, host(dst), host(x), resize(d.heads.current, d.pool.Threads())}
 	d.enlist(m, x.N)
 	// Unless the threads are many, each takes whole heads.
 	grain := head.half()
@@ -31,19 +31,21 @@ func (d *Device) ProjectHeads(p *backend.HeadProduct, dst, x backend.Rows) {
 type headsJob struct {
 	*Device
 	*backend.HeadProduct
-	first  Matrix // that head's
-	dst, x rows
+	first   Matrix // that head's
+	dst, x  rows
+	current []Matrix // each worker's head
 }
 
 func (j *headsJob) Do(worker, lo, hi int) {
 	half := j.first.half()
 	for head := lo / half; head*half < hi; head++ {
-		own := j.first
+		own := &j.current[worker]
+		*own = j.first
 		own.data = own.data[head*own.panels*own.panelBytes():]
 		for token := 0; token < j.x.N; token += headTokens {
 			n := min(headTokens, j.x.N-token)
 			dst := rows{Data: j.dst.Data[token*j.dst.Stride()+j.Column+head*j.Outputs:], N: n, Width: j.dst.Width}
-			p := product{factor{&own, j.input(worker, head, token, n)}, dst}
+			p := product{factor{own, j.input(worker, head, token, n)}, dst}
 			p.doHalves(max(0, lo-head*half), min(half, hi-head*half))
 		}
 	}

@@ -33,6 +33,9 @@ var Configs = map[string]string{
 
 // MoreConfigs has those for which the tests without a tag have no time. Each needs three layers.
 var MoreConfigs = map[string]string{
+	"deepseek3": `{` + sizes + `, "model_type": "deepseek_v3", "num_hidden_layers": 3, "first_k_dense_replace": 1, "hidden_size": 64,
+		"q_lora_rank": 32, "kv_lora_rank": 32, "qk_nope_head_dim": 32, "qk_rope_head_dim": 8, "v_head_dim": 16,
+		"n_routed_experts": 4, "num_experts_per_tok": 4, "n_group": 1, "topk_group": 1, "moe_intermediate_size": 16}`,
 	"granite4": `{` + sizes + `, "model_type": "granitemoehybrid", "num_hidden_layers": 3, "layer_types": ["mamba", "attention", "mamba"],
 		"hidden_size": 64, "mamba_n_heads": 4, "mamba_d_state": 12, "num_local_experts": 0, "shared_intermediate_size": 32}`,
 	"lfm2": `{` + sizes + `, "model_type": "lfm2", "num_hidden_layers": 3, "full_attn_idxs": [1], "block_auto_adjust_ff_dim": false,
