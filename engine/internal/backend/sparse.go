@@ -21,11 +21,14 @@ type Index struct {
 type Sparse interface {
 	// StoreIndex takes in a span's keys. state holds the unfinished runs.
 	StoreIndex(a *Attention, x *Index, s Span, state Buffer, keys Rows)
+	// StoreSparse is Store, in a layout of its own.
+	StoreSparse(a *Attention, s Span, k, v Rows)
 	// AttendSparsely is Attend for all the tokens of q. It rotates the index's queries in place.
 	AttendSparsely(a *Attention, x *Index, s Span, dst, q, indexQueries Rows)
 }
 
 // SparseSizes is the Sizes of such a device.
 type SparseSizes interface {
+	SparsePageBytes(a *Attention) int
 	IndexBytes(a *Attention, x *Index) (page, state int)
 }

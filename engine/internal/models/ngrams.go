@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 	"regexp"
+	"slices"
 
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/format/modelfile"
@@ -104,7 +105,7 @@ func (d *decoder) nGramsOfFolder(longest, heads, width int) nn.NGrams {
 	stored := func(name string, worked []int64) []int64 {
 		values, err := d.Integers(nGramsModule+name, len(worked))
 		d.fail(err)
-		if values == nil {
+		if !slices.ContainsFunc(values, func(n int64) bool { return n != 0 }) { // a plan may have only headers
 			return worked
 		}
 		return values

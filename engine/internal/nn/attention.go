@@ -63,6 +63,14 @@ var (
 // headRows is a share's projections of a batch.
 type headRows struct{ q, k, v, gate backend.Rows }
 
+// live returns those that are still in use once the keys and values are stored.
+func (h headRows) live() []backend.Rows {
+	if h.gate.Width > 0 {
+		return []backend.Rows{h.q, h.gate}
+	}
+	return []backend.Rows{h.q}
+}
+
 func (a Attention) axis() Axis {
 	return Axis{Kind: AttentionHeads, Size: a.Heads, Group: a.Heads / a.KVHeads, Dim: a.HeadDim}
 }
@@ -89,29 +97,31 @@ func (a Attention) build(b *builder, in value) value {
 	if e := b.decoder.encoder; e != nil {
 		return out.project(b, e.attend(b, op, a.Bidirectional, h))
 	}
-	index := a.Index.build(b, op, x)
-	kind := a.remember(b, op, h, index)
 
 	// Its other columns must stay zero, so only layers with the same ones share it.
 	mixed := b.splitScratch(fmt.Sprint("mixed from ", op.Column), out.columns.count())
-	head := b.head
+	if a.Index != nil && b.head == nil {
+		a.Index.attend(b, op, mixed, x, h)
+	} else {
+		a.attend(b, op, mixed, h)
+	}
+	if a.Gated {
+		b.modulate(mixed, op.Column, h.gate, backend.Sigmoid)
+	}
+	return out.project(b, mixed)
+}
+
+func (a Attention) attend(b *builder, op *backend.Attention, dst backend.Rows, h headRows) {
+	kind, head := a.remember(b, op, h), b.head
 	b.step(func(l *lane) {
 		for i := range l.spans {
 			s := &l.spans[i]
 			if head != nil {
 				op.Window = head.window(a, s)
 			}
-			if index != nil {
-				index.device.AttendSparsely(op, &index.Index, s.pages(kind), s.of(mixed), s.of(h.q), s.of(index.queries))
-			} else {
-				l.attend(op, kind, s, mixed, h.q)
-			}
+			l.attend(op, kind, s, dst, h.q)
 		}
 	})
-	if a.Gated {
-		b.modulate(mixed, op.Column, h.gate, backend.Sigmoid)
-	}
-	return out.project(b, mixed)
 }
 
 func (a Attention) project(b *builder, x backend.Rows, heads Portion) (h headRows) {
@@ -176,7 +186,7 @@ func (a Attention) normalise(b *builder, h headRows) {
 }
 
 // remember gives op its place in the pages of a kind, and stores the keys and values there.
-func (a Attention) remember(b *builder, op *backend.Attention, h headRows, index *indexRun) state.Kind {
+func (a Attention) remember(b *builder, op *backend.Attention, h headRows) state.Kind {
 	kind := state.Full
 	if a.Window > 0 {
 		kind, b.shape.State.Window = state.Window, max(b.shape.State.Window, a.Window)
@@ -198,13 +208,6 @@ func (a Attention) remember(b *builder, op *backend.Attention, h headRows, index
 			l.Store(op, s.pages(kind), s.of(h.k), s.of(h.v))
 		}
 	})
-	live := []backend.Rows{h.q}
-	if a.Gated {
-		live = append(live, h.gate)
-	}
-	if index != nil {
-		live = append(live, index.queries)
-	}
-	b.offerCut(live...)
+	b.offerCut(h.live()...)
 	return kind
 }

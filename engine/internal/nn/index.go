@@ -19,39 +19,36 @@ var (
 	IndexKeyName   = Weight("indexer.k_proj", "self_attn.indexer.k_proj")
 )
 
-// An indexRun is an Index, ready to run.
-type indexRun struct {
-	backend.Index
-	queries backend.Rows
-	device  backend.Sparse
-}
-
-// build stores the keys, and returns what attention needs. That is nil if it is not sparse.
-func (x *Index) build(b *builder, a *backend.Attention, in backend.Rows) *indexRun {
-	if x == nil || b.head != nil {
-		return nil
-	}
+// attend keeps the keys and values, and lets the queries attend to those that it chooses.
+func (x *Index) attend(b *builder, a *backend.Attention, dst, in backend.Rows, h headRows) {
 	b.need(backend.OpSparseAttention)
-	r := &indexRun{
-		Index:   backend.Index{Heads: x.Heads, Dim: x.Dim, Run: x.Run, Chosen: x.Budget / x.Run, Epsilon: x.KeyNorm.Epsilon},
-		queries: b.scratch("queries of the index", x.Heads*x.Dim),
-	}
-	r.device, _ = b.device.(backend.Sparse)
-	keys := b.scratch("keys of the index", x.Dim)
-	b.project(in, b.wholeProduct(IndexQueryName, r.queries, in), b.wholeProduct(IndexKeyName, keys, in))
-	x.QueryNorm.apply(b, r.queries, r.queries, x.Dim)
-	r.Norm = x.KeyNorm.load(b, x.Dim)
+	queries, keys := b.scratch("queries of the index", x.Heads*x.Dim), b.scratch("keys of the index", x.Dim)
+	b.project(in, b.wholeProduct(IndexQueryName, queries, in), b.wholeProduct(IndexKeyName, keys, in))
+	x.QueryNorm.apply(b, queries, queries, x.Dim)
+	index := &backend.Index{Heads: x.Heads, Dim: x.Dim, Run: x.Run, Chosen: x.Budget / x.Run, Norm: x.KeyNorm.load(b, x.Dim), Epsilon: x.KeyNorm.Epsilon}
 
-	var pageBytes, stateBytes int
+	var cacheBytes, indexBytes, stateBytes int
 	if sizes, ok := b.sizes.(backend.SparseSizes); ok {
-		pageBytes, stateBytes = sizes.IndexBytes(a, &r.Index)
+		cacheBytes = sizes.SparsePageBytes(a)
+		indexBytes, stateBytes = sizes.IndexBytes(a, index)
 	}
-	r.Offset, r.StateOffset = b.keep(state.Full, Whole, pageBytes), b.keep(state.Recurrent, Whole, stateBytes)
+	a.Offset = b.keep(state.Full, ByGroups, cacheBytes)
+	index.Offset, index.StateOffset = b.keep(state.Full, Whole, indexBytes), b.keep(state.Recurrent, Whole, stateBytes)
+	b.shape.Axes[b.axis].Sparsity = Sparsity{Seen: x.Budget, Bytes: float64(indexBytes) / backend.PageTokens, Products: float64(x.Heads * x.Dim / x.Run)}
+
+	device, _ := b.device.(backend.Sparse)
 	b.step(func(l *lane) {
 		for i := range l.spans {
 			s := &l.spans[i]
-			r.device.StoreIndex(a, &r.Index, s.pages(state.Full), s.State.Pages(state.Recurrent)[0], s.of(keys))
+			device.StoreSparse(a, s.pages(state.Full), s.of(h.k), s.of(h.v))
+			device.StoreIndex(a, index, s.pages(state.Full), s.State.Pages(state.Recurrent)[0], s.of(keys))
 		}
 	})
-	return r
+	b.offerCut(append(h.live(), queries)...)
+	b.step(func(l *lane) {
+		for i := range l.spans {
+			s := &l.spans[i]
+			device.AttendSparsely(a, index, s.pages(state.Full), s.of(dst), s.of(h.q), s.of(queries))
+		}
+	})
 }

@@ -103,6 +103,14 @@ type AxisShape struct {
 	Layers [][Whole]Cost // by layer and extent
 	// Products is a head's multiplications of floats for each position that it sees, unless that is twice its Dim.
 	Products float64
+	Sparsity Sparsity
+}
+
+// Sparsity is what an index does to the cost of some attention.
+type Sparsity struct {
+	Seen int // the most positions that a token attends to, or 0 for all
+	// Every share of a layer reads and multiplies so much of the index for each position.
+	Bytes, Products float64
 }
 
 // A LayerShape is what does not split.

@@ -17,19 +17,13 @@ const (
 
 // Attend implements [backend.Device].
 func (d *Device) Attend(a *backend.Attention, s backend.Span, dst, q backend.Rows) {
-	if a.KVHeads.Len() > 0 && dst.N > 0 {
-		d.prepareAttention(&d.attend, a, s, dst, q)
-		d.runAttention(&d.attend)
+	heads, queries, threads := a.KVHeads.Len(), dst.N*min(a.Group, a.Heads.Len()), d.pool.Threads()
+	if heads == 0 || dst.N == 0 {
+		return
 	}
-}
-
-func (d *Device) prepareAttention(j *attendJob, a *backend.Attention, s backend.Span, dst, q backend.Rows) {
+	j := &d.attend
 	*j = attendJob{Device: d, Attention: a, Span: s, pages: d.pageReader(a), dst: host(dst), q: host(q), shares: 1, partial: j.partial}
-}
-
-func (d *Device) runAttention(j *attendJob) {
-	heads, queries, threads := j.KVHeads.Len(), j.dst.N*min(j.Group, j.Heads.Len()), d.pool.Threads()
-	segments := segmentsOf(interval.Range{Lo: j.sees(j.q.N - j.dst.N).Lo, Hi: j.sees(j.q.N - 1).Hi})
+	segments := segmentsOf(interval.Range{Lo: j.sees(q.N - dst.N).Lo, Hi: j.sees(q.N - 1).Hi})
 	if threads > 1 && queries <= tileQueries && heads < 4*threads {
 		j.firstSegment, j.shares = segments.Lo, segments.Len()
 	}
@@ -58,7 +52,6 @@ type attendJob struct {
 	*backend.Attention
 	backend.Span
 	pages           pageReader
-	selection       selection // if it has runs, they stand for the sequence
 	dst, q          rows
 	tileSize, tiles int // of each key and value head
 
@@ -137,10 +130,10 @@ func (j *mergeSegments) Do(_, lo, hi int) {
 
 // A tile is queries that have the same keys and values, by token and then head.
 type tile struct {
-	job               *attendJob
-	worker, kvHead, n int
-	queries           [tileQueries]query
-	sees              interval.Range // positions, between them
+	job       *attendJob
+	kvHead, n int
+	queries   [tileQueries]query
+	sees      interval.Range // positions, between them
 
 	prepared                            []byte // the queries, as the keys take them
 	total, later, part, scores, scratch []float32
@@ -169,7 +162,6 @@ func (t *tile) list(j *attendJob, number int) bool {
 // prepare finds room to work in, and rotates the queries.
 func (t *tile) prepare(worker int) {
 	j, dim := t.job, t.job.pages.dim
-	t.worker = worker
 	work := j.workspace(worker, tileQueries*(3*dim+2*softmaxFloats(dim)+pageTokens)+mixScratch)
 	take := func(each int) (part []float32) {
 		part, work = work[:t.n*each], work[t.n*each:]
@@ -196,7 +188,7 @@ func (t *tile) attend(softmaxes []float32, segment int) {
 	var rescale [tileQueries]float32
 	first, end := max(segment*segmentTokens, t.sees.Lo/pageTokens*pageTokens), min((segment+1)*segmentTokens, t.sees.Hi)
 	for start := first; start < end; start += pageTokens {
-		page, next := t.pagesAt(start)
+		page, next := t.pageAt(start), t.pageAt(min(start+pageTokens, t.sees.Hi-1))
 		used := padded(min(pageTokens, end-start))
 		j.pages.score(t.scores, page, next, t.prepared, t.n, used)
 		for i := range t.n {
@@ -211,15 +203,6 @@ func (t *tile) attend(softmaxes []float32, segment int) {
 			j.kernels.ScaleAdd(j.softmaxOf(softmaxes, i).values(), t.part[i*dim:], rescale[i])
 		}
 	}
-}
-
-// pagesAt returns the page that begins at a position, and one to prefetch.
-func (t *tile) pagesAt(start int) (page, next headPage) {
-	if t.job.selection.runs != nil {
-		page = t.gather(start)
-		return page, page
-	}
-	return t.pageAt(start), t.pageAt(min(start+pageTokens, t.sees.Hi-1))
 }
 
 func (t *tile) pageAt(position int) (p headPage) {

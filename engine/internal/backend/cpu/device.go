@@ -45,7 +45,8 @@ type Device struct {
 	rank       rankJob
 	compressed compressedJob
 	streams    streamsJob
-	sparse     sparseJob
+	sparse     sparseHead
+	choosing   chooseJob
 
 	convolution convolutionJob
 	mamba       mambaJob

@@ -92,7 +92,7 @@ func (d *Device) choose(a *backend.Attention, x *backend.Index, s backend.Span, 
 			rotate(a.Rotation, head, head, s.Row+t, 1)
 		}
 	}
-	j, pages := &d.sparse.choose, backend.Pages(s.Position+queries.N)
+	j, pages := &d.choosing, backend.Pages(s.Position+queries.N)
 	j.Device, j.Index, j.keys, j.pages = d, x, d.kernels.Multiplier(panel.Of(indexType(a))), s.Pages
 	j.queries, j.position, j.stride = queries, s.Position, pages*pageTokens/x.Run
 	j.scores = slices.Grow(j.scores[:0], queries.N*j.stride)[:queries.N*j.stride]

@@ -33,6 +33,7 @@ type latentJob struct {
 	format          latent.Format
 	latents, turned rows // a token's key, or its queries
 	tileSize        int
+	selection       selection // if it has an Index
 
 	// Where tiles are too few for the threads, each is shared out by segments, some at a time.
 	segments interval.Range
@@ -42,9 +43,10 @@ type latentJob struct {
 
 type latentWorker struct {
 	latent.Tile
-	holds int // the number of that tile, or -1
-	sees  [latent.TileQueries]interval.Range
-	key   []float32
+	holds    int // the number of that tile, or -1
+	sees     [latent.TileQueries]interval.Range
+	key      []float32
+	gathered []byte
 }
 
 func (j *latentJob) begin(d *Device, a *backend.LatentAttention, s backend.Span, latents, turned backend.Rows) {
@@ -82,11 +84,16 @@ func (s *storeLatents) Do(worker, lo, hi int) {
 
 // AttendLatent implements [backend.LatentAttender].
 func (d *Device) AttendLatent(a *backend.LatentAttention, s backend.Span, queries, turning backend.Rows) {
+	d.attendLatent(a, s, queries, turning, selection{})
+}
+
+func (d *Device) attendLatent(a *backend.LatentAttention, s backend.Span, queries, turning backend.Rows, chosen selection) {
 	n, threads, j := queries.N*a.Heads, d.pool.Threads(), &d.latent
 	if n == 0 {
 		return
 	}
 	j.begin(d, a, s, queries, turning)
+	j.selection = chosen
 	d.pool.UseReserve(true)
 	all, shares := j.segmentsOf(0, n), 1
 	if threads > 1 && n < 4*threads*latent.TileQueries {
@@ -94,6 +101,9 @@ func (d *Device) AttendLatent(a *backend.LatentAttention, s backend.Span, querie
 	}
 	// Smaller tiles read the cache more often, but leave no thread idle.
 	j.tileSize = min(latent.TileQueries, ceilDiv(n, ceilDiv(threads, shares)*latentLanes)*latentLanes)
+	if chosen.Index != nil {
+		j.tileSize = wholeTiles(a.Heads)
+	}
 	tiles := ceilDiv(n, j.tileSize)
 	if shares == 1 {
 		d.pool.Run(tiles, 1, j)
@@ -110,6 +120,9 @@ func (d *Device) AttendLatent(a *backend.LatentAttention, s backend.Span, querie
 
 // sees returns the positions that a query attends to.
 func (j *latentJob) sees(query int) interval.Range {
+	if j.selection.Index != nil {
+		return interval.Range{Hi: j.selection.length(j.Position + query/j.Heads)}
+	}
 	sees := interval.Range{Hi: j.Position + query/j.Heads + 1}
 	if j.Window > 0 {
 		sees.Lo = max(0, sees.Hi-j.Window)
@@ -119,6 +132,9 @@ func (j *latentJob) sees(query int) interval.Range {
 
 // segmentsOf returns those that n queries see between them.
 func (j *latentJob) segmentsOf(first, n int) interval.Range {
+	if s := j.selection; s.Index != nil {
+		return interval.Range{Hi: s.length(s.Run - 2)}.Units(latentSegment) // the longest
+	}
 	return interval.Range{Lo: j.sees(first).Lo, Hi: j.sees(first + n - 1).Hi}.Units(latentSegment)
 }
 
@@ -132,7 +148,7 @@ func (j *latentJob) latentOf(query int) []float32 {
 	return j.latents.Row(query / j.Heads)[query%j.Heads*j.Rank:][:j.Rank]
 }
 
-func (j *latentJob) tileFloats() int { return j.tileSize * softmaxFloats(j.format.ValueDims()) }
+func (j *latentJob) tileFloats() int { return latent.Rows(j.tileSize) * softmaxFloats(j.format.ValueDims()) }
 
 func (j *latentJob) softmaxOf(tile []float32, i int) softmax {
 	n := softmaxFloats(j.format.ValueDims())
@@ -156,9 +172,14 @@ func (j *latentJob) attend(w *latentWorker, softmaxes []float32, tile, segment i
 	last := w.sees[n-1].Hi
 	end := min(last, (segment+1)*latentSegment)
 	for start := max(segment*latentSegment, w.sees[0].Lo/pageTokens*pageTokens); start < end; start += pageTokens {
-		chunk := latent.Chunk{Rows: j.page(start), First: start, N: min(pageTokens, end-start)}
-		if next := start + pageTokens; next < last {
-			chunk.Next = j.page(next)
+		chunk := latent.Chunk{First: start, N: min(pageTokens, end-start)}
+		switch next := start + pageTokens; {
+		case j.selection.Index != nil:
+			chunk.Rows = j.gather(w, first/j.Heads, start, chunk.N)
+		case next < last:
+			chunk.Rows, chunk.Next = j.page(start), j.page(next)
+		default:
+			chunk.Rows = j.page(start)
 		}
 		w.Attend(chunk, w.sees[:n])
 	}

@@ -83,7 +83,7 @@ func noMemory(n int, err error) error {
 }
 
 // As returns the memory of s as a slice of another type of number.
-func As[To, From uint8 | uint16 | int32 | uint64 | float32](s []From) []To {
+func As[To, From uint8 | uint16 | int32 | float32](s []From) []To {
 	var from From
 	var to To
 	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(from))/int(unsafe.Sizeof(to)))

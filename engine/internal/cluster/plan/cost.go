@@ -57,6 +57,7 @@ type load struct {
 	// For each position that a token attends to, there are so many multiplications, and
 	// so many bytes in layers with a window and without.
 	products, windowBytes, fullBytes float64
+	sparsity                         nn.Sparsity // of all the layers together
 }
 
 func (p *planner) time(l Layout, shares []Share) *timing {
@@ -102,7 +103,9 @@ func (t *timing) newSlab(stage []int, layers interval.Range) slab {
 			own := load{bytes: cost.Bytes, weights: cost.Weights * mean / held, leastRead: most / held}
 			if portion.Kind == nn.AttentionHeads {
 				each := cmp.Or(t.Shape.Axes[axis].Products, 2*float64(portion.Dim))
-				own.products = each * float64(portion.Units.Len()) * (t.countBefore[axis][layers.Hi] - t.countBefore[axis][layers.Lo])
+				count, index := t.countBefore[axis][layers.Hi]-t.countBefore[axis][layers.Lo], t.Shape.Axes[axis].Sparsity
+				own.products = each * float64(portion.Units.Len()) * count
+				own.sparsity = nn.Sparsity{Seen: index.Seen, Bytes: count * index.Bytes, Products: count * index.Products}
 				own.windowBytes, own.fullBytes = cost.State[state.Window]/backend.PageTokens, cost.State[state.Full]/backend.PageTokens
 			}
 			s.loads = append(s.loads, own)
@@ -154,12 +157,17 @@ func (t *timing) attentionSeconds(n *Node, l *load, s step) float64 {
 	if l.fullBytes+l.windowBytes == 0 || s.depth == 0 {
 		return 0
 	}
-	bytes := l.fullBytes*s.depth + l.windowBytes*min(s.depth, float64(t.Shape.State.Window))
+	readers, depth, index := min(s.texts, s.tokens), s.depth, nn.Sparsity{}
+	if most := float64(l.sparsity.Seen); 0 < most && most < depth {
+		readers, depth, index = s.tokens, most, l.sparsity // each token fetches its own positions
+	}
+	bytes := l.fullBytes*depth + l.windowBytes*min(s.depth, float64(t.Shape.State.Window))
 	seen, rate := bytes/(l.fullBytes+l.windowBytes), n.Multiply
 	if t.Shape.MainType.BlockSize() > 1 {
 		rate *= floatRate
 	}
-	return max(min(s.texts, s.tokens)*bytes/n.Read, s.tokens*seen*l.products/rate)
+	choosing := s.depth * max(min(s.texts, s.tokens)*index.Bytes/n.Read, s.tokens*index.Products/rate)
+	return choosing + max(readers*bytes/n.Read, s.tokens*seen*l.products/rate)
 }
 
 func (t *timing) outputSeconds(stage []int, rows float64) (slowest float64) {
