@@ -114,6 +114,7 @@ var departures = map[string]string{
 	"deepseek-v3":    `~`,            // missing from its table of symbols
 	"tekken":         `[^[:ascii:]]`, // its patterns know the case of ASCII letters only
 	"gpt-4o":         `[^[:ascii:]]`,
+	"kimi-k2":        `[^[:ascii:]]`, // it leaves marks out of words
 }
 
 const wideSpace = `[\x{85}\x{a0}\x{2028}\x{3000}]`
