@@ -33,6 +33,11 @@ var Configs = map[string]string{
 
 // MoreConfigs has those for which the tests without a tag have no time. Each needs three layers.
 var MoreConfigs = map[string]string{
+	"qwen4": `{` + sizes + `, "model_type": "qwen4_exp_text", "num_hidden_layers": 4, "full_attention_interval": 2, "output_gate_type": "sigmoid",
+		"linear_key_head_dim": 8, "linear_value_head_dim": 12, "linear_num_key_heads": 2, "linear_num_value_heads": 4,
+		"num_experts": 4, "num_experts_per_tok": 4, "moe_intermediate_size": 16, "shared_expert_intermediate_size": 32,
+		"hc_count": 3, "hc_lowrank": 8, "indexer_head_dim": 16, "indexer_budget": 40,
+		"ple_layer_ids": [3], "ple_embed_dim": 64, "heads_per_ngram": 1, "ngram_vocab_size_base": 900}`,
 	"deepseek3": `{` + sizes + `, "model_type": "deepseek_v3", "num_hidden_layers": 3, "first_k_dense_replace": 1, "hidden_size": 64,
 		"q_lora_rank": 32, "kv_lora_rank": 32, "qk_nope_head_dim": 32, "qk_rope_head_dim": 8, "v_head_dim": 16,
 		"n_routed_experts": 4, "num_experts_per_tok": 4, "n_group": 1, "topk_group": 1, "moe_intermediate_size": 16}`,
