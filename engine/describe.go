@@ -43,19 +43,19 @@ func Describe(ctx context.Context, name string) (Description, error) {
 		return Description{}, err
 	}
 	defer file.Close()
-	return description(place.About(file).Summary, blocks), nil
+	return description(place.About(file).Summary, blocks, place.Sees(file, blocks)), nil
 }
 
 // Describe is [Describe] of the files that were loaded, whichever host has them. The
 // Type is that of Options.Quant, if that was set.
 func (m *Model) Describe() Description {
-	return description(m.held.Weights.About.Summary, m.held.Weights.Blocks)
+	return description(m.held.Weights.About.Summary, m.held.Weights.Blocks, m.seer != nil)
 }
 
-func description(s checkpoint.Summary, blocks *nn.Model) Description {
+func description(s checkpoint.Summary, blocks *nn.Model, sees bool) Description {
 	return Description{
 		Architecture: s.Architecture, Parameters: s.Parameters, Type: s.Type, Format: s.Format, Bytes: s.Bytes,
-		Context: blocks.Context, Width: blocks.Width, Layers: len(blocks.Layers), Modified: s.Modified,
+		Context: blocks.Context, Width: blocks.Width, Layers: len(blocks.Layers), Modified: s.Modified, Sees: sees,
 	}
 }
 

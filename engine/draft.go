@@ -41,7 +41,7 @@ func (m *Model) addDraft(ctx context.Context, alone *ranks.Comm, opts *Options) 
 		_ = alone.Close(ctx) // it has no other rank to fail
 		return fmt.Errorf("the draft model: %w", err)
 	}
-	m.held.AtClose = func(ctx context.Context) error { return cmp.Or(m.draft.Close(ctx), alone.Close(ctx)) }
+	m.held.AtClose = append(m.held.AtClose, m.draft.Close, alone.Close)
 	m.speculation.Most = cmp.Or(opts.Speculate, schedule.MostGuesses)
 	m.speculation.Source = schedule.Draft{Model: m.draft.scheduler, Tokens: m.vocab.Size()}
 	m.held.Wishes.ExtraRows = schedule.ExtraRows(m.speculation.Most, opts.Parallel)

@@ -74,6 +74,10 @@ func (m *Model) generate(ctx context.Context, r *Request, yield func(Token) bool
 	if err := m.checkTokens(history); err != nil {
 		return err
 	}
+	images, see, err := m.showImages(ctx, r, history)
+	if err != nil {
+		return err
+	}
 	history = slices.Clone(history)
 	keep := p.sampler.Candidates()
 	if r.Logprobs {
@@ -86,6 +90,9 @@ func (m *Model) generate(ctx context.Context, r *Request, yield func(Token) bool
 	defer ticket.Leave()
 	predictor := m.scheduler.NewPredictor(ctx, keep, r.CacheSalt, m.howToGuess(r))
 	defer predictor.End()
+	if images != nil {
+		predictor.Show(images, see)
+	}
 	use := m.held.BeginUse()
 	defer use.End()
 	free := func() {

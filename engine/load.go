@@ -84,7 +84,7 @@ func (m *Model) open(ctx context.Context, name string, opts *Options) error {
 	}
 	err = m.held.Open(ctx, name, transfer.Options{
 		Quant: typeNames[strings.ToLower(opts.Quant)], Only16Bit: opts.draftOf != nil,
-		Head: draft.head, Download: opts.Download, Transfer: opts.Transfer,
+		Head: draft.head, Tower: opts.tower(), Download: opts.Download, Transfer: opts.Transfer,
 	}, cacheType)
 	if err != nil {
 		return err
@@ -123,5 +123,5 @@ func (m *Model) lead(opts *Options) (err error) {
 		Work: opts.Workload.within(cmp.Or(opts.Context, m.held.Weights.Blocks.Context)), Adapt: opts.Workload.Adapt, Revise: opts.revise,
 		Answers: opts.Parallel, ExtraRows: schedule.ExtraRows(opts.Speculate, opts.Parallel), Reproducible: opts.Reproducible, MakeRoom: opts.MakeRoom,
 	}
-	return nil
+	return m.openSight(opts)
 }

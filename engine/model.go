@@ -22,6 +22,8 @@ type Model struct {
 	// These are set on rank 0 only.
 	scheduler   *schedule.Scheduler
 	vocab       *tokenizer.Tokenizer
+	seer        *seer // or nil
+	blind       error // why it is
 	draft       *Model
 	speculation schedule.Speculation
 	headGuesses int // the most in a step, while the plan has a draft head
@@ -34,6 +36,7 @@ type Info struct {
 	Context     int   // the most tokens in one sequence, which in a Group follows the other models
 	WeightBytes int64 // of this rank's share
 	Threads     int   // of this rank
+	Sees        bool  // it takes images; only rank 0 knows
 
 	_ [0]func()
 }
@@ -41,7 +44,7 @@ type Info struct {
 // Info describes the model.
 func (m *Model) Info() Info {
 	s, w := m.held.Status(), m.held.Weights
-	return Info{Name: w.Checkpoint.Name, Layers: len(w.Blocks.Layers), Context: s.Plan.Context, WeightBytes: s.WeightBytes, Threads: s.Settings.Threads}
+	return Info{Name: w.Checkpoint.Name, Layers: len(w.Blocks.Layers), Context: s.Plan.Context, WeightBytes: s.WeightBytes, Threads: s.Settings.Threads, Sees: m.seer != nil}
 }
 
 // Kernels names the instruction set that models use on this CPU, such as
@@ -54,7 +57,11 @@ func (m *Model) Tokenizer() *Tokenizer {
 	if m.vocab == nil {
 		return nil
 	}
-	return &Tokenizer{vocab: m.vocab}
+	t := &Tokenizer{vocab: m.vocab, blind: m.blind}
+	if m.seer != nil {
+		t.sight = m.seer
+	}
+	return t
 }
 
 // Encode returns the tokens of a raw prompt, as Generate would read it. It

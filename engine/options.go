@@ -61,6 +61,10 @@ type Options struct {
 	// Draft names a small model with the same vocabulary, which rank 0 runs, or a draft head,
 	// or is "none". The default is the model's own head, if it has one.
 	Draft string
+	// MMProj names llama.cpp's mmproj file with the model's vision tower, or is "none"; rank 0's
+	// value counts, and its host needs the file. The default is the tower that the model's
+	// folder, Ollama or its repository on the hub has. It is loaded for the first image.
+	MMProj string
 	// Logger is told on rank 0 of lost ranks, and of copies of the model that are
 	// damaged or differ. The default is [slog.Default].
 	Logger *slog.Logger

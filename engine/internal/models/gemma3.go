@@ -16,6 +16,7 @@ var gemma3 = register(family{
 		d.assume("rope.freq_base", 1e6)
 		d.centreNorms()
 		layers := beginGemma(d)
+		d.Images = gemma3Images
 		if d.GGUF != nil && d.GGUF.IsOllamaGemma3() && d.window() < d.Context {
 			mendOllamaGemma3(d, layers)
 		}

@@ -23,7 +23,7 @@ var _ = register(family{
 })
 
 var _ = register(family{
-	types: []string{"gemma4_unified", "gemma4_unified_text"}, classes: []string{"Gemma4UnifiedForConditionalGeneration", "Gemma4UnifiedForCausalLM"},
+	gguf: "gemma4", types: []string{"gemma4_unified", "gemma4_unified_text"}, classes: []string{"Gemma4UnifiedForConditionalGeneration", "Gemma4UnifiedForCausalLM"},
 	beside:   gemma4Beside,
 	defaults: `{"max_position_embeddings": 262144, "sliding_window": 1024, ` + gemma4Defaults + `}`,
 	describe: describeGemma4, headFamily: gemma4Drafter,
@@ -32,6 +32,7 @@ var _ = register(family{
 func describeGemma4(d *decoder) {
 	d.assume("rope.freq_base", 1e6)
 	layers := beginGemma(d)
+	d.Images = gemma4Images
 	d.LayerEmbedding = nn.LayerEmbedding{
 		Size: d.size(key{"embedding_length_per_layer_input", "hidden_size_per_layer_input"}, 0, 0, maxLength/layers), Epsilon: d.epsilon,
 	}

@@ -19,6 +19,7 @@ var _ = register(family{
 	defaults: `{"hidden_size": 4096, "num_hidden_layers": 32, "num_key_value_heads": 4, "intermediate_size": 12288, ` + qwen35Defaults + `}`,
 	describe: func(d *decoder) {
 		layers := beginQwen35(d)
+		d.Images = qwen35Images(d)
 		addQwen35Layers(d, layers, d.feedForward())
 	},
 	head: func(d *decoder, of *nn.Model) nn.Head {
@@ -35,6 +36,7 @@ var _ = register(family{
 		"moe_intermediate_size": 512, "shared_expert_intermediate_size": 512, ` + qwen35Defaults + `}`,
 	describe: func(d *decoder) {
 		layers := beginQwen35(d)
+		d.Images = qwen35Images(d)
 		addQwen35Layers(d, layers, qwen35Mixture(d, layers, true))
 	},
 	head: func(d *decoder, of *nn.Model) nn.Head {

@@ -29,6 +29,8 @@ type Marks struct {
 	Before, Placeholder, After string
 	// That becomes a Token for each vector, between Open and Close.
 	Open, Token, Close string
+	// Spare, if set, stands for a Token that some files' vocabularies lack.
+	Spare string
 	// Tile, if set, is the format of what opens each tile of a grid, by its row and column.
 	Tile string
 }
@@ -98,9 +100,9 @@ func (p *Processor) Tiles(ctx context.Context, picture *image.RGBA) (tiles []*im
 // PatchWidth returns the numbers in a patch.
 func (p *Processor) PatchWidth() int { return 3 * p.Patch * p.Patch }
 
-// patches returns those of a tile, row by row.
+// patches returns the whole ones of a tile, row by row.
 func (p *Processor) patches(tile *image.RGBA) []float32 {
-	width, height := tile.Rect.Dx(), tile.Rect.Dy()
+	width, height := tile.Rect.Dx()/p.Patch*p.Patch, tile.Rect.Dy()/p.Patch*p.Patch
 	pixelStep, channelStep := 1, p.Patch*p.Patch
 	if p.ChannelsLast {
 		pixelStep, channelStep = 3, 1

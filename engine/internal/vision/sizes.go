@@ -32,7 +32,7 @@ type Square int
 
 func (s Square) layOut(image.Point, int) (layout, error) { return whole(image.Pt(int(s), int(s))), nil }
 
-func (s Square) most(token int) (tokens, tiles int) { return int(s) / token * int(s) / token, 1 }
+func (s Square) most(token int) (tokens, tiles int) { return (int(s) / token) * (int(s) / token), 1 }
 
 // Native keeps a picture's size, in whole tokens, if it has between so many pixels. It is Qwen's.
 type Native struct{ Least, Most int }
@@ -114,5 +114,5 @@ func withLongerSide(size image.Point, longer int, round func(shorter int) int) i
 
 func (t Tiled) most(token int) (tokens, tiles int) {
 	across := t.Longest/t.Tile + 1
-	return t.Tile / token * t.Tile / token, across*across + 1
+	return (t.Tile / token) * (t.Tile / token), across*across + 1
 }

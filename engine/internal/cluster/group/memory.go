@@ -241,18 +241,22 @@ func (l *loop) divideMemory(ctx context.Context) {
 	plans := g.ledger.divide()
 	g.ledger.mu.Unlock()
 	for _, m := range slices.Clone(l.models) {
-		p := plans[m]
-		if p == nil || m.failure.Load() != nil || sameRoom(p, m.Status().Plan) {
-			continue
-		}
-		m.amend(func(s *Status) { s.Plan = p })
-		err := m.Leader.Resize(ctx, p)
-		if err == nil {
-			err = l.meet(ctx, m)
-		}
-		l.check(ctx, m, err)
-		m.woken.Store(true)
+		l.resize(ctx, m, plans[m])
 	}
+}
+
+// resize moves a model to a plan, if any, that differs only in its room for sequences.
+func (l *loop) resize(ctx context.Context, m *Model, p *plan.Plan) {
+	if p == nil || m.failure.Load() != nil || sameRoom(p, m.Status().Plan) {
+		return
+	}
+	m.amend(func(s *Status) { s.Plan = p })
+	err := m.Leader.Resize(ctx, p)
+	if err == nil {
+		err = l.meet(ctx, m)
+	}
+	l.check(ctx, m, err)
+	m.woken.Store(true)
 }
 
 func sameRoom(a, b *plan.Plan) bool {

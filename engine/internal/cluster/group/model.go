@@ -62,7 +62,7 @@ type Model struct {
 	// These are set before Arrange, the first two on rank 0 only.
 	Wishes  Wishes
 	Leader  Leader
-	AtClose func(context.Context) error // if set
+	AtClose []func(context.Context) error
 	// These are set by Open.
 	Weights       *transfer.Model
 	name          string
@@ -169,8 +169,8 @@ func (m *Model) free(ctx context.Context, cause error) (err error) {
 	m.closed = true
 	m.closeComm(ctx, cause)
 	m.group.ledger.remove(m)
-	if m.AtClose != nil {
-		err = m.AtClose(ctx)
+	for _, free := range m.AtClose {
+		err = cmp.Or(err, free(ctx))
 	}
 	return cmp.Or(err, m.forget())
 }

@@ -22,6 +22,7 @@ type Tenant struct {
 	Homes   []Home // of its shares
 	// Context is the tokens that it keeps room for, whatever other models come.
 	Context int
+	Tower   float64 // the bytes of a vision tower, beside its first share
 }
 
 // NewTenant returns the claim of a plan that was chosen for a request.
@@ -51,6 +52,9 @@ func (t *Tenant) fixed(share int) float64 {
 	bytes := s.WeightBytes + s.WorkBytes + node.Free - s.FreeBytes // the last two differ under ulimit
 	if t.runs(share) {
 		bytes -= RuntimeBytes
+	}
+	if share == 0 {
+		bytes += t.Tower
 	}
 	return bytes
 }

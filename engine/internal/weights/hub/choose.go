@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/format/safetensors"
 	"github.com/goclust/goclust/engine/internal/models"
 	"github.com/goclust/goclust/engine/internal/text/tokenizer"
@@ -32,7 +33,8 @@ func wantsFolder(rev revision, selector string, weights bool) bool {
 
 // smallFiles lists all that is read of a folder but its weights.
 func smallFiles(rev revision) []string {
-	return tokenizer.FolderFiles(rev.has)
+	lacks := func(name string) bool { return !rev.has(name) }
+	return append(tokenizer.FolderFiles(rev.has), slices.DeleteFunc(checkpoint.ProcessorFiles(), lacks)...)
 }
 
 // ggufModel is a GGUF file, or the parts of a split one.

@@ -26,10 +26,11 @@ const (
 
 // A Model is what a manifest leads to.
 type Model struct {
-	Path     string    // of the GGUF file
-	Params   string    // the path of its parameters in JSON, or ""
-	Draft    string    // the path of a GGUF file that guesses for it, or ""
-	Modified time.Time // when it was pulled or created
+	Path      string    // of the GGUF file
+	Params    string    // the path of its parameters in JSON, or ""
+	Draft     string    // the path of a GGUF file that guesses for it, or ""
+	Projector string    // the path of its vision tower's file, or ""
+	Modified  time.Time // when it was pulled or created
 }
 
 // A NotFoundError is for a name that is neither a file's nor a model's.
@@ -126,6 +127,8 @@ func readManifest(text, dir, path string) (m Model, _ error) {
 			return Model{}, fmt.Errorf("%s has a LoRA adapter, which is not supported; merge it into its base model first", text)
 		case mediaPrefix + "params":
 			m.Params = blob
+		case mediaPrefix + "projector":
+			m.Projector = blob
 		case mediaPrefix + "draft":
 			m.Draft = blob
 		case mediaPrefix + "model":

@@ -32,6 +32,8 @@ type Options struct {
 	Cache string
 	// Head is the path of a draft head, or [NoHead], or empty for the model's own.
 	Head string
+	// Tower names the file of a vision tower, or is [NoTower], or empty for the model's own. Rank 0's counts.
+	Tower string
 
 	// Download reports on the files of an hf: name.
 	Download func(file string, done, total int64)
@@ -63,6 +65,7 @@ type Model struct {
 	index      map[string]int // of tensors, by name
 	local      *localCopy     // nil unless this host's files have the ID
 	folder     *store.Folder
+	tower      towerFiles
 	table      *table // or nil
 
 	// These are how the first load tells later ones what the model is.
@@ -97,6 +100,7 @@ func (m *Model) Close() {
 	if m.folder != nil {
 		_ = m.folder.Close() // it only releases a lock
 	}
+	m.tower.close()
 	m.kept.Free()
 }
 

@@ -43,6 +43,9 @@ func (m *Model) open(ctx context.Context, c *ranks.Comm, name string) error {
 	if !waits {
 		mine, failure = m.find(ctx, name, true)
 	}
+	if c.Rank() == 0 {
+		m.findTower(ctx, name)
+	}
 	if err := collectives.Barrier(ranks.Idle(ctx), c); err != nil {
 		return err
 	}
