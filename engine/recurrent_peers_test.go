@@ -59,7 +59,7 @@ var recurrentForms = map[string]string{
 		"num_hidden_layers": 3, "layer_types": ["attention", "mamba", "attention"]`,
 	"nemotron-wide": nemotronMoE + wideSizes + `, "hybrid_override_pattern": "MEE*", "mamba_head_dim": 64, "head_dim": 64,
 		"n_routed_experts": 3, "moe_intermediate_size": 192, "moe_shared_expert_intermediate_size": 512, "routed_scaling_factor": 1.0`,
-	"lfm2-wide":     lfm2 + wideSizes + `, "model_type": "lfm2", "hidden_size": 512`,
+	"lfm2-wide": lfm2 + wideSizes + `, "model_type": "lfm2", "hidden_size": 512`,
 }
 
 func TestRecurrentFamiliesMatchPeers(t *testing.T) {

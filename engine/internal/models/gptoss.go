@@ -30,9 +30,7 @@ var _ = register(family{
 
 func describeGPTOSS(d *decoder, form ropeForm) {
 	layers := d.begin()
-	if !d.has(key{folder: "rope_scaling"}) && !d.has(key{folder: "rope_parameters"}) {
-		d.assumeConfig(`{"rope_scaling": {"rope_type": "yarn", "factor": 32, "original_max_position_embeddings": 4096, "truncate": false}}`)
-	}
+	d.assumeRope(`{"rope_type": "yarn", "factor": 32, "original_max_position_embeddings": 4096, "truncate": false}`)
 	attention, experts := d.attention(form), gptOSSExperts(d, layers)
 	attention.Biases, attention.Sinks = true, true
 	unfuseGPTOSS(d, layers, attention)

@@ -25,7 +25,7 @@ func (d *decoder) latentAttention(layers int) nn.LatentAttention {
 	d.ignore(kvHeadsKey)
 	d.ignoreAll(key{folder: "head_dim qk_head_dim"})
 
-	a.Rope = d.rope(a.RopeDim, ropeForm{adjacent: true, mscaled: true})
+	a.Rope = d.rope(a.RopeDim, ropeForm{adjacent: true, mscaled: true, growing: true, share: float64(a.RopeDim) / float64(a.KeyDim+a.RopeDim)})
 	a.Rope.Halves = !d.flag(key{folder: "rope_interleave"}, true)
 	a.Scale = inverseRoot(float32(a.KeyDim+a.RopeDim)) * d.yarnSharpness()
 	for layer := 0; layer < layers && d.err == nil; layer++ {

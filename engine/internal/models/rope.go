@@ -21,6 +21,8 @@ type ropeForm struct {
 	local    bool // the layers with a window have their own
 	// earlyLong says that "su" and "yarn" in a config are early names of LongRoPE.
 	earlyLong bool
+	// share is the part of a head that the family has already set apart to turn.
+	share float64
 	// smooth says that YaRN blends between fractional pairs, which GGUF cannot say.
 	smooth bool
 	// mscaled says that YaRN's magnitude may be divided by that of mscale_all_dim.

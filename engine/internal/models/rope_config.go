@@ -42,6 +42,15 @@ type ropeConfig struct {
 
 func (r *ropeConfig) kind() string { return cmp.Or(r.Type, r.OldType, "default") }
 
+// assumeRope gives the rope_parameters of a config that has no section of either name.
+func (d *decoder) assumeRope(parameters string) {
+	var added *ropeConfig
+	d.decode("rope_scaling", &added)
+	if added == nil {
+		d.assumeConfig(`{"rope_parameters": ` + parameters + `}`)
+	}
+}
+
 func (d *decoder) configRope(headDim int, form ropeForm) (rope, error) {
 	var parameters ropeConfig
 	var added *ropeConfig
@@ -67,6 +76,9 @@ func (d *decoder) sectionRope(r *ropeConfig, headDim int, base *float64, form ro
 		return rope{}, checkpoint.Damaged(`"rope_theta" is null`)
 	}
 	share := cmp.Or(r.Share, d.number(key{folder: "partial_rotary_factor"}, 0), 1)
+	if share == form.share {
+		share = 1
+	}
 	if share != 1 && !form.partial && r.kind() != "proportional" || !(share > 0 && share <= 1) {
 		return rope{}, unsupported("the model has a partial_rotary_factor of %g", share)
 	}

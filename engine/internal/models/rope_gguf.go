@@ -45,7 +45,7 @@ func (d *decoder) ggufRope(headDim int, form ropeForm) (rope, error) {
 		}
 	}
 	if err == nil && form.growing {
-		err = r.grow(d.number(key{gguf: "attention.temperature_scale rope.scaling_beta"}, 0), original)
+		err = r.grow(d.number(key{gguf: "attention.temperature_scale rope.scaling_beta"}, 0), d.number(key{gguf: "attention.temperature_length"}, original))
 	}
 	if err == nil {
 		err = d.applyRopeTensors(&r, original)

@@ -87,7 +87,7 @@ def all_tensors(model: PreTrainedModel) -> Tensors:
 def add_keys(out: gguf.GGUFWriter, c: PreTrainedConfig, form: str) -> None:
     key_dim = c.qk_nope_head_dim + c.qk_rope_head_dim
     add_sizes(out, c, key_dim)
-    add_rope(out, c, c.qk_rope_head_dim)
+    add_rope(out, c, round(c.qk_rope_head_dim / c.rope_parameters.get("partial_rotary_factor", 1)))
     add_vocabulary(out, c.vocab_size)
     out.add_leading_dense_block_count(getattr(c, "first_k_dense_replace", 1))
     if c.q_lora_rank:
@@ -100,7 +100,7 @@ def add_keys(out: gguf.GGUFWriter, c: PreTrainedConfig, form: str) -> None:
     if c.n_group:
         out.add_expert_group_count(c.n_group)
         out.add_expert_group_used_count(c.topk_group)
-    if c.model_type != "deepseek_v2":
+    if c.model_type not in ("deepseek_v2", "mistral4"):
         out.add_expert_gating_func(gguf.ExpertGatingFuncType.SIGMOID)
     if mscale := c.rope_parameters.get("mscale_all_dim"):
         out.add_rope_scaling_yarn_log_mul(0.1 * mscale)
@@ -113,9 +113,9 @@ def add_keys(out: gguf.GGUFWriter, c: PreTrainedConfig, form: str) -> None:
         out.add_key_length_mla(cached)
         out.add_value_length_mla(c.kv_lora_rank)
     elif form in ("current", "headed"):
-        keys["deepseek2.attention.head_count_kv"].value = 1
-        keys["deepseek2.attention.key_length"].value = cached
-        keys["deepseek2.attention.value_length"].value = c.kv_lora_rank
+        keys[f"{out.arch}.attention.head_count_kv"].value = 1
+        keys[f"{out.arch}.attention.key_length"].value = cached
+        keys[f"{out.arch}.attention.value_length"].value = c.kv_lora_rank
         out.add_key_length_mla(key_dim)
         out.add_value_length_mla(c.v_head_dim)
 
@@ -123,7 +123,8 @@ def add_keys(out: gguf.GGUFWriter, c: PreTrainedConfig, form: str) -> None:
 def write_gguf(model: PreTrainedModel, path: Path, form: str) -> None:
     """The form is llama.cpp's "current", "headed" or "old" one, or that of "ik" or "ollama"."""
     c, layers = model.config, model.config.num_hidden_layers
-    out = gguf.GGUFWriter(path, "glm4moelite" if form == "ollama" else "deepseek2")
+    arch = "mistral4" if c.model_type == "mistral4" else "deepseek2"
+    out = gguf.GGUFWriter(path, "glm4moelite" if form == "ollama" else arch)
     add_keys(out, c, form)
     source = all_tensors(model) if form == "headed" else text_tensors(model)
     arrays = {

@@ -1,4 +1,4 @@
-"""Ministral 3, also in FP8 beside a vision tower, and as Ollama writes it."""
+"""Mistral Small 3 and 4 and Ministral 3, also in FP8 beside a vision tower, and as Ollama writes it."""
 
 import copy
 import json
@@ -7,6 +7,7 @@ from pathlib import Path
 import gguf
 import numpy as np
 import torch
+from families import deepseek3
 from family import Family, write_logits
 from published import Tensors, text_tensors
 from safetensors.torch import save_file
@@ -20,7 +21,12 @@ from to_gguf import (
     rename,
     save,
 )
-from transformers import AutoConfig, AutoModelForImageTextToText, PreTrainedModel
+from transformers import (
+    AutoConfig,
+    AutoModelForImageTextToText,
+    Mistral4ForCausalLM,
+    PreTrainedModel,
+)
 
 
 def convert(model: PreTrainedModel, path: Path) -> tuple[gguf.GGUFWriter, Arrays]:
@@ -66,12 +72,13 @@ def with_vision(model: PreTrainedModel) -> PreTrainedModel:
 
 def round_to_fp8(tensors: Tensors) -> None:
     """Gives each matrix of the layers one scale, and rounds the model's own weights to match."""
-    for name in [name for name in tensors if name.endswith("_proj.weight")]:
+    for name in [name for name in tensors if name.endswith(("_proj.weight", "_proj"))]:
         w = tensors[name]
-        scale = (w.abs().max() / 440).bfloat16()
+        scale = (w.abs().amax((-2, -1), keepdim=w.ndim == 3) / 440).bfloat16()
         tensors[name] = (w / scale.float()).to(torch.float8_e4m3fn)
         tensors[name + "_scale_inv"] = scale
-        tensors[name.replace(".weight", ".activation_scale")] = scale.clone()
+        stem = name.removesuffix("weight") if w.ndim == 2 else name + "_"
+        tensors[stem + "activation_scale"] = scale.clone()
         w.copy_(tensors[name].float() * scale.float())
 
 
@@ -112,4 +119,17 @@ class Ministral3(Mistral):
     def write_published(self, model: PreTrainedModel, base: Path, ids: list[int]) -> None:
         super().write_published(model, base, ids)
         write_as_ollama(model, Path(f"{base}-ollama.gguf"))
+        write_fp8(model, Path(f"{base}-fp8"), ids)
+
+
+class Mistral4(Family):
+    model_types = ("mistral4",)
+
+    def build(self, settings: dict[str, object]) -> PreTrainedModel:
+        return Mistral4ForCausalLM(AutoConfig.for_model(**settings, attn_implementation="eager"))
+
+    def write_gguf(self, model: PreTrainedModel, path: Path) -> None:
+        deepseek3.write_gguf(model, path, "current")
+
+    def write_published(self, model: PreTrainedModel, base: Path, ids: list[int]) -> None:
         write_fp8(model, Path(f"{base}-fp8"), ids)

@@ -23,7 +23,7 @@ type Weight struct {
 }
 
 // activationScales are for processors that round activations or caches to FP8.
-var activationScales = []string{".input_scale", ".input_global_scale", ".activation_scale", ".q_scale", ".k_scale", ".v_scale", ".kv_scale"}
+var activationScales = []string{".input_scale", ".input_global_scale", ".activation_scale", "_activation_scale", ".q_scale", ".k_scale", ".v_scale", ".kv_scale"}
 
 // FactorSuffix follows the name of an NVFP4 matrix in that of a factor for all its weights.
 // That factor stays a tensor of its own.
