@@ -48,7 +48,7 @@ func (s Scan) Result(tokens []float32, token int) []float32 {
 //
 // It reads the state from from and leaves it in to, which may be the same slice. Every token
 // goes through the same arithmetic, so the bits do not depend on how the tokens are divided
-// among calls. The paper's form by chunks would not do fewer multiplications by much.
+// among calls.
 func (k *Kernels) Scan(s Scan, to, from, keys, tokens []float32, n int) {
 	rows, columns := s.rows(), s.columns()
 	keys, tokens = keys[:n*s.KeyFloats()], tokens[:n*s.TokenFloats()]
