@@ -39,7 +39,8 @@ type Share struct {
 	FirstLayer, Layers int
 	Heads, Experts     int // in each of them
 
-	WeightBytes int64
+	WeightBytes int64 // in memory
+	DiskBytes   int64 // of experts that do not fit there, and are read when routed to
 	CacheBytes  int64 // for a sequence that fills the context
 	FreeBytes   int64 // before loading
 
@@ -87,7 +88,8 @@ func (m *Model) describe(status *group.Status) Placement {
 		}
 		share := Share{
 			Member: member.Member, Link: member.Link, GPU: member.Accelerator, FirstLayer: s.Layers.Lo, Layers: s.Layers.Len(),
-			WeightBytes: int64(s.WeightBytes), CacheBytes: int64(s.Unit.Of(p.State.Peak(p.Context))), FreeBytes: int64(s.FreeBytes),
+			WeightBytes: int64(s.WeightBytes), DiskBytes: int64(s.DiskBytes),
+			CacheBytes: int64(s.Unit.Of(p.State.Peak(p.Context))), FreeBytes: int64(s.FreeBytes),
 		}
 		for _, portion := range s.Portions {
 			if portion.InHead {
@@ -119,10 +121,25 @@ func (m *Model) describe(status *group.Status) Placement {
 	} else if !wishes.Reproducible && slicesUnevenly(p) {
 		d.Notes = append(d.Notes, "the experts are too narrow to slice evenly among these ranks; the split expert deals out whole ones")
 	}
+	if p.Paging.OnDisk > 0 {
+		d.Notes = append(d.Notes, describePaging(p))
+	}
 	if wanted := m.held.WantedContext(); p.Context < wanted {
 		d.Notes = append(d.Notes, fmt.Sprintf("the context is %d tokens of the model's %d, since no more fit in memory", p.Context, wanted))
 	}
 	return d
+}
+
+func describePaging(p *plan.Plan) string {
+	paging, basis := p.Paging, "assumed"
+	text := fmt.Sprintf("%d of the %d experts (%.0f MiB) do not fit in memory, and are read from disk when routed to", paging.OnDisk, paging.Experts, paging.Bytes/(1<<20))
+	if p.Decode == 0 {
+		return text + "; goclust plan gives the speed to expect"
+	}
+	if paging.Measured {
+		basis = "measured"
+	}
+	return text + fmt.Sprintf("; at the %s %.2g GB/s, expect %.1f tokens/s, or more if some experts are favoured", basis, paging.Rate/1e9, p.Decode)
 }
 
 // slicesUnevenly reports whether equal ranks of one stage have far from equal slices of the experts.

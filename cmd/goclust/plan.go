@@ -66,7 +66,8 @@ func planJSON(p engine.Placement) map[string]any {
 	for _, s := range p.Shares {
 		shares = append(shares, map[string]any{
 			"rank": s.Member.Rank, "host": s.Member.Host, "link": s.Link, "gpu": s.GPU, "first_layer": s.FirstLayer, "layers": s.Layers,
-			"heads": s.Heads, "experts": s.Experts, "weight_bytes": s.WeightBytes, "cache_bytes": s.CacheBytes, "free_bytes": s.FreeBytes,
+			"heads": s.Heads, "experts": s.Experts, "weight_bytes": s.WeightBytes, "disk_bytes": s.DiskBytes,
+			"cache_bytes": s.CacheBytes, "free_bytes": s.FreeBytes,
 		})
 	}
 	return map[string]any{

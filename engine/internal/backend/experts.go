@@ -17,6 +17,8 @@ type Mixture struct {
 	// ByToken, if set, has a row of Active experts for each token id, which takes the place of
 	// choosing. Tokens are then the ids of the rows to be mixed.
 	ByToken, Tokens []float32
+	// Wave, unless 0, is the most experts that are computed together. Those that are paged need one.
+	Wave int
 	// These are room for a batch, to work in.
 	Gathered, Hidden, Sum Rows
 	// Join, if set, is called between Up and Down, and widens some rows of this device's

@@ -45,6 +45,7 @@ type builder struct {
 	cachedAt      map[int]int  // each layer's offset in its pages
 	embedded      backend.Rows // the tokens as they entered the first layer
 	outputWeights backend.Matrix
+	paging        paging
 	lastCut       *cut
 	err           error
 }

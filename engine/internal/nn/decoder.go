@@ -30,6 +30,7 @@ type Settings struct {
 	Cache   dtype.Type
 	// Overlap says that sums are slow enough to be worth hiding behind computing.
 	Overlap bool
+	Shelf   backend.Shelf // of the paged parts, if the share has any
 }
 
 // A Decoder is a share of a model, ready to run.
@@ -69,8 +70,10 @@ type phase struct {
 func (m *Model) Load(ctx context.Context, file *checkpoint.Checkpoint, share Share, s Settings) (*Decoder, error) {
 	b := newBuilder(m, share, bound(file))
 	b.ctx, b.device, b.sizes, b.cache, b.context = ctx, s.Device, s.Device, s.Cache, s.Context
-	b.team = s.Team
+	b.team, b.paging.shelf = s.Team, s.Shelf
 	m.build(b)
+	b.page()
+	s.Overlap = s.Overlap && !anyPaged(s.Team) // each lane would read the experts
 	b.decoder.start(s)
 	return b.decoder, b.err
 }

@@ -70,7 +70,7 @@ func (e Experts) mix(b *builder, x, logits backend.Rows) value {
 	if e.Scales != (Name{}) {
 		m.Scales = b.floats(b.tensor(e.Scales, 1, e.Count))
 	}
-	e.loadHeld(b, m, x.Width, portion.Units)
+	b.pageable(m, func() { e.loadHeld(b, m, x.Width, portion.Units) })
 	b.step(func(l *lane) { l.Mix(l.ctx, m, l.of(result.Rows), l.of(x), l.of(logits)) })
 	result.sparse = b.share.Routed
 	return result

@@ -54,6 +54,9 @@ type Share struct {
 	// single one. Each computes some Results of every block. All must have all the experts.
 	ByRows  bool
 	Results interval.Range
+	// ExpertRoom, unless 0, is the bytes of memory for its experts, which are more.
+	// They are read from disk as they are routed to.
+	ExpertRoom int64
 }
 
 func (s Share) portionOf(a Axis) Portion {

@@ -76,7 +76,7 @@ func (b *builder) rows(n Name, total int, e Extent, rows ...interval.Range) back
 }
 
 func (b *builder) matrix(t checkpoint.Tensor, e Extent, rows, cols ranges) (m backend.Matrix) {
-	b.list(t, rows, cols)
+	b.list(t, rows, cols, b.paging.inExpert)
 	if t.Scale != 0 {
 		b.need(backend.OpElementwise)
 	}
@@ -94,7 +94,7 @@ func (b *builder) matrix(t checkpoint.Tensor, e Extent, rows, cols ranges) (m ba
 		}
 	}
 	if b.loads() {
-		m, b.err = b.device.LoadMatrix(b.ctx, selection(t, rows, cols))
+		m, b.err = b.loadMatrix(selection(t, rows, cols))
 	}
 	if b.loads() {
 		b.decoder.WeightBytes += int64(m.Bytes())
@@ -102,10 +102,10 @@ func (b *builder) matrix(t checkpoint.Tensor, e Extent, rows, cols ranges) (m ba
 	return m
 }
 
-func (b *builder) list(t checkpoint.Tensor, rows, cols ranges) {
+func (b *builder) list(t checkpoint.Tensor, rows, cols ranges, paged bool) {
 	for _, r := range rows.cover(1) {
 		for _, c := range cols {
-			b.parts = append(b.parts, checkpoint.Part{Tensor: t.Name, Rows: r, Cols: c})
+			b.parts = append(b.parts, checkpoint.Part{Tensor: t.Name, Rows: r, Cols: c, Paged: paged})
 		}
 	}
 }
@@ -131,7 +131,7 @@ func selection(t checkpoint.Tensor, rows, cols ranges) backend.Weights {
 
 // floats reads all of a small tensor. It returns nil unless the builder loads.
 func (b *builder) floats(t checkpoint.Tensor) (values []float32) {
-	b.list(t, all(t.Rows), all(t.Cols))
+	b.list(t, all(t.Rows), all(t.Cols), false)
 	if b.layer != outsideLayers {
 		b.charge(Whole, Cost{Bytes: float64(4 * t.Rows * t.Cols)})
 	}

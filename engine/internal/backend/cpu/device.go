@@ -38,6 +38,7 @@ type Device struct {
 	store      storeJob
 	attend     attendJob
 	modulate   modulateJob
+	pager      pager
 	wave       wave
 	delta      deltaJob
 	hyper      hyperJob
@@ -72,12 +73,12 @@ func Kernels() string { return kernel.Sets()[0].Name }
 // Begin has nothing to do, as each operation runs at once.
 func (*Device) Begin() {}
 
-// Finish has nothing to wait for.
-func (*Device) Finish(context.Context) error { return nil }
+// Finish has nothing to wait for. Only reading experts can fail.
+func (d *Device) Finish(context.Context) error { return d.pager.err }
 
 // Result returns x itself, which the caller may change.
-func (*Device) Result(_ context.Context, x backend.Rows) (backend.HostRows, error) {
-	return host(x), nil
+func (d *Device) Result(_ context.Context, x backend.Rows) (backend.HostRows, error) {
+	return host(x), d.pager.err
 }
 
 // Rest stops the threads from spinning, until the next operation.

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"context"
+	"slices"
 
 	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
@@ -12,6 +13,8 @@ import (
 type wave struct {
 	*Device
 	experts []routedExpert
+	some    []routedExpert // of those, that a job is for
+	paged   bool
 	tokens  int
 	unit    backend.Unit
 
@@ -27,7 +30,8 @@ type routedExpert struct {
 	*backend.FeedForward
 	gate, up, down *Matrix // the first may be nil
 	visits         []backend.Visit
-	first          int // among the wave's rows
+	first          int  // among the wave's rows
+	late           bool // it is computed once the wave's reads have ended
 }
 
 // Mix adds up each token's experts in the order of their numbers, whatever the threads do.
@@ -37,14 +41,19 @@ func (d *Device) Mix(ctx context.Context, m *backend.Mixture, dst, x, scores bac
 	w.experts, w.tokens = w.experts[:0], 0
 	w.x.reset(host(x))
 	clear(w.sum.Data)
-	for i, visits := range d.router.Route(m, host(scores)) {
-		if len(visits) == 0 || m.Hidden.Width == 0 && m.Join == nil {
+	var routed [][]backend.Visit
+	if d.pager.err == nil && (m.Hidden.Width > 0 || m.Join != nil) {
+		routed = d.router.Route(m, host(scores))
+	}
+	w.paged = d.pager.begin(m, routed, x.N)
+	for i, visits := range routed {
+		if len(visits) == 0 {
 			continue
 		}
 		held := &m.Experts[i]
 		gate, _ := held.Gate.(*Matrix)
 		e := routedExpert{FeedForward: held, gate: gate, up: held.Up.(*Matrix), down: held.Down.(*Matrix), visits: visits}
-		if len(w.experts) > 0 && (w.tokens+len(visits) > m.Hidden.N || !e.sameInputs(&w.experts[0])) {
+		if len(w.experts) > 0 && (w.tokens+len(visits) > m.Hidden.N || len(w.experts) == m.Wave || !e.sameInputs(&w.experts[0])) {
 			w.run(ctx, m)
 		}
 		e.first = w.tokens
@@ -68,23 +77,67 @@ func (e *routedExpert) rowsOf(all rows) rows {
 
 // run leaves the wave empty.
 func (w *wave) run(ctx context.Context, m *backend.Mixture) {
-	first := &w.experts[0]
-	w.enlist(first.up, w.sum.N)
-	w.gather(first.up)
-	if first.gate != nil && first.gate.Family != first.up.Family {
-		w.gather(first.gate)
+	switch {
+	case !w.paged:
+		w.some = append(w.some[:0], w.experts...)
+		w.gatherAll()
+		w.compute(ctx, m)
+	case w.pager.err == nil:
+		w.computePaged(ctx, m)
 	}
+	if w.pager.err == nil {
+		w.pool.Run(ceilDiv(w.sum.Stride(), sumColumns), 1+(32<<10)/(sumColumns*w.tokens), (*waveSum)(w))
+	}
+	w.experts, w.tokens = w.experts[:0], 0
+}
+
+// computePaged computes with the experts that are in memory while the others are read,
+// unless all must join their units at once.
+func (w *wave) computePaged(ctx context.Context, m *backend.Mixture) {
+	p, n := &w.pager, len(w.experts)
+	p.secure(n)
+	w.gatherAll()
+	w.some = w.some[:0]
+	for i := range w.experts {
+		e := &w.experts[i]
+		e.late = m.Join != nil || !p.has(i)
+		if !e.late {
+			w.some = append(w.some, *e)
+		}
+	}
+	w.compute(ctx, m)
+	if !p.await(ctx, n) {
+		return
+	}
+	w.some = slices.DeleteFunc(append(w.some[:0], w.experts...), func(e routedExpert) bool { return !e.late })
+	w.compute(ctx, m)
+	p.release(n)
+}
+
+// compute sets the results of some of the experts.
+func (w *wave) compute(ctx context.Context, m *backend.Mixture) {
+	if len(w.some) == 0 {
+		return
+	}
+	first := &w.some[0]
 	w.hidden = host(m.Hidden.First(w.tokens))
-	w.pool.Run(len(w.experts)*hiddenPieces(first.gate, first.up), panelGrain(first.up, 2), (*waveUp)(w))
+	w.pool.Run(len(w.some)*hiddenPieces(first.gate, first.up), panelGrain(first.up, 2), (*waveUp)(w))
 	if m.Join != nil {
 		w.hidden = host(m.Join(ctx, m.Hidden.First(w.tokens)))
 	}
 	w.inputs.reset(w.hidden)
 	w.downInput = w.convert(&w.inputs, first.down)
 	w.results = rows{Data: host(m.Gathered).Data, N: w.tokens, Width: w.sum.Width}
-	w.pool.Run(len(w.experts)*first.down.half(), panelGrain(first.down, 2), (*waveDown)(w))
-	w.pool.Run(ceilDiv(w.sum.Stride(), sumColumns), 1+(32<<10)/(sumColumns*w.tokens), (*waveSum)(w))
-	w.experts, w.tokens = w.experts[:0], 0
+	w.pool.Run(len(w.some)*first.down.half(), panelGrain(first.down, 2), (*waveDown)(w))
+}
+
+func (w *wave) gatherAll() {
+	first := &w.experts[0]
+	w.enlist(first.up, w.sum.N)
+	w.gather(first.up)
+	if first.gate != nil && first.gate.Family != first.up.Family {
+		w.gather(first.gate)
+	}
 }
 
 // gather readies the wave's tokens in the form that m takes.
@@ -130,7 +183,7 @@ func (u *waveUp) Do(worker, lo, hi int) {
 	w := (*wave)(u)
 	panels := hiddenPieces(w.experts[0].gate, w.experts[0].up)
 	for i := lo / panels; i*panels < hi; i++ {
-		e := &w.experts[i]
+		e := &w.some[i]
 		job := gatedJob{w.Device, e.rowsOf(w.hidden), w.factorOf(e, e.gate), w.factorOf(e, e.up), e.GateBias, e.UpBias, w.unit}
 		job.Do(worker, max(0, lo-i*panels), min(panels, hi-i*panels))
 	}
@@ -142,7 +195,7 @@ type waveDown wave
 func (w *waveDown) Do(_, lo, hi int) {
 	half := w.experts[0].down.half()
 	for i := lo / half; i*half < hi; i++ {
-		e := &w.experts[i]
+		e := &w.some[i]
 		p := product{factor{e.down, w.downInput.from(e.first)}, e.rowsOf(w.results)}
 		p.doHalves(max(0, lo-i*half), min(half, hi-i*half))
 	}

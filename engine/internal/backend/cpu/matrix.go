@@ -32,14 +32,21 @@ func (Sizes) MatrixBytes(t dtype.Type, rows, cols int) int {
 	return panel.Count(rows) * format.Blocks(cols) * format.BlockBytes()
 }
 
-// LoadMatrix goes a panel at a time, so there is never a second copy of the weights.
-func (d *Device) LoadMatrix(ctx context.Context, t backend.Weights) (backend.Matrix, error) {
+// newMatrix returns one with no data.
+func (d *Device) newMatrix(t backend.Weights) (*Matrix, error) {
 	format := panel.Of(t.Type)
 	if format == nil {
 		return nil, fmt.Errorf("tensor %s is of type %s, which has no CPU kernel; use another quantisation", t.Name, t.Type)
 	}
-	m := &Matrix{Multiplier: d.kernels.Multiplier(format), panels: panel.Count(t.Rows), blocks: format.Blocks(t.Cols), scale: t.Scale}
-	var err error
+	return &Matrix{Multiplier: d.kernels.Multiplier(format), panels: panel.Count(t.Rows), blocks: format.Blocks(t.Cols), scale: t.Scale}, nil
+}
+
+// LoadMatrix goes a panel at a time, so there is never a second copy of the weights.
+func (d *Device) LoadMatrix(ctx context.Context, t backend.Weights) (backend.Matrix, error) {
+	m, err := d.newMatrix(t)
+	if err != nil {
+		return nil, err
+	}
 	if m.data, err = d.arena.Alloc(m.panels * m.panelBytes()); err != nil || len(m.data) == 0 {
 		return m, err
 	}

@@ -48,7 +48,7 @@ func (m *Model) decide(ctx context.Context, c *ranks.Comm, predict bool) (*Statu
 		return nil, err
 	}
 	m.works = slices.Contains(w.Working, c.Member(c.Rank()).Rank)
-	surveyed, err := m.survey(ctx, c, w, predict)
+	surveyed, err := m.surveyForPaging(ctx, c, w, predict)
 	if err != nil {
 		return nil, err
 	}

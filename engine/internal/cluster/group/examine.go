@@ -45,7 +45,7 @@ func (g *Group) examine(ctx context.Context, m *Model) error {
 		return err
 	}
 	switch err := *failure; {
-	case errors.Is(err, transfer.ErrChanged):
+	case transfer.IsChange(err):
 		g.reload(ctx, m, err)
 	case errors.Is(err, ranks.ErrRankLost):
 		g.displace(ctx, m, displacement{cause: err, since: time.Now()})
@@ -74,7 +74,7 @@ func (g *Group) lossOf(m *Model) (d displacement) {
 	return d
 }
 
-// reload is for when rank 0 can no longer read the embedding, or may be able to again.
+// reload is for when a rank can no longer read the embedding or its experts, or may be able to again.
 func (g *Group) reload(ctx context.Context, m *Model, change error) {
 	g.logger.Warn(fmt.Sprintf("%s%v; looking for the right weights", m.label(), change))
 	g.displace(ctx, m, displacement{cause: change, since: time.Now()})

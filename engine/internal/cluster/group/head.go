@@ -102,7 +102,7 @@ func headObstacle(plain, headed plan.Request, stages, open int) string {
 	switch {
 	case max(stages, len(without.Stages)) > len(headed.Shape.Layers)-headed.Shape.TiedLayers:
 		return "the layers whose caches it reads would not be in one stage; to have it, use fewer ranks or another split"
-	case err != nil:
+	case err != nil || with.Paging.OnDisk > 0: // each guess would read experts of its own
 		return noRoom
 	case with.Context < contextToKeep(without.Context, open):
 		return fmt.Sprintf("it would shorten the context of %d tokens; to have it, set the context to %d or less", without.Context, roundContext(with.Context))

@@ -131,10 +131,10 @@ func (l *ledger) propose(m *Model, r plan.Request, homes []plan.Home, choose cho
 			c.capacity = append(c.capacity, alone.Nodes[rank].Free)
 		}
 	}
-	if c.shared && (errors.Is(err, plan.ErrNoRoom) || p != nil && p.Context < min(r.Context, goodContext) && !m.isDraft) {
+	if c.shared && (errors.Is(err, plan.ErrNoRoom) || p != nil && (p.Context < min(r.Context, goodContext) || p.Paging.OnDisk > 0) && !m.isDraft) {
 		alone.Lacks = nil
 		best, refusal := plan.Choose(alone)
-		c.crowded = refusal == nil && (err != nil || p.Context < best.Context)
+		c.crowded = refusal == nil && (err != nil || p.Context < best.Context || p.Paging.OnDisk > 2*best.Paging.OnDisk)
 	}
 	if c.crowded && err != nil {
 		err = fmt.Errorf("%w, or unload another model", err)

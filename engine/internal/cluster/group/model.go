@@ -69,6 +69,7 @@ type Model struct {
 	cacheType     dtype.Type
 	shape, headed nn.Shape                // without a draft head, and with any that the model has
 	accelerator   accelerator.Accelerator // or nil
+	diskRate      float64                 // or 0, until it is measured
 
 	group   *Group
 	id      int64

@@ -50,7 +50,7 @@ func (sh *share) load(ctx context.Context, m *Model, s *Status) error {
 	}
 	watched, stop := stage.Watch(ctx, sh.comm)
 	defer stop()
-	return worker.Load(watched, m.Weights.Checkpoint, m.blocks(s.Plan.Shares...), s.Settings)
+	return worker.Load(watched, m.Weights, m.blocks(s.Plan.Shares...), s.Settings)
 }
 
 func (sh *share) setWorker(ctx context.Context, worker *stage.Worker, cause error) {

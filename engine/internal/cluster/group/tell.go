@@ -1,7 +1,6 @@
 package group
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -47,7 +46,7 @@ func (g *Group) tellOfPlan(m *Model, a *arrangement) {
 	case a.purpose == recovering && len(missing) > 0:
 		g.logger.Warn(fmt.Sprintf("%scarrying on with %d of the ranks after %.1f s, without %s",
 			m.label(), len(now.Members), time.Since(d.since).Seconds(), ListRanks(missing)))
-	case a.purpose == recovering && errors.Is(d.cause, transfer.ErrChanged):
+	case a.purpose == recovering && transfer.IsChange(d.cause):
 		g.logger.Warn(m.label() + "carrying on with the weights that the job began with")
 	case a.purpose == recovering:
 		g.logger.Warn(fmt.Sprintf("%scarrying on with %d of the ranks after %.1f s", m.label(), len(now.Members), time.Since(d.since).Seconds()))

@@ -22,7 +22,7 @@ const (
 func (c *Change) Pays(requests float64, openTokens int) bool {
 	largest := 0.0
 	for _, s := range c.Plan.Shares {
-		largest = max(largest, s.WeightBytes)
+		largest = max(largest, s.WeightBytes+s.DiskBytes)
 	}
 	cost := c.Travel + leastPause + largest/loadRate + max(float64(openTokens), c.textTokens)/c.Plan.Prompt
 	return requests*c.Saved >= payback*cost

@@ -41,7 +41,7 @@ func Choose(r Request) (*Plan, error) {
 		return nil, errors.New("this model has no experts to split; use the split auto, tensor or pipeline")
 	}
 	var best candidate
-	for _, p.context = range p.contexts() {
+	for range p.attempts {
 		best = p.best()
 		if best.fits() {
 			plan := p.complete(p.reorder(best))
@@ -70,6 +70,10 @@ func (p *planner) layouts() iter.Seq[Layout] {
 		return p.namedLayouts(all)
 	}
 	weights := p.speedClasses()
+	weightings := [][]float64{weights}
+	if p.pages {
+		weightings = append(weightings, p.memoryWeights())
+	}
 	byMemory := slices.SortedStableFunc(slices.Values(all), func(a, b int) int { return cmp.Compare(p.Nodes[b].Free, p.Nodes[a].Free) })
 	bySpeed := slices.SortedStableFunc(slices.Values(all), func(a, b int) int { return cmp.Compare(weights[b], weights[a]) })
 	byLink := slices.SortedStableFunc(slices.Values(all), func(a, b int) int {
@@ -85,13 +89,15 @@ func (p *planner) layouts() iter.Seq[Layout] {
 				}
 				tried = append(tried, ranks)
 				for _, stages := range p.groupings(ranks) {
-					l := Layout{Stages: stages, Weights: weights}
-					if !yield(l) {
-						return
-					}
-					l.ByExperts = true
-					if p.dealsExperts() && len(stages) < n && !yield(l) {
-						return
+					for _, weights := range weightings {
+						l := Layout{Stages: stages, Weights: weights}
+						if !yield(l) {
+							return
+						}
+						l.ByExperts = true
+						if p.dealsExperts() && len(stages) < n && !yield(l) {
+							return
+						}
 					}
 				}
 			}
@@ -104,6 +110,10 @@ func (p *planner) layouts() iter.Seq[Layout] {
 func (p *planner) namedLayouts(all []int) iter.Seq[Layout] {
 	optional := slices.DeleteFunc(slices.Clone(all[1:]), func(rank int) bool { return !p.Nodes[rank].Optional })
 	slices.SortStableFunc(optional, func(a, b int) int { return cmp.Compare(p.Nodes[a].Free, p.Nodes[b].Free) })
+	weights := slices.Repeat([]float64{1}, len(all))
+	if p.pages {
+		weights = p.memoryWeights()
+	}
 	return func(yield func(Layout) bool) {
 		for idle := range len(optional) + 1 {
 			ranks := slices.DeleteFunc(slices.Clone(all), func(rank int) bool { return slices.Contains(optional[:idle], rank) })
@@ -111,7 +121,7 @@ func (p *planner) namedLayouts(all []int) iter.Seq[Layout] {
 			if p.Split == Pipeline {
 				stages = min(len(ranks), p.mostStages())
 			}
-			if !yield(Layout{Stages: group(ranks, stages), Weights: slices.Repeat([]float64{1}, len(all)), ByExperts: p.Split == Expert && p.dealsExperts()}) {
+			if !yield(Layout{Stages: group(ranks, stages), Weights: weights, ByExperts: p.Split == Expert && p.dealsExperts()}) {
 				return
 			}
 		}
@@ -184,7 +194,7 @@ func (p *planner) mightHold(ranks []int) bool {
 	for _, r := range ranks {
 		free += p.Nodes[r].Free
 	}
-	return free >= p.bytes
+	return p.pages || free >= p.bytes
 }
 
 // allows reports whether a stored layout makes sense for this request.
@@ -241,6 +251,7 @@ func (p *planner) assess(l Layout) candidate {
 func (p *planner) complete(c candidate) *Plan {
 	plan := &Plan{Layout: c.Layout, Shares: c.shares, Answers: p.mostAnswers(c.shares), State: p.Shape.State, Reproducible: p.Reproducible}
 	plan.SlowLink = slices.ContainsFunc(c.shares, func(s Share) bool { return s.Overlap })
+	plan.Paging = p.paging(c.shares)
 	p.allotState(plan)
 	plan.Pace = p.nominal().time(c.Layout, c.shares).pace()
 	if p.Nodes[0].Read > 0 {
@@ -257,11 +268,17 @@ func (p *planner) refuse(c candidate) error {
 	if s.FreeBytes < p.Nodes[c.fullest].Free {
 		advice = "raise its ulimit -v and -d, add a host, or use a smaller quantisation or context"
 	}
+	if p.pages && p.Nodes[c.fullest].GPU {
+		advice += ", or --device cpu, which can leave experts on disk"
+	}
 	if p.Answers > 1 {
 		advice += fmt.Sprintf(", or a lower --parallel: the logits of %d answers take %.0f MiB", p.Answers, math.Ceil(p.logitBytes(&s, p.Answers)/mib))
 	}
 	err := fmt.Errorf("%w: at best %s needs %.0f MiB, of which %.0f for weights and %.0f for a context of %d tokens, and has %.0f MiB free",
 		ErrNoRoom, p.Nodes[c.fullest].Name, math.Ceil(p.need(s)/mib), s.WeightBytes/mib, p.leastState(s)/mib,
 		p.context, math.Floor(s.FreeBytes/mib))
+	if s.DiskBytes > 0 {
+		err = fmt.Errorf("%w, even with %.0f MiB of experts on disk", err, s.DiskBytes/mib)
+	}
 	return cure.Add(err, "%s", advice)
 }

@@ -53,6 +53,7 @@ type slab struct {
 // A load is what one rank has of one axis in a slab.
 type load struct {
 	bytes, weights float64 // the latter that a token is multiplied by
+	onDisk         float64 // the part of the bytes
 	leastRead      float64 // the part of the bytes that one token reads
 	// For each position that a token attends to, there are so many multiplications, and
 	// so many bytes in layers with a window and without.
@@ -101,6 +102,9 @@ func (t *timing) newSlab(stage []int, layers interval.Range) slab {
 			portion, cost := &share.Portions[axis], t.portionCost(&share, axis)
 			held, mean, most := expertLoad(portion, len(stage))
 			own := load{bytes: cost.Bytes, weights: cost.Weights * mean / held, leastRead: most / held}
+			if isPageable(&portion.Axis) {
+				own.onDisk = share.onDisk()
+			}
 			if portion.Kind == nn.AttentionHeads {
 				each := cmp.Or(t.Shape.Axes[axis].Products, 2*float64(portion.Dim))
 				count, index := t.countBefore[axis][layers.Hi]-t.countBefore[axis][layers.Lo], t.Shape.Axes[axis].Sparsity
@@ -142,7 +146,8 @@ func (t *timing) slabSeconds(b *slab, s step) float64 {
 		visited, slowest := visitedPart(&t.Shape.Axes[axis].Axis, s.tokens), 0.0
 		for i, rank := range b.ranks {
 			node, own := &t.nodes[rank], &b.loads[axis*len(b.ranks)+i]
-			slowest = max(slowest, node.seconds(own.bytes*max(own.leastRead, visited), own.weights, s.tokens)+t.attentionSeconds(node, own, s))
+			bytes := own.bytes * max(own.leastRead, visited)
+			slowest = max(slowest, t.withReads(rank, node.seconds(bytes, own.weights, s.tokens), bytes*own.onDisk)+t.attentionSeconds(node, own, s))
 		}
 		seconds += slowest
 	}

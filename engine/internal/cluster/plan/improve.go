@@ -21,13 +21,14 @@ func Improve(r Request, current Layout) *Plan {
 		return ifWider(best, current)
 	}
 	p := newPlanner(r)
+	context := p.contextUnder(current)
 	seconds := p.time(current, p.shares(current)).seconds()
 	speedup := seconds / best.Seconds
-	context := p.contextUnder(current)
+	leavesDisk := p.pages && best.Paging.OnDisk == 0
 	lengthens := context < best.Context && (best.Context == r.Context || float64(best.Context) >= worthLengthening*float64(context))
 	// A host that returns gets its share back on the terms on which it first had it.
 	restores := r.Last != nil && sameRanks(r.Last.Ranks(), best.Ranks()) && speedup*worthIdling >= 1
-	if ifWider(best, current) != nil && (speedup >= worthGrowing || lengthens || restores) {
+	if ifWider(best, current) != nil && (speedup >= worthGrowing || lengthens || restores || leavesDisk) {
 		return best
 	}
 	if context >= r.Context {
@@ -36,7 +37,7 @@ func Improve(r Request, current Layout) *Plan {
 	// Choose gives up speed only for the usual context.
 	r.Exact = true
 	roomy, err := Choose(r)
-	if err != nil || roomy.Seconds > seconds*worthMoving {
+	if err != nil || roomy.Paging.OnDisk > 0 || roomy.Seconds > seconds*worthMoving {
 		return nil
 	}
 	return ifWider(roomy, current)
@@ -51,9 +52,10 @@ func ifWider(p *Plan, l Layout) *Plan {
 	return nil
 }
 
-// contextUnder returns the tokens that a layout has room for, or 0 if it does not fit.
+// contextUnder returns the tokens that a layout has room for, or 0 if it does not fit. It leaves
+// the planner at the attempt in which it does.
 func (p *planner) contextUnder(l Layout) int {
-	for _, p.context = range p.contexts() {
+	for range p.attempts {
 		if c := p.assess(l); c.fits() {
 			return p.complete(c).Context
 		}

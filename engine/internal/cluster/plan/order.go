@@ -75,7 +75,7 @@ func (p *planner) lacks(rank int, s *Share) float64 {
 	switch {
 	case known:
 	case p.Nodes[rank].Bare:
-		bytes = math.Round(s.WeightBytes) // so that their order does not change a sum
+		bytes = math.Round(s.WeightBytes + s.DiskBytes) // so that their order does not change a sum
 	default:
 		bytes = p.Lacks(rank, s.Share)
 	}

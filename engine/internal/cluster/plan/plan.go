@@ -23,6 +23,8 @@ type Node struct {
 	// Read is the bytes of weights a second in decoding, and Multiply the
 	// multiplications a second in prompts. Both are 0 where not measured.
 	Read, Multiply float64
+	// Disk, unless 0, is the bytes a second that it reads while its host's other ranks do.
+	Disk float64
 	// Cores, unless 0, is the same for ranks that divide some cores among them.
 	// Those that work get the part of those left idle.
 	Cores int
@@ -103,6 +105,7 @@ type Plan struct {
 	// Reproducible is as the request was.
 	Reproducible bool
 	Pace         Pace
+	Paging       Paging // zero if all the weights are in memory
 	// Hurried says that ranks are idle only because the work is too short to wait for their weights.
 	Hurried bool
 	// If speeds were measured, Decode and Prompt are the tokens a second to expect in the
@@ -118,6 +121,9 @@ type Share struct {
 	Overlap, SumIn8Bits bool
 
 	WeightBytes, WorkBytes, FreeBytes float64
+	// DiskBytes are the experts beyond WeightBytes. ReadBytes of WorkBytes are for reading those.
+	DiskBytes float64
+	ReadBytes int
 	// Unit is the size of each kind of state, and StateBytes the most of all.
 	Unit       state.UnitBytes
 	StateBytes float64

@@ -22,15 +22,18 @@ const RuntimeBytes = 32 << 20
 type planner struct {
 	Request
 	// These sum the layers before each: by axis, and what does not split.
-	before      [][][nn.Whole]nn.Cost
-	wholeBefore []nn.LayerShape
-	countBefore [][]float64 // those that have an axis
-	bytes       float64     // of all the weights
+	before       [][][nn.Whole]nn.Cost
+	wholeBefore  []nn.LayerShape
+	countBefore  [][]float64 // those that have an axis
+	bytes        float64     // of all the weights
+	leastExperts []float64   // by axis
+	diskRates    []float64   // by rank
 
 	work    Work              // with its defaults
 	admits  func(Layout) bool // if set, no other layouts are tried
 	context int               // that a layout must have room for
 	answers int               // likewise
+	pages   bool              // experts may stay on disk
 	uplinks map[string]Link
 	lacking map[string]float64 // the answers of lacks
 }
@@ -50,6 +53,9 @@ func newPlanner(r Request) *planner {
 			}
 		}
 		p.before, p.countBefore = append(p.before, before), append(p.countBefore, countLayers(&axis))
+	}
+	if MayPage(&r.Shape) {
+		p.leastExperts, p.diskRates = leastExperts(&r.Shape), diskRates(r.Nodes)
 	}
 	for _, n := range slices.Backward(r.Nodes) {
 		p.uplinks[n.Host] = n.Link
@@ -109,6 +115,9 @@ func (p *planner) shares(l Layout) []Share {
 			// The logits of a full batch are mapped, and the collector lets garbage grow
 			// as large as those in use.
 			s.FreeBytes = min(s.FreeBytes, max(0, mappable-logits-float64(4*backend.MaxBatch*s.Vocab.Len())))
+		}
+		if p.pages && !p.Nodes[rank].GPU {
+			p.page(s)
 		}
 	}
 	return shares

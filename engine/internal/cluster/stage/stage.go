@@ -16,9 +16,9 @@ import (
 	"github.com/goclust/goclust/engine/internal/backend/cpu"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
-	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/nn"
 	"github.com/goclust/goclust/engine/internal/nn/state"
+	"github.com/goclust/goclust/engine/internal/weights/transfer"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -42,6 +42,7 @@ type Worker struct {
 
 	sums    sums
 	decoder *nn.Decoder
+	shelf   *transfer.Shelf // or nil
 	caches  *state.Caches
 	message message
 	batch   batch
@@ -104,7 +105,7 @@ type Settings struct {
 }
 
 // Load reads this rank's share. It involves no other rank.
-func (w *Worker) Load(ctx context.Context, file *checkpoint.Checkpoint, model *nn.Model, s Settings) (err error) {
+func (w *Worker) Load(ctx context.Context, weights *transfer.Model, model *nn.Model, s Settings) (err error) {
 	share := w.plan.Shares[w.comm.Rank()]
 	if share.Layers.Len() == 0 && !share.Embeds {
 		return nil
@@ -127,8 +128,13 @@ func (w *Worker) Load(ctx context.Context, file *checkpoint.Checkpoint, model *n
 	if w.comm.Size() > 1 {
 		w.sums.pauses = new(pauseMeter)
 	}
-	w.decoder, err = model.Load(ctx, file, share.Share, nn.Settings{
-		Device: t.device, Reducer: &w.sums, Team: t.shares, Context: w.plan.Context, Cache: s.Cache, Overlap: share.Overlap,
+	if share.ExpertRoom > 0 {
+		if w.shelf, err = weights.OpenShelf(share.ReadBytes); err != nil {
+			return err
+		}
+	}
+	w.decoder, err = model.Load(ctx, weights.Checkpoint, share.Share, nn.Settings{
+		Device: t.device, Reducer: &w.sums, Team: t.shares, Context: w.plan.Context, Cache: s.Cache, Overlap: share.Overlap, Shelf: w.shelf,
 	})
 	w.caches = state.NewCaches(state.NewPool(w.plan.State, w.decoder.StateBytes, t.device))
 	w.held = s.Held
@@ -174,6 +180,10 @@ func (w *Worker) Close(ctx context.Context, cause error) (err error) {
 	}
 	if w.team.device != nil {
 		w.team.device.Close()
+	}
+	if w.shelf != nil {
+		w.shelf.Close()
+		w.shelf = nil
 	}
 	w.count(0)
 	return err

@@ -8,4 +8,6 @@ type Part struct {
 	Rows, Cols interval.Range
 	// OnDemand says that it is not loaded: its rows are read as the model runs.
 	OnDemand bool
+	// Paged says that it is an expert's, and is read again whenever memory has lost it.
+	Paged bool
 }

@@ -23,11 +23,11 @@ func (m *Model) checkRows(e *embedding, p []byte, offset int64, unreadable error
 	stride := t.Type.RowBytes(t.Cols)
 	row := int(offset / int64(stride))
 	if unreadable != nil {
-		return fmt.Errorf("%s %w: %v", m.placeOfRow(e, row), ErrChanged, unreadable) //nolint:errorlint // io.EOF would pass for success
+		return errChanged(m.placeOfRow(e, row), unreadable)
 	}
 	for ; len(p) > 0; p, row = p[stride:], row+1 {
 		if hashRow(row, p[:stride]) != e.hashes[row] {
-			return fmt.Errorf("%s %w", m.placeOfRow(e, row), ErrChanged)
+			return errChanged(m.placeOfRow(e, row), nil)
 		}
 	}
 	return nil

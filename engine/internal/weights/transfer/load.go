@@ -42,11 +42,20 @@ func (m *Model) readFirst(ctx context.Context, parts []checkpoint.Part, read fun
 		}
 	}
 	m.startTallies(share)
-	if err = cmp.Or(err, read()); err == nil { // the other ranks call read in any case
+	if err = cmp.Or(err, m.readPaging(ctx, parts, read)); err == nil { // the other ranks call read in any case
 		records, err = m.finishTallies(ctx)
 	}
+	return records, m.conclude(err)
+}
+
+// conclude returns the error of a load whose reading has ended with one, or with none.
+func (m *Model) conclude(failure error) error {
 	// A change says more than the failure that it caused.
-	return records, cmp.Or(m.confirm(), err)
+	err := cmp.Or(m.confirm(), failure)
+	if err == nil {
+		m.pagedAndConfirmed = m.paged
+	}
+	return err
 }
 
 // confirm checks that the files which were read are as they were when they were

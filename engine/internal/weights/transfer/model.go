@@ -76,6 +76,9 @@ type Model struct {
 	entries    map[store.Entry]bool // of the cache, whose checksums are the model's
 	vouched    map[store.Entry]bool // the same of all hosts' caches, on rank 0
 
+	// These are the parts that are left on disk in this load, and in the last one that held.
+	paged, pagedAndConfirmed []*pagedPart
+
 	// These are for a Prefetch.
 	pacer   *pacer
 	stashes bool // what a copy must quantise goes into the cache

@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -19,7 +18,8 @@ type Prefetched struct {
 	// as it loads. It is the same on all ranks.
 	Borrows bool
 
-	next *Model
+	next  *Model
+	parts []checkpoint.Part
 }
 
 // Prefetch is a collective, after the first Load, that gets each rank some parts while
@@ -41,7 +41,7 @@ func (m *Model) Prefetch(ctx context.Context, c *ranks.Comm, parts []checkpoint.
 		maps.Copy(m.entries, next.entries)
 		if failure == nil {
 			borrowers, err := ranksWhere(ctx, c, len(next.lenders) > 0)
-			return &Prefetched{Borrows: len(borrowers) > 0, next: next}, err
+			return &Prefetched{Borrows: len(borrowers) > 0, next: next, parts: parts}, err
 		}
 		retreats := mayBorrow && next.cacheFailed && !next.bypassCache
 		retreating, err := ranksWhere(ctx, c, retreats)
@@ -88,8 +88,8 @@ func (m *Model) Switch(ctx context.Context, c *ranks.Comm, p *Prefetched, read f
 		m.local.states, m.local.proofs = l.states, l.proofs
 		m.local.used.Store(l.used.Load())
 	}
-	failure := m.readBorrowing(ctx, c, read)
-	return exchange.Error(ctx, c, cmp.Or(m.confirm(), failure))
+	failure := m.readBorrowing(ctx, c, func() error { return m.readPaging(ctx, p.parts, read) })
+	return exchange.Error(ctx, c, m.conclude(failure))
 }
 
 // A Stock is what a rank's host claims to have of a model. Nothing has been checked.

@@ -53,6 +53,9 @@ func (l *localCopy) prove(r store.Range, buf []byte) bool {
 	if l.lacks(r.Tensor) {
 		return false
 	}
+	if l.proofs == nil { // in the first load, only what is known to be right is asked about
+		return true
+	}
 	unproven := []store.Range{r}
 	for i := range l.proofs[r.Tensor] {
 		p := &l.proofs[r.Tensor][i]

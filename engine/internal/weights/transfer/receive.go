@@ -47,7 +47,7 @@ func (m *Model) receive(ctx context.Context, s stream, parts []checkpoint.Part) 
 	}
 	wanted = append(wanted, chosen(rest, offered)...)
 	switch {
-	case m.bypassCache:
+	case m.bypassCache && !anyPaged(parts): // those are read after the load too
 		m.borrow(s.peer, wanted)
 		return r.download(ctx, nil)
 	case len(wanted) > 0 && noCache != nil:

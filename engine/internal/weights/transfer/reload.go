@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -44,8 +43,8 @@ func (m *Model) reload(ctx context.Context, c *ranks.Comm, parts []checkpoint.Pa
 			m.notice(fmt.Sprintf("loading again, without caching, after this: %v", err))
 		}
 		if err = m.gather(ctx, c, parts, hasCopy); err == nil {
-			failure := m.readBorrowing(ctx, c, read)
-			err = exchange.Error(ctx, c, cmp.Or(m.confirm(), failure))
+			failure := m.readBorrowing(ctx, c, func() error { return m.readPaging(ctx, parts, read) })
+			err = exchange.Error(ctx, c, m.conclude(failure))
 		}
 		if _, hopeless := err.(shortage); err == nil || hopeless { //nolint:errorlint // it is never wrapped
 			break

@@ -72,6 +72,9 @@ func (m *Model) stashAnew(ctx context.Context, ranges []store.Range) []store.Ent
 			return entries[i].Name(), nil
 		})
 		written[i] = err == nil
+		if written[i] {
+			m.local.sums.Set(r, m.tensors[r.Tensor].Type, entries[i].Sum)
+		}
 		return err
 	})
 	return chosen(entries, written)
