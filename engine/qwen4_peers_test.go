@@ -32,11 +32,12 @@ func TestQwen4MatchesTransformers(t *testing.T) {
 			"ngram_size": 4, "ple_embed_dim": 45, "ple_conv_kernel_size": 2, "ple_layer_ids": [1], "seed": 7, "eos_token_id": [2, 5]`,
 		"dense": `"model_type": "qwen4_text", "intermediate_size": 160, "hc_count": 2, "indexer_compress_ratio": 2`,
 	}, tokens)
-	checkLayouts(t, filepath.Join(dir, "flash"), tokens, "", ".gguf", "-published", "-fp8")
+	checkLayouts(t, filepath.Join(dir, "flash"), tokens, "", ".gguf", "-merged.gguf", "-fp8")
 	checkLayouts(t, filepath.Join(dir, "odd"), tokens, "")
 	checkLayouts(t, filepath.Join(dir, "dense"), tokens, "-published")
 
-	for _, model := range []struct{ name, layout string }{{"flash", ".gguf"}, {"flash", "-published"}, {"dense", "-published"}} {
+	addTokenizer(t, filepath.Join(dir, "flash-published"))
+	for _, model := range []struct{ name, layout string }{{"flash", "-merged.gguf"}, {"flash", "-published"}, {"dense", "-published"}} {
 		var want struct {
 			Stops   []int
 			Guesses []schedule.Guess

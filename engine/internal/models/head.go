@@ -29,6 +29,9 @@ var (
 // HeadFilePrefix begins the names of the GGUF files that hold a head beside a model.
 const HeadFilePrefix = "mtp-"
 
+// HeadFolder is where some repositories keep those files.
+const HeadFolder = "MTP"
+
 // AddHead gives a model from [Open] the draft head at a path. With no path it takes the
 // model's own, or else one that lies beside it or among some other files, if there is any.
 // After an error the model is as it was.
@@ -104,7 +107,7 @@ func headsBeside(file *checkpoint.Checkpoint) (paths []string) {
 	if strings.Contains(filepath.Base(path), filepath.Base(dir)) {
 		dirs = append(dirs, filepath.Dir(dir))
 	}
-	for _, dir := range dirs {
+	for _, dir := range append(dirs, filepath.Join(dirs[len(dirs)-1], HeadFolder)) {
 		entries, _ := os.ReadDir(dir) // then there are none
 		for _, entry := range entries {
 			paths = append(paths, filepath.Join(dir, entry.Name()))

@@ -70,7 +70,7 @@ func beginQwen35Head(d *decoder, of *nn.Model) nn.Head {
 }
 
 func addQwen35Layers(d *decoder, layers int, network nn.Block) {
-	attention, deltaNet := qwen35Attention(d), qwen35DeltaNet(d)
+	attention, deltaNet := qwen35Attention(d), qwen35DeltaNet(d, layers)
 	if deltaNet.Gate != backend.SiLU {
 		d.fail(unknownSetting(outputGateKey.folder))
 	}
@@ -100,7 +100,7 @@ func qwen35Attention(d *decoder) nn.Attention {
 
 var outputGateKey = key{folder: "output_gate_type"}
 
-func qwen35DeltaNet(d *decoder) nn.DeltaNet {
+func qwen35DeltaNet(d *decoder, layers int) nn.DeltaNet {
 	const maxTaps = 16
 	net := nn.DeltaNet{
 		KeyHeads:   d.size(key{"ssm.group_count", "linear_num_key_heads"}, required, 1, maxHeads),
@@ -124,5 +124,22 @@ func qwen35DeltaNet(d *decoder) nn.DeltaNet {
 	if reordered := (key{gguf: "ssm.v_head_reordered"}); !d.flag(reordered, true) {
 		d.fail(unknownSetting(d.name(reordered)))
 	}
+	values = net.ValueHeads * net.ValueDim
+	d.unmerge(layers, d.Width, "attn_qkv_gate", merged{"attn_qkv", 2*net.KeyHeads*net.KeyDim + values}, merged{"attn_gate", values})
+	d.unmerge(layers, d.Width, "ssm_beta_alpha", merged{"ssm_beta", net.ValueHeads}, merged{"ssm_alpha", net.ValueHeads})
 	return net
+}
+
+// merged is one of two matrices that read the same input, which newer converters store as one.
+type merged struct {
+	name string
+	rows int
+}
+
+func (d *decoder) unmerge(layers, cols int, both string, first, second merged) {
+	for layer := 0; layer < layers && d.GGUF != nil; layer++ {
+		name := func(module string) string { return nn.Weight(module, "").InLayer(layer).GGUF }
+		d.fail(d.Divide(name(both), []int{first.rows + second.rows, cols},
+			checkpoint.Piece{Name: name(first.name), Rows: first.rows}, checkpoint.Piece{Name: name(second.name), Rows: second.rows}))
+	}
 }

@@ -13,7 +13,7 @@ import (
 )
 
 var _ = registerTower(towerKind{
-	projector: "qwen3vl_merger", types: []string{"qwen3_5", "qwen3_5_moe"}, serves: []string{"qwen35", "qwen35moe"}, parts: []string{"visual"},
+	projector: "qwen3vl_merger", types: []string{"qwen3_5", "qwen3_5_moe", "qwen4_exp", "qwen4_moe", "qwen4"}, serves: []string{"qwen35", "qwen35moe", "qwen4exp", "qwen4"}, parts: []string{"visual"},
 	renames: []string{
 		"visual.merger.norm.", "v.post_ln.", "visual.merger.linear_fc1.", "mm.0.", "visual.merger.linear_fc2.", "mm.2.", "visual.", "v.",
 		"v.merger.norm.", "v.post_ln.", "v.merger.linear_fc1.", "mm.0.", "v.merger.linear_fc2.", "mm.2.",

@@ -34,17 +34,20 @@ func qwen4Family(f family, network func(d *decoder, layers int) nn.Block) family
 	f.beside, f.readsItself = qwen35Beside, nGramTensors.MatchString
 	f.describe = func(d *decoder) {
 		layers := beginQwen35(d)
-		d.readStreams("hc_count")
+		readQwen4Streams(d, layers)
+		d.Images = qwen35Images(d)
 		addQwen4Layers(d, layers, network(d, layers))
 		d.Output.Merge = streamMixer(d, "output_hc", "model.hyper_connection_mixer")
 	}
 	f.head = func(d *decoder, of *nn.Model) nn.Head {
 		h := beginQwen35Head(d, of)
-		d.readStreams("hc_count")
+		readQwen4Streams(d, 1)
 		if d.Streams != of.Streams {
 			d.fail(errOtherModel)
 		}
-		d.add(qwen4Layer(d, qwen4Attention(d), network(d, 1))...)
+		attention := qwen35Attention(d)
+		attention.Index = (&decoder{Model: of}).firstAttention().Index // only for its budget
+		d.add(qwen4Layer(d, attention, network(d, 1))...)
 		if d.GGUF == nil {
 			h.Join, h.JoinHidden = nn.Weight("e_proj", "fc_embedding"), nn.Weight("h_proj", "fc_hidden")
 		}
@@ -54,8 +57,18 @@ func qwen4Family(f family, network func(d *decoder, layers int) nn.Block) family
 	return f
 }
 
+var rankKey = key{"hyper_connection.low_rank", "hc_lowrank"}
+
+func readQwen4Streams(d *decoder, layers int) {
+	d.readStreams("hc_count")
+	rank := d.size(rankKey, required, 1, maxLength)
+	for _, name := range []string{"hc_attn", "hc_ffn"} {
+		d.unmerge(layers, d.Streams*d.Width, name+"_down_inject", merged{name + "_down", rank}, merged{name + "_inject", d.Streams})
+	}
+}
+
 func addQwen4Layers(d *decoder, layers int, network nn.Block) {
-	attention, deltaNet := qwen4Attention(d), qwen35DeltaNet(d)
+	attention, deltaNet := qwen4Attention(d), qwen35DeltaNet(d, layers)
 	if d.GGUF != nil {
 		deltaNet.Gate = backend.Sigmoid // which has no key there
 	}
@@ -89,7 +102,7 @@ func qwen4Layer(d *decoder, mixer, network nn.Block) nn.Chain {
 
 func streamMixer(d *decoder, gguf, module string) nn.StreamMixer {
 	return nn.StreamMixer{
-		Norm: d.norm(gguf+"_norm", module+".hc_norm"), Rank: d.size(key{"hyper_connection.low_rank", "hc_lowrank"}, required, 1, maxLength),
+		Norm: d.norm(gguf+"_norm", module+".hc_norm"), Rank: d.size(rankKey, required, 1, maxLength),
 		Down: nn.Weight(gguf+"_down", module+".input_mix_weight_down"), Up: nn.Weight(gguf+"_up", module+".input_mix_weight_up"),
 	}
 }

@@ -45,6 +45,13 @@ ENDS = NAMES | {
         | {"indexer.index_qk_proj": "indexer.qk_proj"}
     ).items()
 }
+# Newer converters store each of these pairs as one.
+MERGES = (
+    ("attn_qkv", "attn_gate", "attn_qkv_gate"),
+    ("ssm_beta", "ssm_alpha", "ssm_beta_alpha"),
+    ("hc_attn_down", "hc_attn_inject", "hc_attn_down_inject"),
+    ("hc_ffn_down", "hc_ffn_inject", "hc_ffn_down_inject"),
+)
 HEAD_NAMES = {
     "enorm": "pre_fc_norm_embedding",
     "hnorm": "pre_fc_norm_hidden",
@@ -78,6 +85,8 @@ class Qwen4(Qwen35):
 
     def write_published(self, model: PreTrainedModel, base: Path, ids: list[int]) -> None:
         write_nested(model, Path(f"{base}-published"), in_fp8=False)
+        if model.config.model_type == "qwen4_exp_text":
+            write_gguf(model, Path(f"{base}-merged.gguf"), merges=True)
         with torch.no_grad():
             guesses = [summary(logits) for logits in head_logits(model, ids)]
         Path(f"{base}.guesses").write_text(json.dumps({"Stops": STOPS, "Guesses": guesses}))
@@ -169,7 +178,7 @@ def write_nested(model: PreTrainedModel, path: Path, in_fp8: bool) -> None:
     (path / "config.json").write_text(json.dumps(config, indent=2))
 
 
-def write_gguf(model: PreTrainedModel, path: Path) -> None:
+def write_gguf(model: PreTrainedModel, path: Path, merges: bool = False) -> None:
     c, out = copy.deepcopy(model.config), gguf.GGUFWriter(path, "qwen4exp")
     c.layer_types = [kind.replace("indexed", "full") for kind in c.layer_types]
     add_sizes(out, c, c.head_dim)
@@ -196,6 +205,10 @@ def write_gguf(model: PreTrainedModel, path: Path) -> None:
             tensors[name.replace("qk", "q")], tensors[name.replace("qk", "k")] = both
     convert_qwen35(out, c, tensors)
     split_experts(tensors)
+    for first, second, both in MERGES if merges else ():
+        for name in [name for name in tensors if f".{first}." in name]:
+            pair = tensors.pop(name), tensors.pop(name.replace(first, second))
+            tensors[name.replace(first, both)] = np.concatenate(pair)
 
     numbers = {
         "hyper_connection.count": c.hc_count,

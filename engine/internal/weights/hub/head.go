@@ -38,7 +38,7 @@ func (r *resolver) fetchHead(ctx context.Context, rev revision) error {
 		return err
 	}
 	for _, head := range models.HeadFiles(parts[0], slices.Collect(maps.Keys(rev.files))) {
-		if dir := path.Dir(head); dir != "." && dir != path.Dir(parts[0]) {
+		if dir := path.Dir(head); dir != "." && dir != models.HeadFolder && dir != path.Dir(parts[0]) {
 			continue
 		}
 		if err := r.fetch(ctx, rev.commit, rev.files[head]); err != nil {
