@@ -2,12 +2,12 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/goclust/goclust/engine/internal/schedule"
+	"github.com/goclust/goclust/engine/internal/models/modelstest"
 )
 
 func mustRead(t testing.TB, path string) []byte {
@@ -36,30 +36,47 @@ func spellImages(m *Model, prompt string, images []Image) ([]int32, error) {
 	return tokenizer.Encode(strings.Join(parts, ""), &EncodeOptions{NoBOS: true}), nil
 }
 
-// lastLogits returns those after each of a request's last n tokens, as if it had generated them.
-func lastLogits(ctx context.Context, m *Model, r Request, n int) (rows [][]float64, _ error) {
-	images, see, err := m.showImages(ctx, &r, r.Tokens)
-	if err != nil {
-		return nil, err
-	}
-	p := m.scheduler.NewPredictor(ctx, 0, r.CacheSalt, schedule.Speculation{})
-	defer p.End()
-	p.Show(images, see)
-	for end := len(r.Tokens) - n + 1; end <= len(r.Tokens); end++ {
-		row, err := p.After(r.Tokens[:end])
-		if err != nil {
-			return nil, err
-		}
-		rows = append(rows, widened(row))
-	}
-	return rows, nil
+// A seeing is a tiny model with a tower.
+type seeing struct{ path, mmproj string }
+
+func newSeeing(t *testing.T, name string, skill bool) seeing {
+	path := modelstest.WriteHeaded(t, name, skill)
+	return seeing{path, modelstest.AddTower(t, path, name)}
 }
 
-func compareRows(got, want [][]float64, tolerance float64) error {
-	for i, row := range got {
-		if off := distance(row, want[i]); !(off <= tolerance) {
-			return fmt.Errorf("row %d of the logits is off by %.2g of their spread, over %g", i, off, tolerance)
+// ask returns a request whose prompt has a picture at each @. Their seeds tell them apart, and
+// decide their sizes.
+func ask(m *Model, prompt string, seeds ...uint64) (r Request) {
+	r.MaxTokens, r.IgnoreEnd = 12, true
+	for _, seed := range seeds {
+		r.Images = append(r.Images, Image{Data: modelstest.Picture(60-20*int(seed/100), 42, seed)})
+	}
+	before, after := m.seer.Frame()
+	r.Tokens, _ = spellImages(m, strings.ReplaceAll(prompt, "@", before+m.seer.Placeholder()+after), r.Images)
+	return r
+}
+
+// An answer has the probabilities too, which show any difference in the logits.
+type answer struct {
+	ids      []int32
+	logprobs []float32
+	reused   int
+}
+
+func answerTo(ctx context.Context, m *Model, r Request, each func(tokens int)) (a answer, _ error) {
+	r.Logprobs = true
+	for token, err := range m.Generate(ctx, r) {
+		if err != nil {
+			return a, err
+		}
+		a = answer{append(a.ids, token.ID), append(a.logprobs, token.Logprobs[0].Value), token.Reused}
+		if each != nil {
+			each(len(a.ids))
 		}
 	}
-	return nil
+	return a, nil
+}
+
+func (a answer) same(b answer) bool {
+	return slices.Equal(a.ids, b.ids) && slices.Equal(a.logprobs, b.logprobs)
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
+	"github.com/goclust/goclust/engine/internal/schedule"
 	"github.com/goclust/goclust/engine/internal/weights/hub"
 	"github.com/goclust/goclust/internal/testkit/need"
 )
@@ -98,6 +99,34 @@ func readSighting(t *testing.T, base string) (s sighting) {
 	}
 	s.logits = logitRows(mustRead(t, base+".logits"), rows)
 	return s
+}
+
+// lastLogits returns those after each of a request's last n tokens, as if it had generated them.
+func lastLogits(ctx context.Context, m *Model, r Request, n int) (rows [][]float64, _ error) {
+	images, see, err := m.showImages(ctx, &r, r.Tokens)
+	if err != nil {
+		return nil, err
+	}
+	p := m.scheduler.NewPredictor(ctx, 0, r.CacheSalt, schedule.Speculation{})
+	defer p.End()
+	p.Show(images, see)
+	for end := len(r.Tokens) - n + 1; end <= len(r.Tokens); end++ {
+		row, err := p.After(r.Tokens[:end])
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, widened(row))
+	}
+	return rows, nil
+}
+
+func compareRows(got, want [][]float64, tolerance float64) error {
+	for i, row := range got {
+		if off := distance(row, want[i]); !(off <= tolerance) {
+			return fmt.Errorf("row %d of the logits is off by %.2g of their spread, over %g", i, off, tolerance)
+		}
+	}
+	return nil
 }
 
 // check holds a model to the sighting's tokens and logits, and returns its own logits.

@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/goclust/goclust/engine/internal/backend/cores"
 	"github.com/goclust/goclust/engine/internal/backend/cpu"
 	"github.com/goclust/goclust/engine/internal/cluster/group"
-	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/engine/internal/picture"
-	"github.com/goclust/goclust/engine/internal/schedule/batch"
 	"github.com/goclust/goclust/engine/internal/text/tokenizer"
 	"github.com/goclust/goclust/engine/internal/vision"
 	"github.com/goclust/goclust/engine/internal/weights/transfer"
@@ -82,57 +79,6 @@ func newSeer(model *group.Model, tower *vision.Tower, vocab *tokenizer.Tokenizer
 	return s, nil
 }
 
-// An imageError is the request's fault.
-type imageError struct{ error }
-
-func (e imageError) Unwrap() []error { return []error{ErrImage, e.error} }
-
-// showImages returns what a predictor must be told of a request's images.
-func (m *Model) showImages(ctx context.Context, r *Request, tokens []int32) (_ []batch.Image, see func(image int) ([]float32, error), _ error) {
-	if len(r.Images) == 0 {
-		return nil, nil, nil
-	}
-	images, pictures, err := m.findImages(tokens, r.Images)
-	if err != nil {
-		return nil, nil, imageError{err}
-	}
-	return images, func(i int) ([]float32, error) { return m.seer.see(ctx, pictures[i], r.CacheSalt) }, nil
-}
-
-// findImages returns where a request's images lie among its tokens. It reads only their headers.
-func (m *Model) findImages(tokens []int32, given []Image) (images []batch.Image, pictures []*picture.Picture, _ error) {
-	if m.seer == nil {
-		return nil, nil, m.blind
-	}
-	s, at := m.seer, 0
-	for i, image := range given {
-		p, err := picture.Read(image.Data)
-		var grid vision.Grid
-		if err == nil {
-			grid, err = s.Grid(p.Width, p.Height)
-		}
-		if err != nil {
-			return nil, nil, fmt.Errorf("image %d: %w", i+1, err)
-		}
-		found := batch.Image{Digest: p.Digest, Columns: grid.Columns, Mutual: s.Mutual, Filler: s.Filler}
-		for range grid.Tiles {
-			first := at + slices.Index(tokens[at:], s.token)
-			tile := interval.Range{Lo: first, Hi: first + grid.Rows*grid.Columns}
-			if first < at || tile.Hi > len(tokens) || slices.ContainsFunc(tokens[tile.Lo:tile.Hi], func(id int32) bool { return id != s.token }) {
-				return nil, nil, fmt.Errorf("the prompt lacks the tokens of image %d; %s", i+1, howToShowImages)
-			}
-			found.Tiles, at = append(found.Tiles, tile), tile.Hi
-		}
-		images, pictures = append(images, found), append(pictures, p)
-	}
-	if slices.Contains(tokens[at:], s.token) {
-		return nil, nil, fmt.Errorf("the prompt has more of the token %s than its images take; %s", s.Marks.Token, howToShowImages)
-	}
-	return images, pictures, nil
-}
-
-const howToShowImages = "take Tokens from Template.Encode, and Images from Template.Images"
-
 // see returns the vectors of a picture, which the caller must not change.
 func (s *seer) see(ctx context.Context, p *picture.Picture, salt string) ([]float32, error) {
 	key := imageKey{p.Digest, salt}
@@ -188,8 +134,10 @@ func (s *seer) update(change func()) {
 	}
 }
 
+func (s *seer) bytes() int64 { return s.Bytes(cpu.Sizes{}) + s.recent.room }
+
 func (s *seer) load(ctx context.Context) error {
-	release, err := s.model.MakeRoomForTower(ctx, s.Bytes(cpu.Sizes{})+s.recent.room)
+	release, err := s.model.MakeRoomForTower(ctx, s.bytes())
 	if err != nil {
 		return err
 	}
@@ -221,42 +169,4 @@ func (s *seer) end(context.Context) error {
 	s.makeWay()
 	<-s.turn
 	return nil
-}
-
-// The vectors of recent images serve prompts that have them after other words. They take at
-// most so many bytes, and no more than so many of the largest would.
-const mostRecentBytes, mostRecentLargest = 64 << 20, 16
-
-type imageKey struct {
-	digest [32]byte
-	salt   string
-}
-
-type recentImage struct {
-	key     imageKey
-	vectors []float32
-}
-
-type recentImages struct {
-	room   int64
-	images []recentImage // the last used first
-}
-
-func (r *recentImages) find(key imageKey) []float32 {
-	i := slices.IndexFunc(r.images, func(image recentImage) bool { return image.key == key })
-	if i < 0 {
-		return nil
-	}
-	found := r.images[i]
-	r.images = slices.Insert(slices.Delete(r.images, i, i+1), 0, found)
-	return found.vectors
-}
-
-func (r *recentImages) add(key imageKey, vectors []float32) {
-	r.images = slices.Insert(r.images, 0, recentImage{key, vectors})
-	left := r.room
-	r.images = slices.DeleteFunc(r.images, func(image recentImage) bool {
-		left -= 4*int64(len(image.vectors)) + int64(len(image.key.salt))
-		return left < 0
-	})
 }

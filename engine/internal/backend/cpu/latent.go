@@ -148,7 +148,9 @@ func (j *latentJob) latentOf(query int) []float32 {
 	return j.latents.Row(query / j.Heads)[query%j.Heads*j.Rank:][:j.Rank]
 }
 
-func (j *latentJob) tileFloats() int { return latent.Rows(j.tileSize) * softmaxFloats(j.format.ValueDims()) }
+func (j *latentJob) tileFloats() int {
+	return latent.Rows(j.tileSize) * softmaxFloats(j.format.ValueDims())
+}
 
 func (j *latentJob) softmaxOf(tile []float32, i int) softmax {
 	n := softmaxFloats(j.format.ValueDims())
