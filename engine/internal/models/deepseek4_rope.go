@@ -3,6 +3,7 @@ package models
 import (
 	"cmp"
 
+	"github.com/goclust/goclust/engine/internal/format/checkpoint"
 	"github.com/goclust/goclust/engine/internal/nn"
 )
 
@@ -37,6 +38,9 @@ func v4ConfigRopes(d *decoder, headDim int) (plain, scaled nn.Rope) {
 	d.decode("rope_scaling", &added)
 	first, second := parameters.Main, parameters.Compress
 	plainBase, scaledBase := d.number(key{folder: "rope_theta"}, defaultRopeBase), d.number(v4ScaledBaseKey, 0)
+	if (first == nil) != (second == nil) {
+		d.fail(checkpoint.Damaged(`rope_parameters has only one of "main" and "compress"`))
+	}
 	if first == nil || second == nil {
 		first, second = &ropeConfig{}, cmp.Or(added, &parameters)
 		second.Base, second.Share, second.Magnitude = nil, 0, cmp.Or(second.Magnitude, 1)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/goclust/goclust/engine/internal/backend"
+	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/engine/internal/nn/state"
 )
@@ -63,6 +64,7 @@ func (a CompressedAttention) attend(b *builder, x backend.Rows, heads interval.R
 	b.project(x, narrow)
 	Norm{Name: Weight("attn_q_a_norm", "attn.q_norm"), Epsilon: a.Epsilon}.apply(b, narrow.Dst, narrow.Dst, a.QueryRank)
 	a.remember(b, op, x)
+	a.reckon(b, op)
 	b.offerCut(narrow.Dst, x)
 
 	chosen := backend.Rows{N: b.model.StepTokens()}
@@ -120,6 +122,28 @@ func (a CompressedAttention) compress(b *builder, c backend.Compressor, prefix N
 		l.compressing().Compress(&c, s.compressed(), s.of(values.Dst), s.of(gates.Dst))
 	})
 	return &c
+}
+
+// reckon tells the plan what attending costs. An index bounds the entries that a token sees. What
+// goes on growing with the text is that index, or else the entries, and counts as a mean of all the layers.
+func (a CompressedAttention) reckon(b *builder, op *backend.CompressedAttention) {
+	inRows, inIndex := 1.0, 1.0 // the time of a multiplication, against one of floats
+	if b.cache != dtype.F32 {
+		inRows, inIndex = 0.5, 0.4
+	}
+	axis, forRow := &b.shape.Axes[b.axis], float64(2*a.Heads*a.HeadDim)*inRows
+	axis.Products = forRow / float64(a.Groups)
+	sizes, ok := b.sizes.(backend.CompressingSizes)
+	if !ok || a.Ratio == 0 {
+		return
+	}
+	growing, forEntry, layers := op.Entries, forRow, float64(len(b.model.Layers))
+	if op.Index != nil {
+		growing, forEntry, axis.Sparsity.Seen = op.Index.Keys, float64(a.Index.Heads*a.Index.HeadDim)*inIndex, a.Index.Keep*a.Ratio
+	}
+	_, bytes := sizes.CompressorBytes(growing)
+	axis.Sparsity.Bytes += float64(bytes) / backend.PageTokens / layers
+	axis.Sparsity.Products += forEntry / float64(a.Ratio) / layers
 }
 
 // choose does nothing for a lane whose tokens all see every entry.

@@ -1,6 +1,7 @@
 package modelstest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -27,13 +28,13 @@ const drafterConfig = `{"model_type": "gemma4_assistant", "backbone_hidden_size"
 	"vocab_size": 331, "hidden_size": 64, "intermediate_size": 48, "num_attention_heads": 2, "num_hidden_layers": 2,
 	"layer_types": ["sliding_attention", "full_attention"]}}`
 
-// WriteHeaded saves one of Configs with a draft head, where its makers would put that.
+// WriteHeaded saves one of Configs or MoreConfigs with a draft head, where its makers would put that.
 //
 // With skill the head is often right, and no lookup is: the model's next token is mostly
 // the one whose id is 7 higher, and the head says so too. Otherwise all is random.
 func WriteHeaded(t testing.TB, name string, skill bool) string {
 	t.Helper()
-	return writeHeaded(t, name, Configs[name], skill)
+	return writeHeaded(t, name, cmp.Or(Configs[name], MoreConfigs[name]), skill)
 }
 
 // WritePlainGemma is WriteHeaded for a random Gemma 4 that needs no optional operation. Nor
@@ -56,9 +57,13 @@ func writeHeaded(t testing.TB, name, config string, skill bool, more ...nn.Decla
 	}
 	own, head := randomTensors(m.Tensors(), 0), randomTensors(slices.Values(append(headTensors(name, m), more...)), 1)
 	if skill {
-		teach(slices.Concat(own, head), m.EmbeddingScale)
+		scale := m.EmbeddingScale
+		if m.Streams > 0 {
+			scale *= 5 // or the model would never stray
+		}
+		teach(slices.Concat(own, head), scale)
 	}
-	if name == "qwen35" {
+	if name != "gemma4" {
 		own = append(own, head...)
 	} else if _, err = saveConfig(dir+"-assistant", drafterConfig); errors.Is(err, models.ErrOnlyHead) {
 		err = saveTensors(dir+"-assistant", head)
@@ -72,6 +77,9 @@ func writeHeaded(t testing.TB, name, config string, skill bool, more ...nn.Decla
 func headTensors(name string, m *nn.Model) (all []nn.Declared) {
 	add := func(name string, rows, cols int) {
 		all = append(all, nn.Declared{Name: nn.Name{Folder: name + ".weight"}, Rows: rows, Cols: cols})
+	}
+	if name == "deepseek4" {
+		return deepSeekV4Head(m)
 	}
 	if name == "qwen35" {
 		for t := range m.Tensors() {
@@ -104,6 +112,25 @@ func headTensors(name string, m *nn.Model) (all []nn.Declared) {
 	return all
 }
 
+// deepSeekV4Head is the model's last layer, less its compressors, and what goes around that.
+func deepSeekV4Head(m *nn.Model) (all []nn.Declared) {
+	add := func(name string, rows, cols int) {
+		all = append(all, nn.Declared{Name: nn.Name{Folder: "mtp.0." + name}, Rows: rows, Cols: cols})
+	}
+	for t := range m.Tensors() {
+		name := strings.TrimPrefix(strings.TrimPrefix(t.Folder, "model."), "layers.2.")
+		if slices.ContainsFunc([]string{"attn", "ffn", "hc_", "norm"}, func(start string) bool { return strings.HasPrefix(name, start) }) &&
+			!strings.Contains(name, "compressor") && !strings.Contains(name, "indexer") {
+			add(name, t.Rows, t.Cols)
+		}
+	}
+	for _, input := range []string{"e", "h"} {
+		add(input+"norm.weight", 1, width)
+		add(input+"_proj.weight", width, width)
+	}
+	return all
+}
+
 // teach has a token's embedding stand out of the residual stream, though not always, and
 // reads it back as the logit of another token.
 func teach(tensors []safetensorstest.Tensor, embeddingScale float32) {
@@ -119,7 +146,7 @@ func teach(tensors []safetensorstest.Tensor, embeddingScale float32) {
 			for token := range checkpointtest.Vocab {
 				copy(row(t, (token+stride)%checkpointtest.Vocab), row(embedding, token))
 			}
-		case "mtp.fc.weight", "pre_projection.weight":
+		case "mtp.fc.weight", "mtp.0.e_proj.weight", "pre_projection.weight":
 			for i := range width {
 				row(t, i)[i] += inHead
 			}
