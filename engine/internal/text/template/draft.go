@@ -87,6 +87,7 @@ func (t *Template) newDraft(chat *Chat) (*draft, error) {
 	if err := d.readVariables(parser, chat.Variables); err != nil {
 		return nil, &ChatError{Field: "Variables", Err: err}
 	}
+	t.fitEffort(d)
 	return d, nil
 }
 

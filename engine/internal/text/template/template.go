@@ -29,6 +29,7 @@ type Template struct {
 	reasoning         *reply.Reasoning
 	reasoningInChunks bool // of the content, and not in a field of its own
 	wantsParts        bool // it cannot take content as a string
+	takesEffort       func() []bool
 	toolSupport       func() *toolSupport
 }
 
@@ -61,7 +62,7 @@ func New(vocab *tokenizer.Tokenizer, source string) (*Template, error) {
 		return nil, err
 	}
 	t.learnReasoning()
-	t.toolSupport = sync.OnceValue(t.learnTools)
+	t.toolSupport, t.takesEffort = sync.OnceValue(t.learnTools), sync.OnceValue(t.learnEfforts)
 	return t, nil
 }
 
