@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
 	"github.com/goclust/goclust/engine/internal/schedule"
 )
 
@@ -56,4 +57,10 @@ func TestQwen4MatchesTransformers(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestQwen4SeesAsInTransformers(t *testing.T) {
+	config := fmt.Sprintf(`{"flash": {"model_type": "qwen4_exp", %s, "text_config": {"model_type": "qwen4_exp_text", "vocab_size": %d,
+		"pad_token_id": 0, "eos_token_id": 2, "output_gate_type": "sigmoid", %s, %s, "num_hidden_layers": 5}}}`, qwenTower, checkpointtest.Vocab, qwen4, qwen4Experts)
+	checkSeer(t, filepath.Join(runSeeing(t, "random", config), "flash"))
 }

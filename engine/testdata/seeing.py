@@ -58,7 +58,7 @@ MARKS = {
 
 def family_of(model_type: str) -> str:
     kin = {"qwen3_5_moe": "qwen3_5", "gemma4_unified": "gemma4", "smolvlm": "idefics3"}
-    return kin.get(model_type, model_type)
+    return "qwen3_5" if model_type == "qwen4_exp" else kin.get(model_type, model_type)
 
 
 def make_tokenizer(marks: dict[str, str]) -> tf.PreTrainedTokenizerFast:
@@ -131,7 +131,8 @@ def make_model(settings: dict[str, Any]) -> tuple[tf.PreTrainedModel, tf.PreTrai
     config = tf.AutoConfig.for_model(**settings, tie_word_embeddings=text.config.tie_word_embeddings)
     whole = tf.AutoModelForImageTextToText.from_config(config, attn_implementation="eager")
     for name, weights in whole.state_dict().items():
-        perturb(name, weights)
+        if weights.is_floating_point():
+            perturb(name, weights)
     inner = getattr(whole.model, "language_model", None) or whole.model.text_model
     inner.load_state_dict(text.model.state_dict())
     whole.lm_head.load_state_dict(text.lm_head.state_dict())

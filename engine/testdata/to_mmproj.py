@@ -4,6 +4,7 @@ from pathlib import Path
 
 import gguf
 import numpy as np
+from family import family_of
 from to_gguf import Arrays, save, write_gguf
 from transformers import BaseImageProcessor, PreTrainedConfig, PreTrainedModel
 
@@ -17,6 +18,7 @@ PROJECTORS = {
     "smolvlm": "idefics3",
     "qwen3_5": "qwen3vl_merger",
     "qwen3_5_moe": "qwen3vl_merger",
+    "qwen4_exp": "qwen3vl_merger",
 }
 
 # The converter's changes to a name, before the gguf package maps it.
@@ -175,7 +177,7 @@ def write_files(
 ) -> None:
     c, path = whole.config, Path(f"{base}.gguf")
     projector, layers = PROJECTORS[c.model_type], getattr(c.vision_config, "num_hidden_layers", 0)
-    write_gguf(text, path)
+    family_of(text.config.model_type).write_gguf(text, path)
     save(*reopen(path, marks))
 
     tensors = tower_tensors(whole, layers)
@@ -193,7 +195,7 @@ def write_files(
         tensors = {replace(name, swap): w for name, w in tensors.items()}
     save(out, tensors)
 
-    if projector in IN_OLLAMA:
+    if projector in IN_OLLAMA and c.model_type != "qwen4_exp":
         path = Path(f"{base}-ollama.gguf")
         write_gguf(text, path, as_ollama=True)
         # Its Gemma 3 has no row for the token that stands for an image's vectors.
