@@ -1,16 +1,20 @@
 package cpu
 
 import (
+	"cmp"
+	"math"
+
 	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/kernel"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
+	"github.com/goclust/goclust/engine/internal/backend/cpu/rowwise"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/engine/internal/backend/offheap"
 	"github.com/goclust/goclust/engine/internal/interval"
 )
 
-// So many queries meet so many keys at a time, with their scores in the L1 or L2 cache.
-const packedQueries, packedKeys = 32, 256
+// So many queries meet so many keys at a time, with their scores in the L1 cache.
+const packedQueries, packedKeys = rowwise.ScoreStride, 128
 
 // AttendPacked implements [backend.Encoding].
 func (d *Device) AttendPacked(a *backend.Attention, p backend.Packing, dst, q, k, v backend.Rows) {
@@ -50,17 +54,24 @@ type inputPiece struct {
 	queries     interval.Range
 }
 
-// A packedHead is one input's keys and values as panels, and room for a tile of queries.
+// A packedHead is one input's keys and values, and room for a tile of queries.
 type packedHead struct {
 	*packedJob
 	inputPiece
-	dim, positions                                  int // padded
-	keys, values, rotated, scores, mixed, softmaxes []float32
+	dim    int       // padded to whole strips
+	keys   []float32 // by token
+	values []float32 // by strip, and then token
+	// The queries are the panels, and the keys the tokens, so that the scores lie by key.
+	query, panels, scores []float32
+	results               []float32 // by panel, strip and query
+	softmaxes             [packedQueries / rowwise.Queries]rowwise.Softmax
 }
 
 func (j *packedJob) Do(worker, lo, hi int) {
+	h := &packedHead{packedJob: j, dim: padded(j.HeadDim)}
 	for i := lo; i < hi; i++ {
-		h, kvHead := packedHead{packedJob: j, inputPiece: j.pieces[i/j.KVHeads.Len()]}, i%j.KVHeads.Len()
+		kvHead := i % j.KVHeads.Len()
+		h.inputPiece = j.pieces[i/j.KVHeads.Len()]
 		h.findRoom(worker)
 		h.layOut(kvHead * j.HeadDim)
 		for head := kvHead * j.Group; head < (kvHead+1)*j.Group; head++ {
@@ -72,95 +83,111 @@ func (j *packedJob) Do(worker, lo, hi int) {
 }
 
 func (h *packedHead) findRoom(worker int) {
-	h.dim, h.positions = padded(h.HeadDim), padded(h.tokens)
-	work := h.workspace(worker, 2*h.positions*h.dim+packedQueries*(2*h.dim+packedKeys+softmaxFloats(h.dim)))
+	work := h.workspace(worker, (2*h.tokens+1)*h.dim+packedQueries*(2*h.dim+packedKeys))
 	take := func(n int) (part []float32) {
 		part, work = work[:n], work[n:]
 		return part
 	}
-	h.keys, h.values = take(h.positions*h.dim), take(h.positions*h.dim)
-	h.rotated, h.mixed = take(packedQueries*h.dim), take(packedQueries*h.dim)
-	h.scores, h.softmaxes = take(packedQueries*packedKeys), take(packedQueries*softmaxFloats(h.dim))
+	h.keys, h.values, h.query = take(h.tokens*h.dim), take(h.tokens*h.dim), take(h.dim)
+	h.panels, h.results, h.scores = take(packedQueries*h.dim), take(packedQueries*h.dim), take(packedQueries*packedKeys)
 }
 
-// turn sets dst to the head at a column of a token, rotated and padded.
-func (h *packedHead) turn(dst []float32, x rows, token, column int) {
-	head := x.Row(h.row + token)[column:][:h.HeadDim]
-	clear(dst[h.HeadDim:h.dim])
+// from returns the input's rows, from a column of the first on, and their stride.
+func (h *packedHead) from(x *rows, column int) ([]float32, int) {
+	return x.Data[h.row*x.Stride()+column:], x.Stride()
+}
+
+// turned returns a token's head, rotated into room if it must be.
+func (h *packedHead) turned(room, head []float32, token int) []float32 {
 	if len(h.Rotation.Freqs) == 0 {
-		copy(dst, head)
-		return
+		return head[:h.HeadDim]
 	}
 	size := h.HeadDim / h.RopeParts
 	for part := range h.RopeParts {
-		rotate(h.Rotation, dst[part*size:][:size], head[part*size:], (h.row+token)*h.RopeParts+part, 1)
+		rotate(h.Rotation, room[part*size:][:size], head[part*size:], (h.row+token)*h.RopeParts+part, 1)
 	}
+	return room[:h.HeadDim]
 }
 
-// layOut fills the panels as in a page of the cache. The keys take the scores' scale.
 func (h *packedHead) layOut(column int) {
-	key, scale := h.rotated[:h.dim], h.Attention.Scale
-	clear(h.keys[len(h.keys)-panel.Rows*h.dim:])
-	clear(h.values)
+	if h.dim > h.HeadDim {
+		clear(h.keys)
+		clear(h.values)
+	}
+	keys, stride := h.from(&h.k, column)
+	values, _ := h.from(&h.v, column)
 	for t := range h.tokens {
-		h.turn(key, h.k, t, column)
-		keys := h.keys[t/panel.Rows*h.dim*panel.Rows+t%panel.Rows:]
-		for i, x := range key {
-			keys[i*panel.Rows] = x * scale
-		}
-		value := h.v.Row(h.row + t)[column:][:h.HeadDim]
-		for i := 0; i < len(value); i += panel.Rows {
-			copy(h.values[i*h.positions+t*panel.Rows:][:panel.Rows], value[i:])
+		copy(h.keys[t*h.dim:], h.turned(h.query, keys[t*stride:], t))
+		for i := 0; i < h.HeadDim; i += rowwise.Strip {
+			copy(h.values[i*h.tokens+t*rowwise.Strip:], values[t*stride:][i:min(h.HeadDim, i+rowwise.Strip)])
 		}
 	}
 }
 
-// sees returns the tokens of its input that one attends to.
-func (h *packedHead) sees(token int) interval.Range {
-	sees := interval.Range{Hi: h.tokens}
-	if h.Window > 0 {
-		sees = sees.Intersect(interval.Range{Lo: token - h.Window + 1, Hi: token + h.Window})
+// reach returns how far back and ahead a token sees.
+func (h *packedHead) reach() (back, ahead int) {
+	back = cmp.Or(h.Window, h.tokens) - 1
+	if h.Bidirectional {
+		return back, back
 	}
-	if !h.Bidirectional {
-		sees.Hi = token + 1
-	}
-	return sees
+	return back, 0
 }
 
 // attend computes one head of n tokens, with a running softmax.
 func (h *packedHead) attend(column, first, n int) {
-	each := softmaxFloats(h.dim)
-	softmaxOf := func(query int) softmax { return h.softmaxes[query*each:][:each] }
-	for i := range n {
-		h.turn(h.rotated[i*h.dim:], h.q, first+i, column)
-		softmaxOf(i).reset()
+	count, size := panel.Count(n), panel.Rows*h.dim
+	h.pack(column, first, n)
+	clear(h.results[:count*size])
+	for p := range count {
+		h.softmaxes[p].Reset()
 	}
-	var rescale [packedQueries]float32
-	end := h.sees(first + n - 1).Hi
-	for start := h.sees(first).Lo / panel.Rows * panel.Rows; start < end; start += packedKeys {
-		used := min(packedKeys, end-start)
-		keys := h.run(h.keys[start*h.dim:], panel.Count(used), h.dim, h.HeadDim)
-		h.floats.MultiplyRun(h.scores, packedKeys, &keys, offheap.As[byte](h.rotated), 4*h.dim, n)
-		for i := range n {
-			row := h.scores[i*packedKeys:][:padded(used)]
-			if h.ScoreCap != 0 {
-				h.kernels.Cap(row, h.ScoreCap)
-			}
-			rescale[i] = softmaxOf(i).weigh(h.kernels, row, start, h.sees(first+i))
+	bytes := offheap.As[byte](h.panels)
+	queries := kernel.Run{Data: bytes, Panels: count, Stride: 4 * size, Blocks: h.floats.Blocks(h.HeadDim), Next: bytes[:1], Next2: bytes[:1]}
+	back, ahead := h.reach()
+	for start, end := max(0, first-back), min(h.tokens, first+n+ahead); start < end; start += packedKeys {
+		keys := min(packedKeys, end-start)
+		h.floats.MultiplyRun(h.scores, packedQueries, &queries, offheap.As[byte](h.keys[start*h.dim:]), 4*h.dim, keys)
+		if h.ScoreCap != 0 {
+			h.kernels.Cap(h.scores[:keys*packedQueries], h.ScoreCap)
 		}
-		values := h.run(h.values[start*panel.Rows:], h.dim/panel.Rows, h.positions, used)
-		h.floats.MultiplyRun(h.mixed, h.dim, &values, offheap.As[byte](h.scores), 4*packedKeys, n)
-		for i := range n {
-			h.kernels.ScaleAdd(softmaxOf(i).values(), h.mixed[i*h.dim:], rescale[i])
+		h.mask(first, n, start, keys)
+		for p := range count {
+			values := rowwise.Values{Data: h.values[start*rowwise.Strip:], Stride: h.tokens * rowwise.Strip, Keys: keys, Last: start+keys == end}
+			rowKernels.Attend(h.results[p*size:][:size], h.scores[p*panel.Rows:], values, &h.softmaxes[p])
 		}
 	}
-	for i := range n {
-		softmaxOf(i).finish(h.dst.Row(h.row + first + i)[column:][:h.HeadDim])
+	dst, stride := h.from(&h.dst, column)
+	for q := range n {
+		results := h.results[q/panel.Rows*size+q%panel.Rows*rowwise.Strip:]
+		for i := 0; i < h.HeadDim; i += rowwise.Strip {
+			copy(dst[(first+q)*stride:][i:min(h.HeadDim, i+rowwise.Strip)], results[i*panel.Rows:])
+		}
 	}
 }
 
-// run describes the first columns of some panels that have so many in all. It has nothing to prefetch.
-func (h *packedHead) run(data []float32, panels, allColumns, columns int) kernel.Run {
-	bytes := offheap.As[byte](data)
-	return kernel.Run{Data: bytes, Panels: panels, Stride: 4 * panel.Rows * allColumns, Blocks: h.floats.Blocks(columns), Next: bytes[:1], Next2: bytes[:1]}
+// pack makes panels of some queries, which take the scores' scale.
+func (h *packedHead) pack(column, first, n int) {
+	size, scale := panel.Rows*h.dim, h.Attention.Scale
+	clear(h.panels[:panel.Count(n)*size])
+	queries, stride := h.from(&h.q, column)
+	for q := range n {
+		lane := h.panels[q/panel.Rows*size+q%panel.Rows:]
+		for i, x := range h.turned(h.query, queries[(first+q)*stride:], first+q) {
+			lane[i*panel.Rows] = x * scale
+		}
+	}
+}
+
+// mask gives no weight to the keys that a query does not see.
+func (h *packedHead) mask(first, n, start, keys int) {
+	back, ahead := h.reach()
+	for k := range keys {
+		scores, level := h.scores[k*packedQueries:][:n], start+k-first // the query at the key's own place
+		for q := range min(n, level-ahead) {
+			scores[q] = -math.MaxFloat32
+		}
+		for q := max(0, level+back+1); q < n; q++ {
+			scores[q] = -math.MaxFloat32
+		}
+	}
 }

@@ -37,7 +37,7 @@ func TestPackedAttention(t *testing.T) {
 					last = min(n, token+c.window) - 1
 					plain.Window += last - token
 				}
-				want := attendPlainly(&plain, host(of(q)).Row(token)[head*c.dim:][:c.dim], host(of(k)), host(of(v)), head/c.group, last)
+				want := attendPlainly(&plain, host(of(q)).Row(token)[head*c.dim:][:c.dim], host(of(k)), host(of(v)), head, last)
 				for i, got := range host(of(together)).Row(token)[head*c.dim:][:c.dim] {
 					if !(math.Abs(float64(got)-want[i]) <= 1e-5) {
 						t.Fatalf("%v: token %d of %d: [%d] = %g, want %g", c, token, n, i, got, want[i])

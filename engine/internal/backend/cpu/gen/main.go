@@ -39,6 +39,7 @@ var packages = map[string][]kernel{
 	"blend":    blendKernels,
 	"delta":    deltaKernels,
 	"latent":   latentKernels,
+	"rowwise":  rowwiseKernels,
 	"weighted": weightedKernels,
 }
 

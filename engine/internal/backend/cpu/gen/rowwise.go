@@ -4,6 +4,8 @@ var rowwiseKernels = []kernel{
 	{"gelu", "x []float32", (*function).gelu},
 	{"moments", "sums, x []float32, centre float32", (*function).moments},
 	{"standardise", "dst, x, weights, bias []float32, mean, factor float32", (*function).standardise},
+	{"weigh", "scores, state []float32, keys int", (*function).weighKeys},
+	{"mix", "dst, weights, values, before, after []float32, keys int", (*function).mixValues},
 }
 
 // gelu is max(x, 0) - |x|·Φ(-|x|), with Abramowitz and Stegun's 7.1.28 for the tail:
@@ -75,4 +77,71 @@ func (f *function) standardise() {
 	})
 }
 
-func init() { packages["rowwise"] = rowwiseKernels }
+// As in ../rowwise/attention.go.
+const tileQueries, stripWidth, scoreStride = 16, 16, 32
+
+// weighKeys has a query in each lane, so that no lanes need be summed.
+func (f *function) weighKeys() {
+	exp, scores, state := f.prepareExp(), f.argument("scores"), f.argument("state")
+	largest, sum, x := f.vector(), f.vector(), f.vector()
+	eachKey := func(body func(at register)) {
+		f.scope(func() {
+			at := f.copyOf(scores)
+			f.loop(f.arguments["keys"], 1, func() {
+				f.load(at, 0, x)
+				body(at)
+				f.advance(scoreStride, at)
+			})
+		})
+	}
+	f.loop(immediate(tileQueries), f.lanes, func() {
+		f.load(state, 0, largest)
+		eachKey(func(register) { f.do(maximum, largest, x, largest) })
+		f.load(state, 0, x)
+		f.store(state, 0, largest)
+		f.do(subtract, x, x, largest)
+		exp(x)
+		f.store(state, 2*tileQueries, x)
+		f.load(state, tileQueries, sum)
+		f.do(multiply, sum, sum, x)
+		eachKey(func(at register) {
+			f.do(subtract, x, x, largest)
+			exp(x)
+			f.store(at, 0, x)
+			f.do(add, sum, sum, x)
+		})
+		f.store(state, tileQueries, sum)
+		f.advance(f.lanes, scores, state)
+	})
+}
+
+// mixValues takes as many queries at a time as half the registers hold.
+func (f *function) mixValues() {
+	width := stripWidth / f.lanes
+	queries := f.machine.vectors() / 2 / width
+	dst, weights, before, after := f.argument("dst"), f.argument("weights"), f.argument("before"), f.argument("after")
+	sums, values := f.tile(queries, width), f.row(width)
+	f.loop(immediate(tileQueries), queries, func() {
+		for q, row := range sums {
+			f.load(dst, q*stripWidth, row...)
+			f.scaleRow(scale, row, row, before.at(q))
+		}
+		f.scope(func() {
+			weight, value := f.copyOf(weights), f.argument("values")
+			f.loop(f.arguments["keys"], 1, func() {
+				f.load(value, 0, values...)
+				for q, row := range sums {
+					f.scaleRow(addScaled, row, values, weight.at(q))
+				}
+				f.advance(scoreStride, weight)
+				f.advance(stripWidth, value)
+			})
+		})
+		for q, row := range sums {
+			f.scaleRow(scale, row, row, after.at(q))
+			f.store(dst, q*stripWidth, row...)
+		}
+		f.advance(queries*stripWidth, dst)
+		f.advance(queries, weights, before, after)
+	})
+}

@@ -1,5 +1,5 @@
-// Package rowwise holds the single-threaded kernels that encoders apply to rows between their
-// products.
+// Package rowwise holds the single-threaded kernels of encoders, but for their products with
+// weights: norms, GELU, and attention over whole inputs.
 package rowwise
 
 import "math"
@@ -10,10 +10,12 @@ import "math"
 type Kernels struct {
 	Name string
 
-	lanes       int // each takes a positive multiple of this many numbers
+	lanes       int // the first three take a positive multiple of this many numbers
 	gelu        func(x []float32)
 	moments     func(sums, x []float32, centre float32)
 	standardise func(dst, x, weights, bias []float32, mean, factor float32)
+	weigh       func(scores, state []float32, keys int)
+	mix         func(dst, weights, values, before, after []float32, keys int)
 }
 
 const mostLanes = 16

@@ -59,3 +59,26 @@ func TestLayerNorm(t *testing.T) {
 		}
 	}
 }
+
+func TestAttend(t *testing.T) {
+	const strips, keys = 3, 37
+	rng := rand.New(rand.NewPCG(3, 3))
+	scores, values := random(rng, keys*ScoreStride, 0, 5), random(rng, strips*keys*Strip, 0, 1)
+	for key := range 5 {
+		scores[key*ScoreStride+2] = -math.MaxFloat32
+	}
+	attend := func(k *Kernels, chunk int) []float32 {
+		var s Softmax
+		s.Reset()
+		results, weights := make([]float32, strips*Queries*Strip), slices.Clone(scores)
+		for first := 0; first < keys; first += chunk {
+			k.Attend(results, weights[first*ScoreStride:], Values{values[first*Strip:], keys * Strip, min(chunk, keys-first), first+chunk >= keys}, &s)
+		}
+		return results
+	}
+	for _, k := range All() {
+		for _, chunk := range []int{1, 5, keys} {
+			checkClose(t, k.Name, attend(k, chunk), attend(&plainKernels, keys), 1e-5)
+		}
+	}
+}

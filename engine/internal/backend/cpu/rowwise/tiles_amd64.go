@@ -11,12 +11,20 @@ func avx2Moments(sums, x []float32, centre float32)
 //go:noescape
 func avx2Standardise(dst, x, weights, bias []float32, mean, factor float32)
 
+//go:noescape
+func avx2Weigh(scores, state []float32, keys int)
+
+//go:noescape
+func avx2Mix(dst, weights, values, before, after []float32, keys int)
+
 var avx2Kernels = Kernels{
 	Name:        "AVX2",
 	lanes:       8,
 	gelu:        avx2Gelu,
 	moments:     avx2Moments,
 	standardise: avx2Standardise,
+	weigh:       avx2Weigh,
+	mix:         avx2Mix,
 }
 
 //go:noescape
@@ -28,10 +36,18 @@ func avx512Moments(sums, x []float32, centre float32)
 //go:noescape
 func avx512Standardise(dst, x, weights, bias []float32, mean, factor float32)
 
+//go:noescape
+func avx512Weigh(scores, state []float32, keys int)
+
+//go:noescape
+func avx512Mix(dst, weights, values, before, after []float32, keys int)
+
 var avx512Kernels = Kernels{
 	Name:        "AVX-512",
 	lanes:       16,
 	gelu:        avx512Gelu,
 	moments:     avx512Moments,
 	standardise: avx512Standardise,
+	weigh:       avx512Weigh,
+	mix:         avx512Mix,
 }

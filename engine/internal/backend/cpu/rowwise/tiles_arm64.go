@@ -11,10 +11,18 @@ func neonMoments(sums, x []float32, centre float32)
 //go:noescape
 func neonStandardise(dst, x, weights, bias []float32, mean, factor float32)
 
+//go:noescape
+func neonWeigh(scores, state []float32, keys int)
+
+//go:noescape
+func neonMix(dst, weights, values, before, after []float32, keys int)
+
 var neonKernels = Kernels{
 	Name:        "NEON",
 	lanes:       4,
 	gelu:        neonGelu,
 	moments:     neonMoments,
 	standardise: neonStandardise,
+	weigh:       neonWeigh,
+	mix:         neonMix,
 }

@@ -106,3 +106,217 @@ l1:
 	SUBS $4, R4
 	BNE l1
 	RET
+
+TEXT ·neonWeigh(SB), NOSPLIT, $0-56
+	MOVW $0x3fb8aa3b, R15
+	VDUP R15, V0.S4
+	MOVW $0xc2b00000, R15
+	VDUP R15, V1.S4
+	MOVW $0x3f800000, R15
+	VDUP R15, V2.S4
+	MOVW $0x3f317218, R15
+	VDUP R15, V3.S4
+	MOVW $0x3e75fdf0, R15
+	VDUP R15, V4.S4
+	MOVW $0x3d635847, R15
+	VDUP R15, V5.S4
+	MOVW $0x3c1d955b, R15
+	VDUP R15, V6.S4
+	MOVW $0x3aaec3ff, R15
+	VDUP R15, V7.S4
+	MOVW $0x39218489, R15
+	VDUP R15, V8.S4
+	MOVD scores_base+0(FP), R0
+	MOVD state_base+24(FP), R1
+	MOVD $16, R2
+l1:
+	FMOVQ 0(R1), F9
+	MOVD R0, R3
+	MOVD keys+48(FP), R4
+l2:
+	FMOVQ 0(R3), F11
+	WORD $0x4e29f569 // fmax v9.4s, v11.4s, v9.4s
+	ADD $128, R3
+	SUBS $1, R4
+	BNE l2
+	FMOVQ 0(R1), F11
+	FMOVQ F9, 0(R1)
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x4e2bf42b // fmax v11.4s, v1.4s, v11.4s
+	WORD $0x6e20dd6b // fmul v11.4s, v11.4s, v0.4s
+	WORD $0x4e21a96c // fcvtns v12.4s, v11.4s
+	WORD $0x4e21d98d // scvtf v13.4s, v12.4s
+	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
+	WORD $0x6e2bdd0d // fmul v13.4s, v8.4s, v11.4s
+	WORD $0x4e27d5ad // fadd v13.4s, v13.4s, v7.4s
+	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
+	WORD $0x4e26d5ad // fadd v13.4s, v13.4s, v6.4s
+	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
+	WORD $0x4e25d5ad // fadd v13.4s, v13.4s, v5.4s
+	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
+	WORD $0x4e24d5ad // fadd v13.4s, v13.4s, v4.4s
+	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
+	WORD $0x4e23d5ad // fadd v13.4s, v13.4s, v3.4s
+	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
+	WORD $0x4e22d5ad // fadd v13.4s, v13.4s, v2.4s
+	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
+	WORD $0x4ea2858c // add v12.4s, v12.4s, v2.4s
+	WORD $0x6e2cddab // fmul v11.4s, v13.4s, v12.4s
+	FMOVQ F11, 128(R1)
+	FMOVQ 64(R1), F10
+	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
+	MOVD R0, R3
+	MOVD keys+48(FP), R4
+l3:
+	FMOVQ 0(R3), F11
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x4e2bf42b // fmax v11.4s, v1.4s, v11.4s
+	WORD $0x6e20dd6b // fmul v11.4s, v11.4s, v0.4s
+	WORD $0x4e21a96c // fcvtns v12.4s, v11.4s
+	WORD $0x4e21d98d // scvtf v13.4s, v12.4s
+	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
+	WORD $0x6e2bdd0d // fmul v13.4s, v8.4s, v11.4s
+	WORD $0x4e27d5ad // fadd v13.4s, v13.4s, v7.4s
+	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
+	WORD $0x4e26d5ad // fadd v13.4s, v13.4s, v6.4s
+	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
+	WORD $0x4e25d5ad // fadd v13.4s, v13.4s, v5.4s
+	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
+	WORD $0x4e24d5ad // fadd v13.4s, v13.4s, v4.4s
+	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
+	WORD $0x4e23d5ad // fadd v13.4s, v13.4s, v3.4s
+	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
+	WORD $0x4e22d5ad // fadd v13.4s, v13.4s, v2.4s
+	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
+	WORD $0x4ea2858c // add v12.4s, v12.4s, v2.4s
+	WORD $0x6e2cddab // fmul v11.4s, v13.4s, v12.4s
+	FMOVQ F11, 0(R3)
+	WORD $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
+	ADD $128, R3
+	SUBS $1, R4
+	BNE l3
+	FMOVQ F10, 64(R1)
+	ADD $16, R0
+	ADD $16, R1
+	SUBS $4, R2
+	BNE l1
+	RET
+
+TEXT ·neonMix(SB), NOSPLIT, $0-128
+	MOVD dst_base+0(FP), R0
+	MOVD weights_base+24(FP), R1
+	MOVD before_base+72(FP), R2
+	MOVD after_base+96(FP), R3
+	MOVD $16, R4
+l1:
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	FMOVQ 48(R0), F3
+	FMOVS 0(R2), F20
+	WORD $0x4f949000 // fmul v0.4s, v0.4s, v20.s[0]
+	WORD $0x4f949021 // fmul v1.4s, v1.4s, v20.s[0]
+	WORD $0x4f949042 // fmul v2.4s, v2.4s, v20.s[0]
+	WORD $0x4f949063 // fmul v3.4s, v3.4s, v20.s[0]
+	FMOVQ 64(R0), F4
+	FMOVQ 80(R0), F5
+	FMOVQ 96(R0), F6
+	FMOVQ 112(R0), F7
+	FMOVS 4(R2), F20
+	WORD $0x4f949084 // fmul v4.4s, v4.4s, v20.s[0]
+	WORD $0x4f9490a5 // fmul v5.4s, v5.4s, v20.s[0]
+	WORD $0x4f9490c6 // fmul v6.4s, v6.4s, v20.s[0]
+	WORD $0x4f9490e7 // fmul v7.4s, v7.4s, v20.s[0]
+	FMOVQ 128(R0), F8
+	FMOVQ 144(R0), F9
+	FMOVQ 160(R0), F10
+	FMOVQ 176(R0), F11
+	FMOVS 8(R2), F20
+	WORD $0x4f949108 // fmul v8.4s, v8.4s, v20.s[0]
+	WORD $0x4f949129 // fmul v9.4s, v9.4s, v20.s[0]
+	WORD $0x4f94914a // fmul v10.4s, v10.4s, v20.s[0]
+	WORD $0x4f94916b // fmul v11.4s, v11.4s, v20.s[0]
+	FMOVQ 192(R0), F12
+	FMOVQ 208(R0), F13
+	FMOVQ 224(R0), F14
+	FMOVQ 240(R0), F15
+	FMOVS 12(R2), F20
+	WORD $0x4f94918c // fmul v12.4s, v12.4s, v20.s[0]
+	WORD $0x4f9491ad // fmul v13.4s, v13.4s, v20.s[0]
+	WORD $0x4f9491ce // fmul v14.4s, v14.4s, v20.s[0]
+	WORD $0x4f9491ef // fmul v15.4s, v15.4s, v20.s[0]
+	MOVD R1, R5
+	MOVD values_base+48(FP), R6
+	MOVD keys+120(FP), R7
+l2:
+	FMOVQ 0(R6), F16
+	FMOVQ 16(R6), F17
+	FMOVQ 32(R6), F18
+	FMOVQ 48(R6), F19
+	FMOVS 0(R5), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 4(R5), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 8(R5), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 12(R5), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	ADD $128, R5
+	ADD $64, R6
+	SUBS $1, R7
+	BNE l2
+	FMOVS 0(R3), F20
+	WORD $0x4f949000 // fmul v0.4s, v0.4s, v20.s[0]
+	WORD $0x4f949021 // fmul v1.4s, v1.4s, v20.s[0]
+	WORD $0x4f949042 // fmul v2.4s, v2.4s, v20.s[0]
+	WORD $0x4f949063 // fmul v3.4s, v3.4s, v20.s[0]
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	FMOVS 4(R3), F20
+	WORD $0x4f949084 // fmul v4.4s, v4.4s, v20.s[0]
+	WORD $0x4f9490a5 // fmul v5.4s, v5.4s, v20.s[0]
+	WORD $0x4f9490c6 // fmul v6.4s, v6.4s, v20.s[0]
+	WORD $0x4f9490e7 // fmul v7.4s, v7.4s, v20.s[0]
+	FMOVQ F4, 64(R0)
+	FMOVQ F5, 80(R0)
+	FMOVQ F6, 96(R0)
+	FMOVQ F7, 112(R0)
+	FMOVS 8(R3), F20
+	WORD $0x4f949108 // fmul v8.4s, v8.4s, v20.s[0]
+	WORD $0x4f949129 // fmul v9.4s, v9.4s, v20.s[0]
+	WORD $0x4f94914a // fmul v10.4s, v10.4s, v20.s[0]
+	WORD $0x4f94916b // fmul v11.4s, v11.4s, v20.s[0]
+	FMOVQ F8, 128(R0)
+	FMOVQ F9, 144(R0)
+	FMOVQ F10, 160(R0)
+	FMOVQ F11, 176(R0)
+	FMOVS 12(R3), F20
+	WORD $0x4f94918c // fmul v12.4s, v12.4s, v20.s[0]
+	WORD $0x4f9491ad // fmul v13.4s, v13.4s, v20.s[0]
+	WORD $0x4f9491ce // fmul v14.4s, v14.4s, v20.s[0]
+	WORD $0x4f9491ef // fmul v15.4s, v15.4s, v20.s[0]
+	FMOVQ F12, 192(R0)
+	FMOVQ F13, 208(R0)
+	FMOVQ F14, 224(R0)
+	FMOVQ F15, 240(R0)
+	ADD $256, R0
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+	SUBS $4, R4
+	BNE l1
+	RET
