@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -21,7 +22,10 @@ type Description struct {
 	Context      int    // that the model declares; [Info] has the one that fits
 	Width        int
 	Layers       int
-	Sees         bool // it takes images
+	Kind         Kind
+	Dimensions   int      // of the vectors of the kind Embedding
+	Prompts      []string // the names of those that it has for its texts, sorted
+	Sees         bool     // it takes images
 	Modified     time.Time
 
 	_ [0]func()
@@ -53,10 +57,14 @@ func (m *Model) Describe() Description {
 }
 
 func description(s checkpoint.Summary, blocks *nn.Model, sees bool) Description {
-	return Description{
-		Architecture: s.Architecture, Parameters: s.Parameters, Type: s.Type, Format: s.Format, Bytes: s.Bytes,
+	d := Description{
+		Kind: kindOf(blocks), Architecture: s.Architecture, Parameters: s.Parameters, Type: s.Type, Format: s.Format, Bytes: s.Bytes,
 		Context: blocks.Context, Width: blocks.Width, Layers: len(blocks.Layers), Modified: s.Modified, Sees: sees,
 	}
+	if d.Kind == Embedding {
+		d.Dimensions, d.Prompts = blocks.Outputs(), slices.Sorted(maps.Keys(blocks.Encoding.Prompts))
+	}
+	return d
 }
 
 // Recommend sets those of a request's Temperature, TopK, TopP, MinP, RepeatPenalty and

@@ -57,8 +57,8 @@ func (m *Model) Generate(ctx context.Context, r Request) iter.Seq2[Token, error]
 }
 
 func (m *Model) generate(ctx context.Context, r *Request, yield func(Token) bool) error {
-	if m.vocab == nil {
-		return errNotFirst
+	if err := m.checkKind(Generation); err != nil {
+		return err
 	}
 	p, err := newPicker(m.vocab, r)
 	if err != nil {

@@ -98,7 +98,7 @@ func (m *Model) open(ctx context.Context, name string, opts *Options) error {
 	if err := m.held.OpenAccelerator(ctx); err != nil {
 		return err
 	}
-	return m.loadDraft(ctx, draft.model != "", opts)
+	return m.loadDraft(ctx, draft.model != "" && m.encoder == nil, opts)
 }
 
 // checkUlimit refuses before the headers are read, since even those may need more.
@@ -111,17 +111,28 @@ func checkUlimit() error {
 
 // lead is rank 0's part of opening.
 func (m *Model) lead(opts *Options) (err error) {
-	if trained := m.held.Weights.Blocks.Context; opts.Context > trained {
-		return fmt.Errorf("a context of %d tokens is more than the model's %d; ask for that many at most", opts.Context, trained)
+	blocks, context := m.held.Weights.Blocks, opts.Context
+	encodes := blocks.Encoding != nil
+	switch {
+	case encodes && opts.draftOf != nil:
+		return fmt.Errorf("%w: this one is for %s; name a small language model", ErrWrongKind, kindOf(blocks))
+	case encodes: // so that one setting suits it and the language models beside it
+		context = min(context, blocks.Context)
+	case context > blocks.Context:
+		return fmt.Errorf("a context of %d tokens is more than the model's %d; ask for that many at most", context, blocks.Context)
 	}
 	if m.vocab, err = m.held.Weights.Checkpoint.Tokenizer(); err != nil {
 		return err
 	}
 	m.scheduler, m.speculation = schedule.New(m.held), schedule.Speculation{Most: opts.Speculate, Always: opts.guessAlways}
 	m.held.Wishes = group.Wishes{
-		Split: strings.ToLower(opts.Split), Context: opts.Context, Tokens: m.vocab.Size(),
-		Work: opts.Workload.within(cmp.Or(opts.Context, m.held.Weights.Blocks.Context)), Adapt: opts.Workload.Adapt, Revise: opts.revise,
+		Split: strings.ToLower(opts.Split), Context: context, Tokens: m.vocab.Size(),
+		Work: opts.Workload.within(cmp.Or(context, blocks.Context)), Adapt: opts.Workload.Adapt && !encodes, Revise: opts.revise,
 		Answers: opts.Parallel, ExtraRows: schedule.ExtraRows(opts.Speculate, opts.Parallel), Reproducible: opts.Reproducible, MakeRoom: opts.MakeRoom,
+	}
+	if encodes {
+		m.encoder = schedule.NewEncoder(m.scheduler)
+		m.held.Wishes.Work = plan.Work{Prompt: min(plan.CopyStep, m.held.WantedContext()), Clients: 4} // for a split: texts, and no answers
 	}
 	return m.openSight(opts)
 }

@@ -13,14 +13,15 @@ import (
 
 var errNotFirst = errors.New("only rank 0 uses the model; the other ranks call Follow")
 
-// A Model is one rank's share of a language model. Its methods are safe to call
-// from many goroutines.
+// A Model is one rank's share of a language model or an encoder. Its methods are safe
+// to call from many goroutines.
 type Model struct {
 	_    [0]func() // so that a later release may add any field
 	held *group.Model
 
 	// These are set on rank 0 only.
 	scheduler   *schedule.Scheduler
+	encoder     *schedule.Encoder // or nil, for a model that generates
 	vocab       *tokenizer.Tokenizer
 	seer        *seer // or nil
 	blind       error // why it is
@@ -97,9 +98,10 @@ func (m *Model) logitCount() int { return m.held.Weights.Blocks.Vocab }
 
 // checkTokens is for those that a sequence will start with.
 func (m *Model) checkTokens(tokens []int32) error {
+	if err := m.checkKind(Generation); err != nil {
+		return err
+	}
 	switch {
-	case m.scheduler == nil:
-		return errNotFirst
 	case len(tokens) == 0:
 		return errors.New("the prompt is empty, and this model has no start token; give it some text")
 	case len(tokens) > m.Info().Context:

@@ -52,7 +52,11 @@ func (m *Model) Stats(ctx context.Context) Stats {
 	if m.scheduler == nil {
 		return Stats{}
 	}
-	now := m.scheduler.Stats(ctx)
+	ask := m.scheduler.Stats
+	if m.encoder != nil {
+		ask = m.encoder.Stats
+	}
+	now := ask(ctx)
 	s := Stats{Steps: now.Steps, Sequences: now.Sequences, OpenTokens: now.OpenTokens, KeptTokens: now.KeptTokens, Recovering: now.Recovering, Err: now.Refusal}
 	s.Guessed, s.Accepted = now.Guessed, now.Accepted
 	if s.Err != nil {

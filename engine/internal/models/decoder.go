@@ -78,17 +78,21 @@ func (d *decoder) finish() {
 	}
 	d.UsualContext = min(d.Context, cmp.Or(d.UsualContext, d.Context))
 
+	d.checkActivation()
+	var bidirectional any
+	d.decode("use_bidirectional_attention", &bidirectional)
+	if bidirectional != nil && bidirectional != false && bidirectional != "vision" {
+		d.fail(errBidirectional)
+	}
+}
+
+func (d *decoder) checkActivation() {
 	name, known := "hidden_act", []string{"silu", "swish"}
 	if d.activation == backend.GELU {
 		name, known = "hidden_activation", []string{"gelu_pytorch_tanh", ""}
 	}
 	if activation := d.text(key{folder: name}, known[0]); !slices.Contains(known, activation) {
 		d.fail(unsupported("the model's activation is %.40q", activation))
-	}
-	var bidirectional any
-	d.decode("use_bidirectional_attention", &bidirectional)
-	if bidirectional != nil && bidirectional != false && bidirectional != "vision" {
-		d.fail(errBidirectional)
 	}
 }
 

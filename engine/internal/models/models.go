@@ -33,6 +33,11 @@ type family struct {
 	// head, if set, adds the layers of a draft head for a model, and returns the rest of it.
 	head       func(d *decoder, of *nn.Model) nn.Head
 	headFamily string // in GGUF, if its heads are a family of their own
+
+	encodes bool // it gives vectors, and not logits
+	// within, if set, is the family that some of its files seem to be of, and claims tells them.
+	within *family
+	claims func(s *settings) bool
 }
 
 var families []*family
@@ -93,7 +98,11 @@ func describe(file *checkpoint.Checkpoint) (*nn.Model, error) {
 		return nil, err
 	}
 	f.describe(d)
-	d.finish()
+	if f.encodes {
+		d.finishEncoding()
+	} else {
+		d.finish()
+	}
 	if d.err != nil {
 		return nil, d.err
 	}
@@ -135,11 +144,12 @@ func (s *settings) identifyGGUF() (*family, error) {
 		return nil, err
 	}
 	s.prefix = name + "."
+	f = s.asEncoder(f)
 	kind, err := gguf.Optional(s.GGUF.String, "general.type", "")
 	switch {
 	case kind == "adapter":
 		return nil, errors.New("the file is a LoRA adapter, not a model; merge it into its base model first")
-	case !s.flag(key{gguf: "attention.causal"}, true):
+	case !f.encodes && !s.flag(key{gguf: "attention.causal"}, true):
 		return nil, errBidirectional
 	}
 	return f, cmp.Or(err, s.err)
@@ -156,11 +166,14 @@ func (s *settings) identifyFolder() (*family, error) {
 	if err != nil {
 		return nil, err
 	}
+	f = s.asEncoder(f)
 	var classes []string
 	s.decode("architectures", &classes)
 	for _, class := range classes {
-		if _, err := findFamily(class, func(f *family) []string { return f.classes }); err != nil {
-			return nil, err
+		// The classes of encoders tell their heads apart, and so stand for no other family's.
+		own, err := findFamily(class, func(f *family) []string { return f.classes })
+		if err != nil || (own.encodes || f.encodes) && !slices.Contains(f.classes, class) {
+			return nil, unsupported("the model has the architecture %.60q", class)
 		}
 	}
 	if f.beside != nil {

@@ -34,6 +34,7 @@ func (d *decoder) sortTensors() error {
 		part, _ := split(name)
 		return slices.Contains(f.beside, part) || d.GGUF == nil && f.readsItself != nil && f.readsItself(name) ||
 			strings.HasSuffix(name, ".rotary_emb.inv_freq") || // old transformers saved this, and computes it again
+			strings.HasSuffix(name, "embeddings.position_ids") || // likewise
 			d.GGUF != nil && strings.HasSuffix(name, ".input_scale") // for GPUs that round their activations to four bits
 	}))
 	d.asked["quantization_config"] = true

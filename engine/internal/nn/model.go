@@ -39,7 +39,8 @@ type Model struct {
 	Images         Images
 	Layers         []Chain
 	Output         Output
-	Head           *Head // or nil
+	Head           *Head     // or nil
+	Encoding       *Encoding // or nil, for a model that gives logits
 }
 
 // A Block is one part of a layer.
@@ -90,6 +91,9 @@ type Output struct {
 }
 
 func (o Output) build(b *builder, x value) value {
+	if e := b.model.Encoding; e != nil {
+		return e.output(b, x)
+	}
 	name := OutputName
 	if o.Tied {
 		name = EmbeddingName
@@ -109,6 +113,10 @@ func (o Output) build(b *builder, x value) value {
 
 // build goes through the builder's share of the model.
 func (m *Model) build(b *builder) {
+	if b.share.Copy {
+		m.buildCopy(b)
+		return
+	}
 	d := b.decoder
 	if m.Streams > 0 {
 		b.need(backend.OpStreams)
@@ -174,5 +182,8 @@ func bound(file *checkpoint.Checkpoint) tensorSource {
 }
 
 func (m *Model) wholeShare() Share {
-	return Share{Embeds: true, Layers: interval.Range{Hi: len(m.Layers)}, Vocab: interval.Range{Hi: m.Vocab}}
+	return Share{
+		Embeds: true, Layers: interval.Range{Hi: len(m.Layers)}, Vocab: interval.Range{Hi: m.Outputs()},
+		Copy: m.Encoding != nil && !m.Encoding.Splits,
+	}
 }

@@ -54,6 +54,7 @@ type Share struct {
 	// single one. Each computes some Results of every block. All must have all the experts.
 	ByRows  bool
 	Results interval.Range
+	Copy    bool // it is all of an encoder, as a [Copy]
 	// ExpertRoom, unless 0, is the bytes of memory for its experts, which are more.
 	// They are read from disk as they are routed to.
 	ExpertRoom int64
@@ -138,6 +139,7 @@ type Shape struct {
 	MainType dtype.Type
 	Needs    backend.Needs // without a head's
 	Head     *HeadShape    // or nil
+	Copy     *CopyShape    // or nil, unless the model is an encoder
 }
 
 // Bytes returns the memory of all the weights.
@@ -154,13 +156,25 @@ func (s *Shape) Bytes() float64 {
 	return total
 }
 
+// allWork returns the floats of activations for each token, in a share that has everything.
+func (s *Shape) allWork() int {
+	work := s.Work
+	for _, a := range s.Axes {
+		work += a.Work
+	}
+	return work
+}
+
 // Shape returns what the model takes on a kind of device that meets its needs,
 // with a type of KV cache.
 func (m *Model) Shape(file *checkpoint.Checkpoint, sizes backend.Sizes, cache dtype.Type) Shape {
 	b := newBuilder(m, m.wholeShare(), bound(file))
 	b.sizes, b.cache = sizes, cache
 	m.build(b)
-	b.shape.Width, b.shape.Vocab, b.shape.InputWidth = m.Width, m.Vocab, m.InputWidth()
+	b.shape.Width, b.shape.Vocab, b.shape.InputWidth = m.Width, m.Outputs(), m.InputWidth()
+	if m.Encoding != nil {
+		b.shape.Copy = m.copyShape(file, sizes)
+	}
 	return b.shape
 }
 

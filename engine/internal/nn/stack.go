@@ -41,13 +41,18 @@ type Encoder struct {
 	ropeParts        int
 }
 
-// build returns an encoder for steps of so many tokens, which runs if the builder loads.
+// build returns an encoder, which runs if the builder loads.
 func (s *Stack) build(source tensorSource, setUp func(*builder)) (*builder, *Encoder) {
 	m := &Model{Width: s.Width, Layers: s.Layers}
 	b := newBuilder(m, m.wholeShare(), func(n Name, rows, cols int) (checkpoint.Tensor, error) {
 		return source(Name{s.Prefix.GGUF + n.GGUF, s.Prefix.Folder + n.Folder}, rows, cols)
 	})
 	setUp(b)
+	return b, s.addTo(b)
+}
+
+// addTo takes a builder whose model has the stack's layers.
+func (s *Stack) addTo(b *builder) *Encoder {
 	b.need(backend.OpEncoder)
 	e := &Encoder{decoder: b.decoder, input: b.scratch("residual", s.InputWidth), x: b.scratch("residual", s.Width)}
 	b.decoder.encoder = e
@@ -66,7 +71,7 @@ func (s *Stack) build(source tensorSource, setUp func(*builder)) (*builder, *Enc
 	}
 	b.layer = outsideLayers
 	e.result, e.WeightBytes = s.After.build(b, value{Rows: e.x}).Rows, b.decoder.WeightBytes
-	return b, e
+	return e
 }
 
 // Tensors yields each once, in the order in which a token meets them.
@@ -99,11 +104,7 @@ func (s *Stack) Shape(file *checkpoint.Checkpoint, sizes backend.Sizes) Shape {
 // Bytes returns the memory of the weights, and of a step of so many tokens.
 func (s *Stack) Bytes(file *checkpoint.Checkpoint, sizes backend.Sizes, tokens int) int64 {
 	shape := s.Shape(file, sizes)
-	work := shape.Work
-	for _, a := range shape.Axes {
-		work += a.Work
-	}
-	return int64(shape.Bytes()) + 4*int64(work)*int64(tokens)
+	return int64(shape.Bytes()) + 4*int64(shape.allWork())*int64(tokens)
 }
 
 // tallRows makes room for steps of another size than a decoder's.

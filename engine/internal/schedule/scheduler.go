@@ -53,7 +53,7 @@ type Scheduler struct {
 
 // New makes itself the leader of a model that is open, and not yet arranged.
 func New(m *group.Model) *Scheduler {
-	sc := &Scheduler{model: m, vocab: m.Weights.Blocks.Vocab, wake: make(chan struct{}, 1), timer: time.NewTimer(0)}
+	sc := &Scheduler{model: m, vocab: m.Weights.Blocks.Outputs(), wake: make(chan struct{}, 1), timer: time.NewTimer(0)}
 	m.Leader, sc.wanted = sc, sc.checkNewest
 	sc.table.TellOfLack = (*Sequence).tell
 	return sc

@@ -8,9 +8,9 @@ import (
 	"github.com/goclust/goclust/collectives"
 )
 
-// timeSlice is how long a model keeps the ranks while another waits. A switch costs
+// TimeSlice is how long a model keeps the ranks while another waits. A switch costs
 // a message, an empty pipeline and waking the other's threads.
-const timeSlice = 50 * time.Millisecond
+const TimeSlice = 50 * time.Millisecond
 
 // A loop is the goroutine that issues rank 0's steps. It waits only for ranks that hold
 // shares, and never for the orders.
@@ -222,7 +222,7 @@ func (m *Model) OthersWait() bool {
 // MustMakeWay reports whether Run should return.
 func (m *Model) MustMakeWay() bool {
 	l := m.group.loop
-	return l.errands.waiting.Load() > 0 || m.OthersWait() && time.Since(l.servedAt) >= timeSlice
+	return l.errands.waiting.Load() > 0 || m.OthersWait() && time.Since(l.servedAt) >= TimeSlice
 }
 
 func (m *Model) waits() bool {

@@ -11,6 +11,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/backend/cpu"
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/cluster/replica"
 	"github.com/goclust/goclust/engine/internal/cluster/stage"
 	"github.com/goclust/goclust/engine/internal/cluster/survey"
 	"github.com/goclust/goclust/engine/internal/exchange"
@@ -140,7 +141,10 @@ func (m *Model) Broken() bool { return m.forGood.Load() }
 func (m *Model) AwaitsFile() bool { return m.awaitsFile.Load() }
 
 // Worker is for the Leader's Run and Resize.
-func (m *Model) Worker() *stage.Worker { return m.share.worker }
+func (m *Model) Worker() *stage.Worker { return m.share.worker.(*stage.Worker) }
+
+// Replica stands for Worker in a plan of copies.
+func (m *Model) Replica() *replica.Worker { return m.share.worker.(*replica.Worker) }
 
 // retire ends the model's arrangement and steps on every rank.
 func (m *Model) retire(ctx context.Context, cause error) {

@@ -6,7 +6,11 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/collectives"
+	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/cluster/replica"
 	"github.com/goclust/goclust/engine/internal/cluster/stage"
+	"github.com/goclust/goclust/engine/internal/nn"
+	"github.com/goclust/goclust/engine/internal/weights/transfer"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -16,6 +20,24 @@ const (
 	meet              // enter a barrier
 )
 
+// A worker computes a share: a *stage.Worker, or for a copy a *replica.Worker.
+type worker interface {
+	Load(context.Context, *transfer.Model, *nn.Model, stage.Settings) error
+	WeightBytes() int64
+	Follow(context.Context) error
+	Stop(context.Context) error
+	Rest()
+	Revoke(cause error)
+	Close(ctx context.Context, cause error) error
+}
+
+func join(ctx context.Context, c *ranks.Comm, p *plan.Plan) (worker, error) {
+	if p.Copies {
+		return replica.New(c, p), nil
+	}
+	return stage.Join(ctx, c, p)
+}
+
 // A share is this rank's part in one plan.
 type share struct {
 	comm     *ranks.Comm   // of rank 0 and the ranks that work, in the plan's order
@@ -23,7 +45,7 @@ type share struct {
 	word     [1]int64
 
 	mu     sync.Mutex // guards the following against revoke
-	worker *stage.Worker
+	worker worker
 	freed  bool
 }
 
@@ -43,7 +65,7 @@ func (sh *share) load(ctx context.Context, m *Model, s *Status) error {
 		return nil
 	}
 	sh.setWorker(ctx, nil, errLoadingAgain)
-	worker, err := stage.Join(ctx, sh.comm, s.Plan)
+	worker, err := join(ctx, sh.comm, s.Plan)
 	sh.setWorker(ctx, worker, nil)
 	if err != nil {
 		return err
@@ -53,7 +75,7 @@ func (sh *share) load(ctx context.Context, m *Model, s *Status) error {
 	return worker.Load(watched, m.Weights, m.blocks(s.Plan.Shares...), s.Settings)
 }
 
-func (sh *share) setWorker(ctx context.Context, worker *stage.Worker, cause error) {
+func (sh *share) setWorker(ctx context.Context, worker worker, cause error) {
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
 	if sh.worker != nil {

@@ -37,6 +37,11 @@ func (c candidate) fits() bool { return c.shares != nil && c.excess <= 1 }
 // shares as far as memory allows, and so needs no speeds.
 func Choose(r Request) (*Plan, error) {
 	p := newPlanner(r)
+	if p.triesCopies() {
+		if plan, err := p.chooseCopies(); err == nil || r.Shape.Copy.Only {
+			return plan, err
+		}
+	}
 	if r.Split == Expert && !p.hasExperts() {
 		return nil, errors.New("this model has no experts to split; use the split auto, tensor or pipeline")
 	}
@@ -200,7 +205,7 @@ func (p *planner) mightHold(ranks []int) bool {
 // allows reports whether a stored layout makes sense for this request.
 func (p *planner) allows(l Layout) bool {
 	ranks := slices.Sorted(slices.Values(l.Ranks()))
-	return len(l.Weights) == len(p.Nodes) && slices.Min(l.Weights) > 1e-9 && slices.Max(l.Weights) < 1e9 &&
+	return !l.Copies && len(l.Weights) == len(p.Nodes) && slices.Min(l.Weights) > 1e-9 && slices.Max(l.Weights) < 1e9 &&
 		len(l.Stages) > 0 && len(l.Stages) <= p.mostStages() && (!l.ByExperts || p.dealsExperts()) &&
 		(l.Layers == nil || p.allowsCut(l.Layers, len(l.Stages))) && l.Work.valid() &&
 		!slices.ContainsFunc(l.Stages, func(s []int) bool { return len(s) == 0 }) &&

@@ -17,7 +17,7 @@ func Improve(r Request, current Layout) *Plan {
 	if err != nil {
 		return nil
 	}
-	if r.Split != Auto {
+	if r.Split != Auto || best.Copies || current.Copies {
 		return ifWider(best, current)
 	}
 	p := newPlanner(r)

@@ -89,6 +89,7 @@ type Layout struct {
 	SlowLink  bool      `json:"slow_link"`        // some stage's sums cross one
 	Layers    []int     `json:"layers,omitempty"` // of each stage, if they do not follow from the weights
 	Work      Work      `json:"work,omitzero"`    // that it was chosen for
+	Copies    bool      `json:"copies,omitempty"` // each stage is one rank, with all of an encoder
 }
 
 // A Plan is a layout that fits, and what follows from it.
@@ -131,6 +132,9 @@ type Share struct {
 
 // Split names the kind of layout.
 func (l Layout) Split() string {
+	if l.Copies {
+		return Copies
+	}
 	ranks := 0
 	for _, stage := range l.Stages {
 		ranks += len(stage)

@@ -115,7 +115,7 @@ func Divide(tenants []*Tenant, capacity map[Home]float64) []*Plan {
 		}
 	}
 	for i, t := range tenants {
-		if t.Request.Draft {
+		if t.Request.Draft || t.Plan.Copies {
 			continue
 		}
 		p := newPlanner(t.Request)

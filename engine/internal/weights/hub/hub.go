@@ -181,7 +181,14 @@ func (r *resolver) assemble(rev revision, obtain func([]file) error) (string, er
 	if err := get(smallFiles(rev)); err != nil || !r.weights {
 		return dir, err
 	}
+	moduleWeights, err := getModules(rev, dir, get)
+	if err != nil {
+		return "", err
+	}
 	if _, err := models.ReadConfig(dir); err != nil && !errors.Is(err, models.ErrOnlyHead) {
+		return "", err
+	}
+	if err := get(moduleWeights); err != nil {
 		return "", err
 	}
 	if rev.has(safetensors.SingleName) {
