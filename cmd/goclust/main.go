@@ -22,6 +22,8 @@ func commands() []*cli.Command {
 		launchCommand(),
 		generateCommand(),
 		chatCommand(),
+		embedCommand(),
+		rerankCommand(),
 		serveCommand(),
 		joinCommand(),
 		tokenizeCommand(),

@@ -27,6 +27,8 @@ const (
 var privateFlags = map[string][]string{
 	"generate": {"prompt", "stop"},
 	"chat":     {"system", "stop"},
+	"embed":    {"prompt"},
+	"rerank":   {"prompt", "query", "instruction"},
 	"serve":    {"api-key"},
 }
 

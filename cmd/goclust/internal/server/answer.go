@@ -23,6 +23,9 @@ type step struct {
 // answer runs the request's job, and writes what comes of it.
 func (r *request) answer(ctx context.Context, m Model) error {
 	j, s := r.job, r.server
+	if j.Encode != nil {
+		return r.encode(ctx, m)
+	}
 	steps, stop := s.start(ctx, m, j)
 	defer stop()
 	silence := time.NewTicker(s.config.KeepAlive)

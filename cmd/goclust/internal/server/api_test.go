@@ -142,7 +142,7 @@ func TestBadFieldsAreNamed(t *testing.T) {
 	}
 	s.refuses(textPath, `{"prompt": [`+strings.Repeat("1, ", 1099)+`1]}`, http.StatusBadRequest, "context_length_exceeded", "1100", "1024")
 	s.refuses(chatPath, "", http.StatusMethodNotAllowed, "POST")
-	s.refuses("/v1/embeddings", "{}", http.StatusNotFound)
+	s.refuses("/v1/moderations", "{}", http.StatusNotFound)
 	s.refuses("/v1/models/other", "", http.StatusNotFound, "owner/tiny")
 	s.both(textPath, `"prompt": "a"`)
 	s.awaitLoad(0, 0)

@@ -24,6 +24,7 @@ import (
 type Model interface {
 	Generate(context.Context, engine.Request) iter.Seq2[engine.Token, error]
 	Logprobs(ctx context.Context, tokens []int32, top int) ([][]engine.Logprob, error)
+	dialect.Encoder
 	Recommend(*engine.Request)
 	Describe() engine.Description
 	Info() engine.Info

@@ -27,12 +27,15 @@ func (r *request) generate(route dialect.Route) error {
 	if err != nil {
 		return err
 	}
-	if err := s.prepare(ctx, func() error { return r.parse(body, route.Streams) }); err != nil {
+	if err := s.prepare(ctx, func() error { return r.parse(ctx, body, route) }); err != nil {
 		return err
 	}
 	m := s.catalog.use(r.entry)
 	defer s.catalog.release(m)
 	if err := r.await(ctx, m); err != nil {
+		return err
+	}
+	if err := checkKind(m.entry, m.Describe().Kind, route); err != nil {
 		return err
 	}
 	if err := s.prepare(ctx, func() error { return r.read(m, route.Read) }); err != nil {
@@ -76,12 +79,12 @@ func (s *Server) prepare(ctx context.Context, work func() error) error {
 }
 
 // parse takes the fields that matter before the model is there.
-func (r *request) parse(body []byte, streams dialect.Streaming) (err error) {
+func (r *request) parse(ctx context.Context, body []byte, route dialect.Route) (err error) {
 	if r.Fields, err = dialect.Parse(body); err != nil {
 		return err
 	}
-	r.Out.On = streams != dialect.NeverStreams && r.Flag("stream", streams == dialect.StreamsByDefault)
-	r.entry, err = r.server.catalog.named(r.Text("model"))
+	r.Out.On = route.Streams != dialect.NeverStreams && r.Flag("stream", route.Streams == dialect.StreamsByDefault)
+	r.entry, err = r.server.catalog.choose(ctx, r.Text("model"), route)
 	return cmp.Or(r.Mistake(), err)
 }
 
@@ -108,7 +111,7 @@ func (r *request) await(ctx context.Context, m *instance) error {
 func (r *request) read(m *instance, read func(*dialect.Exchange) (*dialect.Job, error)) error {
 	s := r.server
 	r.Model = &dialect.Model{
-		Name: m.entry.Names[0], Context: m.Info().Context, Tokenizer: m.Tokenizer(), Template: m.template,
+		Name: m.entry.Names[0], Context: m.Info().Context, Tokenizer: m.Tokenizer(), Template: m.template, Truncates: s.config.Truncate,
 		Recommend: func(request *engine.Request) {
 			m.Recommend(request)
 			s.config.Sampling(request)

@@ -9,6 +9,9 @@ import (
 
 // NewFacts takes a nil template for a model that cannot chat.
 func NewFacts(d engine.Description, vocab *engine.Tokenizer, template *engine.Template) dialect.Facts {
+	if d.Kind != engine.Generation {
+		return dialect.Facts{Description: d, Known: true}
+	}
 	facts := dialect.Facts{Description: d, Known: true, Infills: vocab.FillsGaps()}
 	if template != nil {
 		facts.Template, facts.Reasons = template.Source(), template.Reasons()

@@ -23,6 +23,7 @@ var firstTokenBounds = [...]float64{0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, mat
 type totals struct {
 	requests                  map[int]int // by status
 	prompt, reused, generated int64
+	encoded                   int64
 	firstTokens               [len(firstTokenBounds)]int64
 	firstTokenSeconds         float64
 }
@@ -61,6 +62,12 @@ func (c *counts) countToken(reused int) {
 	c.sum.reused += int64(reused)
 }
 
+func (c *counts) countEncoded(tokens int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.sum.encoded += int64(tokens)
+}
+
 func (c *counts) totals() totals {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -94,7 +101,7 @@ func (s *Server) metrics(r *request) error {
 	}
 	var e exposition
 	t := s.counts.totals()
-	e.family("requests_total", "counter", "Requests for completions, by status; 499 is a client that left.")
+	e.family("requests_total", "counter", "Requests for completions, embeddings and rankings, by status; 499 is a client that left.")
 	for _, status := range slices.Sorted(maps.Keys(t.requests)) {
 		e.sample(fmt.Sprintf(`{status="%d"}`, status), t.requests[status])
 	}
@@ -104,6 +111,7 @@ func (s *Server) metrics(r *request) error {
 	e.family("prompt_tokens_total", "counter", "Tokens of prompts.").sample("", t.prompt)
 	e.family("cached_prompt_tokens_total", "counter", "Tokens of prompts that were in the KV cache.").sample("", t.reused)
 	e.family("generated_tokens_total", "counter", "Tokens of answers.").sample("", t.generated)
+	e.family("encoded_tokens_total", "counter", "Tokens that were embedded or reranked.").sample("", t.encoded)
 	e.family("first_token_seconds", "histogram", "Time to a request's first token, with its wait in the queue.")
 	for i, bound := range firstTokenBounds {
 		e.sample(fmt.Sprintf(`_bucket{le="%v"}`, bound), t.firstTokens[i])

@@ -91,6 +91,8 @@ func (r *request) log(outcome *dialect.Error) {
 	}
 	if used.Generated > 0 {
 		line += fmt.Sprintf("; prompt: %d, %d reused; generated: %d, the first after %.2f s", used.Prompt, used.Reused, used.Generated, used.Began.Sub(used.Arrived).Seconds())
+	} else if r.job != nil && r.job.Encode != nil && used.Prompt > 0 {
+		line += fmt.Sprintf("; encoded: %d", used.Prompt)
 	}
 	r.server.log.Print(line)
 	if outcome.Status == http.StatusInternalServerError {

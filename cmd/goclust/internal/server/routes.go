@@ -15,6 +15,7 @@ import (
 	"github.com/goclust/goclust/cmd/goclust/internal/server/ollama"
 	"github.com/goclust/goclust/cmd/goclust/internal/server/openai"
 	"github.com/goclust/goclust/cmd/goclust/internal/server/responses"
+	"github.com/goclust/goclust/engine"
 )
 
 //go:embed page
@@ -37,7 +38,7 @@ func (s *Server) routes() (routes []route) {
 			if offered.Look != nil {
 				h = func(r *request) error { return r.look(offered) }
 			}
-			routes = append(routes, route{method: offered.Method, path: offered.Path, dialect: d, handler: s.guard(h), counted: offered.Streams != dialect.NeverStreams})
+			routes = append(routes, route{method: offered.Method, path: offered.Path, dialect: d, handler: s.guard(h), counted: offered.Streams != dialect.NeverStreams || offered.Kind != ""})
 		}
 	}
 	page, _ := fs.Sub(pageFiles, "page") // fails only for a malformed name
@@ -99,7 +100,7 @@ func (r *request) noSuchRoute(methods []string) error {
 	path := r.http.URL.Path
 	switch {
 	case methods == nil:
-		return dialect.Refusal(http.StatusNotFound, "unknown_url", "there is nothing at %.80s; chats go to /v1/chat/completions, /v1/responses, /v1/messages or /api/chat", path)
+		return dialect.Refusal(http.StatusNotFound, "unknown_url", "there is nothing at %.80s; chats go to %s", path, pathsOfKinds[engine.Generation])
 	case r.http.Method == http.MethodOptions && r.http.Header.Get("Origin") != "":
 		return errCrossOrigin
 	}

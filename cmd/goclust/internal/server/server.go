@@ -36,6 +36,7 @@ const (
 type Config struct {
 	Models   []Source
 	Sampling func(*engine.Request) // sets the operator's defaults, if there are any
+	Truncate bool                  // the default of requests to encoders
 	Keys     []string              // a client must send one of them, if there are any; only the first sees the load
 	Open     bool                  // without a key, answer under any host name and not only localhost
 	Origins  []string              // whose pages may use it; each may have one *

@@ -72,11 +72,13 @@ func conform(t *testing.T, path string, status int, body string) {
 	for _, document := range events(body) {
 		name := map[string]string{
 			chatPath: "CreateChatCompletionResponse", "/v1/models": "ListModelsResponse", "/v1/models/owner/tiny": "Model",
-			responsesPath: "Response", responsesPath + "/input_tokens": "TokenCountsResource",
+			"/v1/embeddings": "CreateEmbeddingResponse", responsesPath: "Response", responsesPath + "/input_tokens": "TokenCountsResource",
 		}[path]
 		switch {
 		case strings.HasPrefix(path, messagesPath) || strings.HasPrefix(path, "/api/") || strings.Contains(document, `"has_more"`):
 			continue
+		case path == "/v1/embeddings" && strings.Contains(document, `"embedding":"`):
+			continue // the file has no schema for base64
 		case path == responsesPath && body[0] != '{':
 			name = "ResponseStreamEvent"
 		case status != http.StatusOK || strings.HasPrefix(document, `{"error"`):

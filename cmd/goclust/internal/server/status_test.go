@@ -61,7 +61,7 @@ func TestNamesOfFieldsAndMetrics(t *testing.T) {
 	for _, found := range regexp.MustCompile(`# TYPE goclust_(\w+)`).FindAllStringSubmatch(metrics, -1) {
 		families = append(families, found[1])
 	}
-	want("/metrics", families, `accepted_tokens_total answers_running answers_waiting cached_prompt_tokens_total first_token_seconds generated_tokens_total goroutines guessed_tokens_total
+	want("/metrics", families, `accepted_tokens_total answers_running answers_waiting cached_prompt_tokens_total encoded_tokens_total first_token_seconds generated_tokens_total goroutines guessed_tokens_total
 		host_losses_total host_returns_total host_slowest host_state kv_cache_tokens prompt_tokens_total rank_compute_seconds_total rank_resident_bytes rank_wait_seconds_total rank_weight_bytes
 		requests_total sequences steps_total`)
 }

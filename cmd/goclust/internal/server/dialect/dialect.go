@@ -38,6 +38,10 @@ type Route struct {
 	// Read makes a job for the model that the request names.
 	Read    func(*Exchange) (*Job, error)
 	Streams Streaming
+	// Kind, if set, is that of the encoder that Read needs. Otherwise it needs a model that
+	// generates, unless AnyKind will do.
+	Kind    engine.Kind
+	AnyKind bool
 	// Look answers without loading a model.
 	Look func(context.Context, *Query) (Object, error)
 }
@@ -92,6 +96,7 @@ type Model struct {
 	Context   int
 	Tokenizer *engine.Tokenizer
 	Template  *engine.Template // nil if it has none
+	Truncates bool             // unless a request to an encoder says otherwise
 	// Recommend puts the sampling of its files, and then the operator's, over an API's own.
 	Recommend func(*engine.Request)
 }

@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -37,6 +38,8 @@ type Job struct {
 	// End ends the stream, or else returns the whole answer.
 	End func() Object
 
+	// Encode, if set, stands for all else, and returns the whole answer.
+	Encode func(context.Context, Encoder) (any, error)
 	// Wait, if set, writes events for a stream that has been silent.
 	Wait func()
 	// Fail, if set, ends a stream that has begun.

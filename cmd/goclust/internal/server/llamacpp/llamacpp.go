@@ -16,8 +16,10 @@ type object = dialect.Object
 func Dialect() *dialect.Dialect {
 	return &dialect.Dialect{
 		Routes: []dialect.Route{
-			{Method: http.MethodPost, Path: "/tokenize", Read: tokenize},
-			{Method: http.MethodPost, Path: "/detokenize", Read: detokenize},
+			{Method: http.MethodPost, Path: "/tokenize", Read: tokenize, AnyKind: true},
+			{Method: http.MethodPost, Path: "/detokenize", Read: detokenize, AnyKind: true},
+			{Method: http.MethodPost, Path: "/v1/rerank", Read: readRerank, Kind: engine.Reranking},
+			{Method: http.MethodPost, Path: "/rerank", Read: readRerank, Kind: engine.Reranking},
 			{Method: http.MethodPost, Path: "/infill", Read: readInfill, Streams: dialect.StreamsIfAsked},
 		},
 		Refusal: dialect.UsualRefusal,

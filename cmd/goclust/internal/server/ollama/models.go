@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
+	"github.com/goclust/goclust/engine"
 )
 
 func listModels(ctx context.Context, q *dialect.Query) (object, error) {
@@ -45,7 +46,7 @@ func showModel(ctx context.Context, q *dialect.Query) (object, error) {
 	info := object{"general.basename": m.Name}
 	if family := m.Architecture; m.Known {
 		info["general.architecture"], info["general.parameter_count"] = family, m.Parameters
-		info[family+".block_count"], info[family+".embedding_length"] = m.Layers, m.Width
+		info[family+".block_count"], info[family+".embedding_length"] = m.Layers, cmp.Or(m.Dimensions, m.Width)
 		info[family+".context_length"] = cmp.Or(m.Context, m.Description.Context)
 	}
 	return object{
@@ -71,6 +72,9 @@ func details(m dialect.Listing) object {
 }
 
 func capabilities(m dialect.Listing) []string {
+	if m.Known && m.Kind != engine.Generation {
+		return []string{string(m.Kind)} // "embedding" is Ollama's word too
+	}
 	list := []string{"completion"}
 	if m.Template != "" || !m.Known { // clients would never try a model that had none
 		list = append(list, "tools")

@@ -1,4 +1,4 @@
-// Package ollama is Ollama's API for chats, completions and the list of models.
+// Package ollama is Ollama's API for chats, completions, embeddings and the list of models.
 package ollama
 
 import (
@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/goclust/goclust/cmd/goclust/internal/server/dialect"
+	"github.com/goclust/goclust/engine"
 )
 
 type object = dialect.Object
@@ -19,6 +20,8 @@ func Dialect() *dialect.Dialect {
 		Routes: []dialect.Route{
 			{Method: http.MethodPost, Path: "/api/chat", Read: readChat, Streams: dialect.StreamsByDefault},
 			{Method: http.MethodPost, Path: "/api/generate", Read: readGenerate, Streams: dialect.StreamsByDefault},
+			{Method: http.MethodPost, Path: "/api/embed", Read: readEmbed, Kind: engine.Embedding},
+			{Method: http.MethodPost, Path: "/api/embeddings", Read: readEmbeddings, Kind: engine.Embedding},
 			{Method: http.MethodGet, Path: "/api/tags", Look: listModels},
 			{Method: http.MethodGet, Path: "/api/ps", Look: listLoaded},
 			{Method: http.MethodPost, Path: "/api/show", Look: showModel},

@@ -10,6 +10,9 @@ import (
 
 func describe(m dialect.Listing) object {
 	model := object{"id": m.Name, "object": "model", "created": m.Since.Unix(), "owned_by": "goclust"}
+	if m.Known {
+		model["kind"] = m.Kind
+	}
 	if m.Context > 0 {
 		model["max_model_len"] = m.Context // as in vLLM, where clients look for it
 	}

@@ -1,4 +1,4 @@
-// Package openai is OpenAI's API for chat and text completion, and its list of models.
+// Package openai is OpenAI's API for chat, text completion and embeddings, and its list of models.
 package openai
 
 import (
@@ -18,6 +18,7 @@ func Dialect() *dialect.Dialect {
 		Routes: []dialect.Route{
 			{Method: http.MethodPost, Path: "/v1/chat/completions", Read: readChat, Streams: dialect.StreamsIfAsked},
 			{Method: http.MethodPost, Path: "/v1/completions", Read: readCompletion, Streams: dialect.StreamsIfAsked},
+			{Method: http.MethodPost, Path: "/v1/embeddings", Read: readEmbeddings, Kind: engine.Embedding},
 			{Method: http.MethodGet, Path: "/v1/models", Look: listModels},
 			{Method: http.MethodGet, Path: "/v1/models/{id...}", Look: showModel},
 		},

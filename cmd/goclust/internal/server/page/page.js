@@ -89,6 +89,9 @@ function showLoad(before, view) {
 
 async function listModels() {
   const { data } = await (await call("v1/models", { signal: AbortSignal.timeout(30000) })).json();
+  // An encoder can be watched, but cannot chat, so it comes last.
+  const encodes = ({ kind }) => Boolean(kind) && kind !== "generation";
+  data.sort((a, b) => encodes(a) - encodes(b));
   $("models").replaceChildren(...data.map(({ id }) => new Option(id, id)));
   $("models").hidden = data.length < 2;
   $("model").hidden = data.length > 1;

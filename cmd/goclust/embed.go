@@ -1,0 +1,173 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/goclust/goclust/engine"
+	"github.com/goclust/goclust/internal/sys/textfile"
+)
+
+func embedCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "embed",
+		Usage:       "turn texts into vectors",
+		Description: "It prints a JSON array for each text, one to a line.",
+		Flags: encodingFlags("text",
+			&cli.StringFlag{Name: "prompt-name", Usage: "put the model's prompt of this `NAME`, such as query, before each text"},
+			&cli.IntFlag{Name: "dimensions", Base: 10, DefaultText: "all", Usage: "keep the first `N` numbers of each vector"},
+			&cli.BoolFlag{Name: "normalize", Usage: "give each vector a length of 1, even if the model does not"},
+		),
+		Action: func(c *cli.Context) error { return onTexts(c, embedTexts) },
+	}
+}
+
+func rerankCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "rerank",
+		Usage:       "sort documents by how well they answer a query",
+		Description: "It prints a score, a tab and a document on each line, the best first.",
+		Flags: encodingFlags("document",
+			&cli.StringFlag{Name: "query", Aliases: []string{"q"}, Usage: "the `TEXT` that the documents should answer"},
+			&cli.StringFlag{Name: "instruction", DefaultText: "the model's own", Usage: "tell a model such as Qwen3's to judge by `TEXT`"},
+			&cli.UintFlag{Name: "top", Base: 10, DefaultText: "all", Usage: "print only the best `N`"},
+			jsonFlag(),
+		),
+		Action: func(c *cli.Context) error {
+			if !c.IsSet("query") {
+				return usageErrorf(c, "give a query with -q")
+			}
+			return onTexts(c, rerankTexts)
+		},
+	}
+}
+
+func encodingFlags(noun string, own ...cli.Flag) []cli.Flag {
+	return modelFlags(contextFlag("the model's own, up to 8192"), slices.Concat([]cli.Flag{
+		&cli.GenericFlag{Name: "prompt", Aliases: []string{"p"}, Value: new(repeated), Usage: "take `TEXT` as one " + noun + "; may be repeated"},
+		&cli.StringFlag{Name: "file", Aliases: []string{"f"}, Usage: "read a " + noun + " from each line of `FILE`, or - for standard input"},
+	}, own, []cli.Flag{truncateFlag("cut a text that is too long for the model, where that would be an error")})...)
+}
+
+func truncateFlag(usage string) cli.Flag {
+	return &cli.BoolFlag{Name: "truncate", EnvVars: []string{"GOCLUST_TRUNCATE"}, Usage: usage}
+}
+
+// An encoding is a command's texts on their way through a model.
+type encoding struct {
+	c           *cli.Context
+	model       *engine.Model
+	texts       []string
+	description string
+	out         *bufio.Writer
+}
+
+func onTexts(c *cli.Context, work func(*encoding) error) error {
+	if c.IsSet("prompt") == c.IsSet("file") {
+		return usageErrorf(c, "give the texts with either -p or -f")
+	}
+	var texts []string
+	read := func(c *cli.Context) (_ string, err error) {
+		texts, err = readTexts(c)
+		return "", err
+	}
+	return onModel(c, read, func(c *cli.Context, m *engine.Model, _, description string) error {
+		e := &encoding{c, m, texts, description, bufio.NewWriter(c.App.Writer)}
+		return cmp.Or(work(e), e.out.Flush())
+	})
+}
+
+func readTexts(c *cli.Context) ([]string, error) {
+	if !c.IsSet("file") {
+		for _, text := range repeatedValues(c, "prompt") {
+			if _, err := textfile.Text([]byte(text)); err != nil {
+				return nil, fmt.Errorf("--prompt: %w", err)
+			}
+		}
+		return repeatedValues(c, "prompt"), nil
+	}
+	lines, err := readPlainText(c.Context, c.String("file"), maxCorpus)
+	if lines == "" {
+		return nil, cmp.Or(err, errors.New("the file has no texts; put one on each line"))
+	}
+	return strings.Split(lines, "\n"), err
+}
+
+// inParts keeps within the limits of a call. call returns the tokens that it read, and the texts that it cut.
+func (e *encoding) inParts(call func(texts []string) (tokens, truncated int, _ error)) error {
+	size := max(1, min(engine.MaxInputs, engine.MaxInputTokens/e.model.Info().Context))
+	start, log, tokens, truncated := time.Now(), e.c.App.ErrWriter, 0, 0
+	for first := 0; first < len(e.texts); first += size {
+		read, cut, err := call(e.texts[first:min(len(e.texts), first+size)])
+		if fault, ok := errors.AsType[*engine.InputError](err); ok && fault.Index >= 0 {
+			return fmt.Errorf("text %d: %s", first+fault.Index+1, strings.Replace(fault.Err.Error(), "ask to truncate", "give --truncate", 1))
+		} else if err != nil {
+			return err
+		}
+		if first == 0 {
+			fmt.Fprintln(log, e.description)
+		}
+		tokens, truncated = tokens+read, truncated+cut
+	}
+	fmt.Fprintf(log, "%s of %s, %.1f a second", count(len(e.texts), "text"), count(tokens, "token"), float64(len(e.texts))/time.Since(start).Seconds())
+	if truncated > 0 {
+		fmt.Fprintf(log, "; %d cut to %d tokens", truncated, e.model.Info().Context)
+	}
+	fmt.Fprintln(log)
+	return nil
+}
+
+func embedTexts(e *encoding) error {
+	c, lines := e.c, json.NewEncoder(e.out)
+	return e.inParts(func(texts []string) (int, int, error) {
+		got, err := e.model.Embed(c.Context, engine.EmbedRequest{
+			Texts: texts, Prompt: c.String("prompt-name"), Truncate: c.Bool("truncate"), Dimensions: c.Int("dimensions"), Normalize: c.Bool("normalize"),
+		})
+		for i := 0; i < len(got.Vectors) && err == nil; i++ {
+			err = lines.Encode(got.Vectors[i])
+		}
+		return got.Tokens, got.Truncated, err
+	})
+}
+
+type ranked struct {
+	Index int     `json:"index"`
+	Score float32 `json:"score"`
+	Text  string  `json:"text"`
+}
+
+func rerankTexts(e *encoding) error {
+	var all []ranked
+	c := e.c
+	err := e.inParts(func(texts []string) (int, int, error) {
+		got, err := e.model.Rerank(c.Context, engine.RerankRequest{
+			Query: c.String("query"), Documents: texts, Instruction: c.String("instruction"), Truncate: c.Bool("truncate"),
+		})
+		for i, score := range got.Scores {
+			all = append(all, ranked{len(all), score, texts[i]})
+		}
+		return got.Tokens, got.Truncated, err
+	})
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(all, func(a, b ranked) int { return cmp.Compare(b.Score, a.Score) })
+	if top := c.Uint("top"); top > 0 && top < uint(len(all)) {
+		all = all[:top]
+	}
+	if c.Bool("json") {
+		return json.NewEncoder(e.out).Encode(all)
+	}
+	for _, r := range all {
+		fmt.Fprintf(e.out, "%.4f\t%s\n", r.Score, strings.ReplaceAll(r.Text, "\n", " "))
+	}
+	return nil
+}
