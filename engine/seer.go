@@ -74,6 +74,9 @@ func newSeer(model *group.Model, tower *vision.Tower, vocab *tokenizer.Tokenizer
 		}
 	}
 	s := &seer{Tower: tower, model: model, token: encode(marks.Token)[0], turn: make(chan struct{}, 1)}
+	if model.Weights.Blocks.NGrams.Dim > 0 {
+		s.Filler = s.token // which its n-grams hash
+	}
 	s.closed, s.close = context.WithCancelCause(context.Background())
 	s.recent.room = min(mostRecentBytes, mostRecentLargest*tower.ImageBytes())
 	return s, nil

@@ -8,7 +8,7 @@ func (s *Sequence[T]) preceding() (p nn.Preceding) {
 		switch at := s.cached - 1 - i; {
 		case at < 0:
 			p[i] = -1
-		case s.tokens[at] < 0:
+		case s.tokens[at] < 0 && len(s.Images) > 0:
 			p[i] = s.Images[0].Filler // which a model's images have in common
 		default:
 			p[i] = s.tokens[at]
