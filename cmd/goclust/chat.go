@@ -27,6 +27,7 @@ func chatCommand() *cli.Command {
 			&cli.StringFlag{Name: "system", DefaultText: "the template's own", Usage: "begin with the system message `TEXT`"},
 			&cli.BoolFlag{Name: "no-reasoning", EnvVars: []string{"GOCLUST_NO_REASONING"}, Usage: "have a model that reasons answer at once"},
 			templateFlag(),
+			mmprojFlag(),
 			drainFlag("on a signal to one rank, give it this `DURATION` to hand over"),
 		)...),
 		Action: func(c *cli.Context) error {

@@ -23,6 +23,11 @@ func modelFlag() cli.Flag {
 	return &cli.StringFlag{Name: "model", Aliases: []string{"m"}, Usage: "the `MODEL`: a GGUF file, a Hugging Face folder, hf:OWNER/NAME[:FILE-OR-QUANT], or its name in Ollama"}
 }
 
+func mmprojFlag() cli.Flag {
+	return &cli.StringFlag{Name: "mmproj", EnvVars: []string{"GOCLUST_MMPROJ"}, DefaultText: "the model's own, if it has one",
+		Usage: "see images with the vision tower in llama.cpp's `FILE`, on rank 0's host; none for no images"}
+}
+
 func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print the result as JSON"} }
 
 // modelFlags returns a command's own flags and those of all that run a model.
@@ -121,10 +126,13 @@ func modelOptions(c *cli.Context, comm *ranks.Comm) (_ *engine.Options, finish f
 	opts := &engine.Options{
 		Device: c.String("device"), Threads: c.Int("threads"), Context: c.Int("ctx"), Split: c.String("split"), Quant: c.String("quant"), KVType: c.String("kv-type"),
 		Memory: int64(*c.Generic("memory").(*byteSize)), Speculate: c.Int("speculate"), Draft: draftOf(c, c.String("draft")), Parallel: c.Int("parallel"),
-		Workload: workloadOf(c, ""), Reproducible: c.Bool("reproducible"),
+		Workload: workloadOf(c, ""), Reproducible: c.Bool("reproducible"), MMProj: c.String("mmproj"),
 	}
 	if name := c.Command.Name; name == "generate" || name == "chat" {
 		opts.Parallel = 1 // they write one text at a time
+	}
+	if !hasFlag(c.Command, "mmproj") {
+		opts.MMProj = "none" // so that none is downloaded
 	}
 	downloads := newDownloadDisplay(c.App.ErrWriter)
 	if comm.Rank() == 0 {
@@ -136,8 +144,7 @@ func modelOptions(c *cli.Context, comm *ranks.Comm) (_ *engine.Options, finish f
 // draftOf returns the draft that is named, or else leaves out the model's head where it
 // would never guess.
 func draftOf(c *cli.Context, named string) string {
-	isDraft := func(f cli.Flag) bool { return f.Names()[0] == "draft" }
-	if named == "" && (!slices.ContainsFunc(c.Command.Flags, isDraft) || c.IsSet("speculate") && c.Int("speculate") == 0) {
+	if named == "" && (!hasFlag(c.Command, "draft") || c.IsSet("speculate") && c.Int("speculate") == 0) {
 		return "none"
 	}
 	return named

@@ -32,6 +32,7 @@ func serveCommand() *cli.Command {
 			&cli.StringFlag{Name: "tls-cert", EnvVars: []string{"GOCLUST_TLS_CERT"}, Usage: "serve HTTPS with the certificate in `FILE`, on rank 0's host"},
 			&cli.StringFlag{Name: "tls-key", EnvVars: []string{"GOCLUST_TLS_KEY"}, DefaultText: "the certificate's", Usage: "read its key from `FILE`"},
 			templateFlag(),
+			mmprojFlag(),
 			&cli.IntFlag{Name: "parallel", EnvVars: []string{"GOCLUST_PARALLEL"}, Base: 10, Value: 16, Usage: "generate up to `N` answers at once"},
 			&cli.IntFlag{Name: "queue", EnvVars: []string{"GOCLUST_QUEUE"}, Base: 10, Value: 64, Usage: "let `N` more wait, and refuse the rest with 429"},
 			drainFlag("on a signal, give open requests this `DURATION` to finish, or a rank to hand over"),

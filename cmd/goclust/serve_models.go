@@ -19,7 +19,7 @@ import (
 
 // An offer is one -m of serve, with the flags that belong to it.
 type offer struct {
-	model, template, draft string
+	model, template, draft, mmproj string
 	aliases                []string
 	names                  []string // that clients use
 }
@@ -28,7 +28,7 @@ type offer struct {
 func ofEachModel(flags []cli.Flag) []cli.Flag {
 	for i, flag := range flags {
 		f, ok := flag.(*cli.StringFlag)
-		if !ok || !slices.Contains([]string{"model", "alias", "chat-template", "draft"}, f.Name) {
+		if !ok || !slices.Contains([]string{"model", "alias", "chat-template", "draft", "mmproj"}, f.Name) {
 			continue
 		}
 		usage := f.Usage + ". It is for the -m before it"
@@ -47,7 +47,7 @@ func readOffers(c *cli.Context) ([]offer, error) {
 	offers := []offer{{}}
 	for _, use := range uses {
 		last := &offers[len(offers)-1]
-		single := map[string]*string{"chat-template": &last.template, "draft": &last.draft}[use.name()]
+		single := map[string]*string{"chat-template": &last.template, "draft": &last.draft, "mmproj": &last.mmproj}[use.name()]
 		switch {
 		case use.name() == "model":
 			offers = append(offers, offer{model: use.value})
@@ -71,11 +71,12 @@ func readOffers(c *cli.Context) ([]offer, error) {
 		o := &offers[i]
 		o.template = cmp.Or(o.template, common.template, os.Getenv("GOCLUST_CHAT_TEMPLATE"))
 		o.draft = cmp.Or(o.draft, common.draft, os.Getenv("GOCLUST_DRAFT"))
+		o.mmproj = cmp.Or(o.mmproj, common.mmproj, os.Getenv("GOCLUST_MMPROJ"))
 		o.names = o.findNames()
 	}
 	// A script may say the same thing twice, as it may of any flag.
 	offers = slices.CompactFunc(offers, func(a, b offer) bool {
-		return a.model == b.model && a.template == b.template && a.draft == b.draft && slices.Equal(a.aliases, b.aliases)
+		return a.model == b.model && a.template == b.template && a.draft == b.draft && a.mmproj == b.mmproj && slices.Equal(a.aliases, b.aliases)
 	})
 	return offers, checkNames(c, offers)
 }
@@ -177,7 +178,7 @@ func (s *shelf) open(ctx context.Context, o offer, source string, makeRoom func(
 		return nil, nil, context.Cause(ctx)
 	}
 	opts, finish := modelOptions(s.c, s.comm)
-	opts.Draft, opts.MakeRoom = draftOf(s.c, o.draft), makeRoom
+	opts.Draft, opts.MMProj, opts.MakeRoom = draftOf(s.c, o.draft), o.mmproj, makeRoom
 	start, log := time.Now(), s.c.App.ErrWriter
 	m, err := s.group.Load(ctx, o.model, opts)
 	finish()
