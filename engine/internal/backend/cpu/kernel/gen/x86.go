@@ -380,7 +380,7 @@ func (g *x86) prefetchLine(offset int) {
 		// Long blocks keep few loads in flight, so memory is asked earlier.
 		g.prefetchPanels("PREFETCHT2", 4*prefetchAhead+offset)
 		g.prefetchPanels("PREFETCHT0", prefetchAhead/2+offset)
-	case g.paired:
+	case g.paired && !g.zmm: // a Zen 5 is faster with the whole distance
 		g.prefetchPanels("PREFETCHT0", prefetchAhead/2+offset)
 	default:
 		g.prefetchPanels("PREFETCHT0", prefetchAhead+offset)
