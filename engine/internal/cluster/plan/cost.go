@@ -147,7 +147,7 @@ func (t *timing) slabSeconds(b *slab, s step) float64 {
 		for i, rank := range b.ranks {
 			node, own := &t.nodes[rank], &b.loads[axis*len(b.ranks)+i]
 			bytes := own.bytes * max(own.leastRead, visited)
-			slowest = max(slowest, t.withReads(rank, node.seconds(bytes, own.weights, s.tokens), bytes*own.onDisk)+t.attentionSeconds(node, own, s))
+			slowest = max(slowest, t.withReads(rank, node.seconds(bytes, own.weights, s.tokens), bytes*own.onDisk, s.tokens)+t.attentionSeconds(node, own, s))
 		}
 		seconds += slowest
 	}

@@ -132,11 +132,14 @@ func diskRates(nodes []Node) []float64 {
 }
 
 // withReads returns the time of some computing, beside which a rank reads so many bytes.
-func (t *timing) withReads(rank int, seconds, bytes float64) float64 {
+func (t *timing) withReads(rank int, seconds, bytes, tokens float64) float64 {
 	if bytes == 0 {
 		return seconds
 	}
 	computing, reading := seconds+packCost*bytes/t.nodes[rank].Read, bytes/t.diskRates[rank]
+	if tokens < leastToOverlap { // a layer's reads can begin only at its router, and then there is little else to do
+		return computing + reading
+	}
 	return max(computing, reading) + unhidden*min(computing, reading)
 }
 
