@@ -41,7 +41,10 @@ def write_gguf(source: dict[str, Any], path: Path) -> None:
         out.add_add_eos_token(True)
     else:
         out.add_tokenizer_model("bert")
-        tokens = [t if i in added else t[2:] if t.startswith("##") else "▁" + t for i, t in enumerate(tokens)]
+        tokens = [
+            t if i in added else t[2:] if t.startswith("##") else "▁" + t
+            for i, t in enumerate(tokens)
+        ]
     out.add_token_list(tokens)
     out.add_token_types([3 if i in added else 1 for i in range(len(tokens))])
     out.write_header_to_file()
@@ -50,7 +53,9 @@ def write_gguf(source: dict[str, Any], path: Path) -> None:
 
 
 def describe(name: str, texts: list[str], folder: Path) -> dict[str, Any]:
-    file = Path(snapshot_download(name, allow_patterns=["tokenizer*.json", "config.json"]), "tokenizer.json")
+    file = Path(
+        snapshot_download(name, allow_patterns=["tokenizer*.json", "config.json"]), "tokenizer.json"
+    )
     converted = folder / (Path(name).name + ".gguf")
     write_gguf(json.loads(file.read_text()), converted)
     tokenizer = Tokenizer.from_file(str(file))
@@ -58,7 +63,13 @@ def describe(name: str, texts: list[str], folder: Path) -> dict[str, Any]:
     tokenizer.no_truncation()
     pair = tokenizer.encode(texts[0], texts[1])
     ids = [tokenizer.encode(text).ids for text in texts]
-    return {"dir": str(file.parent), "gguf": str(converted), "texts": ids, "pair": pair.ids, "types": pair.type_ids}
+    return {
+        "dir": str(file.parent),
+        "gguf": str(converted),
+        "texts": ids,
+        "pair": pair.ids,
+        "types": pair.type_ids,
+    }
 
 
 if __name__ == "__main__":
