@@ -154,7 +154,7 @@ func (j *deltaJob) advance(to, from, inputs, scratch []float32, head, first, end
 			y := j.dst.Row(t)[net.Columns[valueHead]:][:net.ValueDim]
 			j.normalise(y, y, floatsOf(net.Norm), net.Epsilon)
 			if gate := j.gate.Row(t)[valueHead*net.ValueDim:]; net.Gate == backend.Sigmoid {
-				j.blending.Gate(y, y, gate)
+				j.weighted.Gate(y, y, gate)
 			} else {
 				j.kernels.Gate(kernel.SiLU, y, gate, y)
 			}

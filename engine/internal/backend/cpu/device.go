@@ -7,7 +7,6 @@ import (
 
 	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/engine/internal/backend/cores"
-	"github.com/goclust/goclust/engine/internal/backend/cpu/blend"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/delta"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/kernel"
 	"github.com/goclust/goclust/engine/internal/backend/cpu/panel"
@@ -21,7 +20,6 @@ type Device struct {
 	Sizes
 	kernels    *kernel.Set
 	recurrence *delta.Kernels
-	blending   *blend.Kernels
 	weighted   *weighted.Kernels
 	pool       *pool.Pool
 	arena      offheap.Arena
@@ -62,7 +60,7 @@ type Sizes struct{}
 // New returns a device that uses the fastest kernels that this CPU has.
 func New(threads int) *Device {
 	return &Device{
-		kernels: kernel.Sets()[0], recurrence: delta.All()[0], weighted: weighted.All()[0], blending: blend.All()[0], pool: pool.New(threads, cores.Fast(threads)),
+		kernels: kernel.Sets()[0], recurrence: delta.All()[0], weighted: weighted.All()[0], pool: pool.New(threads, cores.Fast(threads)),
 		buffers: map[backend.Address][]byte{}, scratch: make([][]float32, threads),
 	}
 }

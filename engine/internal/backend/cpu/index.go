@@ -115,11 +115,7 @@ func (j *scoreRuns) Do(worker, lo, hi int) {
 		run.Next, run.Next2 = next[:half], next[half:]
 		j.keys.MultiplyRun(products, runs, &run, offheap.As[byte](j.queries.Data), 4*j.Dim, n)
 		for t := range j.queries.N {
-			scores := j.scores[t*j.stride+page*runs:][:runs]
-			clear(scores)
-			for head := range j.Heads {
-				j.blending.AddPositive(scores, products[(t*j.Heads+head)*runs:])
-			}
+			j.weighted.SumPositive(j.scores[t*j.stride+page*runs:][:runs], products[t*j.Heads*runs:], ones[:j.Heads], runs)
 		}
 	}
 }

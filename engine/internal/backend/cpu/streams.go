@@ -42,13 +42,9 @@ type blendStreams streamsJob
 func (j *blendStreams) Do(_, lo, hi int) {
 	n := j.dst.Width
 	for t := lo; t < hi; t++ {
-		dst, x, gates := j.dst.Row(t), j.x.Row(t), j.gates.Row(t)
-		j.blending.Gate(dst, x, gates)
-		for at := n; at < len(x); at += n {
-			term := gates[at:][:n]
-			j.blending.Gate(term, x[at:], term)
-			j.blending.AddMultiple(dst, term, 1)
-		}
+		terms := j.gates.Row(t)
+		j.weighted.Gate(terms, j.x.Row(t), terms)
+		j.weighted.Sum(j.dst.Row(t), terms, ones[:len(terms)/n], n)
 	}
 }
 
@@ -68,7 +64,7 @@ func (j *injectStreams) Do(_, lo, hi int) {
 			if j.gates.Width > 0 {
 				factor = 2 * sigmoidOf(j.gates.Row(t)[s])
 			}
-			j.blending.AddMultiple(stream, j.x.Row(t), factor)
+			j.weighted.AddMultiple(stream, j.x.Row(t), factor)
 		}
 	}
 }
@@ -94,7 +90,7 @@ func (j *recallStreams) Do(_, lo, hi int) {
 				score = math.Copysign(math.Sqrt(max(leastScore, math.Abs(score)/math.Sqrt(float64(n)))), score)
 			}
 			clear(stream)
-			j.blending.AddMultiple(stream, j.x.Row(t), sigmoidOf(float32(score)))
+			j.weighted.AddMultiple(stream, j.x.Row(t), sigmoidOf(float32(score)))
 		}
 	}
 }

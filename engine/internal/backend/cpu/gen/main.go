@@ -36,7 +36,6 @@ type kernel struct {
 }
 
 var packages = map[string][]kernel{
-	"blend":    blendKernels,
 	"delta":    deltaKernels,
 	"latent":   latentKernels,
 	"rowwise":  rowwiseKernels,

@@ -8,11 +8,19 @@ func avx2Sum(dst, rows, weights []float32, stride int)
 //go:noescape
 func avx2SumPositive(dst, rows, weights []float32, stride int)
 
+//go:noescape
+func avx2Gate(dst, x, gates []float32)
+
+//go:noescape
+func avx2AddMultiple(dst, x []float32, factor float32)
+
 var avx2Kernels = Kernels{
 	Name:        "AVX2",
 	lanes:       8,
 	sum:         avx2Sum,
 	sumPositive: avx2SumPositive,
+	gate:        avx2Gate,
+	addMultiple: avx2AddMultiple,
 }
 
 //go:noescape
@@ -21,9 +29,17 @@ func avx512Sum(dst, rows, weights []float32, stride int)
 //go:noescape
 func avx512SumPositive(dst, rows, weights []float32, stride int)
 
+//go:noescape
+func avx512Gate(dst, x, gates []float32)
+
+//go:noescape
+func avx512AddMultiple(dst, x []float32, factor float32)
+
 var avx512Kernels = Kernels{
 	Name:        "AVX-512",
 	lanes:       16,
 	sum:         avx512Sum,
 	sumPositive: avx512SumPositive,
+	gate:        avx512Gate,
+	addMultiple: avx512AddMultiple,
 }

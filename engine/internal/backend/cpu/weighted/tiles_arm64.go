@@ -8,9 +8,17 @@ func neonSum(dst, rows, weights []float32, stride int)
 //go:noescape
 func neonSumPositive(dst, rows, weights []float32, stride int)
 
+//go:noescape
+func neonGate(dst, x, gates []float32)
+
+//go:noescape
+func neonAddMultiple(dst, x []float32, factor float32)
+
 var neonKernels = Kernels{
 	Name:        "NEON",
 	lanes:       4,
 	sum:         neonSum,
 	sumPositive: neonSumPositive,
+	gate:        neonGate,
+	addMultiple: neonAddMultiple,
 }

@@ -87,3 +87,80 @@ l2:
 	SUBS $16, R4
 	BNE l1
 	RET
+
+TEXT ·neonGate(SB), NOSPLIT, $0-72
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD gates_base+48(FP), R2
+	MOVW $0xc2b00000, R15
+	VDUP R15, V0.S4
+	MOVW $0x41f00000, R15
+	VDUP R15, V1.S4
+	MOVW $0xbfb8aa3b, R15
+	VDUP R15, V2.S4
+	MOVW $0x3f317200, R15
+	VDUP R15, V3.S4
+	MOVW $0x35bfbe8e, R15
+	VDUP R15, V4.S4
+	MOVW $0x3f800000, R15
+	VDUP R15, V5.S4
+	MOVW $0x3ab60b61, R15
+	VDUP R15, V6.S4
+	MOVW $0x3c088889, R15
+	VDUP R15, V7.S4
+	MOVW $0x3d2aaaab, R15
+	VDUP R15, V8.S4
+	MOVW $0x3e2aaaab, R15
+	VDUP R15, V9.S4
+	MOVW $0x3f000000, R15
+	VDUP R15, V10.S4
+	MOVD dst_len+8(FP), R3
+l1:
+	FMOVQ 0(R2), F11
+	WORD $0x4e20f56b // fmax v11.4s, v11.4s, v0.4s
+	WORD $0x4ea1f56b // fmin v11.4s, v11.4s, v1.4s
+	WORD $0x6e22dd6c // fmul v12.4s, v11.4s, v2.4s
+	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
+	WORD $0x4e21d98d // scvtf v13.4s, v12.4s
+	WORD $0x4e23cdab // fmla v11.4s, v13.4s, v3.4s
+	WORD $0x4e24cdab // fmla v11.4s, v13.4s, v4.4s
+	WORD $0x4ea71ced // orr v13.16b, v7.16b, v7.16b
+	WORD $0x4eabcccd // fmls v13.4s, v6.4s, v11.4s
+	WORD $0x4ea81d0e // orr v14.16b, v8.16b, v8.16b
+	WORD $0x4eabcdae // fmls v14.4s, v13.4s, v11.4s
+	WORD $0x4ea91d2d // orr v13.16b, v9.16b, v9.16b
+	WORD $0x4eabcdcd // fmls v13.4s, v14.4s, v11.4s
+	WORD $0x4eaa1d4e // orr v14.16b, v10.16b, v10.16b
+	WORD $0x4eabcdae // fmls v14.4s, v13.4s, v11.4s
+	WORD $0x4ea51cad // orr v13.16b, v5.16b, v5.16b
+	WORD $0x4eabcdcd // fmls v13.4s, v14.4s, v11.4s
+	WORD $0x4ea51cae // orr v14.16b, v5.16b, v5.16b
+	WORD $0x4eabcdae // fmls v14.4s, v13.4s, v11.4s
+	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
+	WORD $0x4eac85ce // add v14.4s, v14.4s, v12.4s
+	WORD $0x4e25d5ce // fadd v14.4s, v14.4s, v5.4s
+	FMOVQ 0(R1), F11
+	WORD $0x6e2efd6b // fdiv v11.4s, v11.4s, v14.4s
+	FMOVQ F11, 0(R0)
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R2
+	SUBS $4, R3
+	BNE l1
+	RET
+
+TEXT ·neonAddMultiple(SB), NOSPLIT, $0-52
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	FMOVS factor+48(FP), F2
+	MOVD dst_len+8(FP), R2
+l1:
+	FMOVQ 0(R0), F0
+	FMOVQ 0(R1), F1
+	WORD $0x4f821020 // fmla v0.4s, v1.4s, v2.s[0]
+	FMOVQ F0, 0(R0)
+	ADD $16, R0
+	ADD $16, R1
+	SUBS $4, R2
+	BNE l1
+	RET

@@ -1,4 +1,4 @@
-// Package weighted adds up rows of floats under weights.
+// Package weighted adds up rows of floats under weights and gates.
 package weighted
 
 //go:generate go run ../gen
@@ -9,6 +9,8 @@ type Kernels struct {
 
 	lanes            int
 	sum, sumPositive func(dst, rows, weights []float32, stride int)
+	gate             func(dst, x, gates []float32)
+	addMultiple      func(dst, x []float32, factor float32)
 }
 
 // All returns the kernels that this CPU can run, the fastest first and plain Go last.
@@ -25,6 +27,27 @@ func (k *Kernels) Sum(dst, rows, weights []float32, stride int) {
 func (k *Kernels) SumPositive(dst, rows, weights []float32, stride int) {
 	checkBounds(dst, rows, weights, stride)
 	k.sumPositive(dst, rows, weights, stride)
+}
+
+// whole returns how many numbers assembly takes.
+func (k *Kernels) whole(dst []float32) int { return len(dst) &^ (k.lanes - 1) }
+
+// Gate sets dst, which may be either of the others, to x times the sigmoid of gates.
+func (k *Kernels) Gate(dst, x, gates []float32) {
+	n := k.whole(dst)
+	if n > 0 {
+		k.gate(dst[:n], x[:n], gates[:n])
+	}
+	gateGo(dst[n:], x[n:], gates[n:])
+}
+
+// AddMultiple adds x times a factor.
+func (k *Kernels) AddMultiple(dst, x []float32, factor float32) {
+	n := k.whole(dst)
+	if n > 0 {
+		k.addMultiple(dst[:n], x[:n], factor)
+	}
+	addMultipleGo(dst[n:], x[n:], factor)
 }
 
 func checkBounds(dst, rows, weights []float32, stride int) {

@@ -1,3 +1,0 @@
-package blend
-
-func assemblyKernels() []*Kernels { return []*Kernels{&neonKernels} }

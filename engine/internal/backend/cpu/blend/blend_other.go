@@ -1,5 +1,0 @@
-//go:build !amd64 && !arm64
-
-package blend
-
-func assemblyKernels() []*Kernels { return nil }
