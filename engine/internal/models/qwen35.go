@@ -125,18 +125,18 @@ func qwen35DeltaNet(d *decoder, layers int) nn.DeltaNet {
 		d.fail(unknownSetting(d.name(reordered)))
 	}
 	values = net.ValueHeads * net.ValueDim
-	d.unmerge(layers, d.Width, "attn_qkv_gate", merged{"attn_qkv", 2*net.KeyHeads*net.KeyDim + values}, merged{"attn_gate", values})
-	d.unmerge(layers, d.Width, "ssm_beta_alpha", merged{"ssm_beta", net.ValueHeads}, merged{"ssm_alpha", net.ValueHeads})
+	d.unmerge(layers, d.Width, "attn_qkv_gate", mergedPart{"attn_qkv", 2*net.KeyHeads*net.KeyDim + values}, mergedPart{"attn_gate", values})
+	d.unmerge(layers, d.Width, "ssm_beta_alpha", mergedPart{"ssm_beta", net.ValueHeads}, mergedPart{"ssm_alpha", net.ValueHeads})
 	return net
 }
 
-// merged is one of two matrices that read the same input, which newer converters store as one.
-type merged struct {
+// A mergedPart is one of two matrices that read the same input, which newer converters store as one.
+type mergedPart struct {
 	name string
 	rows int
 }
 
-func (d *decoder) unmerge(layers, cols int, both string, first, second merged) {
+func (d *decoder) unmerge(layers, cols int, both string, first, second mergedPart) {
 	for layer := 0; layer < layers && d.GGUF != nil; layer++ {
 		name := func(module string) string { return nn.Weight(module, "").InLayer(layer).GGUF }
 		d.fail(d.Divide(name(both), []int{first.rows + second.rows, cols},

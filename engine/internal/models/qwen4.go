@@ -63,7 +63,7 @@ func readQwen4Streams(d *decoder, layers int) {
 	d.readStreams("hc_count")
 	rank := d.size(rankKey, required, 1, maxLength)
 	for _, name := range []string{"hc_attn", "hc_ffn"} {
-		d.unmerge(layers, d.Streams*d.Width, name+"_down_inject", merged{name + "_down", rank}, merged{name + "_inject", d.Streams})
+		d.unmerge(layers, d.Streams*d.Width, name+"_down_inject", mergedPart{name + "_down", rank}, mergedPart{name + "_inject", d.Streams})
 	}
 }
 
