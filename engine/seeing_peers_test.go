@@ -24,7 +24,7 @@ import (
 const (
 	siglipTower = `"hidden_size": 40, "intermediate_size": 56, "num_hidden_layers": 2, "num_attention_heads": 2`
 	qwenTower   = `"vision_config": {"hidden_size": 48, "intermediate_size": 56, "depth": 2, "num_heads": 2, "patch_size": 8,
-		"out_hidden_size": 96, "num_position_embeddings": 49}`
+		"out_hidden_size": 96, "num_position_embeddings": 64}`
 	gemma4Tower = `"hidden_size": 48, "intermediate_size": 56, "num_hidden_layers": 2, "num_attention_heads": 2, "num_key_value_heads": 2,
 		"head_dim": 24, "position_embedding_size": 100`
 )
@@ -153,6 +153,10 @@ func TestImagesMatchPeers(t *testing.T) {
 	for name := range seers {
 		t.Run(name, func(t *testing.T) { checkSeer(t, filepath.Join(dir, name)) })
 	}
+	// This llama.cpp has another activation in Gemma 4's tower, and other ways to resample
+	// SmolVLM's tiles and to stretch Qwen's positions.
+	t.Run("qwen35 in llama.cpp", func(t *testing.T) { checkAgainstMTMD(t, filepath.Join(dir, "qwen35"), 64, 64) })
+	t.Run("gemma3 in llama.cpp", func(t *testing.T) { checkAgainstMTMD(t, filepath.Join(dir, "gemma3"), 256, 256) })
 }
 
 func checkSeer(t *testing.T, base string) {
