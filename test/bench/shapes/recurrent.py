@@ -4,7 +4,6 @@ nemotron3-nano   Nemotron 3 Nano 30B-A3B, with 5 of its 52 layers
 nemotron3-super  Nemotron 3 Super 120B-A12B, with 3 of its 88 layers
 granite4-tiny    Granite 4.0-H Tiny, with 10 of its 40 layers
 lfm2-1.2b        LFM2 1.2B
-lfm2-a1b         LFM2 8B-A1B, with 6 of its 24 layers
 """
 
 from collections.abc import Callable
@@ -71,6 +70,7 @@ def nemotron(m: Model, size: str, pattern: str) -> None:
     keys |= {
         "attention.key_length": 128,
         "attention.value_length": 128,
+        "attention.layer_norm_epsilon": 1e-5,
         "feed_forward_length": [hidden * (kind == "E") for kind in pattern],
         "expert_count": experts,
         "expert_used_count": active,
@@ -140,14 +140,11 @@ def granite(m: Model) -> None:
         m.feed_forward(blk + "ffn_{}_shexp", width, 2 * hidden, kind)
 
 
-def lfm2(m: Model, pattern: str, vocabulary: int, experts: int = 0) -> None:
-    width, hidden = 2048, 1792 if experts else 8192
+def lfm2(m: Model) -> None:
+    width, hidden, vocabulary, pattern = 2048, 8192, 65536, "cc*cc*cc*c*c*c*c"
     keys = common_keys(width, 32, [8 * (kind == "*") for kind in pattern])
     keys |= {"feed_forward_length": hidden, "shortconv.l_cache": 3, "rope.freq_base": 1e6}
-    if experts:
-        keys |= {"expert_count": experts, "expert_used_count": 4, "expert_gating_func": 2}
-        keys |= {"expert_feed_forward_length": hidden, "leading_dense_block_count": 0}
-    m.begin("lfm2moe" if experts else "lfm2", vocabulary, keys)
+    m.begin("lfm2", vocabulary, keys)
     m.matrix("token_embd", vocabulary, width, kind=m.precise, deviation=MIXTURE_EMBEDDING)
     m.norms(width, "token_embd_norm")
     for i, block in enumerate(pattern):
@@ -160,12 +157,7 @@ def lfm2(m: Model, pattern: str, vocabulary: int, experts: int = 0) -> None:
             m.matrix(blk + "shortconv.in_proj", 3 * width, width)
             m.matrix(blk + "shortconv.conv", width, 3, kind="F32", deviation=0.5)
             m.matrix(blk + "shortconv.out_proj", width, width)
-        if experts:
-            m.matrix(blk + "ffn_gate_inp", experts, width, kind="F32")
-            m.vector(blk + "exp_probs_b.bias", np.zeros(experts))
-            m.feed_forward(blk + "ffn_{}_exps", width, hidden, kind, experts)
-        else:
-            m.feed_forward(blk + "ffn_{}", width, hidden, kind)
+        m.feed_forward(blk + "ffn_{}", width, hidden, kind)
 
 
 # In a prompt, goclust skips what follows the last layer that has a state. So that a
@@ -174,6 +166,5 @@ SHAPES: dict[str, Callable[[Model], None]] = {
     "nemotron3-nano": partial(nemotron, size="nano", pattern="*EMEM"),
     "nemotron3-super": partial(nemotron, size="super", pattern="*EM"),
     "granite4-tiny": granite,
-    "lfm2-1.2b": partial(lfm2, pattern="cc*cc*cc*c*c*c*c", vocabulary=65536),
-    "lfm2-a1b": partial(lfm2, pattern="cc*ccc", vocabulary=65536 // 4, experts=32),
+    "lfm2-1.2b": lfm2,
 }
