@@ -55,6 +55,7 @@ type load struct {
 	bytes, weights float64 // the latter that a token is multiplied by
 	onDisk         float64 // the part of the bytes
 	leastRead      float64 // the part of the bytes that one token reads
+	stateBytes     float64 // that a recurrence goes through for each text
 	// For each position that a token attends to, there are so many multiplications, and
 	// so many bytes in layers with a window and without.
 	products, windowBytes, fullBytes float64
@@ -105,6 +106,9 @@ func (t *timing) newSlab(stage []int, layers interval.Range) slab {
 			if isPageable(&portion.Axis) {
 				own.onDisk = share.onDisk()
 			}
+			if portion.Kind == nn.RecurrentHeads {
+				own.stateBytes = cost.State[state.Recurrent]
+			}
 			if portion.Kind == nn.AttentionHeads {
 				each := cmp.Or(t.Shape.Axes[axis].Products, 2*float64(portion.Dim))
 				count, index := t.countBefore[axis][layers.Hi]-t.countBefore[axis][layers.Lo], t.Shape.Axes[axis].Sparsity
@@ -147,7 +151,8 @@ func (t *timing) slabSeconds(b *slab, s step) float64 {
 		for i, rank := range b.ranks {
 			node, own := &t.nodes[rank], &b.loads[axis*len(b.ranks)+i]
 			bytes := own.bytes * max(own.leastRead, visited)
-			slowest = max(slowest, t.withReads(rank, node.seconds(bytes, own.weights, s.tokens), bytes*own.onDisk, s.tokens)+t.attentionSeconds(node, own, s))
+			recalling := t.attentionSeconds(node, own, s) + min(s.texts, s.tokens)*own.stateBytes/node.Read
+			slowest = max(slowest, t.withReads(rank, node.seconds(bytes, own.weights, s.tokens), bytes*own.onDisk, s.tokens)+recalling)
 		}
 		seconds += slowest
 	}
