@@ -22,7 +22,7 @@ type engine struct {
 	command  []string
 	settings []string // each set of flags that may be the fastest
 	noWarmUp string   // further flags
-	lacks    []string // weight types
+	lacks    []string // weight types and models
 	parse    func(output []byte) (result, error)
 }
 
@@ -44,7 +44,7 @@ func engines(goclust string, threads int) []engine {
 		engine
 	}{
 		{"LLAMA_BENCH", engine{name: "llama.cpp", noWarmUp: "--no-warmup", settings: []string{"-fa 1", "-fa 0"}}},
-		{"IK_BENCH", engine{name: ik, noWarmUp: "-w 0", settings: ikSettings, lacks: []string{"tq1_0", "tq2_0", "nvfp4", "q2_0"}}},
+		{"IK_BENCH", engine{name: ik, noWarmUp: "-w 0", settings: ikSettings, lacks: []string{"tq1_0", "tq2_0", "nvfp4", "q2_0", flashNext}}},
 	} {
 		if program := strings.Fields(os.Getenv(peer.variable)); len(program) > 0 {
 			peer.command, peer.parse = slices.Concat(program, []string{"-o", "json", "-t", t}), parseLlamaBench
@@ -64,7 +64,9 @@ var ikSettings = []string{
 	"-fa 1 -rtr 0 -mqkv 1 -muge 1", "-fa 1 -rtr 1 -mqkv 1 -muge 1",
 }
 
-func (e *engine) canRun(t trial) bool { return !slices.Contains(e.lacks, t.weightType()) }
+func (e *engine) canRun(t trial) bool {
+	return !slices.Contains(e.lacks, t.weightType()) && !slices.Contains(e.lacks, t.model)
+}
 
 // narrow leaves the peers only their settings that match a regular expression.
 func narrow(engines []engine, pattern string) error {

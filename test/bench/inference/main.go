@@ -138,7 +138,7 @@ func measureRow(ctx context.Context, engines []engine, t trial, path string, rou
 	row := []string{fmt.Sprintf(format, figure.Median(values[0]))}
 	for i := 1; i < len(engines); i++ {
 		if !engines[i].canRun(t) {
-			row = append(row, "lacks the type", "")
+			row = append(row, "cannot run it", "")
 			continue
 		}
 		row = append(row, fmt.Sprintf(format, figure.Median(values[i])), figure.Spread(ratios[i], "%.2f"))

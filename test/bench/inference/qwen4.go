@@ -1,7 +1,9 @@
 package main
 
+// flashNext needs a newer llama.cpp than the tests do.
+const flashNext = "qwen3.8-flash-q4_k_m"
+
 func init() {
-	const model = "qwen3.8-flash-q4_k_m"
-	addShape(model, true)
-	trials = append(trials, trial{model: model, decode: 64, depth: 8192, mixture: true}, trial{model: model, prompt: sweepStep, depth: 8192, mixture: true})
+	addShape(flashNext, true)
+	trials = append(trials, trial{model: flashNext, decode: 64, depth: 4096, mixture: true}, trial{model: flashNext, prompt: sweepStep, depth: 4096, mixture: true})
 }
