@@ -70,7 +70,9 @@ class Qwen4(Qwen35):
         """Runs often tie at a score of 0, and only this way of choosing has an order."""
         model = super().build(settings)
         module = sys.modules[type(model).__module__]
-        vars(module)["select_topk_indices"] = partial(module.select_topk_indices, deterministic=True)
+        vars(module)["select_topk_indices"] = partial(
+            module.select_topk_indices, deterministic=True
+        )
         return model
 
     def perturb(self, model: PreTrainedModel) -> None:
