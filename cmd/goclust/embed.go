@@ -3,11 +3,13 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -101,21 +103,45 @@ func readTexts(c *cli.Context) ([]string, error) {
 	return strings.Split(lines, "\n"), err
 }
 
-// inParts keeps within the limits of a call. call returns the tokens that it read, and the texts that it cut.
-func (e *encoding) inParts(call func(texts []string) (tokens, truncated int, _ error)) error {
-	size := max(1, min(engine.MaxInputs, engine.MaxInputTokens/e.model.Info().Context))
+// A part is the outcome of one call.
+type part struct {
+	tokens, truncated int
+	err               error
+	take              func() error // is called for the parts in their order
+}
+
+// inParts has a few calls under way at once, so that the ranks compute while this one tokenises and prints.
+func (e *encoding) inParts(call func(ctx context.Context, texts []string) part) error {
+	const atOnce, forEachRank = 3, 64
+	size := max(1, min(forEachRank*len(e.model.Placement().Shares), engine.MaxInputs, engine.MaxInputTokens/e.model.Info().Context))
+	ctx, cancel := context.WithCancel(e.c.Context)
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	defer cancel()
 	start, log, tokens, truncated := time.Now(), e.c.App.ErrWriter, 0, 0
-	for first := 0; first < len(e.texts); first += size {
-		read, cut, err := call(e.texts[first:min(len(e.texts), first+size)])
-		if fault, ok := errors.AsType[*engine.InputError](err); ok && fault.Index >= 0 {
+	var underWay []chan part
+	for first, next := 0, 0; first < len(e.texts); first += size {
+		for ; next < len(e.texts) && len(underWay) < atOnce; next += size {
+			outcome, texts := make(chan part, 1), e.texts[next:min(len(e.texts), next+size)]
+			calls.Go(func() { outcome <- call(ctx, texts) })
+			underWay = append(underWay, outcome)
+		}
+		p := <-underWay[0]
+		if fault, ok := errors.AsType[*engine.InputError](p.err); ok && fault.Index >= 0 {
 			return fmt.Errorf("text %d: %s", first+fault.Index+1, strings.Replace(fault.Err.Error(), "ask to truncate", "give --truncate", 1))
-		} else if err != nil {
-			return err
+		} else if p.err != nil {
+			return p.err
 		}
 		if first == 0 {
 			fmt.Fprintln(log, e.description)
 		}
-		tokens, truncated = tokens+read, truncated+cut
+		if err := p.take(); err != nil {
+			return err
+		}
+		underWay, tokens, truncated = underWay[1:], tokens+p.tokens, truncated+p.truncated
+	}
+	if err := e.out.Flush(); err != nil {
+		return err
 	}
 	fmt.Fprintf(log, "%s of %s, %.1f a second", count(len(e.texts), "text"), count(tokens, "token"), float64(len(e.texts))/time.Since(start).Seconds())
 	if truncated > 0 {
@@ -127,14 +153,16 @@ func (e *encoding) inParts(call func(texts []string) (tokens, truncated int, _ e
 
 func embedTexts(e *encoding) error {
 	c, lines := e.c, json.NewEncoder(e.out)
-	return e.inParts(func(texts []string) (int, int, error) {
-		got, err := e.model.Embed(c.Context, engine.EmbedRequest{
+	return e.inParts(func(ctx context.Context, texts []string) part {
+		got, err := e.model.Embed(ctx, engine.EmbedRequest{
 			Texts: texts, Prompt: c.String("prompt-name"), Truncate: c.Bool("truncate"), Dimensions: c.Int("dimensions"), Normalize: c.Bool("normalize"),
 		})
-		for i := 0; i < len(got.Vectors) && err == nil; i++ {
-			err = lines.Encode(got.Vectors[i])
-		}
-		return got.Tokens, got.Truncated, err
+		return part{got.Tokens, got.Truncated, err, func() (err error) {
+			for i := 0; i < len(got.Vectors) && err == nil; i++ {
+				err = lines.Encode(got.Vectors[i])
+			}
+			return err
+		}}
 	})
 }
 
@@ -147,14 +175,16 @@ type ranked struct {
 func rerankTexts(e *encoding) error {
 	var all []ranked
 	c := e.c
-	err := e.inParts(func(texts []string) (int, int, error) {
-		got, err := e.model.Rerank(c.Context, engine.RerankRequest{
+	err := e.inParts(func(ctx context.Context, texts []string) part {
+		got, err := e.model.Rerank(ctx, engine.RerankRequest{
 			Query: c.String("query"), Documents: texts, Instruction: c.String("instruction"), Truncate: c.Bool("truncate"),
 		})
-		for i, score := range got.Scores {
-			all = append(all, ranked{len(all), score, texts[i]})
-		}
-		return got.Tokens, got.Truncated, err
+		return part{got.Tokens, got.Truncated, err, func() error {
+			for i, score := range got.Scores {
+				all = append(all, ranked{len(all), score, texts[i]})
+			}
+			return nil
+		}}
 	})
 	if err != nil {
 		return err

@@ -109,14 +109,16 @@ func (d *dealer) sortQueue() {
 	slices.SortStableFunc(d.queue, func(a, b task) int { return cmp.Compare(a.turn, b.turn) })
 }
 
-func (c *call) hasEnded() bool { return stage.Arrives(over, c.ended) }
+func (c *call) hasEnded() bool { return isClosed(c.ended) }
 
-// over makes Arrives look, and not wait.
-var over = func() context.Context {
-	ctx, cancel := context.WithCancel(context.Background())
-	cancel()
-	return ctx
-}()
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
 
 // end does nothing to a call that has ended.
 func (d *dealer) end(c *call, err error) {
@@ -285,7 +287,7 @@ func (d *dealer) collect(ctx context.Context) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for rank := 1; rank < len(d.copies); rank++ {
-		for c := &d.copies[rank]; len(c.underWay) > 0 && stage.Arrives(over, c.underWay[0].reply.Done()); {
+		for c := &d.copies[rank]; len(c.underWay) > 0 && isClosed(c.underWay[0].reply.Done()); {
 			reply := c.underWay[0].reply
 			if err := reply.Wait(ctx); err != nil {
 				return err
