@@ -92,6 +92,9 @@ func (v *conversation) open(source string) (err error) {
 	if err != nil {
 		return err
 	}
+	if kind := v.model.Describe().Kind; kind != engine.Generation {
+		return fmt.Errorf("the model is for %s, and cannot chat; use goclust embed or goclust rerank", kind)
+	}
 	if v.template, err = openTemplate(v.c, v.model, source); err != nil {
 		return err
 	}

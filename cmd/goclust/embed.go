@@ -44,7 +44,7 @@ func rerankCommand() *cli.Command {
 			jsonFlag(),
 		),
 		Action: func(c *cli.Context) error {
-			if !c.IsSet("query") {
+			if getsPrivateFlags() && !c.IsSet("query") {
 				return usageErrorf(c, "give a query with -q")
 			}
 			return onTexts(c, rerankTexts)
@@ -72,8 +72,10 @@ type encoding struct {
 	out         *bufio.Writer
 }
 
+func getsPrivateFlags() bool { return ownPlace().Rank == 0 }
+
 func onTexts(c *cli.Context, work func(*encoding) error) error {
-	if c.IsSet("prompt") == c.IsSet("file") {
+	if getsPrivateFlags() && c.IsSet("prompt") == c.IsSet("file") {
 		return usageErrorf(c, "give the texts with either -p or -f")
 	}
 	var texts []string

@@ -54,7 +54,11 @@ func printPlan(out io.Writer, p engine.Placement) error {
 			s.Member.Rank, s.Member.Host, s.Link, layers, s.Heads, s.Experts, s.WeightBytes>>20, s.CacheBytes>>20, s.FreeBytes>>20, cmp.Or(s.GPU, "cpu"))
 	}
 	fmt.Fprintf(table, "\nsplit: %s, with a context of %d tokens\n", p.Split, p.Context)
-	fmt.Fprintf(table, "expected: %.1f tokens/s in a prompt, %.1f generating\n", p.PromptTPS, p.DecodeTPS)
+	if p.Split == "copy" {
+		fmt.Fprintf(table, "expected: %.1f tokens/s\n", p.PromptTPS)
+	} else {
+		fmt.Fprintf(table, "expected: %.1f tokens/s in a prompt, %.1f generating\n", p.PromptTPS, p.DecodeTPS)
+	}
 	for _, note := range p.Notes {
 		fmt.Fprintln(table, note)
 	}

@@ -32,6 +32,7 @@ func serveCommand() *cli.Command {
 			&cli.StringFlag{Name: "tls-cert", EnvVars: []string{"GOCLUST_TLS_CERT"}, Usage: "serve HTTPS with the certificate in `FILE`, on rank 0's host"},
 			&cli.StringFlag{Name: "tls-key", EnvVars: []string{"GOCLUST_TLS_KEY"}, DefaultText: "the certificate's", Usage: "read its key from `FILE`"},
 			templateFlag(),
+			truncateFlag("cut a text that is too long to embed or rerank, unless its request says not to"),
 			mmprojFlag(),
 			&cli.IntFlag{Name: "parallel", EnvVars: []string{"GOCLUST_PARALLEL"}, Base: 10, Value: 16, Usage: "generate up to `N` answers at once"},
 			&cli.IntFlag{Name: "queue", EnvVars: []string{"GOCLUST_QUEUE"}, Base: 10, Value: 64, Usage: "let `N` more wait, and refuse the rest with 429"},
@@ -95,7 +96,7 @@ func serverConfig(c *cli.Context, models *shelf, offers []offer) (server.Config,
 	}
 	config := server.Config{
 		Keys: apiKeys(c), Open: c.Bool("no-auth"), Origins: origins, TLS: secure, Sampling: func(r *engine.Request) { setDefaultSampling(c, r) },
-		Parallel: c.Int("parallel"), Queue: c.Int("queue"), Drain: c.Duration("drain"), Log: c.App.ErrWriter,
+		Parallel: c.Int("parallel"), Queue: c.Int("queue"), Drain: c.Duration("drain"), Log: c.App.ErrWriter, Truncate: c.Bool("truncate"),
 		Cluster: models.cluster, Arrived: func() time.Time { return models.tracker.View().Arrived },
 	}
 	for _, o := range offers {

@@ -20,8 +20,8 @@ import (
 // An offer is one -m of serve, with the flags that belong to it.
 type offer struct {
 	model, template, draft, mmproj string
-	aliases                []string
-	names                  []string // that clients use
+	aliases                        []string
+	names                          []string // that clients use
 }
 
 // ofEachModel lets the flags of an offer be repeated.
@@ -185,7 +185,10 @@ func (s *shelf) open(ctx context.Context, o offer, source string, makeRoom func(
 	if err != nil {
 		return nil, nil, err
 	}
-	template, err := parseTemplate(m.Tokenizer(), o.template, source)
+	var template *engine.Template
+	if m.Describe().Kind == engine.Generation {
+		template, err = parseTemplate(m.Tokenizer(), o.template, source)
+	}
 	if err != nil && source != "" {
 		_ = m.Close(ctx) // the template's fault is the one to tell
 		return nil, nil, err
