@@ -30,7 +30,9 @@ func TestEncodersThroughMakersClients(t *testing.T) {
 	if err := json.Unmarshal([]byte(lines[0]), &vector); err != nil || len(lines) != 2 || len(vector) != 3 {
 		t.Errorf("embed prints %q", lines)
 	}
-	if lines := run("rerank", "-m", reranker, "-q", "How many live in Berlin?", "-f", "-"); !strings.HasSuffix(lines[0], "\tBerlin has 3.7 million people.") {
+	// Only rank 0 is given the query and the texts.
+	lines = run("launch", "-n", "2", "goclust", "rerank", "-m", reranker, "-q", "How many live in Berlin?", "-p", "", "-p", "Berlin has 3.7 million people.")
+	if !strings.HasSuffix(lines[0], "\tBerlin has 3.7 million people.") {
 		t.Errorf("rerank prints %q", lines)
 	}
 	s := serveOn(t, 2, "-m", tinyModel(t), "--alias", "chat", "-m", embedder, "--alias", "vectors", "-m", reranker, "--alias", "ranks", "--api-key", apiKey)

@@ -17,7 +17,9 @@ def add_tokenizer(out: gguf.GGUFWriter, folder: Path, c: PreTrainedConfig) -> li
     source = json.loads((folder / "tokenizer.json").read_text())
     model, special = source["model"], {added["content"] for added in source["added_tokens"]}
     tokens = [entry[0] if model["type"] == "Unigram" else entry for entry in model["vocab"]]
-    out.add_token_types([2 if "unk" in t.lower() and t in special else 1 + 2 * (t in special) for t in tokens])
+    out.add_token_types(
+        [2 if "unk" in t.lower() and t in special else 1 + 2 * (t in special) for t in tokens]
+    )
     if out.arch.endswith("bert"):
         out.add_token_type_count(c.type_vocab_size)
     if model["type"] == "WordPiece":

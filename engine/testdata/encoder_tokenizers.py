@@ -43,7 +43,9 @@ def byte_level(model_type: str) -> PreTrainedTokenizerFast:
         t.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
         return PreTrainedTokenizerFast(tokenizer_object=t, sep_token="</s>", **ROBERTA)
     words = pre_tokenizers.Split(Regex(QWEN_WORDS), "isolated")
-    t.pre_tokenizer = pre_tokenizers.Sequence([words, pre_tokenizers.ByteLevel(False, False, False)])
+    t.pre_tokenizer = pre_tokenizers.Sequence(
+        [words, pre_tokenizers.ByteLevel(False, False, False)]
+    )
     frame = "$A <|endoftext|>" if model_type == "qwen3" else "<s> $A </s>"
     ends = [(token, tokens.index(token)) for token in frame.split() if token != "$A"]
     t.post_processor = processors.TemplateProcessing(frame, special_tokens=ends)

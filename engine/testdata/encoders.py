@@ -19,6 +19,7 @@ from encoder_gguf import write_gguf
 from encoder_tokenizers import byte_level, unigram, word_pieces
 from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
+from transformers import PreTrainedTokenizerBase as Tokenizer
 
 QUERY = "how many boards share the model?"
 TEXTS = [
@@ -42,7 +43,7 @@ QWEN_QUESTION = (
 )
 
 
-def read(path: Path) -> Any:
+def read(path: Path) -> Any:  # noqa: ANN401
     return json.loads(path.read_text()) if path.exists() else {}
 
 
@@ -74,7 +75,7 @@ def after_transformer(folder: Path, states: torch.Tensor) -> torch.Tensor:
     return states
 
 
-def expect(model: PreTrainedModel, tokenizer: Any, folder: Path, texts: list[str]) -> object:
+def expect(model: PreTrainedModel, tokenizer: Tokenizer, folder: Path, texts: list[str]) -> object:
     length = read(folder / "sentence_bert_config.json").get("max_seq_length", 512)
     results, tokens = [], 0
     for text in texts:
@@ -125,9 +126,16 @@ def write_nomic_as_published(folder: Path) -> None:
     config |= {"rotary_emb_base": 1000, "rotary_emb_fraction": 1.0, "rotary_emb_scale_base": None}
     config |= {"max_trained_positions": 2048, "pad_vocab_size_multiple": 64, "type_vocab_size": 2}
     config |= {"summary_activation": None, "summary_type": "cls_index", "attn_pdrop": 0.0}
-    for key in "dense_seq_output fused_bias_fc fused_dropout_add_ln scale_attn_weights".split():
+    for key in ["dense_seq_output", "fused_bias_fc", "fused_dropout_add_ln", "scale_attn_weights"]:
         config[key] = True
-    for key in "causal mlp_fc1_bias parallel_block prenorm qkv_proj_bias use_rms_norm".split():
+    for key in [
+        "causal",
+        "mlp_fc1_bias",
+        "parallel_block",
+        "prenorm",
+        "qkv_proj_bias",
+        "use_rms_norm",
+    ]:
         config[key] = False
     write(own / "config.json", config)
 

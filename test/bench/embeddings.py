@@ -13,7 +13,6 @@ import statistics
 import subprocess
 import time
 from functools import partial
-from typing import Any
 
 import llama_cpp
 
@@ -46,7 +45,7 @@ class Peer:
         )
         self.decode, self.model._ctx.decode = self.model._ctx.decode, self.timed_decode
 
-    def timed_decode(self, batch: Any) -> None:
+    def timed_decode(self, batch: object) -> None:
         start = time.perf_counter()
         self.decode(batch)
         self.seconds += time.perf_counter() - start

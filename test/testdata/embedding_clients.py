@@ -24,7 +24,7 @@ def refused(call: object, words: str) -> None:
     try:
         call()
     except (openai.BadRequestError, ollama.ResponseError) as e:
-        assert e.status_code == 400 and words in str(e), e
+        assert e.status_code == 400 and words in f"{e} {getattr(e, 'code', None)}", e
     else:
         raise AssertionError(f"no refusal with {words}")
 
@@ -37,7 +37,7 @@ assert llama.show("vectors").capabilities == ["embedding"]
 answer = client.embeddings.create(model="vectors", input=TEXTS)
 cat, kitten, rates = vectors = [item.embedding for item in answer.data]
 assert len(cat) == 384 and math.isclose(dot(cat, cat), 1, abs_tol=1e-5)
-assert dot(cat, kitten) > 0.5 > 0.1 > dot(cat, rates)
+assert dot(cat, kitten) > 0.5 and dot(cat, rates) < 0.1
 assert answer.usage.prompt_tokens == answer.usage.total_tokens == 26, answer.usage
 floats = client.embeddings.create(model="vectors", input=TEXTS[0], encoding_format="float")
 assert math.isclose(dot(floats.data[0].embedding, cat), 1, abs_tol=1e-6)
@@ -54,7 +54,9 @@ answered = llama.embed("vectors", TEXTS)
 assert answered.prompt_eval_count == 26
 for got, want in zip(answered.embeddings, vectors, strict=True):
     assert math.isclose(dot(list(got), want), 1, abs_tol=1e-6)
-assert math.isclose(dot(list(llama.embeddings("vectors", TEXTS[0]).embedding), cat), 1, abs_tol=1e-6)
+assert math.isclose(
+    dot(list(llama.embeddings("vectors", TEXTS[0]).embedding), cat), 1, abs_tol=1e-6
+)
 assert len(llama.embed("vectors", LONG, truncate=True, dimensions=8).embeddings[0]) == 8
 assert llama.embed("vectors").embeddings == []
 refused(lambda: llama.embed("vectors", LONG), "truncate")
