@@ -39,9 +39,10 @@ func (c *Checkpoint) Quantise(to dtype.Type) error {
 	return nil
 }
 
-// staysAsItIs is true of routers, indexes, convolutions, Mamba's norms, hyper-connections and compressors' biases.
+// staysAsItIs is true of routers, tables of positions and types, indexes, convolutions,
+// Mamba's norms, hyper-connections and compressors' biases.
 func staysAsItIs(name string) bool {
-	words := []string{"ffn_gate_inp", "tid2eid", "conv1d", "ssm_norm", "hc_attn_fn", "hc_ffn_fn", "output_hc_fn", "compressor_ape", "_inject", "indexer.q_proj", "indexer.k_proj"}
+	words := []string{"ffn_gate_inp", "tid2eid", "conv1d", "ssm_norm", "hc_attn_fn", "hc_ffn_fn", "output_hc_fn", "compressor_ape", "position_embd", "token_types", "_inject", "indexer.q_proj", "indexer.k_proj"}
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
 }
 
