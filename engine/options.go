@@ -30,7 +30,7 @@ type Options struct {
 	Memory int64
 	// Context is the most tokens in one sequence; rank 0's value counts. The
 	// default is the model's own, or as many as fit. Memory is taken only as a
-	// sequence grows.
+	// sequence grows. A model that embeds or reranks gets no more than its own.
 	Context int
 	// Parallel is the most calls of Generate that run at once, up to 256; rank 0's
 	// value counts. The plan makes room for their logits, and further calls wait.

@@ -15,7 +15,8 @@ import (
 // A Placement says which rank holds what part of a model.
 type Placement struct {
 	// Split is "tensor", "pipeline" or "expert", or "pipeline and" one of the
-	// others where several ranks split each stage.
+	// others where several ranks split each stage. It is "copy" where each
+	// rank holds the whole of a model that embeds or reranks.
 	Split  string
 	Shares []Share
 	// Context is the most tokens in one sequence, and CacheTokens in all of them.
