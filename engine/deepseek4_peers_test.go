@@ -42,6 +42,14 @@ func TestDeepSeekV4MatchesTransformers(t *testing.T) {
 	// The experts take their inputs in 8 bits.
 	checkAgainstFile(t, wide, wide+".logits", tokens, 0.03)
 
+	// A file with both has only the model's last hyper-connection, so its head guesses otherwise.
+	onRanks(t, 1, flash+"-whole.gguf", Options{}, func(ctx context.Context, m *Model) error {
+		if m.held.Head() == nil {
+			t.Error("the head within a GGUF file is not found")
+		}
+		want := logitsAlone(t, flash+".gguf", Options{}, tokens)
+		return checkLogits(ctx, m, tokens, []feed{{len(tokens), 1}}, want, exactly)
+	})
 	t.Run("head", func(t *testing.T) {
 		var want struct {
 			Stops   []int

@@ -152,7 +152,7 @@ def quantise(tensors: Tensors) -> Tensors:
 
 
 def gguf_tensors(tensors: Tensors, layers: int) -> Arrays:
-    """A draft head becomes one more layer, but its last hyper-connection is named as the model's."""
+    """A draft head becomes one more layer. Its last hyper-connection is named as the model's."""
     named: dict[str, list[np.ndarray]] = {}
     for name, w in tensors.items():
         name = name.removesuffix(".weight").replace(HEAD + "hc_head", "hc_head")
@@ -232,7 +232,9 @@ class Head:
 
     def project(self, kind: str, x: torch.Tensor) -> torch.Tensor:
         weights, epsilon = self.join[kind + "norm.weight"], self.own.config.rms_norm_eps
-        return torch.rms_norm(x, weights.shape, weights, epsilon) @ self.join[f"{kind}_proj.weight"].T
+        return (
+            torch.rms_norm(x, weights.shape, weights, epsilon) @ self.join[f"{kind}_proj.weight"].T
+        )
 
     def feed(self, ids: list[int], before: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Returns the logits and the streams after the last of some tokens."""
@@ -293,5 +295,7 @@ class DeepSeekV4(Family):
             return
         ends = {name: tensors[name] for name in ("embed.weight", "norm.weight", "head.weight")}
         write_deepseek_gguf(c, ends | head, Path(f"{base}-head.gguf"))
+        beside = {name: w for name, w in head.items() if "hc_head" not in name}
+        write_deepseek_gguf(c, tensors | beside, Path(f"{base}-whole.gguf"))
         guesses = [summary(row) for row in Head(model).guesses(ids)]
         Path(f"{base}.guesses").write_text(json.dumps({"Stops": list(STARTS), "Guesses": guesses}))
