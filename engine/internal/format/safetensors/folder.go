@@ -22,7 +22,7 @@ const (
 
 const (
 	maxIndexBytes = 64 << 20
-	maxIndexed    = 1 << 19 // tensors, of which Kimi K2.5 has 208,550
+	maxIndexed    = 1 << 18 // tensors, of which Kimi K2.5 has 208,550
 	maxShards     = 999
 	maxShardName  = 255
 )

@@ -107,7 +107,7 @@ func TestLiesAreRefused(t *testing.T) {
 func TestABadFolderNamesTheFile(t *testing.T) {
 	const b = "b.safetensors"
 	longIndex := []byte(`{"weight_map": {"": "a"`)
-	for i := range maxTensors {
+	for i := range maxIndexed {
 		longIndex = fmt.Appendf(longIndex, `, "%d": "a"`, i)
 	}
 	for name, c := range map[string]struct {
@@ -120,7 +120,7 @@ func TestABadFolderNamesTheFile(t *testing.T) {
 		"missing tensor": {func(f folder) { f[b] = safetensorstest.Bytes(sample[2]) }, b + `: it lacks tensor "other"`},
 		"escaping shard": {func(f folder) { f[IndexName] = []byte(`{"weight_map": {"a": "../a"}}`) }, "not a file in the model's folder"},
 		"empty index":    {func(f folder) { f[IndexName] = []byte(`{}`) }, "lists 0 shards"},
-		"long index":     {func(f folder) { f[IndexName] = append(longIndex, "}}"...) }, "more than 131072 tensors"},
+		"long index":     {func(f folder) { f[IndexName] = append(longIndex, "}}"...) }, "more than 262144 tensors"},
 		"no index":       {func(f folder) { delete(f, IndexName) }, "there is no " + SingleName},
 		"PyTorch":        {func(f folder) { clear(f); f["pytorch_model.bin"] = []byte("PK") }, "PyTorch .bin"},
 	} {
