@@ -17,6 +17,8 @@ const (
 	expertShare = 0.9
 	// mostReadBytes are for the reads under way.
 	mostReadBytes = 16 << 20
+	// listedBytes are what each rank's lists of tensors and checksums take for an expert, with their garbage.
+	listedBytes = 10 << 10
 	// usualDisk is the bytes a second of a host's disk, if none was measured.
 	usualDisk = 1e9
 	// packCost is the time to check and pack some weights, over that to compute with them.
@@ -53,7 +55,7 @@ func (p *planner) attempts(yield func() bool) {
 	}
 }
 
-// leastExperts returns for each axis the part of one layer's experts, in bytes, that must be in
+// leastExperts returns for each axis the bytes of experts that must be in
 // memory: those of one token, for each size that the layers' experts have.
 func leastExperts(s *nn.Shape) []float64 {
 	least := make([]float64, len(s.Axes))
@@ -82,14 +84,24 @@ func (p *planner) page(s *Share) {
 		}
 	}
 	reads := math.Floor(min(mostReadBytes, experts/32))
-	spare := s.FreeBytes - p.need(*s)
-	room := math.Ceil(max(1, least, expertShare*(spare+experts-reads)))
-	if spare >= 0 || room+reads >= experts {
+	spare, work := s.FreeBytes-p.need(*s), reads+listedBytes*float64(p.expertCount())
+	room := math.Ceil(max(1, least, expertShare*(spare+experts-work)))
+	if spare >= 0 || room+work >= experts {
 		return
 	}
 	s.ExpertRoom, s.DiskBytes, s.ReadBytes = int64(room), experts-room, int(reads)
 	s.WeightBytes -= s.DiskBytes
-	s.WorkBytes += reads
+	s.WorkBytes += work
+}
+
+// expertCount is of all the layers.
+func (p *planner) expertCount() (n int) {
+	for i := range p.Shape.Axes {
+		if a := &p.Shape.Axes[i].Axis; isPageable(a) {
+			n += a.Experts * int(p.countBefore[i][len(p.Shape.Layers)])
+		}
+	}
+	return n
 }
 
 // onDisk returns the part of a share's experts that is not in memory.
@@ -156,10 +168,10 @@ func (p *planner) paging(shares []Share) (all Paging) {
 	bytes, layers := 0.0, len(p.Shape.Layers)
 	for i, a := range p.Shape.Axes {
 		if isPageable(&a.Axis) {
-			all.Experts += a.Experts * int(p.countBefore[i][layers])
 			bytes += p.before[i][layers][nn.ByUnits].Bytes + p.before[i][layers][nn.ByColumns].Bytes
 		}
 	}
+	all.Experts = p.expertCount()
 	all.OnDisk = min(all.Experts, int(math.Ceil(float64(all.Experts)*all.Bytes/bytes)))
 	return all
 }
