@@ -1,6 +1,10 @@
 package nn
 
-import "github.com/goclust/goclust/engine/internal/backend"
+import (
+	"slices"
+
+	"github.com/goclust/goclust/engine/internal/backend"
+)
 
 // residualWidth returns the floats of all the streams.
 func (m *Model) residualWidth() int { return max(1, m.Streams) * m.Width }
@@ -13,7 +17,7 @@ func (r Residual) body() Chain { return Chain(r) }
 // holding builds a block while some rows wait for its result, and so must follow their tokens at a cut.
 func (b *builder) holding(block Block, in value, waiting ...backend.Rows) value {
 	before := b.waiting
-	b.waiting = append(before[:len(before):len(before)], waiting...)
+	b.waiting = slices.Concat(before, waiting)
 	defer func() { b.waiting = before }()
 	return block.build(b, in)
 }
