@@ -128,7 +128,9 @@ def make_model(settings: dict[str, Any]) -> tuple[tf.PreTrainedModel, tf.PreTrai
     text = random_model(settings["text_config"])
     settings |= {"text_config": text.config, "image_token_id": FIRST_MARK}
     settings |= {"video_token_id": FIRST_MARK + 20, "audio_token_id": FIRST_MARK + 21}
-    config = tf.AutoConfig.for_model(**settings, tie_word_embeddings=text.config.tie_word_embeddings)
+    config = tf.AutoConfig.for_model(
+        **settings, tie_word_embeddings=text.config.tie_word_embeddings
+    )
     whole = tf.AutoModelForImageTextToText.from_config(config, attn_implementation="eager")
     for name, weights in whole.state_dict().items():
         if weights.is_floating_point():
@@ -195,7 +197,9 @@ def main(command: str, folder: str, argument: str) -> None:
             write_random(Path(folder, name), settings)
         return
     model = tf.AutoModelForImageTextToText.from_pretrained(argument, dtype=torch.float32)
-    prompt = "<|im_start|>User:<image>What is it?<end_of_utterance>\nAssistant: It is a blur of colours"
+    prompt = (
+        "<|im_start|>User:<image>What is it?<end_of_utterance>\nAssistant: It is a blur of colours"
+    )
     processor = tf.AutoProcessor.from_pretrained(argument)
     write_case(Path(folder, "trained"), model, processor, prompt, [(640, 300)])
 
