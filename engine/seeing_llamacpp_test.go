@@ -70,7 +70,7 @@ func checkAgainstMTMD(t *testing.T, base string, width, height int) {
 
 // serveWithLlamaCpp starts llama-server for the rest of the test. A call with no request is a GET.
 func serveWithLlamaCpp(t *testing.T, args ...string) (call func(path string, request, reply any)) {
-	dir, err := os.MkdirTemp("", "") // a test's own folder is too long a path for a socket
+	dir, err := os.MkdirTemp("", "") //nolint:usetesting // a test's own folder is too long a path for a socket
 	if err != nil {
 		t.Fatal(err)
 	}

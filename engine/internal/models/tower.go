@@ -34,7 +34,7 @@ type towerKind struct {
 
 var towerKinds []*towerKind
 
-func registerTower(k towerKind) *towerKind {
+func registerTower(k towerKind) *towerKind { //nolint:unparam // a declaration needs a value
 	towerKinds = append(towerKinds, &k)
 	return &k
 }

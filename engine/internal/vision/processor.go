@@ -39,7 +39,10 @@ type Marks struct {
 type Grid struct{ Tiles, Rows, Columns int }
 
 func (p *Processor) layOut(width, height int) (layout, error) {
-	return p.Sizing.layOut(image.Pt(width, height), p.Patch*p.Merge)
+	if _, native := p.Sizing.(Native); native && max(width, height) > mostNativeAspect*min(width, height) {
+		return layout{}, fmt.Errorf("the image is %d by %d pixels, and this model takes none that is over %d times as long as wide; crop it", width, height, mostNativeAspect)
+	}
+	return p.Sizing.layOut(image.Pt(width, height), p.Patch*p.Merge), nil
 }
 
 func (p *Processor) gridOf(l layout) Grid {

@@ -1,7 +1,6 @@
 package vision
 
 import (
-	"fmt"
 	"image"
 	"math"
 )
@@ -10,7 +9,7 @@ import (
 // arithmetic is transformers', step by step, since a pixel more may be a row of tokens more.
 type Sizing interface {
 	// layOut takes the side of the square of pixels that a token covers.
-	layOut(picture image.Point, token int) (layout, error)
+	layOut(picture image.Point, token int) layout
 	// most bounds the tokens of one tile, and the tiles of a picture.
 	most(token int) (tokens, tiles int)
 }
@@ -30,7 +29,7 @@ func (l layout) tiles() int { return l.grid.X*l.grid.Y + 1 }
 // Square stretches every picture to so many pixels a side, as for Gemma 3.
 type Square int
 
-func (s Square) layOut(image.Point, int) (layout, error) { return whole(image.Pt(int(s), int(s))), nil }
+func (s Square) layOut(image.Point, int) layout { return whole(image.Pt(int(s), int(s))) }
 
 func (s Square) most(token int) (tokens, tiles int) { return (int(s) / token) * (int(s) / token), 1 }
 
@@ -43,11 +42,8 @@ const (
 	mostNativeAspect = 200
 )
 
-func (n Native) layOut(picture image.Point, token int) (layout, error) {
+func (n Native) layOut(picture image.Point, token int) layout {
 	w, h, side := float64(picture.X), float64(picture.Y), float64(token)
-	if max(w, h)/min(w, h) > mostNativeAspect {
-		return layout{}, fmt.Errorf("the image is %d by %d pixels, and this model takes none that is over %d times as long as wide; crop it", picture.X, picture.Y, mostNativeAspect)
-	}
 	most := min(float64(n.Most), mostNativeTokens*side*side)
 	least := min(float64(n.Least), mostNativeTokens/4*side*side) // which leaves room to round up
 	columns, rows := math.RoundToEven(w/side), math.RoundToEven(h/side)
@@ -59,7 +55,7 @@ func (n Native) layOut(picture image.Point, token int) (layout, error) {
 		grow := math.Sqrt(least / (h * w))
 		columns, rows = math.Ceil(w*grow/side), math.Ceil(h*grow/side)
 	}
-	return whole(image.Pt(int(columns), int(rows)).Mul(token)), nil
+	return whole(image.Pt(int(columns), int(rows)).Mul(token))
 }
 
 func (Native) most(int) (tokens, tiles int) { return mostNativeTokens, 1 }
@@ -67,7 +63,7 @@ func (Native) most(int) (tokens, tiles int) { return mostNativeTokens, 1 }
 // Budget scales a picture, up or down, to nearly so many tokens. It is Gemma 4's.
 type Budget int
 
-func (b Budget) layOut(picture image.Point, token int) (layout, error) {
+func (b Budget) layOut(picture image.Point, token int) layout {
 	w, h, side := float64(picture.X), float64(picture.Y), float64(token)
 	scale := math.Sqrt(float64(b) * side * side / (h * w))
 	columns, rows := int(scale*w/side), int(scale*h/side)
@@ -77,7 +73,7 @@ func (b Budget) layOut(picture image.Point, token int) (layout, error) {
 	case columns == 0:
 		columns, rows = 1, min(int(h/w), int(b))
 	}
-	return whole(image.Pt(max(1, columns), rows).Mul(token)), nil
+	return whole(image.Pt(max(1, columns), rows).Mul(token))
 }
 
 func (b Budget) most(int) (tokens, tiles int) { return int(b), 1 }
@@ -89,18 +85,18 @@ type Tiled struct {
 	Splits        bool // or else it makes one tile of all
 }
 
-func (t Tiled) layOut(picture image.Point, _ int) (layout, error) {
+func (t Tiled) layOut(picture image.Point, _ int) layout {
 	scaled := withLongerSide(picture, t.Longest, func(shorter int) int { return max(1, shorter+shorter%2) })
 	l := layout{steps: []image.Point{scaled, {t.Tile, t.Tile}}, tile: image.Pt(t.Tile, t.Tile)}
 	if !t.Splits {
-		return l, nil
+		return l
 	}
 	toTiles := func(side int) int { return max(1, (side+t.Tile-1)/t.Tile) * t.Tile }
 	l.steps[1] = withLongerSide(scaled, toTiles(max(scaled.X, scaled.Y)), toTiles)
 	if l.steps[1] != l.tile {
 		l.grid = l.steps[1].Div(t.Tile)
 	}
-	return l, nil
+	return l
 }
 
 // withLongerSide scales a size, and has the shorter side rounded.
