@@ -74,10 +74,10 @@ type Options struct {
 	// lacks, and last with done equal to total.
 	Transfer func(host string, done, total int64)
 	// MakeRoom, if set, is called by [Group.Load] when the model does not fit beside the
-	// others, or only with a context under 8,192 tokens, and would do better alone. It may
-	// Close one of them and return true, and the load is then planned again. After false
-	// the load takes what there is, or fails with [ErrNoRoom]. It runs on the goroutine
-	// that called Load, and must not wait for another load.
+	// others, or only with a context under 8,192 tokens or with experts on disk, and would
+	// do better alone. It may Close one of them and return true, and the load is then planned
+	// again. After false the load takes what there is, or fails with [ErrNoRoom]. It runs on
+	// the goroutine that called Load, and must not wait for another load.
 	MakeRoom func() bool
 
 	draftOf *group.Model
