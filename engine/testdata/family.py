@@ -47,9 +47,9 @@ class Family:
 def family_of(model_type: str) -> Family:
     for module in pkgutil.iter_modules(families.__path__):
         for value in vars(importlib.import_module(f"families.{module.name}")).values():
-            if isinstance(value, type) and issubclass(value, Family):
-                if model_type in value.model_types:
-                    return value()
+            is_family = isinstance(value, type) and issubclass(value, Family)
+            if is_family and model_type in value.model_types:
+                return value()
     return Family()
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import gguf
 import numpy as np
 import torch
-from families import deepseek3
 from family import Family, write_logits
 from published import Tensors, text_tensors
 from safetensors.torch import save_file
@@ -27,6 +26,8 @@ from transformers import (
     Mistral4ForCausalLM,
     PreTrainedModel,
 )
+
+from families import deepseek3
 
 
 def convert(model: PreTrainedModel, path: Path) -> tuple[gguf.GGUFWriter, Arrays]:
