@@ -51,9 +51,9 @@ func TestEveryMixturePagesUnderEverySplit(t *testing.T) {
 	}
 }
 
-// roomFor returns the memory in which one rank holds some part of a model's weights.
-func roomFor(t *testing.T, spec checkpointtest.Spec, opts Options, part float64) (bytes int64) {
-	onRanks(t, 1, checkpointtest.WriteGGUF(t, spec), opts, func(_ context.Context, m *Model) error {
+// roomFor returns the memory in which one rank holds some part of the weights of bulkySpec.
+func roomFor(t *testing.T, part float64) (bytes int64) {
+	onRanks(t, 1, checkpointtest.WriteGGUF(t, bulkySpec), Options{}, func(_ context.Context, m *Model) error {
 		p := m.held.Status().Plan
 		s := p.Shares[0]
 		bytes = int64(s.WorkBytes + s.Unit.Of(p.State.Least(p.Context)) + part*s.WeightBytes)
@@ -72,7 +72,7 @@ func diskBytes(m *Model) (bytes int64) {
 }
 
 func TestExpertsGoToDiskAndBackAsRanksGoAndCome(t *testing.T) {
-	opts := Options{Memory: roomFor(t, bulkySpec, Options{}, 0.5)}
+	opts := Options{Memory: roomFor(t, 0.5)}
 	f, nodes := newFleet(t, opts, "b", "c")
 	m := f.load(bulkySpec, Options{Split: "tensor"})
 	f.stream(2, m)
@@ -97,7 +97,7 @@ func TestExpertsGoToDiskAndBackAsRanksGoAndCome(t *testing.T) {
 
 // The newcomers have only their caches, which their changing shares leave in pieces.
 func TestExpertsArePagedFromTheCacheAndRepaired(t *testing.T) {
-	opts := Options{Memory: roomFor(t, bulkySpec, Options{}, 0.25)}
+	opts := Options{Memory: roomFor(t, 0.25)}
 	f, _ := newFleet(t, opts)
 	m := f.load(bulkySpec, Options{Split: "tensor"})
 	hosts := []string{"a"}
@@ -133,7 +133,7 @@ func flipMiddleByte(path string) error {
 }
 
 func TestAChangedExpertIsNamed(t *testing.T) {
-	memory := roomFor(t, bulkySpec, Options{}, 0.25)
+	memory := roomFor(t, 0.25)
 	for n, change := range map[int]func(path string, size int64) error{
 		1: func(path string, size int64) error { return os.Truncate(path, size/2) },
 		2: func(path string, size int64) error {
@@ -157,7 +157,7 @@ func TestAChangedExpertIsNamed(t *testing.T) {
 
 func TestExpertsAreReadFromAFileThatIsGone(t *testing.T) {
 	path := checkpointtest.WriteGGUF(t, bulkySpec)
-	onRanks(t, 1, path, Options{Memory: roomFor(t, bulkySpec, Options{}, 0.25)}, func(ctx context.Context, m *Model) error {
+	onRanks(t, 1, path, Options{Memory: roomFor(t, 0.25)}, func(ctx context.Context, m *Model) error {
 		var removed bool
 		return disturbed(ctx, m, func() error {
 			if removed {
@@ -170,7 +170,7 @@ func TestExpertsAreReadFromAFileThatIsGone(t *testing.T) {
 }
 
 func TestAMixtureAsksForRoomBeforeItPages(t *testing.T) {
-	f, _ := newFleet(t, Options{Memory: roomFor(t, bulkySpec, Options{}, 1.6)})
+	f, _ := newFleet(t, Options{Memory: roomFor(t, 1.6)})
 	first := f.load(bulkySpec, Options{})
 	asked := 0
 	second := f.load(bulkySpec, Options{MakeRoom: func() bool {
