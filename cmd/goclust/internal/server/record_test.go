@@ -3,6 +3,7 @@
 package server
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -41,13 +42,26 @@ var leastRequests = map[string]string{
 	chatPath: hello, textPath: `"prompt": "a"`, responsesPath: `"input": "a"`, responsesPath + "/input_tokens": `"input": "a"`,
 	messagesPath: hello, messagesPath + "/count_tokens": hello, "/api/chat": hello, "/api/generate": `"prompt": "a"`, "/api/show": `"model": "a"`,
 	"/tokenize": `"content": "a"`, "/detokenize": `"tokens": [5]`, "/infill": `"input_prefix": "a", "input_suffix": "b"`,
+	"/v1/embeddings": `"input": "a"`, "/api/embed": `"input": "a"`, "/api/embeddings": `"prompt": "a"`,
+	"/v1/rerank": `"query": "a", "documents": ["b"]`, "/rerank": `"query": "a", "documents": ["b"]`,
 }
 
 func TestRoutesAreAsRecorded(t *testing.T) {
-	s := run(t, Config{}, saying(engine.Token{Text: "a", Finish: engine.FinishStop}))
+	generating := run(t, Config{}, saying(engine.Token{Text: "a", Finish: engine.FinishStop}))
+	embedding, reranking := run(t, Config{}, echo{tiny, engine.Embedding}), run(t, Config{}, echo{tiny, engine.Reranking})
+	serverFor := func(path string) *running {
+		switch {
+		case strings.Contains(path, "/embed"):
+			return embedding
+		case strings.HasSuffix(path, "/rerank"):
+			return reranking
+		}
+		return generating
+	}
 	var lines []string
 	dialects := map[*dialect.Dialect]bool{}
-	for _, r := range s.routes() {
+	for _, r := range generating.routes() {
+		s := serverFor(r.path)
 		dialects[r.dialect] = true
 		if strings.HasPrefix(r.path, "/page.") || r.handler == nil {
 			continue // the page's own parts may change
@@ -74,6 +88,7 @@ func TestRoutesAreAsRecorded(t *testing.T) {
 	slices.Sort(names)
 	for d := range dialects {
 		for _, route := range d.Routes {
+			s := serverFor(route.Path)
 			for _, name := range slices.Compact(slices.Clone(names)) {
 				if route.Read != nil && (s.takes(d, route, name, `[[{}]]`) || s.takes(d, route, name, `"high"`)) {
 					lines = append(lines, "POST "+route.Path+" takes ."+name)
@@ -88,7 +103,7 @@ func TestRoutesAreAsRecorded(t *testing.T) {
 func (s *running) takes(d *dialect.Dialect, route dialect.Route, name, value string) bool {
 	r := &request{server: s.Server}
 	r.Out = new(dialect.Stream)
-	err := r.parse(fmt.Appendf(nil, `{%s, %q: %s}`, leastRequests[route.Path], name, value), route.Streams)
+	err := r.parse(context.Background(), fmt.Appendf(nil, `{%s, %q: %s}`, leastRequests[route.Path], name, value), route)
 	if err == nil {
 		err = r.read(s.catalog.loaded()[0], route.Read)
 	}
