@@ -94,7 +94,7 @@ func TestATemplateThatDropsTheUsersWordsIsRefused(t *testing.T) {
 	for _, source := range []string{
 		"{{ bos_token }}",
 		"{% for m in messages %}{{ m.role }}{{ m.value }}{% endfor %}",
-		"{% for m in messages %}{% for part in m.content %}{{ part.text }}{% endfor %}{% endfor %}",
+		"{% for m in messages %}{% for part in m.content %}{{ part.value }}{% endfor %}{% endfor %}",
 	} {
 		if _, err := templateInFile(t, source); err == nil || !strings.Contains(err.Error(), "leaves out what the user says") {
 			t.Errorf("%s gives %v", source, err)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,7 +29,7 @@ func TestPublishedEncodersVocabularies(t *testing.T) {
 	marks := regexp.MustCompile(`[\pM\x{85}\x{200c}\x{200d}]`)
 	for _, name := range []string{"sentence-transformers/all-MiniLM-L6-v2", "google-bert/bert-base-multilingual-cased", "FacebookAI/roberta-base", unigramEncoder} {
 		t.Run(filepath.Base(name), func(t *testing.T) {
-			texts := append(own, variedTexts(5, 1000)...)
+			texts := slices.Concat(own, variedTexts(5, 1000))
 			whole := strings.Join(texts, "")
 			for i := range texts {
 				texts[i] = strings.ReplaceAll(texts[i], "<|endoftext|>", "") // a word in RoBERTa, and to goclust always an end
