@@ -68,9 +68,7 @@ func TestVectorsDependOnNoMatesOrRank(t *testing.T) {
 
 func TestEncoderFollowsASplit(t *testing.T) {
 	c := newCorpus(t, modelstest.WriteEncoder(t, "qwen3", nil), 4)
-	onRanks(t, 2, c.path, Options{Threads: 1, Split: "pipeline"}, func(ctx context.Context, m *Model) error {
-		return c.checkClose(ctx, m)
-	})
+	onRanks(t, 2, c.path, Options{Threads: 1, Split: "pipeline"}, c.checkClose)
 }
 
 // checkClose is for a split, whose attention sums in another order than a copy's.

@@ -184,11 +184,12 @@ func describe(info engine.Info, p engine.Placement, took time.Duration) string {
 		}
 	}
 	last := working[len(working)-1]
-	if len(working) > 1 && p.Split == "copy" {
+	switch {
+	case len(working) > 1 && p.Split == "copy":
 		text += fmt.Sprintf(", copied to %d ranks by %s", len(working), last.Link)
-	} else if len(working) > 1 {
+	case len(working) > 1:
 		text += fmt.Sprintf(", in a %s split over %d ranks by %s", p.Split, len(working), last.Link)
-	} else if len(p.Shares) > 1 {
+	case len(p.Shares) > 1:
 		text += fmt.Sprintf(" on %s", last.Member)
 	}
 	if first := p.Shares[0]; first.Layers > 0 && first.GPU != "" {

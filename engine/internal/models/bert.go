@@ -60,7 +60,7 @@ func renameBERT(d *decoder, own *strings.Replacer) {
 			name = rest
 		}
 		part, _, _ := strings.Cut(name, ".")
-		if part == "cls" || part == "lm_head" || part == "pooler" && !(ranks && isBERT) {
+		if part == "cls" || part == "lm_head" || part == "pooler" && (!ranks || !isBERT) {
 			return ""
 		}
 		return bertEnds.Replace(own.Replace(name))

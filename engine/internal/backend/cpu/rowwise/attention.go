@@ -3,7 +3,11 @@ package rowwise
 import "math"
 
 // Attend takes so many queries, whose scores lie by key at a stride, and values in strips of so many numbers.
-const Queries, ScoreStride, Strip = 16, 32, 16
+const (
+	Queries     = 16
+	ScoreStride = 32
+	Strip       = 16
+)
 
 // A Softmax has for each query the largest score so far; then the sums of the weights, the
 // factors by which the last keys shrank the earlier ones, and those that finish the results.
