@@ -36,7 +36,7 @@ func (v *conversation) attach(ctx context.Context, typed string) error {
 // typedPath undoes the quotes or backslashes with which a terminal pastes a file that is dropped on it.
 func typedPath(typed string) string {
 	path := strings.TrimSpace(typed)
-	if n := len(path); n >= 2 && path[0] == path[n-1] && strings.Contains(`"'`, path[:1]) {
+	if n := len(path); n >= 2 && path[0] == path[n-1] && (path[0] == '"' || path[0] == '\'') {
 		return strings.ReplaceAll(path[1:n-1], `'\''`, "'")
 	}
 	path = strings.NewReplacer(`\ `, " ", `\(`, "(", `\)`, ")", `\'`, "'", `\&`, "&").Replace(path)

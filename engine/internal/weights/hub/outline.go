@@ -81,7 +81,7 @@ func outlineError(err error) error {
 
 // fetchOutline links to the real file if that is at hand or holds no weights.
 func (r *resolver) fetchOutline(ctx context.Context, commit string, f file) error {
-	path, real := r.cache.snapshot(commit, f.name), r.real.cache.snapshot(commit, f.name)
+	path := r.cache.snapshot(commit, f.name)
 	if present(path, f) {
 		return nil
 	}
@@ -94,11 +94,11 @@ func (r *resolver) fetchOutline(ctx context.Context, commit string, f file) erro
 	if err := r.real.fetch(ctx, commit, f); err != nil {
 		return err
 	}
-	real, err := filepath.Abs(real)
+	target, err := filepath.Abs(r.real.cache.snapshot(commit, f.name))
 	if err != nil {
 		return err
 	}
-	return os.Symlink(real, path)
+	return os.Symlink(target, path)
 }
 
 // lacksHeader reports whether a file is to be outlined. One that the hub describes wrongly is left to fetch to refuse.
