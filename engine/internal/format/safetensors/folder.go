@@ -22,7 +22,7 @@ const (
 
 const (
 	maxIndexBytes = 64 << 20
-	maxIndexed    = 1 << 18 // tensors, of which Kimi K2.5 has 208,550
+	maxIndexed    = 1 << 20 // tensors; in NVFP4, the experts of Kimi K2.5 alone have 276,480
 	maxShards     = 999
 	maxShardName  = 255
 )
@@ -33,13 +33,15 @@ type Index struct {
 }
 
 // ReadIndex reads an index, and makes sure that it points only inside its folder.
-func ReadIndex(path string) (Index, error) {
+func ReadIndex(path string) (Index, error) { return readIndex(path, maxIndexed) }
+
+func readIndex(path string, mostTensors int) (Index, error) {
 	var index Index
 	if err := modelfile.ReadJSON(path, maxIndexBytes, &index); err != nil {
 		return Index{}, err
 	}
-	if len(index.ShardOf) > maxIndexed {
-		return Index{}, fmt.Errorf("%s: it lists more than %d tensors; download it again", path, maxIndexed)
+	if len(index.ShardOf) > mostTensors {
+		return Index{}, fmt.Errorf("%s: it lists more than %d tensors; download it again", path, mostTensors)
 	}
 	shards := index.Shards()
 	if len(shards) == 0 || len(shards) > maxShards {

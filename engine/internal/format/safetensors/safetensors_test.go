@@ -2,8 +2,8 @@ package safetensors
 
 import (
 	"bytes"
-	"fmt"
 	"io"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -106,10 +106,6 @@ func TestLiesAreRefused(t *testing.T) {
 
 func TestABadFolderNamesTheFile(t *testing.T) {
 	const b = "b.safetensors"
-	longIndex := []byte(`{"weight_map": {"": "a"`)
-	for i := range maxIndexed {
-		longIndex = fmt.Appendf(longIndex, `, "%d": "a"`, i)
-	}
 	for name, c := range map[string]struct {
 		change func(folder)
 		want   string
@@ -120,7 +116,6 @@ func TestABadFolderNamesTheFile(t *testing.T) {
 		"missing tensor": {func(f folder) { f[b] = safetensorstest.Bytes(sample[2]) }, b + `: it lacks tensor "other"`},
 		"escaping shard": {func(f folder) { f[IndexName] = []byte(`{"weight_map": {"a": "../a"}}`) }, "not a file in the model's folder"},
 		"empty index":    {func(f folder) { f[IndexName] = []byte(`{}`) }, "lists 0 shards"},
-		"long index":     {func(f folder) { f[IndexName] = append(longIndex, "}}"...) }, "more than 262144 tensors"},
 		"no index":       {func(f folder) { delete(f, IndexName) }, "there is no " + SingleName},
 		"PyTorch":        {func(f folder) { clear(f); f["pytorch_model.bin"] = []byte("PK") }, "PyTorch .bin"},
 	} {
@@ -131,6 +126,13 @@ func TestABadFolderNamesTheFile(t *testing.T) {
 			modelfiletest.WantError(t, err, c.want)
 		})
 	}
+}
+
+func TestALongIndexIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	modelfiletest.Write(t, dir, IndexName, []byte(`{"weight_map": {"a": "x", "b": "x", "c": "x"}}`))
+	_, err := readIndex(filepath.Join(dir, IndexName), 2)
+	modelfiletest.WantError(t, err, "more than 2 tensors")
 }
 
 func FuzzParse(f *testing.F) {

@@ -106,14 +106,14 @@ func (q Quantisation) join(t Tensor, rest map[string]Tensor) (Weight, error) {
 	var scaleNames []string
 	stem, isWeight := strings.CutSuffix(t.Name, ".weight")
 	switch {
-	case q.method == modelOpt && strings.HasSuffix(t.Name, ".weight_scale"): // NVFP4's are FP8
+	case strings.HasSuffix(t.Name, ".weight_scale"): // NVFP4's are FP8
 		return Weight{}, nil
 	case t.DType == "F8_E4M3" && last >= 1:
 		w.Type, scaleNames = dtype.FP8, []string{t.Name + "_scale_inv", t.Name + "_scale", stem + ".scale"}
 	case t.DType == "I8" && last >= 1 && isWeight && q.method == "fp8": // the experts of DeepSeek V4
 		w.Shape[last] *= 2
 		scaleNames = []string{stem + ".scale", t.Name + "_scale_inv"}
-	case t.DType == "U8" && last == 1 && isWeight && q.method == modelOpt:
+	case t.DType == "U8" && last == 1 && isWeight: // also under the method fp8, in NVIDIA's DeepSeek V4
 		if factor, ok := rest[t.Name+FactorSuffix]; !ok || product(factor.Shape) != 1 {
 			return Weight{}, fmt.Errorf("has not one factor for all its weights, which is not supported; %s", otherModel)
 		}

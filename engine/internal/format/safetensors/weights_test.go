@@ -150,7 +150,7 @@ func TestModelOptIsReadWithOrWithoutItsConfig(t *testing.T) {
 	for i := range scales.Data {
 		scales.Data[i] -= 60 // clear of NaN and of the sign
 	}
-	for _, config := range []string{"null", `{"quant_method": "modelopt", "quant_algo": "MIXED_PRECISION"}`} {
+	for _, config := range []string{"null", `{"quant_method": "modelopt", "quant_algo": "MIXED_PRECISION"}`, fp8Config} {
 		weights, err := openWeights(t, config, append(others, scales, packed, factor)...)
 		if err != nil || len(weights) != 3 || weights[0].Type != dtype.FP8 || !slices.Equal(weights[1].Shape, []int{3, 128}) || weights[2].Name != factor.Name {
 			t.Fatalf("got %+v, %v", weights, err)
