@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
-	"github.com/goclust/goclust/engine/internal/format/modelfile"
 	"github.com/goclust/goclust/engine/internal/nn"
 )
 
@@ -15,11 +14,10 @@ import (
 var nGramTensors = regexp.MustCompile(`\.ple\.ple_embedding\.(layer_multipliers|ngram_heads_(offsets|vocab_sizes)|ngram_embedding\.(weight_scale|(shard_\d+\.)?weight))$`)
 
 const (
-	maxGram       = len(nn.Preceding{}) + 1
-	maxGramHeads  = 64 // for each length
-	maxTableRows  = math.MaxInt32
-	nGramsModule  = ".ple.ple_embedding."
-	maxNGramsTaps = 16
+	maxGram      = len(nn.Preceding{}) + 1
+	maxGramHeads = 64 // for each length
+	maxTableRows = math.MaxInt32
+	nGramsModule = ".ple.ple_embedding."
 )
 
 // nGrams gives the model those of Qwen3.8-Flash-Next. It returns the layer that takes them
@@ -29,7 +27,7 @@ func (d *decoder) nGrams(layers int) (layer int, input nn.Block) {
 	heads := (longest - 1) * d.size(key{"ple.heads_per_ngram", "heads_per_ngram"}, 8, 1, maxGramHeads)
 	input = nn.NGramInput{
 		KeyNorm: d.norm("ple_norm_key", "ple.norm_key"), QueryNorm: d.norm("ple_norm_query", "ple.norm_query"), ConvNorm: d.norm("ple_norm_conv", "ple.norm_conv"),
-		Taps: d.size(key{"ple.conv_kernel", "ple_conv_kernel_size"}, 4, 1, maxNGramsTaps),
+		Taps: d.size(key{"ple.conv_kernel", "ple_conv_kernel_size"}, 4, 1, maxTaps),
 	}
 	width := d.size(key{folder: "ple_embed_dim"}, d.Width, 1, maxLength)
 	d.ignore(key{gguf: "ple.image_token_id"})
@@ -51,22 +49,6 @@ func (d *decoder) nGrams(layers int) (layer int, input nn.Block) {
 		}
 	}
 	return d.bounded(key{"ple.layers", "ple_layer_ids"}, int(listed[0]), 0, layers-1), input
-}
-
-// integers reads a list of any length.
-func (s *settings) integers(k key) (list []int64) {
-	name := s.name(k)
-	if s.GGUF != nil && s.GGUF.Has(name) {
-		list, err := s.GGUF.Ints(name)
-		s.fail(err)
-		return list
-	}
-	var numbers []modelfile.Whole
-	s.decode(name, &numbers)
-	for _, n := range numbers {
-		list = append(list, int64(n))
-	}
-	return list
 }
 
 func (d *decoder) nGramsOfGGUF(longest, heads int) nn.NGrams {

@@ -226,6 +226,22 @@ func (s *settings) each(k key, fallback int) []int {
 	return each
 }
 
+// integers reads a list of any length.
+func (s *settings) integers(k key) (list []int64) {
+	name := s.name(k)
+	if s.GGUF != nil && s.GGUF.Has(name) {
+		list, err := s.GGUF.Ints(name)
+		s.fail(err)
+		return list
+	}
+	var numbers []modelfile.Whole
+	s.decode(name, &numbers)
+	for _, n := range numbers {
+		list = append(list, int64(n))
+	}
+	return list
+}
+
 // flags returns GGUF's list of a flag for each layer, or nil if the key is not one.
 func (s *settings) flags(name string) []bool {
 	name = s.name(key{gguf: name})

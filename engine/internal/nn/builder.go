@@ -85,6 +85,15 @@ func (b *builder) step(do func(l *lane)) {
 	p.steps = append(p.steps, do)
 }
 
+// stepSpans adds a step that takes the sequences of a lane in turn.
+func (b *builder) stepSpans(do func(l *lane, s *span)) {
+	b.step(func(l *lane) {
+		for i := range l.spans {
+			do(l, &l.spans[i])
+		}
+	})
+}
+
 // complete has a partial value summed or gathered over the shares.
 func (b *builder) complete(v value) backend.Rows {
 	if v.partial {

@@ -174,14 +174,6 @@ func (b *builder) productForAll(n Name, outputs int, x backend.Rows) backend.Pro
 	return backend.Product{Dst: b.splitScratch(n.GGUF, outputs), Weights: b.matrix(b.tensor(n, outputs, x.Width), ByGroups, all(outputs), all(x.Width))}
 }
 
-func (b *builder) stepSpans(do func(l *lane, s *span)) {
-	b.step(func(l *lane) {
-		for i := range l.spans {
-			do(l, &l.spans[i])
-		}
-	})
-}
-
 func (s *span) compressed() backend.CompressedSpan {
 	return backend.CompressedSpan{Span: s.pages(state.Window), Kept: s.State.Pages(state.Full)}
 }

@@ -33,11 +33,8 @@ func (c ShortConv) build(b *builder, in value) value {
 	op := b.convolution(ByUnits, b.floats(b.tensor(shortConvTapsName, width, c.Taps)), nil, c.Taps, ranges{channels})
 	op.Linear = true
 	device, _ := b.device.(backend.Convolver)
-	b.step(func(l *lane) {
-		for i := range l.spans {
-			s := &l.spans[i]
-			device.ShortConv(&op, s.State.DeltaSpan(s.Position, s.Count), s.of(values.Dst), s.of(before.Dst), s.of(after.Dst))
-		}
+	b.stepSpans(func(_ *lane, s *span) {
+		device.ShortConv(&op, s.State.DeltaSpan(s.Position, s.Count), s.of(values.Dst), s.of(before.Dst), s.of(after.Dst))
 	})
 	b.offerCut(values.Dst)
 	out := b.outlet(shortConvOutName, width, func(channels interval.Range) ranges { return ranges{channels} }) // by columns, these are whole blocks

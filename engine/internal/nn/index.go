@@ -37,18 +37,12 @@ func (x *Index) attend(b *builder, a *backend.Attention, dst, in backend.Rows, h
 	b.shape.Axes[b.axis].Sparsity = Sparsity{Seen: x.Budget, Bytes: float64(indexBytes) / backend.PageTokens, Products: float64(x.Heads * x.Dim / x.Run)}
 
 	device, _ := b.device.(backend.Sparse)
-	b.step(func(l *lane) {
-		for i := range l.spans {
-			s := &l.spans[i]
-			device.StoreSparse(a, s.pages(state.Full), s.of(h.k), s.of(h.v))
-			device.StoreIndex(a, index, s.pages(state.Full), s.State.Pages(state.Recurrent)[0], s.of(keys))
-		}
+	b.stepSpans(func(_ *lane, s *span) {
+		device.StoreSparse(a, s.pages(state.Full), s.of(h.k), s.of(h.v))
+		device.StoreIndex(a, index, s.pages(state.Full), s.State.Pages(state.Recurrent)[0], s.of(keys))
 	})
 	b.offerCut(append(h.live(), queries)...)
-	b.step(func(l *lane) {
-		for i := range l.spans {
-			s := &l.spans[i]
-			device.AttendSparsely(a, index, s.pages(state.Full), s.of(dst), s.of(h.q), s.of(queries))
-		}
+	b.stepSpans(func(_ *lane, s *span) {
+		device.AttendSparsely(a, index, s.pages(state.Full), s.of(dst), s.of(h.q), s.of(queries))
 	})
 }

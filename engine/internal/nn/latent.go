@@ -57,14 +57,11 @@ func (a LatentAttention) build(b *builder, in value) value {
 	b.projectEachHead(LatentKeyName, heads, latents, queries, backend.HeadProduct{Inputs: a.KeyDim, Outputs: a.Rank})
 	device, _ := b.device.(backend.LatentAttender)
 	inHead := b.head != nil
-	b.step(func(l *lane) {
-		for i := range l.spans {
-			s := &l.spans[i]
-			if inHead {
-				op.Window = s.Seen
-			}
-			device.AttendLatent(op, s.pages(state.Full), s.of(latents), s.of(turning))
+	b.stepSpans(func(_ *lane, s *span) {
+		if inHead {
+			op.Window = s.Seen
 		}
+		device.AttendLatent(op, s.pages(state.Full), s.of(latents), s.of(turning))
 	})
 	products := float64(2*a.Rank + a.RopeDim)
 	if b.cache != dtype.F32 {
@@ -100,11 +97,8 @@ func (a LatentAttention) remember(b *builder, op *backend.LatentAttention, x bac
 	}
 	op.Offset = b.keep(state.Full, ByGroups, bytes)
 	device, _ := b.device.(backend.LatentAttender)
-	b.step(func(l *lane) {
-		for i := range l.spans {
-			s := &l.spans[i]
-			device.StoreLatent(op, s.pages(state.Full), s.of(latents.Dst), s.of(keys.Dst))
-		}
+	b.stepSpans(func(_ *lane, s *span) {
+		device.StoreLatent(op, s.pages(state.Full), s.of(latents.Dst), s.of(keys.Dst))
 	})
 }
 

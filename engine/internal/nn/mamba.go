@@ -72,12 +72,9 @@ func (m Mamba) build(b *builder, in value) value {
 	// Its other columns must stay zero, so only layers with the same ones share it.
 	results := b.splitScratch(fmt.Sprint("results from ", op.Column), out.columns.count())
 	device, _ := b.device.(backend.Scanner)
-	b.step(func(l *lane) {
-		for i := range l.spans {
-			s := &l.spans[i]
-			own := backend.MambaInputs{Gate: s.of(inputs.Gate), Values: s.of(inputs.Values), Keys: s.of(inputs.Keys), Steps: s.of(inputs.Steps)}
-			device.Mamba(op, s.State.DeltaSpan(s.Position, s.Count), s.of(results), own)
-		}
+	b.stepSpans(func(_ *lane, s *span) {
+		own := backend.MambaInputs{Gate: s.of(inputs.Gate), Values: s.of(inputs.Values), Keys: s.of(inputs.Keys), Steps: s.of(inputs.Steps)}
+		device.Mamba(op, s.State.DeltaSpan(s.Position, s.Count), s.of(results), own)
 	})
 	b.offerCut(results)
 
