@@ -252,14 +252,17 @@ func (d *dealer) Pause() {
 
 // Run goes on until no text is left, or the model must make way. No batch outlasts it.
 func (d *dealer) Run(ctx context.Context) error {
-	start := time.Now()
-	if start.Before(d.restUntil) && d.model.OthersWait() {
+	unopposed := time.Now() // the last moment at which no other model waited
+	if unopposed.Before(d.restUntil) && d.model.OthersWait() {
 		d.model.WakeAfter(group.TimeSlice)
 		return nil
 	}
 	for begun := false; ; begun = true {
 		if err := d.collect(ctx); err != nil {
 			return err
+		}
+		if !d.model.OthersWait() {
+			unopposed = time.Now()
 		}
 		yields := begun && d.model.MustMakeWay()
 		if !yields {
@@ -274,8 +277,8 @@ func (d *dealer) Run(ctx context.Context) error {
 			continue
 		}
 		if yields {
-			// A long text cannot be cut short, so the others are given as long in return.
-			d.restUntil = time.Now().Add(time.Since(start) - group.TimeSlice)
+			// A long text cannot be cut short, so the others are given as long as they have waited.
+			d.restUntil = time.Now().Add(time.Since(unopposed) - group.TimeSlice)
 			d.model.Wake()
 		}
 		return context.Cause(ctx)
