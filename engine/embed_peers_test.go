@@ -5,6 +5,7 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/goclust/goclust/engine/internal/weights/hub"
 	"github.com/goclust/goclust/internal/testkit/llamacpp"
@@ -132,6 +134,32 @@ func TestEncodersMatchPeers(t *testing.T) {
 	}
 	if _, err := Describe(t.Context(), filepath.Join(dir, "bert-ranker.gguf")); err == nil || !strings.Contains(err.Error(), "pooler") {
 		t.Errorf("a cross-encoder without its pooler: %v", err)
+	}
+	t.Run("LogitScore", func(t *testing.T) { checkLogitScore(t, filepath.Join(dir, "qwen3-reranker")) })
+}
+
+// checkLogitScore gives a copy of Qwen3's reranker that module, with the right answers and with others.
+func checkLogitScore(t *testing.T, reranker string) {
+	vocab, err := OpenLocalTokenizer(reranker)
+	if err != nil {
+		t.Fatal(err)
+	}
+	id := func(word string) int32 {
+		tokens := vocab.Encode(word, nil)
+		return tokens[len(tokens)-1]
+	}
+	for no, refused := range map[string]bool{fmt.Sprint(id("no")): false, fmt.Sprint(id("0")): true, "null": true} {
+		dir := t.TempDir()
+		err := errors.Join(os.CopyFS(dir, os.DirFS(reranker)), os.CopyFS(dir, fstest.MapFS{
+			"modules.json":      {Data: []byte(`[{"type": "Transformer"}, {"path": "score", "type": "LogitScore"}]`)},
+			"score/config.json": {Data: fmt.Appendf(nil, `{"true_token_id": %d, "false_token_id": %s}`, id("yes"), no)},
+		}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if d, err := Describe(t.Context(), dir); refused != (err != nil) || !refused && d.Kind != Reranking {
+			t.Errorf("against the token %s it is for %q, with the error %v", no, d.Kind, err)
+		}
 	}
 }
 

@@ -24,6 +24,7 @@ var _ = register(family{
 	describe: func(d *decoder) {
 		renameBERT(d, bertNames)
 		layers := beginBERT(d)
+		d.ignoreAll(key{folder: "pooler_ embedding_size"}) // as transformers does
 		addBERTPositions(d)
 		attention := bertAttention(d)
 		attention.Biases = true

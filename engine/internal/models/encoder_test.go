@@ -52,6 +52,24 @@ func TestEncodersThatWouldBeWrongAreRefused(t *testing.T) {
 	}
 }
 
+func TestADenseLayerWithAResidualIsRefused(t *testing.T) {
+	err := modelstest.SaveEncoder(t.TempDir(), "bert", map[string]string{
+		"modules.json":        `[{"type": "Transformer"}, {"path": "1_Pooling", "type": "Pooling"}, {"path": "2_Dense", "type": "Dense"}]`,
+		"2_Dense/config.json": `{"out_features": 48, "use_residual": true}`,
+	})
+	if err == nil || !strings.Contains(err.Error(), "adds its input") {
+		t.Error(err)
+	}
+}
+
+// Google's Chinese and multilingual BERTs have these, and so has all that was tuned from them.
+func TestBERTsUnusedKeysAreAllowed(t *testing.T) {
+	const keys = `{"pooler_num_attention_heads": 12, "pooler_num_fc_layers": 3, "pooler_size_per_head": 128, "embedding_size": 48,`
+	if err := readChanged(t.TempDir(), "bert", "config.json", "{", keys); err != nil {
+		t.Error(err)
+	}
+}
+
 func FuzzEncoderSettings(f *testing.F) {
 	for i, c := range encoderFaults {
 		f.Add(uint(i), c[2], c[3])

@@ -80,15 +80,17 @@ func readIfThere(dir, name string, into any) error {
 	return nil
 }
 
-// hasModule is false for a GGUF file.
-func (s *settings) hasModule(kind string) bool {
+// modulesOf returns those of one kind. A GGUF file has none.
+func (s *settings) modulesOf(kind string) []module {
 	if s.GGUF != nil {
-		return false
+		return nil
 	}
 	modules, err := readModules(s.Folder())
 	s.fail(err)
-	return slices.ContainsFunc(modules, func(m module) bool { return m.kind() == kind })
+	return slices.DeleteFunc(modules, func(m module) bool { return m.kind() != kind })
 }
+
+func (s *settings) hasModule(kind string) bool { return len(s.modulesOf(kind)) > 0 }
 
 func (d *decoder) readModule(m module, into any) {
 	err := modelfile.ReadJSON(filepath.Join(d.Folder(), m.config()), maxModuleBytes, into)
@@ -152,8 +154,12 @@ func (d *decoder) addDense(m module, name string) {
 		Outputs    modelfile.Whole `json:"out_features"`
 		Bias       bool
 		Activation string `json:"activation_function"`
+		Residual   bool   `json:"use_residual"`
 	}{Bias: true, Activation: "Tanh"}
 	d.readModule(m, &config)
+	if config.Residual {
+		d.fail(unsupported("the model's dense layer adds its input to its output"))
+	}
 	if d.err == nil {
 		d.fail(d.AddModule(m.weights(), name+"."))
 	}

@@ -79,9 +79,24 @@ func addQwenJudge(d *decoder) {
 		}
 		yes, no, err := findYesAndNo(d.Folder())
 		d.fail(cmp.Or(err, d.PickRows(output.Folder, judge.Folder, yes, no)))
+		checkLogitScore(d, yes, no)
 	}
 	d.pool(nn.PoolLast)
 	d.project(judge, answers, false)
+}
+
+// checkLogitScore refuses a reranker with other answers, which was also trained on another question.
+func checkLogitScore(d *decoder, yes, no int) {
+	for _, m := range d.modulesOf("LogitScore") {
+		var answers struct {
+			Yes int `json:"true_token_id"`
+			No  int `json:"false_token_id"`
+		}
+		d.readModule(m, &answers)
+		if answers.Yes != yes || answers.No != no {
+			d.fail(unsupported(`the model scores other answers than "yes" against "no"`))
+		}
+	}
 }
 
 func findYesAndNo(dir string) (yes, no int, _ error) {
