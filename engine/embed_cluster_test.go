@@ -81,6 +81,12 @@ func TestCopiesLoseNoTextAsRanksComeAndGo(t *testing.T) {
 	}
 }
 
+// A server has one split for all its models.
+func TestEncoderIsCopiedUnderTheSplitOfAMixture(t *testing.T) {
+	c := newCorpus(t, modelstest.WriteEncoder(t, "qwen3", nil), 2)
+	onRanks(t, 2, c.path, Options{Threads: 1, Split: "expert"}, func(ctx context.Context, m *Model) error { return c.check(ctx, m, 1) })
+}
+
 // Only the host "b" has room for a copy.
 func TestEncoderIsSplitWhileNoCopyFits(t *testing.T) {
 	const large = `{"model_type": "qwen3", "vocab_size": 331, "hidden_size": 256, "intermediate_size": 4096, "num_attention_heads": 4,

@@ -24,9 +24,10 @@ const CopyStep = 512
 const usualMultiply = 2e10
 
 // triesCopies leaves a model that can be split to a split that is named, or to the GPUs.
+// The split expert is meant for a mixture beside it.
 func (p *planner) triesCopies() bool {
 	c := p.Shape.Copy
-	return c != nil && (c.Only || p.Split == Auto && !slices.ContainsFunc(p.Nodes, func(n Node) bool { return n.GPU }))
+	return c != nil && (c.Only || p.Split == Expert || p.Split == Auto && !slices.ContainsFunc(p.Nodes, func(n Node) bool { return n.GPU }))
 }
 
 // chooseCopies gives up context only if no rank has room for it.
