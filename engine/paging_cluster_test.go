@@ -16,6 +16,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
 	"github.com/goclust/goclust/engine/internal/format/checkpoint/checkpointtest"
 	"github.com/goclust/goclust/engine/internal/models/modelstest"
+	"github.com/goclust/goclust/ranks"
 )
 
 func TestEveryMixturePagesUnderEverySplit(t *testing.T) {
@@ -91,8 +92,37 @@ func TestExpertsGoToDiskAndBackAsRanksGoAndCome(t *testing.T) {
 	if s := m.Placement().Shares[0]; m.held.Status().WeightBytes > s.WeightBytes || s.WeightBytes > s.DiskBytes {
 		t.Errorf("it has taken %d bytes for %+v", m.held.Status().WeightBytes, s)
 	}
+	f.wantSaid(1, "of the 32 experts")
 	f.come("d", Options{})
 	wantPaging(false, "a", "d")
+	f.wantSaid(1, "all the experts are in memory again")
+}
+
+func TestARankWithNoCacheIsSparedExpertsOnDisk(t *testing.T) {
+	opts := Options{Memory: roomFor(t, 0.25)}
+	f, _ := newFleet(t, opts)
+	m := f.load(bulkySpec, Options{Split: "tensor"})
+	f.stream(1, m)
+	opts.cache = filepath.Join(m.path, "within a file")
+	f.come("b", opts)
+	if why := f.await("a:working b:idle")["b"].Why; !strings.Contains(why, "GOCLUST_CACHE") {
+		t.Errorf("it is idle since %s", why)
+	}
+	f.must(m.retell(f.ctx))
+}
+
+// The files of such a plan are holes, which come faster than any disk.
+func TestAPlanFromHeadersMeasuresNoDisk(t *testing.T) {
+	serveAsHub(t, filepath.Dir(checkpointtest.WriteGGUF(t, checkpointtest.Spec{Width: 256, FeedForward: 512, Experts: 16, Context: 64})))
+	c, err := ranks.Join(t.Context(), &ranks.Config{Size: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.Close(t.Context())
+	p, err := Plan(t.Context(), c, "hf:some/model", &Options{Threads: 1, Memory: 72 << 20})
+	if err != nil || !strings.Contains(fmt.Sprint(p.Notes), "at the assumed 1 GB/s") {
+		t.Errorf("the notes are %q, with the error %v", p.Notes, err)
+	}
 }
 
 // The newcomers have only their caches, which their changing shares leave in pieces.

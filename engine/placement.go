@@ -132,8 +132,7 @@ func (m *Model) describe(status *group.Status) Placement {
 }
 
 func describePaging(p *plan.Plan) string {
-	paging, basis := p.Paging, "assumed"
-	text := fmt.Sprintf("%d of the %d experts (%.0f MiB) do not fit in memory, and are read from disk when routed to", paging.OnDisk, paging.Experts, paging.Bytes/(1<<20))
+	paging, text, basis := p.Paging, p.Paging.String(), "assumed"
 	if p.Decode == 0 {
 		return text + "; goclust plan gives the speed to expect"
 	}

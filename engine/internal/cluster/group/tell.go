@@ -65,6 +65,12 @@ func (g *Group) tellOfPlan(m *Model, a *arrangement) {
 		}
 		g.logger.Info(text)
 	}
+	switch paged := a.before.Plan.Paging.OnDisk > 0; {
+	case now.Plan.Paging.OnDisk > 0 && (!paged || came != nil || went != nil):
+		g.logger.Warn(fmt.Sprintf("%s%v; answers are slower until a rank with room comes", m.label(), now.Plan.Paging))
+	case now.Plan.Paging.OnDisk == 0 && paged:
+		g.logger.Info(m.label() + "all the experts are in memory again")
+	}
 }
 
 // label begins a line of the log, if there are models to tell apart.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -32,6 +33,10 @@ type Paging struct {
 	// Rate is the bytes a second of the slowest rank that reads them.
 	Rate     float64
 	Measured bool
+}
+
+func (p Paging) String() string {
+	return fmt.Sprintf("%d of the %d experts (%.0f MiB) do not fit in memory, and are read from disk when routed to", p.OnDisk, p.Experts, p.Bytes/(1<<20))
 }
 
 func isPageable(a *nn.Axis) bool { return a.Experts > 0 && !a.InHead }

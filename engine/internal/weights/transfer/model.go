@@ -64,6 +64,7 @@ type Model struct {
 	tensors    []checkpoint.Tensor
 	index      map[string]int // of tensors, by name
 	local      *localCopy     // nil unless this host's files have the ID
+	outlined   bool           // those are only headers and holes
 	folder     *store.Folder
 	tower      towerFiles
 	table      *table // or nil

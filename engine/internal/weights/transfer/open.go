@@ -60,7 +60,8 @@ func (m *Model) open(ctx context.Context, c *ranks.Comm, name string) error {
 	if source < 0 {
 		return nowhere(ctx, c, found, failure)
 	}
-	if c.Rank() == 0 && hub.OutlineOf(ctx).Missing() == 0 { // every real copy differs from an outline
+	m.outlined = hub.OutlineOf(ctx).Missing() > 0
+	if c.Rank() == 0 && !m.outlined { // every real copy differs from an outline
 		m.tellOfOthers(c, name, found, source)
 	}
 	m.ID, m.source, m.sourceRank = found[source].ID, c.Member(source), source

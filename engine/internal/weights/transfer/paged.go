@@ -151,7 +151,7 @@ func (m *Model) checkChunk(c backend.Chunk, rows []byte) bool {
 
 // DiskRate measures the disk that holds this rank's copy, in bytes a second. It is 0 without one.
 func (m *Model) DiskRate(ctx context.Context) float64 {
-	if m.local == nil {
+	if m.local == nil || m.outlined {
 		return 0
 	}
 	var largest *os.File
