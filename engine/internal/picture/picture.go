@@ -19,6 +19,8 @@ import (
 const (
 	MaxBytes  = 24 << 20
 	MaxPixels = 52_000_000
+	// MaxSide is JPEG's own. Scaling first widens every row, however narrow, to the tower's size.
+	MaxSide = 1<<16 - 1
 )
 
 // A Picture is a file whose header has been read.
@@ -64,6 +66,9 @@ func Read(data []byte) (*Picture, error) {
 	}
 	if pixels := int64(config.Width) * int64(config.Height); pixels == 0 || pixels > MaxPixels {
 		return nil, fmt.Errorf("the image has %d by %d pixels; give one with at most %d million, and at least one", config.Width, config.Height, MaxPixels/1_000_000)
+	}
+	if max(config.Width, config.Height) > MaxSide {
+		return nil, fmt.Errorf("the image has %d by %d pixels; crop it to at most %d a side", config.Width, config.Height, MaxSide)
 	}
 	exif, err := p.format.exif(data)
 	if err != nil {

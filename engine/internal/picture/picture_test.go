@@ -59,7 +59,12 @@ func TestRefusals(t *testing.T) {
 	asPNG, asJPEG := files(t)
 	huge, scan := slices.Clone(asJPEG), asJPEG[bytes.Index(asJPEG, []byte{0xff, 0xda}):len(asJPEG)-2]
 	copy(huge[bytes.Index(huge, []byte{0xff, 0xc0})+5:], "\x7f\xff\x7f\xff")
+	var tall bytes.Buffer
+	if err := png.Encode(&tall, image.NewGray(image.Rect(0, 0, 1, MaxSide+1))); err != nil {
+		t.Fatal(err)
+	}
 	for want, data := range map[string][]byte{
+		"at most 65535 a side":    tall.Bytes(),
 		"not a PNG, JPEG or WebP": []byte("GIF89a"),
 		"over the limit of 24":    make([]byte, MaxBytes+1),
 		"32767 by 32767 pixels":   huge,
