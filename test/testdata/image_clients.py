@@ -78,6 +78,10 @@ said = llama.chat("m", [{"role": "user", "content": QUESTION, "images": [red]}],
 assert "red" in said.message.content.lower(), said
 said = llama.generate("m", QUESTION, images=[green], options=short)
 assert "green" in said.response.lower(), said
+said = llama.generate("m", "Is this a dog?", images=[green], options={"num_predict": 2})
+assert len(said.context) < 64, said
+said = llama.generate("m", QUESTION, images=[red], context=said.context, options=short)
+assert "red" in said.response.lower(), said
 
 for address, cause in {
     url + "/health": "fetches no URLs",

@@ -38,15 +38,28 @@ func readGenerate(x *dialect.Exchange) (*dialect.Job, error) {
 		return j, err
 	}
 	prompt := &j.Requests[0].Tokens
-	if len(earlier) > 0 {
-		start := x.Model.Tokenizer.Encode("", nil)
-		*prompt = slices.Concat(earlier, (*prompt)[len(start):])
-	}
+	*prompt = following(x.Model.Tokenizer, earlier, *prompt)
 	if len(*prompt) > x.Model.Context {
 		return nil, dialect.BadField(dialect.ContextExceeded, "context", "with the prompt it has %d tokens, but the model's holds %d; shorten it", len(*prompt), x.Model.Context)
 	}
 	x.Used.Prompt, a.context = len(*prompt), slices.Clone(*prompt)
+	if shows { // the context comes back without the images, so it leaves out their tokens
+		chat.Messages[len(chat.Messages)-1].Images = nil
+		words, err := x.Model.Template.Encode(chat)
+		if err != nil {
+			return nil, err
+		}
+		a.context = following(x.Model.Tokenizer, earlier, words)
+	}
 	return j, nil
+}
+
+// following puts a prompt, without its start token, after an earlier text, if there is one.
+func following(vocab *engine.Tokenizer, earlier, prompt []int32) []int32 {
+	if len(earlier) == 0 {
+		return prompt
+	}
+	return slices.Concat(earlier, prompt[len(vocab.Encode("", nil)):])
 }
 
 func continueText(x *dialect.Exchange, j *dialect.Job, r engine.Request, schema []byte, text, suffix string) error {
