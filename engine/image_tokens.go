@@ -11,7 +11,7 @@ import (
 	"github.com/goclust/goclust/engine/internal/vision"
 )
 
-// An imageError is the request's fault.
+// An imageError says that a request would do without its images.
 type imageError struct{ error }
 
 func (e imageError) Unwrap() []error { return []error{ErrImage, e.error} }

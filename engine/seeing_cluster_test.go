@@ -195,7 +195,7 @@ func TestATowerTakesMemoryOnlyForImages(t *testing.T) {
 			return err
 		})
 		load(tower/2, s.mmproj, func(ctx context.Context, m *Model) error {
-			if _, err := collect(ctx, m, ask(m, "hello @", 1)); !errors.Is(err, ErrNoRoom) || !strings.Contains(err.Error(), "vision tower needs") {
+			if _, err := collect(ctx, m, ask(m, "hello @", 1)); !errors.Is(err, ErrNoRoom) || !errors.Is(err, ErrImage) || !strings.Contains(err.Error(), "vision tower needs") {
 				t.Errorf("with no room for the tower: %v", err)
 			}
 			_, err := collect(ctx, m, ask(m, "hello"))

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -141,7 +142,9 @@ func (s *seer) bytes() int64 { return s.Bytes(cpu.Sizes{}) + s.recent.room }
 
 func (s *seer) load(ctx context.Context) error {
 	release, err := s.model.MakeRoomForTower(ctx, s.bytes())
-	if err != nil {
+	if errors.Is(err, ErrNoRoom) {
+		return imageError{err}
+	} else if err != nil {
 		return err
 	}
 	own := cores.Mine() // all of them, as the host's other ranks have no part in it

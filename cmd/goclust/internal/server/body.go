@@ -23,21 +23,21 @@ func bodyLimit(context int) int64 {
 	return min(max(maxBody, mebibytes*mebibyte), maxLongBody)
 }
 
-// readForModel lets a body be larger by its images, if a model may see. Those count
-// against imageRoom until done is called.
-func (r *request) readForModel() (body []byte, done func(), err error) {
+// readForModel lets a body be larger by its images, if the route takes those and a model
+// may see. They count against imageRoom until done is called.
+func (r *request) readForModel(route dialect.Route) (body []byte, done func(), err error) {
 	s, claimed := r.server, r.http.ContentLength
 	context, sees := s.catalog.mostTaken()
 	limit := bodyLimit(context)
-	if !sees || claimed >= 0 && claimed <= limit {
-		body, err = s.readBody(r.w, r.http, limit)
+	if !route.Images || !sees || claimed >= 0 && claimed <= limit {
+		body, err = r.readBody(r.http.Body, limit)
 		return body, func() {}, err
 	}
+	// The request keeps its own Body: what is drained of that after a refusal must take no room.
 	room := &roomForImages{ReadCloser: r.http.Body, server: s, free: limit}
-	r.http.Body = room
-	body, err = s.readBody(r.w, r.http, dialect.MaxWithImages)
+	body, err = r.readBody(room, dialect.MaxWithImages)
 	if err == nil && int64(dialect.BesideImages(body)) > limit {
-		err = dialect.Refusal(http.StatusRequestEntityTooLarge, "request_too_large", "without its images, the body is over the limit of %d MiB", limit>>20)
+		err = dialect.Refusal(http.StatusRequestEntityTooLarge, "request_too_large", "without its PNG, JPEG and WebP images, the body is over the limit of %d MiB", limit>>20)
 	}
 	return body, func() { s.images.Release(room.taken) }, err
 }
@@ -61,19 +61,19 @@ func (r *roomForImages) Read(buf []byte) (int, error) {
 	return n, err
 }
 
-func (s *Server) readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+func (r *request) readBody(from io.ReadCloser, limit int64) ([]byte, error) {
 	tooLarge := dialect.Refusal(http.StatusRequestEntityTooLarge, "request_too_large", "the body is over the limit of %d MiB", limit>>20)
-	if r.ContentLength > limit {
+	if r.http.ContentLength > limit {
 		return nil, tooLarge
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	body, err := io.ReadAll(http.MaxBytesReader(r.w, from, limit))
 	switch _, overran := errors.AsType[*http.MaxBytesError](err); {
 	case errors.Is(err, errNoRoomForImages):
 		return nil, err
 	case overran:
 		return nil, tooLarge
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, dialect.Refusal(http.StatusRequestTimeout, "request_timeout", "the request took over %v to arrive", s.config.Patience)
+		return nil, dialect.Refusal(http.StatusRequestTimeout, "request_timeout", "the request took over %v to arrive", r.server.config.Patience)
 	case err != nil:
 		return nil, dialect.Refusal(http.StatusBadRequest, "invalid_body", "cannot read the body: %v", err)
 	}

@@ -22,7 +22,7 @@ func (r *request) generate(route dialect.Route) error {
 		return err
 	}
 	defer s.queue.leave(1)
-	body, done, err := r.readForModel()
+	body, done, err := r.readForModel(route)
 	defer done()
 	if err != nil {
 		return err
@@ -50,7 +50,7 @@ func (r *request) generate(route dialect.Route) error {
 	}
 	defer s.queue.leave(more)
 	err = r.answer(ctx, m)
-	if errors.Is(err, engine.ErrNoRoom) && s.catalog.several() {
+	if errors.Is(err, engine.ErrNoRoom) && !errors.Is(err, engine.ErrImage) && s.catalog.several() {
 		s.catalog.retire(m) // it may fit the ranks that are left, in the place of another
 	}
 	return m.explain(ctx, err)
@@ -145,7 +145,7 @@ func (r *request) look(route dialect.Route) error {
 			return err
 		}
 		defer s.queue.leave(1)
-		if body, err = s.readBody(r.w, r.http, maxQuery); err != nil {
+		if body, err = r.readBody(r.http.Body, maxQuery); err != nil {
 			return err
 		}
 	}

@@ -16,8 +16,8 @@ type object = dialect.Object
 func Dialect() *dialect.Dialect {
 	return &dialect.Dialect{
 		Routes: []dialect.Route{
-			{Method: http.MethodPost, Path: "/v1/messages", Read: readRequest, Streams: dialect.StreamsIfAsked},
-			{Method: http.MethodPost, Path: "/v1/messages/count_tokens", Read: countTokens},
+			{Method: http.MethodPost, Path: "/v1/messages", Read: readRequest, Streams: dialect.StreamsIfAsked, Images: true},
+			{Method: http.MethodPost, Path: "/v1/messages/count_tokens", Read: countTokens, Images: true},
 			{Method: http.MethodGet, Path: "/v1/models", Look: listModels},
 			{Method: http.MethodGet, Path: "/v1/models/{id...}", Look: showModel},
 		},

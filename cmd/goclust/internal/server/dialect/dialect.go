@@ -38,6 +38,7 @@ type Route struct {
 	// Read makes a job for the model that the request names.
 	Read    func(*Exchange) (*Job, error)
 	Streams Streaming
+	Images  bool // its requests may have them
 	// Kind, if set, is that of the encoder that Read needs. Otherwise it needs a model that
 	// generates, unless AnyKind will do.
 	Kind    engine.Kind

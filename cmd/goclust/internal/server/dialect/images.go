@@ -1,8 +1,10 @@
 package dialect
 
 import (
+	"bytes"
 	"encoding/base64"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/goclust/goclust/engine"
@@ -53,19 +55,22 @@ func decodeImage(encoded string) ([]byte, error) {
 // MaxWithImages is the most bytes of a request or a conversation that has them.
 const MaxWithImages = 64 << 20
 
-// BesideImages counts the bytes outside long runs of base64, as JSON may escape it. They are the costly ones to parse.
+// imageStarts are those of PNG, JPEG and WebP files in base64. JSON may escape a slash.
+var imageStarts = [][]byte{[]byte("iVBOR"), []byte("/9j/"), []byte(`\/9j\/`), []byte("UklGR")}
+
+// BesideImages counts the bytes outside the base64 of images, which are the costly ones to parse.
 func BesideImages(body []byte) int {
 	const long = 1 << 10
-	count, run := len(body), 0
-	for _, b := range body {
-		switch {
-		case b|0x20 >= 'a' && b|0x20 <= 'z' || b >= '/' && b <= '9' || b == '+' || b == '\\':
-			run++
+	count, start := len(body), 0
+	for i, b := range body {
+		if b|0x20 >= 'a' && b|0x20 <= 'z' || b >= '/' && b <= '9' || b == '+' || b == '\\' {
 			continue
-		case run >= long:
-			count -= run
 		}
-		run = 0
+		run := body[start:i]
+		if len(run) >= long && slices.ContainsFunc(imageStarts, func(magic []byte) bool { return bytes.HasPrefix(run, magic) }) {
+			count -= len(run)
+		}
+		start = i + 1
 	}
 	return count
 }

@@ -18,8 +18,8 @@ const followedVersion = "0.32.0"
 func Dialect() *dialect.Dialect {
 	return &dialect.Dialect{
 		Routes: []dialect.Route{
-			{Method: http.MethodPost, Path: "/api/chat", Read: readChat, Streams: dialect.StreamsByDefault},
-			{Method: http.MethodPost, Path: "/api/generate", Read: readGenerate, Streams: dialect.StreamsByDefault},
+			{Method: http.MethodPost, Path: "/api/chat", Read: readChat, Streams: dialect.StreamsByDefault, Images: true},
+			{Method: http.MethodPost, Path: "/api/generate", Read: readGenerate, Streams: dialect.StreamsByDefault, Images: true},
 			{Method: http.MethodPost, Path: "/api/embed", Read: readEmbed, Kind: engine.Embedding},
 			{Method: http.MethodPost, Path: "/api/embeddings", Read: readEmbeddings, Kind: engine.Embedding},
 			{Method: http.MethodGet, Path: "/api/tags", Look: listModels},

@@ -16,7 +16,7 @@ type object = dialect.Object
 func Dialect() *dialect.Dialect {
 	return &dialect.Dialect{
 		Routes: []dialect.Route{
-			{Method: http.MethodPost, Path: "/v1/chat/completions", Read: readChat, Streams: dialect.StreamsIfAsked},
+			{Method: http.MethodPost, Path: "/v1/chat/completions", Read: readChat, Streams: dialect.StreamsIfAsked, Images: true},
 			{Method: http.MethodPost, Path: "/v1/completions", Read: readCompletion, Streams: dialect.StreamsIfAsked},
 			{Method: http.MethodPost, Path: "/v1/embeddings", Read: readEmbeddings, Kind: engine.Embedding},
 			{Method: http.MethodGet, Path: "/v1/models", Look: listModels},

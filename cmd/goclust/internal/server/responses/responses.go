@@ -24,8 +24,8 @@ func Dialect() *dialect.Dialect {
 	a := api{newStore(storeBytes)}
 	return &dialect.Dialect{
 		Routes: []dialect.Route{
-			{Method: http.MethodPost, Path: "/v1/responses", Read: a.create, Streams: dialect.StreamsIfAsked},
-			{Method: http.MethodPost, Path: "/v1/responses/input_tokens", Read: a.countTokens},
+			{Method: http.MethodPost, Path: "/v1/responses", Read: a.create, Streams: dialect.StreamsIfAsked, Images: true},
+			{Method: http.MethodPost, Path: "/v1/responses/input_tokens", Read: a.countTokens, Images: true},
 			{Method: http.MethodGet, Path: "/v1/responses/{id}", Look: a.retrieve},
 			{Method: http.MethodDelete, Path: "/v1/responses/{id}", Look: a.delete},
 		},
