@@ -63,9 +63,12 @@ func Plan(ctx context.Context, c *ranks.Comm, name string, opts *Options) (Place
 		return Placement{}, err
 	}
 	p := m.describe(s)
+	if m.seer != nil {
+		p.Notes = append(p.Notes, fmt.Sprintf("for the first image, the vision tower takes %d MiB more on rank 0", mebibytes(m.seer.bytes())))
+	}
 	p.DownloadBytes = outline.Missing()
 	if p.DownloadBytes > 0 {
-		note := fmt.Sprintf("planned from the headers; the model is a download of %d MiB", (p.DownloadBytes+1<<20-1)>>20)
+		note := fmt.Sprintf("planned from the headers; the model is a download of %d MiB", mebibytes(p.DownloadBytes))
 		if err := outline.CheckRoom(); err != nil {
 			note += ", but " + err.Error()
 		}
@@ -73,6 +76,8 @@ func Plan(ctx context.Context, c *ranks.Comm, name string, opts *Options) (Place
 	}
 	return p, m.held.Group().Free(ctx, nil)
 }
+
+func mebibytes(bytes int64) int64 { return (bytes + 1<<20 - 1) >> 20 }
 
 // Placement returns how the model is shared out now.
 func (m *Model) Placement() Placement { return m.describe(m.held.Status()) }

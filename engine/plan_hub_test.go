@@ -30,23 +30,30 @@ func (w countedWriter) Write(p []byte) (int, error) {
 func serveAsHub(t *testing.T, dir string) (sent *atomic.Int64) {
 	t.Helper()
 	paths, _ := filepath.Glob(filepath.Join(dir, "*"))
+	nested, _ := filepath.Glob(filepath.Join(dir, "*", "*"))
 	var listing []map[string]any
-	for _, path := range paths {
+	for _, path := range append(paths, nested...) {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			continue
+		}
+		name := strings.TrimPrefix(path, dir+"/")
 		content, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
 		}
-		listing = append(listing, map[string]any{"type": "file", "path": filepath.Base(path), "size": len(content), "oid": fmt.Sprintf("%x", sha256.Sum256(content))})
+		listing = append(listing, map[string]any{"type": "file", "path": name, "size": len(content), "oid": fmt.Sprintf("%x", sha256.Sum256(content))})
 	}
+	commit := strings.Repeat("1", 40)
 	sent = new(atomic.Int64)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case strings.Contains(r.URL.Path, "/resolve/"):
-			http.ServeFile(countedWriter{w, sent}, r, filepath.Join(dir, filepath.Base(r.URL.Path)))
+			_, name, _ := strings.Cut(r.URL.Path, commit)
+			http.ServeFile(countedWriter{w, sent}, r, filepath.Join(dir, name))
 		case strings.Contains(r.URL.Path, "/tree/"):
 			_ = json.NewEncoder(w).Encode(listing) // the client would miss it
 		default:
-			fmt.Fprintf(w, `{"sha":"%040d"}`, 1)
+			fmt.Fprintf(w, `{"sha":%q}`, commit)
 		}
 	}))
 	t.Cleanup(server.Close)
@@ -56,25 +63,27 @@ func serveAsHub(t *testing.T, dir string) (sent *atomic.Int64) {
 	return sent
 }
 
+func planAlone(t *testing.T, name string) Placement {
+	t.Helper()
+	c, err := ranks.Join(t.Context(), &ranks.Config{Size: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.Close(t.Context())
+	p, err := Plan(t.Context(), c, name, &Options{Threads: 1, Memory: 256 << 20})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
 func TestAPlanNeedsOnlyTheHubsHeaders(t *testing.T) {
 	spec := checkpointtest.Spec{Layers: 2, Width: 128, FeedForward: 512, Heads: 4, KVHeads: 4}
 	inGGUF, inFolder := checkpointtest.WriteGGUF(t, spec), checkpointtest.WriteFolder(t, spec)
 	for local, weights := range map[string]string{inGGUF: inGGUF, inFolder: filepath.Join(inFolder, "model.safetensors")} {
 		sent, temporary := serveAsHub(t, filepath.Dir(weights)), t.TempDir()
 		t.Setenv("TMPDIR", temporary)
-		plan := func(name string) Placement {
-			c, err := ranks.Join(t.Context(), &ranks.Config{Size: 1})
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer c.Close(t.Context())
-			p, err := Plan(t.Context(), c, name, &Options{Threads: 1, Memory: 256 << 20})
-			if err != nil {
-				t.Fatal(err)
-			}
-			return p
-		}
-		got, want := plan("hf:some/model"), plan(local)
+		got, want := planAlone(t, "hf:some/model"), planAlone(t, local)
 		if got.Shares[0].WeightBytes != want.Shares[0].WeightBytes || got.Context != want.Context || got.DecodeTPS <= 0 {
 			t.Errorf("from the headers %+v; from the files %+v", got, want)
 		}

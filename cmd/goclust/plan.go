@@ -18,7 +18,7 @@ func planCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "plan",
 		Usage: "show which rank would hold what of a model, and the speed to expect",
-		Flags: modelFlags(contextFlag("as many as fit"), jsonFlag(),
+		Flags: modelFlags(contextFlag("as many as fit"), jsonFlag(), mmprojFlag(),
 			&cli.IntFlag{Name: "parallel", EnvVars: []string{"GOCLUST_PARALLEL"}, Base: 10, Value: 16, Usage: "make room for `N` answers at once, as serve does"},
 			&cli.StringFlag{Name: "draft", EnvVars: []string{"GOCLUST_DRAFT"}, Usage: "leave rank 0 the memory and time to guess with `MODEL`"},
 		),

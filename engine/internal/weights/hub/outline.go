@@ -123,13 +123,14 @@ func (r *resolver) writeOutline(ctx context.Context, commit string, f file, path
 }
 
 // fillOutline gives small tensors ones, since opening a model checks its scales and frequencies.
+// One that came only in part with the header is filled too.
 func fillOutline(s *fileStart) error {
 	const small = 4 << 10
 	ones := map[dtype.Type]string{dtype.F32: "\x00\x00\x80\x3f", dtype.F16: "\x00\x3c", dtype.BF16: "\x80\x3f"}
 	var err error
 	fill := func(t dtype.Type, data *io.SectionReader) {
 		if one := ones[t]; err == nil && one != "" && data.Size() <= small {
-			if from, offset, size := data.Outer(); from == s && offset >= s.done {
+			if from, offset, size := data.Outer(); from == s && offset+size > s.done {
 				_, err = s.out.WriteAt(bytes.Repeat([]byte(one), int(size)/len(one)), offset)
 			}
 		}

@@ -44,6 +44,7 @@ func (m *Model) open(ctx context.Context, c *ranks.Comm, name string) error {
 		mine, failure = m.find(ctx, name, true)
 	}
 	if c.Rank() == 0 {
+		m.outlined = hub.OutlineOf(ctx).Missing() > 0
 		m.findTower(ctx, name)
 	}
 	if err := collectives.Barrier(ranks.Idle(ctx), c); err != nil {
@@ -60,7 +61,6 @@ func (m *Model) open(ctx context.Context, c *ranks.Comm, name string) error {
 	if source < 0 {
 		return nowhere(ctx, c, found, failure)
 	}
-	m.outlined = hub.OutlineOf(ctx).Missing() > 0
 	if c.Rank() == 0 && !m.outlined { // every real copy differs from an outline
 		m.tellOfOthers(c, name, found, source)
 	}
