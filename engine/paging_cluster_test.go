@@ -98,6 +98,21 @@ func TestExpertsGoToDiskAndBackAsRanksGoAndCome(t *testing.T) {
 	f.wantSaid(1, "all the experts are in memory again")
 }
 
+func TestAMixtureThatLosesRanksLeavesAnEncoderItsRoom(t *testing.T) {
+	c := newCorpus(t, modelstest.WriteEncoder(t, "bert", nil), 4)
+	f, nodes := newFleet(t, Options{Memory: roomFor(t, 0.98)}, "b")
+	m := f.load(bulkySpec, Options{Split: "tensor"})
+	encoder, err := f.Load(f.ctx, c.path, nil)
+	f.must(err)
+	f.stream(1, m)
+	nodes["b"].die(f.ctx)
+	f.await(working("a"))
+	f.must(errors.Join(m.retell(f.ctx), c.check(f.ctx, encoder, 1)))
+	if diskBytes(m.Model) == 0 {
+		t.Errorf("the mixture has %+v", m.Placement())
+	}
+}
+
 func TestARankWithNoCacheIsSparedExpertsOnDisk(t *testing.T) {
 	opts := Options{Memory: roomFor(t, 0.25)}
 	f, _ := newFleet(t, opts)
@@ -174,14 +189,18 @@ func TestAChangedExpertIsNamed(t *testing.T) {
 			return errors.Join(err, file.Close())
 		},
 	} {
-		path := checkpointtest.WriteGGUF(t, bulkySpec)
-		info, _ := os.Stat(path)
-		onRanks(t, n, path, Options{Memory: memory, Split: "pipeline", Logger: unheard}, func(ctx context.Context, m *Model) error {
-			if err := disturbed(ctx, m, func() error { return change(path, info.Size()) }); err == nil || !strings.Contains(err.Error(), path) {
-				t.Errorf("%d ranks give %v", n, err)
-			}
-			return nil
-		})
+		// In the second, the other ranks wait for the failed one within a mixture.
+		for _, opts := range []Options{{Split: "pipeline"}, {Split: "tensor", Reproducible: true}} {
+			path := checkpointtest.WriteGGUF(t, bulkySpec)
+			info, _ := os.Stat(path)
+			opts.Memory, opts.Logger = memory, unheard
+			onRanks(t, n, path, opts, func(ctx context.Context, m *Model) error {
+				if err := disturbed(ctx, m, func() error { return change(path, info.Size()) }); err == nil || !strings.Contains(err.Error(), path) {
+					t.Errorf("%d ranks under the split %s give %v", n, opts.Split, err)
+				}
+				return nil
+			})
+		}
 	}
 }
 

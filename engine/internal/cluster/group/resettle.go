@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+
+	"github.com/goclust/goclust/engine/internal/cluster/plan"
 )
 
 // A purpose is why a model is shared out again. Earlier ones come first.
@@ -53,15 +55,27 @@ func (g *Group) resettle(ctx context.Context) error {
 	return nil
 }
 
-// mostUrgent puts models with open texts first: they are soonest back, and surest of room.
 func (g *Group) mostUrgent(due []*member) (next *Model, why purpose) {
 	for _, m := range g.enlisted() {
 		own, wanted := g.wants(m, due)
-		if wanted && (next == nil || own < why || own == why && m.Leader.Longest() > 0 && next.Leader.Longest() == 0) {
+		if wanted && (next == nil || own < why || own == why && g.urgency(m) > g.urgency(next)) {
 			next, why = m, own
 		}
 	}
 	return next, why
+}
+
+// urgency puts models with open texts first: they are soonest back, and surest of room. Only
+// an encoder's copies come before them, if a mixture could fill their memory with experts.
+func (g *Group) urgency(m *Model) int {
+	mayPage := func(other *Model) bool { return plan.MayPage(&other.shape) }
+	switch {
+	case m.Status().Plan.Copies && slices.ContainsFunc(g.enlisted(), mayPage):
+		return 2
+	case m.Leader.Longest() > 0:
+		return 1
+	}
+	return 0
 }
 
 // wants returns why a model should be shared out again, if it should.
