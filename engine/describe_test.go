@@ -75,7 +75,7 @@ func TestDescribe(t *testing.T) {
 		}
 		want := Description{
 			Architecture: "llama", Parameters: 3*(attention+feedForward+norms) + 2*checkpointtest.Vocab*64 + 64, Type: c.typ, Format: c.format,
-			Bytes: info.Size(), Context: 64, Width: 64, Layers: 3, Modified: info.ModTime(),
+			Bytes: info.Size(), Context: 64, Width: 64, Layers: 3, Kind: Generation, Modified: info.ModTime(),
 		}
 		check := func(got Description) {
 			t.Helper()

@@ -188,7 +188,7 @@ func describe(info engine.Info, p engine.Placement, took time.Duration) string {
 	case len(working) > 1 && p.Split == "copy":
 		text += fmt.Sprintf(", copied to %d ranks by %s", len(working), last.Link)
 	case len(working) > 1:
-		text += fmt.Sprintf(", in a %s split over %d ranks by %s", p.Split, len(working), last.Link)
+		text += fmt.Sprintf(", in the %s split over %d ranks by %s", p.Split, len(working), last.Link)
 	case len(p.Shares) > 1:
 		text += fmt.Sprintf(" on %s", last.Member)
 	}
