@@ -91,11 +91,12 @@ func randomTensors(declared iter.Seq[nn.Declared], seed uint64) (tensors []safet
 		weights := make([]float32, t.Rows*t.Cols)
 		for i := range weights {
 			weights[i] = float32(rng.NormFloat64() / math.Sqrt(float64(t.Cols)))
-			if strings.HasSuffix(t.Folder, "tid2eid") {
+			switch {
+			case strings.HasSuffix(t.Folder, "tid2eid"):
 				weights[i] = float32(rng.IntN(t.Cols + 1))
-			} else if strings.HasSuffix(t.Folder, "A_log") {
+			case strings.HasSuffix(t.Folder, "A_log"):
 				weights[i] -= 3 // so that a state remembers for many tokens
-			} else if strings.Contains(t.Folder, "norm") {
+			case strings.Contains(t.Folder, "norm"):
 				weights[i] += 0.5
 			}
 		}
