@@ -47,7 +47,8 @@ func (s *served) readSlowest(readings, victim int, period time.Duration) map[int
 // On a machine with other work, any rank may truly be slow.
 func TestAPausedRankIsNamedAndLevelOnesAreNot(t *testing.T) {
 	const readings = 10
-	level := tinyModel(t, "-layers", "4", "-width", "64", "-feed-forward", "96", "-context", "512")
+	// With few layers rank 0's own work shows, and with wide ones each rank's luck with its memory.
+	level := tinyModel(t, "-layers", "64", "-width", "64", "-feed-forward", "96", "-context", "512")
 	cases := []struct {
 		ranks, victim int
 		split         string
