@@ -13,7 +13,7 @@ url, key = sys.argv[1:]
 QUESTION = "What color is this image? Answer in one word."
 
 
-def picture(colour, kind, padding=0):
+def picture(colour: str, kind: str, padding: int = 0) -> str:
     out = io.BytesIO()
     Image.new("RGB", (200, 120), colour).save(out, kind)
     return base64.b64encode(out.getvalue() + bytes(padding)).decode()
@@ -25,7 +25,7 @@ blue = picture("blue", "JPEG", padding=6 << 20)
 gpt = openai.OpenAI(base_url=url + "/v1", api_key=key, max_retries=0)
 
 
-def chat(address):
+def chat(address: str) -> openai.types.chat.ChatCompletion:
     content = [
         {"type": "image_url", "image_url": {"url": address}},
         {"type": "text", "text": QUESTION},

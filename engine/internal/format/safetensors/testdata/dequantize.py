@@ -30,6 +30,8 @@ def main(path: str) -> None:
             weights[stem] = experts.transpose(1, 2)
         elif name.endswith("_packed"):
             weights[stem] = scaled(values.view(torch.int8), tensors[f"{stem}_scale"])
+        elif name.endswith(".weight") and name.replace(".weight", ".scale") in tensors:
+            weights[name] = scaled(values, tensors[name.replace(".weight", ".scale")])
         elif values.dtype == torch.float8_e4m3fn:
             scales = tensors.get(f"{name}_scale_inv", tensors.get(f"{name}_scale"))
             weights[name] = (ragged if name.startswith("ragged") else scaled)(values, scales)
