@@ -13,7 +13,7 @@ import (
 const (
 	maxBody     = 4 << 20
 	maxLongBody = 16 << 20  // for the longest contexts
-	imageRoom   = 256 << 20 // for all bodies under way that are over their limit for text
+	imageRoom   = 256 << 20 // for what all requests under way hold beyond their limit for text
 )
 
 // bodyLimit leaves room for a full context, even of text that JSON escapes.
@@ -24,22 +24,24 @@ func bodyLimit(context int) int64 {
 }
 
 // readForModel lets a body be larger by its images, if the route takes those and a model
-// may see. They count against imageRoom until done is called.
+// may see. They count against imageRoom until done is called, as do those that it recalls.
 func (r *request) readForModel(route dialect.Route) (body []byte, done func(), err error) {
 	s, claimed := r.server, r.http.ContentLength
 	context, sees := s.catalog.mostTaken()
 	limit := bodyLimit(context)
+	room := &roomForImages{ReadCloser: r.http.Body, server: s, free: limit}
+	r.Recall, done = room.take, func() { s.images.Release(room.taken) }
 	if !route.Images || !sees || claimed >= 0 && claimed <= limit {
 		body, err = r.readBody(r.http.Body, limit)
-		return body, func() {}, err
+		room.free -= int64(len(body))
+		return body, done, err
 	}
 	// The request keeps its own Body: what is drained of that after a refusal must take no room.
-	room := &roomForImages{ReadCloser: r.http.Body, server: s, free: limit}
 	body, err = r.readBody(room, dialect.MaxWithImages)
 	if err == nil && int64(dialect.BesideImages(body)) > limit {
 		err = dialect.Refusal(http.StatusRequestEntityTooLarge, "request_too_large", "without its PNG, JPEG and WebP images, the body is over the limit of %d MiB", limit>>20)
 	}
-	return body, func() { s.images.Release(room.taken) }, err
+	return body, done, err
 }
 
 // roomForImages takes it as the bytes come, so that a client cannot hold what it does not send.
@@ -53,12 +55,19 @@ var errNoRoomForImages = dialect.Refusal(http.StatusTooManyRequests, "queue_full
 
 func (r *roomForImages) Read(buf []byte) (int, error) {
 	n, err := r.ReadCloser.Read(buf)
-	more := max(0, int64(n)-r.free)
-	if !r.server.images.TryAcquire(more) {
-		return 0, errNoRoomForImages
+	if err := r.take(n); err != nil {
+		return 0, err
 	}
-	r.free, r.taken = r.free+more-int64(n), r.taken+more
 	return n, err
+}
+
+func (r *roomForImages) take(bytes int) error {
+	more := max(0, int64(bytes)-r.free)
+	if !r.server.images.TryAcquire(more) {
+		return errNoRoomForImages
+	}
+	r.free, r.taken = r.free+more-int64(bytes), r.taken+more
+	return nil
 }
 
 func (r *request) readBody(from io.ReadCloser, limit int64) ([]byte, error) {

@@ -3,6 +3,7 @@
 package server
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -34,6 +35,26 @@ func TestRefusedBodiesLeaveTheRoomForImagesFree(t *testing.T) {
 		t.Fatal("a refused body keeps its room")
 	}
 	send(8*maxBody, 429)
+}
+
+func TestRecalledImagesTakeRoomToo(t *testing.T) {
+	const path = "/v1/responses"
+	s := run(t, Config{Patience: time.Hour}, sighted{tiny})
+	image := "iVBOR" + strings.Repeat("AAAA", maxBody/2)
+	status, _, text := s.do(path, `{"input": [{"role": "user", "content": "a", "unread": "`+image+`"}], "max_output_tokens": 1}`)
+	var first struct{ ID string }
+	if err := json.Unmarshal([]byte(text), &first); status != 200 || err != nil {
+		t.Fatalf("%d, %v: %s", status, err, text)
+	}
+	next := `{"input": "b", "max_output_tokens": 1, "previous_response_id": "` + first.ID + `"}`
+	if status, _, text := s.do(path, next); status != 200 {
+		t.Fatalf("%d: %s", status, text)
+	}
+	s.awaitLoad(0, 0)
+	if !s.images.TryAcquire(imageRoom) {
+		t.Fatal("an answered request keeps its room")
+	}
+	s.refuses(path, next, 429, "images")
 }
 
 func TestOnlyImagesMayEnlargeABody(t *testing.T) {

@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -73,6 +74,9 @@ func (f Fields) Fail(code, name, format string, args ...any) {
 		f.mistake = BadField(code, f.path+name, format, args...)
 	}
 }
+
+// Refuse is Fail for an error that no field is the cause of.
+func (f Fields) Refuse(err error) { f.mistake = cmp.Or(f.mistake, err) }
 
 // Invalid is Fail for a wrong value.
 func (f Fields) Invalid(name, format string, args ...any) {

@@ -16,6 +16,9 @@ type Exchange struct {
 	User   string // whom a dialect's own field names, so that users share no cache
 	Out    *Stream
 	Used   Usage // which the server keeps up to date
+
+	// Recall takes room for images that come from a stored conversation, and not with the body.
+	Recall func(bytes int) error
 }
 
 // Usage is what a request has taken so far.

@@ -18,7 +18,8 @@ const maxConversation = 16 << 20
 
 // readInput reports whether the last item is an answer that was finished. Any other
 // of the assistant's is continued.
-func (c *conversation) readInput(f dialect.Fields, stored *store, client string) (finished bool) {
+func (c *conversation) readInput(x *dialect.Exchange, stored *store) (finished bool) {
+	f, client := x.Fields, x.Client
 	if id := f.Text("previous_response_id"); id != "" {
 		c.previous = stored.find(client, id)
 		if c.previous == nil {
@@ -53,10 +54,17 @@ func (c *conversation) readInput(f dialect.Fields, stored *store, client string)
 			}
 			c.input[own], item = raw, f.Inline(fmt.Sprintf("input[%d]", own), raw)
 		}
-		size, text = size+len(raw), text+dialect.BesideImages(raw)
+		ownText := dialect.BesideImages(raw)
+		size, text = size+len(raw), text+ownText
 		if size > dialect.MaxWithImages || text > maxConversation {
 			f.Fail(dialect.ContextExceeded, "input", "the conversation is over the limit of %d MiB, or %d with images; shorten it", maxConversation>>20, dialect.MaxWithImages>>20)
 			return false
+		}
+		if own < 0 {
+			if err := x.Recall(len(raw) - ownText); err != nil {
+				f.Refuse(err)
+				return false
+			}
 		}
 		finished = string(item.Raw("status")) == `"completed"` || item.Has("id") && !item.Has("status")
 		t.readItem(item)

@@ -94,7 +94,7 @@ func (a api) read(x *dialect.Exchange) *conversation {
 	f.Unsupported("conversation", "use previous_response_id")
 	f.Unsupported("prompt", "send its text as instructions")
 	c.offered = c.readTools(f, "")
-	finished := c.readInput(f, a.store, x.Client)
+	finished := c.readInput(x, a.store)
 	dialect.ReadToolChoice(f, func(f dialect.Fields, _ string) dialect.Fields { return f }).Apply(f, &c.chat)
 	c.chat.Schema = readFormat(f.Object("text"))
 
