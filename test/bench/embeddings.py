@@ -6,24 +6,13 @@ fastest of some batch sizes, with and without flash attention. Of goclust all of
 embed" after the load is timed.
 """
 
-import argparse
-import random
 import re
-import statistics
 import subprocess
 import time
 from functools import partial
 
 import llama_cpp
-
-WORDS = "the small boards on a shelf share one large model and answer in turn over their switch"
-MEAN_WORDS = {"sentences": 20, "passages": 150}
-
-
-def make_texts(mean: int, words: int) -> list[str]:
-    rng = random.Random(1)
-    lengths = (rng.randint(mean // 2, mean * 3 // 2) for _ in range(words // mean))
-    return [" ".join(rng.choices(WORDS.split(), k=n)) for n in lengths]
+from embedding_texts import MEAN_WORDS, batch_sizes, make_parser, make_texts, report
 
 
 def time_goclust(program: str, model: str, ranks: int, texts: list[str]) -> float:
@@ -57,25 +46,13 @@ class Peer:
 
 
 def fastest_peer(model: str, texts: list[str]) -> Peer:
-    longest = max(len(text.split()) for text in texts) + 8
-    batches = [batch for batch in (64, 128, 256, 512) if batch >= longest]
-    peers = [Peer(model, batch, flash) for batch in batches for flash in (False, True)]
+    peers = [Peer(model, batch, flash) for batch in batch_sizes(texts) for flash in (False, True)]
     some = texts[: max(8, len(texts) // 10)]
     return max(peers, key=lambda peer: max(peer.speed(some), peer.speed(some)))
 
 
-def spread(values: list[float], digits: int) -> str:
-    middle, low, high = statistics.median(values), min(values), max(values)
-    return f"{middle:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="+", help="GGUF files")
-    parser.add_argument("--goclust", default="bin/goclust")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--words", type=int, default=10000, help="in a round")
-    args = parser.parse_args()
+    args = make_parser(__doc__).parse_args()
     for model in args.models:
         for kind, mean in MEAN_WORDS.items():
             texts = make_texts(mean, args.words)
@@ -83,10 +60,7 @@ def main() -> None:
             rounds = [
                 (peer.speed(texts), ours(1, texts), ours(2, 2 * texts)) for _ in range(args.rounds)
             ]
-            theirs, one, two = (list(speeds) for speeds in zip(*rounds, strict=True))
-            print(f"{model}, {kind}: llama.cpp {spread(theirs, 0)} with {peer.settings}")
-            print(f"  one rank {spread(one, 0)}, {spread([b / a for a, b, _ in rounds], 2)} times")
-            print(f"  two ranks {spread(two, 0)}, {spread([c / b for _, b, c in rounds], 2)} times")
+            report(f"{model}, {kind}", peer.settings, rounds)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@ package main
 
 // ik_llama.cpp's default, -mla 3, is its fastest form of latent attention.
 func init() {
+	addShape("mistral4-q4_k_m", true)
 	for _, shape := range []struct {
 		model string
 		depth int
