@@ -133,6 +133,7 @@ func TestBadFieldsAreNamed(t *testing.T) {
 	}
 	for members, param := range map[string]string{
 		`"prompt": null`: "prompt", `"prompt": []`: "prompt", `"prompt": [[1], [-1]]`: "prompt", `"prompt": ["a", 1]`: "prompt",
+		`"prompt": [null]`: "prompt", `"prompt": [[1, null]]`: "prompt", `"prompt": ["a", null]`: "prompt",
 		`"suffix": "b"`: "suffix", `"best_of": 3`: "best_of", `"logprobs": 21`: "logprobs",
 	} {
 		s.refuses(textPath, `{"prompt": "a", `+members+"}", http.StatusBadRequest, `"param":"`+param+`"`)

@@ -83,6 +83,8 @@ func TestEncoders(t *testing.T) {
 		{"/v1/embeddings", `{"input": []}`, "empty"},
 		{"/v1/embeddings", `{"input": ["a", ""]}`, "index 1 is empty"},
 		{"/v1/embeddings", `{"input": ["a", null]}`, "not null"},
+		{"/v1/embeddings", `{"input": [null]}`, "not null"},
+		{"/v1/embeddings", `{"input": [[1], [2, null]]}`, "not null"},
 		{"/v1/embeddings", `{"input": [1, "a"]}`, "expected"},
 		{"/v1/embeddings", `{"input": "a", "dimensions": 0}`, "dimensions"},
 		{"/v1/embeddings", `{"input": ["a", "long"]}`, dialect.ContextExceeded},

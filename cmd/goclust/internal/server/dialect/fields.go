@@ -119,6 +119,17 @@ func Read[T any](f Fields, name, what string) (value T, ok bool) {
 	return value, true
 }
 
+// ReadTokens is Read for tokens, among which package json would take a null for token 0.
+func ReadTokens[T []int32 | [][]int32](f Fields, name, what string) T {
+	raw := f.Raw(name)
+	tokens, ok := Read[T](f, name, what)
+	if ok && bytes.Contains(raw, []byte("null")) {
+		f.Fail("invalid_type", name, "expected a token, not null")
+		return nil
+	}
+	return tokens
+}
+
 // Text takes a string, or "".
 func (f Fields) Text(name string) string {
 	s, _ := Read[string](f, name, "a string")

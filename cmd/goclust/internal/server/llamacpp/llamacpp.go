@@ -73,7 +73,7 @@ const maxText = 16 << 20
 
 func detokenize(x *dialect.Exchange) (*dialect.Job, error) {
 	x.Require("tokens")
-	tokens, _ := dialect.Read[[]int32](x.Fields, "tokens", "an array of tokens")
+	tokens := dialect.ReadTokens[[]int32](x.Fields, "tokens", "an array of tokens")
 	x.CheckTokens("tokens", tokens)
 	var text strings.Builder
 	for _, id := range tokens {

@@ -10,7 +10,7 @@ import (
 func readGenerate(x *dialect.Exchange) (*dialect.Job, error) {
 	r, a := readOptions(x), newAnswer(x, generateMembers)
 	text, suffix, system, raw := x.Text("prompt"), x.Text("suffix"), x.Text("system"), x.Flag("raw", false)
-	earlier, _ := dialect.Read[[]int32](x.Fields, "context", "an array of tokens")
+	earlier := dialect.ReadTokens[[]int32](x.Fields, "context", "an array of tokens")
 	x.CheckTokens("context", earlier)
 	if raw && (system != "" || len(earlier) > 0) {
 		x.Invalid("raw", "this cannot be combined with system or context")

@@ -42,9 +42,9 @@ func readInputs(f dialect.Fields) (r engine.EmbedRequest) {
 	case first[0] == '"':
 		r.Texts = f.Texts(name)
 	case first[0] == '[':
-		r.Tokens, _ = dialect.Read[[][]int32](f, name, forms)
+		r.Tokens = dialect.ReadTokens[[][]int32](f, name, forms)
 	default:
-		tokens, _ := dialect.Read[[]int32](f, name, forms)
+		tokens := dialect.ReadTokens[[]int32](f, name, forms)
 		r.Tokens = [][]int32{tokens}
 	}
 	if i := slices.Index(r.Texts, ""); i >= 0 {

@@ -66,11 +66,11 @@ func readPrompts(x *dialect.Exchange, most int) (texts []string, prompts [][]int
 	case f.Peek("prompt") != '[':
 		texts = []string{f.Text("prompt")}
 	case inside[0] == '"':
-		texts, _ = dialect.Read[[]string](f, "prompt", what)
+		texts = f.Texts("prompt")
 	case inside[0] == '[':
-		prompts, _ = dialect.Read[[][]int32](f, "prompt", what)
+		prompts = dialect.ReadTokens[[][]int32](f, "prompt", what)
 	default:
-		tokens, _ := dialect.Read[[]int32](f, "prompt", what)
+		tokens := dialect.ReadTokens[[]int32](f, "prompt", what)
 		prompts = [][]int32{tokens}
 	}
 	if len(texts)+len(prompts) > most {
