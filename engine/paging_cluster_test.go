@@ -234,3 +234,24 @@ func TestAMixtureAsksForRoomBeforeItPages(t *testing.T) {
 		t.Errorf("alone it has %+v", third.Placement())
 	}
 }
+
+// Otherwise a server would unload the one for the other at every turn.
+func TestAMixtureThatPagesAnywayLeavesASmallModelLoaded(t *testing.T) {
+	spec := bulkySpec
+	spec.Context, spec.Experts = 1<<16, 256
+	path := checkpointtest.WriteGGUF(t, spec)
+	for _, memory := range []int64{64 << 20, 120 << 20} { // with under 8,192 tokens, and over
+		f, _ := newFleet(t, Options{Memory: memory})
+		_, err := f.Load(f.ctx, modelstest.WriteEncoder(t, "bert", nil), nil)
+		f.must(err)
+		asked := false
+		m, err := f.Load(f.ctx, path, &Options{MakeRoom: func() bool {
+			asked = true
+			return false
+		}})
+		f.must(err)
+		if asked || diskBytes(m) == 0 {
+			t.Errorf("asked is %v, with a context of %d and %+v", asked, m.Info().Context, m.Placement())
+		}
+	}
+}

@@ -134,12 +134,22 @@ func (l *ledger) propose(m *Model, r plan.Request, homes []plan.Home, choose cho
 	if c.shared && (errors.Is(err, plan.ErrNoRoom) || p != nil && (p.Context < min(r.Context, goodContext) || p.Paging.OnDisk > 0) && !m.isDraft) {
 		alone.Lacks = nil
 		best, refusal := plan.Choose(alone)
-		c.crowded = refusal == nil && (err != nil || p.Context < best.Context || p.Paging.OnDisk > 2*best.Paging.OnDisk)
+		c.crowded = refusal == nil && (err != nil || muchWorse(p, best))
 	}
 	if c.crowded && err != nil {
 		err = fmt.Errorf("%w, or unload another model", err)
 	}
 	return c, err
+}
+
+// muchWorse compares a model's plan beside others with the one that it would have alone.
+func muchWorse(beside, alone *plan.Plan) bool {
+	enough := min(alone.Context, goodContext)
+	if alone.Paging.OnDisk > 0 {
+		// It takes all the memory, so even the smallest neighbour costs it some context.
+		enough = min(alone.Context, plan.UsualContext)
+	}
+	return beside.Context < enough || beside.Paging.OnDisk > 2*alone.Paging.OnDisk
 }
 
 // claim is propose, and enters the model with its part of the memory.

@@ -17,8 +17,8 @@ var ErrNoRoom = errors.New("the model does not fit")
 const (
 	// Ranks whose speeds are this close get equal shares.
 	alike = 1.2
-	// A layout must have room for so many tokens, if any has.
-	usualContext = 4096
+	// UsualContext is the tokens that a layout must have room for, if any has.
+	UsualContext = 4096
 )
 
 // A candidate is a layout with its shares.
@@ -62,7 +62,7 @@ func (p *planner) contexts() []int {
 	if p.Exact {
 		return []int{p.Context}
 	}
-	return slices.Compact([]int{min(p.Context, usualContext), min(p.Context, 1024)})
+	return slices.Compact([]int{min(p.Context, UsualContext), min(p.Context, 1024)})
 }
 
 // layouts yields the candidates, those with most ranks and fewest stages first.

@@ -40,7 +40,7 @@ func TestExpertsThatDoNotFitStayOnDisk(t *testing.T) {
 	for _, split := range []string{Auto, Tensor, Pipeline, Expert} {
 		p := chooseForKimi(t, split, nil, 128, 64, 64)
 		inMemory := kimi.Bytes() - p.Paging.Bytes
-		if part := float64(p.Paging.OnDisk) / float64(p.Paging.Experts); inMemory < 0.85*(256<<30) || math.Abs(part-0.58) > 0.03 || p.Paging.Experts != 61*384 || p.Context < usualContext {
+		if part := float64(p.Paging.OnDisk) / float64(p.Paging.Experts); inMemory < 0.85*(256<<30) || math.Abs(part-0.58) > 0.03 || p.Paging.Experts != 61*384 || p.Context < UsualContext {
 			t.Errorf("%s: got %+v and a context of %d", split, p.Paging, p.Context)
 		}
 		if p := chooseForKimi(t, split, nil, 300, 150, 150); p.Paging != (Paging{}) {

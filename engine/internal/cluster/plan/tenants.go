@@ -39,7 +39,7 @@ const RoomToGoOn = 8 * backend.PageTokens
 func (t *Tenant) Keep(context, open int) {
 	t.Context = context
 	if !t.Request.Exact {
-		t.Context = min(context, max(usualContext, open+RoomToGoOn))
+		t.Context = min(context, max(UsualContext, open+RoomToGoOn))
 	}
 }
 
