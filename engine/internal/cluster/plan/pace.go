@@ -2,6 +2,7 @@ package plan
 
 import (
 	"math"
+	"slices"
 
 	"github.com/goclust/goclust/engine/internal/backend"
 )
@@ -10,6 +11,8 @@ const (
 	// Micro-batches are whole tiles of the kernels.
 	cpuTile, gpuTile = 8, 64
 	leastMicroBatch  = 16
+	// usualBeside is the tokens of prompts in a step that others wait for.
+	usualBeside = 32
 )
 
 // A Pace says how a prompt is cut into steps.
@@ -17,7 +20,12 @@ type Pace struct {
 	// Overhead is what a step costs whatever its size, in tokens. Most of that is reading weights.
 	Overhead float64
 	Tile     int
+	// MoreBeside adds to the usual tokens of prompts in a step that others wait for.
+	MoreBeside int
 }
+
+// Beside returns how many tokens of prompts go into a step that others wait for.
+func (p Pace) Beside() int { return usualBeside + p.MoreBeside }
 
 // MicroBatch returns how many tokens of a prompt go into each step. Large steps leave
 // stages idle while the pipeline fills and drains, and small ones pay the overhead more often.
@@ -33,7 +41,7 @@ func (p Pace) MicroBatch(tokens, stages int) int {
 
 // pace finds the overhead from the times of a small step and a large one.
 func (t *timing) pace() Pace {
-	p := Pace{Tile: cpuTile}
+	p := Pace{Tile: cpuTile, MoreBeside: t.moreBeside()}
 	if len(t.Stages) == 1 {
 		return p
 	}
@@ -47,4 +55,17 @@ func (t *timing) pace() Pace {
 	perToken := max(1e-12, second-first) / (large - small)
 	p.Overhead = max(0, first/perToken-small)
 	return p
+}
+
+// moreBeside lets a step take twice as long, if experts are on disk: the usual one reads most
+// of them already, so further tokens cost little.
+func (t *timing) moreBeside() (more int) {
+	if !slices.ContainsFunc(t.shares, func(s Share) bool { return s.DiskBytes > 0 }) {
+		return 0
+	}
+	seconds := func(more int) float64 { return t.flow(step{tokens: float64(usualBeside + more)}).computing }
+	for limit := 2 * seconds(0); usualBeside+more < backend.MaxBatch && seconds(more+leastMicroBatch) <= limit; {
+		more += leastMicroBatch
+	}
+	return more
 }

@@ -58,6 +58,15 @@ func TestTheDiskSetsTheSpeed(t *testing.T) {
 	}
 }
 
+func TestASlowDiskPutsMoreOfAPromptBesideDecoding(t *testing.T) {
+	beside := func(disk, gib float64) int {
+		return chooseForKimi(t, Auto, func(n []Node) { n[0].Disk = disk }, gib).Pace.Beside()
+	}
+	if held, fast, slow := beside(1e8, 700), beside(1e11, 64), beside(1e8, 64); held != usualBeside || fast <= held || slow <= fast {
+		t.Errorf("got %d tokens in memory, %d with a fast disk and %d with a slow one", held, fast, slow)
+	}
+}
+
 func TestOnlyTheCPUPages(t *testing.T) {
 	p := chooseForKimi(t, Pipeline, func(n []Node) { n[1].GPU = true }, 64, 64)
 	if p.Shares[0].ExpertRoom == 0 || p.Shares[1].ExpertRoom > 0 {

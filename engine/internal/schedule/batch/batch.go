@@ -18,8 +18,6 @@ const (
 	mostRunning = 256
 	// A request for up to shortFeed tokens is decoding, and goes first.
 	shortFeed = 16
-	// besideDecoding is the tokens of prompts in a step that others wait for.
-	besideDecoding = 32
 	// A sequence that asks for nothing in so many steps for each stage has paused.
 	// One that is only late, such as for its draft, misses fewer.
 	pausedAfter = 4
@@ -220,7 +218,7 @@ func (t *Table[T]) Next(step *Step[T]) bool {
 	pace.Overhead += float64(len(step.Tokens))
 	room := backend.MaxBatch - len(step.Tokens)
 	if decoding > 0 || t.Shared {
-		room = min(room, besideDecoding)
+		room = min(room, pace.Beside())
 	}
 	for _, s := range running {
 		if !s.waits() || s.fed || s.runsAhead() || s.state != nil && s.remaining() <= shortFeed || room <= 0 {

@@ -127,6 +127,8 @@ func TestEveryRequestIsAnsweredWithinMemory(t *testing.T) {
 	}
 }
 
+const besideDecoding = 32
+
 func TestLongPromptDoesNotStallDecoding(t *testing.T) {
 	var table Table[int]
 	var step Step[int]
