@@ -109,16 +109,7 @@ func (d *dealer) sortQueue() {
 	slices.SortStableFunc(d.queue, func(a, b task) int { return cmp.Compare(a.turn, b.turn) })
 }
 
-func (c *call) hasEnded() bool { return isClosed(c.ended) }
-
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
-}
+func (c *call) hasEnded() bool { return stage.IsClosed(c.ended) }
 
 // end does nothing to a call that has ended.
 func (d *dealer) end(c *call, err error) {
@@ -290,7 +281,7 @@ func (d *dealer) collect(ctx context.Context) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for rank := 1; rank < len(d.copies); rank++ {
-		for c := &d.copies[rank]; len(c.underWay) > 0 && isClosed(c.underWay[0].reply.Done()); {
+		for c := &d.copies[rank]; len(c.underWay) > 0 && stage.IsClosed(c.underWay[0].reply.Done()); {
 			reply := c.underWay[0].reply
 			if err := reply.Wait(ctx); err != nil {
 				return err

@@ -223,12 +223,3 @@ func ListRanks(members []ranks.Member) string {
 	}
 	return strings.Join(names, ", ")
 }
-
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
-}

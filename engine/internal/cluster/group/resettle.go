@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/goclust/goclust/engine/internal/cluster/plan"
+	"github.com/goclust/goclust/engine/internal/cluster/stage"
 )
 
 // A purpose is why a model is shared out again. Earlier ones come first.
@@ -23,7 +24,7 @@ var errOvertaken = errors.New("the ranks have changed again")
 
 // resettle takes the next step toward plans that suit the ranks. One model is shared out at a time.
 func (g *Group) resettle(ctx context.Context) error {
-	if m := g.arranging; m != nil && isClosed(m.aside.done) {
+	if m := g.arranging; m != nil && stage.IsClosed(m.aside.done) {
 		g.conclude(ctx, m)
 	}
 	for _, m := range g.enlisted() {

@@ -91,7 +91,7 @@ func (r *Reply) Ready() bool { return r.Pending() == nil }
 // Pending returns a channel that is closed when more of it has come, or nil if it is Ready.
 func (r *Reply) Pending() <-chan struct{} {
 	for _, p := range r.parts {
-		if p.request != nil && !isClosed(p.request.Done()) {
+		if p.request != nil && !IsClosed(p.request.Done()) {
 			return p.request.Done()
 		}
 	}

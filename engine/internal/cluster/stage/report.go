@@ -65,7 +65,12 @@ func Arrives(ctx context.Context, done <-chan struct{}) bool {
 	case <-done:
 		return true
 	case <-ctx.Done():
+		return IsClosed(done)
 	}
+}
+
+// IsClosed does not wait.
+func IsClosed(done <-chan struct{}) bool {
 	select {
 	case <-done:
 		return true

@@ -88,7 +88,7 @@ func (w *Worker) checkWanted(ctx context.Context) error {
 		w.awaitNotice()
 	}
 	slot := func(serial int32) *int32 { return &h.serials[uint32(serial)%uint32(len(h.serials))] }
-	for isClosed(h.arrived) {
+	for IsClosed(h.arrived) {
 		if _, err := h.notice.Wait(ctx); err != nil {
 			return err
 		}
@@ -114,7 +114,7 @@ func (w *Worker) betweenBlocks(ctx context.Context, _ task) error {
 	if w.team.job != nil && w.alarm == nil {
 		w.alarm = ranks.StartRecv(w.team.job, ranks.AnySource, neverTag, []byte(nil))
 	}
-	if w.alarm != nil && isClosed(w.alarm.Done()) {
+	if w.alarm != nil && IsClosed(w.alarm.Done()) {
 		_, err := w.alarm.Wait(ctx)
 		return err
 	}
@@ -124,13 +124,4 @@ func (w *Worker) betweenBlocks(ctx context.Context, _ task) error {
 		}
 	}
 	return context.Cause(ctx)
-}
-
-func isClosed(done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	default:
-		return false
-	}
 }
