@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/goclust/goclust/engine/internal/backend/dtype"
+	"github.com/goclust/goclust/engine/internal/format/modelfile"
 )
 
 // DivideHeads replaces a tensor, if it is there, that has two matrices of so many columns for
@@ -21,9 +22,9 @@ func (c *Checkpoint) DivideHeads(name string, heads, cols int, first, second Pie
 		return err
 	}
 	rowBytes := int64(t.Type.RowBytes(cols))
-	stride := int64(first.Rows+second.Rows) * rowBytes
-	firsts := strided{t.Data, 0, int64(first.Rows) * rowBytes, stride}
-	seconds := strided{t.Data, firsts.size, stride - firsts.size, stride}
+	firstBytes, secondBytes := int64(first.Rows)*rowBytes, int64(second.Rows)*rowBytes
+	firsts := modelfile.Strided(t.Data, 0, firstBytes, firstBytes+secondBytes)
+	seconds := modelfile.Strided(t.Data, firstBytes, secondBytes, firstBytes+secondBytes)
 	if c.stripes == nil {
 		c.stripes = &stripes{}
 	}
@@ -39,26 +40,8 @@ func (c *Checkpoint) DivideHeads(name string, heads, cols int, first, second Pie
 	}
 	return cmp.Or(
 		c.offer(first.Name, stored{turned.Type, []int{turned.Rows, turned.Cols}, turned.Data}),
-		c.offer(second.Name, stored{t.Type, []int{heads * second.Rows, cols}, io.NewSectionReader(seconds, 0, int64(heads)*seconds.size)}),
+		c.offer(second.Name, stored{t.Type, []int{heads * second.Rows, cols}, io.NewSectionReader(seconds, 0, int64(heads)*secondBytes)}),
 	)
-}
-
-// strided joins runs of bytes that lie at equal distances.
-type strided struct {
-	data                io.ReaderAt
-	first, size, stride int64
-}
-
-func (s strided) ReadAt(p []byte, offset int64) (n int, err error) {
-	for n < len(p) {
-		run, skip := (offset+int64(n))/s.size, (offset+int64(n))%s.size
-		some := int(min(int64(len(p)-n), s.size-skip))
-		if _, err := s.data.ReadAt(p[n:n+some], s.first+run*s.stride+skip); err != nil {
-			return n, err
-		}
-		n += some
-	}
-	return n, nil
 }
 
 // halves reads blocks as F16, in whole weights.

@@ -1,10 +1,10 @@
 package transfer
 
 import (
-	"cmp"
 	"io"
 
 	"github.com/goclust/goclust/engine/internal/format/checkpoint"
+	"github.com/goclust/goclust/engine/internal/format/modelfile"
 	"github.com/goclust/goclust/engine/internal/interval"
 	"github.com/goclust/goclust/engine/internal/weights/store"
 )
@@ -113,26 +113,5 @@ func readRange(t checkpoint.Tensor, r store.Range) *io.SectionReader {
 	if width == stride {
 		width, stride = byteSize(t, r), byteSize(t, r) // one run
 	}
-	return io.NewSectionReader(strided{t.Data, start, width, stride}, 0, byteSize(t, r))
-}
-
-// strided reads runs of width bytes that begin a stride apart.
-type strided struct {
-	data                 io.ReaderAt
-	start, width, stride int64
-}
-
-func (s strided) ReadAt(p []byte, offset int64) (n int, err error) {
-	for n < len(p) {
-		run, skip := (offset+int64(n))/s.width, (offset+int64(n))%s.width
-		part := p[n:][:min(int64(len(p)-n), s.width-skip)]
-		if got, err := s.data.ReadAt(part, s.start+run*s.stride+skip); got < len(part) {
-			if err == io.EOF { // which callers would take for success
-				err = nil
-			}
-			return n, cmp.Or(err, io.ErrUnexpectedEOF)
-		}
-		n += len(part)
-	}
-	return n, nil
+	return io.NewSectionReader(modelfile.Strided(t.Data, start, width, stride), 0, byteSize(t, r))
 }
