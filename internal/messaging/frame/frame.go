@@ -13,7 +13,7 @@ import (
 const (
 	// Version changes whenever two builds could misread each other: frames,
 	// control notices, the schedule of a collective, or the engine's messages.
-	Version = 7
+	Version = 8
 
 	// Block is the unit of framing. Whole cache lines double the speed of bulk
 	// copies, and no element ever straddles two blocks.

@@ -1,0 +1,78 @@
+package frame
+
+import "fmt"
+
+// Collective names an operation that every member of a group enters.
+type Collective uint8
+
+// The collectives. None marks a message from one rank to another.
+const (
+	None Collective = iota
+	Close
+	Split
+	SplitByHost
+	NewWindow
+	MapWindow // the rest of NewWindow, on the window's own group
+	Fence
+	Barrier
+	Broadcast
+	Reduce
+	AllReduce
+	ReduceScatter
+	ReduceScatterV
+	Scan
+	Gather
+	GatherV
+	Scatter
+	ScatterV
+	AllGather
+	AllGatherV
+	AllToAll
+	AllToAllV
+	Grow
+	ExclusiveScan
+	AllToAllNew
+	Subset
+	NewGrid
+	Exchange
+	collectives
+)
+
+var collectiveNames = [collectives]string{
+	None: "Send", Close: "Close", Split: "Split", SplitByHost: "SplitByHost", Grow: "Grow",
+	NewWindow: "NewWindow", MapWindow: "NewWindow", Fence: "Fence",
+	Barrier: "Barrier", Broadcast: "Broadcast", Reduce: "Reduce", AllReduce: "AllReduce",
+	ReduceScatter: "ReduceScatter", ReduceScatterV: "ReduceScatterV", Scan: "Scan",
+	Gather: "Gather", GatherV: "GatherV", Scatter: "Scatter", ScatterV: "ScatterV",
+	AllGather: "AllGather", AllGatherV: "AllGatherV", AllToAll: "AllToAll", AllToAllV: "AllToAllV",
+	ExclusiveScan: "ExclusiveScan", AllToAllNew: "AllToAllNew", Subset: "Subset", NewGrid: "NewGrid", Exchange: "Exchange",
+}
+
+func (c Collective) String() string { return collectiveNames[c] }
+
+// SharesCounts reports whether every member passes c the same list of counts.
+func (c Collective) SharesCounts() bool {
+	return c == ReduceScatterV || c == GatherV || c == ScatterV || c == AllGatherV
+}
+
+func (c Call) String() string {
+	name := fmt.Sprintf("%v #%d", c.Collective, c.Seq)
+	values := fmt.Sprintf("%d %v", c.Count, c.Type)
+	if c.Op != 0 {
+		values = fmt.Sprintf("%v of %s", c.Op, values)
+	}
+	switch c.Collective {
+	case Close, Split, SplitByHost, Grow, NewWindow, Fence, Barrier:
+		return name
+	case Broadcast, Scatter, ScatterV:
+		values += fmt.Sprint(" from root ", c.Tag)
+	case Reduce, Gather, GatherV:
+		values += fmt.Sprint(" to root ", c.Tag)
+	case AllToAllV, MapWindow:
+		values = c.Type.String()
+	}
+	if c.Collective.SharesCounts() {
+		values += fmt.Sprintf(", counts with checksum %08x", c.Digest)
+	}
+	return fmt.Sprintf("%s (%s)", name, values)
+}
