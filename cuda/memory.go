@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"unsafe"
 
 	"github.com/goclust/goclust/internal/cuda/driver"
@@ -19,8 +20,10 @@ func (d *Device) view(memory []byte, typ elem.Type, stream uintptr) ranks.View {
 	return viewOf(elem.Span{Bytes: memory, Type: typ, GPU: &elem.GPU{Device: d.mover, Stream: stream}})
 }
 
-func sizeOf[T ranks.Element](n int) (typ elem.Type, size int, err error) {
-	typ = elem.SpanOf([]T(nil)).Type
+func sizeOf[T any](n int) (typ elem.Type, size int, err error) {
+	if typ, err = elem.TypeOf[T](); err != nil {
+		return typ, 0, err
+	}
 	if n < 0 || n > math.MaxInt>>16/typ.Size() {
 		return typ, 0, fmt.Errorf("a buffer cannot have %d elements; give a length from 0 to what the GPU holds", n)
 	}
@@ -28,8 +31,9 @@ func sizeOf[T ranks.Element](n int) (typ elem.Type, size int, err error) {
 }
 
 // Alloc returns n zeros in the GPU's memory, which last until [Device.Free] or
-// [Device.Close]. Their stream is the default one; [Wrap] can name another.
-func Alloc[T ranks.Element](d *Device, n int) (ranks.View, error) {
+// [Device.Close]. Their stream is the default one; [Wrap] can name another. T is any
+// type that [ranks.ViewOf] takes.
+func Alloc[T any](d *Device, n int) (ranks.View, error) {
 	typ, size, err := sizeOf[T](n)
 	if err != nil {
 		return ranks.View{}, err
@@ -68,15 +72,16 @@ func (d *Device) free(a driver.Address) error { return d.mover.Free(driver.Memor
 
 // Wrap returns a View of n elements at a device pointer that the caller owns.
 // Calls that take it first wait for the work in a CUstream; 0 is the default one.
-func Wrap[T ranks.Element](d *Device, ptr uintptr, n int, stream uintptr) (ranks.View, error) {
+func Wrap[T any](d *Device, ptr uintptr, n int, stream uintptr) (ranks.View, error) {
 	const perThreadStream = 2
 	typ, size, err := sizeOf[T](n)
+	align := reflect.TypeFor[T]().Align()
 	switch {
 	case err != nil:
 	case stream == perThreadStream:
 		err = errors.New("goroutines change threads, so the per-thread default stream means nothing here; pass a stream that you made")
-	case ptr%uintptr(typ.Size()) != 0:
-		err = fmt.Errorf("%#x is not aligned for %v; pass a multiple of %d", ptr, typ, typ.Size())
+	case ptr%uintptr(align) != 0:
+		err = fmt.Errorf("%#x is not aligned for %v; pass a multiple of %d", ptr, typ, align)
 	case size > 0:
 		var start driver.Address
 		if start, err = d.allocationOf(ptr); err != nil {

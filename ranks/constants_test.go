@@ -11,6 +11,7 @@ import (
 func TestConstantsAgreeWithTheInnerOnes(t *testing.T) {
 	for name, op := range map[string]ranks.Op{
 		"Sum": ranks.Sum, "Product": ranks.Product, "Min": ranks.Min, "Max": ranks.Max, "And": ranks.And, "Or": ranks.Or, "Xor": ranks.Xor,
+		"Mean": ranks.Mean, "MinLoc": ranks.MinLoc, "MaxLoc": ranks.MaxLoc,
 	} {
 		if op.String() != name {
 			t.Errorf("%s is taken for %v", name, op)

@@ -3,19 +3,59 @@ package ranks
 import "github.com/goclust/goclust/internal/messaging/elem"
 
 // Op says how a reduction combines two elements.
-type Op uint8
+type Op uint64
 
-// The operations. Integers wrap around. Min and Max treat NaN and signed zeros
-// as Go's min and max do. And, Or and Xor are bitwise, and for integers only.
+// The library's operations. All but the last two also apply, value by value, to
+// arrays and structs that hold one kind of value.
 const (
-	Sum Op = iota + 1
-	Product
-	Min
-	Max
-	And
-	Or
-	Xor
+	Sum     Op = iota + 1 // of real or complex numbers; integers wrap around
+	Product               // likewise
+	Min                   // of real numbers; NaN and signed zeros are as in Go's min
+	Max                   // likewise
+	And                   // of bools, or of the bits of integers
+	Or                    // likewise
+	Xor                   // likewise
+	Mean                  // of floats or complex numbers, over the ranks that are combined
+	MinLoc                // of [Located] values: the Min, with the lowest Index that has it
+	MaxLoc                // likewise
 )
 
-// String returns the name of the constant.
+// Located is a value and where it was found, for [MinLoc] and [MaxLoc]. Pass a slice
+// of them through [ViewOf].
+type Located[T Element] struct {
+	Value T
+	Index int
+}
+
+// NewOp returns an operation on buffers of T, which is any type that [ViewOf] takes.
+// combine must be associative, and is given the lower ranks' values as a. It may be
+// called from other goroutines than the one that starts a reduction.
+//
+// Ranks check by the name that they use the same operation. An Op lasts as long as
+// the process, so make it once.
+func NewOp[T any](name string, combine func(a, b T) T) Op {
+	return newOp("NewOp", name, true, combine)
+}
+
+// NewCommutativeOp is [NewOp] for an operation whose operands may come in any order,
+// which allows faster algorithms.
+func NewCommutativeOp[T any](name string, combine func(a, b T) T) Op {
+	return newOp("NewCommutativeOp", name, false, combine)
+}
+
+func newOp[T any](caller, name string, ordered bool, combine func(a, b T) T) Op {
+	if combine == nil {
+		panic("ranks." + caller + ": combine is nil")
+	}
+	kernel := func(dst, a, b []byte) {
+		d := elem.Slice[T](dst)
+		x, y := elem.Slice[T](a)[:len(d)], elem.Slice[T](b)[:len(d)]
+		for i := range d {
+			d[i] = combine(x[i], y[i])
+		}
+	}
+	return Op(elem.NewOp(elem.UserOp{Name: name, Type: mustTypeOf[T](caller), Ordered: ordered, Combine: kernel}))
+}
+
+// String returns the name of the constant, or describes an operation from [NewOp].
 func (o Op) String() string { return elem.Op(o).String() }

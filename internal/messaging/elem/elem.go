@@ -7,10 +7,12 @@ import (
 	"math/bits"
 )
 
-// Type is the type of a buffer's elements.
-type Type uint8
+// Type is the type of a buffer's elements: a scalar, or a record, which is an array
+// or a struct. It is the same number in every process, and says all that ranks need
+// to count, check and combine elements.
+type Type uint64
 
-// The element types. Their numbers are part of the wire format.
+// The real numbers. All these values are part of the wire format.
 const (
 	Uint8 Type = iota
 	Uint16
@@ -27,43 +29,85 @@ const (
 	Types // how many there are
 )
 
-var types = [Types]struct {
+// The other scalars.
+const (
+	Complex64 = Types + iota
+	Complex128
+	Bool
+	Mixed // the Scalar of a record that has several kinds, or padding
+)
+
+// A record's Type has these fields, from the lowest bit: its scalar, whether it is
+// a value with its location, its size, and a checksum of its fields.
+const (
+	scalarMask    Type = 1<<4 - 1
+	locatedBit    Type = 1 << 4
+	sizeShift          = 5
+	checksumShift      = 26
+
+	// TypeBits is the width of a Type.
+	TypeBits = 48
+
+	// MaxSize is the most bytes in one element.
+	MaxSize = 1 << 20
+)
+
+var scalars = [Mixed]struct {
 	name string
 	size int
 }{
 	{"uint8", 1}, {"uint16", 2}, {"uint32", 4}, {"uint64", 8},
 	{"int8", 1}, {"int16", 2}, {"int32", 4}, {"int64", 8},
 	{"Float16", 2}, {"BFloat16", 2}, {"float32", 4}, {"float64", 8},
+	{"complex64", 8}, {"complex128", 16}, {"bool", 1},
 }
 
-// Valid reports whether t is one of the element types.
-func (t Type) Valid() bool { return t < Types }
+// Valid reports whether t could be the type of some value.
+func (t Type) Valid() bool {
+	return t < Mixed || t>>TypeBits == 0 && t.Size() > 0 && t.Size() <= MaxSize
+}
 
-// Size returns the bytes in one element.
-func (t Type) Size() int { return types[t].size }
+// Number reports whether t is one of the real numbers.
+func (t Type) Number() bool { return t < Types }
 
-// Count returns the elements in so many bytes.
-func (t Type) Count(bytes int) int { return bytes >> bits.TrailingZeros(uint(t.Size())) }
+// Scalar returns what an element is made of: t itself, the one kind of a record's
+// values, the Value of a Located one, or Mixed.
+func (t Type) Scalar() Type { return t & scalarMask }
 
-func (t Type) String() string { return types[t].name }
+// Located reports whether t is a real number and then an int, as ranks.Located is.
+func (t Type) Located() bool { return t&locatedBit != 0 }
 
-// Op combines two elements. The zero Op is none.
-type Op uint8
-
-// The operations. Their numbers are part of the wire format.
-const (
-	Sum Op = iota + 1
-	Product
-	Min
-	Max
-	And
-	Or
-	Xor
-)
-
-func (o Op) String() string {
-	if o < Sum || o > Xor {
-		return fmt.Sprintf("Op(%d)", uint8(o))
+// Size returns the bytes in one element. That of a record need not be a power of two.
+func (t Type) Size() int {
+	if t < Mixed {
+		return scalars[t].size
 	}
-	return [...]string{"Sum", "Product", "Min", "Max", "And", "Or", "Xor"}[o-Sum]
+	return int(t & (1<<checksumShift - 1) >> sizeShift)
+}
+
+// Count returns the whole elements in so many bytes.
+func (t Type) Count(bytes int) int {
+	if t < Mixed {
+		return bytes >> bits.TrailingZeros(uint(scalars[t].size))
+	}
+	return bytes / t.Size()
+}
+
+// Divides reports whether so many bytes are whole elements.
+func (t Type) Divides(bytes int) bool {
+	if t < Mixed {
+		return bytes&(scalars[t].size-1) == 0
+	}
+	return bytes%t.Size() == 0
+}
+
+func (t Type) String() string {
+	if t < Mixed {
+		return scalars[t].name
+	}
+	name := "struct or array"
+	if known, ok := recordNames.Load(t); ok {
+		name = known.(string)
+	}
+	return fmt.Sprintf("%s (%d bytes, fields %06x)", name, t.Size(), uint64(t>>checksumShift))
 }

@@ -106,3 +106,15 @@ func xor[T integer](dst, a, b []byte) {
 		d[i] = x[i] ^ y[i]
 	}
 }
+
+// complexProduct rounds each product before it adds them, so that a processor that
+// would fuse the two gets the same bits as one that cannot.
+func complexProduct[T complex64 | complex128](dst, a, b []byte) {
+	d, x, y := typed[T](dst, a, b)
+	for i := range d {
+		p, q := complex128(x[i]), complex128(y[i])
+		re := float64(real(p)*real(q)) - float64(imag(p)*imag(q))
+		im := float64(real(p)*imag(q)) + float64(imag(p)*real(q))
+		d[i] = T(complex(re, im))
+	}
+}

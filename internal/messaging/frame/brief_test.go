@@ -7,10 +7,10 @@ import (
 )
 
 func TestABriefMatchesOnlyItsOwnCall(t *testing.T) {
-	h := Header{Group: 9, Credits: 1<<32 - 1, Call: Call{Seq: 1, Count: 2, Tag: -1, Digest: 4, Collective: Reduce, Op: elem.Max, Type: elem.Int32}}
+	h := Header{Group: 9, Credits: MaxCredits, Call: Call{Seq: 1, Count: 2, Tag: -1, Digest: 4, Collective: Reduce, Op: elem.Max, Type: elem.Int32}}
 	var b Brief
 	b.Set(&h, []byte("12345678"))
-	if !b.Matches(9, &h.Call) || b.Matches(8, &h.Call) || b.Credits() != 1<<32-1 || string(b.Payload()) != "12345678" {
+	if !b.Matches(9, &h.Call) || b.Matches(8, &h.Call) || b.Credits() != MaxCredits || string(b.Payload()) != "12345678" {
 		t.Fatalf("%+v became %x", h, b)
 	}
 	for field, change := range []func(*Call){

@@ -11,7 +11,7 @@ type Call struct {
 	Digest uint32 // of the counts of a V form
 
 	Collective Collective
-	Op         elem.Op
+	Op         elem.Op // its Shared part
 	Type       elem.Type
 }
 
@@ -21,3 +21,7 @@ func (c *Call) Set(from *Call) {
 	c.Seq, c.Count, c.Tag, c.Digest = from.Seq, from.Count, from.Tag, from.Digest
 	c.Collective, c.Op, c.Type = from.Collective, from.Op, from.Type
 }
+
+func (c *Call) elementWord() uint64 { return uint64(c.Type) | uint64(c.Op)<<elem.TypeBits }
+
+func (c *Call) tagWord() uint64 { return uint64(uint32(c.Tag)) | uint64(c.Digest)<<32 }

@@ -5,7 +5,6 @@ package frame
 import (
 	"encoding/binary"
 	"fmt"
-	"math"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
 )
@@ -16,11 +15,14 @@ const (
 	Version = 8
 
 	// Block is the unit of framing. Whole cache lines double the speed of bulk
-	// copies, and no element ever straddles two blocks.
+	// copies, and no scalar ever straddles two blocks.
 	Block = 64
 
 	// MaxPayload bounds a frame, so that a long message holds up no other.
 	MaxPayload = 1 << 20
+
+	// MaxCredits is the most that a header can hand back.
+	MaxCredits = 1<<lengthBits - 1
 )
 
 // Kind says what a frame is for.
@@ -60,38 +62,47 @@ type Header struct {
 // Padded rounds a payload's length up to whole blocks.
 func Padded(n int) int { return (n + Block - 1) &^ (Block - 1) }
 
+// The widths on the wire of the fields that are narrower there than in a Header.
+const (
+	lengthBits = 24 // also of Credits
+	sizeBits   = 48
+	serialBits = 56 // of ID and Call.Seq
+)
+
+func low(word uint64, bits int) uint64 { return word & (1<<bits - 1) }
+
 // Encode writes the header into b.
 func (h *Header) Encode(b *[Block]byte) {
 	le := binary.LittleEndian
-	b[0], b[1], b[2], b[3] = byte(h.Kind), byte(h.Call.Collective), byte(h.Call.Op), byte(h.Call.Type)
-	le.PutUint32(b[4:], h.Credits)
-	le.PutUint32(b[8:], h.Length)
-	le.PutUint32(b[12:], h.Source)
+	le.PutUint64(b[0:], uint64(h.Kind)|uint64(h.Call.Collective)<<8|uint64(h.Credits)<<16|uint64(h.Length)<<(16+lengthBits))
+	le.PutUint64(b[8:], h.Call.elementWord())
 	le.PutUint64(b[16:], h.Group)
+	// The unused top of each of these three is overwritten by what follows it.
 	le.PutUint64(b[24:], h.ID)
-	le.PutUint64(b[32:], h.Size)
-	le.PutUint64(b[40:], h.Call.Seq)
+	le.PutUint64(b[31:], h.Call.Seq)
+	le.PutUint64(b[38:], h.Size)
+	le.PutUint32(b[44:], h.Source)
 	le.PutUint64(b[48:], h.Call.Count)
-	le.PutUint32(b[56:], uint32(h.Call.Tag))
-	le.PutUint32(b[60:], h.Call.Digest)
+	le.PutUint64(b[56:], h.Call.tagWord())
 }
 
 // Decode reads the header from b, and refuses one that no rank would send.
 func (h *Header) Decode(b *[Block]byte) error {
 	le := binary.LittleEndian
+	first, element := le.Uint64(b[0:]), le.Uint64(b[8:])
 	*h = Header{
-		Kind:    Kind(b[0]),
-		Credits: le.Uint32(b[4:]),
-		Length:  le.Uint32(b[8:]),
-		Source:  le.Uint32(b[12:]),
+		Kind:    Kind(first),
+		Credits: uint32(low(first>>16, lengthBits)),
+		Length:  uint32(first >> (16 + lengthBits)),
+		Source:  le.Uint32(b[44:]),
 		Group:   le.Uint64(b[16:]),
-		ID:      le.Uint64(b[24:]),
-		Size:    le.Uint64(b[32:]),
+		ID:      low(le.Uint64(b[24:]), serialBits),
+		Size:    low(le.Uint64(b[38:]), sizeBits),
 		Call: Call{
-			Collective: Collective(b[1]),
-			Op:         elem.Op(b[2]),
-			Type:       elem.Type(b[3]),
-			Seq:        le.Uint64(b[40:]),
+			Collective: Collective(first >> 8),
+			Op:         elem.Op(element >> elem.TypeBits),
+			Type:       elem.Type(low(element, elem.TypeBits)),
+			Seq:        low(le.Uint64(b[31:]), serialBits),
 			Count:      le.Uint64(b[48:]),
 			Tag:        int32(le.Uint32(b[56:])),
 			Digest:     le.Uint32(b[60:]),
@@ -100,11 +111,11 @@ func (h *Header) Decode(b *[Block]byte) error {
 	switch {
 	case h.Kind < Eager || h.Kind > Quit:
 		return fmt.Errorf("frame of unknown kind %d", h.Kind)
-	case h.Call.Collective >= collectives || !h.Call.Type.Valid() || h.Call.Op > elem.Xor:
-		return fmt.Errorf("frame of unknown call %x", b[1:4])
-	case h.Length > MaxPayload || h.Size > math.MaxInt:
+	case h.Call.Collective >= collectives || !h.Call.Type.Valid() || !h.Call.Op.ValidShared():
+		return fmt.Errorf("frame of unknown call %x %x", b[1], b[8:16])
+	case h.Length > MaxPayload:
 		return fmt.Errorf("frame of %d bytes in a message of %d is too long", h.Length, h.Size)
-	case h.Size&uint64(h.Call.Type.Size()-1) != 0:
+	case !h.Call.Type.Divides(int(h.Size)):
 		return fmt.Errorf("message of %d bytes is not whole %v values", h.Size, h.Call.Type)
 	case !h.lengthSuitsKind():
 		return fmt.Errorf("frame of kind %d cannot carry %d bytes", h.Kind, h.Length)

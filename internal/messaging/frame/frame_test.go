@@ -22,14 +22,32 @@ func TestHeaderRoundTrip(t *testing.T) {
 	}
 }
 
+func TestHeaderHoldsTheWidestFields(t *testing.T) {
+	typ, err := elem.TypeOf[[elem.MaxSize]byte]()
+	if err != nil {
+		t.Fatal(err)
+	}
+	op := elem.NewOp(elem.UserOp{Name: "any", Ordered: true}).Shared()
+	want := Header{
+		Kind: Data, Credits: MaxCredits, Length: MaxPayload, Source: 1<<32 - 1, Group: 1<<64 - 1, ID: 1<<56 - 1, Size: 1<<48 - elem.MaxSize,
+		Call: Call{Seq: 1<<56 - 1, Count: 1<<64 - 1, Tag: -1, Digest: 1<<32 - 1, Collective: collectives - 1, Op: op, Type: typ},
+	}
+	var block [Block]byte
+	var got Header
+	want.Encode(&block)
+	if err := got.Decode(&block); err != nil || got != want {
+		t.Fatalf("got %+v, %v; want %+v", got, err, want)
+	}
+}
+
 func TestDecodeRefuses(t *testing.T) {
 	for name, spoil := range map[string]func(*Header){
 		"no kind":               func(h *Header) { h.Kind = 0 },
 		"unknown kind":          func(h *Header) { h.Kind = Quit + 1 },
 		"unknown collective":    func(h *Header) { h.Call.Collective = collectives },
-		"unknown type":          func(h *Header) { h.Call.Type = elem.Types },
-		"unknown op":            func(h *Header) { h.Call.Op = elem.Xor + 1 },
-		"negative size":         func(h *Header) { h.Size = 1 << 63 },
+		"unknown type":          func(h *Header) { h.Call.Type = elem.Mixed },
+		"unknown op":            func(h *Header) { h.Call.Op = elem.MaxLoc + 1 },
+		"part of a record":      func(h *Header) { h.Call.Type, _ = elem.TypeOf[[3]float64]() },
 		"part of an element":    func(h *Header) { h.Size++ },
 		"offer with payload":    func(h *Header) { h.Length = 8 },
 		"part of eager message": func(h *Header) { h.Kind, h.Length = Eager, 8 },
