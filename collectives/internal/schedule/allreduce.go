@@ -3,18 +3,23 @@ package schedule
 // AllReduce combines count elements of width bytes from every rank's In into
 // every rank's Out, with the same bits on all.
 func (p *Plan) AllReduce(count, width int) {
-	if p.reduces == [2]int{count, width} {
+	asked := reduction{count, width, p.Ordered}
+	if p.reduces == asked {
 		return // programs repeat it, and a short one takes as long to plan as to send
 	}
 	p.reset()
-	p.reduces = [2]int{count, width}
+	p.reduces = asked
 	switch bytes := count * width; {
+	case p.Ordered && p.consecutive && (p.twoLevels() || p.suitsStar(bytes)):
+		p.allReduceByLeaders(count, width)
+	case p.Ordered:
+		p.allReduceAmong(p.everyone(), in, 0, count, width)
 	case p.suitsStar(bytes):
 		p.allReduceByStar(count)
 	case !p.twoLevels():
 		p.allReduceAmong(p.everyone(), in, 0, count, width)
 	case p.ring().suitsRing(bytes):
-		p.ringAllReduce(p.ring(), out, in, count, ringChunk/width)
+		p.ringAllReduce(p.ring(), out, in, count, fitting(ringChunk, width))
 	case p.lanes != nil && bytes > leadersLimit:
 		p.allReduceInLanes(count, width)
 	default:
@@ -30,12 +35,16 @@ func (p *Plan) allReduceAmong(t team, src Ref, at, count, width int) {
 	case t.size == 1:
 		p.copy(dst, src, count)
 		p.wait()
+	case p.Ordered && bytes <= doublingLimit:
+		p.allReduceInOrder(t, dst, src, count, (*Plan).swapInOrder)
 	case bytes <= doublingLimit || t.size == 2 && bytes <= pairLimit:
 		p.recursiveDoubling(t, dst, src, count)
 	case t.size <= meshRanks && bytes <= directLimit:
 		p.direct(t, dst, src, count)
+	case p.Ordered:
+		p.allReduceInOrder(t, dst, src, count, (*Plan).halveAndDoubleInOrder)
 	case t.suitsRing(bytes):
-		p.ringAllReduce(t, dst, src, count, ringChunk/width)
+		p.ringAllReduce(t, dst, src, count, fitting(ringChunk, width))
 	default:
 		p.halveAndDouble(t, dst, src, count)
 	}
@@ -51,7 +60,7 @@ func (p *Plan) allReduceByStar(count int) {
 
 // allReduceByLeaders has one rank on each host act for all of them.
 func (p *Plan) allReduceByLeaders(count, width int) {
-	local, atOnce := p.treeOver(p.neighbours(), binomial), segment/width
+	local, atOnce := p.treeOver(p.neighbours(), binomial), fitting(segment, width)
 	p.up(local, out, count, count, atOnce)
 	if local.parent == noParent {
 		sum := out

@@ -13,8 +13,8 @@ func (p *Plan) AllToAll(count, width int, inPlace bool) {
 	p.pairwise(&blocks, &blocks, width, inPlace)
 }
 
-// AllToAllV is AllToAll where each rank has blocks of its own, and In is apart
-// from Out.
+// AllToAllV is AllToAll where each rank has blocks of its own, which may be Placed.
+// Those of In are apart from those of Out.
 func (p *Plan) AllToAllV(outBlocks, inBlocks Blocks, width int) {
 	p.reset()
 	p.pairwise(&outBlocks, &inBlocks, width, false)
@@ -25,7 +25,7 @@ func (p *Plan) AllToAllV(outBlocks, inBlocks Blocks, width int) {
 // at once. Since all take the turns in one order, each may group them its own way.
 func (p *Plan) pairwise(outBlocks, inBlocks *Blocks, width int, inPlace bool) {
 	keepOwn := func() {
-		p.copy(out.plus(outBlocks.Start(p.rank)), in.plus(inBlocks.Start(p.rank)), inBlocks.Len(p.rank))
+		p.copy(out.plus(outBlocks.At(p.rank)), in.plus(inBlocks.At(p.rank)), inBlocks.Len(p.rank))
 	}
 	others := p.size - 1
 	if others == 0 {
@@ -37,7 +37,7 @@ func (p *Plan) pairwise(outBlocks, inBlocks *Blocks, width int, inPlace bool) {
 		if peer == p.rank {
 			continue
 		}
-		src, count := in.plus(inBlocks.Start(peer)), inBlocks.Len(peer)
+		src, count := in.plus(inBlocks.At(peer)), inBlocks.Len(peer)
 		if peers == roundRanks || peers > 0 && (leaving+count)*width > roundBytes {
 			p.wait()
 			peers, leaving = 0, 0
@@ -52,7 +52,7 @@ func (p *Plan) pairwise(outBlocks, inBlocks *Blocks, width int, inPlace bool) {
 		if others == 0 {
 			keepOwn() // while the last block is on its way
 		}
-		p.recv(peer, out.plus(outBlocks.Start(peer)), outBlocks.Len(peer))
+		p.recv(peer, out.plus(outBlocks.At(peer)), outBlocks.Len(peer))
 		peers, leaving = peers+1, leaving+count
 	}
 	p.wait()

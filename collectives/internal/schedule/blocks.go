@@ -5,6 +5,7 @@ type Blocks struct {
 	starts   []int // of each block, and then the total; nil if they are even
 	total, n int
 	merged   []int // if not nil, block i starts where block merged[i] would
+	offsets  []int // if not nil, where each block lies in its buffer
 }
 
 // Even cuts total elements into n blocks that differ by at most one.
@@ -15,7 +16,23 @@ func Uneven(starts []int) Blocks {
 	return Blocks{starts: starts, total: starts[len(starts)-1], n: len(starts) - 1}
 }
 
-// Start returns where block i begins, or for the one after the last, the total.
+// Placed is Uneven where block i lies at offsets[i]. The blocks may be in any
+// order, with gaps, and each rank may have offsets of its own.
+func Placed(starts, offsets []int) Blocks {
+	b := Uneven(starts)
+	b.offsets = offsets
+	return b
+}
+
+// At returns where block i lies in its buffer.
+func (b *Blocks) At(i int) int {
+	if b.offsets != nil {
+		return b.offsets[i]
+	}
+	return b.Start(i)
+}
+
+// Start returns the elements in the blocks before i, which may be the one after the last.
 func (b *Blocks) Start(i int) int {
 	if b.merged != nil {
 		i = b.merged[i]
@@ -60,5 +77,5 @@ func (b *Blocks) run(pieces *[2]piece, first, n, size int) []piece {
 // slice returns at most chunk elements of block i, after the first skip.
 func (b *Blocks) slice(i, skip, chunk int) (at, count int) {
 	skip = min(skip, b.Len(i))
-	return b.Start(i) + skip, min(chunk, b.Len(i)-skip)
+	return b.At(i) + skip, min(chunk, b.Len(i)-skip)
 }

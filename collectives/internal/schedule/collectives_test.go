@@ -12,8 +12,11 @@ import (
 // layout is ranks on hosts.
 type layout struct {
 	Facts
-	name string
+	name    string
+	ordered bool // their plans are Ordered
 }
+
+func (l layout) inOrder() layout { return layout{l.Facts, l.name + ", ordered", true} }
 
 func newLayout(name string, size int, host func(rank int) int) layout {
 	l := layout{name: fmt.Sprint(size, " ranks, ", name)}
@@ -118,7 +121,22 @@ func (x trial) scan(count int) *world {
 	}).wantSums(func(rank, i int) uint32 { // is asked in rank order
 		sums[i] += input(rank, i).sum
 		return sums[i]
-	})
+	}).wantRankOrder()
+}
+
+func (x trial) exclusiveScan(count int) *world {
+	sums := make([]uint32, count)
+	return x.simulate(fmt.Sprint("ExclusiveScan of ", count), func(p *Plan) (out, in []value) {
+		in = inputs(p.rank, count)
+		if p.rank > 0 {
+			out = x.outFor(p, in)
+		}
+		p.ExclusiveScan(count, x.width, overlap(out, in))
+		return out, in
+	}).wantSums(func(rank, i int) uint32 { // is asked in rank order
+		sums[i] += input(rank-1, i).sum
+		return sums[i]
+	}).wantRankOrder()
 }
 
 func (b *Blocks) of(rank int, all []value) []value { return all[b.Start(rank):b.Start(rank+1)] }
@@ -232,14 +250,31 @@ func randomBlocks(random *rand.Rand, size, average int) Blocks {
 	return Uneven(starts)
 }
 
+func layouts(random *rand.Rand, size int) []layout {
+	return []layout{
+		apart(size), together(size, false), together(size, true), inBlocks(size, 2), inBlocks(size, 5), dealt(size, 3),
+		newLayout("at random", size, func(int) int { return random.IntN(4) }),
+	}
+}
+
+func TestElementsWiderThanAChunk(t *testing.T) {
+	for _, l := range layouts(rand.New(rand.NewPCG(4, 4)), 10) {
+		x, even := trial{t, l, ringChunk + 24, true}, Even(20, 10)
+		x.allReduce(23)
+		x.broadcast(3, 7)
+		x.reduce(3, 7)
+		x.scan(7)
+		x.exclusiveScan(7)
+		x.reduceScatter(even)
+		x.allGather(even)
+	}
+}
+
 func TestEveryCollectiveOnEveryLayout(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, size := range []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 15, 16, 17, 24, 33, 35, 70} {
-		for _, l := range []layout{
-			apart(size), together(size, false), together(size, true), inBlocks(size, 2), inBlocks(size, 5), dealt(size, 3),
-			newLayout("at random", size, func(int) int { return random.IntN(4) }),
-		} {
-			for _, width := range []int{4, 1 << 10, 16 << 10, 128 << 10} {
+		for _, l := range layouts(random, size) {
+			for _, width := range []int{4, 1000, 16 << 10, 128 << 10} {
 				for _, each := range []int{0, 1, 2 + random.IntN(8)} {
 					x := trial{t, l, width, random.IntN(2) == 0}
 					root, count := random.IntN(size), each*(1+random.IntN(size))
@@ -248,7 +283,7 @@ func TestEveryCollectiveOnEveryLayout(t *testing.T) {
 						x.allReduce(count), x.broadcast(root, count), x.reduce(root, count), x.scan(count),
 						x.reduceScatter(even), x.allGather(even), x.gather(root, even), x.scatter(root, even),
 						x.reduceScatter(uneven), x.allGather(uneven), x.gather(root, uneven), x.scatter(root, uneven),
-						x.allToAll(each),
+						x.allToAll(each), x.exclusiveScan(count),
 					} {
 						w.wantConnected()
 					}

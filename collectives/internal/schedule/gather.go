@@ -64,7 +64,7 @@ func (p *Plan) eachOther(blocks *Blocks, origin Ref, step func(peer int, at Ref,
 			p.wait()
 		}
 		peer := p.everyone().next(distance)
-		step(peer, origin.plus(blocks.Start(peer)), blocks.Len(peer))
+		step(peer, origin.plus(blocks.At(peer)), blocks.Len(peer))
 	}
 }
 

@@ -33,6 +33,10 @@ const (
 	ringRanks  = 512 // in a longer ring, some rank is always late
 )
 
+// fitting returns how many elements of width bytes to move at a time, so as to stay
+// within a limit. An element is never cut, however wide it is.
+func fitting(limit, width int) int { return max(limit/max(width, 1), 1) }
+
 // suitsRing reports whether a team should pass bytes round a ring, and not
 // halve and double them in fewer rounds.
 func (t team) suitsRing(bytes int) bool { return t.size <= ringRanks && bytes >= t.size*ringShare }

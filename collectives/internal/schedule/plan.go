@@ -58,23 +58,32 @@ type Step struct {
 }
 
 // Plan is one rank's part in a collective. Each exported method makes it anew,
-// from nothing but the arguments of NewPlan and its own, and reuses its memory.
+// from nothing but Ordered, the arguments of NewPlan and its own. It reuses its memory.
 type Plan struct {
 	Steps   []Step
 	Scratch int // elements that the steps need in the Scratch buffer
+
+	// Ordered makes the reductions that are planned next combine their operands in
+	// rank order, for an operation that does not commute. Scans always do.
+	Ordered bool
 
 	*Topology
 	rank     int
 	children []int // the memory of the last tree
 
-	// reduces holds the count and width of the AllReduce that Steps are, if they are one.
-	reduces [2]int
+	reduces reduction // the AllReduce that Steps are, if they are one
+}
+
+// reduction is all that the plan of an AllReduce depends on.
+type reduction struct {
+	count, width int
+	ordered      bool
 }
 
 // NewPlan returns an empty plan for a rank.
 func NewPlan(topology *Topology, rank int) Plan { return Plan{Topology: topology, rank: rank} }
 
-func (p *Plan) reset() { p.Steps, p.Scratch, p.reduces = p.Steps[:0], 0, [2]int{} }
+func (p *Plan) reset() { p.Steps, p.Scratch, p.reduces = p.Steps[:0], 0, reduction{} }
 
 func (p *Plan) reserve(count int) Ref {
 	p.Scratch += count

@@ -4,7 +4,7 @@ package schedule
 // root's Out.
 func (p *Plan) Reduce(root, count, width int) {
 	p.reset()
-	t, atOnce := p.treeFrom(root, count, width)
+	t, atOnce := p.treeFrom(root, count, width, p.Ordered)
 	sums, room := out, count
 	switch {
 	case p.size == 1:

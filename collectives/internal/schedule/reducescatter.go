@@ -10,8 +10,10 @@ func (p *Plan) ReduceScatter(blocks Blocks, width int) {
 		p.wait()
 	case t.size <= meshRanks && bytes <= directLimit:
 		p.directReduceScatter(t, &blocks, out, in)
+	case p.Ordered:
+		p.reduceScatterInOrder(&blocks)
 	case t.suitsRing(bytes):
-		p.ringReduceScatter(p.ring(), &blocks, ringChunk/width)
+		p.ringReduceScatter(p.ring(), &blocks, fitting(ringChunk, width))
 	default:
 		var pieces [2]piece
 		room := 0
@@ -30,7 +32,11 @@ func (p *Plan) directReduceScatter(t team, blocks *Blocks, result, src Ref) {
 	}
 	sum := src.plus(blocks.Start(t.own))
 	for distance := 1; distance < t.size; distance++ {
-		p.fold(t.next(-distance), result, sum, blocks.Len(t.own))
+		from := t.next(-distance)
+		if p.Ordered && distance > t.own {
+			from = t.rank(distance) // after all those below, nearest first, come those above
+		}
+		p.fold(from, result, sum, blocks.Len(t.own))
 		sum = result
 	}
 	p.wait()

@@ -17,13 +17,26 @@ import (
 // Schedules have no goroutines, so the race detector would only slow these tests.
 
 // value stands for an element. sum shows which inputs it holds, and order is a
-// hash of how they were combined.
-type value struct{ sum, order uint32 }
+// hash of how they were combined. If they were combined in rank order, they are
+// those of the ranks from first up to end; otherwise both are -1.
+type value struct {
+	sum, order uint32
+	first, end int16
+}
+
+// combine is an operation that neither commutes nor, in order, associates.
+func combine(a, b value) value {
+	v := value{a.sum + b.sum, bits.RotateLeft32(a.order*31, 17) + b.order, a.first, b.end}
+	if a.end != b.first {
+		v.first, v.end = -1, -1
+	}
+	return v
+}
 
 func input(rank, i int) value {
 	x := (uint64(rank)<<32 + uint64(i) + 1) * 0x9e3779b97f4a7c15
 	x = (x ^ x>>29) * 0xbf58476d1ce4e5b9
-	return value{uint32(x >> 32), uint32(x >> 32)}
+	return value{uint32(x >> 32), uint32(x >> 32), int16(rank), int16(rank + 1)}
 }
 
 func inputs(rank, count int) []value {
@@ -86,7 +99,7 @@ func simulate(t *testing.T, l layout, setUp func(p *Plan) (out, in []value)) *wo
 	w := &world{t: t, Topology: NewTopology(l.Facts), name: l.name, parts: l.size()}
 	var p Plan
 	for rank := range w.size {
-		p = Plan{Steps: p.Steps[:0], Topology: w.Topology, rank: rank}
+		p = Plan{Steps: p.Steps[:0], Topology: w.Topology, rank: rank, Ordered: l.ordered}
 		n := &node{rank: rank, heard: new(big.Int).Lsh(big.NewInt(1), uint(rank))}
 		n.buffers[Out], n.buffers[In] = setUp(&p)
 		n.steps, n.buffers[Scratch], n.peers = slices.Clone(p.Steps), make([]value, p.Scratch), countPeers(&p)
@@ -255,7 +268,7 @@ func (n *node) endRound() {
 			if f.step.SrcFirst {
 				a, b = b, a
 			}
-			dst[i] = value{a.sum + b.sum, bits.RotateLeft32(a.order*31, 17) + b.order}
+			dst[i] = combine(a, b)
 		}
 	}
 	n.folds = n.folds[:0]
@@ -269,6 +282,17 @@ func (w *world) wantSums(want func(rank, i int) uint32) *world {
 			if got.sum != want(n.rank, i) {
 				w.fatalf("rank %d has the wrong element %d", n.rank, i)
 			}
+		}
+	}
+	return w
+}
+
+// wantRankOrder checks that every element of every Out was combined in rank order.
+func (w *world) wantRankOrder() *world {
+	w.t.Helper()
+	for _, n := range w.nodes {
+		if i := slices.IndexFunc(n.buffers[Out], func(v value) bool { return v.first < 0 }); i >= 0 {
+			w.fatalf("element %d of rank %d was combined out of order", i, n.rank)
 		}
 	}
 	return w

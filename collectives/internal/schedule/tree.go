@@ -78,9 +78,21 @@ func (p *Plan) quickestTree(n, bytes int) fanOut {
 }
 
 // treeFrom returns the tree for count elements that start or end at root, and
-// how many of them to pass on at a time. It enters each host once.
-func (p *Plan) treeFrom(root, count, width int) (t tree, atOnce int) {
+// how many of them to pass on at a time. It enters each host once, unless it is
+// ordered and the hosts' ranks are not consecutive.
+func (p *Plan) treeFrom(root, count, width int, ordered bool) (t tree, atOnce int) {
 	t = p.newTree()
+	if ordered && !p.consecutive {
+		p.graftInOrder(&t, p.everyone(), root, p.quickestTree(p.size, count*width))
+		return t, fitting(segment, width)
+	}
+	graft := func(over team, root int, shape fanOut) {
+		if ordered {
+			p.graftInOrder(&t, over, root, shape)
+		} else {
+			p.graft(&t, over, root, shape)
+		}
+	}
 	local, home := p.neighbours(), p.positions[root]
 	gate := 0 // the index of the rank by which the tree enters this host
 	if p.positions[p.rank].host == home.host {
@@ -88,17 +100,17 @@ func (p *Plan) treeFrom(root, count, width int) (t tree, atOnce int) {
 	}
 	across := p.quickestTree(len(p.hosts), count*width)
 	if local.own == gate {
-		p.graft(&t, p.leaders(), home.host, across)
+		graft(p.leaders(), home.host, across)
 		if t.parent == p.firsts[home.host] {
 			t.parent = root
 		}
 	}
 	within := p.quickestTree(p.size/len(p.hosts), count*width)
-	p.graft(&t, local, gate, within)
+	graft(local, gate, within)
 	if across == binomial && within == binomial && (p.size <= 2 || count*width <= wholeLimit) {
 		return t, max(count, 1)
 	}
-	return t, segment / width
+	return t, fitting(segment, width)
 }
 
 // down copies the root's buf to every rank's. A rank passes one segment on
