@@ -22,6 +22,7 @@ const (
 	StallAfter   = "GOCLUST_STALL_AFTER"
 	StallTimeout = "GOCLUST_STALL_TIMEOUT"
 	LostAfter    = "GOCLUST_LOST_AFTER"
+	Trace        = "GOCLUST_TRACE"
 )
 
 const (
