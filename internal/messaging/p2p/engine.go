@@ -16,6 +16,7 @@ import (
 	"sync"
 
 	"github.com/goclust/goclust/internal/messaging/frame"
+	"github.com/goclust/goclust/internal/messaging/trace"
 )
 
 // Job is what an Engine needs from the rank around it. It calls these methods
@@ -53,6 +54,8 @@ type Options struct {
 
 	// RanksPerCore is how many ranks of the job share each core of this host.
 	RanksPerCore int
+
+	Trace *trace.Recorder // nil unless the job is traced
 }
 
 // Window returns the usual Options.Window for a job, which bounds what all

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/goclust/goclust/internal/messaging/frame"
+	"github.com/goclust/goclust/internal/messaging/trace"
 )
 
 // Shape is what every member knows alike about a group, and so may choose an
@@ -18,6 +19,8 @@ type Shape struct {
 
 // Group is a set of ranks with its own messages and its own collectives.
 type Group struct {
+	Trace *trace.Scope // nil unless the job is traced
+
 	engine  *Engine
 	id      uint64
 	rank    int
@@ -50,6 +53,7 @@ func GroupOf(holder interface{ p2pGroup() *Group }) *Group { return holder.p2pGr
 // unknown group are dropped, so none may send on it before all have made it.
 func (e *Engine) NewGroup(id uint64, members []int, shape Shape) *Group {
 	g := &Group{
+		Trace:   e.opts.Trace.Scope(id, members),
 		engine:  e,
 		id:      id,
 		rank:    slices.Index(members, e.opts.Rank),
