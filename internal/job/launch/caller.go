@@ -74,7 +74,7 @@ func Lead(ctx context.Context, shares []hostfile.Share, settings jobenv.Settings
 		Size: r.plan.Size, Host: shares[0].Host.Name, Addr: strings.Join(addrs, ","), Listener: listener,
 		started: make(chan struct{}), left: make(chan protocol.Exit, 1), done: make(chan struct{}),
 	}
-	r.caller, r.plan.Caller, r.plan.Program = c, true, protocol.FromAgent
+	r.caller, r.plan.Caller = c, true
 
 	runCtx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	c.cancel = cancel

@@ -26,12 +26,14 @@ func IsCredential(variable string) bool {
 	})
 }
 
+// ours are the variables that only the launcher may set.
+var ours = []string{
+	jobenv.Rank, jobenv.Size, jobenv.LocalRank, jobenv.LocalSize,
+	jobenv.Secret, jobenv.Host, jobenv.Addr, jobenv.ListenFD, jobenv.Agent, jobenv.Outer, jobenv.Newcomer, jobenv.Lineage,
+}
+
 // forwardedEnv returns the variables that every host adds to its own.
 func forwardedEnv(environ, asked []string) ([]string, error) {
-	ours := []string{
-		jobenv.Rank, jobenv.Size, jobenv.LocalRank, jobenv.LocalSize,
-		jobenv.Secret, jobenv.Host, jobenv.Addr, jobenv.ListenFD, jobenv.Agent, jobenv.Outer, jobenv.Newcomer, jobenv.Lineage,
-	}
 	var env []string
 	for _, variable := range environ {
 		name, _, _ := strings.Cut(variable, "=")
@@ -39,6 +41,12 @@ func forwardedEnv(environ, asked []string) ([]string, error) {
 			env = append(env, variable)
 		}
 	}
+	more, err := askedEnv(environ, asked)
+	return append(env, more...), err
+}
+
+// askedEnv gives each NAME or NAME=VALUE of -x its value.
+func askedEnv(environ, asked []string) (env []string, err error) {
 	for _, variable := range asked {
 		name, _, hasValue := strings.Cut(variable, "=")
 		switch {

@@ -3,6 +3,7 @@ package launch
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -14,7 +15,6 @@ import (
 	"github.com/goclust/goclust/internal/job/hostfile"
 	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/job/launch/internal/bootstrap"
-	"github.com/goclust/goclust/internal/job/launch/internal/console"
 	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 	"github.com/goclust/goclust/internal/link/outage"
 	"github.com/goclust/goclust/internal/sys/cure"
@@ -106,14 +106,12 @@ func (h *host) runSession(ctx context.Context) (done, silent bool) {
 	if plan.First == 0 {
 		plan.Rank0Env = h.launcher.rank0Env
 	}
-	if h.local && plan.Program != protocol.FromAgent {
-		plan.Program = protocol.FromHost
-	}
+	plan.Programs = h.launcher.programsFor(h)
 
 	var tasks sync.WaitGroup
 	tasks.Go(func() { h.session.Send(protocol.Order{Plan: &plan}) })
 	tasks.Go(func() { silent = h.session.Watch(ctx, h.silence, protocol.Order{}, h.reach) })
-	tasks.Go(h.offerProgram)
+	tasks.Go(h.offerPrograms)
 	h.launcher.tasks.Go(func() { h.session.Serve(func(stream protocol.Stream) { h.answer(ctx, stream) }) })
 	h.launcher.tasks.Go(func() { h.show(h.session.Stdout, h.launcher.stdio.stdout) })
 	h.launcher.tasks.Go(func() { h.show(h.session.Stderr, h.launcher.stdio.stderr) })
@@ -133,7 +131,7 @@ func (h *host) runSession(ctx context.Context) (done, silent bool) {
 	return done, silent
 }
 
-func (h *host) show(stream io.Reader, to *console.Console) {
+func (h *host) show(stream io.Reader, to output) {
 	speaking := make(map[int]int)
 	err := protocol.ReadOutput(stream, func(rank int, data []byte) {
 		voice := h.voices.of(rank)
@@ -168,28 +166,30 @@ func (v *voices) of(process int) int {
 	return process
 }
 
-// offerProgram answers the agent, if it asks for our copy of the program.
-func (h *host) offerProgram() {
+// offerPrograms answers the agent, if it asks for our copies of the programs.
+func (h *host) offerPrograms() {
 	stream := h.session.Program
 	defer stream.Close()
-	asked := func() bool {
-		_, err := io.ReadFull(stream, make([]byte, 1))
-		return err == nil
+	paths := h.launcher.guests.paths
+	for {
+		var wish protocol.Wish
+		if binary.Read(stream, binary.BigEndian, &wish) != nil || int(wish.Program) >= len(paths) {
+			return
+		}
+		program, err := h.launcher.binaries.Pick(paths[wish.Program], h.platform, nil)
+		switch {
+		case err != nil:
+			_ = gob.NewEncoder(stream).Encode(protocol.Offer{Refusal: err.Error()}) // the agent ends either way
+			return
+		case wish.Contents:
+			h.copying.Store(true)
+			n, _ := io.Copy(stream, program.Contents()) // the agent checks what arrives
+			h.copying.Store(false)
+			if n != program.Size {
+				return
+			}
+		case gob.NewEncoder(stream).Encode(protocol.Offer{Hash: program.Hash, Size: program.Size, Loader: program.Loader}) != nil:
+			return
+		}
 	}
-	if !asked() {
-		return
-	}
-	var offer protocol.Offer
-	program, err := h.launcher.binaries.Pick(h.launcher.program, h.platform, nil)
-	if err != nil {
-		offer.Refusal = err.Error()
-	} else {
-		offer = protocol.Offer{Hash: program.Hash, Size: program.Size, Loader: program.Loader}
-	}
-	if gob.NewEncoder(stream).Encode(offer) != nil || err != nil || !asked() {
-		return
-	}
-	h.copying.Store(true)
-	defer h.copying.Store(false)
-	_, _ = io.Copy(stream, program.Contents()) // the agent checks what arrives
 }

@@ -51,7 +51,7 @@ func (k *keeper) whomToAsk() (asked []*host, own status.Job) {
 }
 
 func (k *keeper) ownAccount(verdict string) status.Job {
-	job := status.Job{ID: "launcher-" + k.id[:8], Program: filepath.Base(k.job.Args[0]), PID: os.Getpid(), Started: k.epoch.began}
+	job := status.Job{ID: "launcher-" + k.id[:8], Program: filepath.Base(k.job.Programs[0].Args[0]), PID: os.Getpid(), Started: k.epoch.began}
 	job.Verdict = verdict
 	return job
 }

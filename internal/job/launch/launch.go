@@ -35,6 +35,8 @@ const Self = "goclust"
 type Job struct {
 	Shares []hostfile.Share // from [hostfile.Place]
 	Args   []string         // the program and its arguments
+	// Programs takes the place of Args, unless it is empty.
+	Programs []Program
 	// Env holds NAME=VALUE, or NAME to pass this process's value. Local ranks
 	// inherit every variable, and remote ones those of goclust and Hugging Face.
 	// Only the local ranks of another program than Self inherit credentials.
@@ -42,6 +44,10 @@ type Job struct {
 	Rank0Env  []string      // NAME=VALUE for rank 0 alone, unless Env has that name
 	Binaries  []string      // builds of the running binary for other platforms
 	LostAfter time.Duration // how long a host may be silent
+
+	Bind          Binding
+	Oversubscribe bool // bound ranks may share a core
+	MaxRestarts   int
 
 	Healing *Healing // nil for a job that ends when a rank fails
 
@@ -103,7 +109,10 @@ func newRun(job Job) (*run, error) {
 }
 
 func newLauncher(job Job) (*launcher, error) {
-	if len(job.Args) == 0 || len(job.Shares) == 0 {
+	if len(job.Programs) == 0 {
+		job.Programs = []Program{{Args: job.Args}}
+	}
+	if len(job.Shares) == 0 {
 		return nil, errors.New("a job needs a program and at least one rank")
 	}
 	job.LostAfter = cmp.Or(job.LostAfter, jobenv.DefaultLostAfter)
@@ -125,12 +134,18 @@ func newLauncher(job Job) (*launcher, error) {
 	l := &launcher{job: job, self: self, plan: protocol.Plan{
 		Size:      last.First + last.Count,
 		Secret:    rand.Text(),
-		Args:      job.Args,
 		Env:       env,
 		Dir:       dir,
 		LostAfter: job.LostAfter,
+
+		Bind:          job.Bind,
+		Oversubscribe: job.Oversubscribe,
+		RunID:         rand.Text(),
+		MaxRestarts:   job.MaxRestarts,
 	}}
-	l.program, l.plan.Program = locate(job.Args[0], self)
+	if err := l.planPrograms(job.Programs); err != nil {
+		return nil, err
+	}
 	l.rank0Env = without(job.Rank0Env, env)
 	isLocal := localNames()
 	l.plan.OneHost = len(job.Shares) == 1 || !slices.ContainsFunc(job.Shares, func(s hostfile.Share) bool { return !isLocal(s.Host) })

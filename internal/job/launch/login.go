@@ -146,7 +146,7 @@ func (h *host) logIn(ctx context.Context, options ...string) (l login) {
 // childEnv is the environment of ssh, or of a local agent and so of its ranks.
 func (h *host) childEnv() []string {
 	env, plan := os.Environ(), &h.launcher.plan
-	isOwn := plan.Program == protocol.FromAgent && !plan.Caller
+	isOwn := plan.RunsOnlyAgent() && !plan.Caller
 	if isOwn || h.healing != nil { // the launcher speaks for them
 		env = slices.DeleteFunc(env, named(supervisor.Socket))
 	}

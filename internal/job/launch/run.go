@@ -39,7 +39,7 @@ type launcher struct {
 	plan     protocol.Plan // what all hosts share
 	rank0Env []string
 	self     string // the path of the running binary
-	program  string // the path of the job's program here, if it is here
+	guests   guests
 	binaries bootstrap.BinaryCache
 	stdio    *stdio
 

@@ -221,3 +221,9 @@ func (s *stdio) awaitInput(ctx context.Context, wake *os.File) bool {
 		_, _ = unix.Poll(fds[1:], 200)
 	}
 }
+
+// output takes one stream of every rank.
+type output interface {
+	Write(rank int, data []byte)
+	Leave(rank int)
+}

@@ -39,8 +39,8 @@ type job struct {
 	session  *protocol.Session
 	shutdown *shutdown
 
-	program  string
-	listener *os.File // for rank 0 to inherit
+	programs map[int]*program // by index in the plan
+	listener *os.File         // for rank 0 to inherit
 	requests net.Listener
 	live     map[int]int // the rank of each process id
 	guard    *guard
@@ -141,10 +141,7 @@ func (j *job) prepare(ctx context.Context) (ready protocol.Report, err error) {
 			return ready, fmt.Errorf("cannot set the variable %q: %w", name, err)
 		}
 	}
-	if j.program, err = findProgram(j.plan, j.session.Program); err != nil {
-		return ready, err
-	}
-	if err := j.refuseMPI(ctx); err != nil {
+	if err := j.findPrograms(ctx); err != nil {
 		return ready, err
 	}
 	if ready.Addr, err = j.listen(); err != nil {
@@ -160,11 +157,11 @@ func (j *job) prepare(ctx context.Context) (ready protocol.Report, err error) {
 }
 
 // refuseMPI looks at the file that this host would run, which may be its own.
-func (j *job) refuseMPI(ctx context.Context) error {
-	if j.plan.Size == 1 || j.plan.Program == protocol.FromAgent {
+func (j *job) refuseMPI(ctx context.Context, p *program) error {
+	if j.plan.Size == 1 || p.Source == protocol.FromAgent {
 		return nil
 	}
-	evidence := mpicheck.Evidence(ctx, j.program, j.plan.Args)
+	evidence := mpicheck.Evidence(ctx, p.path, p.Args)
 	if evidence == "" {
 		return nil
 	}
@@ -191,22 +188,23 @@ func (j *job) start(local int, addr string) error {
 		local = j.plan.Healing.Slots[local]
 	}
 	os.Setenv(jobenv.LocalRank, strconv.Itoa(local))
-	env := os.Environ()
+	program := j.programs[j.plan.ProgramOf(rank)]
+	env := environment(os.Environ())
 	if rank == 0 {
-		for _, variable := range j.plan.Rank0Env {
-			name, _, _ := strings.Cut(variable, "=")
-			env = slices.DeleteFunc(env, func(own string) bool { return strings.HasPrefix(own, name+"=") })
-			env = append(env, variable)
-		}
-		env = append(env, jobenv.ListenFD+"="+strconv.Itoa(len(files)))
+		env.add(j.plan.Rank0Env)
+		env.setNumber(jobenv.ListenFD, len(files))
 		files = append(files, j.listener)
+	}
+	env.add(program.Env)
+	if program.folder != "" {
+		env.set("PWD", program.folder)
 	}
 	defer closeAll(files)
 
-	attr := &os.ProcAttr{Env: env, Files: files, Sys: rankAttr()}
-	process, err := os.StartProcess(j.program, j.plan.Args, attr)
+	attr := &os.ProcAttr{Dir: program.folder, Env: env, Files: files, Sys: rankAttr()}
+	process, err := os.StartProcess(program.path, program.Args, attr)
 	if err != nil {
-		return startError(j.plan.Args[0], err)
+		return startError(program.Args[0], err)
 	}
 	j.live[process.Pid] = rank
 	return process.Release()

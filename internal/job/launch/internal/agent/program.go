@@ -3,6 +3,8 @@ package agent
 import (
 	"bufio"
 	"cmp"
+	"context"
+	"encoding/binary"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -16,17 +18,25 @@ import (
 
 	"github.com/goclust/goclust/internal/job/launch/internal/bootstrap"
 	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
+	"github.com/goclust/goclust/internal/sys/cure"
 )
 
 // cacheLife is how long a copied program is kept after its last use.
 const cacheLife = 14 * 24 * time.Hour
 
-// findProgram returns the path of the file that the ranks run, copying it from
-// the launcher if need be.
-func findProgram(plan *protocol.Plan, launcher io.ReadWriter) (string, error) {
+// program is one of the job's programs, as this host runs it.
+type program struct {
+	protocol.Program
+	index  int
+	path   string
+	folder string // "" for the agent's own
+}
+
+// findPrograms finds those of this host's ranks, copying them from the launcher if need be.
+func (j *job) findPrograms(ctx context.Context) error {
 	self, err := os.Executable()
 	if err != nil {
-		return "", err
+		return err
 	}
 	// A remote agent runs from the cache, so its own path says where that is.
 	cache := filepath.Dir(filepath.Dir(self))
@@ -34,21 +44,71 @@ func findProgram(plan *protocol.Plan, launcher io.ReadWriter) (string, error) {
 		markUsed(self)
 		defer prune(cache)
 	}
-	if plan.Program == protocol.FromAgent {
+	j.programs = make(map[int]*program)
+	for i := j.plan.ProgramOf(j.plan.First); i <= j.plan.ProgramOf(j.plan.First+j.plan.Count-1); i++ {
+		p := &program{Program: j.plan.Programs[i], index: i}
+		if err := p.checkFolder(); err != nil {
+			return err
+		}
+		if p.path, err = p.find(self, cache, j.session.Program); err != nil {
+			return err
+		}
+		if err := j.refuseMPI(ctx, p); err != nil {
+			return err
+		}
+		j.programs[i] = p
+	}
+	return nil
+}
+
+func (p *program) checkFolder() (err error) {
+	if p.Dir == "" {
+		return nil
+	}
+	if p.folder, err = filepath.Abs(p.Dir); err != nil {
+		return err
+	}
+	// The dot asks for the right to enter it, and fails for a file.
+	if _, err := os.Stat(p.folder + "/."); err != nil {
+		return cure.Add(fmt.Errorf("cannot start ranks in %s: %w", p.folder, errors.Unwrap(err)), "make that folder on this host, or name another")
+	}
+	return nil
+}
+
+// find returns the path of the file that the ranks run.
+func (p *program) find(self, cache string, launcher io.ReadWriter) (string, error) {
+	if p.Source == protocol.FromAgent {
 		return self, nil
 	}
-	name := plan.Args[0]
-	own, err := exec.LookPath(name)
-	if errors.Is(err, exec.ErrDot) {
-		own, err = filepath.Abs(own) // the user's PATH asks for it
+	for _, variable := range p.Env {
+		if path, ok := strings.CutPrefix(variable, "PATH="); ok {
+			defer os.Setenv("PATH", os.Getenv("PATH"))
+			os.Setenv("PATH", path)
+		}
 	}
+	own, err := p.lookPath()
 	switch {
-	case err != nil && plan.Program == protocol.FromHost:
-		return "", lookError(name, err)
-	case err == nil && plan.Program != protocol.FromLauncher:
+	case err != nil && p.Source == protocol.FromHost:
+		return "", lookError(p.Args[0], err)
+	case err == nil && p.Source != protocol.FromLauncher:
 		return own, nil
 	}
-	return fetchProgram(name, own, cache, launcher)
+	return p.fetch(own, cache, launcher)
+}
+
+// lookPath looks for a relative path in the program's folder, and then in the agent's.
+func (p *program) lookPath() (string, error) {
+	name := p.Args[0]
+	if p.folder != "" && strings.Contains(name, "/") && !filepath.IsAbs(name) {
+		if own, err := exec.LookPath(p.folder + "/" + name); err == nil {
+			return own, nil
+		}
+	}
+	own, err := exec.LookPath(name)
+	if errors.Is(err, exec.ErrDot) || err == nil && p.folder != "" { // the user's PATH may ask for the first
+		return filepath.Abs(own)
+	}
+	return own, err
 }
 
 func lookError(name string, err error) error {
@@ -64,12 +124,12 @@ func lookError(name string, err error) error {
 	return fmt.Errorf("cannot run %q: %w", name, err)
 }
 
-// fetchProgram returns a file with the same contents as the launcher's. The one
+// fetch returns a file with the same contents as the launcher's. The one
 // at own is preferred, since a program may look for files beside itself.
-func fetchProgram(name, own, cache string, launcher io.ReadWriter) (string, error) {
-	in := bufio.NewReader(launcher)
+func (p *program) fetch(own, cache string, launcher io.ReadWriter) (string, error) {
+	name, in := p.Args[0], bufio.NewReader(launcher)
 	var offer protocol.Offer
-	if _, err := launcher.Write([]byte{0}); err != nil {
+	if err := binary.Write(launcher, binary.BigEndian, protocol.Wish{Program: uint32(p.index)}); err != nil {
 		return "", err
 	}
 	if err := gob.NewDecoder(in).Decode(&offer); err != nil {
@@ -89,7 +149,7 @@ func fetchProgram(name, own, cache string, launcher io.ReadWriter) (string, erro
 		markUsed(path)
 		return path, nil
 	}
-	if _, err := launcher.Write([]byte{0}); err != nil {
+	if err := binary.Write(launcher, binary.BigEndian, protocol.Wish{Program: uint32(p.index), Contents: true}); err != nil {
 		return "", err
 	}
 	if err := store(path, in, offer); err != nil {

@@ -1,6 +1,11 @@
 package protocol
 
-import "time"
+import (
+	"slices"
+	"time"
+
+	"github.com/goclust/goclust/internal/job/launch/internal/affinity"
+)
 
 // Messages are gob, because arguments and variables need not be UTF-8.
 
@@ -48,22 +53,50 @@ type Plan struct {
 	First, Count int // its ranks
 	Size         int // of the job
 	Secret       string
-	Args         []string
-	Program      Source
+	Programs     []Program
 	Env          []string
 	Rank0Env     []string // sent only to that rank's host
-	Dir          string
-	OneHost      bool // rank 0 listens on loopback
-	Caller       bool // rank 0 is the launcher's own process, which no agent starts
-	Local        bool // the agent is the launcher's child, and cannot miss its death
+	Dir          string   // the launcher's, which a host need not have
+	OneHost      bool     // rank 0 listens on loopback
+	Caller       bool     // rank 0 is the launcher's own process, which no agent starts
+	Local        bool     // the agent is the launcher's child, and cannot miss its death
 	LostAfter    time.Duration
 	Healing      *Healing // nil unless the job heals
+
+	Bind          affinity.Level
+	Oversubscribe bool // bound ranks may outnumber the cores
+
+	RunID                 string // the same at each restart
+	Restarts, MaxRestarts int
 
 	// OneOutput says that the launcher's stdout and stderr are one file. A rank's
 	// then are too, which keeps their order.
 	OneOutput bool
 	Terminal  [3]bool // which of the launcher's stdin, stdout and stderr are terminals
 	Window    Window
+}
+
+// Program is one of a job's programs. It has the ranks from First up to the next one's.
+type Program struct {
+	First  int
+	Args   []string
+	Source Source
+	Env    []string // follows the Plan's
+	Dir    string   // must exist, if set
+}
+
+// ProgramOf returns the index of a rank's program.
+func (p *Plan) ProgramOf(rank int) int {
+	i := len(p.Programs) - 1
+	for p.Programs[i].First > rank {
+		i--
+	}
+	return i
+}
+
+// RunsOnlyAgent reports whether every rank is the launcher's own binary.
+func (p *Plan) RunsOnlyAgent() bool {
+	return !slices.ContainsFunc(p.Programs, func(program Program) bool { return program.Source != FromAgent })
 }
 
 // Healing is the rest of the Plan of a job that heals. A host may then have
@@ -104,10 +137,16 @@ type Exit struct {
 }
 
 // Offer describes the launcher's copy of the program. On the program stream, the
-// agent sends a byte to ask for the Offer, and another to ask for the file.
+// agent sends a [Wish] for the Offer, and may send another for the file.
 type Offer struct {
 	Refusal string // why there is no file for this host
 	Hash    string
 	Size    int64
 	Loader  string // the dynamic loader that the file needs, if any
+}
+
+// Wish asks for one of a Plan's programs. It is sent in big-endian binary.
+type Wish struct {
+	Program  uint32
+	Contents bool // of the file that was last offered
 }
