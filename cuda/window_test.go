@@ -126,7 +126,7 @@ func TestFenceWaitsForThePartsStream(t *testing.T) {
 }
 
 func TestOverRefusesOtherMemory(t *testing.T) {
-	for want, v := range map[string]ranks.View{"window.New": ranks.ViewOf([]int32{1}), "one type": gputest.Upload(t, gputest.Open(t, 0), []int8{1})} {
+	for want, v := range map[string]ranks.View{"one type": gputest.Upload(t, gputest.Open(t, 0), []int8{1})} {
 		rankstest.Run(t, 1, nil, func(ctx context.Context, c *ranks.Comm) error {
 			_, err := window.Over[int32](ctx, c, v)
 			wantError(t, err, want)

@@ -48,26 +48,23 @@ func Accumulate[T ranks.Element, B ranks.Buffer](ctx context.Context, w *Window[
 // FetchAdd atomically adds delta to the element at offset in the target's part,
 // and returns the value that it had. Integers wrap around.
 func FetchAdd[T ranks.Element](ctx context.Context, w *Window[T], target, offset int, delta T) (T, error) {
-	found, err := w.core.update(ctx, target, offset, addOne, [2]uint64{toBits(delta)})
-	return fromBits[T](found), w.core.explain("FetchAdd", err)
+	var found T
+	err := w.core.update(ctx, target, offset, &update{how: addOne, operand: bytesOf(&delta), found: bytesOf(&found)})
+	return found, w.core.explain("FetchAdd", err)
 }
 
 // CompareAndSwap atomically stores replacement at offset in the target's part,
 // if the element there has the same bits as expected. Either way it returns the
 // value that it found.
 func CompareAndSwap[T ranks.Element](ctx context.Context, w *Window[T], target, offset int, expected, replacement T) (T, error) {
-	found, err := w.core.update(ctx, target, offset, swapOne, [2]uint64{toBits(expected), toBits(replacement)})
-	return fromBits[T](found), w.core.explain("CompareAndSwap", err)
+	var found T
+	err := w.core.update(ctx, target, offset, &update{swapOne, bytesOf(&replacement), bytesOf(&expected), bytesOf(&found)})
+	return found, w.core.explain("CompareAndSwap", err)
 }
 
-// toBits puts an element in the low end of a word. Like the links, it takes
-// every rank to be little-endian.
-func toBits[T ranks.Element](value T) (bits uint64) {
-	*(*T)(unsafe.Pointer(&bits)) = value
-	return bits
+func bytesOf[T any](value *T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(value)), unsafe.Sizeof(*value))
 }
-
-func fromBits[T ranks.Element](bits uint64) T { return *(*T)(unsafe.Pointer(&bits)) }
 
 // locate checks an access to size bytes of elements, and returns the part and
 // the offset in bytes. The caller holds w.mapped.
@@ -180,7 +177,7 @@ func (w *core) accumulate(ctx context.Context, target, offset int, src elem.Span
 			if p.remote != nil {
 				return p.remote.accumulate(ctx, at+skip, piece, op)
 			}
-			combine(p.memory, at+skip, piece, kernel)
+			p.combine(at+skip, piece, kernel)
 			return nil
 		})
 	case p.remote != nil:
@@ -188,22 +185,22 @@ func (w *core) accumulate(ctx context.Context, target, offset int, src elem.Span
 	case elem.Overlap(p.memory[at:][:len(src.Bytes)], src.Bytes):
 		return errOverlap
 	}
-	combine(p.memory, at, src.Bytes, kernel)
+	p.combine(at, src.Bytes, kernel)
 	return nil
 }
 
 var errOverlap = errors.New("src overlaps the elements that it is to change; pass a copy")
 
-// update carries out addOne or swapOne.
-func (w *core) update(ctx context.Context, target, offset int, how action, operands [2]uint64) (uint64, error) {
+func (w *core) update(ctx context.Context, target, offset int, u *update) error {
 	w.mapped.RLock()
 	defer w.mapped.RUnlock()
-	p, at, err := w.locate(ctx, target, offset, w.typ, w.typ.Size())
+	p, at, err := w.locate(ctx, target, offset, w.typ, len(u.found))
 	if err != nil {
-		return 0, err
+		return err
 	}
 	if p.remote != nil {
-		return p.remote.update(ctx, at, how, operands)
+		return p.remote.update(ctx, at, u)
 	}
-	return updateOne(p.memory, at, w.typ, how, operands), nil
+	p.update(at, w.typ, u)
+	return nil
 }

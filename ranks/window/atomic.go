@@ -10,7 +10,7 @@ import (
 	"github.com/goclust/goclust/internal/messaging/fold"
 )
 
-// Every atomic update, whoever asked for it, is the processor's own instruction
+// In a part with no guard, every atomic update is the processor's own instruction
 // on the aligned word that holds the element. So they exclude each other across
 // processes, and a rank that dies in the middle leaves no lock behind.
 
@@ -32,9 +32,18 @@ func (s *scratch) bytes() (before, after []byte) {
 	return elem.SpanOf(s.before[:]).Bytes, elem.SpanOf(s.after[:]).Bytes
 }
 
-// combine applies kernel to memory[at:] and src. It computes many words at once,
-// and then again each one that has changed meanwhile.
-func combine(memory []byte, at int, src []byte, kernel fold.Kernel) {
+// combine applies kernel to the part's elements from a byte on, and src.
+func (p *part) combine(at int, src []byte, kernel fold.Kernel) {
+	if p.guard != nil {
+		p.guard.combine(p.memory[at:][:len(src)], src, kernel)
+	} else {
+		combineWords(p.memory, at, src, kernel)
+	}
+}
+
+// combineWords computes many words at once, and then again each one that has
+// changed meanwhile.
+func combineWords(memory []byte, at int, src []byte, kernel fold.Kernel) {
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
 	before, after := s.bytes()
@@ -58,20 +67,58 @@ func combine(memory []byte, at int, src []byte, kernel fold.Kernel) {
 	}
 }
 
-// updateOne carries out addOne or swapOne on the element at memory[at], and
-// returns the bits that it found.
-func updateOne(memory []byte, at int, typ elem.Type, how action, operands [2]uint64) uint64 {
+// update is a FetchAdd or a CompareAndSwap. Each slice is one element.
+type update struct {
+	how      action
+	operand  []byte // the delta, or the replacement
+	expected []byte // of swapOne
+	found    []byte // the result
+}
+
+// update carries out u on the element at a byte of the part.
+func (p *part) update(at int, typ elem.Type, u *update) {
+	if p.guard != nil {
+		p.guard.update(p.memory[at:][:len(u.found)], u)
+	} else {
+		storeBits(u.found, updateWord(p.memory, at, typ, u.how, loadBits(u.operand), loadBits(u.expected)))
+	}
+}
+
+// loadBits puts an element in the low end of a word. Like the links, it takes
+// every rank to be little-endian.
+func loadBits(element []byte) (bits uint64) {
+	if len(element) == word {
+		return binary.LittleEndian.Uint64(element)
+	}
+	for i, b := range element {
+		bits |= uint64(b) << (8 * uint(i))
+	}
+	return bits
+}
+
+func storeBits(element []byte, bits uint64) {
+	if len(element) == word {
+		binary.LittleEndian.PutUint64(element, bits)
+		return
+	}
+	for i := range element {
+		element[i] = byte(bits >> (8 * uint(i)))
+	}
+}
+
+// updateWord returns the bits that it found.
+func updateWord(memory []byte, at int, typ elem.Type, how action, operand, expected uint64) uint64 {
 	place := &wordsAt(memory, at, 1)[0]
 	if how == addOne && (typ == elem.Int64 || typ == elem.Uint64) {
-		return atomic.AddUint64(place, operands[0]) - operands[0]
+		return atomic.AddUint64(place, operand) - operand
 	}
 	shift, mask := at%word*8, ^uint64(0)>>(64-8*typ.Size())
 	for {
 		whole := atomic.LoadUint64(place)
-		found, next := whole>>shift&mask, operands[1]
+		found, next := whole>>shift&mask, operand
 		if how == addOne {
-			next = sum(typ, found, operands[0])
-		} else if found != operands[0] {
+			next = sum(typ, found, operand)
+		} else if found != expected {
 			return found
 		}
 		if atomic.CompareAndSwapUint64(place, whole, whole&^(mask<<shift)|next&mask<<shift) {

@@ -142,15 +142,17 @@ func contend[T ranks.Element](ctx context.Context, c *ranks.Comm) error {
 }
 
 func TestAtomicsHoldAmongLocalSharedAndRemoteOrigins(t *testing.T) {
-	inPairs.run(t, 4, func(ctx context.Context, c *ranks.Comm) error {
-		return errors.Join(contend[uint8](ctx, c), contend[int64](ctx, c), contend[float32](ctx, c))
-	})
+	for _, l := range []layout{inPairs, lending} {
+		l.run(t, 4, func(ctx context.Context, c *ranks.Comm) error {
+			return errors.Join(contend[uint8](ctx, c), contend[int64](ctx, c), contend[float32](ctx, c))
+		})
+	}
 }
 
 // The kernel stands in for another rank, which gets in between it and the swap.
 func TestCombineRedoesOnlyWordsThatChanged(t *testing.T) {
 	memory, calls := make([]byte, 3*word), 0
-	combine(memory, 3, slices.Repeat([]byte{1}, 2*word), func(dst, a, b []byte) {
+	combineWords(memory, 3, slices.Repeat([]byte{1}, 2*word), func(dst, a, b []byte) {
 		for i := range dst {
 			dst[i] = a[i] + b[i]
 		}

@@ -66,7 +66,7 @@ func untilFailure(ctx context.Context, w *Window[int64], target int) (err error)
 
 func TestRevokingTheCommEndsCallsOnItsWindow(t *testing.T) {
 	onEachLayout(t, 3, func(ctx context.Context, c *ranks.Comm) error {
-		w, err := New[int64](ctx, c, longPut)
+		w, err := open[int64](ctx, c, longPut)
 		err = errors.Join(err, collectives.Barrier(ctx, c))
 		if w == nil {
 			return err
@@ -102,7 +102,7 @@ func TestAContextThatEndsAFlushRevokesOnlyTheWindow(t *testing.T) {
 
 func TestCloseEndsOtherGoroutinesCalls(t *testing.T) {
 	onEachLayout(t, 2, func(ctx context.Context, c *ranks.Comm) error {
-		w, err := New[int64](ctx, c, longPut)
+		w, err := open[int64](ctx, c, longPut)
 		if err != nil {
 			return err
 		}

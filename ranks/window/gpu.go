@@ -2,45 +2,18 @@ package window
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
-	"fmt"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/p2p"
-	"github.com/goclust/goclust/ranks"
 )
 
 // No rank maps a part on a GPU. Its owner carries out all orders one at a time,
 // its own too, which makes them atomic.
 
-// Over is [New] with this rank's part in a GPU's memory, which keeps its values
-// and must stay allocated until [Window.Close]. Other ranks may call either.
-// Over, [Window.Fence] and Close wait for the stream of local; other ranks'
-// accesses do not.
-func Over[T ranks.Element](ctx context.Context, c *ranks.Comm, local ranks.View) (*Window[T], error) {
-	w := new(Window[T])
-	w.core.typ, w.core.onGPU = elem.SpanOf([]T(nil)).Type, elem.SpanOf(local)
-	var err error
-	switch part := w.core.onGPU; {
-	case part.GPU == nil:
-		err = errors.New("the View is of the host's memory, which a window allocates itself; use window.New")
-	case part.Type != w.core.typ:
-		err = fmt.Errorf("the View is of %v but the window of %v; use one type for both", part.Type, w.core.typ)
-	default:
-		err = p2p.GroupOf(c).AwaitStream(ctx, part.GPU)
-	}
-	if err != nil {
-		c.Revoke(err)
-	} else if err = w.core.open(ctx, c, 0); err == nil {
-		return w, nil
-	}
-	return nil, p2p.GroupOf(c).Explain("NewWindow", cause(err))
-}
-
 // awaitPart lets the program's kernels finish with this rank's part.
 func (w *core) awaitPart(ctx context.Context) error {
-	if err := w.group.AwaitStream(ctx, w.onGPU.GPU); err != nil {
+	if err := w.group.AwaitStream(ctx, w.lent.GPU); err != nil {
 		w.group.Revoke(err)
 		return w.group.Err()
 	}
@@ -49,7 +22,7 @@ func (w *core) awaitPart(ctx context.Context) error {
 
 // involvesGPU reports whether an access to a part needs accessGPU.
 func (w *core) involvesGPU(target int, buf *elem.Span) bool {
-	return buf.GPU != nil || w.onGPU.GPU != nil && target == w.comm.Rank()
+	return buf.GPU != nil || w.lent.GPU != nil && target == w.comm.Rank()
 }
 
 // accessGPU is a put, or a get, where the buffer or this rank's part is on a GPU.
@@ -68,7 +41,7 @@ func (w *core) accessGPU(ctx context.Context, target, at int, buf elem.Span, put
 		if w.group.Err() != nil {
 			return w.group.Err()
 		}
-		place = elem.Span{Bytes: w.onGPU.Bytes[at:][:len(buf.Bytes)], GPU: w.onGPU.GPU}
+		place = elem.Span{Bytes: w.lent.Bytes[at:][:len(buf.Bytes)], GPU: w.lent.GPU}
 	case put:
 		return p.remote.putFromGPU(ctx, at, buf)
 	default:
@@ -140,12 +113,13 @@ func (t *target) executeOnGPU(origin int, o *order) (next p2p.Transfer, follow b
 	case read:
 		next = transfer(true, origin, replyTag, place)
 	default:
-		le, element, twin := binary.LittleEndian, t.memory[o.at:][:t.typ.Size()], elem.SpanOf(make([]uint64, 1)).Bytes
-		if err := t.gpu.Download(twin[:len(element)], element); err != nil {
+		element, twin := t.memory[o.at:][:t.typ.Size()], make([]byte, t.typ.Size())
+		if err := t.gpu.Download(twin, element); err != nil {
 			return next, false, err
 		}
-		le.PutUint64(t.found[origin][:], updateOne(twin, 0, t.typ, o.action, [2]uint64{le.Uint64(o.operand), le.Uint64(o.operand[word:])}))
-		return transfer(true, origin, replyTag, t.found[origin][:]), true, t.gpu.Upload(element, twin[:len(element)])
+		u := t.updateOf(origin, o)
+		t.guard.update(twin, &u)
+		return transfer(true, origin, replyTag, u.found), true, t.gpu.Upload(element, twin)
 	}
 	next.Buf.GPU = t.gpu
 	return next, true, nil

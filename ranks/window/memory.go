@@ -22,10 +22,14 @@ import (
 // else through a remote.
 type part struct {
 	count  int
-	memory []byte        // starts on a page
+	memory []byte        // starts on a page, unless it is lent
 	shared *memfd.Region // behind memory, unless no other rank can map it
 	remote *remote
-	unpin  func() // for this rank's own
+
+	// These are for this rank's own.
+	unpin func()
+	guard *guard // if its updates take a lock
+	lent  bool   // memory is the program's
 }
 
 // announcement is what a rank tells the others about its part.
@@ -44,14 +48,17 @@ func (w *core) mapParts(ctx context.Context, n int) error {
 	rank, size := w.comm.Rank(), w.comm.Size()
 	w.parts = make([]part, size)
 	own := &w.parts[rank]
-	if err := own.allocate(n, w.typ, w.hasNeighbours()); err != nil {
+	if len(w.lent.Bytes) > 0 && w.lent.GPU == nil {
+		n = w.lent.Len()
+		*own = part{count: n, memory: w.lent.Bytes, lent: true, guard: newGuard(w.typ)}
+	} else if err := own.allocate(n, w.typ, w.hasNeighbours()); err != nil {
 		return err
 	}
 	own.unpin = rdmalink.Pin(own.memory)
 	w.group.Share(own.memory)
 	mine := announcement{Count: int64(n)}
-	if w.onGPU.GPU != nil {
-		n = w.onGPU.Len()
+	if w.lent.GPU != nil {
+		n = w.lent.Len()
 		mine.Count = int64(n)
 		_ = w.reach(rank, mine) // it has nothing to map
 	}
@@ -152,7 +159,7 @@ func (p *part) unmap() error {
 	switch {
 	case shared != nil:
 		return shared.Close()
-	case memory != nil:
+	case memory != nil && !p.lent:
 		return os.NewSyscallError("munmap", unix.Munmap(memory))
 	}
 	return nil

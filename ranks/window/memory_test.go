@@ -13,7 +13,7 @@ import (
 
 // Under the race detector, a sync.Pool drops some of what it is given.
 func TestSteadyCallsDoNotAllocate(t *testing.T) {
-	for _, l := range []layout{oneHost, overTCP} {
+	for _, l := range []layout{oneHost, overTCP, lending} {
 		// Heartbeats allocate, and on a busy machine many would fall within the rounds.
 		l.lostAfter = time.Hour
 		l.run(t, 2, func(ctx context.Context, c *ranks.Comm) error {

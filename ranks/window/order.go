@@ -39,7 +39,7 @@ const (
 	merge                       // the same, for Accumulate
 	writeLong                   // the data follows
 	read                        // answered with the data, which may be none
-	addOne                      // the operand is two words; answered with one
+	addOne                      // the operand is two padded elements; answered with one
 	swapOne                     // the same
 )
 
@@ -63,8 +63,8 @@ func (o *order) appendTo(batch []byte) []byte {
 
 var errGarbled = errors.New("its request is garbled")
 
-// cut takes the first order off a batch.
-func (o *order) cut(batch []byte) (rest []byte, err error) {
+// cut takes the first order off a batch for elements of some width.
+func (o *order) cut(batch []byte, width int) (rest []byte, err error) {
 	if len(batch) < headerSize || len(batch)%word != 0 {
 		return nil, errGarbled
 	}
@@ -76,7 +76,7 @@ func (o *order) cut(batch []byte) (rest []byte, err error) {
 	case write, merge:
 		length = o.size
 	case addOne, swapOne:
-		length = 2 * word
+		length = uint64(2 * padded(width))
 	case writeLong, read:
 	default:
 		return nil, errGarbled

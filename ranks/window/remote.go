@@ -2,7 +2,6 @@ package window
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -26,7 +25,7 @@ type remote struct {
 	batch      []byte
 	unanswered bool           // there are orders since the last that asked for an answer
 	awaited    []*p2p.Request // the receives of answers
-	found      [word]byte
+	elements   []byte         // the operands of an update, and its answer
 	rdmaState
 }
 
@@ -113,21 +112,23 @@ func (r *remote) get(ctx context.Context, at int, dst []byte, wait bool) error {
 	})
 }
 
-func (r *remote) update(ctx context.Context, at int, how action, operands [2]uint64) (found uint64, err error) {
-	err = r.do(ctx, func() error {
-		var operand [2 * word]byte
-		binary.LittleEndian.PutUint64(operand[:], operands[0])
-		binary.LittleEndian.PutUint64(operand[word:], operands[1])
-		err := r.ask(ctx, &order{action: how, at: uint64(at), operand: operand[:]}, r.found[:])
+func (r *remote) update(ctx context.Context, at int, u *update) error {
+	return r.do(ctx, func() error {
+		width := len(u.found)
+		slot := padded(width)
+		r.elements = slices.Grow(r.elements[:0], 3*slot)[:3*slot]
+		operands, found := r.elements[:2*slot], r.elements[2*slot:][:width]
+		copy(operands, u.operand)
+		copy(operands[slot:], u.expected)
+		err := r.ask(ctx, &order{action: u.how, at: uint64(at), operand: operands}, found)
 		if err == nil {
 			err = r.await(ctx)
 		}
 		if err == nil {
-			found = binary.LittleEndian.Uint64(r.found[:])
+			copy(u.found, found)
 		}
 		return err
 	})
-	return found, err
 }
 
 // flush asks for an answer to all orders so far, and may wait for it. The caller

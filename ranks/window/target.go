@@ -1,7 +1,6 @@
 package window
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 
@@ -12,16 +11,16 @@ import (
 
 // target carries out other ranks' orders on this rank's part.
 type target struct {
-	memory []byte
-	gpu    *elem.GPU // if memory lies on one
-	typ    elem.Type
-	found  [][word]byte // by origin, each of which awaits one such answer at a time
+	part
+	gpu   *elem.GPU // if the part lies on one
+	typ   elem.Type
+	found [][]byte // by origin, each of which awaits one such answer at a time
 }
 
 func (w *core) serve() {
-	t := target{memory: w.parts[w.comm.Rank()].memory, typ: w.typ, found: make([][word]byte, len(w.parts))}
-	if w.onGPU.GPU != nil {
-		t.memory, t.gpu = w.onGPU.Bytes, w.onGPU.GPU.Settled()
+	t := target{part: w.parts[w.comm.Rank()], typ: w.typ, found: make([][]byte, len(w.parts))}
+	if w.lent.GPU != nil {
+		t.memory, t.gpu, t.guard = w.lent.Bytes, w.lent.GPU.Settled(), newGuard(w.typ)
 	}
 	w.group.Serve(batchTag, make([]byte, batchSize), func(origin int, batch []byte) (p2p.Transfer, bool, error) {
 		next, follow, err := t.execute(origin, batch)
@@ -36,7 +35,7 @@ func (w *core) serve() {
 func (t *target) execute(origin int, batch []byte) (next p2p.Transfer, follow bool, err error) {
 	var o order
 	for len(batch) > 0 {
-		if batch, err = o.cut(batch); err == nil {
+		if batch, err = o.cut(batch, t.typ.Size()); err == nil {
 			err = t.check(&o)
 		}
 		if err != nil {
@@ -54,18 +53,27 @@ func (t *target) execute(origin int, batch []byte) (next p2p.Transfer, follow bo
 		case write:
 			copy(place, o.operand)
 		case merge:
-			combine(t.memory, at, o.operand, fold.For(t.typ, o.op))
+			t.combine(at, o.operand, fold.For(t.typ, o.op))
 		case writeLong:
 			return transfer(false, origin, dataTag, place), true, nil
 		case read:
 			return transfer(true, origin, replyTag, place), true, nil
 		case addOne, swapOne:
-			le, found := binary.LittleEndian, t.found[origin][:]
-			le.PutUint64(found, updateOne(t.memory, at, t.typ, o.action, [2]uint64{le.Uint64(o.operand), le.Uint64(o.operand[word:])}))
-			return transfer(true, origin, replyTag, found), true, nil
+			u := t.updateOf(origin, &o)
+			t.update(at, t.typ, &u)
+			return transfer(true, origin, replyTag, u.found), true, nil
 		}
 	}
 	return next, follow, nil
+}
+
+// updateOf returns what an addOne or a swapOne asks for.
+func (t *target) updateOf(origin int, o *order) update {
+	width := t.typ.Size()
+	if t.found[origin] == nil {
+		t.found[origin] = make([]byte, width)
+	}
+	return update{o.action, o.operand[:width], o.operand[padded(width):][:width], t.found[origin]}
 }
 
 // check repeats what the origin has checked: no message may reach other memory.
@@ -77,7 +85,7 @@ func (t *target) check(o *order) error {
 	switch {
 	case o.at > limit || size > limit-o.at:
 		return fmt.Errorf("%d bytes at %d lie outside a part of %d", size, o.at, limit)
-	case (o.at|size)&(width-1) != 0:
+	case o.at%width != 0 || size%width != 0:
 		return fmt.Errorf("%d bytes at %d are not whole %v values", size, o.at, t.typ)
 	case o.action == merge && fold.For(t.typ, o.op) == nil:
 		return fmt.Errorf("%v does not apply to %v", o.op, t.typ)

@@ -73,7 +73,8 @@ func FuzzExecute(f *testing.F) {
 		const size = 40
 		around := make([]byte, 3*size)
 		part := around[size : 2*size : 2*size]
-		target := target{memory: part, typ: elem.Type(typ) % elem.Types, found: make([][word]byte, 1)}
+		target := target{typ: elem.Type(typ) % elem.Types, found: make([][]byte, 1)}
+		target.memory = part
 		next, _, _ := target.execute(0, batch)
 		if elem.Overlap(next.Buf.Bytes, around[:size]) || elem.Overlap(next.Buf.Bytes, around[2*size:]) {
 			t.Error("a transfer reaches outside the part")

@@ -21,7 +21,7 @@ type core struct {
 	comm  *ranks.Comm // the Window's own, so that its messages meet no others
 	group *p2p.Group
 	typ   elem.Type
-	onGPU elem.Span // this rank's part, if it came from Over
+	lent  elem.Span // this rank's part, if the program gave it to Over
 
 	parts   []part    // by rank
 	remotes []*remote // of the parts that have one
@@ -81,8 +81,8 @@ func (w *core) failWith(parent *p2p.Group) {
 	}
 }
 
-// Local returns this rank's part. It lies outside Go's heap, and using it after
-// [Window.Close] crashes the program. Once closed, or on a GPU, Local returns nil.
+// Local returns this rank's part. One from [New] lies outside Go's heap, and using it
+// after [Window.Close] crashes the program. Once closed, or on a GPU, Local returns nil.
 func (w *Window[T]) Local() []T {
 	w.core.mapped.RLock()
 	defer w.core.mapped.RUnlock()
@@ -160,9 +160,9 @@ func (w *core) fence(ctx context.Context) error {
 	return turn.Barrier(ctx)
 }
 
-// Close is a collective that completes every rank's calls, and frees the memory.
-// If the Window has failed, or ctx ends, it returns that error without waiting
-// for the others, and frees the memory all the same.
+// Close is a collective that completes every rank's calls, and frees the memory,
+// or gives it back to the program. If the Window has failed, or ctx ends, it does
+// the latter all the same, and returns that error without waiting for the others.
 func (w *Window[T]) Close(ctx context.Context) error {
 	return w.core.explain("Close", w.core.close(ctx))
 }
@@ -179,6 +179,11 @@ func (w *core) close(ctx context.Context) error {
 
 // release frees the memory, once the closing of comm has ended all use of it.
 func (w *core) release() (err error) {
+	if len(w.lent.Bytes) > 0 {
+		// A card's late write is harmless in pages that are unmapped, but these live on.
+		// Every member lets go as soon as it hears of a failure, or else is lost.
+		w.group.AwaitUnshared(context.Background())
+	}
 	w.helpers.Wait()
 	w.mapped.Lock()
 	defer w.mapped.Unlock()

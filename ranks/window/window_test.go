@@ -7,7 +7,6 @@ import (
 	"os"
 	"runtime"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -32,6 +31,7 @@ type layout struct {
 	perHost   int
 	links     []string
 	noEager   bool
+	lend      bool // two ranks in three make their part of a slice
 	lostAfter time.Duration
 }
 
@@ -39,8 +39,9 @@ var (
 	oneHost = layout{name: "shm", perHost: 100}
 	overTCP = layout{name: "tcp", perHost: 100, links: []string{"tcp"}}
 	inPairs = layout{name: "mixed", perHost: 2}
+	lending = layout{name: "own memory", perHost: 3, lend: true}
 	layouts = []layout{
-		oneHost, overTCP, inPairs,
+		oneHost, overTCP, inPairs, lending,
 		{name: "mux", perHost: 1, links: []string{"mux"}},
 		{name: "no eager sends", perHost: 1, noEager: true},
 	}
@@ -54,8 +55,10 @@ type placed struct {
 	layout layout
 }
 
+type lendKey struct{}
+
 func (p placed) Context() context.Context {
-	return override.With(p.TB.Context(), override.Settings{Host: p.layout.host, NoEager: p.layout.noEager})
+	return override.With(context.WithValue(p.TB.Context(), lendKey{}, p.layout.lend), override.Settings{Host: p.layout.host, NoEager: p.layout.noEager})
 }
 
 func (l layout) run(t *testing.T, size int, f func(context.Context, *ranks.Comm) error) {
@@ -69,9 +72,19 @@ func onEachLayout(t *testing.T, size int, f func(context.Context, *ranks.Comm) e
 	}
 }
 
+func lends(ctx context.Context, rank int) bool { return ctx.Value(lendKey{}) == true && rank%3 != 2 }
+
+// open returns a window of zeros, in the memory that the layout asks for.
+func open[T ranks.Element](ctx context.Context, c *ranks.Comm, n int) (*Window[T], error) {
+	if lends(ctx, c.Rank()) {
+		return OverSlice(ctx, c, make([]T, n+1)[1:]) // which need not start on a word
+	}
+	return New[T](ctx, c, n)
+}
+
 // using runs f on a new window, and closes it.
 func using[T ranks.Element](ctx context.Context, c *ranks.Comm, n int, f func(*Window[T]) error) error {
-	w, err := New[T](ctx, c, n)
+	w, err := open[T](ctx, c, n)
 	if err != nil {
 		return err
 	}
@@ -153,7 +166,7 @@ func TestMemoryIsSharedExactlyOverTheShmLink(t *testing.T) {
 		l.run(t, 4, func(ctx context.Context, c *ranks.Comm) error {
 			return using(ctx, c, 1, func(w *Window[uint8]) (err error) {
 				for rank, p := range w.core.parts {
-					together := runtime.GOOS == "linux" && l.links == nil && l.host(rank) == l.host(c.Rank())
+					together := runtime.GOOS == "linux" && l.links == nil && l.host(rank) == l.host(c.Rank()) && !lends(ctx, rank)
 					err = errors.Join(err, equal(fmt.Sprint(l.name, ": mapping of rank ", rank), p.remote == nil, together || rank == c.Rank()))
 				}
 				return err
@@ -167,10 +180,12 @@ func TestCallsCompleteWhileTheTargetMakesNone(t *testing.T) {
 	onEachLayout(t, 3, func(ctx context.Context, c *ranks.Comm) error {
 		return using(ctx, c, 1+long, func(w *Window[int64]) error {
 			if c.Rank() == 0 {
-				for finished := &w.Local()[0]; atomic.LoadInt64(finished) < 2 && ctx.Err() == nil; {
+				for { // a call on its own part does none of the library's I/O
+					if finished, err := FetchAdd(ctx, w, 0, 0, 0); err != nil || finished == 2 {
+						return err
+					}
 					runtime.Gosched()
 				}
-				return nil
 			}
 			at, sent, got := 1+(c.Rank()-1)*long/2, make([]int64, long/2), make([]int64, long/2)
 			sent[long/2-1] = 21
