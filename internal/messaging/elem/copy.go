@@ -1,5 +1,7 @@
 package elem
 
+import "github.com/goclust/goclust/internal/messaging/layout"
+
 // From 1 MiB, Go's copy may write past the caches. That is a third slower until
 // the data outgrows them, so up to CachedCopy it goes in pieces.
 const (
@@ -17,11 +19,13 @@ func CopyBytes(dst, src []byte) {
 	copy(dst, src)
 }
 
-// Copy is copy for buffers of one length, wherever they lie.
+// Copy is copy for buffers of one length, wherever and however they lie.
 func Copy(dst, src Span) error {
 	switch {
 	case len(src.Bytes) == 0:
 		return nil
+	case dst.Layout != nil || src.Layout != nil:
+		return copyChosen(dst, src)
 	case dst.GPU == nil && src.GPU == nil:
 		copy(dst.Bytes, src.Bytes)
 		return nil
@@ -32,13 +36,36 @@ func Copy(dst, src Span) error {
 	case dst.GPU.Device == src.GPU.Device:
 		return dst.GPU.Move(dst.Bytes, src.Bytes)
 	}
-	piece := make([]byte, min(len(src.Bytes), 8<<20))
-	for at := 0; at < len(src.Bytes); at += len(piece) {
-		piece = piece[:min(len(piece), len(src.Bytes)-at)]
-		if err := src.GPU.Download(piece, src.Bytes[at:][:len(piece)]); err != nil {
+	return copyThroughHost(dst, src, hostPiece)
+}
+
+// hostPiece is how much goes from one GPU to another at a time.
+const hostPiece = 8 << 20
+
+func copyChosen(dst, src Span) error {
+	switch {
+	case Share(dst, src):
+		return copyThroughHost(dst, src, src.Size())
+	case dst.GPU == nil && src.GPU == nil:
+		layout.Copy(dst.Bytes, dst.Layout, src.Bytes, src.Layout)
+		return nil
+	case dst.GPU == nil && dst.Layout == nil:
+		return src.Pack(dst.Bytes, 0)
+	case src.GPU == nil && src.Layout == nil:
+		return dst.Unpack(0, src.Bytes)
+	}
+	return copyThroughHost(dst, src, hostPiece)
+}
+
+func copyThroughHost(dst, src Span, atOnce int) error {
+	size := src.Size()
+	piece := make([]byte, min(size, atOnce))
+	for at := 0; at < size; at += len(piece) {
+		piece = piece[:min(len(piece), size-at)]
+		if err := src.Pack(piece, at); err != nil {
 			return err
 		}
-		if err := dst.GPU.Upload(dst.Bytes[at:][:len(piece)], piece); err != nil {
+		if err := dst.Unpack(at, piece); err != nil {
 			return err
 		}
 	}

@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"reflect"
 	"unsafe"
+
+	"github.com/goclust/goclust/internal/messaging/layout"
 )
 
 // MaxCount is more elements than any memory holds, and cannot overflow as bytes.
 // As an int, it also keeps goclust from building where those have 32 bits.
-const MaxCount int = 1 << 56
+const MaxCount int = 1 << 42
 
 // Span is a typed buffer seen as bytes.
 type Span struct {
@@ -18,6 +20,10 @@ type Span struct {
 	// GPU is nil for the host's memory. Otherwise Bytes holds device addresses,
 	// which may be sliced and compared but fault if they are read.
 	GPU *GPU
+
+	// Layout is nil if the elements fill Bytes. Otherwise it says where they lie in
+	// Bytes, whose other parts belong to others and must not be touched.
+	Layout *layout.Layout
 }
 
 // Slice returns the elements from start up to end. It panics if s lacks any.
@@ -25,23 +31,45 @@ func (s Span) Slice(start, end int) Span {
 	if start < 0 || start > end || end > s.Len() {
 		panic(fmt.Sprintf("slice bounds [%d:%d] are out of range for %d elements", start, end, s.Len()))
 	}
-	s.Bytes = s.Bytes[start*s.Type.Size() : end*s.Type.Size()]
-	return s
+	return s.Choose(layout.Selection{Start: start * s.Type.Size(), End: end * s.Type.Size()})
 }
 
 // Len returns the number of elements.
-func (s Span) Len() int { return s.Type.Count(len(s.Bytes)) }
+func (s Span) Len() int { return s.Type.Count(s.Size()) }
 
-// SpanOf returns the memory of buf without allocating. B must satisfy
-// ranks.Buffer: a slice of elements, or a struct that begins with a Span.
-func SpanOf[B any](buf B) Span {
-	bytes, typ, gpu := Parts(buf)
-	return Span{bytes, typ, gpu}
+// Size returns the bytes of the elements, without any gaps.
+func (s Span) Size() int {
+	if s.Layout != nil {
+		return s.Layout.Size()
+	}
+	return len(s.Bytes)
 }
 
-// Parts is SpanOf for calls that take nanoseconds. A whole Span does not stay in
-// registers, and each copy of it waits for the stores that made it.
+// SpanOf is SpanOfAny for code that takes Bytes as they are. It panics if buf has a Layout.
+func SpanOf[B any](buf B) Span {
+	bytes, typ, gpu := Parts(buf)
+	return Span{Bytes: bytes, Type: typ, GPU: gpu}
+}
+
+// Parts is PartsOfAny for code that takes the bytes as they are. It panics if buf has a Layout.
 func Parts[B any](buf B) ([]byte, Type, *GPU) {
+	bytes, typ, gpu, chosen := PartsOfAny(buf)
+	if chosen != nil {
+		panic("this call needs elements that follow each other in memory; copy the View's to a slice")
+	}
+	return bytes, typ, gpu
+}
+
+// SpanOfAny returns the memory of buf without allocating. B must satisfy
+// ranks.Buffer: a slice of elements, or a struct that begins with a Span.
+func SpanOfAny[B any](buf B) Span {
+	bytes, typ, gpu, chosen := PartsOfAny(buf)
+	return Span{bytes, typ, gpu, chosen}
+}
+
+// PartsOfAny is SpanOfAny for calls that take nanoseconds. A whole Span does not
+// stay in registers, and each copy of it waits for the stores that made it.
+func PartsOfAny[B any](buf B) ([]byte, Type, *GPU, *layout.Layout) {
 	var typ Type
 	switch any((*B)(nil)).(type) { // the commonest are spared the time of reflection
 	case *[]uint8:
@@ -58,12 +86,12 @@ func Parts[B any](buf B) ([]byte, Type, *GPU) {
 		t := reflect.TypeFor[B]()
 		if t.Kind() == reflect.Struct {
 			s := (*Span)(unsafe.Pointer(&buf))
-			return s.Bytes, s.Type, s.GPU
+			return s.Bytes, s.Type, s.GPU, s.Layout
 		}
 		typ = typeOf(t.Elem())
 	}
 	values := *(*[]byte)(unsafe.Pointer(&buf)) // its length still counts elements
-	return unsafe.Slice(unsafe.SliceData(values), len(values)*typ.Size()), typ, nil
+	return unsafe.Slice(unsafe.SliceData(values), len(values)*typ.Size()), typ, nil, nil
 }
 
 // Slice returns the elements in b.

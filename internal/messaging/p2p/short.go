@@ -119,7 +119,7 @@ func (c *Collective) RecvShort(from int, buf []byte, fold *Fold) bool {
 	if len(c.pending) > 0 || len(buf) > maxShort {
 		return false
 	}
-	_, ok := c.group.recvShort(from, c.call(c.seq), buf, fold)
+	_, ok := c.group.recvShort(from, c.Call(), buf, fold)
 	return ok
 }
 

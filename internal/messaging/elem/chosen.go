@@ -1,0 +1,75 @@
+package elem
+
+import (
+	"errors"
+	"unsafe"
+
+	"github.com/goclust/goclust/internal/messaging/layout"
+)
+
+// Elements returns those of s, from which to make a Selection for Choose.
+func (s Span) Elements() layout.Elements {
+	return layout.Elements{Count: s.Len(), Width: s.Type.Size()}
+}
+
+// Choose returns some of the packed bytes of s.
+func (s Span) Choose(chosen layout.Selection) Span {
+	if s.Layout != nil {
+		chosen = s.Layout.Choose(chosen)
+	}
+	s.Bytes, s.Layout = s.Bytes[chosen.Start:chosen.End], chosen.Layout
+	return s
+}
+
+// Pack fills dst, in the host's memory, with the packed bytes of s from at on.
+// Only a GPU can fail.
+func (s Span) Pack(dst []byte, at int) error {
+	switch {
+	case s.Layout == nil:
+		return Copy(Span{Bytes: dst}, Span{Bytes: s.Bytes[at:][:len(dst)], GPU: s.GPU})
+	case s.GPU == nil:
+		s.Layout.Pack(dst, s.Bytes, at)
+		return nil
+	}
+	for offset, length := range s.Layout.Runs(at, len(dst)) {
+		if err := s.GPU.Download(dst[:length], s.Bytes[offset:][:length]); err != nil {
+			return err
+		}
+		dst = dst[length:]
+	}
+	return nil
+}
+
+// Unpack makes src, in the host's memory, the packed bytes of s from at on. Only a
+// GPU can fail.
+func (s Span) Unpack(at int, src []byte) error {
+	switch {
+	case s.Layout == nil:
+		return Copy(Span{Bytes: s.Bytes[at:][:len(src)], GPU: s.GPU}, Span{Bytes: src})
+	case s.GPU == nil:
+		s.Layout.Unpack(s.Bytes, at, src)
+		return nil
+	}
+	for offset, length := range s.Layout.Runs(at, len(src)) {
+		if err := s.GPU.Upload(s.Bytes[offset:][:length], src[:length]); err != nil {
+			return err
+		}
+		src = src[length:]
+	}
+	return nil
+}
+
+// ErrRepeats refuses to write to a Span whose Layout repeats.
+var ErrRepeats = errors.New("the View that is to be written names an element twice, which cannot hold both values; choose each element once")
+
+// Share reports whether a and b have an element's memory in common. Views of one
+// array that only interleave do not.
+func Share(a, b Span) bool {
+	if !Overlap(a.Bytes, b.Bytes) {
+		return false
+	}
+	shift := int(uintptr(unsafe.Pointer(&b.Bytes[0])) - uintptr(unsafe.Pointer(&a.Bytes[0])))
+	return layout.Meet(
+		layout.Selection{End: len(a.Bytes), Layout: a.Layout},
+		layout.Selection{Start: shift, End: shift + len(b.Bytes), Layout: b.Layout})
+}
