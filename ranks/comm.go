@@ -42,6 +42,7 @@ type Comm struct {
 	perCore  map[string]int   // ranks of the job on each core, by host, as all members count them
 	lineage  *lineage
 	newcomer bool
+	subsets  subsets
 
 	// The lineage's mutex guards these.
 	growing bool
@@ -123,6 +124,9 @@ func (c *Comm) Revoke(cause error) {
 // any other early end, call [Comm.Revoke].
 func (c *Comm) Close(ctx context.Context) error {
 	c = c.lineage.latest()
+	if t := c.group.Trace; t != nil {
+		defer t.Collective(0).End()
+	}
 	if c.lineage.whole {
 		c.job.stopPulse()
 	}

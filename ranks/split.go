@@ -30,6 +30,9 @@ func (c *Comm) SplitByHost(ctx context.Context) (*Comm, error) {
 }
 
 func (c *Comm) split(ctx context.Context, name frame.Collective, color, key int) (*Comm, error) {
+	if t := c.group.Trace; t != nil {
+		defer t.Collective(0).End()
+	}
 	turn, err := c.group.Begin(ctx, &frame.Call{Collective: name})
 	if err != nil {
 		return nil, err
@@ -43,8 +46,7 @@ func (c *Comm) split(ctx context.Context, name frame.Collective, color, key int)
 	var part *Comm
 	if color >= 0 {
 		members := c.membersOf(color, elem.Slice[choice](all))
-		part = c.job.newComm(groupID(c.group.ID(), turn.Seq(), color), members, c.perCore, new(lineage))
-		part.lineage.current = part
+		part = c.newPart(members, turn.Seq(), color)
 	}
 	// No member may send on the new Comm before all of them know it.
 	if err := turn.Barrier(ctx); err != nil {
@@ -55,6 +57,13 @@ func (c *Comm) split(ctx context.Context, name frame.Collective, color, key int)
 		return nil, err
 	}
 	return part, nil
+}
+
+// newPart returns a Comm of some of c's members. how tells it from all other such.
+func (c *Comm) newPart(members []*roster.Member, how ...any) *Comm {
+	part := c.job.newComm(groupID(c.group.ID(), how...), members, c.perCore, new(lineage))
+	part.lineage.current = part
+	return part
 }
 
 // choice is what one member passed to Split.

@@ -31,8 +31,12 @@ const (
 	AllToAllV
 	Grow
 	ExclusiveScan
+	GatherAt
+	ScatterAt
+	AllGatherAt
+	AllToAllAt
 	AllToAllNew
-	Subset
+	Subset // only some members enter it, so its Seq is 0
 	NewGrid
 	Exchange
 	collectives
@@ -45,14 +49,15 @@ var collectiveNames = [collectives]string{
 	ReduceScatter: "ReduceScatter", ReduceScatterV: "ReduceScatterV", Scan: "Scan",
 	Gather: "Gather", GatherV: "GatherV", Scatter: "Scatter", ScatterV: "ScatterV",
 	AllGather: "AllGather", AllGatherV: "AllGatherV", AllToAll: "AllToAll", AllToAllV: "AllToAllV",
-	ExclusiveScan: "ExclusiveScan", AllToAllNew: "AllToAllNew", Subset: "Subset", NewGrid: "NewGrid", Exchange: "Exchange",
+	GatherAt: "GatherAt", ScatterAt: "ScatterAt", AllGatherAt: "AllGatherAt", AllToAllAt: "AllToAllAt",
+	ExclusiveScan: "ExclusiveScan", AllToAllNew: "AllToAllNew", Subset: "Subset", NewGrid: "grid.New", Exchange: "Exchange",
 }
 
 func (c Collective) String() string { return collectiveNames[c] }
 
 // SharesCounts reports whether every member passes c the same list of counts.
 func (c Collective) SharesCounts() bool {
-	return c == ReduceScatterV || c == GatherV || c == ScatterV || c == AllGatherV
+	return c == ReduceScatterV || c == GatherV || c == ScatterV || c == AllGatherV || c == AllGatherAt
 }
 
 func (c Call) String() string {
@@ -68,7 +73,17 @@ func (c Call) String() string {
 		values += fmt.Sprint(" from root ", c.Tag)
 	case Reduce, Gather, GatherV:
 		values += fmt.Sprint(" to root ", c.Tag)
-	case AllToAllV, MapWindow:
+	case GatherAt:
+		values = fmt.Sprint(c.Type, " to root ", c.Tag)
+	case ScatterAt:
+		values = fmt.Sprint(c.Type, " from root ", c.Tag)
+	case Subset:
+		return fmt.Sprintf("Subset (%d ranks, with checksum %08x)", c.Count, c.Digest)
+	case NewGrid:
+		values = fmt.Sprintf("%d dimensions, with checksum %08x", c.Count, c.Digest)
+	case Exchange:
+		values = fmt.Sprintf("%v, on the grid with checksum %08x", c.Type, c.Digest)
+	case AllToAllV, AllToAllAt, AllToAllNew, MapWindow:
 		values = c.Type.String()
 	}
 	if c.Collective.SharesCounts() {
