@@ -12,21 +12,29 @@ import (
 // dst may be src. Every rank gets the same bits.
 func AllReduce[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, op ranks.Op) error {
 	var to, from elem.Span
-	to.Bytes, to.Type, to.GPU = elem.Parts(dst)
-	from.Bytes, from.Type, from.GPU = elem.Parts(src)
-	return allReduce(ctx, c, &to, &from, elem.Op(op))
+	to.Bytes, to.Type, to.GPU, to.Layout = elem.PartsOfAny(dst)
+	from.Bytes, from.Type, from.GPU, from.Layout = elem.PartsOfAny(src)
+	return allReduce(blocking(ctx, c), &to, &from, elem.Op(op))
 }
 
-func allReduce(ctx context.Context, c *ranks.Comm, dst, src *elem.Span, op elem.Op) error {
+// StartAllReduce begins an [AllReduce], which goes on in the background.
+func StartAllReduce[B ranks.Buffer](c *ranks.Comm, dst, src B, op ranks.Op) *ranks.Request {
+	by, to, from := starting(c), elem.SpanOfAny(dst), elem.SpanOfAny(src)
+	return by.started(allReduce(by, &to, &from, elem.Op(op)))
+}
+
+func allReduce(by caller, dst, src *elem.Span, op elem.Op) error {
 	if err := checkReduction(dst, src, op); err != nil {
-		return reject(c, frame.AllReduce, err)
+		return reject(by.comm, frame.AllReduce, err)
 	}
 	count := src.Type.Count(len(src.Bytes))
-	r, err := begin(ctx, c, &frame.Call{Collective: frame.AllReduce, Op: op, Type: src.Type, Count: uint64(count)})
+	if src.Layout != nil {
+		count = src.Len()
+	}
+	r, err := begin(by, &frame.Call{Collective: frame.AllReduce, Op: op, Type: src.Type, Count: uint64(count)}, dst, src)
 	if err != nil {
 		return err
 	}
-	r.use(ctx, dst, src)
 	r.plan.AllReduce(count, src.Type.Size())
-	return r.execute(ctx, dst.Bytes, src.Bytes)
+	return r.execute(by, dst.Bytes, src.Bytes)
 }

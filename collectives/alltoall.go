@@ -14,49 +14,61 @@ import (
 // rank p, which stores the one from rank r as block r of dst. dst may be src, at
 // the cost of a copy.
 func AllToAll[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B) error {
-	return allToAll(ctx, c, elem.SpanOf(dst), elem.SpanOf(src))
+	return allToAll(blocking(ctx, c), elem.SpanOfAny(dst), elem.SpanOfAny(src))
+}
+
+// StartAllToAll begins an [AllToAll], which goes on in the background.
+func StartAllToAll[B ranks.Buffer](c *ranks.Comm, dst, src B) *ranks.Request {
+	by := starting(c)
+	return by.started(allToAll(by, elem.SpanOfAny(dst), elem.SpanOfAny(src)))
 }
 
 // AllToAllV is [AllToAll] where this rank sends srcCounts[p] elements to rank p,
 // and gets dstCounts[p] from it. Each buffer is as long as the sum of its counts.
 // Ranks that do not know their dstCounts can learn them by an AllToAll.
 func AllToAllV[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, dstCounts, srcCounts []int) error {
-	return allToAllV(ctx, c, elem.SpanOf(dst), elem.SpanOf(src), dstCounts, srcCounts)
+	return allToAllV(blocking(ctx, c), elem.SpanOfAny(dst), elem.SpanOfAny(src), dstCounts, srcCounts)
 }
 
-func allToAll(ctx context.Context, c *ranks.Comm, dst, src elem.Span) error {
+// StartAllToAllV begins an [AllToAllV], which goes on in the background.
+func StartAllToAllV[B ranks.Buffer](c *ranks.Comm, dst, src B, dstCounts, srcCounts []int) *ranks.Request {
+	by := starting(c)
+	return by.started(allToAllV(by, elem.SpanOfAny(dst), elem.SpanOfAny(src), dstCounts, srcCounts))
+}
+
+func allToAll(by caller, dst, src elem.Span) error {
+	c := by.comm
 	if err := checkAlike(&dst, &src); err != nil {
 		return reject(c, frame.AllToAll, err)
 	}
 	if src.Len()%c.Size() != 0 {
 		return reject(c, frame.AllToAll, fmt.Errorf("src holds %d elements; make that a multiple of the %d ranks", src.Len(), c.Size()))
 	}
-	r, err := begin(ctx, c, &frame.Call{Collective: frame.AllToAll, Type: src.Type, Count: uint64(src.Len())})
+	r, err := begin(by, &frame.Call{Collective: frame.AllToAll, Type: src.Type, Count: uint64(src.Len())}, &dst, &src)
 	if err != nil {
 		return err
 	}
-	r.use(ctx, &dst, &src)
 	in, inPlace := src.Bytes, sameStart(dst.Bytes, src.Bytes)
 	if !inPlace {
 		in = r.apartFrom(dst.Bytes, in)
 	}
 	r.plan.AllToAll(src.Len()/c.Size(), src.Type.Size(), inPlace)
-	return r.execute(ctx, dst.Bytes, in)
+	return r.execute(by, dst.Bytes, in)
 }
 
-func allToAllV(ctx context.Context, c *ranks.Comm, dst, src elem.Span, dstCounts, srcCounts []int) error {
+func allToAllV(by caller, dst, src elem.Span, dstCounts, srcCounts []int) error {
+	c := by.comm
 	if err := checkAllToAllV(c, dst, src, dstCounts, srcCounts); err != nil {
 		return reject(c, frame.AllToAllV, err)
 	}
 	// No count is common to all ranks. Each is checked when its message arrives.
-	r, err := begin(ctx, c, &frame.Call{Collective: frame.AllToAllV, Type: src.Type})
+	r, err := begin(by, &frame.Call{Collective: frame.AllToAllV, Type: src.Type}, &dst, &src)
 	if err != nil {
 		return err
 	}
 	r.starts = appendStarts(appendStarts(r.starts[:0], dstCounts), srcCounts)
-	r.use(ctx, &dst, &src)
 	r.plan.AllToAllV(schedule.Uneven(r.starts[:c.Size()+1]), schedule.Uneven(r.starts[c.Size()+1:]), src.Type.Size())
-	return r.execute(ctx, dst.Bytes, r.apartFrom(dst.Bytes, src.Bytes))
+	return r.execute(by, dst.Bytes, r.apartFrom(dst.Bytes, src.Bytes))
 }
 
 func checkAllToAllV(c *ranks.Comm, dst, src elem.Span, dstCounts, srcCounts []int) error {
@@ -76,17 +88,4 @@ func checkAllToAllV(c *ranks.Comm, dst, src elem.Span, dstCounts, srcCounts []in
 		return fmt.Errorf("rank %d would send itself %d elements and receive %d; make them agree", own, srcCounts[own], dstCounts[own])
 	}
 	return nil
-}
-
-// apartFrom returns src, or a copy of it if writing to dst would change it.
-func (r *run) apartFrom(dst, src []byte) []byte {
-	if !elem.Overlap(dst, src) {
-		return src
-	}
-	if g := r.gpu; g != nil {
-		twin := g.borrow(g.span(src).GPU, len(src))
-		g.copy(twin, src)
-		return twin
-	}
-	return append(r.borrow(len(src))[:0], src...)
 }

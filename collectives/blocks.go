@@ -1,7 +1,6 @@
 package collectives
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/goclust/goclust/collectives/internal/schedule"
@@ -16,16 +15,17 @@ type blocked struct {
 	call           frame.Call // begin fills in the type, count and digest
 	own, all       elem.Span
 	ownArg, allArg string // their names
+	gathers        bool   // own is src, and all is dst
 	lacksAll       bool   // all is ignored on this rank
 
-	// begin sets these.
+	// begin sets these, and makes own and all contiguous.
 	blocks schedule.Blocks
 	slot   []byte // this rank's block of all, unless it lacks all
 }
 
 // gathering describes a call that collects every rank's src in dst.
 func gathering(name frame.Collective, dst, src elem.Span) blocked {
-	return blocked{call: frame.Call{Collective: name}, own: src, all: dst, ownArg: "src", allArg: "dst"}
+	return blocked{call: frame.Call{Collective: name}, own: src, all: dst, ownArg: "src", allArg: "dst", gathers: true}
 }
 
 // scattering describes a call that deals src out to every rank's dst.
@@ -34,16 +34,18 @@ func scattering(name frame.Collective, dst, src elem.Span) blocked {
 }
 
 // beginAt is begin for a call in which only root has all the blocks.
-func (b *blocked) beginAt(ctx context.Context, c *ranks.Comm, counts []int, root int) (*run, error) {
+func (b *blocked) beginAt(by caller, counts []int, root int) (*run, error) {
+	c := by.comm
 	if err := checkRoot(c, root); err != nil {
 		return nil, reject(c, b.call.Collective, err)
 	}
 	b.call.Tag, b.lacksAll = int32(root), c.Rank() != root
-	return b.begin(ctx, c, counts)
+	return b.begin(by, counts)
 }
 
 // begin checks the buffers and enters the collective. Only V forms have counts.
-func (b *blocked) begin(ctx context.Context, c *ranks.Comm, counts []int) (*run, error) {
+func (b *blocked) begin(by caller, counts []int) (*run, error) {
+	c := by.comm
 	total, err := b.check(c, counts)
 	if err != nil {
 		return nil, reject(c, b.call.Collective, err)
@@ -53,7 +55,14 @@ func (b *blocked) begin(ctx context.Context, c *ranks.Comm, counts []int) (*run,
 	if uneven {
 		b.call.Count, b.call.Digest = uint64(total), digest(counts)
 	}
-	r, err := begin(ctx, c, &b.call)
+	if b.lacksAll {
+		b.all = elem.Span{}
+	}
+	dst, src := &b.own, &b.all
+	if b.gathers {
+		dst, src = src, dst
+	}
+	r, err := begin(by, &b.call, dst, src)
 	if err != nil {
 		return nil, err
 	}
@@ -62,12 +71,9 @@ func (b *blocked) begin(ctx context.Context, c *ranks.Comm, counts []int) (*run,
 		r.starts = appendStarts(r.starts[:0], counts)
 		b.blocks = schedule.Uneven(r.starts)
 	}
-	if b.lacksAll {
-		b.all = elem.Span{}
-	} else {
+	if !b.lacksAll {
 		b.slot = b.all.Bytes[b.blocks.Start(c.Rank())*b.own.Type.Size():][:len(b.own.Bytes)]
 	}
-	r.use(ctx, &b.own, &b.all)
 	return r, nil
 }
 
@@ -91,14 +97,12 @@ func (b *blocked) check(c *ranks.Comm, counts []int) (total int, err error) {
 
 // scatter executes a plan that fills own from all. Where the two overlap, the
 // plan fills the slot, which no other rank's block needs.
-func (b *blocked) scatter(ctx context.Context, r *run) error {
-	if b.lacksAll || !elem.Overlap(b.own.Bytes, b.all.Bytes) {
-		return r.execute(ctx, b.own.Bytes, b.all.Bytes)
+func (b *blocked) scatter(by caller, r *run) error {
+	if !elem.Overlap(b.own.Bytes, b.all.Bytes) {
+		return r.execute(by, b.own.Bytes, b.all.Bytes)
 	}
-	if err := r.execute(ctx, b.slot, b.all.Bytes); err != nil || sameStart(b.own.Bytes, b.slot) {
-		return err
-	}
-	return r.group.Explain(b.call.Collective.String(), elem.Copy(b.own, elem.Span{Bytes: b.slot, GPU: b.all.GPU}))
+	r.moveAfter(b.own.Bytes, b.slot)
+	return r.execute(by, b.slot, b.all.Bytes)
 }
 
 // appendStarts appends where each block starts, and then where the last ends.

@@ -10,19 +10,30 @@ import (
 
 // Broadcast copies root's buf into every other rank's, which has the same length.
 func Broadcast[B ranks.Buffer](ctx context.Context, c *ranks.Comm, buf B, root int) error {
-	return broadcast(ctx, c, elem.SpanOf(buf), root)
+	return broadcast(blocking(ctx, c), elem.SpanOfAny(buf), root)
 }
 
-func broadcast(ctx context.Context, c *ranks.Comm, buf elem.Span, root int) error {
+// StartBroadcast begins a [Broadcast], which goes on in the background.
+func StartBroadcast[B ranks.Buffer](c *ranks.Comm, buf B, root int) *ranks.Request {
+	by := starting(c)
+	return by.started(broadcast(by, elem.SpanOfAny(buf), root))
+}
+
+func broadcast(by caller, buf elem.Span, root int) error {
+	c := by.comm
 	if err := checkRoot(c, root); err != nil {
 		return reject(c, frame.Broadcast, err)
 	}
 	count := buf.Len()
-	r, err := begin(ctx, c, &frame.Call{Collective: frame.Broadcast, Type: buf.Type, Count: uint64(count), Tag: int32(root)})
+	var none elem.Span
+	dst, src := &buf, &none
+	if c.Rank() == root {
+		dst, src = src, dst
+	}
+	r, err := begin(by, &frame.Call{Collective: frame.Broadcast, Type: buf.Type, Count: uint64(count), Tag: int32(root)}, dst, src)
 	if err != nil {
 		return err
 	}
-	r.use(ctx, &buf, &buf)
 	r.plan.Broadcast(root, count, buf.Type.Size())
-	return r.execute(ctx, buf.Bytes, nil)
+	return r.execute(by, buf.Bytes, nil)
 }

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"github.com/goclust/goclust/collectives/internal/schedule"
 	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/fold"
+	"github.com/goclust/goclust/internal/messaging/p2p"
 )
 
 // A rank with a GPU's buffers follows the same plan as any other, so the ranks
@@ -19,22 +22,40 @@ const mirrorUpTo = 128 << 10
 
 // onGPU is the part of a run that has a buffer on a GPU.
 type onGPU struct {
-	buffers []elem.Span // dst, src, and scratch memory
+	streams []*elem.GPU    // each awaits what its stream held when the collective was called
+	first   [][2]elem.Span // copies that must wait for those, as dst and src
+	buffers []elem.Span    // dst, src, and scratch memory
 	loans   []func()
 	err     error // the first, after which nothing more is done
 }
 
-// use tells the run its buffers, and waits for the streams of those on a GPU.
-func (r *run) use(ctx context.Context, dst, src *elem.Span) {
-	if dst.GPU != nil || src.GPU != nil {
-		r.useGPU(ctx, *dst, *src)
-	}
+// heldWork is a Device whose stream holds what it held at some moment, and nothing later.
+type heldWork struct {
+	elem.Device
+	wait func(context.Context) error
 }
 
-func (r *run) useGPU(ctx context.Context, dst, src elem.Span) {
-	r.gpu = &onGPU{buffers: []elem.Span{dst, src}}
-	if r.gpu.err = r.group.AwaitStream(ctx, src.GPU); r.gpu.err == nil && dst.GPU != src.GPU {
-		r.gpu.err = r.group.AwaitStream(ctx, dst.GPU)
+func (h heldWork) Pending(uintptr) func(context.Context) error { return h.wait }
+
+func newOnGPU(dst, src *elem.GPU) *onGPU {
+	g := new(onGPU)
+	for _, gpu := range slices.Compact([]*elem.GPU{src, dst}) {
+		if gpu != nil {
+			g.streams = append(g.streams, &elem.GPU{Device: heldWork{gpu.Device, gpu.Pending(gpu.Stream)}})
+		}
+	}
+	return g
+}
+
+// prepare waits for the streams, and makes the first copies.
+func (g *onGPU) prepare(ctx context.Context, group *p2p.Group) {
+	for _, stream := range g.streams {
+		g.err = cmp.Or(g.err, group.AwaitStream(ctx, stream))
+	}
+	for _, c := range g.first {
+		if g.err == nil {
+			g.check(elem.Copy(c[0], c[1]))
+		}
 	}
 }
 
@@ -81,45 +102,48 @@ func (g *onGPU) repay(kept int) {
 	g.buffers, g.loans = g.buffers[:2+kept], g.loans[:kept]
 }
 
-// move is the function move, wherever the bytes lie.
-func (r *run) move(dst, src []byte) {
-	if r.gpu != nil {
-		r.gpu.copy(dst, src)
-	} else {
-		move(dst, src)
-	}
-}
-
-// executeOnGPU is execute for a run that has a buffer on a GPU.
-func (r *run) executeOnGPU(ctx context.Context, out, in []byte) (err error) {
-	g := r.gpu
-	r.gpu = nil
-	defer g.repay(0)
-	to, from := g.span(out), g.span(in)
+// carryOutOnGPU is carryOut for a run that has a buffer on a GPU.
+func (r *run) carryOutOnGPU(ctx context.Context, turn *p2p.Collective) (err error) {
+	g, group := r.gpu, r.home.group
+	defer func() {
+		g.repay(0)
+		r.gpu = nil
+	}()
+	g.prepare(ctx, group)
+	to, from := g.span(r.out), g.span(r.in)
 	gpu := cmp.Or(to.GPU, from.GPU)
 	holds := func(s elem.Span) bool { return len(s.Bytes) == 0 || s.GPU != nil && s.GPU.Device == gpu.Device }
 	switch {
 	case g.err != nil:
-	case max(len(out), len(in)) > mirrorUpTo && gpu != nil && holds(to) && holds(from):
-		err = r.stepOnGPU(ctx, g, gpu, out, in)
+	case max(len(r.out), len(r.in)) > mirrorUpTo && gpu != nil && holds(to) && holds(from) && r.suitsGPU():
+		err = r.stepOnGPU(ctx, turn, gpu)
 	default:
-		err = r.stepOnMirrors(ctx, g, out, in)
+		err = r.stepOnMirrors(ctx, turn)
+	}
+	if g.err == nil && err == nil {
+		r.deliver()
 	}
 	if g.err == nil && err == nil {
 		return nil
 	}
-	r.group.Revoke(cmp.Or(g.err, err)) // the others cannot finish, or not the next one
-	_ = r.turn.Wait(ctx)               // for what was started before the failure
-	return r.group.Explain(r.call.Collective.String(), r.group.Err())
+	group.Revoke(cmp.Or(g.err, err)) // the others cannot finish, or not the next one
+	_ = turn.Wait(ctx)               // for what was started before the failure
+	return group.Err()
+}
+
+// suitsGPU reports whether a GPU has the kernel for the run's folds.
+func (r *run) suitsGPU() bool {
+	return r.isPlainArithmetic() && (r.op != elem.Mean || !fold.DividesFirst(r.typ)) || r.op == 0
 }
 
 // stepOnMirrors runs the plan on copies in the host's memory.
-func (r *run) stepOnMirrors(ctx context.Context, g *onGPU, out, in []byte) error {
+func (r *run) stepOnMirrors(ctx context.Context, turn *p2p.Collective) error {
+	g, out, in := r.gpu, r.out, r.in
 	mirror := func(b []byte, fill bool) []byte {
 		if g.span(b).GPU == nil {
 			return b
 		}
-		twin := r.borrow(len(b))
+		twin := r.scratch.borrow(len(b))
 		if fill {
 			g.copy(twin, b)
 		}
@@ -139,14 +163,17 @@ func (r *run) stepOnMirrors(ctx context.Context, g *onGPU, out, in []byte) error
 	if g.err != nil {
 		return nil
 	}
-	err := r.step(ctx, hostOut, hostIn)
-	for i := range r.plan.Steps {
-		if s := &r.plan.Steps[i]; err == nil && s.Action != schedule.Send && s.Dst.Buffer == schedule.Out {
+	if err := r.stepOnHost(ctx, turn, hostOut, hostIn); err != nil {
+		return err
+	}
+	for at, n := range r.written() {
+		if !r.sparse {
 			g.copy(out, hostOut)
 			break
 		}
+		g.copy(out[at:][:n], hostOut[at:][:n])
 	}
-	return err
+	return nil
 }
 
 func offsetIn(whole, part []byte) uintptr {
@@ -154,30 +181,44 @@ func offsetIn(whole, part []byte) uintptr {
 }
 
 // stepOnGPU runs the plan in a GPU's memory, and folds with its kernels.
-func (r *run) stepOnGPU(ctx context.Context, g *onGPU, gpu *elem.GPU, out, in []byte) error {
-	width := r.call.Type.Size()
-	buffers := [schedule.Buffers][]byte{schedule.Out: out, schedule.In: in, schedule.Scratch: g.borrow(gpu, r.plan.Scratch*width)}
+func (r *run) stepOnGPU(ctx context.Context, turn *p2p.Collective, gpu *elem.GPU) error {
+	r.buffers = [schedule.Buffers][]byte{schedule.Out: r.out, schedule.In: r.in, schedule.Scratch: r.gpu.borrow(gpu, r.plan.Scratch*r.typ.Size())}
+	for piece := range r.plan.Pieces() {
+		turn.EnterPiece(piece)
+		if err := r.followOnGPU(ctx, turn, gpu, r.plan.Piece(piece)); err != nil {
+			return err
+		}
+	}
+	if r.op == elem.Mean {
+		r.endMeanOnGPU(r.out)
+	}
+	return nil
+}
+
+func (r *run) followOnGPU(ctx context.Context, turn *p2p.Collective, gpu *elem.GPU, steps []schedule.Step) error {
+	g, width := r.gpu, r.typ.Size()
+	typ, op := fold.Lower(r.typ, r.op)
 	lent := len(g.loans)
 	var late []func() error
-	for i := 0; i < len(r.plan.Steps) && g.err == nil; i++ {
-		step := &r.plan.Steps[i]
+	for i := 0; i < len(steps) && g.err == nil; i++ {
+		step := &steps[i]
 		at := func(ref schedule.Ref, skip int) []byte {
-			return buffers[ref.Buffer][(ref.At+skip)*width:][:step.Count*width]
+			return r.buffers[ref.Buffer][(ref.At+skip)*width:][:step.Count*width]
 		}
 		switch step.Action {
 		case schedule.Send:
-			r.turn.SendGPU(step.Peer, at(step.Src, 0), gpu.Device)
+			turn.SendGPU(step.Peer, at(step.Src, 0), gpu.Device)
 		case schedule.Recv:
-			r.turn.RecvGPU(step.Peer, at(step.Dst, 0), gpu.Device, elem.Fold{})
+			turn.RecvGPU(step.Peer, at(step.Dst, 0), gpu.Device, elem.Fold{})
 		case schedule.Fold:
-			dst, with := at(step.Dst, 0), elem.Fold{Type: r.call.Type, Op: r.call.Op, Local: at(step.Src, 0), LocalFirst: step.SrcFirst}
-			if len(late) == 0 && !r.turn.Uses(dst) {
-				r.turn.RecvGPU(step.Peer, dst, gpu.Device, with)
+			dst, with := at(step.Dst, 0), elem.Fold{Type: typ, Op: op, Local: at(step.Src, 0), LocalFirst: step.SrcFirst}
+			if len(late) == 0 && !turn.Uses(dst) {
+				turn.RecvGPU(step.Peer, dst, gpu.Device, with)
 				break
 			}
 			arrived := g.borrow(gpu, len(dst))
 			if g.err == nil {
-				r.turn.RecvGPU(step.Peer, arrived, gpu.Device, elem.Fold{})
+				turn.RecvGPU(step.Peer, arrived, gpu.Device, elem.Fold{})
 				late = append(late, func() error { return gpu.Combine(dst, with, arrived) })
 			}
 		case schedule.Copy:
@@ -186,7 +227,7 @@ func (r *run) stepOnGPU(ctx context.Context, g *onGPU, gpu *elem.GPU, out, in []
 			}
 		}
 		if step.EndsRound && g.err == nil {
-			if err := r.turn.Wait(ctx); err != nil {
+			if err := turn.Wait(ctx); err != nil {
 				return err
 			}
 			for _, combine := range late {

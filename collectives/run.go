@@ -2,159 +2,222 @@ package collectives
 
 import (
 	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/goclust/goclust/collectives/internal/schedule"
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/fold"
 	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/internal/messaging/p2p"
+	"github.com/goclust/goclust/internal/messaging/trace"
 	"github.com/goclust/goclust/ranks"
 )
 
-// run is one rank's way through a collective. A Comm reuses one for them all.
-type run struct {
-	group *p2p.Group
-	turn  *p2p.Collective
-	call  *frame.Call
+// Each collective is one function of a caller, which serves its blocking and its Start
+// form. It checks its arguments, calls begin, plans, and calls execute. It reads all
+// arguments but the buffers before it returns, and touches those only through the run.
 
-	plan    schedule.Plan
-	starts  []int // the memory of uneven blocks
-	late    []lateFold
-	scratch []byte
-	gpu     *onGPU // from use until execute
+// caller says how a collective was called.
+type caller struct {
+	ctx     context.Context //nolint:containedctx // it lasts for one call
+	comm    *ranks.Comm
+	request *ranks.Request // nil if the caller waits
+}
+
+func blocking(ctx context.Context, c *ranks.Comm) caller { return caller{ctx: ctx, comm: c} }
+
+func starting(c *ranks.Comm) caller { return caller{context.Background(), c, new(ranks.Request)} }
+
+// started returns the Request of a Start form, given what its function returned.
+func (by caller) started(err error) *ranks.Request {
+	if err != nil {
+		p2p.GroupOf(by.comm).Refuse(p2p.RequestOf(by.request), err)
+	}
+	return by.request
+}
+
+// run is one rank's way through a collective.
+type run struct {
+	home *workspace
+	turn *p2p.Collective // the caller's, until execute returns
+	name frame.Collective
+	typ  elem.Type
+	op   elem.Op
+
+	plan   schedule.Plan
+	starts []int // the memory of uneven blocks
+
+	// A collective may set these between begin and execute.
+	terms  int                     // how many a Mean is of, if not all ranks
+	sparse bool                    // only parts of dst are written, and the rest must not be touched
+	then   func() (out, in []byte) // plans again once the plan is over; only for slices in the host's memory
+
+	out, in []byte
+	buffers [schedule.Buffers][]byte
+	scratch arena
+	outside
+	gpu *onGPU // nil if no buffer is on one
+
+	strands    []strand
+	nextPiece  atomic.Int32
+	unfinished atomic.Int32 // strands
+
+	traced *trace.Call
+}
+
+// workspace is what a Comm keeps between collectives.
+type workspace struct {
+	group    *p2p.Group
+	topology *schedule.Topology
+	inMemory bool // all ranks share memory
+	blocking *run
+	spare    sync.Pool // of runs for Start forms, of which there may have been thousands
+}
+
+func newWorkspace(c *ranks.Comm) *workspace {
+	g := p2p.GroupOf(c)
+	hosts := make([]string, c.Size())
+	for rank := range hosts {
+		hosts[rank] = c.Member(rank).Host
+	}
+	facts := schedule.Facts{Hosts: hosts, Crowded: g.Shape().Crowded, SharedMemory: g.Shape().SharedMemory}
+	w := &workspace{group: g, topology: schedule.NewTopology(facts)}
+	w.inMemory = facts.SharedMemory && len(slices.Compact(slices.Clone(hosts))) == 1
+	w.blocking = w.newRun()
+	w.spare.New = func() any { return w.newRun() }
+	return w
+}
+
+func (w *workspace) newRun() *run {
+	r := &run{home: w, plan: schedule.NewPlan(w.topology, w.group.Rank())}
+	r.strands = []strand{{run: r}}
+	return r
+}
+
+// begin enters a collective that reads src and writes dst, either of which may be empty.
+// It replaces one that has a Layout by contiguous memory. Unless it fails, the caller must
+// plan and execute.
+func begin(by caller, call *frame.Call, dst, src *elem.Span) (*run, error) {
+	if dst.Layout != nil && dst.Layout.Repeats() {
+		return nil, reject(by.comm, call.Collective, elem.ErrRepeats)
+	}
+	g, op := p2p.GroupOf(by.comm), call.Op
+	call.Op = op.Shared()
+	turn, err := g.Begin(by.ctx, call)
+	if err != nil {
+		return nil, g.Explain(call.Collective.String(), err)
+	}
+	w, ok := turn.Workspace.(*workspace)
+	if !ok {
+		w = newWorkspace(by.comm)
+		turn.Workspace = w
+	}
+	r := w.blocking
+	if by.request != nil {
+		r = w.spare.Get().(*run)
+	}
+	r.turn, r.name, r.typ, r.op = turn, call.Collective, call.Type, op
+	r.plan.Ordered = op.Ordered()
+	if t := g.Trace; t != nil {
+		r.traced = t.Collective(tracedBytes(dst, src))
+	}
+	if dst.GPU != nil || src.GPU != nil || dst.Layout != nil || src.Layout != nil {
+		r.useUnusual(dst, src)
+	}
+	return r, nil
+}
+
+func tracedBytes(dst, src *elem.Span) int {
+	if len(src.Bytes) == 0 {
+		return dst.Size()
+	}
+	return src.Size()
+}
+
+// execute carries out the plan, or has that done in the background, and leaves the
+// collective. out lies in dst, or else in src if it is moved to dst afterwards.
+func (r *run) execute(by caller, out, in []byte) error {
+	r.out, r.in = out, in
+	if r.traced != nil {
+		defer r.traced.End()
+	}
+	if by.request != nil {
+		r.continueIn(p2p.RequestOf(by.request))
+		return nil
+	}
+	defer r.end()
+	if err := r.carryOut(by.ctx, r.turn); err != nil {
+		return r.home.group.Explain(r.name.String(), err)
+	}
+	return nil
+}
+
+func (r *run) end() {
+	r.reset()
+	r.turn.End()
+}
+
+// carryOut does all that is left, and waits for it.
+func (r *run) carryOut(ctx context.Context, turn *p2p.Collective) error {
+	if r.gpu != nil {
+		return r.carryOutOnGPU(ctx, turn)
+	}
+	if err := r.stepOnHost(ctx, turn, r.out, r.in); err != nil {
+		return err
+	}
+	r.deliver()
+	return nil
+}
+
+// stepOnHost follows the plan in the host's memory.
+func (r *run) stepOnHost(ctx context.Context, turn *p2p.Collective, out, in []byte) error {
+	s := &r.strands[0]
+	for r.bind(out, in); ; {
+		if err := s.follow(ctx, turn); err != nil {
+			return err
+		}
+		if !r.conclude() {
+			return nil
+		}
+	}
+}
+
+// bind gives the plan its memory.
+func (r *run) bind(out, in []byte) {
+	if r.op == elem.Mean {
+		in = r.beginMean(in)
+	}
+	r.buffers[schedule.Out], r.buffers[schedule.In] = out, in
+	r.buffers[schedule.Scratch] = r.scratch.borrow(r.plan.Scratch * r.typ.Size())
+}
+
+// conclude follows the plan's last step, and reports whether there is now another plan.
+func (r *run) conclude() (again bool) {
+	if r.op == elem.Mean {
+		r.endMean(r.buffers[schedule.Out])
+	}
+	then := r.then
+	if then == nil {
+		return false
+	}
+	r.then = nil
+	r.bind(then())
+	return true
 }
 
 // keptScratch is the most scratch memory that outlives a call.
 const keptScratch = 16 << 20
 
-// begin enters a collective. Unless it fails, the caller must plan and execute.
-func begin(ctx context.Context, c *ranks.Comm, call *frame.Call) (*run, error) {
-	g := p2p.GroupOf(c)
-	turn, err := g.Begin(ctx, call)
-	if err != nil {
-		return nil, g.Explain(call.Collective.String(), err)
+// reset lets go of the caller's memory, and readies r for another collective.
+func (r *run) reset() {
+	r.terms, r.sparse, r.then, r.traced = 0, false, nil, nil
+	r.out, r.in, r.buffers = nil, nil, [schedule.Buffers][]byte{}
+	if r.outside.used {
+		r.outside = outside{moved: r.moved[:0]}
 	}
-	r, ok := turn.Workspace.(*run)
-	if !ok {
-		r = &run{group: g, turn: turn, plan: schedule.NewPlan(topologyOf(c), c.Rank())}
-		turn.Workspace = r
+	room := r.scratch.keep(keptScratch)
+	for i := range r.strands {
+		room = r.strands[i].scratch.keep(room)
 	}
-	r.call = turn.Call()
-	return r, nil
-}
-
-func topologyOf(c *ranks.Comm) *schedule.Topology {
-	shape := p2p.GroupOf(c).Shape()
-	hosts := make([]string, c.Size())
-	for rank := range hosts {
-		hosts[rank] = c.Member(rank).Host
-	}
-	return schedule.NewTopology(schedule.Facts{Hosts: hosts, Crowded: shape.Crowded, SharedMemory: shape.SharedMemory})
-}
-
-// execute carries out the plan and leaves the collective.
-func (r *run) execute(ctx context.Context, out, in []byte) error {
-	defer r.end()
-	if r.gpu != nil {
-		return r.executeOnGPU(ctx, out, in)
-	}
-	return r.step(ctx, out, in)
-}
-
-// step carries out the plan in the host's memory.
-func (r *run) step(ctx context.Context, out, in []byte) error {
-	width := r.call.Type.Size()
-	kernel := fold.For(r.call.Type, r.call.Op)
-	var buffers [schedule.Buffers][]byte
-	buffers[schedule.Out], buffers[schedule.In], buffers[schedule.Scratch] = out, in, r.borrow(r.plan.Scratch*width)
-	bytesAt := func(ref schedule.Ref, skip, count int) []byte {
-		return buffers[ref.Buffer][(ref.At+skip)*width:][:count*width]
-	}
-	lent := len(r.scratch)
-	for i := range r.plan.Steps {
-		step := &r.plan.Steps[i]
-		switch step.Action {
-		case schedule.Send:
-			r.turn.Send(step.Peer, bytesAt(step.Src, 0, step.Count))
-		case schedule.Recv, schedule.Fold:
-			var with p2p.Fold
-			if step.Action == schedule.Fold {
-				with.Kernel, with.Local, with.LocalFirst = kernel, bytesAt(step.Src, 0, step.Count), step.SrcFirst
-			}
-			dst := bytesAt(step.Dst, 0, step.Count)
-			if step.EndsRound && r.turn.RecvShort(step.Peer, dst, &with) {
-				continue // nothing else was under way, so the round is over
-			}
-			r.receive(step.Peer, dst, with)
-		case schedule.Copy:
-			for n := range step.Times {
-				move(bytesAt(step.Dst, n*step.DstStride, step.Count), bytesAt(step.Src, n*step.SrcStride, step.Count))
-			}
-		}
-		if step.EndsRound {
-			if err := r.endRound(ctx); err != nil {
-				return r.group.Explain(r.call.Collective.String(), err)
-			}
-			r.scratch = r.scratch[:lent]
-		}
-	}
-	return nil
-}
-
-// move is copy, but does not touch what is already in place.
-func move(dst, src []byte) {
-	if !sameStart(dst, src) {
-		elem.CopyBytes(dst, src)
-	}
-}
-
-// lateFold is a fold that waits for the end of its round.
-type lateFold struct {
-	with         p2p.Fold
-	dst, arrived []byte
-}
-
-// receive takes a peer's message into dst. It folds it as it arrives, unless an
-// earlier step still needs dst.
-func (r *run) receive(peer int, dst []byte, with p2p.Fold) {
-	if with.Kernel == nil || len(r.late) == 0 && !r.turn.Uses(dst) {
-		r.turn.Recv(peer, dst, with)
-		return
-	}
-	arrived := r.borrow(len(dst))
-	r.turn.Recv(peer, arrived, p2p.Fold{})
-	r.late = append(r.late, lateFold{with, dst, arrived})
-}
-
-func (r *run) endRound(ctx context.Context) error {
-	err := r.turn.Wait(ctx)
-	if len(r.late) == 0 {
-		return err
-	}
-	if err == nil {
-		for _, f := range r.late {
-			f.with.Apply(f.dst, 0, f.arrived)
-		}
-	}
-	clear(r.late)
-	r.late = r.late[:0]
-	return err
-}
-
-// borrow returns n more bytes of scratch memory. Growing it leaves earlier
-// loans where they are.
-func (r *run) borrow(n int) []byte {
-	start, end := len(r.scratch), len(r.scratch)+frame.Padded(n)
-	if end > cap(r.scratch) {
-		r.scratch = make([]byte, end)
-	}
-	r.scratch = r.scratch[:end]
-	return r.scratch[start : start+n]
-}
-
-func (r *run) end() {
-	if r.scratch = r.scratch[:0]; cap(r.scratch) > keptScratch {
-		r.scratch = nil
-	}
-	r.turn.End()
 }

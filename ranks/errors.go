@@ -22,7 +22,8 @@ var (
 	// message is dropped, and the Status has its length.
 	ErrTruncated = p2p.ErrTruncated
 
-	// ErrBusy means that another goroutine is in a collective on the same Comm.
+	// ErrBusy means that another goroutine is in a collective on the same Comm, or
+	// in a call that starts one, so the two have no order.
 	ErrBusy = p2p.ErrBusy
 
 	// ErrClosed means that this rank has closed the Comm.

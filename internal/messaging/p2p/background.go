@@ -68,8 +68,12 @@ func (e *Engine) runBackground(wakeReader int32) {
 		}
 		drives, b.urgent = e.drives, false
 		if e.sweep() {
+			// Beside a computation on every core, a yield would last a whole time slice.
+			yield := e.strands == 0 || b.parked > 0
 			e.mu.Unlock()
-			runtime.Gosched() // to whoever that woke
+			if yield {
+				runtime.Gosched() // to whoever that woke
+			}
 			e.mu.Lock()
 			continue
 		}
@@ -83,7 +87,7 @@ func (e *Engine) runBackground(wakeReader int32) {
 func (e *Engine) takeNap(timer *time.Timer) {
 	b := &e.background
 	b.nap = longNap
-	if b.started || b.parked > 0 || len(e.services.running) > 0 {
+	if b.started || b.parked > 0 || len(e.services.running) > 0 || e.strands > 0 {
 		b.nap = shortNap
 	}
 	b.started = false
@@ -126,7 +130,7 @@ func (e *Engine) watch(list *watchList, wakeReader int32) {
 	b := &e.background
 	list.fds = append(list.fds, unix.PollFd{Fd: wakeReader, Events: unix.POLLIN})
 	b.polling = true
-	beside := b.beside
+	beside := b.beside || e.strands > 0 && b.parked == 0
 	e.mu.Unlock()
 	if !beside || !b.sleeper.wait(list.fds) {
 		_, _ = unix.Poll(list.fds, -1) // after a signal, the caller simply looks again

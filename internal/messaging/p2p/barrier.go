@@ -19,9 +19,11 @@ func (g *Group) Meet(ctx context.Context, name frame.Collective) error {
 
 // Barrier returns once every member has called it. It goes through rank 0 where
 // ranks share cores, as the collectives there do, and so opens no connections
-// of its own.
+// of its own. Collectives in the background end first, on every member, so the
+// group may be released after it.
 func (c *Collective) Barrier(ctx context.Context) error {
 	g := c.group
+	g.collective.awaitStarted(ctx)
 	if !g.shape.Crowded {
 		_, err := c.Disseminate(ctx, nil)
 		return err

@@ -7,20 +7,83 @@ import (
 	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
-// Collective is a group's turn at a collective, from Begin to End. Its
-// messages never meet those of Send and Recv, and need no tags: between two
-// members they pair up in order.
+// Collective is a turn at a collective: the caller's, from Begin to End, or a
+// strand of one in the background (started.go). Its messages never meet those of
+// Send and Recv, and need no tags: between two members they pair up in order.
 type Collective struct {
-	// Workspace is kept from one collective of the group to the next.
+	// Workspace is kept from one Begin of the group to the next.
 	Workspace any
 
 	group   *Group
-	running bool
-	seq     uint64
-	recent  [64]frame.Call // by Seq
-	parts   mailbox
+	call    frame.Call
 	pending []*Request
-	ahead   map[uint32]frame.Call // by member, where it waits in a call that has not begun here
+	strand
+}
+
+// sequence is the collectives of a group, which are numbered as they begin.
+type sequence struct {
+	group   *Group
+	seq     uint64
+	entered bool // a caller is between Begin and End
+	turn    Collective
+	parts   mailbox        // of turn
+	recent  [64]frame.Call // by Seq
+
+	unnumbered mailbox // of Subset, which only some members call
+
+	// others holds, by Seq, those in the background and those that only other members
+	// have begun. With a mailbox for each, matching costs the same however many there are.
+	others map[uint64]*record
+	spare  []*record
+
+	started
+}
+
+// record is a collective other than the caller's.
+type record struct {
+	call   frame.Call // zero until it has begun here
+	parts  mailbox
+	probes []frame.Header // that came before then
+	work
+}
+
+// mostSpareRecords bounds what a burst of collectives leaves behind.
+const mostSpareRecords = 1024
+
+func (s *sequence) record(seq uint64) *record {
+	rec := s.others[seq]
+	if rec != nil {
+		return rec
+	}
+	if n := len(s.spare) - 1; n >= 0 {
+		rec, s.spare = s.spare[n], s.spare[:n]
+	} else {
+		rec = new(record)
+	}
+	if s.others == nil {
+		s.others = make(map[uint64]*record)
+	}
+	s.others[seq] = rec
+	return rec
+}
+
+// forget drops a record whose mailbox is empty.
+func (s *sequence) forget(seq uint64, rec *record) {
+	delete(s.others, seq)
+	if len(s.spare) < mostSpareRecords {
+		*rec = record{parts: rec.parts, probes: rec.probes[:0]}
+		s.spare = append(s.spare, rec)
+	}
+}
+
+func (s *sequence) mailbox(seq uint64) *mailbox {
+	switch seq {
+	case 0:
+		return &s.unnumbered
+	case s.turn.call.Seq:
+		return &s.parts
+	}
+	return &s.record(seq).parts
 }
 
 // Fold makes a receive combine what arrives with Local, straight from the
@@ -47,49 +110,61 @@ func (f *Fold) Apply(dst []byte, at int, arrived []byte) {
 func (g *Group) Begin(ctx context.Context, call *frame.Call) (*Collective, error) {
 	g.engine.mu.Lock()
 	defer g.engine.mu.Unlock()
-	c := &g.collective
+	s := &g.collective
 	if g.err != nil {
 		return nil, g.err
 	}
-	if c.running {
+	if s.entered {
 		return nil, ErrBusy
 	}
-	c.seq++
-	call.Seq = c.seq
-	c.Call().Set(call)
+	s.seq++
+	call.Seq = s.seq
+	s.turn.call.Set(call)
+	s.remembered(s.seq).Set(call)
 	g.engine.recorder.note(g, call, Any, false)
 	if ctx.Err() != nil {
 		g.revokeFor(interrupted(ctx, call.String())) // the others may have entered it
 	}
-	for _, m := range c.parts.early.items() {
-		if m.header.Call.Seq == c.seq && !c.agree(int(m.header.Source), m.header.Call) {
-			break
-		}
-	}
-	if len(c.ahead) > 0 {
-		c.checkAhead()
+	if len(s.others) > 0 {
+		s.catchUp()
 	}
 	if g.err != nil {
 		return nil, g.err
 	}
-	c.running = true
-	return c, nil
+	s.entered = true
+	return &s.turn, nil
 }
 
-func (c *Collective) call(seq uint64) *frame.Call { return &c.recent[seq%uint64(len(c.recent))] }
+// catchUp gives the caller's turn what has come for it already.
+func (s *sequence) catchUp() {
+	rec := s.others[s.seq]
+	if rec == nil {
+		return
+	}
+	s.parts, rec.parts = rec.parts, s.parts
+	for _, m := range s.parts.early.items() {
+		if !s.agree(&m.header, &s.turn.call) {
+			return
+		}
+	}
+	for i := range rec.probes {
+		s.agree(&rec.probes[i], &s.turn.call)
+	}
+	s.forget(s.seq, rec)
+}
 
 // Call returns that of this collective.
-func (c *Collective) Call() *frame.Call { return c.call(c.seq) }
+func (c *Collective) Call() *frame.Call { return &c.call }
 
 // Seq returns the number of this collective in its group.
-func (c *Collective) Seq() uint64 { return c.seq }
+func (c *Collective) Seq() uint64 { return c.call.Seq }
 
 // End leaves the collective, after its last Wait.
 func (c *Collective) End() {
 	e := c.group.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	c.running = false
+	c.group.collective.entered = false
 }
 
 // Send starts to send buf to a member.
@@ -97,7 +172,7 @@ func (c *Collective) Send(to int, buf []byte) {
 	e := c.group.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if c.group.sendShort(to, c.call(c.seq), buf) {
+	if c.group.sendShort(to, &c.call, buf) {
 		return
 	}
 	if r := c.newRequest(); r != nil {
@@ -122,7 +197,10 @@ func (c *Collective) newRequest() *Request {
 		return nil
 	}
 	r := c.group.engine.newRequest()
-	r.call = *c.call(c.seq)
+	r.call = c.call
+	if c.record != nil {
+		c.adopt(r)
+	}
 	c.pending = append(c.pending, r)
 	return r
 }
@@ -148,13 +226,18 @@ func (c *Collective) Wait(ctx context.Context) error {
 	defer e.mu.Unlock()
 	skipped := g.err
 	e.await(ctx, c.pending)
-	err := e.collect(c.pending)
+	if err := c.collect(); err != nil {
+		return err
+	}
+	return skipped
+}
+
+// collect follows the end of every Send and Recv so far.
+func (c *Collective) collect() error {
+	err := c.group.engine.collect(c.pending)
 	c.pending = c.pending[:0]
 	if fault, ok := err.(*Fault); ok { //nolint:errorlint // requests never wrap theirs
-		g.revoke(fault)
-	}
-	if err == nil {
-		return skipped
+		c.group.revoke(fault)
 	}
 	return err
 }

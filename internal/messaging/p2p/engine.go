@@ -8,7 +8,8 @@
 //
 // A message starts in transfer.go or collective.go, leaves by send.go, arrives by
 // receive.go and meets its receive in match.go. short.go is a quicker way along that
-// path. GPUs and RDMA cards join it only through offload.go.
+// path. GPUs and RDMA cards join it only through offload.go. started.go runs collectives
+// in the background.
 package p2p
 
 import (
@@ -93,6 +94,9 @@ type Engine struct {
 	sweeping   watchList
 	background background
 	services   services
+
+	strands int                // of collectives in the background, under way in all groups
+	due     queue[*Collective] // those whose round is over
 }
 
 // New starts an Engine.

@@ -32,7 +32,7 @@ type Group struct {
 	broken atomic.Bool   // likewise, and quicker to ask
 
 	messages   mailbox
-	collective Collective
+	collective sequence
 	shared     []byte // see Share
 	shrinking  bool   // this rank has called Shrink
 }
@@ -61,7 +61,7 @@ func (e *Engine) NewGroup(id uint64, members []int, shape Shape) *Group {
 		shape:   shape,
 		failed:  make(chan struct{}),
 	}
-	g.collective.group = g
+	g.collective.group, g.collective.turn.group = g, g
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.groups[id] = g
@@ -153,7 +153,7 @@ func (g *Group) mailbox(call *frame.Call) *mailbox {
 	if call.Collective == frame.None {
 		return &g.messages
 	}
-	return &g.collective.parts
+	return g.collective.mailbox(call.Seq)
 }
 
 func (g *Group) revokeFor(cause error) {
@@ -186,12 +186,15 @@ func (g *Group) fail(err error) {
 			p.offloads.abandon()
 		}
 	}
-	for _, box := range []*mailbox{&g.messages, &g.collective.parts} {
-		for _, r := range box.posted.drain() {
-			r.finish(err)
-		}
-		for _, m := range box.early.drain() {
-			m.dispose()
-		}
+	g.messages.abandon(err)
+	g.collective.abandon()
+}
+
+func (box *mailbox) abandon(err error) {
+	for _, r := range box.posted.drain() {
+		r.finish(err)
+	}
+	for _, m := range box.early.drain() {
+		m.dispose()
 	}
 }

@@ -3,49 +3,63 @@ package p2p
 import "github.com/goclust/goclust/internal/messaging/frame"
 
 // compare checks the call in a frame against this rank's call of that number.
-func (c *Collective) compare(h *frame.Header) {
-	theirs := h.Call
-	switch {
-	case theirs.Seq > c.seq && h.Kind == frame.Probe:
-		if c.ahead == nil {
-			c.ahead = make(map[uint32]frame.Call)
+func (s *sequence) compare(h *frame.Header) {
+	seq := h.Call.Seq
+	if seq == 0 {
+		return
+	}
+	if seq > s.seq {
+		if h.Kind == frame.Probe {
+			rec := s.record(seq)
+			rec.probes = append(rec.probes, *h)
 		}
-		c.ahead[h.Source] = theirs
-	case c.call(theirs.Seq).Seq == theirs.Seq:
-		c.agree(int(h.Source), theirs)
-	case theirs.Seq < c.seq && h.Kind != frame.Probe:
-		g := c.group
+		return // Begin compares it
+	}
+	if ours := s.callNumbered(seq); ours != nil {
+		s.agree(h, ours)
+	} else if h.Kind != frame.Probe {
+		g := s.group
 		g.revoke(faultf(ErrMismatch, []int{g.members[h.Source], g.members[g.rank]},
 			"%s called %v, which %s passed long ago; every rank must make the same collective calls in the same order",
-			g.name(int(h.Source)), theirs, g.name(g.rank)))
+			g.name(int(h.Source)), h.Call, g.name(g.rank)))
 	}
 }
 
-func (c *Collective) checkAhead() {
-	for member, theirs := range c.ahead {
-		if theirs.Seq == c.seq {
-			delete(c.ahead, member)
-			c.agree(int(member), theirs)
-		}
+func (s *sequence) remembered(seq uint64) *frame.Call { return &s.recent[seq%uint64(len(s.recent))] }
+
+// callNumbered returns a call that has begun here, or nil if it ended long ago.
+func (s *sequence) callNumbered(seq uint64) *frame.Call {
+	if call := s.remembered(seq); call.Seq == seq {
+		return call
 	}
+	if seq == s.turn.call.Seq {
+		return &s.turn.call
+	}
+	if rec := s.others[seq]; rec != nil && rec.call.Seq == seq {
+		return &rec.call
+	}
+	return nil
 }
 
-// agree revokes the group unless a member's call is the one that was made here.
-func (c *Collective) agree(member int, theirs frame.Call) bool {
-	g, ours := c.group, *c.call(theirs.Seq)
-	if theirs == ours {
+// agree revokes the group unless the call in a frame is the one that was made here.
+func (s *sequence) agree(h *frame.Header, ours *frame.Call) bool {
+	g, member, theirs := s.group, int(h.Source), h.Call
+	if theirs.Tag < 0 || ours.Tag < 0 {
+		theirs.Tag = ours.Tag // see Collective.EnterPiece
+	}
+	if theirs == *ours {
 		return true
 	}
 	g.revoke(faultf(ErrMismatch, []int{g.members[member], g.members[g.rank]},
 		"%s called %v but %s called %v; every rank must make the same collective calls in the same order",
-		g.name(member), theirs, g.name(g.rank), ours))
+		g.name(member), theirs, g.name(g.rank), *ours))
 	return false
 }
 
 // probe tells the member that r waits for which call it waits in. Ranks that
 // disagree may all be receiving, and then no other frame would show it.
-func (c *Collective) probe(r *Request) {
-	if !r.sending && !r.matched {
-		r.peer.post(outgoing{header: c.group.header(frame.Probe, r.call)})
+func (r *Request) probe() {
+	if !r.sending && !r.matched && !r.done {
+		r.peer.post(outgoing{header: r.group.header(frame.Probe, r.call)})
 	}
 }

@@ -62,6 +62,9 @@ func (rec *recorder) note(g *Group, call *frame.Call, member int, sending bool) 
 func (rec *recorder) begin(ctx context.Context, r *Request) *longWait {
 	w := rec.enter(ctx, r.group)
 	w.request, w.moved, w.age.elapsed = r, r.moved, probeAfter
+	if r.whole {
+		_, w.moved = r.group.collective.holdUp(r)
+	}
 	return w
 }
 
@@ -116,10 +119,15 @@ func (rec *recorder) describeWaits(period time.Duration) (waits []stall.Wait) {
 			if r.done {
 				continue
 			}
-			if r.moved != w.moved {
-				w.moved, w.age = r.moved, stopwatch{} // slow, but not stalled
+			wait.Call, wait.Seq = r.operation(), r.call.Seq
+			moved := r.moved
+			if r.whole {
+				r, moved = w.group.collective.holdUp(r)
 			}
-			wait.Call, wait.Seq, wait.Matched = r.operation(), r.call.Seq, r.matched || r.moved > 0
+			if moved != w.moved {
+				w.moved, w.age = moved, stopwatch{} // slow, but not stalled
+			}
+			wait.Matched = r.matched || r.moved > 0
 			if r.member != Any {
 				wait.Peer = w.group.members[r.member]
 			}
@@ -183,7 +191,7 @@ func callSite(stack []uintptr) string {
 	frames := runtime.CallersFrames(stack)
 	for {
 		at, more := frames.Next()
-		inside := slices.ContainsFunc([]string{"internal/messaging/p2p.", "ranks.", "ranks/window.", "collectives."}, func(pkg string) bool {
+		inside := slices.ContainsFunc([]string{"internal/messaging/p2p.", "ranks.", "ranks/window.", "ranks/grid.", "collectives."}, func(pkg string) bool {
 			return strings.HasPrefix(at.Function, module+pkg)
 		})
 		if !inside && !strings.HasPrefix(at.Function, "runtime.") {

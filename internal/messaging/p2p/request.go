@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/internal/messaging/frame"
+	"github.com/goclust/goclust/internal/messaging/trace"
 )
 
 // Any matches every source, or every tag.
@@ -20,7 +21,7 @@ type Status struct {
 	Count  int
 }
 
-// Request is one send or receive.
+// Request is one send or receive, or a whole collective in the background.
 type Request struct {
 	group    *Group
 	call     frame.Call // for a receive, what it expects
@@ -31,6 +32,10 @@ type Request struct {
 	async    bool // see background.adopt
 	standing bool // async, and a receive with no message yet
 	held     bool // see peer.hold
+	whole    bool // a collective, whose err is explained already
+
+	strand *Collective   // whose round it is part of, if that is in the background
+	flight *trace.Flight // if it is traced, and outlasts the call that began it
 
 	followed  bool   // a send, by another to its peer
 	mustOffer bool   // a send, however short, waits for its receive
@@ -54,6 +59,15 @@ type Request struct {
 	signal   chan struct{}
 	timer    *time.Timer
 }
+
+// Slot is embedded in a public type to hold a Request, which RequestOf reaches
+// without adding to that type's API.
+type Slot struct{ request Request }
+
+func (s *Slot) p2pRequest() *Request { return &s.request }
+
+// RequestOf returns the Request of a value that embeds a Slot.
+func RequestOf(holder interface{ p2pRequest() *Request }) *Request { return holder.p2pRequest() }
 
 func (e *Engine) newRequest() *Request {
 	if n := len(e.spareRequests) - 1; n >= 0 {
@@ -97,6 +111,9 @@ func (r *Request) complete() {
 		r.group.engine.background.async--
 		r.group.engine.background.endStanding(r)
 	}
+	if f := r.flight; f != nil {
+		r.land(f)
+	}
 	switch {
 	case !r.reusable && r.signal != nil:
 		close(r.signal)
@@ -107,6 +124,16 @@ func (r *Request) complete() {
 		r.group.engine.unpark(r.parked)
 		r.parked = 0
 	}
+	if r.strand != nil {
+		r.strand.countDown()
+	}
+}
+
+func (r *Request) land(f *trace.Flight) {
+	if r.matched && !r.sending && !r.whole {
+		f.Received(r.status.Source, r.status.Tag, r.status.Count*r.call.Type.Size())
+	}
+	f.Land()
 }
 
 // cancel ends r because its caller's context has.
@@ -141,11 +168,17 @@ func operation(call *frame.Call, sending bool) string {
 
 // Wait waits for a request that Start began, and cancels it if ctx ends first.
 func (r *Request) Wait(ctx context.Context) (Status, error) {
+	if f := r.flight; f != nil {
+		defer f.Wait().End()
+	}
 	e := r.group.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.await(ctx, []*Request{r})
-	if r.sending {
+	switch {
+	case r.whole:
+		return Status{}, r.err
+	case r.sending:
 		return r.status, r.group.Explain("Send", r.err)
 	}
 	return r.status, r.group.Explain("Recv", r.err)

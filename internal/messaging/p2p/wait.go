@@ -55,7 +55,7 @@ func (e *Engine) drive(ctx context.Context, requests []*Request) {
 		if moved {
 			e.spinner.reset()
 		}
-		busy := moved || e.mayBusyPoll() && e.busyPoll(requests)
+		busy := moved || len(e.due.items()) > 0 || e.mayBusyPoll() && e.busyPoll(requests)
 		e.mu.Unlock()
 		spinning = busy || (e.spinner.idlePolls > 0 || maySpin(ctx)) && e.spinner.pause(toGoroutines)
 		e.mu.Lock()
@@ -98,7 +98,7 @@ func (e *Engine) busyPoll(requests []*Request) bool {
 func (e *Engine) turn(requests []*Request) (moved bool) {
 	e.turns++
 	serving := e.services.expectMore()
-	everyone := serving || e.background.urgent || e.turns%sweepEvery == 0
+	everyone := serving || e.background.urgent || e.strands > 0 || e.turns%sweepEvery == 0
 	var last *peer
 	for _, r := range requests {
 		switch {
@@ -126,7 +126,8 @@ func (p *peer) serve() bool {
 	return read || wrote
 }
 
-// sweep serves every peer that is ready, and reports whether any was.
+// sweep serves every peer that is ready and then every strand that is due, and
+// reports whether any was. It releases the mutex for the strands.
 func (e *Engine) sweep() (moved bool) {
 	list := &e.sweeping
 	list.reset()
@@ -147,7 +148,7 @@ func (e *Engine) sweep() (moved bool) {
 			moved = p.serve() || moved
 		}
 	}
-	return moved
+	return e.advanceStrands() || moved
 }
 
 // park sleeps until r is done, while another goroutine does the I/O.
@@ -208,8 +209,11 @@ func (e *Engine) overdue(ctx context.Context, r *Request) *longWait {
 	if r.done {
 		return nil
 	}
-	if r.call.Collective != frame.None {
-		r.group.collective.probe(r)
+	if r.strand != nil {
+		return nil // the program is not held up, and probeStarted probes
+	}
+	if r.call.Collective != frame.None && !r.whole {
+		r.probe()
 	}
 	return e.recorder.begin(ctx, r)
 }

@@ -1,0 +1,51 @@
+package collectives
+
+import (
+	"cmp"
+	"math/bits"
+
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/fold"
+)
+
+// A Mean is a sum, which each rank divides for itself. Where a sum would overflow, the
+// terms are first made smaller by a power of two, which rounds none but the very least.
+
+func (r *run) divisor() int { return cmp.Or(r.terms, r.home.group.Shape().Size) }
+
+// headroom is the least power of two that is no less than the number of ranks.
+func (r *run) headroom() int { return 1 << bits.Len(uint(r.home.group.Shape().Size-1)) }
+
+// beginMean returns the terms to sum.
+func (r *run) beginMean(in []byte) []byte {
+	if !fold.DividesFirst(r.typ) {
+		return in
+	}
+	terms := append(r.scratch.borrow(len(in))[:0], in...)
+	fold.Divide(r.typ, terms, r.headroom())
+	return terms
+}
+
+func (r *run) endMean(sum []byte) {
+	if !fold.DividesFirst(r.typ) {
+		fold.Divide(r.typ, sum, r.divisor())
+		return
+	}
+	values, headroom, divisor := elem.Slice[uint16](sum), float32(r.headroom()), float32(r.divisor())
+	for i, v := range values {
+		values[i] = elem.ToFloat16(elem.FromFloat16(v) * headroom / divisor)
+	}
+}
+
+// meanPiece is how much of a sum on a GPU comes to the host at a time, to be divided.
+const meanPiece = 4 << 20
+
+func (r *run) endMeanOnGPU(sum []byte) {
+	host := r.scratch.borrow(min(len(sum), max(meanPiece/r.typ.Size(), 1)*r.typ.Size()))
+	for ; len(sum) > 0 && r.gpu.err == nil; sum = sum[len(host):] {
+		host = host[:min(len(host), len(sum))]
+		r.gpu.copy(host, sum[:len(host)])
+		r.endMean(host)
+		r.gpu.copy(sum[:len(host)], host)
+	}
+}

@@ -1,0 +1,138 @@
+package collectives
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/goclust/goclust/collectives/internal/schedule"
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/fold"
+	"github.com/goclust/goclust/internal/messaging/p2p"
+)
+
+// strand follows steps of a plan in the host's memory, a round at a time.
+type strand struct {
+	run     *run
+	steps   []schedule.Step // that have not begun
+	late    []lateFold
+	scratch arena // for those
+}
+
+// lateFold is a fold that waits for the end of its round.
+type lateFold struct {
+	with         p2p.Fold
+	dst, arrived []byte
+}
+
+// follow carries out the whole plan, and waits for it.
+func (s *strand) follow(ctx context.Context, turn *p2p.Collective) error {
+	plan := &s.run.plan
+	for piece := range plan.Pieces() {
+		turn.EnterPiece(piece)
+		for s.steps = plan.Piece(piece); s.beginRound(turn, true); s.endRound() {
+			if err := turn.Wait(ctx); err != nil {
+				s.dropLate()
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// beginRound starts steps up to the end of a round that must be waited for, or reports
+// that none is left. If mayLinger is set, it may wait a microsecond or two for a message.
+func (s *strand) beginRound(turn *p2p.Collective, mayLinger bool) bool {
+	r := s.run
+	width := r.typ.Size()
+	bytesAt := func(ref schedule.Ref, skip, count int) []byte {
+		return r.buffers[ref.Buffer][(ref.At+skip)*width:][:count*width]
+	}
+	for i := range s.steps {
+		step := &s.steps[i]
+		switch step.Action {
+		case schedule.Send:
+			turn.Send(step.Peer, bytesAt(step.Src, 0, step.Count))
+		case schedule.Recv, schedule.Fold:
+			var with p2p.Fold
+			dst := bytesAt(step.Dst, 0, step.Count)
+			if step.Action == schedule.Fold {
+				with.Kernel, with.Local, with.LocalFirst = fold.For(r.typ, r.op), bytesAt(step.Src, 0, step.Count), step.SrcFirst
+				if !r.isPlainArithmetic() || len(s.late) > 0 {
+					s.foldLate(turn, step.Peer, dst, with)
+					break
+				}
+			}
+			if step.EndsRound && mayLinger && turn.RecvShort(step.Peer, dst, &with) {
+				continue // nothing else was under way, so the round is over
+			}
+			if with.Kernel != nil && turn.Uses(dst) {
+				s.foldLate(turn, step.Peer, dst, with)
+			} else {
+				turn.Recv(step.Peer, dst, with)
+			}
+		case schedule.Copy:
+			for n := range step.Times {
+				move(bytesAt(step.Dst, n*step.DstStride, step.Count), bytesAt(step.Src, n*step.SrcStride, step.Count))
+			}
+		}
+		if step.EndsRound {
+			s.steps = s.steps[i+1:]
+			return true
+		}
+	}
+	s.steps = nil
+	return false
+}
+
+// isPlainArithmetic reports whether the run may fold any part of a message as it arrives,
+// on the host or on a GPU.
+func (r *run) isPlainArithmetic() bool {
+	return fold.Builtin(r.typ, r.op) || fold.Builtin(fold.Lower(r.typ, r.op))
+}
+
+// move is copy, but does not touch what is already in place.
+func move(dst, src []byte) {
+	if !sameStart(dst, src) {
+		elem.CopyBytes(dst, src)
+	}
+}
+
+func (s *strand) foldLate(turn *p2p.Collective, peer int, dst []byte, with p2p.Fold) {
+	arrived := s.scratch.borrow(len(dst))
+	turn.Recv(peer, arrived, p2p.Fold{})
+	s.late = append(s.late, lateFold{with, dst, arrived})
+}
+
+// endRound follows a round that has gone well.
+func (s *strand) endRound() {
+	if len(s.late) > 0 {
+		s.applyLate()
+	}
+}
+
+// applyLate may run the user's code. If that panics, the other ranks must not wait for this one.
+func (s *strand) applyLate() {
+	returned := false
+	defer func() {
+		s.dropLate()
+		if r := s.run; !returned {
+			cause := recover()
+			if cause == nil {
+				r.home.group.Revoke(fmt.Errorf("its %v ended the goroutine", r.op))
+				return
+			}
+			r.home.group.Revoke(fmt.Errorf("its %v panicked: %v", r.op, cause))
+			panic(cause)
+		}
+	}()
+	for _, f := range s.late {
+		f.with.Apply(f.dst, 0, f.arrived)
+	}
+	returned = true
+}
+
+func (s *strand) dropLate() {
+	clear(s.late)
+	s.late = s.late[:0]
+	s.scratch.endLoans()
+}
