@@ -47,6 +47,7 @@ type Request struct {
 	grow    func(count int) []byte // makes buf once the length is known
 	limit   int                    // on the bytes that a receive takes
 	moved   int                    // bytes of buf so far
+	manner
 
 	done   bool
 	err    error
@@ -151,7 +152,9 @@ func (r *Request) cancel(ctx context.Context) {
 	r.finish(Ended(ctx))
 }
 
-func (r *Request) operation() string { return operation(&r.call, r.sending) }
+func (r *Request) operation() string {
+	return cmp.Or(r.name(r.call.Tag), operation(&r.call, r.sending))
+}
 
 func operation(call *frame.Call, sending bool) string {
 	switch {
