@@ -39,7 +39,7 @@ func TestWrongArgumentsFreeTheOtherRanks(t *testing.T) {
 		"ScatterV: there is no rank 2":  args{root: 2, counts: one}.call("ScatterV"),
 		"Xor does not apply":            args{kind: float32s, op: ranks.Xor}.call("ReduceScatter"),
 		"Op(0) does not apply":          args{}.call("Scan"),
-		"Op(9) does not apply":          args{op: 9}.call("AllReduce"),
+		"Op(99) does not apply":         args{op: 99}.call("AllReduce"),
 		"there are 3 counts":            args{counts: []int{2, 2, 2}}.call("AllGatherV"),
 		"counts[0] is -1":               args{counts: []int{-1, 6}}.call("GatherV"),
 		"there are 0 counts":            func(ctx context.Context, c comm) error { return collectives.ScatterV(ctx, c, buf, nil, nil, 0) },
