@@ -17,6 +17,11 @@ const (
 	AnyTag    Tag = -1
 )
 
+// Nobody stands for a rank that is not there, such as the neighbour beyond the edge
+// of a grid. A send to it or a receive from it ends at once, and leaves its buffer
+// alone. The Status has Nobody, [AnyTag] and a Count of 0.
+const Nobody = -2
+
 // Status describes a message.
 type Status struct {
 	Source int // the sender's rank
@@ -29,51 +34,102 @@ type Status struct {
 func statusOf(s p2p.Status) Status { return Status{Source: s.Source, Tag: Tag(s.Tag), Count: s.Count} }
 
 func sending[B Buffer](to int, tag Tag, buf B) p2p.Transfer {
-	return p2p.Transfer{Send: true, Member: to, Tag: int32(tag), Buf: elem.SpanOf(buf)}
+	return p2p.Transfer{Send: true, Member: to, Tag: int32(tag), Buf: elem.SpanOfAny(buf)}
+}
+
+func sendingSync[B Buffer](to int, tag Tag, buf B) p2p.Transfer {
+	t := sending(to, tag, buf)
+	t.Sync = true
+	return t
 }
 
 func receiving[B Buffer](from int, tag Tag, buf B) p2p.Transfer {
-	return p2p.Transfer{Member: from, Tag: int32(tag), Buf: elem.SpanOf(buf)}
+	return p2p.Transfer{Member: from, Tag: int32(tag), Buf: elem.SpanOfAny(buf)}
 }
 
+// do carries out a send, a receive, or a send and a receive.
 func (c *Comm) do(ctx context.Context, op string, transfers ...p2p.Transfer) (Status, error) {
 	status, err := c.group.Do(ctx, transfers...)
 	return statusOf(status), c.group.Explain(op, err)
+}
+
+// doTraced is do for a call that has no quicker way.
+func (c *Comm) doTraced(ctx context.Context, op string, transfers ...p2p.Transfer) (Status, error) {
+	t := c.group.Trace
+	if t == nil {
+		return c.do(ctx, op, transfers...)
+	}
+	call := transfers[0].Trace(t)
+	defer call.End()
+	status, err := c.do(ctx, op, transfers...)
+	if last := &transfers[len(transfers)-1]; !last.Send && !last.Probe && err == nil {
+		call.Received(status.Source, int32(status.Tag), status.Count*last.Buf.Type.Size())
+	}
+	return status, err
 }
 
 // Send sends buf to a rank, and returns once buf may be changed. That is at
 // once for a short message, while the receiver has room to hold it, and
 // otherwise when it has been received.
 func Send[B Buffer](ctx context.Context, c *Comm, to int, tag Tag, buf B) error {
-	if bytes, typ, gpu := elem.Parts(buf); gpu == nil && c.group.SendShort(ctx, to, int32(tag), bytes, typ) {
+	if t := c.group.Trace; t != nil {
+		defer t.Send(to, int32(tag), elem.SpanOfAny(buf).Size()).End()
+	}
+	if bytes, typ, gpu, chosen := elem.PartsOfAny(buf); gpu == nil && c.group.SendShort(ctx, to, int32(tag), bytes, chosen, typ) {
 		return nil
 	}
 	_, err := c.do(ctx, "Send", sending(to, tag, buf))
 	return err
 }
 
+// SendSync is a [Send] that returns only once a receive has matched it, however
+// short it is. A [Probe] does not count. A program that works with SendSync in place
+// of each Send does not depend on any message being held for it.
+func SendSync[B Buffer](ctx context.Context, c *Comm, to int, tag Tag, buf B) error {
+	_, err := c.doTraced(ctx, "SendSync", sendingSync(to, tag, buf))
+	return err
+}
+
+// StartSendSync begins a [SendSync], and returns at once.
+func StartSendSync[B Buffer](c *Comm, to int, tag Tag, buf B) *Request {
+	return c.start(sendingSync(to, tag, buf))
+}
+
 // Recv receives the first message that matches from and tag into the start of
 // buf. The message must have buf's element type, and may be shorter.
-func Recv[B Buffer](ctx context.Context, c *Comm, from int, tag Tag, buf B) (Status, error) {
-	if bytes, typ, gpu := elem.Parts(buf); gpu == nil {
-		if count, ok := c.group.RecvShort(ctx, from, int32(tag), bytes, typ); ok {
+func Recv[B Buffer](ctx context.Context, c *Comm, from int, tag Tag, buf B) (status Status, err error) {
+	bytes, typ, gpu, chosen := elem.PartsOfAny(buf)
+	if t := c.group.Trace; t != nil {
+		call := t.Recv(from, int32(tag))
+		defer func() {
+			if err == nil {
+				call.Received(status.Source, int32(status.Tag), status.Count*typ.Size())
+			}
+			call.End()
+		}()
+	}
+	if gpu == nil {
+		if count, ok := c.group.RecvShort(ctx, from, int32(tag), bytes, chosen, typ); ok {
 			return Status{Source: from, Tag: tag, Count: count}, nil
 		}
 	}
 	return c.do(ctx, "Recv", receiving(from, tag, buf))
 }
 
-// RecvNew is [Recv] into a new slice of the message's length. A message of more
-// than limit elements gives [ErrTruncated].
-func RecvNew[T Element](ctx context.Context, c *Comm, from int, tag Tag, limit int) ([]T, Status, error) {
+// RecvNew is [Recv] into a new slice of the message's length. T is any type that
+// [ViewOf] takes. A message of more than limit elements gives [ErrTruncated].
+func RecvNew[T any](ctx context.Context, c *Comm, from int, tag Tag, limit int) ([]T, Status, error) {
+	typ, err := elem.TypeOf[T]()
+	if err != nil {
+		return nil, Status{}, c.group.Explain("RecvNew", err)
+	}
 	var values []T
-	t := receiving(from, tag, ViewOf(values))
-	t.Limit = limit
+	t := p2p.Transfer{Member: from, Tag: int32(tag), Buf: elem.Span{Type: typ}, Limit: limit}
 	t.Grow = func(count int) []byte {
 		values = make([]T, count)
-		return elem.SpanOf(values).Bytes
+		return ViewOf(values).span.Bytes
 	}
-	status, err := c.do(ctx, "RecvNew", t)
+	status, err := c.doTraced(ctx, "RecvNew", t)
 	if err != nil {
 		return nil, status, err
 	}
@@ -81,13 +137,31 @@ func RecvNew[T Element](ctx context.Context, c *Comm, from int, tag Tag, limit i
 }
 
 // SendRecv sends src and receives into dst at the same time, so ranks that all
-// call it cannot deadlock. The buffers must not overlap.
+// call it cannot deadlock. The buffers must not have an element in common, but may
+// be Views of one array that interleave, as two columns do.
 func SendRecv[B Buffer](ctx context.Context, c *Comm, to int, sendTag Tag, src B, from int, recvTag Tag, dst B) (Status, error) {
-	send, recv := sending(to, sendTag, src), receiving(from, recvTag, dst)
-	if elem.Overlap(send.Buf.Bytes, recv.Buf.Bytes) {
+	both := [...]p2p.Transfer{sending(to, sendTag, src), receiving(from, recvTag, dst)}
+	if to != Nobody && from != Nobody && elem.Share(both[0].Buf, both[1].Buf) {
 		return Status{}, c.group.Explain("SendRecv", errOverlap)
 	}
-	return c.do(ctx, "SendRecv", send, recv)
+	return c.doTraced(ctx, "SendRecv", both[:]...)
+}
+
+// Probe waits for a message that matches from and tag, and describes it without
+// receiving it. Count is in the sender's elements. A receive with the Source and Tag
+// of that Status gets the same message, unless another goroutine takes it first.
+func Probe(ctx context.Context, c *Comm, from int, tag Tag) (Status, error) {
+	return c.doTraced(ctx, "Probe", p2p.Transfer{Probe: true, Member: from, Tag: int32(tag)})
+}
+
+// TryProbe is a [Probe] that returns at once, and reports whether there is such a
+// message. Called again and again, it finds any that has been sent.
+func TryProbe(c *Comm, from int, tag Tag) (status Status, found bool, err error) {
+	if t := c.group.Trace; t != nil {
+		defer t.Other().End()
+	}
+	described, found, err := c.group.TryProbe(from, int32(tag))
+	return statusOf(described), found, c.group.Explain("TryProbe", err)
 }
 
 // Idle returns a context under which long waits are expected, as when a server

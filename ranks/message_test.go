@@ -121,7 +121,7 @@ func TestWrongArguments(t *testing.T) {
 			expect(ranks.Send(ctx, c, 1, 0, buf), nil, "no rank 1"),
 			expect(ranks.Send(ctx, c, ranks.AnySource, 0, buf), nil, "no rank -1"),
 			expect(ranks.Send(ctx, c, 0, ranks.AnyTag, buf), nil, "negative"),
-			expect(errOf(ranks.StartRecv(c, -2, 0, buf).Wait(ctx)), nil, "no rank -2"),
+			expect(errOf(ranks.StartRecv(c, -3, 0, buf).Wait(ctx)), nil, "no rank -3"),
 			expect(errOf(ranks.SendRecv(ctx, c, 0, 0, buf, 0, 0, buf)), nil, "overlap"),
 			expect(limit, nil, "limit -1"))
 	})

@@ -36,11 +36,12 @@ type Mover struct {
 	slots           [transientSlots + heldSlots]slot
 	transient, held chan *slot
 
-	folds   folds
-	scratch scratch
-	lends   bool
-	lender  lender
-	imports imports
+	folds     folds
+	gathering gathering
+	scratch   scratch
+	lends     bool
+	lender    lender
+	imports   imports
 
 	direct, staged atomic.Uint64
 }
@@ -68,7 +69,7 @@ func (m *Mover) open() error {
 		func() driver.Result { return m.StreamCreate(&m.down, driver.StreamNonBlocking) },
 		func() driver.Result { return m.MemAlloc(&m.imports.probeBuffer, probeSize) },
 		func() driver.Result {
-			return m.MemHostAlloc(&m.pinned, uint64(size), driver.HostAllocPortable|driver.HostAllocDeviceMap)
+			return m.MemHostAlloc(&m.pinned, uint64(size+2*tableSize), driver.HostAllocPortable|driver.HostAllocDeviceMap)
 		},
 		func() driver.Result { return m.MemHostGetDevicePointer(&mapped, m.pinned, 0) })
 	if err != nil {
@@ -87,6 +88,9 @@ func (m *Mover) open() error {
 		} else {
 			m.held <- s
 		}
+	}
+	if err := m.openGathering(unsafe.Slice((*byte)(m.pinned), size+2*tableSize)[size:]); err != nil {
+		return err
 	}
 	return m.loadFolds()
 }
@@ -109,6 +113,10 @@ func (m *Mover) Close() error {
 	for _, s := range m.slots {
 		release(s.used != 0, func() driver.Result { return m.EventDestroy(s.used) })
 	}
+	for _, t := range []*table{&m.gathering.up, &m.gathering.down} {
+		release(t.copied != 0, func() driver.Result { return m.EventDestroy(t.copied) })
+		release(t.device != 0, func() driver.Result { return m.MemFree(t.device) })
+	}
 	for _, theirs := range m.imports.known {
 		release(theirs.base != 0, func() driver.Result { return m.IpcCloseMemHandle(theirs.base) })
 	}
@@ -116,7 +124,9 @@ func (m *Mover) Close() error {
 		release(a != 0, func() driver.Result { return m.MemFree(a) })
 	}
 	release(m.pinned != nil, func() driver.Result { return m.MemFreeHost(m.pinned) })
-	release(m.folds.module != 0, func() driver.Result { return m.ModuleUnload(m.folds.module) })
+	for _, module := range []driver.Module{m.folds.module, m.gathering.module} {
+		release(module != 0, func() driver.Result { return m.ModuleUnload(module) })
+	}
 	m.dropScratch()
 	return cmp.Or(errs...)
 }
@@ -125,36 +135,47 @@ func (m *Mover) settle(s *slot) error {
 	return m.Do(func() driver.Result { return m.EventSynchronize(s.used) })
 }
 
-// fetch starts to copy src to a slot that the GPU has finished with.
-func (m *Mover) fetch(s *slot, src []byte) error {
+// fetch starts to copy n packed bytes of src to a slot that the GPU has finished with.
+func (m *Mover) fetch(s *slot, src elem.Span, at, n int) error {
 	return m.Do(
 		func() driver.Result {
-			return m.MemcpyDtoHAsync(unsafe.Pointer(&s.host[0]), driver.AddressOf(src), uint64(len(src)), m.down)
+			if src.Layout != nil {
+				return m.gather(&m.gathering.down, s.mapped, src, at, n)
+			}
+			return m.MemcpyDtoHAsync(unsafe.Pointer(&s.host[0]), driver.AddressOf(src.Bytes[at:][:n]), uint64(n), m.down)
 		},
 		func() driver.Result { return m.EventRecord(s.used, m.down) })
 }
 
 // Upload copies from the host.
-func (m *Mover) Upload(dst, host []byte) error {
+func (m *Mover) Upload(dst, host []byte) error { return m.Unpack(elem.Span{Bytes: dst}, 0, host) }
+
+// Unpack copies from the host to the packed bytes of dst, from at on.
+func (m *Mover) Unpack(dst elem.Span, at int, host []byte) error {
 	sink := sink{Mover: m, dst: dst}
-	for at := 0; at < len(host); {
-		n := copy(sink.Room(len(host)-at), host[at:])
+	for len(host) > 0 {
+		n := copy(sink.Room(len(host)), host)
 		sink.commit(at, n)
-		at += n
+		at, host = at+n, host[n:]
 	}
 	return sink.Close()
 }
 
 // Download copies to the host.
 func (m *Mover) Download(host, src []byte) error {
-	source := source{Mover: m, src: src}
+	return m.Pack(host[:len(src)], elem.Span{Bytes: src}, 0)
+}
+
+// Pack fills host with the packed bytes of src, from at on.
+func (m *Mover) Pack(host []byte, src elem.Span, at int) error {
+	source := source{Mover: m, src: src, end: at + len(host)}
 	defer source.Close()
-	for at := 0; at < len(src); at += slotSize {
-		piece, err := source.Fetch(at, min(slotSize, len(src)-at))
+	for len(host) > 0 {
+		piece, err := source.Fetch(at, min(slotSize, len(host)))
 		if err != nil {
 			return err
 		}
-		copy(host[at:], piece)
+		at, host = at+len(piece), host[copy(host, piece):]
 	}
 	return nil
 }

@@ -11,8 +11,8 @@ import (
 // sink lets the GPU take one slot while the link fills the next.
 type sink struct {
 	*Mover
-	dst  []byte
-	fold elem.Fold
+	dst  elem.Span
+	fold elem.Fold // none if dst has a Layout
 
 	room *slot
 	busy bool // the GPU may still be at work
@@ -21,8 +21,11 @@ type sink struct {
 
 // Sink returns a Sink that fills dst.
 func (m *Mover) Sink(dst []byte, fold elem.Fold) elem.Sink {
-	return &sink{Mover: m, dst: dst, fold: fold}
+	return &sink{Mover: m, dst: elem.Span{Bytes: dst}, fold: fold}
 }
+
+// SinkOf returns a Sink that fills the packed bytes of dst.
+func (m *Mover) SinkOf(dst elem.Span) elem.Sink { return &sink{Mover: m, dst: dst} }
 
 // Received returns the bytes that have arrived from links, by their path.
 func (m *Mover) Received() (direct, staged uint64) { return m.direct.Load(), m.staged.Load() }
@@ -48,9 +51,12 @@ func (s *sink) commit(at, n int) {
 		return
 	}
 	s.busy = true
-	dst := s.dst[at:][:n]
 	s.err = s.Do(
 		func() driver.Result {
+			if s.dst.Layout != nil {
+				return s.scatter(s.dst, at, n, room.mapped)
+			}
+			dst := s.dst.Bytes[at:][:n]
 			if s.fold.Op != 0 { // the kernel reads the slot across the bus, which saves a pass
 				return s.launchFold(dst, s.foldAt(at), room.mapped)
 			}
@@ -69,10 +75,16 @@ func (s *sink) foldAt(at int) elem.Fold {
 
 func (s *sink) Take(at int, ticket []byte) int {
 	lent := s.redeem(ticket)
-	if len(lent) == 0 || len(lent) > len(s.dst)-at || s.err != nil {
+	if len(lent) == 0 || len(lent) > s.dst.Size()-at || s.err != nil {
 		return 0
 	}
-	s.err = s.Combine(s.dst[at:][:len(lent)], s.foldAt(at), lent)
+	if s.dst.Layout == nil {
+		s.err = s.Combine(s.dst.Bytes[at:][:len(lent)], s.foldAt(at), lent)
+	} else {
+		s.err = s.Do(
+			func() driver.Result { return s.scatter(s.dst, at, len(lent), driver.AddressOf(lent)) },
+			func() driver.Result { return s.StreamSynchronize(s.up) })
+	}
 	s.direct.Add(uint64(len(lent)))
 	return len(lent)
 }

@@ -8,7 +8,8 @@ import (
 // source fetches one piece ahead of the link.
 type source struct {
 	*Mover
-	src []byte
+	src elem.Span
+	end int // of the packed bytes that are wanted
 
 	current, ahead   *slot
 	aheadAt, aheadTo int    // the bytes on their way to ahead
@@ -16,7 +17,12 @@ type source struct {
 }
 
 // Source returns a Source of src.
-func (m *Mover) Source(src []byte) elem.Source { return &source{Mover: m, src: src} }
+func (m *Mover) Source(src []byte) elem.Source { return m.SourceOf(elem.Span{Bytes: src}) }
+
+// SourceOf returns a Source of the packed bytes of src.
+func (m *Mover) SourceOf(src elem.Span) elem.Source {
+	return &source{Mover: m, src: src, end: src.Size()}
+}
 
 func (s *source) Fetch(at, n int) ([]byte, error) {
 	s.giveBack(&s.current)
@@ -32,7 +38,7 @@ func (s *source) Fetch(at, n int) ([]byte, error) {
 		return s.fetchUnpinned(at, n)
 	}
 	s.current, s.ahead = s.ahead, nil
-	if err := s.fetchAhead(at+n, min(n, len(s.src)-at-n)); err != nil {
+	if err := s.fetchAhead(at+n, min(n, s.end-at-n)); err != nil {
 		return nil, err
 	}
 	return s.current.host[:n], s.settle(s.current)
@@ -46,7 +52,7 @@ func (s *source) fetchAhead(at, n int) error {
 	select {
 	case s.ahead = <-s.held:
 		s.aheadAt, s.aheadTo = at, at+n
-		return s.fetch(s.ahead, s.src[at:at+n])
+		return s.fetch(s.ahead, s.src, at, n)
 	default:
 		return nil
 	}
@@ -57,7 +63,7 @@ func (s *source) fetchUnpinned(at, n int) ([]byte, error) {
 	defer func() { s.transient <- through }()
 	err := s.settle(through)
 	if err == nil {
-		err = s.fetch(through, s.src[at:at+n])
+		err = s.fetch(through, s.src, at, n)
 	}
 	if err == nil {
 		err = s.settle(through)
@@ -91,10 +97,10 @@ func (s *source) Lend(at int) (ticket []byte, release func()) {
 	}
 	outbox := s.lender.outbox
 	release = func() { outbox.free <- offset }
-	n := min(len(s.src)-at, loanSize)
+	n := min(s.end-at, loanSize)
 	err := s.Do(
 		func() driver.Result {
-			return s.MemcpyDtoDAsync(outbox.base+driver.Address(offset), driver.AddressOf(s.src[at:]), uint64(n), s.down)
+			return s.gather(&s.gathering.down, outbox.base+driver.Address(offset), s.src, at, n)
 		},
 		func() driver.Result { return s.StreamSynchronize(s.down) })
 	if err != nil { // Fetch will meet it too, and can report it

@@ -25,17 +25,12 @@ func (s Span) Choose(chosen layout.Selection) Span {
 // Only a GPU can fail.
 func (s Span) Pack(dst []byte, at int) error {
 	switch {
-	case s.Layout == nil:
-		return Copy(Span{Bytes: dst}, Span{Bytes: s.Bytes[at:][:len(dst)], GPU: s.GPU})
-	case s.GPU == nil:
+	case s.GPU != nil:
+		return s.GPU.Pack(dst, s, at)
+	case s.Layout != nil:
 		s.Layout.Pack(dst, s.Bytes, at)
-		return nil
-	}
-	for offset, length := range s.Layout.Runs(at, len(dst)) {
-		if err := s.GPU.Download(dst[:length], s.Bytes[offset:][:length]); err != nil {
-			return err
-		}
-		dst = dst[length:]
+	default:
+		copy(dst, s.Bytes[at:at+len(dst):len(s.Bytes)])
 	}
 	return nil
 }
@@ -44,17 +39,12 @@ func (s Span) Pack(dst []byte, at int) error {
 // GPU can fail.
 func (s Span) Unpack(at int, src []byte) error {
 	switch {
-	case s.Layout == nil:
-		return Copy(Span{Bytes: s.Bytes[at:][:len(src)], GPU: s.GPU}, Span{Bytes: src})
-	case s.GPU == nil:
+	case s.GPU != nil:
+		return s.GPU.Unpack(s, at, src)
+	case s.Layout != nil:
 		s.Layout.Unpack(s.Bytes, at, src)
-		return nil
-	}
-	for offset, length := range s.Layout.Runs(at, len(src)) {
-		if err := s.GPU.Upload(s.Bytes[offset:][:length], src[:length]); err != nil {
-			return err
-		}
-		src = src[length:]
+	default:
+		copy(s.Bytes[at:at+len(src):len(s.Bytes)], src)
 	}
 	return nil
 }

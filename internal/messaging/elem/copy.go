@@ -49,6 +49,8 @@ func copyChosen(dst, src Span) error {
 	case dst.GPU == nil && src.GPU == nil:
 		layout.Copy(dst.Bytes, dst.Layout, src.Bytes, src.Layout)
 		return nil
+	case dst.GPU != nil && src.GPU != nil && dst.GPU.Device == src.GPU.Device:
+		return dst.GPU.Rearrange(dst, src)
 	case dst.GPU == nil && dst.Layout == nil:
 		return src.Pack(dst.Bytes, 0)
 	case src.GPU == nil && src.Layout == nil:

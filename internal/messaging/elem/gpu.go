@@ -49,6 +49,15 @@ type Device interface {
 
 	Source(src []byte) Source
 	Sink(dst []byte, fold Fold) Sink
+
+	// These are Upload, Download, Move, Source and Sink for Spans that may have a
+	// Layout. Offsets count packed bytes, and those of Rearrange share no memory.
+	Unpack(dst Span, at int, host []byte) error
+	Pack(host []byte, src Span, at int) error
+	Rearrange(dst, src Span) error
+	SourceOf(src Span) Source
+	SinkOf(dst Span) Sink
+
 	// Received returns how many bytes Sinks have taken straight from another
 	// process's GPU memory, and how many through the host's.
 	Received() (direct, staged uint64)

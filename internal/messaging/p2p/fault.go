@@ -12,7 +12,7 @@ var (
 	ErrRevoked   = errors.New("the communicator was revoked")
 	ErrMismatch  = errors.New("ranks disagree on a call")
 	ErrTruncated = errors.New("a message is longer than its buffer")
-	ErrBusy      = errors.New("another collective is running on this communicator; to overlap them, Split it")
+	ErrBusy      = errors.New("another goroutine is in a collective on this communicator; call them from one goroutine, with Start forms to overlap them, or Split it")
 	ErrClosed    = errors.New("the communicator is closed")
 )
 

@@ -33,7 +33,7 @@ func (p *peer) dismantle() {
 	p.offloads.gpu().endLoans() // only now; see onLent
 	p.conn, p.memory, p.ring = nil, nil, nil
 	p.out.waiting, p.out.pieces, p.out.unwritten = queue[outgoing]{}, [3][]byte{}, 0
-	p.in.early = nil
+	p.out.packing, p.in.early = packing{}, nil
 }
 
 // faultOf returns why a rank is out of the job, or nil.

@@ -20,8 +20,8 @@ func (o *gpuOffload) accept(r *Request, id uint64) bool {
 		b.resume = func() { o.accept(r, id) }
 		return true
 	}
-	h := frame.Header{Kind: frame.Accept, ID: id, Size: uint64(len(r.buf) - r.moved)}
-	if p.worthIPC(r.buf) && !o.noIPC {
+	h := frame.Header{Kind: frame.Accept, ID: id, Size: uint64(r.size() - r.moved)}
+	if p.worthIPC(r.size()) && !o.noIPC {
 		h.Call.Digest = wantsLoan
 	}
 	p.post(outgoing{header: h})
@@ -51,7 +51,7 @@ func (o *gpuOffload) onAccept(h frame.Header) bool {
 		b.resume = func() { _ = p.onControl(new(h), nil) } // an Accept cannot fail
 		return true
 	}
-	r.moved = len(r.buf) - int(min(h.Size, uint64(len(r.buf))))
+	r.moved = r.size() - int(min(h.Size, uint64(r.size())))
 	return h.Call.Digest == wantsLoan && o.lend(r, h.ID)
 }
 

@@ -19,9 +19,9 @@ const (
 	ipcFrom = 256 << 10
 )
 
-func (p *peer) worthIPC(buf []byte) bool {
+func (p *peer) worthIPC(size int) bool {
 	opts := &p.engine.opts
-	return len(buf) >= ipcFrom && p.rank != opts.Rank && opts.Job.Link(p.rank) == "shm"
+	return size >= ipcFrom && p.rank != opts.Rank && opts.Job.Link(p.rank) == "shm"
 }
 
 // lend sends a ticket for the next piece of r, and reports whether it could. The
@@ -65,7 +65,7 @@ func (o *gpuOffload) onLent(id uint64, ticket []byte) {
 			return
 		}
 		r.moved += n
-		if r.moved < len(r.buf) {
+		if r.moved < r.size() {
 			o.noIPC = o.noIPC || n == 0
 			o.accept(r, id)
 			return

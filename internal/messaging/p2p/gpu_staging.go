@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/layout"
 )
 
 // A GPU's buffer goes in the same frames as any other, each staged as the link
@@ -45,7 +46,7 @@ func (g *Group) stageTransfer(r *Request, t *Transfer) {
 	if wait := gpu.Pending(gpu.Stream); wait != nil {
 		b.awaitStream(g, wait)
 	}
-	r.mustOffer = t.Send && (b.streamBusy() || g.peer(t.Member).worthIPC(t.Buf.Bytes))
+	r.mustOffer = t.Send && (b.streamBusy() || g.peer(t.Member).worthIPC(t.Buf.Size()))
 }
 
 // SendGPU is Send from a GPU whose stream has caught up.
@@ -55,7 +56,7 @@ func (c *Collective) SendGPU(to int, buf []byte, d elem.Device) {
 	defer e.mu.Unlock()
 	if r := c.newRequest(); r != nil {
 		c.group.stage(r, d, elem.Fold{})
-		r.mustOffer = c.group.peer(to).worthIPC(buf)
+		r.mustOffer = c.group.peer(to).worthIPC(len(buf))
 		c.group.send(r, to, buf)
 	}
 }
@@ -74,15 +75,25 @@ func (c *Collective) RecvGPU(from int, buf []byte, d elem.Device, fold elem.Fold
 
 func gpuFailed(err error) error { return fmt.Errorf("its GPU failed: %w", err) }
 
+// span returns the bytes of the message, which may be fewer than a receive's view has.
+func (b *gpuBuffer) span() elem.Span {
+	r := b.request
+	return elem.Span{Bytes: r.buf, Layout: r.layout}.Choose(layout.Selection{End: r.size()})
+}
+
 func (b *gpuBuffer) from() elem.Source {
 	if b.source == nil {
-		b.source = b.device.Source(b.request.buf)
+		b.source = b.device.SourceOf(b.span())
 	}
 	return b.source
 }
 
 func (b *gpuBuffer) to() elem.Sink {
-	if b.sink == nil {
+	switch {
+	case b.sink != nil:
+	case b.request.layout != nil:
+		b.sink = b.device.SinkOf(b.span())
+	default:
 		b.sink = b.device.Sink(b.request.buf, b.fold)
 	}
 	return b.sink
@@ -106,7 +117,7 @@ func (b *gpuBuffer) fetch(n int) ([]byte, bool) {
 
 func (b *gpuBuffer) room(n int) []byte {
 	if b.early == nil && b.streamBusy() {
-		b.early = make([]byte, len(b.request.buf))
+		b.early = make([]byte, b.request.size())
 	}
 	if b.early != nil {
 		return b.early[b.request.moved:][:n]

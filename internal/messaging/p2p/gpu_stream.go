@@ -49,11 +49,11 @@ const mostDetached = 64
 func (b *gpuBuffer) detach() {
 	r := b.request
 	offered := r.peer.out.offered
-	if len(r.buf) >= ipcFrom || len(r.buf) > r.group.engine.eagerLimit || len(offered) > mostDetached {
+	if r.synchronous || r.size() >= ipcFrom || r.size() > r.group.engine.eagerLimit || len(offered) > mostDetached {
 		return
 	}
-	copied := &Request{group: r.group, call: r.call, member: r.member, peer: r.peer, sending: true, buf: make([]byte, len(r.buf))}
-	if err := b.device.Download(copied.buf, r.buf); err != nil {
+	copied := &Request{group: r.group, call: r.call, member: r.member, peer: r.peer, sending: true, buf: make([]byte, r.size())}
+	if err := b.device.Pack(copied.buf, b.span(), 0); err != nil {
 		r.group.revokeFor(gpuFailed(err))
 		return
 	}

@@ -27,3 +27,23 @@ func (m *manner) name(tag int32) string {
 	}
 	return ""
 }
+
+// size returns the bytes of r's message, once it has one.
+func (r *Request) size() int {
+	if r.layout != nil {
+		return r.packed
+	}
+	return len(r.buf)
+}
+
+// truncate gives a receive the length of its message.
+func (r *Request) truncate(size int) {
+	if r.layout != nil {
+		r.packed = size
+	} else {
+		r.buf = r.buf[:size]
+	}
+}
+
+// packs reports whether a core must gather or scatter r's message.
+func (r *Request) packs() bool { return r.layout != nil && r.staging == nil }

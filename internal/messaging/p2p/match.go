@@ -4,7 +4,7 @@ import "github.com/goclust/goclust/internal/messaging/frame"
 
 // mailbox pairs receives with messages, each in the order they came.
 type mailbox struct {
-	posted queue[*Request] // receives with no message yet
+	posted queue[*Request] // receives and probes with no message yet
 	early  queue[*message] // messages with no receive yet
 }
 
@@ -53,16 +53,24 @@ func (r *Request) takeEarly(m *message) {
 
 // arrive takes the header of an Eager or Offer frame.
 func (g *Group) arrive(p *peer, h *frame.Header) {
-	box := g.mailbox(&h.Call)
+	box, probed := g.mailbox(&h.Call), false
 	for i, r := range box.posted.items() {
-		if r.matches(h) {
-			box.posted.remove(i)
-			if r.pair(p, h) {
-				p.in.request = r
-			}
-			p.free(h)
-			return
+		if !r.matches(h) {
+			continue
 		}
+		if r.probing {
+			probed = true
+			continue
+		}
+		box.posted.remove(i)
+		if r.pair(p, h) {
+			p.in.request = r
+		}
+		p.free(h)
+		return
+	}
+	if probed {
+		box.answerProbes(h)
 	}
 	m := g.engine.spareMessages.get(int(h.Length))
 	m.header, m.peer = *h, p
@@ -70,20 +78,23 @@ func (g *Group) arrive(p *peer, h *frame.Header) {
 	p.in.early = m
 }
 
+func statusOf(h *frame.Header) Status {
+	return Status{Source: int(h.Source), Tag: h.Call.Tag, Count: h.Call.Type.Count(int(h.Size))}
+}
+
 // pair gives r the message that h announces, and reports whether r now awaits
 // the payload of h itself.
 func (r *Request) pair(p *peer, h *frame.Header) bool {
-	count := int(h.Size) / h.Call.Type.Size()
 	r.matched, r.peer, r.member = true, p, int(h.Source)
 	p.engine.background.endStanding(r)
-	r.status = Status{Source: r.member, Tag: h.Call.Tag, Count: count}
+	r.status = statusOf(h)
 	size := int(h.Size)
 	if r.err = r.refusal(h); r.err != nil {
 		size = 0
 	} else if r.grow != nil {
-		r.buf = r.grow(count)
+		r.buf = r.grow(r.status.Count)
 	}
-	r.buf = r.buf[:size]
+	r.truncate(size)
 	if size == 0 {
 		r.finish(nil)
 	}

@@ -57,7 +57,7 @@ type zeroCopyConn struct {
 
 func (c zeroCopyConn) Write(pieces [][]byte) (int, error) {
 	r := c.offload.peer.out.current.source
-	if r == nil {
+	if r == nil || r.packs() { // a piece that was packed is overwritten by the next
 		return c.Link.Write(pieces)
 	}
 	n, ticket, err := c.Lend(pieces)

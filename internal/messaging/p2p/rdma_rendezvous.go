@@ -10,9 +10,12 @@ import (
 // placeFrom is the least that is worth a registration of its own.
 const placeFrom = 32 << 10
 
+// inPlace reports whether r's message is all of buf, where a card can reach it.
+func (r *Request) inPlace() bool { return r.staging == nil && r.layout == nil }
+
 // accept asks for the message to be written straight to r's buffer.
 func (o *rdmaOffload) accept(r *Request, id uint64) bool {
-	if o.link == nil || !o.peer.usable() || len(r.buf) < placeFrom || r.fold.Kernel != nil || r.staging != nil {
+	if o.link == nil || !o.peer.usable() || len(r.buf) < placeFrom || r.fold.Kernel != nil || !r.inPlace() {
 		return false
 	}
 	place, ok := o.link.Expose(r.buf)
@@ -41,9 +44,9 @@ func (o *rdmaOffload) onTarget(h *frame.Header) error {
 	switch {
 	case r == nil: // its group has failed
 		p.post(nothingPlaced)
-	case o.link == nil || h.Size != uint64(len(r.buf)) || h.Size == 0:
+	case o.link == nil || h.Size != uint64(r.size()) || h.Size == 0:
 		return fmt.Errorf("a place for %d bytes that no message here fits", h.Size)
-	case r.staging != nil: // the card cannot reach it, so it goes in Data frames
+	case !r.inPlace(): // the card cannot reach it, so it goes in Data frames
 		p.post(nothingPlaced)
 		return p.onControl(&frame.Header{Kind: frame.Accept, ID: h.ID, Size: h.Size}, nil)
 	default:

@@ -140,7 +140,7 @@ func (in *receiver) onData(h *frame.Header) error {
 	if r == nil {
 		return nil // its group has failed
 	}
-	if want := min(len(r.buf)-r.moved, frame.MaxPayload); int(h.Length) != want {
+	if want := min(r.size()-r.moved, frame.MaxPayload); int(h.Length) != want {
 		return fmt.Errorf("frame of %d bytes where %d were due", h.Length, want)
 	}
 	delete(in.accepted, h.ID)
@@ -158,7 +158,7 @@ func (p *peer) readPayload() (bool, error) {
 	if in.left >= directRead {
 		blocks := in.left &^ (frame.Block - 1)
 		switch {
-		case r != nil && r.fold.Kernel == nil:
+		case r != nil && r.fold.Kernel == nil && !r.packs():
 			n, err := p.conn.Read(r.room(blocks))
 			r.commit(n)
 			in.left -= n
@@ -187,6 +187,11 @@ func (p *peer) readPayload() (bool, error) {
 func (r *Request) deliver(arrived []byte) {
 	if r.fold.Kernel != nil {
 		r.fold.Apply(r.buf, r.moved, arrived)
+		r.moved += len(arrived)
+		return
+	}
+	if r.packs() {
+		r.layout.Unpack(r.buf, r.moved, arrived)
 		r.moved += len(arrived)
 		return
 	}
@@ -226,7 +231,7 @@ func (p *peer) endPayload() bool {
 		return false
 	case r == nil:
 		return false
-	case r.moved < len(r.buf):
+	case r.moved < r.size():
 		in.accepted[in.id] = r
 		return false
 	}

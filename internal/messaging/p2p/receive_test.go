@@ -213,7 +213,7 @@ func FuzzFrames(f *testing.F) {
 		s.start(true, pattern(2000))
 		s.play(stream, 0)
 		short := newRinged(t, stream)
-		short.RecvShort(t.Context(), 1, 0, guarded[:100], elem.Uint8)
+		short.RecvShort(t.Context(), 1, 0, guarded[:100], nil, elem.Uint8)
 		if turn, err := s.Begin(t.Context(), &frame.Call{Collective: frame.Barrier}); err == nil {
 			turn.End()
 		}

@@ -2,6 +2,7 @@ package p2p
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/goclust/goclust/internal/messaging/frame"
 )
@@ -19,6 +20,7 @@ type sender struct {
 	header    [frame.Block]byte
 	pieces    [3][]byte // what is left of its header, payload and padding
 	unwritten int
+	packing   packing
 
 	brief frame.Brief // sendShort's, which would otherwise escape to the heap
 }
@@ -47,8 +49,8 @@ func (g *Group) send(r *Request, to int, buf []byte) {
 	p := g.peer(to)
 	r.group, r.member, r.peer, r.buf, r.sending = g, to, p, buf, true
 	h := g.header(frame.Eager, r.call)
-	h.Size = uint64(len(buf))
-	if !r.mustOffer && len(buf) <= e.eagerLimit && cost(h.Size) <= p.out.credits {
+	h.Size = uint64(r.size())
+	if !r.mustOffer && !r.synchronous && r.size() <= e.eagerLimit && cost(h.Size) <= p.out.credits {
 		p.out.credits -= cost(h.Size)
 		if !p.holdBack(&h, r) {
 			p.post(outgoing{h, r})
@@ -68,13 +70,15 @@ const maxHeldBack = 1 << 10
 // socket. Otherwise it reports false.
 func (p *peer) holdBack(h *frame.Header, r *Request) bool {
 	s := &p.out
-	if !r.followed || len(r.buf) > maxHeldBack || r.staging != nil || !p.usable() || p.memory != nil || s.backlog() {
+	if !r.followed || r.size() > maxHeldBack || r.staging != nil || !p.usable() || p.memory != nil || s.backlog() {
 		return false
 	}
-	h.Length = uint32(len(r.buf))
+	size, at := r.size(), len(s.leading)+frame.Block
+	h.Length = uint32(size)
 	h.Encode(&s.header)
-	s.leading = append(append(s.leading, s.header[:]...), r.buf...)
-	s.leading = append(s.leading, padding[:frame.Padded(len(r.buf))-len(r.buf)]...)
+	s.leading = slices.Grow(append(s.leading, s.header[:]...), size)[:at+size]
+	pack(s.leading[at:], r.buf, r.layout)
+	s.leading = append(s.leading, padding[:frame.Padded(size)-size]...)
 	r.finish(nil)
 	return true
 }
@@ -123,6 +127,9 @@ func (p *peer) flush() (moved bool) {
 		if s.unwritten > 0 {
 			break
 		}
+		if s.packing.busy() && p.packMore() {
+			continue
+		}
 		if !s.endFrame() {
 			break
 		}
@@ -134,14 +141,16 @@ func (p *peer) flush() (moved bool) {
 func (p *peer) beginFrame() (ok bool) {
 	s := &p.out
 	var payload []byte
+	length := 0
 	if r := s.waiting.items()[0].source; r != nil {
-		if payload, ok = r.nextPayload(); !ok {
+		length = min(frame.MaxPayload, r.size()-r.moved)
+		if payload, ok = p.payloadOf(r, length); !ok {
 			return false
 		}
 	}
 	s.current = s.waiting.remove(0)
 	h := &s.current.header
-	h.Length, h.Credits = uint32(len(payload)), uint32(p.in.repay())
+	h.Length, h.Credits = uint32(length), uint32(p.in.repay())
 	h.Encode(&s.header)
 	padded := frame.Padded(len(payload))
 	first := s.header[:]
@@ -154,10 +163,13 @@ func (p *peer) beginFrame() (ok bool) {
 	return true
 }
 
-func (r *Request) nextPayload() ([]byte, bool) {
-	n := min(frame.MaxPayload, len(r.buf)-r.moved)
-	if r.staging != nil {
+// payloadOf returns the next n bytes of r, or as many as are packed at first.
+func (p *peer) payloadOf(r *Request, n int) ([]byte, bool) {
+	switch {
+	case r.staging != nil:
 		return r.staging.fetch(n)
+	case r.layout != nil:
+		return p.beginPacking(r, n), true
 	}
 	return r.buf[r.moved:][:n], true
 }
@@ -180,7 +192,7 @@ func (s *sender) endFrame() bool {
 		return true
 	}
 	r.moved += int(f.header.Length)
-	if r.moved < len(r.buf) {
+	if r.moved < r.size() {
 		s.waiting.push(f) // behind the others, so that long messages take turns
 		return false
 	}
@@ -195,6 +207,9 @@ func (p *peer) abandonSends(g *Group) {
 		// The frame must be completed for the sake of other groups, and with its
 		// true bytes, since the peer may not know of the failure yet.
 		s.pieces[1], s.current.source = bytes.Clone(s.pieces[1]), nil
+		if s.packing.busy() {
+			p.packRest(r)
+		}
 		r.finish(g.err)
 	}
 	for _, f := range s.waiting.drain() {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/frame"
+	"github.com/goclust/goclust/internal/messaging/layout"
 )
 
 // Between two cores, a short message takes less time than a Request does. So in
@@ -46,7 +47,7 @@ func (g *Group) ringPeer(member int) *peer {
 }
 
 // SendShort is Do for one send from host memory.
-func (g *Group) SendShort(ctx context.Context, to int, tag int32, buf []byte, typ elem.Type) bool {
+func (g *Group) SendShort(ctx context.Context, to int, tag int32, buf []byte, chosen *layout.Layout, typ elem.Type) bool {
 	if tag < 0 || ctx.Err() != nil {
 		return false
 	}
@@ -54,7 +55,7 @@ func (g *Group) SendShort(ctx context.Context, to int, tag int32, buf []byte, ty
 	e := g.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if !g.sendShort(to, &call, buf) {
+	if !g.sendShortFrom(to, &call, buf, chosen) {
 		return false
 	}
 	e.recorder.note(g, &call, to, true)
@@ -62,11 +63,19 @@ func (g *Group) SendShort(ctx context.Context, to int, tag int32, buf []byte, ty
 }
 
 func (g *Group) sendShort(to int, call *frame.Call, buf []byte) bool {
-	p, size := g.ringPeer(to), uint64(len(buf))
-	if p == nil || len(buf) > min(maxShort, g.engine.eagerLimit) || cost(size) > p.out.credits {
+	return g.sendShortFrom(to, call, buf, nil)
+}
+
+func (g *Group) sendShortFrom(to int, call *frame.Call, buf []byte, chosen *layout.Layout) bool {
+	length, most := len(buf), maxShort
+	if chosen != nil {
+		length, most = chosen.Size(), maxInPlace
+	}
+	p, size := g.ringPeer(to), uint64(length)
+	if p == nil || length > min(most, g.engine.eagerLimit) || cost(size) > p.out.credits {
 		return false
 	}
-	room := p.ring.Reserve(frame.Block + frame.Padded(len(buf)))
+	room := p.ring.Reserve(frame.Block + frame.Padded(length))
 	if room == nil {
 		return false
 	}
@@ -76,7 +85,7 @@ func (g *Group) sendShort(to int, call *frame.Call, buf []byte) bool {
 	h.Call.Set(call)
 	h.Size, h.Length, h.Credits = size, uint32(size), uint32(p.in.repay())
 	s := &p.out
-	if len(buf) > maxInPlace {
+	if length > maxInPlace {
 		h.Encode(&s.header)
 		s.pieces = [3][]byte{s.header[:], buf, padding[:len(room)-frame.Block-len(buf)]}
 		_, _ = p.conn.Write(s.pieces[:]) // there is room for it all
@@ -84,9 +93,13 @@ func (g *Group) sendShort(to int, call *frame.Call, buf []byte) bool {
 		return true
 	}
 	h.Encode((*[frame.Block]byte)(room))
-	copy(room[frame.Block:], buf)
+	payload := room[frame.Block:][:length]
+	pack(payload, buf, chosen)
 	var brief *frame.Brief
-	if len(buf) <= frame.MaxBrief {
+	if length <= frame.MaxBrief {
+		if chosen != nil {
+			buf = payload
+		}
 		brief = &s.brief
 		brief.Set(&h, buf)
 	}
@@ -96,15 +109,15 @@ func (g *Group) sendShort(to int, call *frame.Call, buf []byte) bool {
 
 // RecvShort is Do for one receive into host memory, and returns its Status.Count.
 // It may wait for a microsecond or two.
-func (g *Group) RecvShort(ctx context.Context, from int, tag int32, buf []byte, typ elem.Type) (count int, ok bool) {
-	if tag < 0 || ctx.Err() != nil {
+func (g *Group) RecvShort(ctx context.Context, from int, tag int32, buf []byte, chosen *layout.Layout, typ elem.Type) (count int, ok bool) {
+	if tag < 0 || ctx.Err() != nil || chosen != nil && chosen.Repeats() {
 		return 0, false
 	}
 	call := frame.Call{Tag: tag, Type: typ}
 	e := g.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	size, ok := g.recvShort(from, &call, buf, &Fold{})
+	size, ok := g.recvShort(from, &call, buf, chosen, &Fold{})
 	if ok {
 		e.recorder.note(g, &call, from, false)
 	}
@@ -119,11 +132,11 @@ func (c *Collective) RecvShort(from int, buf []byte, fold *Fold) bool {
 	if len(c.pending) > 0 || len(buf) > maxShort {
 		return false
 	}
-	_, ok := c.group.recvShort(from, c.Call(), buf, fold)
+	_, ok := c.group.recvShort(from, c.Call(), buf, nil, fold)
 	return ok
 }
 
-func (g *Group) recvShort(from int, call *frame.Call, buf []byte, fold *Fold) (size int, ok bool) {
+func (g *Group) recvShort(from int, call *frame.Call, buf []byte, chosen *layout.Layout, fold *Fold) (size int, ok bool) {
 	e, p, box := g.engine, g.ringPeer(from), g.mailbox(call)
 	if p == nil || p.in.left > 0 || len(box.early.items())+len(box.posted.items()) > 0 || !e.takeQuietTurn() {
 		return 0, false
@@ -133,13 +146,20 @@ func (g *Group) recvShort(from int, call *frame.Call, buf []byte, fold *Fold) (s
 	}
 	payload, credits, ok := g.peekShort(p, from, call)
 	size = len(payload)
-	fits := size == len(buf) || size < len(buf) && call.Collective == frame.None
+	room := len(buf)
+	if chosen != nil {
+		room = chosen.Size()
+	}
+	fits := size == room || size < room && call.Collective == frame.None
 	if !ok || !fits || cost(uint64(size)) > p.in.allowed {
 		return 0, false
 	}
-	if fold.Kernel == nil {
+	switch {
+	case chosen != nil:
+		chosen.Unpack(buf, 0, payload)
+	case fold.Kernel == nil:
 		copy(buf, payload)
-	} else {
+	default:
 		fold.Apply(buf, 0, payload)
 	}
 	p.conn.Discard(frame.Block + frame.Padded(size))

@@ -43,11 +43,11 @@ func TestShortSendWritesTheUsualFramesWithinItsCredit(t *testing.T) {
 	usual, short, buf := newScripted(t, 1<<20), newRinged(t, nil), pattern(700)
 	for range testWindow / cost(700) {
 		usual.start(true, buf)
-		if !short.SendShort(t.Context(), 1, 0, buf, elem.Uint8) {
+		if !short.SendShort(t.Context(), 1, 0, buf, nil, elem.Uint8) {
 			t.Fatal("a send was refused")
 		}
 	}
-	if short.SendShort(t.Context(), 1, 0, buf, elem.Uint8) || !slices.Equal(short.conn.written, usual.conn.written) {
+	if short.SendShort(t.Context(), 1, 0, buf, nil, elem.Uint8) || !slices.Equal(short.conn.written, usual.conn.written) {
 		t.Errorf("wrote %v, want %v", short.conn.written, usual.conn.written)
 	}
 }
@@ -56,7 +56,7 @@ func TestShortReceiveTakesItsMessageAndRepaysIt(t *testing.T) {
 	s, got := newRinged(t, slices.Concat(eager(pattern(1000)), eager(pattern(900)))), make([]byte, 1000)
 	for _, want := range []int{1000, 900} {
 		clear(got)
-		if n, ok := s.RecvShort(t.Context(), 1, 0, got, elem.Uint8); !ok || !slices.Equal(got[:n], pattern(want)) {
+		if n, ok := s.RecvShort(t.Context(), 1, 0, got, nil, elem.Uint8); !ok || !slices.Equal(got[:n], pattern(want)) {
 			t.Fatalf("got %v, %v", got[:n], ok)
 		}
 	}
@@ -70,14 +70,14 @@ func TestABriefStandsForItsFrame(t *testing.T) {
 	for size := range frame.MaxBrief + 1 {
 		sender, receiver := newRinged(t, nil), newRinged(t, nil)
 		sender.engine.peers[1].in.owed = 5
-		sender.SendShort(t.Context(), 1, 3, pattern(size), elem.Uint8)
+		sender.SendShort(t.Context(), 1, 3, pattern(size), nil, elem.Uint8)
 		ringOf(receiver).brief = ringOf(sender).brief
 		receiver.conn.incoming = make([]byte, len(sender.conn.written)) // so only the brief can tell
 
 		got := make([]byte, frame.MaxBrief)
-		_, otherTag := receiver.RecvShort(t.Context(), 1, 4, got, elem.Uint8)
-		_, otherType := receiver.RecvShort(t.Context(), 1, 3, got, elem.Int8)
-		n, ok := receiver.RecvShort(t.Context(), 1, 3, got, elem.Uint8)
+		_, otherTag := receiver.RecvShort(t.Context(), 1, 4, got, nil, elem.Uint8)
+		_, otherType := receiver.RecvShort(t.Context(), 1, 3, got, nil, elem.Int8)
+		n, ok := receiver.RecvShort(t.Context(), 1, 3, got, nil, elem.Uint8)
 		if otherTag || otherType || !ok || !slices.Equal(got[:n], pattern(size)) {
 			t.Fatalf("%d bytes: got %v, %v; the wrong receives got %v, %v", size, got[:n], ok, otherTag, otherType)
 		}
@@ -103,7 +103,7 @@ func TestShortReceiveLeavesAllElse(t *testing.T) {
 		"garbage":       pattern(frame.Block),
 	} {
 		s := newRinged(t, stream)
-		if _, ok := s.RecvShort(t.Context(), 1, 0, make([]byte, 100), elem.Uint8); ok || len(s.conn.incoming) != len(stream) {
+		if _, ok := s.RecvShort(t.Context(), 1, 0, make([]byte, 100), nil, elem.Uint8); ok || len(s.conn.incoming) != len(stream) {
 			t.Errorf("%s was taken", name)
 		}
 	}
@@ -116,7 +116,7 @@ func TestShortReceiveOvertakesNothing(t *testing.T) {
 	early.play(eager(pattern(1)), 0)
 	early.conn.incoming = eager(pattern(2))
 	for name, s := range map[string]scripted{"an earlier receive": posted, "an earlier message": early} {
-		if _, ok := s.RecvShort(t.Context(), 1, 0, make([]byte, 2), elem.Uint8); ok {
+		if _, ok := s.RecvShort(t.Context(), 1, 0, make([]byte, 2), nil, elem.Uint8); ok {
 			t.Errorf("it overtook %s", name)
 		}
 	}

@@ -2,25 +2,33 @@ package p2p
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/frame"
+	"github.com/goclust/goclust/internal/messaging/trace"
 )
+
+// Nobody is a member with which every transfer ends at once, and moves nothing.
+const Nobody = -2
 
 // Transfer describes one side of a message between two members.
 type Transfer struct {
 	Send   bool
-	Member int // the other side, or for a receive Any
+	Member int // the other side, Nobody, or for a receive Any
 	Tag    int32
 	Buf    elem.Span
+
+	Sync  bool // a send ends only once a receive has matched it
+	Probe bool // a receive leaves its message for another, and has no Buf
 
 	// Grow, if set, makes the buffer of a receive, of at most Limit elements.
 	Grow  func(count int) []byte
 	Limit int
 
 	// OneSided sends to, or receives from, offset At of the memory that Member
-	// shares. See Group.Reach.
+	// shares. Buf cannot then have a Layout. See Group.Reach.
 	OneSided bool
 	At       int
 }
@@ -29,32 +37,62 @@ func (g *Group) check(t *Transfer) error {
 	switch {
 	case g.err != nil:
 		return g.err
-	case (t.Member < 0 || t.Member >= len(g.members)) && (t.Send || t.Member != Any):
+	case (t.Member < 0 || t.Member >= len(g.members)) && t.Member != Nobody && (t.Send || t.Member != Any):
 		return fmt.Errorf("there is no rank %d; ranks run from 0 to %d", t.Member, len(g.members)-1)
 	case t.Tag < 0 && (t.Send || t.Tag != Any):
 		return fmt.Errorf("tag %d is negative; use 0 or more", t.Tag)
 	case t.Limit < 0:
 		return fmt.Errorf("limit %d is negative; give the most elements to accept", t.Limit)
+	case t.Buf.Layout != nil:
+		return t.checkLayout()
 	}
 	return nil
 }
 
+// maxMessage is the most bytes that a frame can announce. Only a view that repeats can have more.
+const maxMessage = 1<<48 - 1
+
+func (t *Transfer) checkLayout() error {
+	switch {
+	case t.OneSided:
+		return errors.New("a network card cannot reach scattered elements; report this as a bug")
+	case !t.Send && t.Buf.Layout.Repeats():
+		return elem.ErrRepeats
+	case t.Buf.Size() > maxMessage:
+		return fmt.Errorf("a message of %d bytes is more than any rank can hold; send fewer elements", t.Buf.Size())
+	}
+	return nil
+}
+
+// statusOfNobody is what a receive from Nobody finds.
+var statusOfNobody = Status{Source: Nobody, Tag: Any}
+
 func (g *Group) start(r *Request, t *Transfer) {
+	if t.Member == Nobody {
+		r.group, r.status = g, statusOfNobody
+		r.finish(nil)
+		return
+	}
+	r.call = frame.Call{Tag: t.Tag, Type: t.Buf.Type}
+	if t.Probe {
+		g.probe(r, t.Member)
+		return
+	}
+	r.layout, r.packed, r.synchronous = t.Buf.Layout, t.Buf.Size(), t.Sync
 	if t.Buf.GPU != nil {
 		g.stageTransfer(r, t)
 	}
-	r.call = frame.Call{Tag: t.Tag, Type: t.Buf.Type}
 	g.engine.recorder.note(g, &r.call, t.Member, t.Send)
 	if t.OneSided {
 		g.startOneSided(r, t)
 		return
 	}
 	if t.Send {
-		r.status = Status{Source: g.rank, Tag: t.Tag, Count: t.Buf.Len()}
+		r.status = Status{Source: g.rank, Tag: t.Tag, Count: t.Buf.Type.Count(r.packed)}
 		g.send(r, t.Member, t.Buf.Bytes)
 		return
 	}
-	r.limit = len(t.Buf.Bytes)
+	r.limit = r.packed
 	if t.Grow != nil {
 		r.grow, r.limit = t.Grow, min(t.Limit, elem.MaxCount)*t.Buf.Type.Size()
 	}
@@ -104,6 +142,11 @@ func (e *Engine) collect(requests []*Request) (err error) {
 
 // Start begins a transfer in r, a zero Request that must then not be copied.
 func (g *Group) Start(r *Request, t Transfer) {
+	if scope := g.Trace; scope != nil {
+		call := t.Trace(scope)
+		defer call.End()
+		r.flight = call.Flight()
+	}
 	e := g.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -143,4 +186,12 @@ func (g *Group) Collect(ctx context.Context, requests []*Request) error {
 	defer e.mu.Unlock()
 	e.await(ctx, requests)
 	return e.collect(requests)
+}
+
+// Trace begins the call that carries out t.
+func (t *Transfer) Trace(scope *trace.Scope) *trace.Call {
+	if t.Send {
+		return scope.Send(t.Member, t.Tag, t.Buf.Size())
+	}
+	return scope.Recv(t.Member, t.Tag)
 }
