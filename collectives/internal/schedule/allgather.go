@@ -42,6 +42,7 @@ func (p *Plan) double(t team, blocks *Blocks, buf Ref) {
 // ringAllGather passes chunk elements of each block round a ring of all the ranks.
 func (p *Plan) ringAllGather(t team, blocks *Blocks, buf Ref, chunk int) {
 	for done, longest := 0, blocks.longest(); done < longest; done += chunk {
+		p.cut()
 		at, n := blocks.slice(p.rank, done, chunk)
 		for hop := 1; hop < t.size; hop++ {
 			p.send(t.next(1), buf.plus(at), n)

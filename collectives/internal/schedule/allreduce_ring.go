@@ -5,6 +5,9 @@ package schedule
 func (p *Plan) ringAllReduce(t team, dst, src Ref, count, chunk int) {
 	right, left := t.next(1), t.next(-1)
 	for start := 0; start < count; start += chunk * t.size {
+		if t.size == p.size { // and so the ring is all of the plan
+			p.cut()
+		}
 		parts := Even(min(chunk*t.size, count-start), t.size)
 		dst, src := dst.plus(start), src.plus(start)
 		leaving, n := src.plus(parts.Start(t.own)), parts.Len(t.own)

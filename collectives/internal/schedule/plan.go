@@ -69,6 +69,7 @@ type Plan struct {
 
 	*Topology
 	rank     int
+	cuts     []int // the step at which each piece but the first begins
 	children []int // the memory of the last tree
 
 	reduces reduction // the AllReduce that Steps are, if they are one
@@ -83,7 +84,9 @@ type reduction struct {
 // NewPlan returns an empty plan for a rank.
 func NewPlan(topology *Topology, rank int) Plan { return Plan{Topology: topology, rank: rank} }
 
-func (p *Plan) reset() { p.Steps, p.Scratch, p.reduces = p.Steps[:0], 0, reduction{} }
+func (p *Plan) reset() {
+	p.Steps, p.cuts, p.Scratch, p.reduces = p.Steps[:0], p.cuts[:0], 0, reduction{}
+}
 
 func (p *Plan) reserve(count int) Ref {
 	p.Scratch += count

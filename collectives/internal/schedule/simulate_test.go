@@ -57,6 +57,7 @@ type cost struct {
 // node is one simulated rank.
 type node struct {
 	rank    int
+	pieces  int
 	steps   []Step // of the rounds that have not begun
 	buffers [Buffers][]value
 	open    []*Step // the messages of its round that have not moved
@@ -102,7 +103,13 @@ func simulate(t *testing.T, l layout, setUp func(p *Plan) (out, in []value)) *wo
 		p = Plan{Steps: p.Steps[:0], Topology: w.Topology, rank: rank, Ordered: l.ordered}
 		n := &node{rank: rank, heard: new(big.Int).Lsh(big.NewInt(1), uint(rank))}
 		n.buffers[Out], n.buffers[In] = setUp(&p)
-		n.steps, n.buffers[Scratch], n.peers = slices.Clone(p.Steps), make([]value, p.Scratch), countPeers(&p)
+		n.buffers[Scratch], n.peers, n.pieces = make([]value, p.Scratch), countPeers(&p), p.Pieces()
+		for piece := p.Pieces() - 1; piece >= 0; piece-- { // any order must do
+			n.steps = append(n.steps, p.Piece(piece)...)
+		}
+		if rank > 0 && n.pieces != w.nodes[0].pieces {
+			w.fatalf("rank %d has %d pieces, and rank 0 has %d", rank, n.pieces, w.nodes[0].pieces)
+		}
 		w.nodes = append(w.nodes, n)
 	}
 	for w.ready = slices.Clone(w.nodes); len(w.ready) > 0; {

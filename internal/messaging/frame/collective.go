@@ -1,6 +1,10 @@
 package frame
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/goclust/goclust/internal/messaging/elem"
+)
 
 // Collective names an operation that every member of a group enters.
 type Collective uint8
@@ -38,6 +42,7 @@ const (
 	AllToAllNew
 	Subset // only some members enter it, so its Seq is 0
 	NewGrid
+	SubGrid
 	Exchange
 	collectives
 )
@@ -50,7 +55,7 @@ var collectiveNames = [collectives]string{
 	Gather: "Gather", GatherV: "GatherV", Scatter: "Scatter", ScatterV: "ScatterV",
 	AllGather: "AllGather", AllGatherV: "AllGatherV", AllToAll: "AllToAll", AllToAllV: "AllToAllV",
 	GatherAt: "GatherAt", ScatterAt: "ScatterAt", AllGatherAt: "AllGatherAt", AllToAllAt: "AllToAllAt",
-	ExclusiveScan: "ExclusiveScan", AllToAllNew: "AllToAllNew", Subset: "Subset", NewGrid: "grid.New", Exchange: "Exchange",
+	ExclusiveScan: "ExclusiveScan", AllToAllNew: "AllToAllNew", Subset: "Subset", NewGrid: "grid.New", SubGrid: "Sub", Exchange: "Exchange",
 }
 
 func (c Collective) String() string { return collectiveNames[c] }
@@ -79,11 +84,13 @@ func (c Call) String() string {
 		values = fmt.Sprint(c.Type, " from root ", c.Tag)
 	case Subset:
 		return fmt.Sprintf("Subset (%d ranks, with checksum %08x)", c.Count, c.Digest)
-	case NewGrid:
+	case NewGrid, SubGrid:
 		values = fmt.Sprintf("%d dimensions, with checksum %08x", c.Count, c.Digest)
 	case Exchange:
 		values = fmt.Sprintf("%v, on the grid with checksum %08x", c.Type, c.Digest)
-	case AllToAllV, AllToAllAt, AllToAllNew, MapWindow:
+	case AllToAllNew: // it moves bytes, and has the elements' type for its Count
+		values = elem.Type(c.Count).String()
+	case AllToAllV, AllToAllAt, MapWindow:
 		values = c.Type.String()
 	}
 	if c.Collective.SharesCounts() {
