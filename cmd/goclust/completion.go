@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/goclust/goclust/cmd/goclust/internal/launchline"
 	"github.com/goclust/goclust/internal/job/launch"
 )
 
@@ -63,6 +64,17 @@ func candidatesCommand() *cli.Command {
 func candidates(root *cli.Command, before []string, typed string) []string {
 	command, flagsEnded := root, false
 	for i := 0; i < len(before); i++ {
+		if command.Name == "launch" {
+			cursor := launchline.After(before[i:], ownFlags(command))
+			switch {
+			case cursor.IsValue:
+				return valuesOf(flagNamed(command, cursor.Flag))
+			case len(cursor.Args) > 0 && cursor.Args[0] == launch.Self:
+				return candidates(root, cursor.Args[1:], typed)
+			}
+			flagsEnded = cursor.Sealed || len(cursor.Args) > 0
+			break
+		}
 		switch word := before[i]; {
 		case word == "--":
 			flagsEnded = true
@@ -73,10 +85,6 @@ func candidates(root *cli.Command, before []string, typed string) []string {
 					return valuesOf(flag)
 				}
 			}
-		case command.Name == "launch" && word == launch.Self:
-			return candidates(root, before[i+1:], typed)
-		case command.Name == "launch":
-			return []string{anyFile}
 		case command.Command(word) != nil:
 			command = command.Command(word)
 		}
@@ -111,9 +119,10 @@ func flagNamed(command *cli.Command, word string) cli.DocGenerationFlag {
 	return nil
 }
 
-// valuesOf goes by the flag's help, which calls its value FILE or MODEL if it is a path.
+// valuesOf goes by the flag's help, which calls its value FILE, DIR or MODEL if it is a path.
 func valuesOf(flag cli.DocGenerationFlag) []string {
-	if flag != nil && (strings.Contains(flag.GetUsage(), "`FILE`") || strings.Contains(flag.GetUsage(), "`MODEL`")) {
+	calls := func(word string) bool { return strings.Contains(flag.GetUsage(), "`"+word+"`") }
+	if flag != nil && slices.ContainsFunc([]string{"FILE", "DIR", "MODEL"}, calls) {
 		return []string{anyFile}
 	}
 	return nil

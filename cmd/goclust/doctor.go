@@ -131,12 +131,12 @@ func withoutHostName(err error) error {
 }
 
 // examineOn runs this command as a job, and returns what its rank 0 reports.
-func examineOn(c *cli.Context, settings jobenv.Settings, shares []hostfile.Share) (doctor.Report, error) {
+func examineOn(c *cli.Context, settings jobenv.Settings, shares []hostfile.Share, env ...string) (doctor.Report, error) {
 	settings.StallTimeout = cmp.Or(settings.StallTimeout, time.Minute)
 	var stdout, stderr bytes.Buffer
 	err := launch.Run(c.Context, launch.Job{
-		Shares: shares, Args: []string{launch.Self, "doctor", "--json"}, Binaries: repeatedValues(c, "binary"),
-		Env: settings.Environ(), LostAfter: settings.LostAfter, Stdout: &stdout, Stderr: &stderr,
+		Shares: shares, Programs: []launch.Program{{Args: []string{launch.Self, "doctor", "--json"}}}, Binaries: repeatedValues(c, "binary"),
+		Env: append(settings.Environ(), env...), LostAfter: settings.LostAfter, Stdout: &stdout, Stderr: &stderr,
 	})
 	// A report that holds problems comes with a failing status.
 	var report doctor.Report

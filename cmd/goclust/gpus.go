@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sync/errgroup"
@@ -12,43 +14,71 @@ import (
 	"github.com/goclust/goclust/internal/job/launch"
 )
 
-// oneForEachGPU gives each host as many ranks as it has GPUs. A job that heals asks
-// a host when it first answers, and any other asks them all now.
-func oneForEachGPU(c *cli.Context, job *launch.Job) error {
-	settings, err := readSettings(c)
+// A countFunc asks a host how many ranks it takes.
+type countFunc = func(context.Context, hostfile.Host) (int, error)
+
+// deviceCounter counts a host's "gpu"s or "cpu"s, or with "auto" its GPUs if it has any.
+// Of the ranks' variables in env, those that hide GPUs apply.
+func deviceCounter(c *cli.Context, device string, env []string) (countFunc, error) {
+	settings, err := readSettings(c, env...)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	count := func(ctx context.Context, host hostfile.Host) (int, error) {
+	env = slices.DeleteFunc(slices.Clone(env), func(variable string) bool { return !strings.HasPrefix(variable, "CUDA_") })
+	return func(ctx context.Context, host hostfile.Host) (int, error) {
 		visit := *c
 		visit.Context = ctx
-		report, err := examineOn(&visit, settings, []hostfile.Share{{Host: host, Count: 1}})
+		report, err := examineOn(&visit, settings, []hostfile.Share{{Host: host, Count: 1}}, env...)
 		if err != nil {
 			return 0, err
 		}
-		found := report.Hosts[0].CUDA
-		if len(found.GPUs) == 0 {
-			why := cmp.Or(found.Failure, "install NVIDIA's driver there, or use --device auto")
+		switch found := report.Hosts[0]; {
+		case device != "cpu" && len(found.CUDA.GPUs) > 0:
+			return len(found.CUDA.GPUs), nil
+		case device != "gpu":
+			return found.Cores, nil
+		default:
+			otherwise := "--device auto"
+			if c.Command.Name == "launch" {
+				otherwise = "--ranks-per-host auto"
+			}
+			why := cmp.Or(found.CUDA.Failure, "install NVIDIA's driver there, or use "+otherwise)
 			return 0, &launch.HostError{Host: host.Name, Err: fmt.Errorf("it has no GPU: %s", why)}
 		}
-		return len(found.GPUs), nil
+	}, nil
+}
+
+func countOnEach(ctx context.Context, hosts []hostfile.Host, count countFunc) ([]int, error) {
+	counts := make([]int, len(hosts))
+	var visits errgroup.Group
+	visits.SetLimit(64)
+	for i, host := range hosts {
+		visits.Go(func() (err error) {
+			counts[i], err = count(ctx, host)
+			return err
+		})
+	}
+	return counts, visits.Wait()
+}
+
+// oneForEachGPU gives each host as many ranks as it has GPUs. A job that heals asks
+// a host when it first answers, and any other asks them all now.
+func oneForEachGPU(c *cli.Context, job *launch.Job) error {
+	count, err := deviceCounter(c, "gpu", nil)
+	if err != nil {
+		return err
 	}
 	if job.Healing != nil {
 		job.Healing.Count = count
 		return nil
 	}
-	shares := job.Shares
-	var visits errgroup.Group
-	visits.SetLimit(64)
-	for i := range shares {
-		visits.Go(func() (err error) {
-			shares[i].Count, err = count(c.Context, shares[i].Host)
-			return err
-		})
+	var hosts []hostfile.Host
+	for _, share := range job.Shares {
+		hosts = append(hosts, share.Host)
 	}
-	err = visits.Wait()
-	for i := 1; i < len(shares); i++ {
-		shares[i].First = shares[i-1].First + shares[i-1].Count
+	counts, err := countOnEach(c.Context, hosts, count)
+	for i, n := range counts {
+		job.Shares[i].First, job.Shares[i].Count = hostfile.Size(job.Shares[:i]), n
 	}
 	return err
 }

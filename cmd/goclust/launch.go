@@ -1,17 +1,17 @@
 package main
 
 import (
-	"bufio"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
 	"slices"
-	"strings"
+	"strconv"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/goclust/goclust/internal/job/hostfile"
-	"github.com/goclust/goclust/internal/job/jobenv"
+	"github.com/goclust/goclust/cmd/goclust/internal/launchline"
 	"github.com/goclust/goclust/internal/job/launch"
 )
 
@@ -19,183 +19,167 @@ func launchCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "launch",
 		Usage:     "start any program as ranks, here or over ssh",
-		ArgsUsage: "[--] PROGRAM [ARGS...]",
+		ArgsUsage: "[--] PROGRAM [ARGS...] [: -n N PROGRAM [ARGS...]]...",
 		Description: "A host needs only sshd: goclust copies itself there, and your program too.\n" +
 			`The PROGRAM "goclust" is this same binary. With no hosts, ranks run on this` + "\n" +
-			"machine, or inside a Slurm or PBS allocation on its nodes.",
+			"machine, or inside a Slurm or PBS allocation on its nodes. Each PROGRAM has its own\n" +
+			"-n, -x and --workdir. The flags may also be spelt as for mpirun, mpiexec and torchrun.",
 		Flags: slices.Concat([]cli.Flag{
-			hostsFlag("hostfile", "machinefile"),
+			hostsFlag(),
 			hostFlag("H"),
-			ranksFlag("one a slot", "n", "np"),
+			ranksFlag("one a slot", "n"),
+			&cli.StringFlag{Name: "ranks-per-host", DefaultText: "its slots", Usage: "put `N` ranks on each host, or one for each cpu or gpu"},
 			oversubscribeFlag(),
+			&cli.StringFlag{Name: "bind-to", DefaultText: "none", Usage: "bind each rank to a `PART` of its host: hwthread, core, numa or socket"},
 			&cli.GenericFlag{Name: "env", Aliases: []string{"x"}, Value: new(repeated),
 				Usage: "give ranks the variable `NAME[=VALUE]`; may be repeated"},
+			&cli.StringFlag{Name: "workdir", Usage: "start ranks in `DIR`, which their hosts must have"},
 			&cli.BoolFlag{Name: "tag", Usage: "start each line of output with its rank"},
+			&cli.StringFlag{Name: "output-dir", Usage: "also write each rank's stdout and stderr to files in `DIR`"},
+			&cli.StringFlag{Name: "timeout", EnvVars: []string{"MPIEXEC_TIMEOUT"}, DefaultText: "never",
+				Usage: "end the job, with status 124, after this `TIME`, such as 90 or 1h30m"},
+			&cli.IntFlag{Name: "max-restarts", Base: 10, Usage: "after a failure, start the whole job again, up to `N` times"},
 			binaryFlag(),
 			&cli.BoolFlag{Name: "dry-run", Usage: "print each rank and its host, and start nothing"},
 		}, healFlagsWith("only for goclust serve and chat"), []cli.Flag{secretFileFlag()}, settingFlags()),
-		Action: runLaunch,
+		SkipFlagParsing: true, // the library knows neither colons nor flags with two values
+		Action:          runLaunch,
 	}
-}
-
-// placementFlags let a command start its own ranks, through relaunch.
-func placementFlags() []cli.Flag {
-	return []cli.Flag{hostsFlag(), hostFlag(), ranksFlag("one a host"), oversubscribeFlag(), binaryFlag()}
-}
-
-func hostsFlag(aliases ...string) cli.Flag {
-	return &cli.StringFlag{Name: "hosts", Aliases: aliases, Usage: "run on the hosts in `FILE` [$" + jobenv.Hosts + "]"}
-}
-
-func hostFlag(aliases ...string) cli.Flag {
-	return &cli.GenericFlag{Name: "host", Aliases: aliases, Value: new(repeated), Usage: "run on the hosts in `LIST`, such as a,b:2"}
-}
-
-func ranksFlag(byDefault string, aliases ...string) cli.Flag {
-	return &cli.IntFlag{Name: "ranks", Aliases: aliases, Base: 10, DefaultText: byDefault, Usage: "start `N` ranks"}
-}
-
-func binaryFlag() cli.Flag {
-	return &cli.GenericFlag{Name: "binary", Value: new(repeated), Usage: "goclust built for hosts of another architecture, in `FILE`; may be repeated"}
-}
-
-func oversubscribeFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "oversubscribe", Usage: "allow more ranks than the hosts have slots"}
 }
 
 func runLaunch(c *cli.Context) error {
-	if !c.Args().Present() && !c.Bool("dry-run") {
+	line, err := launchline.Parse(c.Args().Slice(), ownFlags(c.Command))
+	switch {
+	case errors.Is(err, launchline.ErrHelp):
+		return cli.ShowCommandHelp(c.Lineage()[1], c.Command.Name)
+	case err != nil:
+		return usageErrorf(c, "%v", err)
+	}
+	typed, err := setFlags(c, slices.Concat(line.Flags, line.Programs[0].Flags))
+	if err != nil {
+		return err
+	}
+	if len(line.Programs[0].Args) == 0 && !c.Bool("dry-run") {
 		return usageErrorf(c, "name a program to start, as in: goclust launch -n 2 hostname")
 	}
-	if err := refuseSecondProgram(c); err != nil {
-		return err
-	}
-	list, err := hostsOrAllocation(c)
+	job, err := describeJob(c, line)
 	if err != nil {
 		return err
 	}
-	printWarnings(c, list)
-	placement := placer(c, hostfile.Slots)
-	shares, err := placement(list.Hosts)
+	placer, err := newLaunchPlacer(c, line, &job)
 	if err != nil {
+		return err
+	}
+	if err := setHealing(c, &job, placer.rule.place, typed); err != nil {
+		return err
+	}
+	if err := refuseWithHealing(c, line, job); err != nil {
+		return err
+	}
+	if err := placer.place(); err != nil {
 		return err
 	}
 	if c.Bool("dry-run") {
-		return printPlacement(c, shares)
+		return printPlacement(c, job)
 	}
-	job := launch.Job{
-		Shares:   shares,
-		Args:     c.Args().Slice(),
-		Env:      repeatedValues(c, "env"),
-		Binaries: repeatedValues(c, "binary"),
-		Tag:      c.Bool("tag"),
-	}
-	if err := setHealing(c, &job, placement); err != nil {
-		return err
+	if line.Flags.Has(launchline.LogDir) {
+		if job.OutputDir, err = newFolderIn(job.OutputDir); err != nil {
+			return err
+		}
+		defer os.Remove(job.OutputDir) // if the job could not start, and so left it empty
 	}
 	return runJob(c, job)
 }
 
-// relaunch runs this same command line as ranks, if the placement flags ask for
-// that and this process is not a rank already. When launched is true the
-// command has nothing left to do but return err.
-func relaunch(c *cli.Context) (launched bool, err error) {
-	hasHosts := c.IsSet("hosts") || c.IsSet("host") || os.Getenv(jobenv.Hosts) != ""
-	if isRank() || !hasHosts && (!c.IsSet("ranks") || c.Int("ranks") == 1) {
-		return false, nil
+func ownFlags(command *cli.Command) launchline.Own {
+	return func(name string) (first string, takesValue bool) {
+		flag, _, _ := lookUpFlag(command, "--"+name)
+		if flag == nil {
+			return "", false
+		}
+		_, isSwitch := flag.(*cli.BoolFlag)
+		return flag.Names()[0], !isSwitch
 	}
-	list, err := namedHosts(c)
+}
+
+// setFlags does what the library would have done with those of the flags that it knows.
+func setFlags(c *cli.Context, flags launchline.Flags) (uses []flagUse, err error) {
+	for _, given := range flags {
+		flag, _, _ := lookUpFlag(c.Command, "--"+given.Name)
+		if flag == nil {
+			continue
+		}
+		if err := c.Set(given.Name, given.Value); err != nil {
+			return nil, usageErrorf(c, "invalid value %q for %s: %v", given.Value, given.Typed, err)
+		}
+		uses = append(uses, flagUse{flag: flag, value: given.Value})
+	}
+	return uses, nil
+}
+
+// describeJob fills in all of a job but its hosts, its numbers of ranks and its healing.
+func describeJob(c *cli.Context, line launchline.Line) (job launch.Job, err error) {
+	job = launch.Job{
+		Env:           line.Flags.All(launchline.JobEnv),
+		Binaries:      repeatedValues(c, "binary"),
+		Tag:           c.Bool("tag"),
+		Oversubscribe: c.Bool("oversubscribe"),
+		MaxRestarts:   c.Int("max-restarts"),
+	}
+	for _, program := range line.Programs {
+		dir, given := program.Flags.Get("workdir")
+		if given && dir == "" {
+			return job, usageErrorf(c, "--workdir is empty; name a folder")
+		}
+		job.Programs = append(job.Programs, launch.Program{Args: line.Command(program), Env: program.Flags.All("env"), Dir: dir})
+	}
+	if len(job.Programs) == 1 { // its variables may hold the job's settings
+		job.Env, job.Programs[0].Env = append(job.Env, job.Programs[0].Env...), nil
+	}
+	if job.MaxRestarts < 0 {
+		return job, usageErrorf(c, "--max-restarts is %d; give 0 or more", job.MaxRestarts)
+	}
+	if c.IsSet("bind-to") {
+		if job.Bind, err = launch.ParseBinding(c.String("bind-to")); err != nil {
+			return job, usageErrorf(c, "--bind-to: %v", err)
+		}
+	}
+	switch dirs := slices.Compact(append(line.Flags.All("output-dir"), line.Flags.All(launchline.LogDir)...)); {
+	case c.IsSet("output-dir") && line.Flags.Has(launchline.LogDir):
+		return job, usageErrorf(c, "give --output-dir or --log-dir, not both")
+	case slices.Contains(dirs, ""):
+		return job, usageErrorf(c, "--output-dir is empty; name a folder")
+	case len(dirs) > 0:
+		job.OutputDir = dirs[0]
+	}
+	var ok bool
+	if job.Timeout, ok = parseTimeout(c.String("timeout")); !ok {
+		return job, usageErrorf(c, "--timeout (MPIEXEC_TIMEOUT) is %q; give seconds, or a time such as 1h30m", c.String("timeout"))
+	}
+	return job, nil
+}
+
+// parseTimeout also takes plain seconds, as mpirun does. For no limit MPICH has -1, and Open MPI 0.
+func parseTimeout(text string) (limit time.Duration, ok bool) {
+	if text == "" || text == "-1" {
+		return 0, true
+	}
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	limit, err := time.ParseDuration(text)
+	return limit, err == nil && limit >= 0
+}
+
+// newFolderIn lets many jobs share one --log-dir, as they can under torchrun.
+func newFolderIn(dir string) (folder string, err error) {
+	if err = os.MkdirAll(dir, 0o777); err == nil {
+		folder, err = os.MkdirTemp(dir, time.Now().Format("20060102-150405-"))
+	}
 	if err != nil {
-		return true, err
+		return "", fmt.Errorf("cannot keep the ranks' output: %w; give --log-dir a folder that you may write to", err)
 	}
-	printWarnings(c, list)
-	placement := placer(c, func(hosts []hostfile.Host) int { return len(hosts) })
-	job := launch.Job{Args: append([]string{launch.Self}, os.Args[1:]...), Binaries: repeatedValues(c, "binary")}
-	if job.Shares, err = placement(list.Hosts); err != nil {
-		return true, err
-	}
-	if err := setHealing(c, &job, placement); err != nil {
-		return true, err
-	}
-	if !c.IsSet("ranks") && strings.EqualFold(c.String("device"), "cuda") {
-		if err := oneForEachGPU(c, &job); err != nil {
-			return true, err
-		}
-	}
-	return true, runJob(c, job)
-}
-
-// namedHosts returns the hosts on the command line or in the variable, if any.
-func namedHosts(c *cli.Context) (hostfile.List, error) {
-	list, err := readHosts(c)
-	if err == nil {
-		list.Hosts, err = launch.Usable(list)
-	}
-	return list, err
-}
-
-func readHosts(c *cli.Context) (hostfile.List, error) {
-	switch {
-	case c.IsSet("hosts") && c.IsSet("host"):
-		return hostfile.List{}, usageErrorf(c, "give --hosts or --host, not both")
-	case c.IsSet("hosts"):
-		path := c.String("hosts")
-		if _, err := os.Stat(path); err != nil && strings.Contains(path, ",") {
-			return hostfile.List{}, usageErrorf(c, "--hosts takes a file; for a list write --host %s", path)
-		}
-		return hostfile.Read(path)
-	case c.IsSet("host"):
-		list, err := hostfile.Parse([]byte(strings.Join(repeatedValues(c, "host"), "\n")))
-		if err != nil {
-			return list, usageErrorf(c, "--host: %v", err)
-		}
-		return list, nil
-	case os.Getenv(jobenv.Hosts) != "":
-		return hostfile.Read(os.Getenv(jobenv.Hosts))
-	}
-	return hostfile.List{}, nil
-}
-
-// hostsOrAllocation returns the hosts that were named, or else a scheduler's.
-func hostsOrAllocation(c *cli.Context) (hostfile.List, error) {
-	list, err := namedHosts(c)
-	if err == nil && len(list.Hosts) == 0 {
-		return hostfile.Allocation(os.Getenv)
-	}
-	return list, err
-}
-
-func printWarnings(c *cli.Context, list hostfile.List) {
-	for _, warning := range list.Warnings {
-		fmt.Fprintln(c.App.ErrWriter, "goclust:", warning)
-	}
-}
-
-// A placeFunc shares the ranks among hosts. With no hosts, this machine takes any number.
-type placeFunc = func([]hostfile.Host) ([]hostfile.Share, error)
-
-// placer follows the flags. Without --ranks, byDefault says how many ranks hosts take.
-func placer(c *cli.Context, byDefault func([]hostfile.Host) int) placeFunc {
-	return func(hosts []hostfile.Host) ([]hostfile.Share, error) {
-		ranks := byDefault(hosts)
-		if len(hosts) == 0 {
-			hosts, ranks = []hostfile.Host{{Name: "localhost", Slots: hostfile.MaxRanks}}, 1
-		}
-		if c.IsSet("ranks") {
-			ranks = c.Int("ranks")
-		}
-		return hostfile.Place(hosts, ranks, c.Bool("oversubscribe"))
-	}
-}
-
-func printPlacement(c *cli.Context, shares []hostfile.Share) error {
-	out := bufio.NewWriter(c.App.Writer)
-	for _, share := range shares {
-		for i := range share.Count {
-			fmt.Fprintf(out, "%d\t%s\n", share.First+i, share.Host.Name)
-		}
-	}
-	return out.Flush()
+	return folder, nil
 }
 
 // runJob gives the job this process's terminal and signals, and runs it.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/goclust/goclust/cmd/goclust/internal/launchline"
 	"github.com/goclust/goclust/internal/job/hostfile"
 	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/job/jobsecret"
@@ -41,9 +42,14 @@ func healFlagsWith(byDefault string) []cli.Flag {
 func inHealingJob() bool { return launcherClient() != nil && os.Getenv(jobenv.Heal) == "true" }
 
 // setHealing makes the job heal, if its program or its settings ask for that.
-func setHealing(c *cli.Context, job *launch.Job, placement placeFunc) error {
-	command, start, nested := findOwnCommand(c, job.Args)
-	settings := healSettings{c: c, given: job.Env}
+// The flags in typed are those of this command's line.
+func setHealing(c *cli.Context, job *launch.Job, placement placeFunc, typed []flagUse) error {
+	settings := healSettings{own: typed, given: job.Env}
+	if len(job.Programs) > 1 {
+		return forbidHealing(c, job, settings)
+	}
+	args := job.Programs[0].Args
+	command, start, nested := findOwnCommand(c, args)
 	isOwn := command != nil && !nested
 	if isOwn {
 		if !hasFlag(command, jobenv.Heal) {
@@ -52,7 +58,7 @@ func setHealing(c *cli.Context, job *launch.Job, placement placeFunc) error {
 			}
 			return nil
 		}
-		settings.inner, _ = scanFlags(command, job.Args[start:])
+		settings.inner, _ = scanFlags(command, args[start:])
 	}
 	text := cmp.Or(settings.get(jobenv.Heal), strconv.FormatBool(isOwn))
 	heals, err := strconv.ParseBool(text)
@@ -82,7 +88,7 @@ func setHealing(c *cli.Context, job *launch.Job, placement placeFunc) error {
 		drain = usualDrain
 	}
 	healing.Drain = max(drain, drain+drainMargin)
-	if healing.Accept != "" {
+	if healing.Accept != "" && !c.Bool("dry-run") {
 		if healing.Secret, err = jobsecret.Lasting(settings.get(jobenv.SecretFile)); err != nil {
 			return err
 		}
@@ -91,6 +97,37 @@ func setHealing(c *cli.Context, job *launch.Job, placement placeFunc) error {
 		healing.File = path
 	}
 	job.Healing = healing
+	return nil
+}
+
+// forbidHealing is for a job of several programs, even if one of them would heal by default.
+func forbidHealing(c *cli.Context, job *launch.Job, settings healSettings) error {
+	for _, program := range job.Programs {
+		asked := healSettings{own: settings.own, given: slices.Concat(settings.given, program.Env)}
+		if command, start, nested := findOwnCommand(c, program.Args); command != nil && !nested {
+			asked.inner, _ = scanFlags(command, program.Args[start:])
+		}
+		if heals, err := strconv.ParseBool(cmp.Or(asked.get(jobenv.Heal), "false")); heals || err != nil || asked.get(jobenv.Accept) != "" {
+			return usageErrorf(c, "a job of several programs cannot heal, since a newcomer has no rank to choose its program by; "+
+				"leave out --heal and --accept, or give --max-restarts")
+		}
+	}
+	job.Env = append(job.Env, jobenv.Heal+"=false")
+	return nil
+}
+
+// refuseWithHealing fails on the flags of launch that need a job whose ranks stay the same.
+func refuseWithHealing(c *cli.Context, line launchline.Line, job launch.Job) error {
+	const cure = "leave it out, or give --heal=false"
+	switch {
+	case job.Healing == nil:
+	case job.MaxRestarts > 0:
+		return usageErrorf(c, "--max-restarts is for a job that does not heal, since one that does starts its own ranks again; %s", cure)
+	case job.OutputDir != "":
+		return usageErrorf(c, "--output-dir needs fixed ranks, and those of a job that heals come and go; give --tag and redirect the output, or give --heal=false")
+	case line.Flags.Has(launchline.Nodes), line.Flags.Has(launchline.Standalone):
+		return usageErrorf(c, "a job that heals uses every host that answers, so it takes neither --nnodes nor --standalone; %s", cure)
+	}
 	return nil
 }
 
@@ -103,14 +140,13 @@ func hasFlag(command *cli.Command, variable string) bool {
 // healSettings are read by the launcher, though they may be written after the
 // command that it launches, as in "launch goclust serve --heal=false".
 type healSettings struct {
-	c     *cli.Context
+	own   []flagUse // of the launcher
 	inner []flagUse // of that command
 	given []string  // by -x
 }
 
 func (s healSettings) get(variable string) string {
-	own, _ := scanFlags(s.c.Command, typedArgs(s.c))
-	for _, use := range slices.Concat(s.inner, own) {
+	for _, use := range slices.Concat(s.inner, s.own) {
 		if use.name() == jobenv.Flag(variable) {
 			return use.value
 		}

@@ -35,30 +35,58 @@ var privateFlags = map[string][]string{
 // keepPrivate gives the job's keys, tokens and text to rank 0 alone, and only
 // those that it may need.
 func keepPrivate(c *cli.Context, job *launch.Job) {
-	command, start, nested := findOwnCommand(c, job.Args)
+	job.Rank0Env = credentialsFor(c, *job)
+	job.Programs = slices.Clone(job.Programs)
+	for i := range job.Programs {
+		program := &job.Programs[i]
+		var variables []string
+		var nested bool
+		switch program.Args, variables, nested = hideArgs(c, program.Args); {
+		case nested: // each rank starts a job of its own
+			program.Env = slices.Concat(program.Env, variables)
+		case i == 0:
+			job.Rank0Env = append(job.Rank0Env, variables...)
+		}
+	}
+}
+
+// credentialsFor returns those of our variables that rank 0 may need.
+func credentialsFor(c *cli.Context, job launch.Job) (variables []string) {
+	first := job.Programs[0]
+	command, _, nested := findOwnCommand(c, first.Args)
 	// Any other program may run the engine, or a server.
 	isOwn := command != nil && !nested
 	namesHub := func(text string) bool { return strings.HasPrefix(text, "hf:") || strings.Contains(text, "=hf:") }
-	downloads := slices.ContainsFunc(slices.Concat(job.Args, job.Env, os.Environ()), namesHub)
+	downloads := slices.ContainsFunc(slices.Concat(first.Args, first.Env, job.Env, os.Environ()), namesHub)
 	for _, variable := range os.Environ() {
 		isKey := strings.HasPrefix(variable, apiKeyVariable+"=")
 		if launch.IsCredential(variable) && (!isOwn || isKey && command.Name == "serve" || !isKey && downloads) {
-			job.Rank0Env = append(job.Rank0Env, variable)
+			variables = append(variables, variable)
 		}
 	}
-	if command == nil {
-		return
+	return variables
+}
+
+// hideArgs returns args with stand-ins, the variables that hold what those stand for, and
+// whether another launch runs the command. That one may have several programs too.
+func hideArgs(c *cli.Context, args []string) (hidden, variables []string, nested bool) {
+	command, start, nested := findOwnCommand(c, args)
+	hidden = slices.Clone(args)
+	for command != nil {
+		for _, i := range privateArgs(command, args[start:]) {
+			if number := strconv.Itoa(start + i); !strings.HasPrefix(hidden[start+i], standIn) {
+				variables = append(variables, privateVariable+number+"="+args[start+i])
+				hidden[start+i] = standIn + number
+			}
+		}
+		if !nested {
+			break
+		}
+		var further int
+		command, further, _ = findOwnCommand(c, args[start:])
+		start += further
 	}
-	job.Args = slices.Clone(job.Args)
-	readers := &job.Rank0Env
-	if nested { // each rank starts a job of its own
-		readers = &job.Env
-	}
-	for _, i := range privateArgs(command, job.Args[start:]) {
-		number := strconv.Itoa(i)
-		*readers = append(*readers, privateVariable+number+"="+job.Args[start+i])
-		job.Args[start+i] = standIn + number
-	}
+	return hidden, variables, nested
 }
 
 // findOwnCommand returns the command of ours that args run, perhaps through a

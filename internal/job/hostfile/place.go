@@ -24,8 +24,8 @@ func Slots(hosts []Host) int {
 // Place spreads n ranks over the hosts as evenly as their slots allow, with
 // neighbouring ranks together. Hosts that get no rank are left out.
 func Place(hosts []Host, n int, oversubscribe bool) ([]Share, error) {
-	if n < 1 || n > MaxRanks {
-		return nil, fmt.Errorf("the number of ranks must be from 1 to %d, not %d", MaxRanks, n)
+	if err := checkRanks(n); err != nil {
+		return nil, err
 	}
 	counts := make([]int, len(hosts))
 	left := deal(counts, n, func(i int) int { return hosts[i].Slots })
@@ -45,6 +45,13 @@ func Place(hosts []Host, n int, oversubscribe bool) ([]Share, error) {
 		}
 	}
 	return shares, nil
+}
+
+func checkRanks(n int) error {
+	if n < 1 || n > MaxRanks {
+		return fmt.Errorf("the number of ranks must be from 1 to %d, not %d", MaxRanks, n)
+	}
+	return nil
 }
 
 // deal adds n to counts, one to each in turn up to its limit, and returns what did not fit.

@@ -149,7 +149,6 @@ func (k *keeper) run(ctx context.Context) error {
 	defer stopDiverting()
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
-	k.stdio = newStdio(k.job, &k.plan)
 	k.stdio.replay = new(replay)
 	defer k.stdio.abandonAfter(ctx, graceTime+termTime, k.lingering)()
 
@@ -162,6 +161,7 @@ func (k *keeper) run(ctx context.Context) error {
 	k.publish()
 	k.watchFile()
 	k.serveStatus()
+	k.tasks.Go(func() { k.reportAtTimeout(k.ctx, k.status) })
 	if !k.plan.OneHost {
 		// A host that comes in a month must get this build, whatever the file is by then.
 		k.tasks.Go(func() { k.binaries.Hold(append([]string{k.self}, k.job.Binaries...)) })

@@ -47,7 +47,11 @@ type Job struct {
 
 	Bind          Binding
 	Oversubscribe bool // bound ranks may share a core
-	MaxRestarts   int
+
+	// Timeout covers the start and all restarts, but no time spent suspended. Zero is for ever.
+	Timeout     time.Duration
+	MaxRestarts int    // how often a job that does not heal is started again after a failure
+	OutputDir   string // where such a job keeps a copy of each rank's output, if anywhere
 
 	Healing *Healing // nil for a job that ends when a rank fails
 
@@ -71,7 +75,7 @@ func ServeIfAgent() {
 }
 
 // Run runs the job, and returns when none of its processes is left. The error is
-// a [*RankError] if a rank failed, and names the host if one did.
+// a [*RankError] if a rank failed or a [*TimeoutError], and names the host if one failed.
 //
 // When ctx is done, the ranks get SIGTERM, or the signal of an [Interrupted]
 // cause, and are killed if they outstay their grace. Run then returns ctx's
@@ -79,18 +83,17 @@ func ServeIfAgent() {
 //
 // In a job with [Healing], only rank 0 counts for any of this.
 func Run(ctx context.Context, job Job) error {
-	if job.Healing != nil {
+	return withTimeout(ctx, job.Timeout, func(ctx context.Context, warning timeUp) error {
+		if job.Healing == nil {
+			return runWithRestarts(ctx, job, warning)
+		}
 		k, err := newKeeper(job)
 		if err != nil {
 			return err
 		}
+		k.timeUp = warning
 		return k.run(ctx)
-	}
-	r, err := newRun(job)
-	if err != nil {
-		return err
-	}
-	return r.run(ctx)
+	})
 }
 
 func newRun(job Job) (*run, error) {
@@ -130,9 +133,8 @@ func newLauncher(job Job) (*launcher, error) {
 		return nil, err
 	}
 	dir, _ := os.Getwd() // if it has been deleted, ranks start where their agent does
-	last := job.Shares[len(job.Shares)-1]
 	l := &launcher{job: job, self: self, plan: protocol.Plan{
-		Size:      last.First + last.Count,
+		Size:      hostfile.Size(job.Shares),
 		Secret:    rand.Text(),
 		Env:       env,
 		Dir:       dir,
@@ -146,6 +148,7 @@ func newLauncher(job Job) (*launcher, error) {
 	if err := l.planPrograms(job.Programs); err != nil {
 		return nil, err
 	}
+	l.stdio = newStdio(job, &l.plan)
 	l.rank0Env = without(job.Rank0Env, env)
 	isLocal := localNames()
 	l.plan.OneHost = len(job.Shares) == 1 || !slices.ContainsFunc(job.Shares, func(s hostfile.Share) bool { return !isLocal(s.Host) })

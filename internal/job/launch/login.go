@@ -147,13 +147,14 @@ func (h *host) logIn(ctx context.Context, options ...string) (l login) {
 func (h *host) childEnv() []string {
 	env, plan := os.Environ(), &h.launcher.plan
 	isOwn := plan.RunsOnlyAgent() && !plan.Caller
+	runsOwn := !plan.Caller && slices.ContainsFunc(plan.Programs, func(p protocol.Program) bool { return p.Source == protocol.FromAgent })
 	if isOwn || h.healing != nil { // the launcher speaks for them
 		env = slices.DeleteFunc(env, named(supervisor.Socket))
 	}
 	switch {
 	case !h.local:
 		return append(env, "SSH_ASKPASS_REQUIRE=never")
-	case isOwn:
+	case runsOwn:
 		return slices.DeleteFunc(env, IsCredential)
 	}
 	return env

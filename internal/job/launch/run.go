@@ -42,6 +42,7 @@ type launcher struct {
 	guests   guests
 	binaries bootstrap.BinaryCache
 	stdio    *stdio
+	timeUp   timeUp
 
 	events      chan event
 	tasks       sync.WaitGroup
@@ -57,6 +58,8 @@ type run struct {
 	hosts    []*host
 	verdict  verdict
 	firstEnd *firstEnd
+	started  bool // every host was ready
+	quit     bool // SIGQUIT was passed on, of which the ranks are meant to die
 
 	holds      chan hold
 	suspects   chan int
@@ -74,7 +77,6 @@ type event struct {
 
 func (r *run) run(ctx context.Context) error {
 	defer r.binaries.Close()
-	r.stdio = newStdio(r.job, &r.plan)
 	defer r.stdio.abandonAfter(ctx, graceTime+termTime, r.lingering)()
 	r.events, r.holds, r.suspects = make(chan event), make(chan hold), make(chan int)
 	r.firstEnd = newFirstEnd()
@@ -90,6 +92,8 @@ func (r *run) run(ctx context.Context) error {
 			addr = r.caller.Addr
 			close(r.caller.started)
 		}
+		r.started = true
+		r.tasks.Go(func() { r.reportAtTimeout(hostCtx, r.survey) })
 		r.broadcast(protocol.Order{Start: addr})
 		r.tasks.Go(func() { r.stdio.feed(hostCtx, r.hosts[0].session.Stdin) })
 		r.serveStatus(hostCtx)
@@ -196,6 +200,7 @@ func (r *run) supervise(ctx context.Context) {
 		case err := <-r.stdio.failed:
 			r.verdict.fail(err)
 		case sig := <-r.job.Signals:
+			r.quit = r.quit || sig == syscall.SIGQUIT
 			r.forward(sig, r.broadcast)
 		case <-interrupt:
 			interrupt = nil

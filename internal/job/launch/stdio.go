@@ -23,32 +23,15 @@ const linePatience = 2 * time.Second
 
 // stdio is the launcher's end of the ranks' standard files.
 type stdio struct {
-	files          [3]*os.File // nil for one that is no file
-	terminal       [3]bool
-	stdout, stderr *console.Console
-	failed         chan error    // of writing output, or reading input
-	abandoned      chan struct{} // closed to give up on output that nobody reads
-	grabbed        atomic.Bool   // the terminal delivers keys, not lines
-	replay         *replay       // nil unless rank 0 may be started again
-}
-
-// replay is the input that rank 0 has been sent, for the one that takes its place.
-type replay struct {
-	data     []byte // belongs to the one feed that runs
-	overflow atomic.Bool
-}
-
-const maxReplay = 4 << 20
-
-func (r *replay) record(p []byte) {
-	switch {
-	case r == nil || r.overflow.Load():
-	case len(r.data)+len(p) > maxReplay:
-		r.data = nil
-		r.overflow.Store(true)
-	default:
-		r.data = append(r.data, p...)
-	}
+	files                [3]*os.File // nil for one that is no file
+	terminal             [3]bool
+	stdout, stderr       output           // for the ranks
+	results, diagnostics *console.Console // where those two end up, which may be one
+	broken               atomic.Bool      // something has been sent on failed
+	failed               chan error       // of writing output, or reading input
+	abandoned            chan struct{}    // closed to give up on output that nobody reads
+	grabbed              atomic.Bool      // the terminal delivers keys, not lines
+	replay               *replay          // nil unless rank 0 may be started again
 }
 
 // abandonable lets an interrupted launcher exit though its output is stuck in a
@@ -90,14 +73,15 @@ func newStdio(job Job, plan *protocol.Plan) *stdio {
 	opts := console.Options{Tag: job.Tag, Patience: linePatience, OnError: func(err error) {
 		s.fail(fmt.Errorf("cannot pass on the ranks' output: %w", err))
 	}}
-	s.stderr = console.New(abandonable{job.Stderr, s.abandoned}, opts)
-	s.stdout = s.stderr
+	s.diagnostics = console.New(abandonable{job.Stderr, s.abandoned}, opts)
+	s.results = s.diagnostics
 	if !plan.OneOutput {
 		if !s.terminal[1] {
 			opts.Patience = 0
 		}
-		s.stdout = console.New(abandonable{job.Stdout, s.abandoned}, opts)
+		s.results = console.New(abandonable{job.Stdout, s.abandoned}, opts)
 	}
+	s.stdout, s.stderr = s.results, s.diagnostics
 	return s
 }
 
@@ -123,6 +107,7 @@ func (s *stdio) abandonAfter(ctx context.Context, delay time.Duration, more func
 
 // fail never blocks, since the first few failures are enough to end the job.
 func (s *stdio) fail(err error) {
+	s.broken.Store(true)
 	select {
 	case s.failed <- err:
 	default:
@@ -141,13 +126,13 @@ func (s *stdio) window() protocol.Window {
 }
 
 func (s *stdio) notice(format string, args ...any) {
-	s.stderr.Write(console.Launcher, fmt.Appendf(nil, "goclust: "+format+"\n", args...))
+	s.diagnostics.Write(console.Launcher, fmt.Appendf(nil, "goclust: "+format+"\n", args...))
 }
 
 // flush writes the last of the output, and reports whether any was lost.
 func (s *stdio) flush(messageFollows bool) error {
-	s.stdout.Flush(false)
-	s.stderr.Flush(messageFollows)
+	s.results.Flush(false)
+	s.diagnostics.Flush(messageFollows)
 	select {
 	case err := <-s.failed:
 		return err
@@ -171,10 +156,13 @@ func (s *stdio) feed(ctx context.Context, rank0 io.WriteCloser) {
 	defer alarm.Close()
 	defer context.AfterFunc(ctx, func() { alarm.Close() })()
 
-	if s.replay != nil {
-		if _, err := rank0.Write(s.replay.data); err != nil {
-			return
-		}
+	earlier, err := s.replay.rewind()
+	if err != nil {
+		s.fail(fmt.Errorf("cannot pass stdin on: %w", err))
+		return
+	}
+	if _, err := rank0.Write(earlier); err != nil {
+		return
 	}
 	const ctrlD = 4
 	buf := make([]byte, 64<<10)
