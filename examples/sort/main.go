@@ -59,7 +59,7 @@ func sampleSort(ctx context.Context, c *ranks.Comm, keys []uint64) ([]uint64, er
 	slices.Sort(samples)
 
 	// Every nth sample is the first key of a part.
-	leaving, arriving := make([]int, n), make([]int, n)
+	leaving := make([]int, n)
 	for rank, rest := n-1, keys; rank >= 0; rank-- {
 		cut := 0
 		if rank > 0 {
@@ -67,28 +67,18 @@ func sampleSort(ctx context.Context, c *ranks.Comm, keys []uint64) ([]uint64, er
 		}
 		leaving[rank], rest = len(rest)-cut, rest[:cut]
 	}
-	if err := collectives.AllToAll(ctx, c, arriving, leaving); err != nil {
-		return nil, err
-	}
-	length := 0
-	for _, count := range arriving {
-		length += count
-	}
-	part := make([]uint64, length)
-	if err := collectives.AllToAllV(ctx, c, part, keys, arriving, leaving); err != nil {
-		return nil, err
-	}
+	part, _, err := collectives.AllToAllNew(ctx, c, keys, leaving, total)
 	slices.Sort(part)
-	return part, nil
+	return part, err
 }
 
 // printMedian finds where this rank's part lies in the whole.
 func printMedian(ctx context.Context, c *ranks.Comm, part []uint64) error {
-	end := []int{len(part)}
-	if err := collectives.Scan(ctx, c, end, end, ranks.Sum); err != nil {
+	start := []int{0}
+	if err := collectives.ExclusiveScan(ctx, c, start, []int{len(part)}, ranks.Sum); err != nil {
 		return err
 	}
-	if i := total/2 - (end[0] - len(part)); i >= 0 && i < len(part) {
+	if i := total/2 - start[0]; i >= 0 && i < len(part) {
 		fmt.Printf("the median of %d keys is %d\n", total, part[i])
 	}
 	return nil
