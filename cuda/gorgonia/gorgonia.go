@@ -30,7 +30,7 @@ func Context(d *cuda.Device) cu.CUContext { return convert[cu.CUContext](d.Conte
 
 // Wrap returns a View of n elements at ptr. Calls that take it first wait for the
 // work in stream, which may be [cu.NoStream].
-func Wrap[T ranks.Element](d *cuda.Device, ptr cu.DevicePtr, n int, stream cu.Stream) (ranks.View, error) {
+func Wrap[T any](d *cuda.Device, ptr cu.DevicePtr, n int, stream cu.Stream) (ranks.View, error) {
 	return cuda.Wrap[T](d, uintptr(ptr), n, convert[uintptr](stream))
 }
 
