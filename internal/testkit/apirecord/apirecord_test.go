@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-func TestTheRecordOnlyGrows(t *testing.T) {
+func TestTheRecordLosesOnlyWhatTheChangelogReplaces(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "go", "record.txt")
 	for _, step := range []struct {
 		features     string
@@ -20,12 +20,16 @@ func TestTheRecordOnlyGrows(t *testing.T) {
 		{"b a b", true, "<nil>", "a\nb\n"},
 		{"a b", false, "<nil>", "a\nb\n"},
 		{"a b c", false, "make api\":\n+ c", "a\nb\n"},
-		{"a", false, "beside it:\n- b", "a\nb\n"},
-		{"a c", true, "beside it:\n- b\n+ c", "a\nb\n"},
-		{"", true, "beside it:\n- a\n- b", "a\nb\n"},
+		{"a", false, "gain by it:\n- b", "a\nb\n"},
+		{"a c", true, "gain by it:\n- b\n+ c", "a\nb\n"},
+		{"", true, "gain by it:\n- a\n- b", "a\nb\n"},
 		{"a b c", true, "<nil>", "a\nb\nc\n"},
+		{"a b e", true, "gain by it:\n- c\n+ e", "a\nb\nc\n"},
+		{"b d", true, "gain by it:\n- a\n+ d", "a\nb\nc\n"},
+		{"a b d", false, "make api\":\n+ d", "a\nb\nc\n"},
+		{"a b d", true, "<nil>", "a\nb\nd\n"},
 	} {
-		err := compare(path, strings.Fields(step.features), step.add)
+		err := compare(path, []string{"- c", "+ d", "- a"}, strings.Fields(step.features), step.add)
 		if record, _ := os.ReadFile(path); !strings.Contains(fmt.Sprint(err), step.want) || string(record) != step.record {
 			t.Fatalf("%+v: got %v, and the record %q", step, err, record)
 		}
