@@ -12,6 +12,7 @@ import (
 	"github.com/goclust/goclust/internal/job/hostfile"
 	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/job/scheduler"
+	"github.com/goclust/goclust/internal/messaging/trace"
 	"github.com/goclust/goclust/transport"
 )
 
@@ -79,15 +80,25 @@ type Config struct {
 	// (GOCLUST_LOST_AFTER, by default 8s). One that only computes is not silent.
 	LostAfter time.Duration
 
+	// Trace is the path of a file for a trace of all ranks' calls, which Perfetto
+	// shows (GOCLUST_TRACE). Rank 0 writes it, and at its Close prints a summary to
+	// stderr; "goclust launch --trace" does both in its place. Every rank must set it.
+	// A job with a Size of 1 and no Addr is taken for a helper, and ignores the variable.
+	Trace string
+
 	// Logger receives warnings of stalls, and of RDMA that cannot be used or is
 	// slowed by encryption. The default is [slog.Default].
 	Logger *slog.Logger
 
 	_ [0]func()
+
+	joinBegan int64 // on the trace's clock
 }
 
 // resolved returns cfg with its zero fields filled in, or what is wrong with it.
 func (cfg Config) resolved() (Config, scheduler.Place, error) {
+	cfg.joinBegan = trace.Now()
+	untraced := cfg.Size == 1 && cfg.Addr == "" && cfg.Trace == ""
 	place, err := cfg.place()
 	if err != nil {
 		return cfg, place, err
@@ -114,6 +125,9 @@ func (cfg Config) resolved() (Config, scheduler.Place, error) {
 	t := &cfg.Transport
 	t.Links, t.Interface, t.Ports, t.Compress, t.RDMA = s.Links, s.Interface, s.Ports, s.Compress, s.RDMA
 	t.Plaintext, t.Encrypt = s.Plaintext, s.Encrypt
+	if !untraced {
+		cfg.Trace = s.Trace
+	}
 	cfg.StallAfter = cmp.Or(s.StallAfter, jobenv.DefaultStallAfter)
 	cfg.StallTimeout = s.StallTimeout
 	cfg.LostAfter = s.LostAfter
@@ -127,7 +141,7 @@ func (cfg Config) settings() jobenv.Settings {
 	t := cfg.Transport
 	return jobenv.Settings{
 		Links: t.Links, Interface: t.Interface, Ports: t.Ports, Plaintext: t.Plaintext, Encrypt: t.Encrypt, Compress: t.Compress, RDMA: t.RDMA,
-		StallAfter: cfg.StallAfter, StallTimeout: cfg.StallTimeout, LostAfter: cfg.LostAfter,
+		StallAfter: cfg.StallAfter, StallTimeout: cfg.StallTimeout, LostAfter: cfg.LostAfter, Trace: cfg.Trace,
 	}
 }
 

@@ -28,6 +28,7 @@ type job struct {
 	origin   origin
 	control  *control.Client // nil in a job of one that cannot grow
 	watchdog *watchdog
+	tracer   *tracer // nil unless the job is traced
 
 	life       context.Context // ends, with the cause, once no Comm can work again
 	end        context.CancelCauseFunc
@@ -56,9 +57,12 @@ func (j *job) start(cfg Config, found roster.Roster, id uint64, overrides overri
 	numbers, perCore := roster.Ranks(members), roster.PerCore(members)
 	j.self = members[slices.Index(numbers, j.rank)]
 	j.directory.add(found.Members)
+	if j.tracer, err = j.newTracer(cfg, found); err != nil {
+		return nil, err
+	}
 	opts := p2p.Options{
 		Job: j, Rank: j.rank, Size: slices.Max(numbers) + 1, Window: p2p.Window(found.Founders),
-		RanksPerCore: perCore[j.self.Offer.Host], YieldToGoroutines: j.sharesProcess(members),
+		RanksPerCore: perCore[j.self.Offer.Host], YieldToGoroutines: j.sharesProcess(members), Trace: j.tracer.recording(),
 	}
 	if overrides.NoEager {
 		opts.Window = 0
@@ -75,7 +79,7 @@ func (j *job) start(cfg Config, found roster.Roster, id uint64, overrides overri
 		}
 		if err := j.endpoint.Serve(link.Job{
 			ID: found.Job, Secret: cfg.Secret, Rank: j.rank, Offers: offers, Ranks: numbers, LostAfter: cfg.LostAfter,
-			Relay: j.origin.relay(), Control: j.control.Admit, Newcomer: j.control.AdmitNewcomer,
+			Relay: j.origin.relay(), Control: j.tracer.admitting(j.control.Admit), Newcomer: j.control.AdmitNewcomer,
 		}, j.attach(cfg.Logger)); err != nil {
 			return nil, err
 		}
@@ -84,6 +88,7 @@ func (j *job) start(cfg Config, found roster.Roster, id uint64, overrides overri
 		j.control.Watch(control.Hooks{Hear: j.hear, Snapshot: j.watchdog.snapshot, Dial: j.endpoint.DialControl})
 	}
 	j.watchdog.start(j.life, found.Job)
+	j.tracer.start()
 	return world, nil
 }
 
@@ -115,6 +120,7 @@ func (j *job) hear(n control.Notice) {
 		return
 	}
 	j.tellLauncher(n)
+	j.tracer.hear(n)
 	fault := &p2p.Fault{Kind: ErrRevoked, Text: n.Text, Ranks: n.Ranks}
 	switch {
 	case n.Orderly && n.Ranks[0] == j.rank:

@@ -1,6 +1,7 @@
 package ranks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,9 @@ import (
 //
 // If [Config.Hosts] had this process start the others, it waits for them to exit.
 func (c *Comm) Leave(ctx context.Context) error {
+	if t := c.group.Trace; t != nil {
+		defer t.Other().End()
+	}
 	j := c.job
 	if j.stopped.Load() && !j.left.Load() {
 		return c.group.Explain("Leave", ErrClosed)
@@ -27,7 +31,7 @@ func (c *Comm) Leave(ctx context.Context) error {
 	if again {
 		return nil
 	}
-	return c.group.Explain("Leave", j.origin.finish(ctx, nil))
+	return c.group.Explain("Leave", j.finish(ctx, nil))
 }
 
 // unwinding returns why the calling goroutine's deferred calls run, unless it has
@@ -73,7 +77,12 @@ func (j *job) leave(ctx context.Context, c *Comm, err error) error {
 		}
 	}
 	j.stop(err)
-	return j.origin.finish(ctx, err)
+	return j.finish(ctx, err)
+}
+
+// finish follows stop. err is how the job ended.
+func (j *job) finish(ctx context.Context, err error) error {
+	return cmp.Or(j.origin.finish(ctx, err), j.tracer.failure())
 }
 
 // stop releases everything. The control plane goes first, so that the others
@@ -90,6 +99,7 @@ func (j *job) stop(why error) {
 		if j.engine != nil {
 			j.engine.Close()
 		}
+		j.tracer.stop(why)
 		j.endpoint.Close()
 	})
 }

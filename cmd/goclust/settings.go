@@ -13,6 +13,12 @@ import (
 
 // settingFlags stand for the variables that all ranks of a job share.
 func settingFlags() []cli.Flag {
+	return append(linkFlags(), &cli.StringFlag{Name: jobenv.Flag(jobenv.Trace), EnvVars: []string{jobenv.Trace},
+		Usage: "write a trace of all ranks' calls to `FILE`, for Perfetto, and print where the time went"})
+}
+
+// linkFlags are the settings of how ranks reach each other, and how long they wait.
+func linkFlags() []cli.Flag {
 	text := func(variable, byDefault, usage string) cli.Flag {
 		return &cli.StringFlag{Name: jobenv.Flag(variable), EnvVars: []string{variable}, DefaultText: byDefault, Usage: usage}
 	}

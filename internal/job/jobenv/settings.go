@@ -40,7 +40,7 @@ type Settings struct {
 	Interface, Ports, Compress          string
 	Plaintext, Encrypt                  bool
 	StallAfter, StallTimeout, LostAfter time.Duration
-	RDMA                                string
+	RDMA, Trace                         string
 }
 
 // Filled returns s with its zero fields taken from the variables. It checks the
@@ -53,6 +53,7 @@ func (s Settings) Filled(getenv func(string) string) (Settings, error) {
 	s.Ports = cmp.Or(s.Ports, getenv(Ports))
 	s.Compress = cmp.Or(s.Compress, getenv(Compress))
 	s.RDMA = cmp.Or(s.RDMA, getenv(RDMA))
+	s.Trace = cmp.Or(s.Trace, getenv(Trace))
 
 	var err error
 	for variable, value := range map[string]*bool{Plaintext: &s.Plaintext, Encrypt: &s.Encrypt} {
@@ -91,6 +92,7 @@ func (s Settings) Environ() []string {
 	add(s.Ports != "", Ports, s.Ports)
 	add(s.Compress != "", Compress, s.Compress)
 	add(s.RDMA != "", RDMA, s.RDMA)
+	add(s.Trace != "", Trace, s.Trace)
 	add(s.Plaintext, Plaintext, true)
 	add(s.Encrypt, Encrypt, true)
 	for _, d := range s.durations() {

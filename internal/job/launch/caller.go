@@ -60,7 +60,7 @@ func Lead(ctx context.Context, shares []hostfile.Share, settings jobenv.Settings
 		return nil, err
 	}
 	r, err := newRun(Job{
-		Shares: shares, Args: os.Args, Env: settings.Environ(), LostAfter: settings.LostAfter,
+		Shares: shares, Programs: []Program{{Args: os.Args}}, Env: settings.Environ(), LostAfter: settings.LostAfter,
 		Stdout: os.Stdout, Stderr: os.Stderr,
 	})
 	if err != nil {

@@ -33,6 +33,8 @@ func (k *keeper) answer(ctx context.Context, a *agentRun, stream protocol.Stream
 		k.stdio.passKeys(stream)
 	case request.Linger:
 		k.linger(stream)
+	case request.Trace:
+		collectTrace(ctx, stream)
 	case request.Hold: // no failure ends this job, so only the outcome matters
 		grant()
 		lost := awaitRelease(stream)

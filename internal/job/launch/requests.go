@@ -29,6 +29,8 @@ func (r *run) answer(ctx context.Context, stream protocol.Stream) {
 		r.stdio.passKeys(stream)
 	case request.Linger:
 		r.linger(stream)
+	case request.Trace:
+		collectTrace(ctx, stream)
 	case request.Hold:
 		r.holdFor(ctx, stream)
 	case request.Watch:

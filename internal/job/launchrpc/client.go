@@ -1,8 +1,8 @@
 // Package launchrpc carries a rank's requests to the launcher that started it,
 // through a Unix socket of its host's agent. A rank uses it to reach a host that a
 // firewall hides, to learn that another will never join, to say where a failure
-// began, to say that it means to survive another's loss, and to play its part in a
-// job that heals.
+// began, to say that it means to survive another's loss, to play its part in a
+// job that heals, and to send its trace.
 package launchrpc
 
 import (

@@ -38,6 +38,9 @@ type Request struct {
 	// Pulse asks the launcher to send empty Requests, each of which gets a Reply.
 	Pulse bool `json:",omitempty"`
 
+	// Trace asks to send the reports of package trace after the Reply.
+	Trace bool `json:",omitempty"`
+
 	// Slot tells the sender from the other processes of its agent.
 	Slot int `json:",omitempty"`
 

@@ -1,0 +1,159 @@
+// Package timeline collects the reports of a traced job's ranks, puts them on one clock,
+// finds who waited for whom, and writes a file for Perfetto and a summary for people.
+//
+// It runs in the launcher, or without one in rank 0.
+package timeline
+
+import (
+	"cmp"
+	"context"
+	"encoding/gob"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/goclust/goclust/internal/job/hostfile"
+	"github.com/goclust/goclust/internal/messaging/trace"
+)
+
+// Collector makes one trace. It may outlast several starts of a job.
+type Collector struct {
+	file    *file
+	stop    chan struct{}
+	keeping sync.WaitGroup
+
+	mu     sync.Mutex
+	state  *state
+	parted chan struct{} // closed and replaced when a rank's stream ends
+	closed bool
+}
+
+// Open fails unless it can write a trace to path, and leaves an empty one there.
+func Open(path string) (*Collector, error) {
+	c := &Collector{state: newState(trace.OwnClock()), stop: make(chan struct{}), parted: make(chan struct{})}
+	var err error
+	if c.file, err = createFile(path); err != nil {
+		return nil, err
+	}
+	if err := c.file.draft(c.state.picture(false).writeJSON); err != nil {
+		c.file.close()
+		return nil, err
+	}
+	c.keeping.Go(c.keepUp)
+	return c, nil
+}
+
+// Serve reads one rank's reports until it has sent its last, or conn fails.
+func (c *Collector) Serve(conn io.ReadWriter) {
+	decoder, encoder := gob.NewDecoder(conn), gob.NewEncoder(conn)
+	var hello trace.Hello
+	if decoder.Decode(&hello) != nil || hello.Size < 1 || hello.Founders > hostfile.MaxRanks || hello.Rank < 0 {
+		return
+	}
+	c.mu.Lock()
+	p := c.state.admit(hello)
+	c.mu.Unlock()
+	defer c.part(p)
+	for {
+		var report trace.Report
+		if decoder.Decode(&report) != nil {
+			return
+		}
+		receipt := trace.Receipt{Arrived: trace.Now()}
+		c.mu.Lock()
+		ok := !c.closed && c.state.take(p, &report)
+		receipt.Offset = p.common(report.Sent) - report.Sent
+		c.mu.Unlock()
+		receipt.Answered = trace.Now()
+		if !ok || encoder.Encode(receipt) != nil || report.Last {
+			return
+		}
+	}
+}
+
+func (c *Collector) part(p *process) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.state.part(p)
+	close(c.parted)
+	c.parted = make(chan struct{})
+}
+
+// AwaitRanks waits until no rank is reporting, or ctx ends.
+func (c *Collector) AwaitRanks(ctx context.Context) {
+	for {
+		c.mu.Lock()
+		parted := c.parted
+		done := !slices.ContainsFunc(c.state.processes, (*process).running)
+		c.mu.Unlock()
+		if done {
+			return
+		}
+		select {
+		case <-parted:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+const (
+	// lookEvery is how often the waits are worked out.
+	lookEvery = 250 * time.Millisecond
+	// draftTime is a hundred times what it takes to write an event.
+	draftTime = 40 * time.Microsecond
+	// maxDraftAge is the most that a trace lacks if this process is killed.
+	maxDraftAge = time.Minute
+)
+
+// keepUp also writes the file now and then, for a job that runs for days or is killed.
+func (c *Collector) keepUp() {
+	began := time.Now()
+	for drafted := began; ; {
+		select {
+		case <-time.After(lookEvery):
+		case <-c.stop:
+			return
+		}
+		c.mu.Lock()
+		c.state.settle(trace.Now())
+		due := max(time.Duration(c.state.events())*draftTime, min(time.Since(began)/8, maxDraftAge))
+		c.mu.Unlock()
+		if time.Since(drafted) >= due {
+			c.Draft()
+			drafted = time.Now()
+		}
+	}
+}
+
+// Draft writes the trace so far, if anything has happened since it last did.
+func (c *Collector) Draft() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.state.changed && !c.closed {
+		c.state.changed = false
+		_ = c.file.draft(c.state.picture(false).writeJSON) // Close tells of a failure that lasts
+	}
+}
+
+// Close writes the trace, and returns its summary.
+func (c *Collector) Close() (summary string, err error) {
+	close(c.stop)
+	c.keeping.Wait()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closed = true
+	c.state.finish()
+	picture := c.state.picture(true)
+	err = cmp.Or(c.file.write(picture.writeJSON), c.file.close())
+	switch {
+	case c.state.admitted == 0:
+		return fmt.Sprintf("goclust: the trace in %s is empty, since no rank got through ranks.Join; "+
+			"only programs that use goclust's library are traced\n", c.file.name), err
+	case err != nil:
+		return picture.summarize("was not written"), err
+	}
+	return picture.summarize("is in " + c.file.name), nil
+}
