@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -30,7 +31,7 @@ func doctorCommand() *cli.Command {
 		Description: "Checks ssh, architecture, SIMD, cores, memory, limits and GPUs on each host, and the\n" +
 			"link, latency and bandwidth of each pair. Under a scheduler it checks that job's\n" +
 			"hosts. Paste the output into a bug report: it holds no secret.",
-		Flags:  slices.Concat([]cli.Flag{hostsFlag(), hostFlag(), binaryFlag(), jsonFlag(), secretFileFlag()}, settingFlags()),
+		Flags:  slices.Concat([]cli.Flag{hostsFlag(), hostFlag(), binaryFlag(), jsonFlag(), secretFileFlag()}, linkFlags()),
 		Action: runDoctor,
 	}
 }
@@ -39,6 +40,7 @@ func runDoctor(c *cli.Context) error {
 	if c.Args().Present() {
 		return usageErrorf(c, "unexpected argument %q; name a host file with --hosts", c.Args().First())
 	}
+	os.Unsetenv(jobenv.Trace) // each of its many jobs would write over the file
 	settings, err := readSettings(c)
 	if err != nil {
 		return err

@@ -58,7 +58,7 @@ func joinConfig(c *cli.Context) (*ranks.Config, error) {
 	}
 	return &ranks.Config{
 		SecretFile: c.String(jobenv.Flag(jobenv.SecretFile)), Transport: transportConfig(s),
-		StallAfter: s.StallAfter, StallTimeout: s.StallTimeout, LostAfter: s.LostAfter,
+		StallAfter: s.StallAfter, StallTimeout: s.StallTimeout, LostAfter: s.LostAfter, Trace: s.Trace,
 	}, nil
 }
 

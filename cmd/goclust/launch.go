@@ -195,5 +195,5 @@ func runJob(c *cli.Context, job launch.Job) error {
 	defer signal.Stop(signals)
 	job.Signals = signals
 	job.Stdin, job.Stdout, job.Stderr = os.Stdin, os.Stdout, os.Stderr
-	return launch.Run(c.Context, job)
+	return launch.RunTraced(c.Context, job, settings.Trace)
 }
