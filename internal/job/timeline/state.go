@@ -152,7 +152,7 @@ func (s *state) take(p *process, r *trace.Report) bool {
 		p.until = p.from
 	}
 	s.rankTime += r.Until - p.until
-	s.changed = s.changed || len(r.Totals)+len(r.Events)+len(r.Open)+len(r.Marks) > 0
+	s.changed = s.changed || len(r.Totals)+len(r.Events)+len(r.Marks) > 0 || len(r.Open) != len(p.open)
 	p.until, p.open, p.whole = r.Until, r.Open, r.Last
 	p.marks = append(p.marks, r.Marks...)
 	p.marks = p.marks[max(len(p.marks)-maxMarks, 0):]

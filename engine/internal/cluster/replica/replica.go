@@ -45,6 +45,7 @@ func (w *Worker) Load(ctx context.Context, weights *transfer.Model, model *nn.Mo
 	if !w.plan.Shares[w.comm.Rank()].Copy {
 		return nil
 	}
+	defer w.comm.StartSpan("load").End()
 	w.device, w.held = cpu.New(s.Threads), s.Held
 	w.copy, err = model.LoadCopy(ctx, weights.Checkpoint, w.device, w.plan.Context, max(plan.CopyStep, w.plan.Context))
 	w.held.Add(w.WeightBytes())
@@ -121,7 +122,9 @@ func (w *Worker) Compute(ctx context.Context, texts []nn.Passage) (*Reply, error
 	r, start := w.newReply(texts), time.Now()
 	for vectors := r.Vectors(); len(texts) > 0; {
 		n := stepOf(texts)
+		span := w.comm.StartSpan("encode").With("texts", n).With("tokens", tokensOf(texts[:n]))
 		rows, err := w.copy.Encode(ctx, texts[:n])
+		span.End()
 		if err != nil {
 			return nil, err
 		}
@@ -140,10 +143,7 @@ func (w *Worker) newReply(texts []nn.Passage) *Reply {
 // stepOf returns how many of some texts go into the next step. It evens the steps out, since
 // a short one reads all the weights too.
 func stepOf(texts []nn.Passage) int {
-	total := 0
-	for _, text := range texts {
-		total += len(text.Tokens)
-	}
+	total := tokensOf(texts)
 	wanted := total / ((total + plan.CopyStep - 1) / plan.CopyStep)
 	n, tokens := 1, len(texts[0].Tokens)
 	for n < len(texts) && tokens < wanted && tokens+len(texts[n].Tokens) <= plan.CopyStep {
@@ -151,6 +151,13 @@ func stepOf(texts []nn.Passage) int {
 		n++
 	}
 	return n
+}
+
+func tokensOf(texts []nn.Passage) (total int) {
+	for _, text := range texts {
+		total += len(text.Tokens)
+	}
+	return total
 }
 
 // A batch is, for each text, its length, its Second and its tokens. An empty one ends Follow.

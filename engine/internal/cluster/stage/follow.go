@@ -8,6 +8,7 @@ import (
 
 	"github.com/goclust/goclust/engine/internal/backend"
 	"github.com/goclust/goclust/engine/internal/nn"
+	"github.com/goclust/goclust/engine/internal/nn/state"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -81,6 +82,7 @@ func (w *Worker) work(ctx context.Context) (reply []int32, err error) {
 }
 
 func (w *Worker) compute(ctx context.Context) (reply []int32, _ error) {
+	defer w.startSpan().End()
 	start := time.Now()
 	w.sums.pauses.endWait(start)
 	defer func() { w.sums.pauses.beginWait(time.Now()) }() // for the next step
@@ -104,6 +106,20 @@ func (w *Worker) compute(ctx context.Context) (reply []int32, _ error) {
 		}
 	}
 	return reply, nil
+}
+
+// startSpan shows this rank's part of a step in the job's trace.
+func (w *Worker) startSpan() ranks.Span {
+	name, tokens, sequences := "step", 0, 0
+	for _, op := range w.message.ops() {
+		switch op.Kind {
+		case state.Feed:
+			tokens, sequences = tokens+int(op.Count), sequences+1
+		case state.Guess:
+			name, tokens, sequences = "guess", tokens+1, sequences+1
+		}
+	}
+	return w.comm.StartSpan(name).With("step", int(w.message.serial())).With("stage", w.stage).With("tokens", tokens).With("sequences", sequences)
 }
 
 // forward applies the message's ops, and computes its tokens unless they are withdrawn.

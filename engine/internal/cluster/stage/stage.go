@@ -39,6 +39,7 @@ type Worker struct {
 	team team
 	// A head gets messages from source, and passes them to next, unless that is 0.
 	source, next int
+	stage        int // this rank's, or -1
 
 	sums    sums
 	decoder *nn.Decoder
@@ -66,6 +67,7 @@ type Worker struct {
 func Join(ctx context.Context, c *ranks.Comm, p *plan.Plan) (*Worker, error) {
 	w := &Worker{comm: c, plan: p, message: newMessage(0, 0), relay: relay{coming: newMessage(0, 0)}}
 	i := slices.IndexFunc(p.Stages, func(stage []int) bool { return slices.Contains(stage, c.Rank()) })
+	w.stage = i
 	if i > 0 {
 		w.source = p.Stages[i-1][0]
 	}
@@ -110,6 +112,7 @@ func (w *Worker) Load(ctx context.Context, weights *transfer.Model, model *nn.Mo
 	if share.Layers.Len() == 0 && !share.Embeds {
 		return nil
 	}
+	defer w.comm.StartSpan("load").With("layers", share.Layers.Len()).End()
 	w.unregister, w.packer.tokens = w.makeMessages(model.StepTokens(), model.InputWidth()), s.Tokens
 	t := &w.team
 	if s.Accelerator != nil && share.Layers.Len() > 0 {
