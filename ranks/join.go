@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"strings"
 	"time"
@@ -128,6 +129,11 @@ func (j *job) meet(ctx context.Context, cfg Config, meeting rendezvous.Meeting) 
 	}
 	config := j.controlConfig(cfg)
 	config.Self, config.Loopback, config.WatchEnds = self, meeting.OneHost, j.watchEnds
+	place := j.origin.place
+	config.BesideHub = place.OneHost || place.LocalRank == cfg.Rank // as all lower ranks are then here too
+	if launcher := j.origin.launcher; launcher != nil {
+		config.Detour = func(ctx context.Context) (net.Conn, error) { return launcher.Dial(ctx, 0, config.Addrs[0]) }
+	}
 	return control.Join(ctx, config, listener)
 }
 

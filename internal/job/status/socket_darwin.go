@@ -28,11 +28,3 @@ func sweep(addr string, err error) {
 		os.Remove(addr)
 	}
 }
-
-func peerUser(fd int) int {
-	cred, err := unix.GetsockoptXucred(fd, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
-	if err != nil {
-		return -1
-	}
-	return int(cred.Uid)
-}

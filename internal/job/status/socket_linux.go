@@ -4,8 +4,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-
-	"golang.org/x/sys/unix"
 )
 
 // address is in the abstract namespace, where a socket has no file and ends with
@@ -24,11 +22,3 @@ func sockets() (names []string, err error) {
 }
 
 func sweep(string, error) {}
-
-func peerUser(fd int) int {
-	cred, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
-	if err != nil {
-		return -1
-	}
-	return int(cred.Uid)
-}

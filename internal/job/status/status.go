@@ -109,12 +109,7 @@ var (
 )
 
 func greet(conn net.Conn) error {
-	raw, err := conn.(*net.UnixConn).SyscallConn()
-	if err != nil {
-		return err
-	}
-	user := -1
-	if err := raw.Control(func(fd uintptr) { user = peerUser(int(fd)) }); err != nil || user != os.Geteuid() {
+	if !handshake.SameUser(conn) {
 		return errStranger
 	}
 	word := []byte{version}

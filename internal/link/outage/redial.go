@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// redialPause is how soon the end of an outage is noticed.
-	redialPause = 200 * time.Millisecond
+	// RedialPause is how soon the end of an outage is noticed.
+	RedialPause = 200 * time.Millisecond
 	// dialTime ends a try before a rank's dial would turn to the launcher's relay.
 	dialTime = 2 * time.Second
 )
@@ -38,7 +38,7 @@ func Redial(ctx context.Context, dial func(context.Context) (net.Conn, error)) (
 			}
 		})
 		select {
-		case <-time.After(redialPause):
+		case <-time.After(RedialPause):
 		case <-ctx.Done():
 		}
 	}

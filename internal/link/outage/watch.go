@@ -57,6 +57,15 @@ func (w *Watch) Heard() {
 	w.checked, w.silent, w.unseen, w.lostByOthers = time.Now(), 0, 0, false
 }
 
+// SilentFor takes the word of one that is nearer to the peer for how long it has been silent.
+func (w *Watch) SilentFor(silence time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if more := silence - w.silent; more > 0 {
+		w.checked, w.silent, w.unseen = time.Now(), silence, w.unseen+more
+	}
+}
+
 // Answered says that the peer has been reached on another connection.
 func (w *Watch) Answered() {
 	w.mu.Lock()

@@ -45,9 +45,11 @@ type Client struct {
 	cancel context.CancelFunc
 	ended  chan struct{} // nothing more will come
 
+	lingering sync.WaitGroup // the door, and sessions that are over, for as long as they have riders
+
 	mu      sync.Mutex
-	session *session // nil between hubs
-	leader  int      // the rank whose hub that is with
+	session *uplink // nil between hubs
+	leader  int     // the rank whose hub that is with
 	known   factLog
 	said    []Notice // what a later hub must hear again
 	oldSaid int      // how much of that came before the last Grow
@@ -65,13 +67,16 @@ func newClient(cfg Config, config *tls.Config) *Client {
 		cfg: cfg, hub: newHub(cfg, config), ended: make(chan struct{}), known: newFactLog(nil),
 		ballots: make(map[uint64]*ballot), surveys: make(map[uint64]*survey),
 	}
+	c.hub.carry = c.carry
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	return c
 }
 
 // Watch starts to follow the job, from hub to hub, until it ends for this rank.
 func (c *Client) Watch(hooks Hooks) {
+	c.mu.Lock()
 	c.hooks = hooks
+	c.mu.Unlock()
 	c.hub.follow(c.leader, hooks.Dial)
 	if c.cfg.Rank >= c.Roster.Founders {
 		c.arrive()
@@ -87,19 +92,23 @@ func (c *Client) Watch(hooks Hooks) {
 
 // arrive tells the hub that this newcomer may be dialled.
 func (c *Client) arrive() {
-	if leader := c.leader; c.hooks.Dial != nil && !isRelayed(c.session.conn) {
+	if leader := c.leader; c.hooks.Dial != nil && !c.session.isTunneled() {
 		c.reachAt(c.session, c.Roster.Job, leader, func(ctx context.Context) (net.Conn, error) { return c.hooks.Dial(ctx, leader) })
 	}
 	c.session.post(Notice{Kind: arrived})
 }
 
 // follow listens to one hub, and reports whether another is needed.
-func (c *Client) follow(leader int, s *session) bool {
+func (c *Client) follow(leader int, s *uplink) bool {
 	defer func() {
 		c.mu.Lock()
 		c.session, c.guests = nil, false
 		c.mu.Unlock()
-		s.close()
+		if s.currentRelay().hasRiders() { // one that is frozen must not keep this rank from the next hub
+			c.lingering.Go(s.close)
+		} else {
+			s.close()
+		}
 	}()
 	for !c.isGone(leader) && !c.isGone(c.cfg.Rank) {
 		n, err := s.next()
@@ -108,7 +117,10 @@ func (c *Client) follow(leader int, s *session) bool {
 			c.learn(lost(leader, fmt.Sprintf("%s %v", c.name(leader), err)))
 		case n.Kind == end:
 			return false
-		case n.sound(c.known.next): // only this goroutine changes it
+		case !n.sound(c.known.next): // only this goroutine changes it
+		case n.Kind == invite:
+			s.rideWith(func(ctx context.Context) *wire { return c.boardAt(ctx, n.Ranks[0], leader) })
+		default:
 			c.dispatch(n)
 		}
 	}
@@ -229,6 +241,7 @@ func (c *Client) Close(why error) {
 			left.Text += ": " + why.Error()
 		}
 		c.Post(left)
+		defer time.AfterFunc(flushTime/2, c.leaveRelay).Stop() // which may be frozen
 	}
 	select {
 	case <-c.ended:
@@ -240,5 +253,14 @@ func (c *Client) Close(why error) {
 		c.mu.Unlock()
 		<-c.ended
 	}
+	c.lingering.Wait()
 	c.hub.close(patience)
+}
+
+func (c *Client) leaveRelay() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.session != nil {
+		c.session.leaveRelay()
+	}
 }

@@ -2,9 +2,16 @@
 // failures, the votes of Shrink and Grow, and surveys of who waits for whom.
 //
 // One rank runs the hub, which puts all news in one order, and every rank, that
-// one too, is a Client of it. They talk on a yamux stream inside TLS, apart from
-// all data. The first hub is rank 0's. When a hub's rank is lost or leaves, the
-// others move to the lowest rank that they can reach, and tell it all they know.
+// one too, is a Client of it. The first hub is rank 0's. When a hub's rank is lost
+// or leaves, the others move to the lowest rank that they can reach, and tell it
+// all they know (succession.go).
+//
+// A Client's session with the hub runs on a wire: a yamux stream inside TLS, apart
+// from all data. One rank of each host, the relay, has a wire to the hub, and the
+// others ride on that (relay.go), so the hub's connections and heartbeats follow
+// the hosts. A session can move to another wire and lose nothing (sequence.go), so
+// a rider whose relay fails just dials the hub (ride.go). The first relays are found
+// at a socket on each host (door.go), and later ones are named by the hub (gather.go).
 //
 // A newcomer knocks at any rank's port and is sent on to the hub (knock.go), where
 // it waits until a Grow lets it in (waiting.go).
@@ -12,6 +19,7 @@ package control
 
 import (
 	"context"
+	"encoding/json"
 	"log/slog"
 	"net"
 	"time"
@@ -38,6 +46,12 @@ type Config struct {
 
 	// Dial opens a connection to one of Addrs. By default it is plain TCP.
 	Dial func(ctx context.Context, addr string) (net.Conn, error)
+
+	// Detour, if set, opens a connection to rank 0 through the launcher, without delay.
+	Detour func(ctx context.Context) (net.Conn, error)
+
+	// BesideHub says that this rank is known to be on rank 0's host, and so needs no relay.
+	BesideHub bool
 
 	// WatchEnds, if set, returns at once, and until ctx ends may call ended once
 	// with a rank that its launcher has seen end.
@@ -73,6 +87,17 @@ const Stalled Kind = "stalled"
 const (
 	beat   Kind = "beat"
 	missed Kind = "missed" // a beat from an end that has long heard nothing
+
+	resume    Kind = "resume"    // each end's first notice on a wire, with its Place
+	confirmed Kind = "confirmed" // this end has heard Size notices
+	carried   Kind = "carried"   // Inner is from or for the sessions in Slots
+	hungUp    Kind = "hung up"   // those in Slots are over; to a rider, the hub has ended its own
+
+	invite Kind = "invite" // the hub asks a rank to ride with Ranks[0]
+	board  Kind = "board"  // which that rank asks for, to the hub of Ranks[0]
+	aboard Kind = "aboard" // it may; at the door, with where the relay found the hub
+	pulse  Kind = "pulse"  // the relay runs; at the door, with why it has not found the hub
+	alight Kind = "alight" // the relay is closing; Fatal if the hub has hung up on it
 
 	join      Kind = "join"      // a rank's first notice to the first hub
 	impatient Kind = "impatient" // it will wait no longer for the others
@@ -127,6 +152,23 @@ type Notice struct {
 	Motion    *agree.Motion   `json:",omitempty"`
 	Survey    uint64          `json:",omitempty"`
 	Snapshot  *stall.Snapshot `json:",omitempty"`
+
+	Place *Place                `json:",omitempty"`
+	Slots []int                 `json:",omitempty"`
+	Inner json.RawMessage       `json:",omitempty"`
+	Late  map[int]time.Duration `json:",omitempty"` // in a relay's heartbeat; see lateRiders
+
+	length int // as it came
+}
+
+// Place is where one end of a session stands, as it takes to a wire.
+type Place struct {
+	Ticket  uint64
+	Move    int  // counts the wires that the Client has taken to
+	First   int  `json:",omitempty"` // see sequence
+	Rank    int  `json:",omitempty"` // the Client's
+	Known   bool `json:",omitempty"` // the hub has answered it before
+	Relayed bool `json:",omitempty"` // this way passes through the launcher
 }
 
 // sound reports whether n has the parts that its kind needs, and names only
@@ -144,7 +186,7 @@ func (n *Notice) sound(size int) bool {
 		}
 	}
 	switch n.Kind {
-	case Lost, Left, question:
+	case Lost, Left, question, invite:
 		return len(n.Ranks) == 1
 	case unreachable, disputed, answer:
 		return len(n.Ranks) == 2

@@ -29,7 +29,7 @@ func listen(t *testing.T) net.Listener {
 	return l
 }
 
-// cable relays one connection, and once cut swallows all that passes.
+// cable carries one connection, and once cut swallows all that passes.
 type cable struct {
 	to  io.Writer
 	cut *atomic.Bool
@@ -42,7 +42,7 @@ func (c cable) Write(p []byte) (int, error) {
 	return c.to.Write(p)
 }
 
-func relay(t *testing.T, target string, cut *atomic.Bool) string {
+func layCable(t *testing.T, target string, cut *atomic.Bool) string {
 	l := listen(t)
 	var wg sync.WaitGroup
 	t.Cleanup(wg.Wait)
@@ -68,7 +68,7 @@ func relay(t *testing.T, target string, cut *atomic.Bool) string {
 func TestCutOffRankIsNamedOnBothSides(t *testing.T) {
 	hub := listen(t)
 	var cut atomic.Bool
-	addrs := []string{hub.Addr().String(), hub.Addr().String(), relay(t, hub.Addr().String(), &cut)}
+	addrs := []string{hub.Addr().String(), hub.Addr().String(), layCable(t, hub.Addr().String(), &cut)}
 	var notices [3]chan Notice
 	var wg sync.WaitGroup
 	for rank, addr := range addrs {

@@ -40,7 +40,7 @@ func (s *session) justWoke() bool {
 }
 
 // accuse announces the loss of the rank whose session was s, now or once it is sure.
-func (h *hub) accuse(s *session, loss Notice) {
+func (h *hub) accuse(s *caller, loss Notice) {
 	rank, woke := loss.Ranks[0], s.justWoke()
 	if !h.active || h.terms.Anchored || h.dial == nil || rank == h.cfg.Rank || h.known.isGone(h.cfg.Rank) || !woke && !s.lapsed() {
 		h.onceActive(loss, rank)

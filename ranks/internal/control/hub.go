@@ -24,7 +24,8 @@ type hub struct {
 	ctx    context.Context // ends all sessions
 	cancel context.CancelFunc
 	wg     sync.WaitGroup
-	hungUp chan struct{} // signalled when a seated rank or a guest does
+	carry  func(w *wire, leader int) // serves a rank that comes to this one for a ride
+	hungUp chan struct{}             // signalled when a seated rank or a guest does
 
 	mu       sync.Mutex
 	lobby    *lobby        // on rank 0
@@ -33,10 +34,11 @@ type hub struct {
 	dial     dialer
 	leader   int // the rank whose hub its own rank follows
 	active   bool
-	held     []heldNotice // what ranks said while it was dormant
-	ownLeave *Notice      // its own rank's Left, if that came before the others had
-	accused  []Notice     // losses that it is not yet sure of
-	sessions map[int]*session
+	held     []heldNotice       // what ranks said while it was dormant
+	ownLeave *Notice            // its own rank's Left, if that came before the others had
+	accused  []Notice           // losses that it is not yet sure of
+	callers  map[uint64]*caller // all sessions, by ticket
+	sessions map[int]*caller    // those of seated ranks
 	known    factLog
 	finished map[int]bool      // ranks in the job that need no other any more
 	spared   map[int]bool      // ranks that stayed when they could not reach another
@@ -45,6 +47,8 @@ type hub struct {
 	proposed *agree.Tally // the last Grow that this hub was the first to propose
 	stale    []uint64     // the tallies that were final at the last Grow
 	room     waitingRoom
+
+	gathering bool // see gatherSoon
 }
 
 type dialer func(ctx context.Context, rank int) (net.Conn, error)
@@ -56,7 +60,8 @@ type heldNotice struct {
 
 func newHub(cfg Config, config *tls.Config) *hub {
 	h := &hub{
-		cfg: cfg, tls: config, hungUp: make(chan struct{}, 1), known: newFactLog(nil), sessions: make(map[int]*session),
+		cfg: cfg, tls: config, hungUp: make(chan struct{}, 1), known: newFactLog(nil),
+		callers: make(map[uint64]*caller), sessions: make(map[int]*caller),
 		finished: make(map[int]bool), spared: make(map[int]bool), silent: make(map[int]time.Time), tallies: make(map[uint64]*agree.Tally),
 	}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
@@ -73,23 +78,20 @@ func (h *hub) begin(r *roster.Roster) {
 func (h *hub) admit(raw net.Conn, job uint64) {
 	conn := tls.Server(raw, h.tls)
 	var rank int
-	isNewcomer := func() bool { return rank == handshake.NoRank && job == 0 }
 	err := handshake.GuardFor(h.ctx, raw, handshake.Patience(h.cfg.LostAfter), func() (err error) {
 		rank, err = handshake.Identity{Secret: h.cfg.Secret, Job: job, Rank: h.cfg.Rank}.Server(conn)
-		if err == nil && rank <= h.cfg.Rank && !isNewcomer() {
+		isNewcomer := rank == handshake.NoRank && job == 0
+		if err == nil && (rank == h.cfg.Rank || rank < 0 && !isNewcomer) {
 			return handshake.ErrRefused
 		}
 		return err
 	})
-	switch {
-	case err != nil:
+	if err != nil {
 		h.noteRefusal(raw.RemoteAddr(), err)
-	case isNewcomer():
-		h.attendNewcomer(conn)
-	default:
-		h.reached(rank)
-		h.attend(rank, conn)
+		return
 	}
+	h.reached(rank)
+	h.attend(rank, conn)
 }
 
 // connectSelf returns the connection of the hub's own rank.
@@ -99,40 +101,21 @@ func (h *hub) connectSelf() net.Conn {
 	return theirs
 }
 
-// attend serves one rank until it hangs up.
-func (h *hub) attend(rank int, conn net.Conn) {
-	s, err := newSession(h.ctx, conn, false, h.cfg.LostAfter)
-	if err != nil {
-		return // the loser of a race between addresses, or a sign of life
-	}
-	defer s.close()
-	defer context.AfterFunc(h.ctx, s.hangUp)()
-	n, err := s.next()
-	if err != nil {
-		return
-	}
-	if n.Relayed {
-		s.watch.CannotAsk()
-	}
-	seated := h.seat(rank, s, n)
-	for err == nil { // one that was turned away reads why, and hangs up
-		if n, err = s.next(); err == nil && seated {
-			h.mu.Lock()
-			h.onceActive(n, rank)
-			h.mu.Unlock()
+// expectRank has a new session seated by its first notice. One that is turned away
+// reads why, and hangs up.
+func (h *hub) expectRank(c *caller, rank int) {
+	c.rank, c.leave = rank, func(error) {}
+	c.hear = func(first Notice) {
+		c.hear = func(Notice) {}
+		if h.seat(rank, c, first) {
+			c.hear = func(n Notice) { h.onceActive(n, rank) }
+			c.leave = func(why error) { h.unseat(rank, why) }
 		}
-	}
-	if seated {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		h.unseat(rank, err)
 	}
 }
 
 // seat takes a rank's first notice, and reports whether it has a place.
-func (h *hub) seat(rank int, s *session, n Notice) bool {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+func (h *hub) seat(rank int, s *caller, n Notice) bool {
 	switch {
 	case n.Kind == join && n.Member != nil && h.lobby != nil:
 		return h.enter(rank, s, n)
@@ -309,12 +292,7 @@ func (h *hub) send(rank int, n Notice) {
 	}
 }
 
-func (h *hub) broadcast(n Notice) {
-	line := n.encode()
-	for _, s := range h.sessions {
-		s.postEncoded(line)
-	}
-}
+func (h *hub) broadcast(n Notice) { multicast(n, slices.Collect(maps.Values(h.sessions))) }
 
 // sendMissed tells a rank that has just come what it may have missed.
 func (h *hub) sendMissed(rank int) {
@@ -390,9 +368,13 @@ func ruling(tally *agree.Tally) Notice { return Notice{Kind: motion, Motion: new
 
 func (h *hub) tellMembers(tally *agree.Tally) {
 	n := ruling(tally)
-	for _, rank := range n.Motion.Members {
-		h.send(rank, n)
+	var members []*caller
+	for _, rank := range slices.Compact(slices.Sorted(slices.Values(n.Motion.Members))) {
+		if s := h.sessions[rank]; s != nil {
+			members = append(members, s)
+		}
 	}
+	multicast(n, members)
 }
 
 // settle rules on each vote that can move on, and lets all ranks go once none
@@ -438,7 +420,9 @@ func (h *hub) over() bool { return len(h.finished) == h.known.size() }
 // close lets the ranks read their last notices and hang up. It stops waiting
 // once none has done so for as long as patience.
 func (h *hub) close(patience time.Duration) {
-	h.closeLobby()
+	if !h.hasRiders() { // which may need it to come back
+		h.closeLobby()
+	}
 	for waiting := true; waiting && h.occupied(); {
 		select {
 		case <-h.hungUp:
@@ -446,6 +430,7 @@ func (h *hub) close(patience time.Duration) {
 			waiting = false
 		}
 	}
+	h.closeLobby()
 	h.mu.Lock()
 	h.cancel()
 	h.mu.Unlock()

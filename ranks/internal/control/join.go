@@ -52,6 +52,7 @@ func Join(ctx context.Context, cfg Config, listener net.Listener) (*Client, erro
 	}
 	if err := c.meet(ctx); err != nil {
 		c.cancel()
+		c.lingering.Wait()
 		c.hub.close(flushTime)
 		return nil, err
 	}
@@ -80,27 +81,58 @@ func (c *Client) meet(ctx context.Context) (err error) {
 	if c.cfg.StallAfter > 0 {
 		defer time.AfterFunc(c.cfg.StallAfter, func() { c.warnOfWait(ctx, arrived.Load()) }).Stop()
 	}
-	var conn net.Conn
+	searching, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
 	if c.cfg.Rank == 0 {
-		watching, stop := context.WithCancel(ctx)
-		defer stop()
-		c.cfg.WatchEnds(watching, c.hub.callOff)
-		conn = c.hub.connectSelf()
-	} else if conn, err = c.findFirstHub(ctx); err != nil {
+		c.cfg.WatchEnds(searching, c.hub.callOff)
+		c.session, err = c.openFirstSession(ctx, c.hub.connectSelf())
+	} else {
+		c.cfg.WatchEnds(searching, func(_ int, text string) { giveUp(&LostError{Text: text}) })
+		var d *door
+		d, err = c.reachFirstHub(ctx, searching, giveUp)
+		giveUp(nil)
+		defer d.close()
+	}
+	if err != nil {
 		return err
 	}
 	arrived.Store(true)
-	redial := func(ctx context.Context) (net.Conn, error) { return c.cfg.Dial(ctx, conn.RemoteAddr().String()) }
-	if c.session, err = c.openSession(ctx, conn, 0, 0, redial); err != nil {
-		if ctx.Err() != nil {
-			return fmt.Errorf("cannot join rank 0: %w", ctx.Err())
-		}
-		return &LostError{Text: "rank 0 " + errEnded.Error(), HungUp: true}
-	}
 	if err = c.awaitRoster(ctx); err != nil {
 		c.session.close()
 	}
 	return err
+}
+
+// reachFirstHub opens the session, through a relay if one is at this host's door.
+// If this rank is the first there, it returns the door.
+func (c *Client) reachFirstHub(ctx, searching context.Context, giveUp func(error)) (*door, error) {
+	d, failure := c.tryDoor(searching)
+	if c.session != nil {
+		return nil, nil
+	}
+	conn, err := c.findFirstHub(ctx, searching, giveUp, d, failure)
+	if err == nil {
+		c.session, err = c.openFirstSession(ctx, conn)
+	}
+	if err == nil {
+		d.open(c.session, conn)
+	}
+	return d, err
+}
+
+func (c *Client) openFirstSession(ctx context.Context, conn net.Conn) (*uplink, error) {
+	u, err := c.openSession(ctx, conn, 0, 0, c.dialAt(conn.RemoteAddr().String()))
+	switch {
+	case err == nil:
+		return u, nil
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("cannot join rank 0: %w", ctx.Err())
+	}
+	return nil, &LostError{Text: "rank 0 " + errEnded.Error(), HungUp: true}
+}
+
+func (c *Client) dialAt(addr string) dialFunc {
+	return func(ctx context.Context) (net.Conn, error) { return c.cfg.Dial(ctx, addr) }
 }
 
 // warnOfWait leaves it to rank 0 to speak for all the ranks that have reached it.
@@ -126,11 +158,9 @@ func (c *Client) greet(ctx context.Context, raw net.Conn, job uint64, rank int) 
 }
 
 // findFirstHub keeps trying, and looks names up again each time: rank 0 may start last.
-func (c *Client) findFirstHub(ctx context.Context) (net.Conn, error) {
-	// One silent address must not hide what settles the matter.
-	searching, giveUp := context.WithCancelCause(ctx)
-	defer giveUp(nil)
-	c.cfg.WatchEnds(searching, func(_ int, text string) { giveUp(&LostError{Text: text}) })
+// It calls giveUp, which ends searching, so that one silent address does not hide what
+// settles the matter. failure is that of a relay which has tried before, if any.
+func (c *Client) findFirstHub(ctx, searching context.Context, giveUp func(error), d *door, failure error) (net.Conn, error) {
 	try := func(ctx context.Context, addr string) (net.Conn, error) {
 		raw, err := c.cfg.Dial(ctx, addr)
 		if err != nil {
@@ -142,7 +172,6 @@ func (c *Client) findFirstHub(ctx context.Context) (net.Conn, error) {
 		}
 		return conn, err
 	}
-	var failure error
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
 		conn, err := handshake.Race(searching, c.cfg.Addrs, try)
 		switch {
@@ -152,6 +181,7 @@ func (c *Client) findFirstHub(ctx context.Context) (net.Conn, error) {
 			return nil, fmt.Errorf("cannot join rank 0 at %w", err)
 		case failure == nil || ctx.Err() == nil: // an attempt that was cut short says less
 			failure = err
+			d.explain(err)
 		}
 		select {
 		case <-time.After(pause):
@@ -168,7 +198,7 @@ func (c *Client) findFirstHub(ctx context.Context) (net.Conn, error) {
 // hub, so that every rank learns who was missing.
 func (c *Client) awaitRoster(ctx context.Context) error {
 	s := c.session
-	s.post(Notice{Kind: join, Size: c.cfg.Size, LostAfter: c.cfg.LostAfter, Anchored: c.cfg.Anchored, Member: &c.cfg.Self, Relayed: isRelayed(s.conn)})
+	s.post(Notice{Kind: join, Size: c.cfg.Size, LostAfter: c.cfg.LostAfter, Anchored: c.cfg.Anchored, Member: &c.cfg.Self, Relayed: s.isTunneled()})
 	answered := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		s.post(Notice{Kind: impatient})

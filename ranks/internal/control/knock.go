@@ -86,6 +86,9 @@ func Knock(ctx context.Context, n Newcomer) (*Client, uint64, error) {
 	cfg.Rank, cfg.Anchored = w.Ranks[0], w.Roster.Anchored
 	c := newClient(cfg, config)
 	c.session, c.leader, c.Roster = s, w.Ranks[1], *w.Roster
+	if !s.isTunneled() {
+		s.setWayBack(c.wayBackTo(0, c.leader, c.dialAt(s.wire.conn.RemoteAddr().String())))
+	}
 	c.known = newFactLog(c.Roster.Members)
 	c.hub.begin(&c.Roster)
 	c.hub.leader = c.leader
@@ -104,11 +107,11 @@ func (k *knocker) warnOfWait(ctx context.Context) {
 	k.Logger.WarnContext(ctx, fmt.Sprintf("Join has waited %v: this newcomer %s", k.StallAfter, text))
 }
 
-func (k *knocker) awaitWelcome(ctx context.Context) (*session, Notice, error) {
+func (k *knocker) awaitWelcome(ctx context.Context) (*uplink, Notice, error) {
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
 		conn, err := k.find(ctx)
 		if conn != nil {
-			var s *session
+			var s *uplink
 			var w Notice
 			if s, w, err = k.visit(ctx, conn); s != nil {
 				return s, w, nil
@@ -196,15 +199,12 @@ const refusalTime = time.Second
 
 // visit returns the session and the welcome, if that comes on this connection.
 // With no error either, it is worth another try.
-func (k *knocker) visit(ctx context.Context, conn net.Conn) (_ *session, _ Notice, err error) {
+func (k *knocker) visit(ctx context.Context, conn net.Conn) (_ *uplink, _ Notice, err error) {
 	lostAfter := cmp.Or(k.LostAfter, jobenv.DefaultLostAfter)
-	s, err := newSession(ctx, conn, true, lostAfter)
+	s, err := dialUplink(ctx, conn, handshake.NoRank, lostAfter)
 	if err != nil {
 		k.failure = err
 		return nil, Notice{}, nil
-	}
-	if isRelayed(conn) {
-		s.watch.CannotAsk()
 	}
 	stop := context.AfterFunc(ctx, s.hangUp)
 	isFirst := k.contacts == nil
@@ -220,7 +220,7 @@ func (k *knocker) visit(ctx context.Context, conn net.Conn) (_ *session, _ Notic
 }
 
 // converse returns the welcome, or why there will be none, or neither.
-func (k *knocker) converse(s *session) (Notice, error) {
+func (k *knocker) converse(s *uplink) (Notice, error) {
 	for {
 		n, err := s.next()
 		if err != nil {
@@ -264,7 +264,7 @@ func (k *knocker) remember(addrs []string) {
 }
 
 // knock asks to be let in on the job's terms.
-func (k *knocker) knock(s *session, job Notice) error {
+func (k *knocker) knock(s *uplink, job Notice) error {
 	k.LostAfter = cmp.Or(k.LostAfter, job.LostAfter)
 	switch {
 	case k.LostAfter != job.LostAfter:
@@ -281,7 +281,7 @@ func (k *knocker) knock(s *session, job Notice) error {
 		self.Ticket = rand.Text()
 		k.self = &self
 	}
-	k.self.Relayed = isRelayed(s.conn)
+	k.self.Relayed = s.isTunneled()
 	s.post(Notice{Kind: knock, Member: k.self})
 	return nil
 }

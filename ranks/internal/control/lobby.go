@@ -44,7 +44,7 @@ func (h *hub) noteRefusal(from net.Addr, err error) {
 }
 
 // enter seats a rank that joins, or tells it why not.
-func (h *hub) enter(rank int, s *session, n Notice) bool {
+func (h *hub) enter(rank int, s *caller, n Notice) bool {
 	l := h.lobby
 	if l.refusal != nil {
 		s.post(*l.refusal)

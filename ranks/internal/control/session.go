@@ -5,58 +5,47 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/hashicorp/yamux"
-
-	"github.com/goclust/goclust/internal/link/handshake"
 	"github.com/goclust/goclust/internal/link/outage"
 )
 
 // missedBeats is how many heartbeats are sent in LostAfter.
 const missedBeats = 8
 
-// session is one end of the connection between a Client and a hub. A hub has one
-// for every rank, so it keeps no goroutine of its own and no large buffer.
-type session struct {
-	conn    *checkedConn
-	stream  *yamux.Stream
-	decoder *json.Decoder
-	client  bool
-	beat    time.Duration
-	watch   *outage.Watch
-	ctx     context.Context // ends with the session
-	cancel  context.CancelFunc
+// ownSlot is the place on a wire of the rank that opened it. Its riders have the others.
+const ownSlot = 0
 
-	mu      sync.Mutex
-	outbox  [][]byte // shared with other sessions
-	writing bool
-	reach   func(context.Context) bool // nil unless this end can ask after the other
-	tasks   sync.WaitGroup
-	closed  bool
-	timer   *time.Timer
-	ticks   [2]time.Time // the last two heartbeats that this end sent, oldest first
-	lapse   time.Time    // see noteLapse
+// session is one end of the talk between a Client and a hub. It outlasts the
+// relays that it passes through, and judges the other end alone by its silence.
+type session struct {
+	ticket uint64 // names it at both ends
+	beat   time.Duration
+	watch  *outage.Watch
+	ctx    context.Context // ends with the session
+	cancel context.CancelFunc
+
+	mu       sync.Mutex
+	wire     *wire
+	slot     int
+	moves    int // from wire to wire, so far
+	sequence sequence
+	closed   bool
+	timer    *time.Timer
+	ticks    [2]time.Time // the last two heartbeats that this end sent, oldest first
+	lapse    time.Time    // see noteLapse
 }
 
-// newSession owns conn, even if it fails.
-func newSession(ctx context.Context, conn net.Conn, client bool, lostAfter time.Duration) (*session, error) {
-	checked := &checkedConn{Conn: conn}
-	stream, err := handshake.Multiplex(ctx, checked, client, handshake.Patience(lostAfter))
-	if err != nil {
-		return nil, err
-	}
-	now := time.Now()
-	s := &session{conn: checked, stream: stream, client: client, decoder: json.NewDecoder(stream), beat: lostAfter / missedBeats, ticks: [2]time.Time{now, now}}
-	s.watch = outage.NewWatch(lostAfter, s.beat)
-	s.ctx, s.cancel = context.WithCancel(context.Background())
+// start sets the session going. It calls tick when a heartbeat is due.
+func (s *session) start(ctx context.Context, lostAfter time.Duration, tick func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.timer = time.AfterFunc(s.beat, s.tick)
-	return s, nil
+	now := time.Now()
+	s.beat, s.ticks = lostAfter/missedBeats, [2]time.Time{now, now}
+	s.watch = outage.NewWatch(lostAfter, s.beat)
+	s.ctx, s.cancel = context.WithCancel(ctx)
+	s.timer = time.AfterFunc(s.beat, tick)
 }
 
 func (n Notice) encode() []byte {
@@ -66,105 +55,85 @@ func (n Notice) encode() []byte {
 
 var heartbeat = Notice{Kind: beat}.encode()
 
-// post queues a notice. It never blocks.
-func (s *session) post(n Notice) { s.postEncoded(n.encode()) }
-
-func (s *session) postEncoded(line []byte) {
+// post queues a notice that the other end will hear once. It never blocks.
+func (s *session) post(n Notice) {
+	line := n.encode()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed {
-		return
+	if !s.closed {
+		s.sequence.keep(line)
 	}
-	s.outbox = append(s.outbox, line)
-	if !s.writing {
-		s.writing = true
-		s.tasks.Go(s.write)
+	if !s.closed && s.moves > 0 { // or else moveTo will send it
+		s.wire.postFor([]int{s.slot}, line)
 	}
 }
 
-// maxWrite is small because yamux keeps a buffer the size of its longest write.
-const maxWrite = 1 << 10
+// signal queues a notice that matters only on this wire.
+func (s *session) signal(line []byte) {
+	w, slot := s.way()
+	w.postFor([]int{slot}, line)
+}
 
-func (s *session) write() {
-	for {
-		s.mu.Lock()
-		batch := s.outbox
-		s.outbox, s.writing = nil, len(batch) > 0
-		s.mu.Unlock()
-		if len(batch) == 0 {
-			return
-		}
-		for _, line := range batch {
-			for piece := range slices.Chunk(line, maxWrite) {
-				if _, err := s.stream.Write(piece); err != nil {
-					return // next finds out too, after reading what has come
-				}
-			}
-		}
+func (s *session) way() (w *wire, slot int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.wire, s.slot
+}
+
+// moveTo goes on with the session on another wire. It expects mu to be held.
+func (s *session) moveTo(w *wire, slot int, place Place) {
+	s.wire, s.slot, s.moves = w, slot, place.Move
+	place.Ticket, place.First = s.ticket, s.sequence.first
+	w.postFor([]int{slot}, Notice{Kind: resume, Place: &place}.encode())
+	for _, line := range s.sequence.kept {
+		w.postFor([]int{slot}, line)
 	}
 }
 
-func (s *session) tick() {
-	state, next := s.watch.Check()
-	lapsed := s.watch.Silent() >= missedBeats/2*s.beat
+// check follows the silence of the other end, and returns when to do so next.
+func (s *session) check() (state outage.State, lapsed bool, next time.Duration) {
+	state, next = s.watch.Check()
+	lapsed = s.watch.Silent() >= missedBeats/2*s.beat
 	if lapsed {
 		s.noteLapse()
 	}
-	switch {
-	case state == outage.Lost:
-		s.hangUp()
-		return
-	case state == outage.Missed:
-		s.post(Notice{Kind: missed})
-		s.ask()
-	case lapsed && s.client: // a hub that thaws must learn that it was missed
-		s.post(Notice{Kind: missed})
-	default:
-		s.postEncoded(heartbeat)
-	}
+	return state, lapsed, next
+}
+
+func (s *session) tickAfter(pause time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ticks = [2]time.Time{s.ticks[1], time.Now()}
 	if !s.closed {
-		s.timer.Reset(next)
+		s.timer.Reset(pause)
 	}
 }
 
-func (s *session) reachWith(reach func(context.Context) bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.reach = reach
-}
-
-// ask tries the other end on a new connection. It never blocks.
-func (s *session) ask() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if reach := s.reach; reach != nil && !s.closed {
-		s.tasks.Go(func() { s.watch.Ask(s.ctx, reach) })
-	}
-}
-
-// next returns the next notice, or what became of the other end, worded to
-// follow its name.
-func (s *session) next() (Notice, error) {
-	for {
-		var n Notice
-		if err := s.decoder.Decode(&n); err != nil {
-			return n, s.whyEnded()
+// take notes a notice from the other end, and reports whether it is to be acted on.
+// It expects mu to be held.
+func (s *session) take(n *Notice) bool {
+	s.watch.Heard()
+	switch n.Kind {
+	case beat:
+	case missed:
+		s.lapse = time.Now()
+	case confirmed:
+		s.sequence.confirm(n.Size)
+	default:
+		news, confirm := s.sequence.hear(n.length)
+		if confirm {
+			s.wire.postFor([]int{s.slot}, Notice{Kind: confirmed, Size: s.sequence.heard}.encode())
 		}
-		s.watch.Heard()
-		if n.Kind == missed {
-			s.noteLapse()
-			s.ask()
-		} else if n.Kind != beat {
-			return n, nil
-		}
+		return news
 	}
+	return false
 }
 
+// whyEnded returns what became of the other end, worded to follow its name.
 func (s *session) whyEnded() error {
-	if s.conn.damaged.Load() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.slot == ownSlot && s.wire.conn.damaged.Load() {
 		return errDamaged
 	}
 	limit := missedBeats * s.beat
@@ -172,8 +141,6 @@ func (s *session) whyEnded() error {
 	if s.watch.Silent() >= limit {
 		return fmt.Errorf("stopped answering %v ago; check that its host is up and on the network, or raise GOCLUST_LOST_AFTER", limit)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if asleep := time.Since(s.ticks[0]); asleep > limit {
 		return fmt.Errorf("hung up while this rank was suspended or starved for %v; if that is expected, raise GOCLUST_LOST_AFTER", asleep.Round(s.beat))
 	}
@@ -185,15 +152,14 @@ var errEnded = errors.New("ended without closing: it exited before Close, crashe
 // hangUp ends the session, dropping notices that are not yet written.
 func (s *session) hangUp() {
 	s.mu.Lock()
-	s.closed = true
+	again, w, slot := s.closed, s.wire, s.slot
+	s.closed, s.sequence.kept = true, nil
 	s.timer.Stop()
 	s.cancel()
 	s.mu.Unlock()
-	_ = s.conn.SetDeadline(time.Now()) // frees a write to a frozen rank; fails only if closed
-	s.stream.Session().Close()
-}
-
-func (s *session) close() {
-	s.hangUp()
-	s.tasks.Wait()
+	if slot == ownSlot {
+		w.hangUp()
+	} else if !again {
+		w.post(Notice{Kind: hungUp, Slots: []int{slot}})
+	}
 }

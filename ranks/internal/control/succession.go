@@ -18,7 +18,7 @@ func (c *Client) Admit(conn net.Conn) { c.hub.admit(conn, c.Roster.Job) }
 
 // succeed moves to the next hub, and returns its rank and the session with it.
 // That is nil if the Client is closing.
-func (c *Client) succeed() (int, *session) {
+func (c *Client) succeed() (int, *uplink) {
 	for c.ctx.Err() == nil {
 		leader, conn := c.findNextHub()
 		if c.ctx.Err() != nil && conn == nil {

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"slices"
@@ -29,40 +28,29 @@ type waitingRoom struct {
 
 // guest is a newcomer's session with the hub.
 type guest struct {
-	*session
+	*caller
 	self *roster.Member
-	rank int // 0 until it is let in
 }
 
-// attendNewcomer serves a newcomer until it hangs up, as a rank once it is one.
-func (h *hub) attendNewcomer(conn net.Conn) {
-	s, err := newSession(h.ctx, conn, false, h.cfg.LostAfter)
-	if err != nil {
-		return // the loser of a race between addresses
-	}
-	defer s.close()
-	defer context.AfterFunc(h.ctx, s.hangUp)()
-	g := &guest{session: s}
-	h.mu.Lock()
-	greeting := h.greeting(conn)
-	h.mu.Unlock()
-	s.post(greeting)
-	for err == nil { // one that was turned away reads why, and hangs up
-		var n Notice
-		n, err = s.next()
-		h.mu.Lock()
-		switch {
-		case err != nil && g.rank > 0:
-			h.unseat(g.rank, err)
-		case err != nil:
-			h.dropGuests(func(other *guest) bool { return other == g })
-			h.noteHangUp()
-		case g.rank > 0:
+// expectNewcomer greets a newcomer, and serves it as a rank once it is one. One that
+// is turned away reads why, and hangs up.
+func (h *hub) expectNewcomer(c *caller, conn net.Conn) {
+	g, greeting := &guest{caller: c}, h.greeting(conn)
+	c.post(greeting)
+	c.hear = func(n Notice) {
+		if g.rank > 0 {
 			h.handle(g.rank, n)
-		case n.Kind == knock && n.Member != nil && g.self == nil && greeting.Kind == terms:
+		} else if n.Kind == knock && n.Member != nil && g.self == nil && greeting.Kind == terms {
 			h.hearKnock(g, n)
 		}
-		h.mu.Unlock()
+	}
+	c.leave = func(why error) {
+		if g.rank > 0 {
+			h.unseat(g.rank, why)
+			return
+		}
+		h.dropGuests(func(other *guest) bool { return other == g })
+		h.noteHangUp()
 	}
 }
 
@@ -90,9 +78,6 @@ func isLocal(conn net.Conn) bool {
 
 func (h *hub) hearKnock(g *guest, n Notice) {
 	g.self = n.Member
-	if g.self.Relayed {
-		g.watch.CannotAsk()
-	}
 	h.dropGuests(func(other *guest) bool { // it has found that session dead
 		if other.self.Ticket == g.self.Ticket {
 			other.hangUp()
@@ -236,7 +221,8 @@ func (h *hub) welcome(g *guest) bool {
 		r.Members = append(r.Members, *h.known.members.Find(rank))
 	}
 	g.rank = m.Newcomers[i].Rank
-	h.sessions[g.rank] = g.session
+	h.sessions[g.rank] = g.caller
+	h.gatherSoon()
 	g.post(Notice{Kind: welcome, Ranks: []int{g.rank, h.cfg.Rank}, Roster: r, Motion: m})
 	h.sendMissed(g.rank)
 	return true

@@ -109,7 +109,7 @@ func TestSilenceShowsBeforeTheLossAndAfter(t *testing.T) {
 	var cut atomic.Bool
 	quick := func(cfg *Config) { cfg.LostAfter = 1600 * time.Millisecond }
 	zero := startMember(t.Context(), t, 0, 2, l.Addr().String(), l, quick)
-	one := startMember(t.Context(), t, 1, 2, relay(t, l.Addr().String(), &cut), nil, quick)
+	one := startMember(t.Context(), t, 1, 2, layCable(t, l.Addr().String(), &cut), nil, quick)
 	if err := errors.Join(zero.wait(), one.wait()); err != nil {
 		t.Fatal(err)
 	}
