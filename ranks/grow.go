@@ -32,6 +32,9 @@ var (
 // Comms that were split from c go on working, also during Grow. A rank whose ctx
 // ends in Grow may be unable to Shrink, and should Close.
 func (c *Comm) Grow(ctx context.Context) (*Comm, error) {
+	if t := c.group.Trace; t != nil {
+		defer t.Other().End()
+	}
 	next, err := c.grow(ctx)
 	return next, c.group.Explain("Grow", err)
 }
@@ -172,6 +175,9 @@ func (c *Comm) awaitArrivals(ctx context.Context, grow uint64) error {
 // Members may hear of a newcomer at different times, so let one of them decide
 // when all call [Comm.Grow].
 func (c *Comm) AwaitNewcomer(ctx context.Context) error {
+	if t := c.group.Trace; t != nil {
+		defer t.Other().End()
+	}
 	return c.group.Explain("AwaitNewcomer", c.awaitNewcomer(ctx))
 }
 

@@ -26,6 +26,9 @@ import (
 // While a rank is in Shrink, "goclust launch" does not end the job. After it,
 // the survivors alone decide the exit status.
 func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
+	if t := c.group.Trace; t != nil {
+		defer t.Other().End()
+	}
 	next, err := c.shrink(ctx)
 	return next, c.group.Explain("Shrink", err)
 }

@@ -50,8 +50,8 @@ func TestShortOutageLosesNobody(t *testing.T) {
 			if tc.prepare != nil {
 				tc.prepare(bed)
 			}
-			job := begin(t, launchOn(t, bed, "-n", "3", "--lost-after", outageLimit.String(), faultProgram(t, "survivor"), string(log), "2:run:end:0"))
-			log.await(t, "linked", 3)
+			job := begin(t, launchOn(t, bed, "--lost-after", outageLimit.String(), faultProgram(t, "survivor"), string(log), "2:run:end:0"))
+			log.await(t, "linked", 6) // on each host but the first, one relays for the other
 
 			began := time.Now()
 			struck := tc.strike(bed.Hosts)
@@ -67,7 +67,7 @@ func TestShortOutageLosesNobody(t *testing.T) {
 			if status := job.wait(); status != 0 || len(log.events("lost")) > 0 {
 				t.Fatalf("got status %d and %q:\n%s", status, &job.stderr, log)
 			}
-			log.wantSurvivors(t, 0, 1, 2)
+			log.wantSurvivors(t, 0, 1, 2, 3, 4, 5)
 		})
 	}
 }

@@ -103,7 +103,11 @@ func (tr trial) run(t *testing.T, bed *testbed.Bed) bool {
 	ctx, cancel := context.WithTimeout(t.Context(), hangLimit/2)
 	defer cancel()
 	log := newDiary(t)
-	args := []string{"-n", strconv.Itoa(tr.size), "--lost-after", "1500ms", "--links", tr.links, faultProgram(t, "survivor"), string(log)}
+	args := []string{"-n", strconv.Itoa(tr.size), "--lost-after", "1500ms", "--links", tr.links}
+	if bed == nil && tr.links != "shm" {
+		args = append(args, inHostsOf(2+int(tr.seed%2))...)
+	}
+	args = append(args, faultProgram(t, "survivor"), string(log))
 	for _, d := range tr.dooms {
 		args = append(args, fmt.Sprintf("%d:%s:%s:%v", d.rank, d.phase, d.blow, d.delay))
 	}

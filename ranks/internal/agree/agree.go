@@ -34,10 +34,10 @@ const (
 // A member sends it as its vote whenever it changes, and again to each new hub.
 type Motion struct {
 	Group     uint64
-	Members   []int // of the group, as ranks of the job
+	Members   Ranks // of the group, as ranks of the job
 	Stage     Stage
 	Round     int   // in which Survivors were proposed
-	Survivors []int // in the order of Members. For a Grow they are all, or none if it is called off.
+	Survivors Ranks // in the order of Members. For a Grow they are all, or none if it is called off.
 
 	Anchored  bool            `json:",omitempty"` // the job is
 	Grow      bool            `json:",omitempty"`
@@ -88,6 +88,7 @@ type Tally struct {
 	ruling  Motion
 	votes   map[int]Motion
 	outcome *Motion // as some rank has learnt it already
+	awaited int     // the place in Members of the one whose vote Advance last missed
 }
 
 // NewTally starts the count for the group of a vote. A later hub must pass a
@@ -103,6 +104,9 @@ func (t *Tally) Ruling() Motion { return t.ruling }
 // Cast takes a member's latest vote, or the outcome from any rank that knows it.
 func (t *Tally) Cast(rank int, vote Motion) {
 	vote.Members = nil // a copy for each member would take quadratic memory
+	if slices.Equal(vote.Survivors, t.ruling.Survivors) {
+		vote.Survivors = t.ruling.Survivors
+	}
 	switch {
 	case t.ruling.Final():
 	case vote.Stage == Agreed:
@@ -122,19 +126,18 @@ func (t *Tally) Advance(out func(rank int) bool, choose func(members []int) []ro
 	if t.outcome != nil {
 		return t.rule(Agreed, *t.outcome)
 	}
+	if t.awaits(out) {
+		return false
+	}
 	var present, accepted []int
 	var latest Motion
 	for _, rank := range t.ruling.Members {
-		vote, cast := t.votes[rank]
-		hasAccepted := vote.Stage == Proposed && vote.Round == t.ruling.Round
-		if hasAccepted {
+		vote := t.votes[rank]
+		if t.accepts(vote) {
 			accepted = append(accepted, rank)
 		}
 		if out(rank) || vote.Stage == Failed {
 			continue
-		}
-		if !cast || t.ruling.Stage == Proposed && !hasAccepted {
-			return false
 		}
 		present = append(present, rank)
 		if vote.Stage == Proposed && (latest.Stage == Open || vote.Round > latest.Round) {
@@ -154,6 +157,24 @@ func (t *Tally) Advance(out func(rank int) bool, choose func(members []int) []ro
 		return t.rule(Proposed, Motion{})
 	}
 	return t.rule(Proposed, Motion{Survivors: present, Newcomers: choose(present)})
+}
+
+func (t *Tally) accepts(vote Motion) bool {
+	return vote.Stage == Proposed && vote.Round == t.ruling.Round
+}
+
+// awaits reports whether some member has yet to vote. It runs for every vote, so it
+// starts where it last stopped.
+func (t *Tally) awaits(out func(rank int) bool) bool {
+	for range t.ruling.Members {
+		rank := t.ruling.Members[t.awaited]
+		vote, cast := t.votes[rank]
+		if !out(rank) && vote.Stage != Failed && (!cast || t.ruling.Stage == Proposed && !t.accepts(vote)) {
+			return true
+		}
+		t.awaited = (t.awaited + 1) % len(t.ruling.Members)
+	}
+	return false
 }
 
 func (t *Tally) rule(stage Stage, as Motion) bool {

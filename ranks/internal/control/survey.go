@@ -21,6 +21,7 @@ const (
 type survey struct {
 	ranks   []stall.Rank
 	overdue []int // which the hub does not expect to answer
+	settled int   // no lower rank is awaited
 	heard   chan struct{}
 }
 
@@ -91,8 +92,9 @@ func (c *Client) awaitAnswers(ctx context.Context, s *survey, patience time.Dura
 func (c *Client) isComplete(s *survey) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for rank, r := range s.ranks {
-		if r.Snapshot == nil && c.known.members.Find(rank) != nil && !c.known.isGone(rank) && !slices.Contains(s.overdue, rank) {
+	for ; s.settled < len(s.ranks); s.settled++ {
+		rank := s.settled
+		if s.ranks[rank].Snapshot == nil && c.known.members.Find(rank) != nil && !c.known.isGone(rank) && !slices.Contains(s.overdue, rank) {
 			return false
 		}
 	}
@@ -101,7 +103,15 @@ func (c *Client) isComplete(s *survey) bool {
 
 // Overdue returns the ranks whose heartbeats this one misses, for its Snapshot.
 func (c *Client) Overdue() []int {
-	return slices.DeleteFunc(c.Live(), func(rank int) bool { return c.Silence(rank) == 0 })
+	c.mu.Lock()
+	watched := []int{c.leader}
+	if c.leader == c.cfg.Rank {
+		watched = c.known.live()
+	} else if c.known.isGone(c.leader) {
+		watched = nil
+	}
+	c.mu.Unlock()
+	return slices.DeleteFunc(watched, func(rank int) bool { return c.Silence(rank) == 0 })
 }
 
 func (c *Client) hearAnswer(n Notice) {
