@@ -1,6 +1,6 @@
-// Halo lets heat spread through a square plate whose top edge is kept hot. Each
-// rank holds a band of rows, and in every step swaps its outermost ones with its
-// neighbours while it computes the rest.
+// Halo lets heat spread through a square plate whose top edge is kept hot. The ranks
+// form a grid, and each holds a tile. In every step it swaps the tile's outermost
+// rows and columns with its neighbours, where they lie, while it computes the rest.
 //
 //	go build -o halo ./examples/halo
 //	goclust launch -n 4 ./halo
@@ -8,13 +8,13 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"os"
 
 	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/ranks"
+	"github.com/goclust/goclust/ranks/grid"
 )
 
 const (
@@ -35,7 +35,7 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	plate, steps, err := settle(ctx, c)
+	plate, steps, err := settle(ctx, c, tolerance)
 	if err != nil {
 		c.Revoke(err) // so that no other rank waits for this one
 	} else if c.Rank() == 0 {
@@ -44,30 +44,49 @@ func run(ctx context.Context) error {
 	return c.Close(ctx) // after a failure, this returns it
 }
 
-// band is a rank's rows, between two halo rows that copy its neighbours'.
-type band []float64
-
-func (b band) rows() int           { return len(b)/side - 2 }
-func (b band) row(y int) []float64 { return b[y*side:][:side] }
-
-// settle returns the steps that the plate takes and, on rank 0, all its cells.
-func settle(ctx context.Context, c *ranks.Comm) (plate []float64, steps int, err error) {
-	if c.Size() > side {
-		return nil, 0, fmt.Errorf("the plate has %d rows; use no more ranks than that", side)
+// share returns the first row and column of a rank's part of the plate, and how many it has.
+func share(g *grid.Grid, rank int) (start, size []int) {
+	for dim, at := range g.Coords(rank) {
+		first, end := side*at/g.Dims()[dim], side*(at+1)/g.Dims()[dim]
+		start, size = append(start, first), append(size, end-first)
 	}
-	cells := make([]int, c.Size())
-	for rank := range cells {
-		cells[rank] = (side*(rank+1)/c.Size() - side*rank/c.Size()) * side
-	}
-	old, next := make(band, cells[c.Rank()]+2*side), make(band, cells[c.Rank()]+2*side)
-	if c.Rank() == 0 {
-		plate = make([]float64, side*side)
-		for x := range side {
-			old[x], next[x] = hot, hot
+	return start, size
+}
+
+// tile is a rank's cells, inside a halo of one cell that copies its neighbours'.
+type tile struct {
+	rows, columns int
+	cells         []float64
+	inside        ranks.View
+	ghosts, edges []ranks.View // a row or a column for each side
+}
+
+func newTile(start, size []int) *tile {
+	shape := []int{size[0] + 2, size[1] + 2}
+	t := &tile{rows: size[0], columns: size[1], cells: make([]float64, shape[0]*shape[1])}
+	all := ranks.ViewOf(t.cells)
+	t.inside = all.Patch(shape, []int{1, 1}, size)
+	t.ghosts, t.edges = grid.Faces(all, shape, 1)
+	if start[0] == 0 { // with no neighbour there, this part of the halo never changes
+		for x := range shape[1] {
+			t.cells[x] = hot
 		}
 	}
+	return t
+}
+
+// settle returns the steps that the plate takes and, on rank 0, all its cells.
+func settle(ctx context.Context, c *ranks.Comm, tolerance float64) (plate []float64, steps int, err error) {
+	g, err := grid.New(ctx, c, []int{0, 0}, nil)
+	if err != nil {
+		return nil, 0, err
+	}
+	if g.Dims()[0] > side {
+		return nil, 0, fmt.Errorf("the plate has %d rows, and the grid %d; use another number of ranks", side, g.Dims()[0])
+	}
+	old, next := newTile(share(g, c.Rank())), newTile(share(g, c.Rank()))
 	for change := []float64{hot}; change[0] > tolerance; steps++ {
-		if change[0], err = step(ctx, c, next, old); err != nil {
+		if change[0], err = step(ctx, g, next, old); err != nil {
 			return nil, 0, err
 		}
 		if err := collectives.AllReduce(ctx, c, change, change, ranks.Max); err != nil {
@@ -75,43 +94,49 @@ func settle(ctx context.Context, c *ranks.Comm) (plate []float64, steps int, err
 		}
 		old, next = next, old
 	}
-	return plate, steps, collectives.GatherV(ctx, c, plate, old[side:len(old)-side], cells, 0)
+	plate, err = collect(ctx, g, old)
+	return plate, steps, err
 }
 
 // step computes next from old, and returns the greatest change.
-func step(ctx context.Context, c *ranks.Comm, next, old band) (change float64, err error) {
-	var halos []*ranks.Request
-	last := old.rows()
-	if above := c.Rank() - 1; above >= 0 {
-		halos = append(halos, ranks.StartRecv(c, above, 0, old.row(0)), ranks.StartSend(c, above, 0, old.row(1)))
+func step(ctx context.Context, g *grid.Grid, next, old *tile) (change float64, err error) {
+	exchange := grid.StartExchange(g, old.ghosts, old.edges)
+	for y := 2; y < old.rows; y++ { // these need no halo
+		change = max(change, average(next, old, y, 2, old.columns-1))
 	}
-	if below := c.Rank() + 1; below < c.Size() {
-		halos = append(halos, ranks.StartRecv(c, below, 0, old.row(last+1)), ranks.StartSend(c, below, 0, old.row(last)))
+	if _, err := exchange.Wait(ctx); err != nil {
+		return 0, err
 	}
-	for y := 2; y < last; y++ { // these need no halo
-		change = max(change, average(next, old, y))
+	for y := 2; y < old.rows; y++ {
+		change = max(change, average(next, old, y, 1, 1), average(next, old, y, old.columns, old.columns))
 	}
-	for _, request := range halos {
-		_, waitErr := request.Wait(ctx)
-		err = errors.Join(err, waitErr)
-	}
-	return max(change, average(next, old, 1), average(next, old, last)), err
+	return max(change, average(next, old, 1, 1, old.columns), average(next, old, old.rows, 1, old.columns)), nil
 }
 
-// average sets each cell of a row to the mean of its four neighbours, and
-// returns the greatest change.
-func average(next, old band, y int) (change float64) {
-	above, row, below := old.row(y-1), old.row(y), old.row(y+1)
-	for x := range row {
-		sum := above[x] + below[x]
-		if x > 0 {
-			sum += row[x-1]
-		}
-		if x < side-1 {
-			sum += row[x+1]
-		}
-		next.row(y)[x] = sum / 4
-		change = max(change, math.Abs(sum/4-row[x]))
+// average sets the cells of a row, from one column to another, to the mean of their
+// four neighbours, and returns the greatest change.
+func average(next, old *tile, y, first, last int) (change float64) {
+	width := old.columns + 2
+	for i := y*width + first; i <= y*width+last; i++ {
+		next.cells[i] = (old.cells[i-width] + old.cells[i+width] + old.cells[i-1] + old.cells[i+1]) / 4
+		change = max(change, math.Abs(next.cells[i]-old.cells[i]))
 	}
 	return change
+}
+
+// collect has rank 0 receive each tile straight into its patch of the plate.
+func collect(ctx context.Context, g *grid.Grid, t *tile) (plate []float64, err error) {
+	c := g.Comm()
+	sending := ranks.StartSend(c, 0, 0, t.inside)
+	if c.Rank() == 0 {
+		plate = make([]float64, side*side)
+		for rank := range c.Size() {
+			start, size := share(g, rank)
+			if _, err := ranks.Recv(ctx, c, rank, 0, ranks.ViewOf(plate).Patch([]int{side, side}, start, size)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	_, err = sending.Wait(ctx)
+	return plate, err
 }

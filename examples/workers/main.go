@@ -1,5 +1,6 @@
 // Workers counts primes. Rank 0 hands each worker a range, and another as soon as
-// it answers, so that faster hosts do more. Tasks and results are structs.
+// it answers, so that faster hosts do more. Tasks and results are structs, which
+// travel as they lie in memory.
 //
 //	go build -o workers ./examples/workers
 //	goclust launch -n 4 ./workers
@@ -7,7 +8,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 
@@ -59,18 +59,18 @@ func primesBelow(ctx context.Context, c *ranks.Comm, limit int) (result, error) 
 
 func lead(ctx context.Context, c *ranks.Comm, limit int) (total result, err error) {
 	const step = 10_000
+	r := make([]result, 1)
 	for next, working := 0, c.Size()-1; working > 0; next += step {
-		var r result
 		// A task may take long, and waiting for it is no stall.
-		status, err := receive(ranks.Idle(ctx), c, ranks.AnySource, &r)
+		status, err := ranks.Recv(ranks.Idle(ctx), c, ranks.AnySource, tagResult, ranks.ViewOf(r))
 		if err != nil {
 			return total, err
 		}
-		total = result{total.Count + r.Count, max(total.Largest, r.Largest)}
+		total = result{total.Count + r[0].Count, max(total.Largest, r[0].Largest)}
 		if next < limit {
-			err = send(ctx, c, status.Source, tagTask, task{next, min(next+step, limit)})
+			err = ranks.Send(ctx, c, status.Source, tagTask, ranks.ViewOf([]task{{next, min(next+step, limit)}}))
 		} else {
-			err = send(ctx, c, status.Source, tagStop, nil)
+			err = ranks.Send(ctx, c, status.Source, tagStop, ranks.ViewOf([]task{}))
 			working--
 		}
 		if err != nil {
@@ -82,14 +82,13 @@ func lead(ctx context.Context, c *ranks.Comm, limit int) (total result, err erro
 
 // work asks for its first task with an empty result.
 func work(ctx context.Context, c *ranks.Comm) error {
-	var t task
-	for r := (result{}); ; r = search(t) {
-		if err := send(ctx, c, 0, tagResult, r); err != nil {
+	t, r := make([]task, 1), make([]result, 1)
+	for {
+		status, err := ranks.SendRecv(ctx, c, 0, tagResult, ranks.ViewOf(r), 0, ranks.AnyTag, ranks.ViewOf(t))
+		if err != nil || status.Tag == tagStop {
 			return err
 		}
-		if status, err := receive(ctx, c, 0, &t); err != nil || status.Tag == tagStop {
-			return err
-		}
+		r[0] = search(t[0])
 	}
 }
 
@@ -104,21 +103,4 @@ func search(t task) (r result) {
 		}
 	}
 	return r
-}
-
-func send(ctx context.Context, c *ranks.Comm, to int, tag ranks.Tag, value any) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return ranks.Send(ctx, c, to, tag, data)
-}
-
-func receive(ctx context.Context, c *ranks.Comm, from int, value any) (ranks.Status, error) {
-	const longest = 1 << 10
-	data, status, err := ranks.RecvNew[byte](ctx, c, from, ranks.AnyTag, longest)
-	if err != nil {
-		return status, err
-	}
-	return status, json.Unmarshal(data, value)
 }
