@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -30,20 +31,16 @@ func TestViewsAtEveryNumberOfRanks(t *testing.T) {
 
 func TestViewsAroundEveryThreshold(t *testing.T) {
 	t.Parallel()
-	var seed uint64
-	seeds := make(chan uint64, 2)
-	onEachLink(t, 2, func(ctx context.Context, c *ranks.Comm) error {
-		if c.Rank() == 0 {
-			seed++
-			seeds <- seed
-			seeds <- seed
-		}
-		seed := <-seeds
+	var joined atomic.Uint64
+	exchange := func(ctx context.Context, c *ranks.Comm) error {
+		seed := (joined.Add(1) - 1) / 2 // one for each job
 		return errors.Join(
 			viewtest.Exchange(ctx, c, viewtest.OnHost[uint8], seed, 0, 2, 16, 17, 63, 64, 65, 1024, 1025, 4095, 4096, 4097, 16<<10, 32<<10+1),
-			viewtest.Exchange(ctx, c, viewtest.OnHost[int64], seed, 2, 512, 513, 8<<10, 8<<10+1),
+			viewtest.Exchange(ctx, c, viewtest.OnHost[int64], seed, 2, 512, 513, 32<<10, 32<<10+1),
 			viewtest.Exchange(ctx, c, viewtest.OnHost[[250]int32], seed, 1, 66, 1048, 1049, 2200))
-	})
+	}
+	onEachLink(t, 2, exchange)
+	rankstest.Run(t, 1, nil, exchange)
 }
 
 func TestColumnsOfOneArrayMayBeExchanged(t *testing.T) {

@@ -72,7 +72,8 @@ func TestAMissingWaitShows(t *testing.T) {
 func TestPtxasAcceptsThePTX(t *testing.T) {
 	ptxas := need.Program(t, "ptxas")
 	for pattern, gpus := range map[string][]string{
-		"cuda/internal/staging/fold.ptx": {"sm_53", "sm_90"}, "engine/gpu/kernels/sm50.ptx": {"sm_53"}, "engine/gpu/kernels/sm61.ptx": {"sm_87", "sm_90"},
+		"cuda/internal/staging/fold.ptx": {"sm_53", "sm_90"}, "cuda/internal/staging/rows.ptx": {"sm_53", "sm_90"},
+		"engine/gpu/kernels/sm50.ptx": {"sm_53"}, "engine/gpu/kernels/sm61.ptx": {"sm_87", "sm_90"},
 	} {
 		for _, gpu := range gpus {
 			cmd := exec.CommandContext(t.Context(), ptxas, "-arch", gpu, "--warn-on-spills", "-Werror", "-o", filepath.Join(t.TempDir(), "out"), filepath.Join(need.Root(t), pattern))

@@ -32,7 +32,7 @@ func Values[T any](seed uint64, count int) []T {
 func Exchange[T comparable](ctx context.Context, c *ranks.Comm, place Place[T], seed uint64, counts ...int) error {
 	shared, own := rand.New(rand.NewPCG(seed, 0)), rand.New(rand.NewPCG(seed, uint64(c.Rank()+1)))
 	for _, count := range counts {
-		distance, values := (1+shared.IntN(max(c.Size()-1, 2)))%c.Size(), shared.Uint64()
+		distance, values := (1+shared.IntN(max(c.Size()-1, 1)))%c.Size(), shared.Uint64()
 		to, from := (c.Rank()+distance)%c.Size(), (c.Rank()+c.Size()-distance)%c.Size()
 		src, dst := Random(own, count), Random(own, count+own.IntN(2)*own.IntN(9))
 

@@ -2,16 +2,27 @@ package layout
 
 import "unsafe"
 
-// A call of copy takes several times as long as a short run does. So a run of up
-// to 64 bytes is one word, or two that overlap, in a loop made for that word.
+// A call of copy takes several times as long as a short run does. So a run of up to
+// 64 bytes is one, two or four words, which may overlap, in a loop made for that word.
 
 type word interface {
-	[1]byte | [2]byte | [4]byte | [8]byte | [16]byte | [32]byte
+	[1]byte | [2]byte | [4]byte | [8]byte | [16]byte
 }
 
 func move[W word](dst, src unsafe.Pointer, to, from int) {
-	w := *(*W)(unsafe.Add(src, from)) // or the compiler would call memmove, in case they overlap
-	*(*W)(unsafe.Add(dst, to)) = w
+	*(*W)(unsafe.Add(dst, to)) = *(*W)(unsafe.Add(src, from))
+}
+
+// moveFour copies from 33 to 64 bytes.
+func moveFour(dst, src unsafe.Pointer, length int) {
+	*(*[16]byte)(dst) = *(*[16]byte)(src)
+	*(*[16]byte)(unsafe.Add(dst, 16)) = *(*[16]byte)(unsafe.Add(src, 16))
+	*(*[16]byte)(unsafe.Add(dst, length-32)) = *(*[16]byte)(unsafe.Add(src, length-32))
+	*(*[16]byte)(unsafe.Add(dst, length-16)) = *(*[16]byte)(unsafe.Add(src, length-16))
+}
+
+func moveAny(dst, src unsafe.Pointer, length int) {
+	copy(unsafe.Slice((*byte)(dst), length), unsafe.Slice((*byte)(src), length))
 }
 
 // copyRows copies count runs of length bytes, at even steps on both sides.
@@ -28,27 +39,36 @@ func copyRows(dst, src unsafe.Pointer, dstStride, srcStride, count, length int) 
 	case length <= 32:
 		rowsOf[[16]byte](dst, src, dstStride, srcStride, count, length)
 	case length <= 64:
-		rowsOf[[32]byte](dst, src, dstStride, srcStride, count, length)
+		for i := range count {
+			moveFour(unsafe.Add(dst, i*dstStride), unsafe.Add(src, i*srcStride), length)
+		}
 	default:
 		for i := range count {
-			copy(unsafe.Slice((*byte)(unsafe.Add(dst, i*dstStride)), length), unsafe.Slice((*byte)(unsafe.Add(src, i*srcStride)), length))
+			moveAny(unsafe.Add(dst, i*dstStride), unsafe.Add(src, i*srcStride), length)
 		}
 	}
 }
 
+// rowsOf takes as few instructions as it can for each run, since those limit how many
+// misses of the cache are under way at once. No pointer ever passes the last run.
 func rowsOf[W word](dst, src unsafe.Pointer, dstStride, srcStride, count, length int) {
 	var w W
 	last := length - len(w)
-	if last == 0 {
-		for to, from := 0, 0; count > 0; to, from, count = to+dstStride, from+srcStride, count-1 {
-			move[W](dst, src, to, from)
-		}
-		return
+	for ; last == 0 && count > 4; count -= 4 {
+		move[W](dst, src, 0, 0)
+		move[W](dst, src, dstStride, srcStride)
+		dst, src = unsafe.Add(dst, 2*dstStride), unsafe.Add(src, 2*srcStride)
+		move[W](dst, src, 0, 0)
+		move[W](dst, src, dstStride, srcStride)
+		dst, src = unsafe.Add(dst, 2*dstStride), unsafe.Add(src, 2*srcStride)
 	}
-	for to, from := 0, 0; count > 0; to, from, count = to+dstStride, from+srcStride, count-1 {
-		move[W](dst, src, to, from)
-		move[W](dst, src, to+last, from+last)
+	for ; count > 1; count-- {
+		move[W](dst, src, 0, 0)
+		move[W](dst, src, last, last)
+		dst, src = unsafe.Add(dst, dstStride), unsafe.Add(src, srcStride)
 	}
+	move[W](dst, src, 0, 0)
+	move[W](dst, src, last, last)
 }
 
 // copyListed copies a run of length bytes at each offset of memory.
@@ -64,15 +84,17 @@ func copyListed(memory, packed unsafe.Pointer, offsets []int, length int, unpack
 		listedOf[[8]byte](memory, packed, offsets, length, unpack)
 	case length <= 32:
 		listedOf[[16]byte](memory, packed, offsets, length, unpack)
-	case length <= 64:
-		listedOf[[32]byte](memory, packed, offsets, length, unpack)
 	default:
 		for i, offset := range offsets {
 			dst, src := unsafe.Add(packed, i*length), unsafe.Add(memory, offset)
 			if unpack {
 				dst, src = src, dst
 			}
-			copy(unsafe.Slice((*byte)(dst), length), unsafe.Slice((*byte)(src), length))
+			if length <= 64 {
+				moveFour(dst, src, length)
+			} else {
+				moveAny(dst, src, length)
+			}
 		}
 	}
 }

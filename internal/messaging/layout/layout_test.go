@@ -335,3 +335,23 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func BenchmarkPackAndUnpack(b *testing.B) {
+	const rows = 1 << 10
+	for _, width := range []int{4, 8, 24, 48, 512} {
+		e := Elements{rows * 17, width}
+		memory, packed := make([]byte, e.Count*width), make([]byte, rows*width)
+		for name, s := range map[string]Selection{
+			"strided": must(e.Strided(rows, 1, 17)),
+			"indexed": must(e.Indexed(rand.New(rand.NewPCG(1, 1)).Perm(e.Count)[:rows])),
+		} {
+			b.Run(fmt.Sprint(name, "/", width), func(b *testing.B) {
+				b.SetBytes(int64(2 * len(packed)))
+				for b.Loop() {
+					s.Layout.Pack(packed, memory, 0)
+					s.Layout.Unpack(memory, 0, packed)
+				}
+			})
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package p2p
 
 import (
+	"github.com/goclust/goclust/internal/messaging/cacheline"
 	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/internal/messaging/layout"
 )
@@ -14,7 +15,7 @@ const (
 	ringPiece = 4 << 10
 
 	// linkPiece is worth a system call, and stays in the cache until that has read it.
-	linkPiece = 64 << 10
+	linkPiece = 256 << 10
 )
 
 // packing is the state of a frame whose payload is being packed.
@@ -81,6 +82,7 @@ func (p *peer) packIntoRing(r *Request) {
 		if room == nil {
 			return
 		}
+		cacheline.Claim(room) // or each line would wait for the core that read it last
 		r.layout.Pack(room[:n], r.buf, k.at)
 		p.ring.Commit(len(room), nil)
 		k.at += n

@@ -105,7 +105,7 @@ func mpichSettings(j job) []string {
 		return []string{flags + bypass + " -genv MPIR_CVAR_CH4_NETMOD ofi -genv FI_PROVIDER tcp -genv FI_TCP_IFACE lo"}
 	}
 	flags += " -genv MPIR_CVAR_CH4_NETMOD ucx -genv UCX_TLS self,sm"
-	if j.group == "p2p" { // UCX's shared memory is quicker for short messages
+	if j.group == "p2p" || j.group == "halo" { // UCX's shared memory is quicker for short messages
 		return []string{flags, flags + bypass}
 	}
 	return []string{flags}

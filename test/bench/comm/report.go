@@ -20,6 +20,10 @@ func (r *row) name() string {
 		size = fmt.Sprint(r.timed.bytes/kib, " KiB")
 	}
 	name := cmp.Or(opNames[r.timed.op], r.timed.op) + " " + size
+	var width int
+	if _, err := fmt.Sscanf(r.timed.op, "halo%d", &width); err == nil {
+		name = fmt.Sprintf("halo of %d rows of %d B", r.timed.bytes/width, width)
+	}
 	if r.ranks != 2 {
 		name += fmt.Sprintf(", %d ranks", r.ranks)
 	}

@@ -29,6 +29,7 @@ var commGroups = []commGroup{
 	{"others", (*commBench).otherCollectives},
 	{"rma", (*commBench).oneSided},
 	{"random", (*commBench).randomAccess},
+	{"halo", (*commBench).halos},
 }
 
 // GPUGroups are the groups that have cases for a GPU.
