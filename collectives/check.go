@@ -29,7 +29,7 @@ func checkRoot(c *ranks.Comm, root int) error {
 
 // checkAlike wants the same number and type of elements in dst and src.
 func checkAlike(dst, src *elem.Span) error {
-	if dst.Type != src.Type || len(dst.Bytes) != len(src.Bytes) {
+	if dst.Type != src.Type || dst.Size() != src.Size() {
 		return fmt.Errorf("dst holds %d %v and src %d %v; make them alike", dst.Len(), dst.Type, src.Len(), src.Type)
 	}
 	return nil
@@ -40,7 +40,8 @@ func checkReduction(dst, src *elem.Span, op elem.Op) error {
 	if err := fold.Check(src.Type, op); err != nil {
 		return err
 	}
-	if elem.Overlap(dst.Bytes, src.Bytes) && !sameStart(dst.Bytes, src.Bytes) {
+	// A buffer with a Layout is packed apart, so it may overlap the other in any way.
+	if dst.Layout == nil && src.Layout == nil && elem.Overlap(dst.Bytes, src.Bytes) && !sameStart(dst.Bytes, src.Bytes) {
 		return errors.New("dst overlaps part of src; pass the same buffer or separate ones")
 	}
 	return checkAlike(dst, src)

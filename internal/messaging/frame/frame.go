@@ -115,7 +115,7 @@ func (h *Header) Decode(b *[Block]byte) error {
 		return fmt.Errorf("frame of unknown call %x %x", b[1], b[8:16])
 	case h.Length > MaxPayload:
 		return fmt.Errorf("frame of %d bytes in a message of %d is too long", h.Length, h.Size)
-	case !h.Call.Type.Divides(int(h.Size)):
+	case !h.Call.Type.Divides(int(h.Size)) && h.Call.Collective != MapWindow: // whose Type is the window's, and not the message's
 		return fmt.Errorf("message of %d bytes is not whole %v values", h.Size, h.Call.Type)
 	case !h.lengthSuitsKind():
 		return fmt.Errorf("frame of kind %d cannot carry %d bytes", h.Kind, h.Length)
