@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -62,13 +61,13 @@ const tlsHandshake = 0x16
 func (e *endpoint) admit(conn net.Conn) {
 	var peer int
 	var newcomer bool
-	first := make([]byte, 1)
-	whole := replayed{conn, io.MultiReader(bytes.NewReader(first), conn)}
+	var whole net.Conn
 	err := handshake.GuardFor(e.ctx, conn, e.patience(), func() (err error) {
-		if _, err := io.ReadFull(conn, first); err != nil {
+		var first byte
+		if first, whole, err = handshake.Peek(conn); err != nil {
 			return err
 		}
-		newcomer = first[0] == tlsHandshake && e.job.Newcomer != nil
+		newcomer = first == tlsHandshake && e.job.Newcomer != nil
 		if !newcomer {
 			peer, err = e.identity.Server(whole)
 		}
@@ -86,14 +85,6 @@ func (e *endpoint) admit(conn net.Conn) {
 		_ = e.settle(p, conn, admitted) // the rank that dialled reports it
 	}
 }
-
-// replayed is a connection whose first bytes can be read again.
-type replayed struct {
-	net.Conn
-	reader io.Reader
-}
-
-func (r replayed) Read(p []byte) (int, error) { return r.reader.Read(p) }
 
 // settle leaves a pair with one connection, though both ranks may dial at once
 // and reach each other at several addresses. A dialler proposes the winner of

@@ -41,6 +41,9 @@ type Config struct {
 	// on loopback alone.
 	Anchored, Loopback bool
 
+	// Traced, on rank 0, has every rank trace its calls.
+	Traced bool
+
 	// Compatible is link.Endpoint's.
 	Compatible func(a, b link.Offer, aName, bName string) error
 

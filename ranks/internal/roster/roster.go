@@ -36,6 +36,7 @@ type Terms struct {
 	Founders int  // the ranks that it began with. Newcomers have the numbers from here on.
 	Anchored bool `json:",omitempty"`
 	Loopback bool `json:",omitempty"` // all its ports are on loopback alone
+	Traced   bool `json:",omitempty"`
 }
 
 // Roster is the job as a process finds it on joining.
