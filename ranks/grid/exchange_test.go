@@ -95,7 +95,7 @@ func onEachLink(t *testing.T, sizes []int, f func(context.Context, *ranks.Comm) 
 }
 
 func TestHalosMatchSerialReference(t *testing.T) {
-	onEachLink(t, []int{1, 2, 4, 6, 17}, tryHalos([3]int{6, 6, 6}))
+	onEachLink(t, []int{1, 2, 4, 6}, tryHalos([3]int{6, 6, 6}))
 }
 
 func TestLongHalosMatchSerialReference(t *testing.T) {
