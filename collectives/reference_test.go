@@ -15,6 +15,7 @@ type kind struct {
 	view    func(b []byte) ranks.View
 	draw    func(b []byte, random *rand.Rand, op ranks.Op, rank int)
 	combine func(sum, b []byte, op ranks.Op)
+	divide  func(sum []byte, n int) // if Mean applies
 }
 
 var (
@@ -31,11 +32,46 @@ var (
 	}
 )
 
+// unusualKinds have the operations that are more than a kernel on a link's memory.
+func unusualKinds() (list []kind) {
+	for _, k := range kinds {
+		if k.divide != nil {
+			k.ops = []ranks.Op{ranks.Mean}
+			list = append(list, k)
+		}
+	}
+	type place = ranks.Located[int64]
+	return append(list,
+		newKind([]ranks.Op{ranks.Sum}, func(random *rand.Rand, _ ranks.Op, _ int) complex128 {
+			return complex(float64(random.IntN(99)), float64(random.IntN(99)))
+		}, func(a, b complex128, _ ranks.Op) complex128 { return a + b }),
+		newKind([]ranks.Op{chain}, func(random *rand.Rand, _ ranks.Op, _ int) triangle {
+			return triangle{random.Uint32() | 1, random.Uint32(), random.Uint32() | 1}
+		}, func(a, b triangle, _ ranks.Op) triangle { return a.times(b) }),
+		newKind([]ranks.Op{ranks.MinLoc}, func(random *rand.Rand, _ ranks.Op, rank int) place {
+			return place{Value: random.Int64N(5), Index: rank}
+		}, func(a, b place, _ ranks.Op) place {
+			if b.Value < a.Value {
+				return b
+			}
+			return a
+		}))
+}
+
+// triangle is the matrix [A B; 0 D]. Its products do not commute, and its size is no power of two.
+type triangle struct{ A, B, D uint32 }
+
+func (m triangle) times(n triangle) triangle {
+	return triangle{m.A * n.A, m.A*n.B + m.B*n.D, m.D * n.D}
+}
+
+var chain = ranks.NewOp("chain", triangle.times)
+
 func cast[From, To float32 | float64](x From) To { return To(x) }
 
-func newKind[T ranks.Element](ops []ranks.Op, draw func(*rand.Rand, ranks.Op, int) T, apply func(a, b T, op ranks.Op) T) kind {
+func newKind[T any](ops []ranks.Op, draw func(*rand.Rand, ranks.Op, int) T, apply func(a, b T, op ranks.Op) T) kind {
 	return kind{
-		Type: elem.SpanOf([]T(nil)).Type,
+		Type: elem.SpanOf(ranks.ViewOf([]T(nil))).Type,
 		ops:  ops,
 		view: func(b []byte) ranks.View { return ranks.ViewOf(elem.Slice[T](b)) },
 		draw: func(b []byte, random *rand.Rand, op ranks.Op, rank int) {
@@ -54,7 +90,7 @@ func newKind[T ranks.Element](ops []ranks.Op, draw func(*rand.Rand, ranks.Op, in
 }
 
 func compute[T ranks.Element](a, b T, op ranks.Op) T {
-	return [...]T{ranks.Sum: a + b, ranks.Product: a * b, ranks.Min: min(a, b), ranks.Max: max(a, b)}[op]
+	return [...]T{ranks.Sum: a + b, ranks.Product: a * b, ranks.Min: min(a, b), ranks.Max: max(a, b), ranks.Mean: a + b}[op]
 }
 
 // integers draws bits that keep every rank's share visible in the result.
@@ -73,7 +109,7 @@ func integers[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64]
 
 // floats draws values that 17 ranks can combine in any order without rounding.
 func floats[T ranks.Element](narrow func(float32) T, widen func(T) float32) kind {
-	return newKind(arithmetic, func(random *rand.Rand, op ranks.Op, rank int) T {
+	k := newKind(arithmetic, func(random *rand.Rand, op ranks.Op, rank int) T {
 		switch {
 		case op != ranks.Product:
 			return narrow(float32(random.IntN(31) - 15))
@@ -83,6 +119,17 @@ func floats[T ranks.Element](narrow func(float32) T, widen func(T) float32) kind
 			return narrow([]float32{1, -1}[random.IntN(2)])
 		}
 	}, func(a, b T, op ranks.Op) T { return narrow(compute(widen(a), widen(b), op)) })
+	k.divide = func(sum []byte, n int) {
+		values := elem.Slice[T](sum)
+		for i, x := range values {
+			if _, wide := any(x).(float64); wide {
+				values[i] = x / T(n)
+			} else {
+				values[i] = narrow(widen(x) / float32(n))
+			}
+		}
+	}
+	return k
 }
 
 // period is how often inputs repeat, which makes long ones cheap. It is a prime,
@@ -105,6 +152,9 @@ func (x *trial) reduced(n, count int) []byte {
 	sum := x.input(0, min(count, period))
 	for rank := 1; rank < n; rank++ {
 		x.combine(sum, x.input(rank, min(count, period)), x.op)
+	}
+	if x.op == ranks.Mean {
+		x.divide(sum, n)
 	}
 	return x.repeat(sum, count)
 }
