@@ -36,7 +36,7 @@ func TestMismatchAmongManyInFlight(t *testing.T) {
 			}
 			requests = append(requests, collectives.StartAllReduce(c, x, x, ranks.Sum))
 		}
-		defer waitAll(ctx, requests) //nolint:errcheck // others may or may not have got through
+		defer c.Close(ctx) //nolint:errcheck // it has failed
 		return expectOfAll(ctx, requests[199:200], ranks.ErrMismatch, "AllReduce: ", "#200 (Sum of 3 int32)", "#200 (Sum of 4 int32)")
 	})
 }
@@ -65,7 +65,7 @@ func TestWrongArgumentsOfAStartFormFreeTheOtherRanks(t *testing.T) {
 	twice := ranks.ViewOf(make([]int, 4)).Indexed([]int{1, 1})
 	for says, wrong := range map[string]func(*ranks.Comm) *ranks.Request{
 		"Broadcast: there is no rank 2": func(c *ranks.Comm) *ranks.Request { return collectives.StartBroadcast(c, []int{0}, 2) },
-		"more than once":                func(c *ranks.Comm) *ranks.Request { return collectives.StartAllReduce(c, twice, twice, ranks.Sum) },
+		"an element twice":              func(c *ranks.Comm) *ranks.Request { return collectives.StartAllReduce(c, twice, twice, ranks.Sum) },
 	} {
 		rankstest.Run(t, 2, nil, func(ctx context.Context, c *ranks.Comm) error {
 			if c.Rank() == 0 {
@@ -113,8 +113,7 @@ func TestSurvivorsOfALossShrinkAndStartAgain(t *testing.T) {
 			if _, err := ranks.Recv(ctx, c, 0, 0, []byte{}); err != nil {
 				return err
 			}
-			c.Leave()
-			return nil
+			return c.Leave(ctx)
 		}
 		lost, _ := startSome(c)
 		if c.Rank() == 0 {

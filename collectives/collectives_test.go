@@ -98,7 +98,11 @@ func tryAll(seed uint64, lengths ...int) call {
 	}
 }
 
-var jobSizes = []int{1, 2, 3, 5, 12, 17}
+var (
+	jobSizes     = []int{1, 2, 3, 5, 12, 17}
+	everySize    = []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17}
+	raceDetector bool
+)
 
 func TestMatchSerialReference(t *testing.T) {
 	onEachLink(t, jobSizes, tryAll(1, 0, 1, 520, 40_001))
