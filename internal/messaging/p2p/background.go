@@ -56,6 +56,7 @@ func (e *Engine) runBackground(wakeReader int32) {
 	timer := stoppedTimer()
 	var list watchList
 	var drives uint64
+	var flowing bool // something has moved since the last rest
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for !e.closed {
@@ -75,6 +76,12 @@ func (e *Engine) runBackground(wakeReader int32) {
 				runtime.Gosched() // to whoever that woke
 			}
 			e.mu.Lock()
+			flowing = true
+			continue
+		}
+		if flowing && e.mayRest() {
+			flowing = false
+			e.sleep(timer, restFor)
 			continue
 		}
 		list.reset()
@@ -86,12 +93,18 @@ func (e *Engine) runBackground(wakeReader int32) {
 
 func (e *Engine) takeNap(timer *time.Timer) {
 	b := &e.background
-	b.nap = longNap
+	nap := longNap
 	if b.started || b.parked > 0 || len(e.services.running) > 0 || e.strands > 0 {
-		b.nap = shortNap
+		nap = shortNap
 	}
 	b.started = false
-	nap := b.nap
+	e.sleep(timer, nap)
+}
+
+// sleep releases the mutex for a while, or until wake is called.
+func (e *Engine) sleep(timer *time.Timer, nap time.Duration) {
+	b := &e.background
+	b.nap = nap
 	e.mu.Unlock()
 	for locked := false; !locked; {
 		timer.Reset(nap)

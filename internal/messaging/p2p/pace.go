@@ -1,0 +1,57 @@
+package p2p
+
+import (
+	"time"
+
+	"github.com/goclust/goclust/internal/messaging/frame"
+)
+
+// A long collective beside a computation should keep its link full, and take as little
+// of a core as it can.
+
+// overdraft returns how far the pieces of a collective may exceed their sender's credit.
+// Where every core computes, Go lets each end look at the link only every 20 ms. Then
+// credit, or the answer to an offer, takes 100 ms to come back through full sockets, and
+// the link would stand idle. Pieces go round a ring, so only one peer in a group sends them.
+func (e *Engine) overdraft(call *frame.Call) int {
+	if call.Tag < Any && e.opts.Window > 0 {
+		return 16 << 20
+	}
+	return 0
+}
+
+// mayOverdraw reports whether a send in the background may go at once, though it lacks credit.
+func (p *peer) mayOverdraw(r *Request) bool {
+	if r.strand == nil || p.memory != nil || r.size() > frame.MaxPayload {
+		return false
+	}
+	extra := p.engine.overdraft(&r.call)
+	return extra > 0 && cost(uint64(r.size())) <= p.out.credits+extra
+}
+
+// restFor is how long bytes gather in the sockets while the background goroutine rests.
+// They hold that much at any rate that one core can serve.
+const restFor = time.Millisecond
+
+// restAbove is how much must be on its way for a rest to delay no collective.
+const restAbove = 1 << 20
+
+// mayRest reports whether only long collectives need the background goroutine. To wake
+// for each packet of those would cost a computation more than moving their bytes does.
+func (e *Engine) mayRest() bool {
+	b := &e.background
+	if e.strands == 0 || b.parked > 0 || e.services.busyTurns > 0 || e.opts.YieldToGoroutines {
+		return false
+	}
+	coming := 0
+	for _, g := range e.groups {
+		for _, c := range g.collective.active {
+			for _, r := range c.pending {
+				if !r.done && !r.sending && r.peer.memory == nil {
+					coming += r.limit - r.moved
+				}
+			}
+		}
+	}
+	return coming > restAbove
+}
