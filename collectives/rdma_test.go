@@ -18,11 +18,13 @@ func TestRDMAMatchesSerialReference(t *testing.T) {
 	mixed := setup{"shm and rdma", []string{"shm", "rdma"}, override.Settings{Host: twoHosts}}
 	softroce.Weather(t, func(t *testing.T, rough bool) {
 		eager.run(t, 3, tryAll(7, 1, 70_001))
+		eager.run(t, 3, tryAllAtOnce(12, 1, 20_001))
 		t.Setenv(jobenv.Plaintext, "1") // the cards now move the rest themselves
 		for n := 2; n <= 4; n++ {
 			eager.run(t, n, tryAll(8, 1, 20_001))
 		}
 		placed.run(t, 2, tryAll(9, 70_001))
+		placed.run(t, 2, tryAllAtOnce(13, 70_001))
 		if !rough {
 			placed.run(t, 3, tryAll(10, 0, 130_001))
 			mixed.run(t, 4, tryAll(11, 40_001))

@@ -280,6 +280,7 @@ func (s *sequence) abandon() {
 	s.parts.abandon(g.err)
 	s.unnumbered.abandon(g.err)
 	for _, rec := range s.others {
+		rec.err = g.err // a goroutine may end only after release has replaced it
 		rec.parts.abandon(g.err)
 	}
 	s.others, s.spare = nil, nil
