@@ -55,3 +55,26 @@ func ExampleAllGatherV() {
 	}
 	// Output: hello from rank 0
 }
+
+// Two sums travel while the program computes, and may be waited for in any order.
+func ExampleStartAllReduce() {
+	ctx := context.Background()
+	c, err := ranks.Join(ctx, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	gradients, samples := []float32{0.5, -1}, []int{32}
+	averaging := collectives.StartAllReduce(c, gradients, gradients, ranks.Mean)
+	counting := collectives.StartAllReduce(c, samples, samples, ranks.Sum)
+	// Compute here, with anything but those two slices.
+	for _, request := range []*ranks.Request{counting, averaging} {
+		if _, err := request.Wait(ctx); err != nil {
+			log.Fatal(err)
+		}
+	}
+	fmt.Println(gradients, samples)
+	if err := c.Close(ctx); err != nil {
+		log.Fatal(err)
+	}
+	// Output: [0.5 -1] [32]
+}
