@@ -86,3 +86,22 @@ func BenchmarkSum(b *testing.B) {
 		}
 	}
 }
+
+func TestALongDivisionMatchesOneOfEachElement(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 2))
+	for typ := elem.Float16; typ <= elem.Float64; typ++ {
+		for _, by := range []float64{1, 3, 0.75, 257, 2049} {
+			width := typ.Size()
+			want := operand(random, 1501, width)
+			got := bytes.Clone(want)
+			Divide(typ, got, by)
+			for i := 0; i < len(want); i += width {
+				g, w := got[i:i+width], want[i:i+width]
+				Divide(typ, w, by)
+				if !bytes.Equal(g, w) && (!isNaN(typ, g) || !isNaN(typ, w)) {
+					t.Fatalf("%v %d divided by %v is %x, want %x", typ, i/width, by, g, w)
+				}
+			}
+		}
+	}
+}

@@ -18,6 +18,7 @@
 #define OP_XOR      0x6e201c00
 #define OP_FADD     0x4e20d400
 #define OP_FMUL     0x6e20dc00
+#define OP_FDIV     0x6e20fc00
 #define OP_FMIN     0x4ea0f400
 #define OP_FMAX     0x4e20f400
 #define OP_FCVTL    0x0e217800
@@ -222,3 +223,16 @@ TEXT ·minBFloat16(SB), NOSPLIT, $0-32
 TEXT ·maxBFloat16(SB), NOSPLIT, $0-32
 	BF16_CONSTANTS
 	LOOP(BF16, OP_FMAX)
+
+TEXT ·quotientFloat32(SB), NOSPLIT, $0-32
+	LOOP(PLAIN, OP_FDIV)
+
+TEXT ·quotientFloat64(SB), NOSPLIT, $0-32
+	LOOP(PLAIN, OP_FDIV|FLOAT64)
+
+TEXT ·quotientFloat16(SB), NOSPLIT, $0-32
+	LOOP(F16, OP_FDIV)
+
+TEXT ·quotientBFloat16(SB), NOSPLIT, $0-32
+	BF16_CONSTANTS
+	LOOP(BF16, OP_FDIV)

@@ -32,8 +32,25 @@ var vectors = [elem.Types][elem.Max + 1]vector{
 	elem.Float64:  {elem.Sum: sumFloat64, productFloat64, minFloat64, maxFloat64},
 }
 
+var quotients = [elem.Types]vector{
+	elem.Float16: quotientFloat16, elem.BFloat16: quotientBFloat16, elem.Float32: quotientFloat32, elem.Float64: quotientFloat64,
+}
+
+var hasVectors = cpu.X86.HasAVX2 || runtime.GOARCH == "arm64" // every CPU with AVX2 has F16C too
+
+// divideLines divides buf by divisors, again and again, and returns the part of a
+// line that is left.
+func divideLines(t elem.Type, buf, divisors []byte) []byte {
+	for hasVectors && len(buf) >= line {
+		n := min(len(buf)&^(line-1), len(divisors))
+		quotients[t](&buf[0], &buf[0], &divisors[0], n)
+		buf = buf[n:]
+	}
+	return buf
+}
+
 func accelerate(t table) table {
-	if !cpu.X86.HasAVX2 && runtime.GOARCH != "arm64" { // every CPU with AVX2 has F16C too
+	if !hasVectors {
 		return t
 	}
 	for typ, arithmetic := range vectors {
@@ -103,3 +120,7 @@ func sumBFloat16(dst, a, b *byte, n int)
 func productBFloat16(dst, a, b *byte, n int)
 func minBFloat16(dst, a, b *byte, n int)
 func maxBFloat16(dst, a, b *byte, n int)
+func quotientFloat32(dst, a, b *byte, n int)
+func quotientFloat64(dst, a, b *byte, n int)
+func quotientFloat16(dst, a, b *byte, n int)
+func quotientBFloat16(dst, a, b *byte, n int)
