@@ -6,48 +6,57 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/goclust/goclust/internal/messaging/cacheline"
 	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/fold"
+	"github.com/goclust/goclust/internal/messaging/layout"
 	"github.com/goclust/goclust/internal/messaging/p2p"
 	"github.com/goclust/goclust/ranks"
 )
 
 // Put copies src, whose elements must be of type T, to offset in the target's
 // part. It returns once src may be changed; [Window.Flush] completes it.
-func Put[T ranks.Element, B ranks.Buffer](ctx context.Context, w *Window[T], target, offset int, src B) error {
-	if bytes, typ, gpu := elem.Parts(src); gpu == nil && w.core.copyMapped(ctx, target, offset, bytes, typ, true) {
+func Put[T any, B ranks.Buffer](ctx context.Context, w *Window[T], target, offset int, src B) error {
+	if bytes, typ, gpu, gaps := elem.PartsOfAny(src); gpu == nil && gaps == nil && w.core.copyMapped(ctx, target, offset, bytes, typ, true) {
 		return nil
 	}
-	return w.core.explain("Put", w.core.put(ctx, target, offset, elem.SpanOf(src)))
+	return w.core.explain("Put", w.core.put(ctx, &access{target, offset, nil, elem.SpanOfAny(src)}))
 }
 
 // Get fills dst, whose elements must be of type T, from offset in the target's
 // part.
-func Get[T ranks.Element, B ranks.Buffer](ctx context.Context, w *Window[T], target, offset int, dst B) error {
-	if bytes, typ, gpu := elem.Parts(dst); gpu == nil && w.core.copyMapped(ctx, target, offset, bytes, typ, false) {
+func Get[T any, B ranks.Buffer](ctx context.Context, w *Window[T], target, offset int, dst B) error {
+	if bytes, typ, gpu, gaps := elem.PartsOfAny(dst); gpu == nil && gaps == nil && w.core.copyMapped(ctx, target, offset, bytes, typ, false) {
 		return nil
 	}
-	return w.core.explain("Get", w.core.get(ctx, target, offset, elem.SpanOf(dst), true))
+	return w.core.explain("Get", w.core.get(ctx, &access{target, offset, nil, elem.SpanOfAny(dst)}, true))
 }
 
 // StartGet begins a [Get], which moves on while the program does other work.
 // The Window owns dst until a [Window.Flush] of that target, a [Window.Fence] or
 // [Window.Close] has returned.
-func StartGet[T ranks.Element, B ranks.Buffer](ctx context.Context, w *Window[T], target, offset int, dst B) error {
-	return w.core.explain("StartGet", w.core.get(ctx, target, offset, elem.SpanOf(dst), false))
+func StartGet[T any, B ranks.Buffer](ctx context.Context, w *Window[T], target, offset int, dst B) error {
+	if bytes, typ, gpu, gaps := elem.PartsOfAny(dst); gpu == nil && gaps == nil && w.core.copyMapped(ctx, target, offset, bytes, typ, false) {
+		return nil
+	}
+	return w.core.explain("StartGet", w.core.get(ctx, &access{target, offset, nil, elem.SpanOfAny(dst)}, false))
 }
 
 // Accumulate combines src by op into the elements from offset in the target's
 // part, each one atomically. src must be of type T, and must not be among those
-// elements. It returns once src may be changed; [Window.Flush] completes it.
-func Accumulate[T ranks.Element, B ranks.Buffer](ctx context.Context, w *Window[T], target, offset int, src B, op ranks.Op) error {
-	return w.core.explain("Accumulate", w.core.accumulate(ctx, target, offset, elem.SpanOf(src), elem.Op(op)))
+// elements. op is any of package ranks but Mean, and not one of the program's own.
+// It returns once src may be changed; [Window.Flush] completes it.
+func Accumulate[T any, B ranks.Buffer](ctx context.Context, w *Window[T], target, offset int, src B, op ranks.Op) error {
+	return w.core.explain("Accumulate", w.core.accumulate(ctx, &access{target, offset, nil, elem.SpanOfAny(src)}, elem.Op(op)))
 }
 
 // FetchAdd atomically adds delta to the element at offset in the target's part,
 // and returns the value that it had. Integers wrap around.
-func FetchAdd[T ranks.Element](ctx context.Context, w *Window[T], target, offset int, delta T) (T, error) {
+func FetchAdd[T any](ctx context.Context, w *Window[T], target, offset int, delta T) (T, error) {
+	if unsafe.Sizeof(delta) <= word {
+		if found, ok := w.core.updateMapped(ctx, target, offset, addOne, toBits(&delta), 0); ok {
+			return fromBits[T](found), nil
+		}
+	}
 	var found T
 	err := w.core.update(ctx, target, offset, &update{how: addOne, operand: bytesOf(&delta), found: bytesOf(&found)})
 	return found, w.core.explain("FetchAdd", err)
@@ -55,8 +64,13 @@ func FetchAdd[T ranks.Element](ctx context.Context, w *Window[T], target, offset
 
 // CompareAndSwap atomically stores replacement at offset in the target's part,
 // if the element there has the same bits as expected. Either way it returns the
-// value that it found.
-func CompareAndSwap[T ranks.Element](ctx context.Context, w *Window[T], target, offset int, expected, replacement T) (T, error) {
+// value that it found. A struct's padding is not compared.
+func CompareAndSwap[T any](ctx context.Context, w *Window[T], target, offset int, expected, replacement T) (T, error) {
+	if unsafe.Sizeof(expected) <= word {
+		if found, ok := w.core.updateMapped(ctx, target, offset, swapOne, toBits(&replacement), toBits(&expected)); ok {
+			return fromBits[T](found), nil
+		}
+	}
 	var found T
 	err := w.core.update(ctx, target, offset, &update{swapOne, bytesOf(&replacement), bytesOf(&expected), bytesOf(&found)})
 	return found, w.core.explain("CompareAndSwap", err)
@@ -66,8 +80,45 @@ func bytesOf[T any](value *T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(value)), unsafe.Sizeof(*value))
 }
 
-// locate checks an access to size bytes of elements, and returns the part and
-// the offset in bytes. The caller holds w.mapped.
+// access is the arguments of a put, a get or an accumulate.
+type access struct {
+	target, offset int
+	shape          *layout.Layout // of the elements from offset on, unless they follow each other
+	buf            elem.Span
+}
+
+// spot is where an access lies in a part.
+type spot struct {
+	at    int // in bytes
+	shape *layout.Layout
+}
+
+// elementsAt returns those at a spot, which without a shape are size bytes.
+func (p *part) elementsAt(s spot, size int) elem.Span {
+	if s.shape != nil {
+		size = s.shape.Extent()
+	}
+	return elem.Span{Bytes: p.memory[s.at:][:size], GPU: p.gpu, Layout: s.shape}
+}
+
+// begin is locate for an access, whose buffer it then waits for.
+func (w *core) begin(ctx context.Context, a *access) (*part, spot, error) {
+	extent := a.buf.Size()
+	if a.shape != nil {
+		extent = a.shape.Extent()
+	}
+	p, at, err := w.locate(ctx, a.target, a.offset, a.buf.Type, extent)
+	if p != nil && a.buf.GPU != nil {
+		if err := w.group.AwaitStream(ctx, a.buf.GPU); err != nil {
+			return nil, spot{}, err
+		}
+		a.buf.GPU = a.buf.GPU.Settled()
+	}
+	return p, spot{at, a.shape}, err
+}
+
+// locate checks an access to size bytes of elements, and returns the part and the
+// offset in bytes. With an error, and for Nobody, the part is nil. The caller holds w.mapped.
 func (w *core) locate(ctx context.Context, target, offset int, typ elem.Type, size int) (*part, int, error) {
 	if err := w.group.Err(); err != nil {
 		return nil, 0, err
@@ -81,6 +132,9 @@ func (w *core) locate(ctx context.Context, target, offset int, typ elem.Type, si
 	if typ != w.typ {
 		return nil, 0, fmt.Errorf("the buffer is of %v but the window of %v; use one type for both", typ, w.typ)
 	}
+	if target == ranks.Nobody {
+		return nil, 0, nil
+	}
 	p, width := &w.parts[target], typ.Size()
 	if uint(offset) > uint(p.count) || size > (p.count-offset)*width {
 		return nil, 0, fmt.Errorf("%d %v at offset %d lie outside the part of %v, which has %d; keep within Len",
@@ -89,118 +143,133 @@ func (w *core) locate(ctx context.Context, target, offset int, typ elem.Type, si
 	return p, offset * width, nil
 }
 
-// copyMapped is a put or a get in the plainest case, whose time is mostly overhead: a
-// short buffer and a part in this process's memory, and nothing wrong. Otherwise it
-// does nothing, and reports false.
-func (w *core) copyMapped(ctx context.Context, target, offset int, buf []byte, typ elem.Type, put bool) bool {
-	if uint(target) >= uint(len(w.parts)) || typ != w.typ || len(buf) > elem.CopyPiece {
-		return false
+func (w *core) put(ctx context.Context, a *access) error {
+	if t := w.group.Trace; t != nil {
+		defer t.Access(a.target, a.buf.Size()).End()
 	}
-	p := &w.parts[target]
-	if p.remote != nil || uint(offset) >= uint(p.count) {
-		return false
+	if a.shape.Repeats() {
+		return errRepeats
 	}
 	w.mapped.RLock()
 	defer w.mapped.RUnlock()
-	at := offset * typ.Size()
-	if len(buf) > len(p.memory)-at {
-		return false
+	p, to, err := w.begin(ctx, a)
+	if p == nil || len(a.buf.Bytes) == 0 {
+		return err
 	}
-	place := p.memory[at:][:len(buf)]
-	// The lines travel during the last checks.
-	if ahead := place[:min(len(place), fetchAhead)]; put {
-		cacheline.Claim(ahead)
-	} else {
-		cacheline.Prefetch(ahead)
+	if p.isFar() {
+		return p.remote.put(ctx, to, &a.buf)
 	}
-	if w.group.Broken() || ctx.Err() != nil {
-		return false
+	return w.copy(ctx, p, to, &a.buf, true)
+}
+
+var errRepeats = errors.New("the Place names an element twice, which cannot hold both values; choose each element once, or use AccumulateTo")
+
+func (w *core) get(ctx context.Context, a *access, wait bool) error {
+	if t := w.group.Trace; t != nil {
+		defer t.Access(a.target, a.buf.Size()).End()
 	}
+	if a.buf.Layout.Repeats() {
+		return elem.ErrRepeats
+	}
+	w.mapped.RLock()
+	defer w.mapped.RUnlock()
+	p, from, err := w.begin(ctx, a)
+	if p == nil {
+		return err
+	}
+	if p.isFar() {
+		return p.remote.get(ctx, from, &a.buf, wait)
+	}
+	return w.copy(ctx, p, from, &a.buf, false)
+}
+
+// copy is a put or a get that needs no message.
+func (w *core) copy(ctx context.Context, p *part, s spot, buf *elem.Span, put bool) error {
+	if p.remote != nil { // earlier updates went that way
+		p.remote.flush(ctx, true)
+		if err := w.group.Err(); err != nil {
+			return err
+		}
+	}
+	place := p.elementsAt(s, buf.Size())
+	dst, src := buf, &place
 	if put {
-		copy(place, buf)
-	} else {
-		copy(buf, place)
+		dst, src = src, dst
 	}
-	return true
-}
-
-// fetchAhead is how many bytes are asked for at once.
-const fetchAhead = 2 << 10
-
-func (w *core) put(ctx context.Context, target, offset int, src elem.Span) error {
-	w.mapped.RLock()
-	defer w.mapped.RUnlock()
-	p, at, err := w.locate(ctx, target, offset, src.Type, len(src.Bytes))
-	if err != nil || len(src.Bytes) == 0 {
-		return err
+	if dst.GPU != nil || src.GPU != nil || dst.Layout != nil || src.Layout != nil {
+		return elem.Copy(*dst, *src)
 	}
-	if w.involvesGPU(target, &src) {
-		return w.accessGPU(ctx, target, at, src, true, false)
-	}
-	if p.remote != nil {
-		return p.remote.put(ctx, at, src.Bytes)
-	}
-	elem.CopyBytes(p.memory[at:][:len(src.Bytes)], src.Bytes)
+	elem.CopyBytes(dst.Bytes, src.Bytes)
 	return nil
 }
 
-func (w *core) get(ctx context.Context, target, offset int, dst elem.Span, wait bool) error {
-	w.mapped.RLock()
-	defer w.mapped.RUnlock()
-	p, at, err := w.locate(ctx, target, offset, dst.Type, len(dst.Bytes))
+func (w *core) accumulate(ctx context.Context, a *access, op elem.Op) error {
+	if t := w.group.Trace; t != nil {
+		defer t.Access(a.target, a.buf.Size()).End()
+	}
+	kernel, err := w.kernel(op)
 	if err != nil {
 		return err
 	}
-	if w.involvesGPU(target, &dst) {
-		return w.accessGPU(ctx, target, at, dst, false, wait)
-	}
-	if p.remote != nil {
-		return p.remote.get(ctx, at, dst.Bytes, wait)
-	}
-	elem.CopyBytes(dst.Bytes, p.memory[at:][:len(dst.Bytes)])
-	return nil
-}
-
-func (w *core) accumulate(ctx context.Context, target, offset int, src elem.Span, op elem.Op) error {
 	w.mapped.RLock()
 	defer w.mapped.RUnlock()
-	p, at, err := w.locate(ctx, target, offset, src.Type, len(src.Bytes))
-	if err != nil {
-		return err
-	}
-	kernel := fold.For(w.typ, op)
+	p, to, err := w.begin(ctx, a)
 	switch {
-	case kernel == nil:
-		return fold.Check(w.typ, op)
-	case src.GPU != nil:
-		return w.accumulateFromGPU(ctx, src, func(skip int, piece []byte) error {
-			if p.remote != nil {
-				return p.remote.accumulate(ctx, at+skip, piece, op)
-			}
-			p.combine(at+skip, piece, kernel)
-			return nil
-		})
-	case p.remote != nil:
-		return p.remote.accumulate(ctx, at, src.Bytes, op)
-	case elem.Overlap(p.memory[at:][:len(src.Bytes)], src.Bytes):
+	case p == nil:
+		return err
+	case !p.isFar() && elem.Share(p.elementsAt(to, a.buf.Size()), a.buf):
 		return errOverlap
 	}
-	p.combine(at, src.Bytes, kernel)
+	return w.inPieces(&a.buf, func(skip int, piece []byte) error {
+		if p.remote != nil {
+			return p.remote.accumulate(ctx, to, skip, piece, op)
+		}
+		return w.combine(ctx, p, to, skip, piece, kernel)
+	})
+}
+
+// combine lets go of a part's lock between pieces, so that no one waits long for it.
+func (w *core) combine(ctx context.Context, p *part, to spot, skip int, src []byte, kernel fold.Kernel) error {
+	if p.lock == nil {
+		p.combine(to, skip, src, kernel)
+		return nil
+	}
+	for most := w.fit(batchSize); len(src) > 0; {
+		if err := w.acquire(ctx, p.lock); err != nil {
+			return err
+		}
+		n := min(len(src), most)
+		p.combine(to, skip, src[:n], kernel)
+		p.lock.unlock()
+		skip, src = skip+n, src[n:]
+	}
 	return nil
 }
 
 var errOverlap = errors.New("src overlaps the elements that it is to change; pass a copy")
 
 func (w *core) update(ctx context.Context, target, offset int, u *update) error {
+	if t := w.group.Trace; t != nil {
+		defer t.Access(target, len(u.found)).End()
+	}
+	if err := w.checkUpdate(u.how); err != nil {
+		return err
+	}
 	w.mapped.RLock()
 	defer w.mapped.RUnlock()
 	p, at, err := w.locate(ctx, target, offset, w.typ, len(u.found))
-	if err != nil {
+	if p == nil {
 		return err
 	}
 	if p.remote != nil {
 		return p.remote.update(ctx, at, u)
 	}
-	p.update(at, w.typ, u)
+	if p.lock != nil {
+		if err := w.acquire(ctx, p.lock); err != nil {
+			return err
+		}
+		defer p.lock.unlock()
+	}
+	p.update(at, &w.elements, u)
 	return nil
 }

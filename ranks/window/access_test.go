@@ -51,7 +51,7 @@ func TestEverySizeArrivesWhole(t *testing.T) {
 	length := slices.Max(sizes) + 4099
 	noise := make([]byte, 2*length)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	onEachLayout(t, 2, func(ctx context.Context, c *ranks.Comm) error {
+	onEachSetup(t, 2, func(ctx context.Context, c *ranks.Comm) error {
 		return using(ctx, c, length, func(w *Window[byte]) error {
 			random, other := rand.New(rand.NewPCG(1, 2)), 1-c.Rank()
 			model, buf := make([]byte, length), make([]byte, length)
@@ -102,7 +102,7 @@ func TestLongPartsAndOverlappingCopies(t *testing.T) {
 
 func TestManyShortCallsKeepTheirOrder(t *testing.T) {
 	const count = 3*maxAwaited + 1
-	onEachLayout(t, 3, func(ctx context.Context, c *ranks.Comm) error {
+	onEachSetup(t, 3, func(ctx context.Context, c *ranks.Comm) error {
 		return using(ctx, c, count, func(w *Window[int32]) (err error) {
 			next := (c.Rank() + 1) % c.Size()
 			got, want := make([]int32, count), make([]int32, count)
@@ -119,7 +119,7 @@ func TestManyShortCallsKeepTheirOrder(t *testing.T) {
 }
 
 func TestFlushShowsAPutToAThirdRank(t *testing.T) {
-	onEachLayout(t, 3, func(ctx context.Context, c *ranks.Comm) error {
+	onEachSetup(t, 3, func(ctx context.Context, c *ranks.Comm) error {
 		return using(ctx, c, longPut, func(w *Window[int64]) (err error) {
 			for round := range int64(50) {
 				got, length := []int64{0}, []int{1, longPut}[round%2]
@@ -138,7 +138,7 @@ func TestFlushShowsAPutToAThirdRank(t *testing.T) {
 
 func TestWrongArgumentsChangeNothing(t *testing.T) {
 	const huge = 1<<63 - 1
-	onEachLayout(t, 2, func(ctx context.Context, c *ranks.Comm) error {
+	onEachSetup(t, 2, func(ctx context.Context, c *ranks.Comm) error {
 		return using(ctx, c, 4, func(w *Window[float32]) error {
 			two, other := []float32{1, 2}, 1-c.Rank()
 			ended, cancel := context.WithCancel(ctx)

@@ -6,11 +6,10 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/fold"
 )
 
-// In a part with no guard, every atomic update is the processor's own instruction
+// In a part with no lock, every atomic update is the processor's own instruction
 // on the aligned word that holds the element. So they exclude each other across
 // processes, and a rank that dies in the middle leaves no lock behind.
 
@@ -29,23 +28,32 @@ type scratch struct{ before, after [64]uint64 }
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 func (s *scratch) bytes() (before, after []byte) {
-	return elem.SpanOf(s.before[:]).Bytes, elem.SpanOf(s.after[:]).Bytes
+	return bytesOf(&s.before), bytesOf(&s.after)
 }
 
-// combine applies kernel to the part's elements from a byte on, and src.
-func (p *part) combine(at int, src []byte, kernel fold.Kernel) {
-	if p.guard != nil {
-		p.guard.combine(p.memory[at:][:len(src)], src, kernel)
-	} else {
-		combineWords(p.memory, at, src, kernel)
+// combine applies kernel to src and the elements at a spot, after the first skip
+// bytes of those. The caller holds the part's lock, if it has one.
+func (p *part) combine(to spot, skip int, src []byte, kernel fold.Kernel) {
+	memory := p.memory
+	if p.lock != nil {
+		combineAlone(memory[to.at:], to.shape, skip, src, kernel)
+		return
+	}
+	s := scratches.Get().(*scratch)
+	defer scratches.Put(s)
+	if to.shape == nil {
+		s.combine(memory, to.at+skip, src, kernel)
+		return
+	}
+	for offset, length := range to.shape.Runs(skip, len(src)) {
+		s.combine(memory, to.at+offset, src[:length], kernel)
+		src = src[length:]
 	}
 }
 
-// combineWords computes many words at once, and then again each one that has
-// changed meanwhile.
-func combineWords(memory []byte, at int, src []byte, kernel fold.Kernel) {
-	s := scratches.Get().(*scratch)
-	defer scratches.Put(s)
+// combine applies kernel to memory[at:] and src. It computes many words at once,
+// and then again each one that has changed meanwhile.
+func (s *scratch) combine(memory []byte, at int, src []byte, kernel fold.Kernel) {
 	before, after := s.bytes()
 	for len(src) > 0 {
 		start := at % word
@@ -75,20 +83,24 @@ type update struct {
 	found    []byte // the result
 }
 
-// update carries out u on the element at a byte of the part.
-func (p *part) update(at int, typ elem.Type, u *update) {
-	if p.guard != nil {
-		p.guard.update(p.memory[at:][:len(u.found)], u)
+// update carries out u on the element at a byte of the part. The caller holds the
+// part's lock, if it has one.
+func (p *part) update(at int, e *elements, u *update) {
+	if p.lock != nil {
+		e.updateAlone(p.memory[at:][:len(u.found)], u)
 	} else {
-		storeBits(u.found, updateWord(p.memory, at, typ, u.how, loadBits(u.operand), loadBits(u.expected)))
+		storeBits(u.found, updateWord(p.memory, at, len(u.found), u.how, loadBits(u.operand), loadBits(u.expected)))
 	}
 }
 
 // loadBits puts an element in the low end of a word. Like the links, it takes
 // every rank to be little-endian.
 func loadBits(element []byte) (bits uint64) {
-	if len(element) == word {
+	switch len(element) {
+	case 8:
 		return binary.LittleEndian.Uint64(element)
+	case 4:
+		return uint64(binary.LittleEndian.Uint32(element))
 	}
 	for i, b := range element {
 		bits |= uint64(b) << (8 * uint(i))
@@ -97,27 +109,30 @@ func loadBits(element []byte) (bits uint64) {
 }
 
 func storeBits(element []byte, bits uint64) {
-	if len(element) == word {
+	switch len(element) {
+	case 8:
 		binary.LittleEndian.PutUint64(element, bits)
-		return
-	}
-	for i := range element {
-		element[i] = byte(bits >> (8 * uint(i)))
+	case 4:
+		binary.LittleEndian.PutUint32(element, uint32(bits))
+	default:
+		for i := range element {
+			element[i] = byte(bits >> (8 * uint(i)))
+		}
 	}
 }
 
 // updateWord returns the bits that it found.
-func updateWord(memory []byte, at int, typ elem.Type, how action, operand, expected uint64) uint64 {
+func updateWord(memory []byte, at, width int, how action, operand, expected uint64) uint64 {
 	place := &wordsAt(memory, at, 1)[0]
-	if how == addOne && (typ == elem.Int64 || typ == elem.Uint64) {
+	if how == addOne && width == word {
 		return atomic.AddUint64(place, operand) - operand
 	}
-	shift, mask := at%word*8, ^uint64(0)>>(64-8*typ.Size())
+	shift, mask := at%word*8, ^uint64(0)>>(64-8*width)
 	for {
 		whole := atomic.LoadUint64(place)
 		found, next := whole>>shift&mask, operand
 		if how == addOne {
-			next = sum(typ, found, operand)
+			next = found + operand
 		} else if found != expected {
 			return found
 		}
@@ -125,18 +140,4 @@ func updateWord(memory []byte, at int, typ elem.Type, how action, operand, expec
 			return found
 		}
 	}
-}
-
-// sum adds the bits of two elements, as Accumulate would.
-func sum(typ elem.Type, a, b uint64) uint64 {
-	if typ < elem.Float16 {
-		return a + b
-	}
-	s := scratches.Get().(*scratch)
-	defer scratches.Put(s)
-	s.before[0], s.after[0] = a, b
-	x, y := s.bytes()
-	n := typ.Size()
-	fold.For(typ, elem.Sum)(y[:n], x[:n], y[:n])
-	return binary.LittleEndian.Uint64(y)
 }

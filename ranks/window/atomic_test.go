@@ -72,7 +72,7 @@ func (a arithmetic[T]) check(ctx context.Context, c *ranks.Comm) error {
 func TestEveryTypeAndOperation(t *testing.T) {
 	half := arithmetic[ranks.Float16]{func(n int) ranks.Float16 { return ranks.NewFloat16(float32(n)) }, 4}
 	brain := arithmetic[ranks.BFloat16]{func(n int) ranks.BFloat16 { return ranks.NewBFloat16(float32(n)) }, 4}
-	onEachLayout(t, 2, func(ctx context.Context, c *ranks.Comm) error {
+	onEachSetup(t, 2, func(ctx context.Context, c *ranks.Comm) error {
 		return errors.Join(
 			plain[int8](7).check(ctx, c), plain[int16](7).check(ctx, c), plain[int32](7).check(ctx, c), plain[int64](7).check(ctx, c),
 			plain[uint8](7).check(ctx, c), plain[uint16](7).check(ctx, c), plain[uint32](7).check(ctx, c), plain[uint64](7).check(ctx, c),
@@ -81,7 +81,7 @@ func TestEveryTypeAndOperation(t *testing.T) {
 }
 
 func TestSumsWrapWithinTheirElementAndSwapsCompareBits(t *testing.T) {
-	onEachLayout(t, 2, func(ctx context.Context, c *ranks.Comm) error {
+	onEachSetup(t, 2, func(ctx context.Context, c *ranks.Comm) error {
 		other := 1 - c.Rank()
 		return errors.Join(
 			using(ctx, c, 3, func(w *Window[int8]) error {
@@ -142,7 +142,7 @@ func contend[T ranks.Element](ctx context.Context, c *ranks.Comm) error {
 }
 
 func TestAtomicsHoldAmongLocalSharedAndRemoteOrigins(t *testing.T) {
-	for _, l := range []layout{inPairs, lending} {
+	for _, l := range []setup{inPairs, lending} {
 		l.run(t, 4, func(ctx context.Context, c *ranks.Comm) error {
 			return errors.Join(contend[uint8](ctx, c), contend[int64](ctx, c), contend[float32](ctx, c))
 		})
@@ -152,7 +152,7 @@ func TestAtomicsHoldAmongLocalSharedAndRemoteOrigins(t *testing.T) {
 // The kernel stands in for another rank, which gets in between it and the swap.
 func TestCombineRedoesOnlyWordsThatChanged(t *testing.T) {
 	memory, calls := make([]byte, 3*word), 0
-	combineWords(memory, 3, slices.Repeat([]byte{1}, 2*word), func(dst, a, b []byte) {
+	new(scratch).combine(memory, 3, slices.Repeat([]byte{1}, 2*word), func(dst, a, b []byte) {
 		for i := range dst {
 			dst[i] = a[i] + b[i]
 		}

@@ -15,7 +15,7 @@ import (
 )
 
 func TestNewFailsOnEveryRankAndLeavesTheCommHealthy(t *testing.T) {
-	onEachLayout(t, 3, func(ctx context.Context, c *ranks.Comm) error {
+	onEachSetup(t, 3, func(ctx context.Context, c *ranks.Comm) error {
 		mismatched := func() error { return errOf(New[int32](ctx, c, 1)) }
 		negative, vast := 1, 1
 		if c.Rank() == 1 {
@@ -43,7 +43,7 @@ func TestNewAgainstSplitIsAMismatch(t *testing.T) {
 }
 
 func TestFenceAgainstCloseIsAMismatch(t *testing.T) {
-	onEachLayout(t, 2, func(ctx context.Context, c *ranks.Comm) error {
+	onEachSetup(t, 2, func(ctx context.Context, c *ranks.Comm) error {
 		w, err := New[byte](ctx, c, 1)
 		if err != nil {
 			return err
@@ -65,7 +65,7 @@ func untilFailure(ctx context.Context, w *Window[int64], target int) (err error)
 }
 
 func TestRevokingTheCommEndsCallsOnItsWindow(t *testing.T) {
-	onEachLayout(t, 3, func(ctx context.Context, c *ranks.Comm) error {
+	onEachSetup(t, 3, func(ctx context.Context, c *ranks.Comm) error {
 		w, err := open[int64](ctx, c, longPut)
 		err = errors.Join(err, collectives.Barrier(ctx, c))
 		if w == nil {
@@ -101,7 +101,7 @@ func TestAContextThatEndsAFlushRevokesOnlyTheWindow(t *testing.T) {
 }
 
 func TestCloseEndsOtherGoroutinesCalls(t *testing.T) {
-	onEachLayout(t, 2, func(ctx context.Context, c *ranks.Comm) error {
+	onEachSetup(t, 2, func(ctx context.Context, c *ranks.Comm) error {
 		w, err := open[int64](ctx, c, longPut)
 		if err != nil {
 			return err

@@ -8,28 +8,30 @@ import (
 	"os"
 	"slices"
 	"sync/atomic"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/goclust/goclust/internal/link/memfd"
 	"github.com/goclust/goclust/internal/link/rdmalink"
+	"github.com/goclust/goclust/internal/messaging/cacheline"
 	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/frame"
 )
 
 // part is one rank's share of a Window, as this rank reaches it: in memory, or
-// else through a remote.
+// else through a remote. Its own part on a GPU has both, and the remote is for
+// atomic updates.
 type part struct {
 	count  int
 	memory []byte        // starts on a page, unless it is lent
 	shared *memfd.Region // behind memory, unless no other rank can map it
+	lock   *lock         // nil if atomic instructions update memory
 	remote *remote
 
 	// These are for this rank's own.
 	unpin func()
-	guard *guard // if its updates take a lock
-	lent  bool   // memory is the program's
+	gpu   *elem.GPU // if memory lies on one
+	lent  bool      // memory is the program's
 }
 
 // announcement is what a rank tells the others about its part.
@@ -48,25 +50,26 @@ func (w *core) mapParts(ctx context.Context, n int) error {
 	rank, size := w.comm.Rank(), w.comm.Size()
 	w.parts = make([]part, size)
 	own := &w.parts[rank]
-	if len(w.lent.Bytes) > 0 && w.lent.GPU == nil {
-		n = w.lent.Len()
-		*own = part{count: n, memory: w.lent.Bytes, lent: true, guard: newGuard(w.typ)}
-	} else if err := own.allocate(n, w.typ, w.hasNeighbours()); err != nil {
+	if len(w.lent.Bytes) > 0 {
+		*own = part{count: w.lent.Len(), memory: w.lent.Bytes, gpu: w.lent.GPU.Settled(), lent: true}
+	} else if err := own.allocate(n, &w.elements, w.hasNeighbours()); err != nil {
 		return err
 	}
-	own.unpin = rdmalink.Pin(own.memory)
-	w.group.Share(own.memory)
-	mine := announcement{Count: int64(n)}
-	if w.lent.GPU != nil {
-		n = w.lent.Len()
-		mine.Count = int64(n)
-		_ = w.reach(rank, mine) // it has nothing to map
+	if own.shared == nil && (own.lent || !w.integers()) {
+		own.lock = new(lock)
 	}
+	if own.gpu != nil {
+		w.addRemote(rank)
+	} else {
+		own.unpin = rdmalink.Pin(own.memory)
+		w.group.Share(own.memory)
+	}
+	mine := announcement{Count: int64(own.count)}
 	if own.shared != nil {
 		mine.Ticket = own.shared.Ticket()
 		defer own.shared.Withdraw()
 	}
-	all, err := turn.Disseminate(ctx, unsafe.Slice((*byte)(unsafe.Pointer(&mine)), unsafe.Sizeof(mine)))
+	all, err := turn.Disseminate(ctx, bytesOf(&mine))
 	if err != nil {
 		return err
 	}
@@ -76,8 +79,8 @@ func (w *core) mapParts(ctx context.Context, n int) error {
 		}
 	}
 	// This is also the barrier that keeps tickets good until all have used them.
-	sendOrders, err := turn.Disseminate(ctx, elem.SpanOf([]int64{min(int64(len(w.remotes)), 1)}).Bytes)
-	if err == nil && n > 0 && (own.remote != nil || slices.Contains(elem.Slice[int64](sendOrders)[1:], 1)) {
+	sendOrders, err := turn.Disseminate(ctx, bytesOf(new(min(int64(len(w.remotes)), 1))))
+	if err == nil && own.count > 0 && (own.remote != nil || slices.Contains(elem.Slice[int64](sendOrders)[1:], 1)) {
 		w.serve()
 	}
 	return err
@@ -102,7 +105,7 @@ func (w *core) reach(rank int, theirs announcement) error {
 	if w.isNeighbour(rank) && theirs.Ticket != (memfd.Ticket{}) {
 		region, err := memfd.Open(theirs.Ticket)
 		if err == nil {
-			p.shared, p.memory = region, region.Bytes
+			p.inRegion(region, &w.elements)
 			p.prefault(func(w *uint64) { atomic.LoadUint64(w) }) // a read maps several pages at once
 			return nil
 		}
@@ -110,21 +113,41 @@ func (w *core) reach(rank int, theirs announcement) error {
 			return fmt.Errorf("cannot map the part of %v: %w; raise ulimit -v and -n, or leave shm out of GOCLUST_LINKS", w.comm.Member(rank), err)
 		}
 	}
-	p.remote = newRemote(w.group, rank, w.comm.Link(rank) == "rdma")
-	w.remotes = append(w.remotes, p.remote)
+	w.addRemote(rank)
 	return nil
 }
 
-func (p *part) allocate(count int, typ elem.Type, share bool) (err error) {
-	if count < 0 || count > math.MaxInt/typ.Size() {
+func (w *core) addRemote(rank int) {
+	r := newRemote(w.group, rank, w.comm.Link(rank) == "rdma", w.fit(maxOperand))
+	w.parts[rank].remote, w.remotes = r, append(w.remotes, r)
+}
+
+// isFar reports whether even puts and gets must go through the remote.
+func (p *part) isFar() bool { return p.remote != nil && p.memory == nil }
+
+// inRegion gives a part that has its count the shared memory that allocate asked for.
+func (p *part) inRegion(region *memfd.Region, e *elements) {
+	size := p.count * e.typ.Size()
+	p.shared, p.memory = region, region.Bytes[:size:size]
+	if !e.integers() {
+		p.lock = &elem.Slice[lock](region.Bytes[len(region.Bytes)-cacheline.Size:])[0]
+	}
+}
+
+func (p *part) allocate(count int, e *elements, share bool) (err error) {
+	const line = cacheline.Size
+	typ := e.typ
+	if count < 0 || count > (math.MaxInt-2*line)/typ.Size() {
 		return fmt.Errorf("a part cannot have %d elements; give a length from 0 to what memory holds", count)
 	}
+	p.count = count
 	size := count * typ.Size()
 	switch {
 	case size == 0:
 	case share:
-		if p.shared, err = memfd.Create(size); err == nil {
-			p.memory = p.shared.Bytes
+		var region *memfd.Region
+		if region, err = memfd.Create((size+line-1)/line*line + line); err == nil { // the last line is for a lock
+			p.inRegion(region, e)
 		}
 	default:
 		p.memory, err = unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
@@ -132,7 +155,6 @@ func (p *part) allocate(count int, typ elem.Type, share bool) (err error) {
 	if err != nil {
 		return fmt.Errorf("cannot allocate %d %v: %w; ask for less, or raise ulimit -v and -n", count, typ, err)
 	}
-	p.count = count
 	p.prefault(func(w *uint64) { atomic.StoreUint64(w, 0) })
 	return nil
 }

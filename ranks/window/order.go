@@ -8,7 +8,7 @@ import (
 )
 
 // A rank that cannot map a part sends its owner batches of orders. An order is
-// a header and then its operand, padded to whole words. Changing any of this
+// a header, a word more if it has a shape, and then its operand, padded to whole words. Changing any of this
 // changes frame.Version.
 
 // The tags of a Window's messages.
@@ -24,6 +24,9 @@ const (
 	// batchSize bounds a batch, and with it how long the target works on one.
 	batchSize = 32 << 10
 
+	// maxOperand leaves room in a batch for one more header, so that a Flush rides along.
+	maxOperand = batchSize - 2*headerSize - word
+
 	// longPut is the size from which a message of its own, which lands straight
 	// in the part, costs less than being copied into and out of a batch.
 	longPut = 16 << 10
@@ -37,6 +40,7 @@ type action uint8
 const (
 	write     action = iota + 1 // the operand is the data
 	merge                       // the same, for Accumulate
+	define                      // the operand is a piece of a shape's encoding, of which at bytes follow
 	writeLong                   // the data follows
 	read                        // answered with the data, which may be none
 	addOne                      // the operand is two padded elements; answered with one
@@ -46,17 +50,30 @@ const (
 type order struct {
 	action   action
 	op       elem.Op // of a merge
-	at, size uint64  // in bytes of the part; addOne and swapOne have no size
+	slot     uint8   // of the shape that the elements from at have, or 0 for none
+	at, size uint64  // in bytes; addOne and swapOne have no size
+	skip     uint64  // the bytes of a shape's elements before those of a merge
 	operand  []byte
 }
 
 func padded(n int) int { return (n + word - 1) &^ (word - 1) }
 
+// length returns the bytes that the order takes in a batch.
+func (o *order) length() int {
+	if o.slot != 0 {
+		return headerSize + word + padded(len(o.operand))
+	}
+	return headerSize + padded(len(o.operand))
+}
+
 // appendTo adds the order to a batch that has room for it.
 func (o *order) appendTo(batch []byte) []byte {
 	le := binary.LittleEndian
-	batch = le.AppendUint64(batch, uint64(o.action)|uint64(o.op)<<8)
+	batch = le.AppendUint64(batch, uint64(o.action)|uint64(o.op)<<8|uint64(o.slot)<<16)
 	batch = le.AppendUint64(le.AppendUint64(batch, o.at), o.size)
+	if o.slot != 0 {
+		batch = le.AppendUint64(batch, o.skip)
+	}
 	batch = append(batch, o.operand...)
 	return batch[:padded(len(batch))]
 }
@@ -69,11 +86,17 @@ func (o *order) cut(batch []byte, width int) (rest []byte, err error) {
 		return nil, errGarbled
 	}
 	le := binary.LittleEndian
-	*o = order{action: action(batch[0]), op: elem.Op(batch[1]), at: le.Uint64(batch[word:]), size: le.Uint64(batch[2*word:])}
+	*o = order{action: action(batch[0]), op: elem.Op(batch[1]), slot: batch[2], at: le.Uint64(batch[word:]), size: le.Uint64(batch[2*word:])}
 	rest = batch[headerSize:]
+	if o.slot != 0 {
+		if len(rest) == 0 || o.slot > shapeSlots || o.action >= addOne {
+			return nil, errGarbled
+		}
+		o.skip, rest = le.Uint64(rest), rest[word:]
+	}
 	var length uint64
 	switch o.action {
-	case write, merge:
+	case write, merge, define:
 		length = o.size
 	case addOne, swapOne:
 		length = uint64(2 * padded(width))

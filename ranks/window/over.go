@@ -2,6 +2,7 @@ package window
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
@@ -15,27 +16,28 @@ import (
 //
 // No other process can map that memory, so ranks of the same host too reach it
 // through this rank's library. New is faster for them.
-func OverSlice[T ranks.Element](ctx context.Context, c *ranks.Comm, local []T) (*Window[T], error) {
+func OverSlice[T any](ctx context.Context, c *ranks.Comm, local []T) (*Window[T], error) {
+	if _, err := elem.TypeOf[T](); err != nil {
+		return New[T](ctx, c, 0) // which reports it, where ViewOf would panic
+	}
 	return Over[T](ctx, c, ranks.ViewOf(local))
 }
 
 // Over is [OverSlice] for a View, whose memory may be a GPU's. That must stay
 // allocated until [Window.Close]. Over, [Window.Fence] and Close wait for the
 // stream of local; other ranks' accesses do not.
-func Over[T ranks.Element](ctx context.Context, c *ranks.Comm, local ranks.View) (*Window[T], error) {
-	w := new(Window[T])
-	w.core.typ, w.core.lent = elem.SpanOf([]T(nil)).Type, elem.SpanOf(local)
-	var err error
-	switch part := w.core.lent; {
-	case part.Type != w.core.typ:
-		err = fmt.Errorf("the View is of %v but the window of %v; use one type for both", part.Type, w.core.typ)
-	default:
-		err = p2p.GroupOf(c).AwaitStream(ctx, part.GPU)
+func Over[T any](ctx context.Context, c *ranks.Comm, local ranks.View) (*Window[T], error) {
+	return create[T](ctx, c, 0, new(elem.SpanOfAny(local)))
+}
+
+// borrow takes the program's memory as this rank's part.
+func (w *core) borrow(ctx context.Context, parent *p2p.Group, local *elem.Span) error {
+	if local.Type != w.typ {
+		return fmt.Errorf("the View is of %v but the window of %v; use one type for both", local.Type, w.typ)
 	}
-	if err != nil {
-		c.Revoke(err)
-	} else if err = w.core.open(ctx, c, 0); err == nil {
-		return w, nil
+	if local.Layout != nil {
+		return errors.New("the View has gaps, which a part cannot; pass the whole array, and choose elements with Window.Part")
 	}
-	return nil, p2p.GroupOf(c).Explain("NewWindow", cause(err))
+	w.lent = *local
+	return parent.AwaitStream(ctx, local.GPU)
 }

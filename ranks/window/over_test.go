@@ -11,7 +11,7 @@ import (
 )
 
 func TestAWindowOverASliceIsThatSliceAndNoMore(t *testing.T) {
-	onEachLayout(t, 3, func(ctx context.Context, c *ranks.Comm) error {
+	onEachSetup(t, 3, func(ctx context.Context, c *ranks.Comm) error {
 		all := []int8{1, 2, 3, 4, 5}
 		w, err := OverSlice(ctx, c, all[1:1+c.Rank()])
 		if err != nil {
@@ -28,7 +28,7 @@ func TestAWindowOverASliceIsThatSliceAndNoMore(t *testing.T) {
 
 // Rank 0 gives up while the others write, and then must have its memory to itself.
 func TestASliceIsTheProgramsAgainAfterAFailure(t *testing.T) {
-	onEachLayout(t, 3, func(ctx context.Context, c *ranks.Comm) error {
+	onEachSetup(t, 3, func(ctx context.Context, c *ranks.Comm) error {
 		own := make([]int64, 1<<15)
 		w, err := OverSlice(ctx, c, own)
 		if err != nil {

@@ -59,7 +59,7 @@ type child struct {
 }
 
 // start does what a launcher does. The end of ctx kills the processes.
-func (l layout) start(ctx context.Context, t *testing.T, size int, task string) []child {
+func (l setup) start(ctx context.Context, t *testing.T, size int, task string) []child {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		t.Fatal(err)
@@ -103,7 +103,7 @@ func TestRandomCallsAmongProcesses(t *testing.T) {
 }
 
 func TestKilledTargetIsNamedOnEveryRank(t *testing.T) {
-	for _, l := range []layout{oneHost, inPairs} {
+	for _, l := range []setup{oneHost, inPairs} {
 		t.Run(l.name, func(t *testing.T) {
 			children := l.start(t.Context(), t, 4, outlive)
 			for rank, child := range children {

@@ -108,5 +108,5 @@ func (o *randomOrigin) read(target, at, n int, started bool) (err error) {
 }
 
 func TestRandomCallsAmongTwelveRanks(t *testing.T) {
-	onEachLayout(t, 12, func(ctx context.Context, c *ranks.Comm) error { return randomAccess(ctx, c, 1) })
+	onEachSetup(t, 12, func(ctx context.Context, c *ranks.Comm) error { return randomAccess(ctx, c, 1) })
 }

@@ -22,7 +22,10 @@ type rdmaState struct {
 
 // useRDMA reports whether a put or get can go by the card. An order is carried
 // out after the WRITEs before it, but later ones would overtake it, and so wait.
-func (r *remote) useRDMA(ctx context.Context) (_ bool, err error) {
+func (r *remote) useRDMA(ctx context.Context, s spot, buf *elem.Span) (_ bool, err error) {
+	if s.shape != nil || buf.Layout != nil || buf.GPU != nil {
+		return false, nil // with gaps, each run would be a request to the card
+	}
 	if r.worthAsking {
 		r.worthAsking = false
 		r.granted, err = r.group.Reach(ctx, r.rank)
@@ -54,24 +57,28 @@ func (r *remote) getByRDMA(at int, dst []byte) error {
 }
 
 // startGet adds a get to what is awaited.
-func (r *remote) startGet(ctx context.Context, at int, dst []byte) error {
-	direct, err := r.useRDMA(ctx)
+func (r *remote) startGet(ctx context.Context, from spot, dst *elem.Span) error {
+	direct, err := r.useRDMA(ctx, from, dst)
 	switch {
 	case err != nil:
 		return err
-	case !direct:
-		return r.ask(ctx, &order{action: read, at: uint64(at), size: uint64(len(dst))}, dst)
-	case len(dst) == 0:
+	case direct && len(dst.Bytes) == 0:
 		return r.confirm(ctx)
+	case direct:
+		return r.getByRDMA(from.at, dst.Bytes)
 	}
-	return r.getByRDMA(at, dst)
+	o, err := r.orderAt(ctx, read, from, dst.Size())
+	if err != nil {
+		return err
+	}
+	return r.ask(ctx, &o, *dst)
 }
 
 // confirm adds to what is awaited a sign that all calls so far have taken effect.
 func (r *remote) confirm(ctx context.Context) error {
 	switch {
 	case r.unanswered:
-		return r.ask(ctx, &order{action: read}, nil)
+		return r.ask(ctx, &order{action: read}, elem.Span{})
 	case r.unconfirmed:
 		// A card acknowledges a WRITE before it is in memory, but answers a READ only after.
 		return r.getByRDMA(0, r.flushByte[:])

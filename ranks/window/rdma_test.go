@@ -13,7 +13,7 @@ import (
 	_ "github.com/goclust/goclust/transport/rdma"
 )
 
-var overRDMA = layout{name: "rdma", perHost: 100, links: []string{"rdma"}}
+var overRDMA = setup{name: "rdma", perHost: 100, links: []string{"rdma"}}
 
 func TestRDMARandomCalls(t *testing.T) {
 	softroce.Weather(t, func(t *testing.T, _ bool) {
@@ -44,11 +44,25 @@ func swapInTurn(ctx context.Context, c *ranks.Comm) error {
 func TestRDMAKeepsTheRules(t *testing.T) {
 	softroce.Need(t)
 	t.Setenv(jobenv.Plaintext, "1")
-	defer func(before []layout) { layouts = before }(layouts)
-	layouts = []layout{overRDMA}
+	defer func(before []setup) { setups = before }(setups)
+	setups = []setup{overRDMA}
 	t.Run("lengths", TestPartsStartZeroAndMayDifferInLength)
+	t.Run("own memory", TestAWindowOverASliceIsThatSliceAndNoMore)
+	t.Run("own memory after a failure", TestASliceIsTheProgramsAgainAfterAFailure)
+	t.Run("gaps", TestViewsWithGapsAtAnOffset)
 	t.Run("order", TestManyShortCallsKeepTheirOrder)
 	t.Run("flush", TestFlushShowsAPutToAThirdRank)
 	t.Run("revoke", TestRevokingTheCommEndsCallsOnItsWindow)
 	t.Run("close", TestCloseEndsOtherGoroutinesCalls)
+}
+
+func TestRDMARandomPlaces(t *testing.T) {
+	softroce.Need(t)
+	lent := overRDMA
+	lent.lend = true
+	overRDMA.run(t, 2, placesAmong)
+	t.Setenv(jobenv.Plaintext, "1")
+	lent.run(t, 3, placesAmong)
+	lent.run(t, 2, swapInTurn)
+	overRDMA.run(t, 5, placesAmong)
 }

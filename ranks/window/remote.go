@@ -19,18 +19,20 @@ const maxAwaited = 256
 type remote struct {
 	group *p2p.Group
 	rank  int
+	piece int         // the most bytes of a merge
 	idle  atomic.Bool // all orders are known to have taken effect
 
 	turn       chan struct{} // a lock that a context can give up on; guards the rest
 	batch      []byte
 	unanswered bool           // there are orders since the last that asked for an answer
 	awaited    []*p2p.Request // the receives of answers
-	elements   []byte         // the operands of an update, and its answer
+	scratch    []byte         // for an operand that must be put together
+	shapes     *sentShapes    // nil before the first
 	rdmaState
 }
 
-func newRemote(group *p2p.Group, rank int, rdma bool) *remote {
-	r := &remote{group: group, rank: rank, turn: make(chan struct{}, 1), rdmaState: rdmaState{worthAsking: rdma}}
+func newRemote(group *p2p.Group, rank int, rdma bool, piece int) *remote {
+	r := &remote{group: group, rank: rank, piece: piece, turn: make(chan struct{}, 1), rdmaState: rdmaState{worthAsking: rdma}}
 	r.idle.Store(true)
 	return r
 }
@@ -44,36 +46,46 @@ func (r *remote) do(ctx context.Context, call func() error) error {
 		select {
 		case r.turn <- struct{}{}:
 		case <-ctx.Done():
-			return r.giveUp(ctx, ctx.Err())
+			return giveUp(ctx, r.group, ctx.Err())
 		}
 	}
 	err := call()
 	r.idle.Store(!r.unanswered && !r.unconfirmed && len(r.awaited) == 0)
 	<-r.turn
 	if err != nil {
-		return r.giveUp(ctx, err)
+		return giveUp(ctx, r.group, err)
 	}
 	return nil
 }
 
-func (r *remote) giveUp(ctx context.Context, err error) error {
+// giveUp revokes a Window, in the middle of a call.
+func giveUp(ctx context.Context, group *p2p.Group, err error) error {
 	if ctx.Err() != nil {
 		err = fmt.Errorf("its access to a window was interrupted: %w", p2p.Ended(ctx))
 	}
-	r.group.Revoke(err)
-	return r.group.Err()
+	group.Revoke(err)
+	return group.Err()
 }
 
-func (r *remote) put(ctx context.Context, at int, src []byte) error {
+func (r *remote) put(ctx context.Context, to spot, src *elem.Span) error {
 	return r.do(ctx, func() error {
-		if direct, err := r.useRDMA(ctx); err != nil {
+		if direct, err := r.useRDMA(ctx, to, src); err != nil {
 			return err
 		} else if direct {
-			return r.putByRDMA(ctx, at, src)
+			return r.putByRDMA(ctx, to.at, src.Bytes)
 		}
-		o := order{action: write, at: uint64(at), size: uint64(len(src))}
-		if len(src) < longPut {
-			o.operand = src
+		size := src.Size()
+		o, err := r.orderAt(ctx, write, to, size)
+		if err != nil {
+			return err
+		}
+		if size < longPut && src.GPU == nil {
+			o.operand = src.Bytes
+			if src.Layout != nil {
+				r.scratch = slices.Grow(r.scratch[:0], size)[:size]
+				src.Layout.Pack(r.scratch, src.Bytes, 0)
+				o.operand = r.scratch
+			}
 			return r.add(ctx, &o)
 		}
 		o.action = writeLong
@@ -81,28 +93,38 @@ func (r *remote) put(ctx context.Context, at int, src []byte) error {
 			return err
 		}
 		// The link keeps order, so the data lands before the next batch is read.
-		_, err := r.group.Do(ctx, r.takeBatch(), transfer(true, r.rank, dataTag, src))
+		_, err = r.group.Do(ctx, r.takeBatch(), transferOf(true, r.rank, dataTag, *src))
 		return err
 	})
 }
 
-func (r *remote) accumulate(ctx context.Context, at int, src []byte, op elem.Op) error {
+// accumulate combines src into the elements at a spot, after the first skip bytes of those.
+func (r *remote) accumulate(ctx context.Context, to spot, skip int, src []byte, op elem.Op) error {
 	return r.do(ctx, func() error {
 		for len(src) > 0 {
-			// Room for one more header lets a Flush ride along.
-			n := min(len(src), batchSize-2*headerSize)
-			if err := r.add(ctx, &order{action: merge, op: op, at: uint64(at), size: uint64(n), operand: src[:n]}); err != nil {
+			n := min(len(src), r.piece)
+			o, err := r.orderAt(ctx, merge, to, n)
+			if err != nil {
 				return err
 			}
-			at, src = at+n, src[n:]
+			o.op, o.operand = op, src[:n]
+			if to.shape == nil {
+				o.at += uint64(skip)
+			} else {
+				o.skip = uint64(skip)
+			}
+			if err := r.add(ctx, &o); err != nil {
+				return err
+			}
+			skip, src = skip+n, src[n:]
 		}
 		return nil
 	})
 }
 
-func (r *remote) get(ctx context.Context, at int, dst []byte, wait bool) error {
+func (r *remote) get(ctx context.Context, from spot, dst *elem.Span, wait bool) error {
 	return r.do(ctx, func() error {
-		if err := r.startGet(ctx, at, dst); err != nil {
+		if err := r.startGet(ctx, from, dst); err != nil {
 			return err
 		}
 		if wait || len(r.awaited) == maxAwaited {
@@ -116,11 +138,11 @@ func (r *remote) update(ctx context.Context, at int, u *update) error {
 	return r.do(ctx, func() error {
 		width := len(u.found)
 		slot := padded(width)
-		r.elements = slices.Grow(r.elements[:0], 3*slot)[:3*slot]
-		operands, found := r.elements[:2*slot], r.elements[2*slot:][:width]
+		r.scratch = slices.Grow(r.scratch[:0], 3*slot)[:3*slot]
+		operands, found := r.scratch[:2*slot], r.scratch[2*slot:][:width]
 		copy(operands, u.operand)
 		copy(operands[slot:], u.expected)
-		err := r.ask(ctx, &order{action: u.how, at: uint64(at), operand: operands}, found)
+		err := r.ask(ctx, &order{action: u.how, at: uint64(at), operand: operands}, elem.Span{Bytes: found})
 		if err == nil {
 			err = r.await(ctx)
 		}
@@ -150,7 +172,7 @@ func (r *remote) flush(ctx context.Context, wait bool) {
 
 // add puts an order in the batch, after sending that if it is too full.
 func (r *remote) add(ctx context.Context, o *order) error {
-	need := headerSize + padded(len(o.operand))
+	need := o.length()
 	if len(r.batch)+need > batchSize {
 		if _, err := r.group.Do(ctx, r.takeBatch()); err != nil {
 			return err
@@ -168,16 +190,11 @@ func (r *remote) takeBatch() p2p.Transfer {
 }
 
 // ask sends the batch, ending in an order whose answer goes to dst.
-func (r *remote) ask(ctx context.Context, o *order, dst []byte) error {
+func (r *remote) ask(ctx context.Context, o *order, dst elem.Span) error {
 	if err := r.add(ctx, o); err != nil {
 		return err
 	}
-	return r.expect(ctx, elem.Span{Bytes: dst})
-}
-
-// expect sends the batch, whose last order has an answer that goes to dst.
-func (r *remote) expect(ctx context.Context, dst elem.Span) error {
-	answer, err := r.group.Post(p2p.Transfer{Member: r.rank, Tag: replyTag, Buf: dst})
+	answer, err := r.group.Post(transferOf(false, r.rank, replyTag, dst))
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 // TestSoak runs a job of twelve processes for each seed.
 func TestSoak(t *testing.T) {
 	for _, seed := range need.SoakSeeds(t) {
-		l := []layout{oneHost, overTCP, {name: "three hosts", perHost: 4}}[seed%3]
+		l := []setup{oneHost, overTCP, {name: "three hosts", perHost: 4}}[seed%3]
 		if !t.Run(fmt.Sprint(seed, " ", l.name), func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute) // a job that takes this long has hung
 			defer cancel()

@@ -13,15 +13,15 @@ import (
 )
 
 // Window is memory of which each rank of a Comm holds a part, and which all of
-// them can reach.
-type Window[T ranks.Element] struct{ core core }
+// them can reach. T is a number, a bool, or an array or struct of those.
+type Window[T any] struct{ core core }
 
 // core is a Window without its type.
 type core struct {
 	comm  *ranks.Comm // the Window's own, so that its messages meet no others
 	group *p2p.Group
-	typ   elem.Type
-	lent  elem.Span // this rank's part, if the program gave it to Over
+	elements
+	lent elem.Span // this rank's part, if the program gave it to Over
 
 	parts   []part    // by rank
 	remotes []*remote // of the parts that have one
@@ -34,13 +34,27 @@ type core struct {
 
 // New is a collective that gives this rank a part of n elements, all zero. Ranks
 // may pass different lengths, 0 included, but must agree on T.
-func New[T ranks.Element](ctx context.Context, c *ranks.Comm, n int) (*Window[T], error) {
-	w := new(Window[T])
-	w.core.typ = elem.SpanOf([]T(nil)).Type
-	if err := w.core.open(ctx, c, n); err != nil {
-		return nil, p2p.GroupOf(c).Explain("NewWindow", cause(err))
+func New[T any](ctx context.Context, c *ranks.Comm, n int) (*Window[T], error) {
+	return create[T](ctx, c, n, nil)
+}
+
+// create makes a Window whose part here is lent, or else has n new elements.
+func create[T any](ctx context.Context, c *ranks.Comm, n int, lent *elem.Span) (*Window[T], error) {
+	parent := p2p.GroupOf(c)
+	if t := parent.Trace; t != nil {
+		defer t.Collective(0).End()
 	}
-	return w, nil
+	w := new(Window[T])
+	var err error
+	if w.core.elements, err = elementsOf[T](); err == nil && lent != nil {
+		err = w.core.borrow(ctx, parent, lent)
+	}
+	if err != nil {
+		c.Revoke(err)
+	} else if err = w.core.open(ctx, c, n); err == nil {
+		return w, nil
+	}
+	return nil, parent.Explain("NewWindow", cause(err))
 }
 
 // cause strips the name of an inner call, which the user did not make.
@@ -86,12 +100,20 @@ func (w *core) failWith(parent *p2p.Group) {
 func (w *Window[T]) Local() []T {
 	w.core.mapped.RLock()
 	defer w.core.mapped.RUnlock()
+	if w.core.lent.GPU != nil {
+		return nil
+	}
 	return elem.Slice[T](w.core.parts[w.core.comm.Rank()].memory)
 }
 
-// Len returns the number of elements in a rank's part. It panics if there is no
-// such rank.
-func (w *Window[T]) Len(rank int) int { return w.core.parts[rank].count }
+// Len returns the number of elements in a rank's part, which for [ranks.Nobody] is
+// 0. It panics if there is no such rank.
+func (w *Window[T]) Len(rank int) int {
+	if rank == ranks.Nobody {
+		return 0
+	}
+	return w.core.parts[rank].count
+}
 
 // Flush waits until this rank's calls so far to some targets have taken effect,
 // and its [StartGet] buffers are filled. With no targets it waits for all. The
@@ -105,10 +127,13 @@ func (w *Window[T]) Flush(ctx context.Context, targets ...int) error {
 
 // isComplete reports, in a few instructions, that a flush of a rank has nothing to do or to say.
 func (w *core) isComplete(rank int) bool {
-	return len(w.remotes) == 0 && uint(rank) < uint(len(w.parts)) && !w.group.Broken()
+	return len(w.remotes) == 0 && uint(rank) < uint(len(w.parts)) && !w.group.Broken() && w.group.Trace == nil
 }
 
 func (w *core) flush(ctx context.Context, targets []int) error {
+	if t := w.group.Trace; t != nil {
+		defer t.Other().End()
+	}
 	for _, rank := range targets {
 		if err := w.checkRank(rank); err != nil {
 			return err
@@ -127,8 +152,8 @@ func (w *core) flush(ctx context.Context, targets []int) error {
 			}
 		}
 		for _, rank := range targets {
-			if r := w.parts[rank].remote; r != nil {
-				r.flush(ctx, confirm)
+			if rank != ranks.Nobody && w.parts[rank].remote != nil {
+				w.parts[rank].remote.flush(ctx, confirm)
 			}
 		}
 	}
@@ -142,6 +167,9 @@ func (w *core) flush(ctx context.Context, targets []int) error {
 // Fence is a collective that returns once every rank's calls before it have
 // taken effect. What a rank wrote to [Window.Local] before it, all see after it.
 func (w *Window[T]) Fence(ctx context.Context) error {
+	if t := w.core.group.Trace; t != nil {
+		defer t.Collective(0).End()
+	}
 	return w.core.explain("Fence", w.core.fence(ctx))
 }
 
@@ -164,6 +192,9 @@ func (w *core) fence(ctx context.Context) error {
 // or gives it back to the program. If the Window has failed, or ctx ends, it does
 // the latter all the same, and returns that error without waiting for the others.
 func (w *Window[T]) Close(ctx context.Context) error {
+	if t := w.core.group.Trace; t != nil {
+		defer t.Collective(0).End()
+	}
 	return w.core.explain("Close", w.core.close(ctx))
 }
 
@@ -194,7 +225,7 @@ func (w *core) release() (err error) {
 }
 
 func (w *core) checkRank(rank int) error {
-	if uint(rank) >= uint(len(w.parts)) {
+	if uint(rank) >= uint(len(w.parts)) && rank != ranks.Nobody {
 		return fmt.Errorf("there is no rank %d; ranks run from 0 to %d", rank, len(w.parts)-1)
 	}
 	return nil

@@ -25,8 +25,8 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
-// layout is where the ranks of a job are, and how they reach each other.
-type layout struct {
+// setup is where the ranks of a job are, and how they reach each other.
+type setup struct {
 	name      string
 	perHost   int
 	links     []string
@@ -36,46 +36,46 @@ type layout struct {
 }
 
 var (
-	oneHost = layout{name: "shm", perHost: 100}
-	overTCP = layout{name: "tcp", perHost: 100, links: []string{"tcp"}}
-	inPairs = layout{name: "mixed", perHost: 2}
-	lending = layout{name: "own memory", perHost: 3, lend: true}
-	layouts = []layout{
-		oneHost, overTCP, inPairs, lending,
-		{name: "mux", perHost: 1, links: []string{"mux"}},
+	oneHost = setup{name: "shm", perHost: 100}
+	overTCP = setup{name: "tcp", perHost: 100, links: []string{"tcp"}}
+	inPairs = setup{name: "mixed", perHost: 2}
+	overMux = setup{name: "mux", perHost: 1, links: []string{"mux"}}
+	lending = setup{name: "own memory", perHost: 3, lend: true}
+	setups  = []setup{
+		oneHost, overTCP, inPairs, lending, overMux,
 		{name: "no eager sends", perHost: 1, noEager: true},
 	}
 )
 
-func (l layout) host(rank int) string { return fmt.Sprint("node", rank/l.perHost) }
+func (l setup) host(rank int) string { return fmt.Sprint("node", rank/l.perHost) }
 
-// placed passes a layout to rankstest.Run.
+// placed passes a setup to rankstest.Run.
 type placed struct {
 	testing.TB
-	layout layout
+	setup setup
 }
 
 type lendKey struct{}
 
 func (p placed) Context() context.Context {
-	return override.With(context.WithValue(p.TB.Context(), lendKey{}, p.layout.lend), override.Settings{Host: p.layout.host, NoEager: p.layout.noEager})
+	return override.With(context.WithValue(p.TB.Context(), lendKey{}, p.setup.lend), override.Settings{Host: p.setup.host, NoEager: p.setup.noEager})
 }
 
-func (l layout) run(t *testing.T, size int, f func(context.Context, *ranks.Comm) error) {
+func (l setup) run(t *testing.T, size int, f func(context.Context, *ranks.Comm) error) {
 	t.Helper()
 	rankstest.Run(placed{t, l}, size, &ranks.Config{Transport: transport.Config{Links: l.links}, LostAfter: l.lostAfter}, f)
 }
 
-func onEachLayout(t *testing.T, size int, f func(context.Context, *ranks.Comm) error) {
-	for _, l := range layouts {
+func onEachSetup(t *testing.T, size int, f func(context.Context, *ranks.Comm) error) {
+	for _, l := range setups {
 		t.Run(l.name, func(t *testing.T) { l.run(t, size, f) })
 	}
 }
 
 func lends(ctx context.Context, rank int) bool { return ctx.Value(lendKey{}) == true && rank%3 != 2 }
 
-// open returns a window of zeros, in the memory that the layout asks for.
-func open[T ranks.Element](ctx context.Context, c *ranks.Comm, n int) (*Window[T], error) {
+// open returns a window of zeros, in the memory that the setup asks for.
+func open[T any](ctx context.Context, c *ranks.Comm, n int) (*Window[T], error) {
 	if lends(ctx, c.Rank()) {
 		return OverSlice(ctx, c, make([]T, n+1)[1:]) // which need not start on a word
 	}
@@ -83,7 +83,7 @@ func open[T ranks.Element](ctx context.Context, c *ranks.Comm, n int) (*Window[T
 }
 
 // using runs f on a new window, and closes it.
-func using[T ranks.Element](ctx context.Context, c *ranks.Comm, n int, f func(*Window[T]) error) error {
+func using[T any](ctx context.Context, c *ranks.Comm, n int, f func(*Window[T]) error) error {
 	w, err := open[T](ctx, c, n)
 	if err != nil {
 		return err
@@ -120,7 +120,7 @@ func equal(what string, got, want any) error {
 }
 
 func TestPartsStartZeroAndMayDifferInLength(t *testing.T) {
-	onEachLayout(t, 4, func(ctx context.Context, c *ranks.Comm) error {
+	onEachSetup(t, 4, func(ctx context.Context, c *ranks.Comm) error {
 		return using(ctx, c, c.Rank(), func(w *Window[int16]) error {
 			err := equal("Local", w.Local(), make([]int16, c.Rank()))
 			for i := range w.Local() {
@@ -145,7 +145,7 @@ func TestAJobOfOneReachesItself(t *testing.T) {
 }
 
 func TestWindowsOnPartsOfAJobStayApart(t *testing.T) {
-	onEachLayout(t, 4, func(ctx context.Context, c *ranks.Comm) error {
+	onEachSetup(t, 4, func(ctx context.Context, c *ranks.Comm) error {
 		half, err := c.Split(ctx, c.Rank()%2, -c.Rank())
 		if err != nil {
 			return err
@@ -162,7 +162,7 @@ func TestWindowsOnPartsOfAJobStayApart(t *testing.T) {
 }
 
 func TestMemoryIsSharedExactlyOverTheShmLink(t *testing.T) {
-	for _, l := range layouts {
+	for _, l := range setups {
 		l.run(t, 4, func(ctx context.Context, c *ranks.Comm) error {
 			return using(ctx, c, 1, func(w *Window[uint8]) (err error) {
 				for rank, p := range w.core.parts {
@@ -177,7 +177,7 @@ func TestMemoryIsSharedExactlyOverTheShmLink(t *testing.T) {
 
 func TestCallsCompleteWhileTheTargetMakesNone(t *testing.T) {
 	const long = 1 << 18
-	onEachLayout(t, 3, func(ctx context.Context, c *ranks.Comm) error {
+	onEachSetup(t, 3, func(ctx context.Context, c *ranks.Comm) error {
 		return using(ctx, c, 1+long, func(w *Window[int64]) error {
 			if c.Rank() == 0 {
 				for { // a call on its own part does none of the library's I/O

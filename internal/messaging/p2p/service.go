@@ -1,7 +1,9 @@
 package p2p
 
 import (
+	"errors"
 	"slices"
+	"time"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
 )
@@ -11,14 +13,20 @@ import (
 // block or call back.
 type Handler func(source int, message []byte) (next Transfer, follow bool, err error)
 
+// ErrLater is a Handler's way to wait: it is soon called again with the same message.
+var ErrLater = errors.New("the message must wait")
+
+const retryAfter = 100 * time.Microsecond
+
 // service answers messages on whichever goroutine does the I/O. A goroutine of
 // its own would add two hand-offs to every answer.
 type service struct {
 	group     *Group
 	handle    Handler
 	receive   Transfer
-	listening *Request   // for the next message
-	following []*Request // what handle has asked for
+	listening *Request    // for the next message
+	following []*Request  // what handle has asked for
+	retry     *time.Timer // nil before the first ErrLater
 }
 
 // services is what an Engine keeps for all of its groups' services.
@@ -53,7 +61,12 @@ func (all *services) answerAll() {
 		s := all.running[i]
 		for s.reap(); s.listening.done && s.group.err == nil; s.reap() {
 			all.busyTurns = busyTurnsPerMessage
-			if err := s.answer(); err != nil {
+			err := s.answer()
+			if errors.Is(err, ErrLater) {
+				s.retrySoon()
+				break
+			}
+			if err != nil {
 				s.group.revokeFor(err)
 			}
 		}
@@ -78,6 +91,20 @@ func (s *service) answer() error {
 	g.engine.recycle(r)
 	s.listening = g.startPooled(&s.receive)
 	return nil
+}
+
+// retrySoon makes sure of another try, even if nothing more is read.
+func (s *service) retrySoon() {
+	if s.retry != nil {
+		s.retry.Reset(retryAfter)
+		return
+	}
+	e := s.group.engine
+	s.retry = time.AfterFunc(retryAfter, func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.services.answerAll()
+	})
 }
 
 // reap recycles the transfers that have ended. One that failed revokes the

@@ -1,0 +1,117 @@
+package window
+
+import (
+	"bytes"
+	"context"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/fold"
+	"github.com/goclust/goclust/internal/messaging/layout"
+	"github.com/goclust/goclust/internal/sys/machine"
+)
+
+// A part that is not of integers has a lock, which every atomic update takes. Vector
+// instructions then combine ten times as fast as atomic ones, and elements may be wider
+// than a word. So has the program's own memory, whose edges share words with other variables.
+
+// lock is a word that all who map a part can reach. Its holder works through at most
+// a batch's worth of elements, but may die or be frozen meanwhile, so no one waits blindly.
+type lock struct{ held atomic.Bool }
+
+// spins lasts about as long as a holder that is running does.
+const spins = 4096
+
+// try waits for a few microseconds at most.
+func (l *lock) try() bool {
+	if l.held.CompareAndSwap(false, true) {
+		return true
+	}
+	for range spins {
+		if !l.held.Load() && l.held.CompareAndSwap(false, true) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *lock) unlock() { l.held.Store(false) }
+
+// yields is how often a caller offers its core to the holder of a lock, before it takes naps.
+const yields = 1000
+
+// acquire waits for a lock until the Window fails. If ctx ends first, it does.
+func (w *core) acquire(ctx context.Context, l *lock) error {
+	for turn := 0; !l.try(); turn++ {
+		switch {
+		case w.group.Broken():
+			return w.group.Err()
+		case ctx.Err() != nil:
+			return giveUp(ctx, w.group, ctx.Err())
+		case turn < yields:
+			runtime.Gosched()
+			machine.YieldCore()
+		default:
+			time.Sleep(time.Millisecond)
+		}
+	}
+	return nil
+}
+
+// shortRun is the length under which a call of a kernel costs more than gathering its operand.
+const shortRun = 64
+
+// combineAlone applies kernel to src and the elements of a shape in memory, after the
+// first skip bytes of those. No one else updates them meanwhile.
+func combineAlone(memory []byte, shape *layout.Layout, skip int, src []byte, kernel fold.Kernel) {
+	if shape == nil {
+		run := memory[skip:][:len(src)]
+		kernel(run, run, src)
+		return
+	}
+	for rows := range shape.Rows(skip, len(src)) {
+		size := rows.Count * rows.Length
+		if rows.Length < shortRun && rows.Count > 4 && rows.Stride >= rows.Length {
+			room := borrowPiece(size)
+			shape.Pack(*room, memory, skip)
+			kernel(*room, *room, src[:size])
+			shape.Unpack(memory, skip, *room)
+			pieces.Put(room)
+		} else {
+			for i := range rows.Count {
+				run := memory[rows.Offset+i*rows.Stride:][:rows.Length]
+				kernel(run, run, src[i*rows.Length:][:rows.Length])
+			}
+		}
+		skip, src = skip+size, src[size:]
+	}
+}
+
+// updateAlone carries out u on an element that no one else updates meanwhile.
+func (e *elements) updateAlone(element []byte, u *update) {
+	copy(u.found, element)
+	switch {
+	case u.how == addOne:
+		delta := borrowPiece(len(element)) // since what a kernel is given escapes to the heap
+		copy(*delta, u.operand)
+		fold.For(e.typ, elem.Sum)(element, element, *delta)
+		pieces.Put(delta)
+	case e.same(element, u.expected):
+		copy(element, u.operand)
+	}
+}
+
+// same compares two elements, but for their padding.
+func (e *elements) same(a, b []byte) bool {
+	if e.mask == nil {
+		return bytes.Equal(a, b)
+	}
+	for i, mask := range e.mask {
+		if (a[i]^b[i])&mask != 0 {
+			return false
+		}
+	}
+	return true
+}

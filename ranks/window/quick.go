@@ -1,0 +1,82 @@
+package window
+
+import (
+	"context"
+	"unsafe"
+
+	"github.com/goclust/goclust/internal/messaging/cacheline"
+	"github.com/goclust/goclust/internal/messaging/elem"
+)
+
+// copyMapped is a put or a get in the plainest case, whose time is mostly overhead: a
+// short buffer and a part in this process's memory, and nothing wrong. Otherwise it
+// does nothing, and reports false.
+func (w *core) copyMapped(ctx context.Context, target, offset int, buf []byte, typ elem.Type, put bool) bool {
+	if uint(target) >= uint(len(w.parts)) || typ != w.typ || len(buf) > elem.CopyPiece || w.group.Trace != nil {
+		return false
+	}
+	p := &w.parts[target]
+	if p.remote != nil || uint(offset) >= uint(p.count) {
+		return false
+	}
+	w.mapped.RLock()
+	defer w.mapped.RUnlock()
+	at := offset * typ.Size()
+	if len(buf) > len(p.memory)-at {
+		return false
+	}
+	place := p.memory[at:][:len(buf)]
+	// The lines travel during the last checks.
+	if ahead := place[:min(len(place), fetchAhead)]; put {
+		cacheline.Claim(ahead)
+	} else {
+		cacheline.Prefetch(ahead)
+	}
+	if w.group.Broken() || ctx.Err() != nil {
+		return false
+	}
+	if put {
+		copy(place, buf)
+	} else {
+		copy(buf, place)
+	}
+	return true
+}
+
+// fetchAhead is how many bytes are asked for at once.
+const fetchAhead = 2 << 10
+
+// updateMapped is likewise a FetchAdd of an integer, or a CompareAndSwap of any number.
+func (w *core) updateMapped(ctx context.Context, target, offset int, how action, operand, expected uint64) (found uint64, ok bool) {
+	if uint(target) >= uint(len(w.parts)) || !w.typ.Number() || w.group.Trace != nil {
+		return 0, false
+	}
+	p, width := &w.parts[target], w.typ.Size()
+	if p.remote != nil || uint(offset) >= uint(p.count) || p.lock != nil && how == addOne {
+		return 0, false
+	}
+	w.mapped.RLock()
+	defer w.mapped.RUnlock()
+	switch {
+	case w.group.Broken() || ctx.Err() != nil:
+		return 0, false
+	case p.lock == nil:
+		return updateWord(p.memory, offset*width, width, how, operand, expected), true
+	case !p.lock.try():
+		return 0, false
+	}
+	element := p.memory[offset*width:][:width]
+	if found = loadBits(element); found == expected {
+		storeBits(element, operand)
+	}
+	p.lock.unlock()
+	return found, true
+}
+
+// toBits is loadBits for a value of at most a word.
+func toBits[T any](value *T) (bits uint64) {
+	*(*T)(unsafe.Pointer(&bits)) = *value
+	return bits
+}
+
+func fromBits[T any](bits uint64) T { return *(*T)(unsafe.Pointer(&bits)) }
