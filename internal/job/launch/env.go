@@ -30,14 +30,22 @@ func IsCredential(variable string) bool {
 var ours = []string{
 	jobenv.Rank, jobenv.Size, jobenv.LocalRank, jobenv.LocalSize,
 	jobenv.Secret, jobenv.Host, jobenv.Addr, jobenv.ListenFD, jobenv.Agent, jobenv.Outer, jobenv.Newcomer, jobenv.Lineage,
+	jobenv.Defaults,
 }
+
+// defaulted are variables for which an agent has a default, over which the user's own value wins on every host.
+var defaulted = []string{"GOMAXPROCS", "OMP_NUM_THREADS", "GLOO_SOCKET_IFNAME"}
 
 // forwardedEnv returns the variables that every host adds to its own.
 func forwardedEnv(environ, asked []string) ([]string, error) {
-	var env []string
+	var env, outerDefaults []string
+	if i := slices.IndexFunc(environ, named(jobenv.Defaults)); i >= 0 {
+		outerDefaults = strings.Fields(strings.TrimPrefix(environ[i], jobenv.Defaults+"="))
+	}
 	for _, variable := range environ {
 		name, _, _ := strings.Cut(variable, "=")
-		if (strings.HasPrefix(name, "GOCLUST_") || strings.HasPrefix(name, "HF_")) && !slices.Contains(ours, name) && !IsCredential(variable) {
+		isSetting := (strings.HasPrefix(name, "GOCLUST_") || strings.HasPrefix(name, "HF_")) && !slices.Contains(ours, name) && !IsCredential(variable)
+		if isSetting || slices.Contains(defaulted, name) && !slices.Contains(outerDefaults, variable) {
 			env = append(env, variable)
 		}
 	}

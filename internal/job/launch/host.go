@@ -106,7 +106,7 @@ func (h *host) runSession(ctx context.Context) (done, silent bool) {
 	if plan.First == 0 {
 		plan.Rank0Env = h.launcher.rank0Env
 	}
-	plan.Programs = h.launcher.programsFor(h)
+	plan.Programs, plan.HostIndex = h.launcher.programsFor(h), h.launcher.hostIndex(h.share.First)
 
 	var tasks sync.WaitGroup
 	tasks.Go(func() { h.session.Send(protocol.Order{Plan: &plan}) })
@@ -121,14 +121,33 @@ func (h *host) runSession(ctx context.Context) (done, silent bool) {
 		if h.session.Receive(&report) != nil {
 			break
 		}
-		if done = report.Done; !done && report != (protocol.Report{}) {
-			h.launcher.events <- event{host: h, report: report}
+		done = report.Done
+		if !done && report != (protocol.Report{}) {
+			h.pass(report, plan.ServesGuests())
 		}
 	}
 	// Output that has arrived can still be read from a closed session.
 	h.session.Close()
 	tasks.Wait()
 	return done, silent
+}
+
+// pass gives a report to whatever decides on it.
+func (h *host) pass(report protocol.Report, servesGuests bool) {
+	l := h.launcher
+	if report.Notice != "" {
+		l.tasks.Go(func() { l.stdio.notice("%s", report.Notice) })
+		return
+	}
+	if report.Ready || report.Master == nil && report.PMI == nil {
+		l.events <- event{host: h, report: report}
+	}
+	if !servesGuests {
+		return
+	}
+	if fault := l.serveGuests(h, report); fault != nil {
+		l.events <- *fault
+	}
 }
 
 func (h *host) show(stream io.Reader, to output) {

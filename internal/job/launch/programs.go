@@ -29,11 +29,6 @@ type Binding = affinity.Level
 // ParseBinding reads the value of --bind-to.
 func ParseBinding(text string) (Binding, error) { return affinity.ParseLevel(text) }
 
-// guests is what a launcher keeps for the programs that it runs.
-type guests struct {
-	paths []string // of each program here, or "" if it is not here
-}
-
 // planPrograms adds the programs to a plan that has its size.
 func (l *launcher) planPrograms(programs []Program) error {
 	first := 0
@@ -56,6 +51,7 @@ func (l *launcher) planPrograms(programs []Program) error {
 	if first != l.plan.Size {
 		return fmt.Errorf("the programs have %d ranks, and the job %d", first, l.plan.Size)
 	}
+	l.planGuests()
 	return nil
 }
 
@@ -73,15 +69,24 @@ func (p Program) locate(self string) (ours string, source protocol.Source) {
 	return locate(name, self)
 }
 
-// programsFor returns the programs as a host is to find them.
+// programsFor returns the programs as a host is to find them. It keeps the arguments and
+// variables of each, which may hold a key, from the hosts that do not run it.
 func (l *launcher) programsFor(h *host) []protocol.Program {
 	programs := slices.Clone(l.plan.Programs)
+	first, last := l.plan.ProgramOf(h.share.First), l.plan.ProgramOf(h.share.First+h.share.Count-1)
+	hasOwn := slices.ContainsFunc(programs, func(p protocol.Program) bool { return p.Source == protocol.FromAgent })
 	for i := range programs {
-		switch source := &programs[i].Source; {
+		switch p := &programs[i]; {
 		case l.plan.Caller:
-			*source = protocol.FromAgent
-		case h.local && *source != protocol.FromAgent:
-			*source = protocol.FromHost
+			p.Source = protocol.FromAgent
+		case i < first || i > last:
+			*p = protocol.Program{First: p.First, Source: p.Source}
+		case h.local && p.Source != protocol.FromAgent:
+			p.Source = protocol.FromHost
+			if hasOwn { // then the agent has inherited no credentials
+				credentials := slices.DeleteFunc(os.Environ(), func(variable string) bool { return !IsCredential(variable) })
+				p.Env = append(without(credentials, l.plan.Env), p.Env...)
+			}
 		}
 	}
 	return programs

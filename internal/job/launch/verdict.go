@@ -122,7 +122,7 @@ func (v *verdict) exit(host string, exit protocol.Exit) {
 		mark(&v.succeeded, exit.Rank)
 	}
 	switch {
-	case exit.Status == jobenv.ExitPeerFailed:
+	case exit.Status == jobenv.ExitPeerFailed && exit.Reason == "":
 		blame(&v.followers, cure.Add(errors.New("lost touch with another rank, yet none failed"), "check the network and firewalls between the hosts"))
 	case v.ending:
 		blame(&v.stragglers, errors.New("did not end when other ranks gave up on the job, and was stopped"))
@@ -136,6 +136,9 @@ func (v *verdict) exit(host string, exit protocol.Exit) {
 // exitError says how a rank ended, with no regard to the others.
 func exitError(host string, exit protocol.Exit) *RankError {
 	what := fmt.Errorf("exited with status %d", exit.Status)
+	if exit.Reason != "" {
+		what = cure.Decode(exit.Reason)
+	}
 	if exit.Signal != "" {
 		what = errors.New("was killed by " + exit.Signal)
 	}

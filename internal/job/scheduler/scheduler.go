@@ -6,6 +6,8 @@ package scheduler
 import (
 	"cmp"
 	"fmt"
+	"hash/fnv"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -58,9 +60,9 @@ func (p Place) SharesOutput() bool {
 // Detect returns this process's place. With no launcher it is rank 0 of 1. So it
 // is as a scheduler's only task, which is often a shell to work in.
 func Detect(getenv func(string) string) (Place, error) {
-	other, otherErr := foreign(getenv)
 	launched := getenv(jobenv.Agent) != ""
-	other.Nested = launched && other.Launcher != None && other.describe() != getenv(jobenv.Outer)
+	other, otherErr := foreign(getenv, launched)
+	other.Nested = launched && other.Launcher != None
 	if text := getenv(jobenv.Newcomer); text != "" && !other.Nested {
 		newcomer, err := strconv.ParseBool(text)
 		if err != nil {
@@ -95,38 +97,60 @@ func Newcomer(getenv func(string) string) Place {
 	return p
 }
 
-// Outer returns the value of [jobenv.Outer] for ranks started from here.
+// family is another launcher.
+type family struct {
+	present func(*reader) bool
+	place   func(*reader) Place
+	marks   []string // the variables that tell one of its ranks from another, or from one of another job
+}
+
+// families has those that run inside the rest first.
+var families = []family{
+	{having("RANK", "WORLD_SIZE"), (*reader).torchrun, []string{"RANK", "WORLD_SIZE", "TORCHELASTIC_RUN_ID", "TORCHELASTIC_USE_AGENT_STORE"}},
+	{having("OMPI_COMM_WORLD_RANK"), (*reader).openMPI, []string{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE"}},
+	{having("PMI_RANK", "PMI_FD"), (*reader).pmi, []string{"PMI_RANK", "PMI_SIZE", "PMI_FD", "PMI_JOBID"}},
+	{(*reader).hasPALS, (*reader).pals, []string{"PALS_RANKID", "PALS_APID"}},
+	// A batch script has SLURM_PROCID too, and runs alone.
+	{having("SLURM_STEP_NUM_TASKS"), (*reader).slurm, []string{"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_JOB_ID", "SLURM_STEP_ID"}},
+	// Without a size, the pods work apart.
+	{having("JOB_COMPLETION_INDEX", jobenv.Size), (*reader).kubernetes, []string{"JOB_COMPLETION_INDEX"}},
+}
+
+func having(names ...string) func(*reader) bool {
+	return func(r *reader) bool { return r.has(names...) }
+}
+
+func (f family) fingerprint(getenv func(string) string) string {
+	h := fnv.New64a()
+	for _, name := range f.marks {
+		fmt.Fprintf(h, "%s=%s\x00", name, getenv(name))
+	}
+	return strconv.FormatUint(h.Sum64(), 36)
+}
+
+// Outer returns the value of [jobenv.Outer] for a rank that starts with these variables.
 func Outer(getenv func(string) string) string {
-	p, _ := foreign(getenv)
-	return p.describe()
+	var prints []string
+	for _, f := range families {
+		if f.present(&reader{getenv: getenv}) {
+			prints = append(prints, f.fingerprint(getenv))
+		}
+	}
+	return strings.Join(prints, ",")
 }
 
-func (p Place) describe() string {
-	if p.Launcher == None {
-		return ""
+// foreign looks for the launchers of others. Under goclust's it passes over those whose
+// variables the rank started with: they are of a job around this one, or its launcher set them.
+func foreign(getenv func(string) string, launched bool) (Place, error) {
+	r := &reader{getenv: getenv}
+	outer := strings.Split(getenv(jobenv.Outer), ",")
+	for _, f := range families {
+		if f.present(r) && (!launched || !slices.Contains(outer, f.fingerprint(getenv))) {
+			p := f.place(r)
+			return p, r.err
+		}
 	}
-	return fmt.Sprintf("%s %d/%d %s", p.Launcher, p.Rank, p.Size, p.Job)
-}
-
-// foreign looks for the launchers of others, those that run inside the rest first.
-func foreign(getenv func(string) string) (Place, error) {
-	r := reader{getenv: getenv}
-	p := Place{Size: 1}
-	switch {
-	case r.has("RANK", "WORLD_SIZE"):
-		p = r.torchrun()
-	case r.has("OMPI_COMM_WORLD_RANK"):
-		p = r.openMPI()
-	case r.has("PMI_RANK", "PMI_FD"):
-		p = r.pmi()
-	case r.has("PALS_RANKID") && !r.slurmActsAsPALS():
-		p = r.pals()
-	case r.has("SLURM_STEP_NUM_TASKS"): // a batch script has SLURM_PROCID too, and runs alone
-		p = r.slurm()
-	case r.has("JOB_COMPLETION_INDEX", jobenv.Size): // without a size, the pods work apart
-		p = r.place(Kubernetes, "JOB_COMPLETION_INDEX", jobenv.Size, "", "")
-	}
-	return p, r.err
+	return Place{Size: 1}, nil
 }
 
 // reader keeps the first fault that it finds.
@@ -198,12 +222,19 @@ func (r *reader) openMPI() Place {
 func (r *reader) pmi() Place {
 	p := r.place(PMI, "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS")
 	p.PMIFD = r.number("PMI_FD", 0, 1<<30)
-	if !r.has("MPI_LOCALRANKID") { // srun serves PMI, and not MPICH's mpiexec
+	// srun serves PMI, and not MPICH's mpiexec. Inside goclust launch, it alone sets PMI_JOBID.
+	if !r.has("MPI_LOCALRANKID") || r.has("PMI_JOBID", jobenv.Agent) {
 		p.LocalRank, _ = strconv.Atoi(r.getenv("SLURM_LOCALID"))
 		p.OneHost = r.getenv("SLURM_STEP_NUM_NODES") == "1"
 	}
 	return p
 }
+
+func (r *reader) kubernetes() Place {
+	return r.place(Kubernetes, "JOB_COMPLETION_INDEX", jobenv.Size, "", "")
+}
+
+func (r *reader) hasPALS() bool { return r.has("PALS_RANKID") && !r.slurmActsAsPALS() }
 
 // slurmActsAsPALS reports whether the variables of PALS come from Slurm's
 // cray_shasta plugin, whose id is JOB.STEP where that of PALS is a UUID.

@@ -17,9 +17,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goclust/goclust/internal/job/jobenv"
-	"github.com/goclust/goclust/internal/job/launch/internal/mpicheck"
+	"github.com/goclust/goclust/internal/job/launch/internal/affinity"
 	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 	"github.com/goclust/goclust/internal/job/scheduler"
+	"github.com/goclust/goclust/internal/link/bind"
 )
 
 const (
@@ -46,6 +47,11 @@ type job struct {
 	guard    *guard
 	stdio    *stdio
 
+	shares []affinity.Share // by local rank; nil if one rank has the whole host
+	master *master          // nil unless the plan serves guests
+	pmi    *pmiHost         // likewise
+	trap   net.Listener     // for clients of PMIx, if there may be any
+
 	newcomers bool
 	care      *care // nil unless the job heals
 }
@@ -59,12 +65,9 @@ func (j *job) run(ctx context.Context, orders <-chan protocol.Order) {
 	}
 	defer j.requests.Close()
 	j.session.Send(ready)
-	var order protocol.Order
-	for order.Start == "" {
-		var ok bool
-		if order, ok = <-orders; !ok {
-			return // the job was called off
-		}
+	order, early, ok := j.awaitStart(orders)
+	if !ok {
+		return // the job was called off
 	}
 
 	if n := order.Numbering; n != nil {
@@ -85,9 +88,31 @@ func (j *job) run(ctx context.Context, orders <-chan protocol.Order) {
 	j.stdio = newStdio(j.plan, j.session)
 	j.live = make(map[int]int)
 	defer j.finish()
-	if early, ok := j.startAll(order.Start, orders); ok {
-		j.supervise(early, orders, children)
+	if more, ok := j.startAll(order.Start, orders); ok {
+		j.supervise(append(early, more...), orders, children)
 	}
+}
+
+// awaitStart returns the order to start, once torch's master is known too, and any that have followed it.
+func (j *job) awaitStart(orders <-chan protocol.Order) (start protocol.Order, early []protocol.Order, ok bool) {
+	for start.Start == "" || j.master != nil && !j.master.settled {
+		order, open := <-orders
+		switch {
+		case !open || start.Start != "" && endsJob(order):
+			return start, nil, false
+		case order.Master != nil:
+			j.master.consider(order.Master.Addrs, j.plan, j.session)
+		case order.Start != "":
+			start = order
+		case start.Start != "" || order.PMI != nil:
+			early = append(early, order)
+		}
+	}
+	return start, early, true
+}
+
+func endsJob(order protocol.Order) bool {
+	return slices.Contains([]string{"SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"}, order.Signal)
 }
 
 // startAll returns the orders that came meanwhile, so that each reaches every
@@ -106,7 +131,7 @@ func (j *job) startAll(addr string, orders <-chan protocol.Order) (early []proto
 		select {
 		case order, open := <-orders:
 			early = append(early, order)
-			if !open || slices.Contains([]string{"SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"}, order.Signal) {
+			if !open || endsJob(order) {
 				return early, open
 			}
 		default:
@@ -125,6 +150,7 @@ func (j *job) prepare(ctx context.Context) (ready protocol.Report, err error) {
 	}
 	os.Unsetenv(jobenv.ListenFD)
 	os.Unsetenv(jobenv.Newcomer)
+	outer := dropOuterDefaults()
 	localSize := j.plan.Count
 	if healing := j.plan.Healing; healing != nil {
 		localSize = healing.LocalSize
@@ -141,10 +167,17 @@ func (j *job) prepare(ctx context.Context) (ready protocol.Report, err error) {
 			return ready, fmt.Errorf("cannot set the variable %q: %w", name, err)
 		}
 	}
-	if err := j.findPrograms(ctx); err != nil {
+	if err := j.divideCores(localSize, outer.get("GOMAXPROCS")); err != nil {
 		return ready, err
 	}
-	if ready.Addr, err = j.listen(); err != nil {
+	if err := j.findPrograms(); err != nil {
+		return ready, err
+	}
+	rule, err := bind.Parse(os.Getenv(jobenv.Interface), os.Getenv(jobenv.Ports))
+	if err != nil {
+		return ready, err
+	}
+	if ready.Addr, err = j.listen(rule); err != nil {
 		return ready, err
 	}
 	if j.requests, err = serveRequests(j.session, j.plan.Secret); err != nil {
@@ -152,62 +185,73 @@ func (j *job) prepare(ctx context.Context) (ready protocol.Report, err error) {
 	}
 	ready.Ready, ready.Socket = true, j.requests.Addr().String()
 	os.Setenv(jobenv.Agent, ready.Socket)
-	os.Setenv(jobenv.Outer, scheduler.Outer(os.Getenv))
+	if j.plan.ServesGuests() {
+		j.master, j.pmi = &master{rule: rule}, newPMIHost(j.plan, j.session)
+		if j.plan.First == 0 {
+			ready.Master = j.master.offer(j.plan.OneHost)
+		}
+	}
 	return ready, nil
-}
-
-// refuseMPI looks at the file that this host would run, which may be its own.
-func (j *job) refuseMPI(ctx context.Context, p *program) error {
-	if j.plan.Size == 1 || p.Source == protocol.FromAgent {
-		return nil
-	}
-	evidence := mpicheck.Evidence(ctx, p.path, p.Args)
-	if evidence == "" {
-		return nil
-	}
-	return fmt.Errorf(`%s, and would run as %d separate jobs of one rank; start it with that MPI's mpiexec, `+
-		`or if its ranks do not meet through MPI, launch it as sh -c 'exec PROGRAM ARGS'`, evidence, j.plan.Size)
 }
 
 func (j *job) start(local int, addr string) error {
 	rank := j.plan.First + local
-	files, err := j.stdio.open(rank)
-	if err != nil {
-		return fmt.Errorf("cannot start rank %d: %w; start fewer ranks, or raise ulimit -n", rank, err)
-	}
-	os.Setenv(jobenv.Addr, addr)
-	if j.newcomers {
-		os.Setenv(jobenv.Newcomer, "1")
-		os.Unsetenv(jobenv.Rank)
-		os.Unsetenv(jobenv.Size)
-	} else {
-		os.Setenv(jobenv.Rank, strconv.Itoa(rank))
-		os.Setenv(jobenv.Size, strconv.Itoa(j.plan.Size))
-	}
 	if j.plan.Healing != nil {
 		local = j.plan.Healing.Slots[local]
 	}
-	os.Setenv(jobenv.LocalRank, strconv.Itoa(local))
 	program := j.programs[j.plan.ProgramOf(rank)]
-	env := environment(os.Environ())
-	if rank == 0 {
-		env.add(j.plan.Rank0Env)
-		env.setNumber(jobenv.ListenFD, len(files))
+	v := &variables{environment: os.Environ(), asked: j.asked(program)}
+	j.addOwn(v, rank, local, addr)
+	v.add(program.Env)
+	if program.folder != "" {
+		v.set("PWD", program.folder)
+	}
+
+	files, err := j.stdio.open(rank)
+	if err == nil && rank == 0 {
+		v.setNumber(jobenv.ListenFD, len(files))
 		files = append(files, j.listener)
 	}
-	env.add(program.Env)
-	if program.folder != "" {
-		env.set("PWD", program.folder)
+	if err == nil {
+		files, err = j.addMPI(&v.environment, program, rank, files)
 	}
 	defer closeAll(files)
-
-	attr := &os.ProcAttr{Dir: program.folder, Env: env, Files: files, Sys: rankAttr()}
-	process, err := os.StartProcess(program.path, program.Args, attr)
 	if err != nil {
-		return startError(program.Args[0], err)
+		return fmt.Errorf("cannot start rank %d: %w; start fewer ranks, or raise ulimit -n", rank, err)
 	}
-	j.live[process.Pid] = rank
-	return process.Release()
+	if j.master != nil {
+		j.addTorch(v, rank)
+	}
+	cpus := j.addCores(v, local)
+	v.set(jobenv.Defaults, strings.Join(v.defaults, " "))
+	v.set(jobenv.Outer, scheduler.Outer(v.get))
+
+	return affinity.Bound(cpus, func() error {
+		attr := &os.ProcAttr{Dir: program.folder, Env: v.environment, Files: files, Sys: rankAttr()}
+		process, err := os.StartProcess(program.path, program.Args, attr)
+		if err != nil {
+			return startError(program.Args[0], err)
+		}
+		j.live[process.Pid] = rank
+		return process.Release()
+	})
+}
+
+// addOwn sets those of goclust's variables that prepare has not.
+func (j *job) addOwn(v *variables, rank, local int, addr string) {
+	v.set(jobenv.Addr, addr)
+	v.setNumber(jobenv.LocalRank, local)
+	if j.newcomers {
+		v.set(jobenv.Newcomer, "1")
+		v.unset(jobenv.Rank)
+		v.unset(jobenv.Size)
+	} else {
+		v.setNumber(jobenv.Rank, rank)
+		v.setNumber(jobenv.Size, j.plan.Size)
+	}
+	if rank == 0 {
+		v.add(j.plan.Rank0Env)
+	}
 }
 
 func startError(name string, err error) error {
@@ -237,6 +281,9 @@ func (j *job) supervise(early []protocol.Order, orders <-chan protocol.Order, ch
 		callerStays = callerStays && !order.CallerLeft
 		if order.Window != nil {
 			j.stdio.resize(*order.Window)
+		}
+		if order.PMI != nil {
+			j.pmi.carryOut(order.PMI)
 		}
 		if j.care != nil {
 			j.care.carryOut(order)
@@ -336,6 +383,9 @@ func (j *job) reap() {
 		}
 		if j.care != nil {
 			j.care.noteExit(pid, exit)
+		}
+		if j.pmi != nil {
+			j.pmi.exit(exit)
 		}
 		j.session.Send(protocol.Report{Exit: exit})
 	}

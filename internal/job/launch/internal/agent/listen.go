@@ -16,11 +16,7 @@ import (
 
 // listen checks that this host's ranks can listen where the user wants them to.
 // On rank 0's host it opens that rank's socket, and returns its addresses.
-func (j *job) listen() (addrs string, err error) {
-	rule, err := bind.Parse(os.Getenv(jobenv.Interface), os.Getenv(jobenv.Ports))
-	if err != nil {
-		return "", err
-	}
+func (j *job) listen(rule bind.Rule) (addrs string, err error) {
 	if _, err := rule.Host(j.plan.OneHost); err != nil {
 		return "", err
 	}

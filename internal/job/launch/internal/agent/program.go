@@ -3,7 +3,6 @@ package agent
 import (
 	"bufio"
 	"cmp"
-	"context"
 	"encoding/binary"
 	"encoding/gob"
 	"errors"
@@ -33,7 +32,7 @@ type program struct {
 }
 
 // findPrograms finds those of this host's ranks, copying them from the launcher if need be.
-func (j *job) findPrograms(ctx context.Context) error {
+func (j *job) findPrograms() error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -53,7 +52,7 @@ func (j *job) findPrograms(ctx context.Context) error {
 		if p.path, err = p.find(self, cache, j.session.Program); err != nil {
 			return err
 		}
-		if err := j.refuseMPI(ctx, p); err != nil {
+		if err := j.refuseMPI(p); err != nil {
 			return err
 		}
 		j.programs[i] = p

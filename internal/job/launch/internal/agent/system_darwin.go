@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"net"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -41,3 +42,8 @@ func environOf(pid int) []byte {
 
 // isStop reads the bits itself, since package syscall takes SIGSTOP for a continuation here.
 func isStop(status syscall.WaitStatus) bool { return syscall.Signal(status>>8) != syscall.SIGCONT }
+
+const loopbackName = "lo0"
+
+// isOwnUser takes any process of this machine for the user's, as macOS does not say.
+func isOwnUser(*net.TCPConn) bool { return true }

@@ -1,17 +1,14 @@
-// Package mpicheck finds out whether a command line runs a program that uses an
-// MPI. Such a program takes each copy of itself for a whole job, unless that MPI's
-// own launcher has started it.
+// Package mpicheck finds the MPI that a program is linked to, so that a launcher can refuse
+// one that it cannot serve before any rank starts. It sees only a program's own libraries.
 package mpicheck
 
 import (
-	"context"
-	"io"
-	"os"
+	"debug/elf"
+	"debug/macho"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 )
 
 // wrappers run a program that is named among their arguments.
@@ -20,74 +17,46 @@ var wrappers = []string{
 	"gdb", "perf", "strace", "valgrind",
 }
 
-// Evidence returns why args seem to use an MPI, as in "./a is linked to
-// libmpi.so.12", or "" if they do not. The file of args[0] is at path.
-func Evidence(ctx context.Context, path string, args []string) string {
+var (
+	// anyMPI matches libmpi of Open MPI, MPICH and Intel, Debian's libmpich, Cray's
+	// libmpi_gnu_123 and their bindings, but not libmpir, which does arithmetic.
+	anyMPI = regexp.MustCompile(`^libp?mpi(_\w+|ch\w*|fort\w*|cxx|trampoline)?[.-]`)
+	// withoutPMI matches Open MPI 2 and later, its bindings, and the libraries of IBM and Cray.
+	withoutPMI = regexp.MustCompile(`^libmpi(\.(so\.)?[24]0\b|_(mpifh|usempi|ibm|cray|gnu|intel|nvidia|amd|aocc))`)
+)
+
+// Linked returns the program that args run and the MPI library that it is linked
+// to, which is "" if there is none. The file of args[0] is at path.
+func Linked(path string, args []string) (program, library string) {
 	if slices.Contains(wrappers, filepath.Base(args[0])) {
 		for i := 1; i < len(args); i++ {
 			if inner, err := exec.LookPath(args[i]); err == nil {
-				return Evidence(ctx, inner, args[i:])
+				return Linked(inner, args[i:])
 			}
 		}
-		return ""
 	}
-	if library := linkedMPI(ctx, path); library != "" {
-		return args[0] + " is linked to " + library
-	}
-	if importer := mpi4pyImporter(path, args); importer != "" {
-		return importer + " imports mpi4py"
-	}
-	return ""
-}
-
-// An import inside a block is often optional, and is not counted.
-var (
-	mpi4pyInScript  = regexp.MustCompile(`(?m)^(from +mpi4py\b|import +([\w.]+( +as +\w+)? *, *)*mpi4py\b)`)
-	mpi4pyInCommand = regexp.MustCompile(`\b(from|import) +mpi4py\b`)
-	python          = regexp.MustCompile(`^(python|pypy)[\d.]*t?$`)
-)
-
-// mpi4pyImporter returns the name of the script, module or command that Python is
-// to run, if that itself imports mpi4py.
-func mpi4pyImporter(path string, args []string) string {
-	if !python.MatchString(filepath.Base(args[0])) {
-		first, _, _ := strings.Cut(head(path, 256), "\n")
-		if strings.HasPrefix(first, "#!") && strings.Contains(first, "python") && scriptImports(path) {
-			return args[0]
-		}
-		return ""
-	}
-	for i := 1; i < len(args); i++ {
-		arg, next := args[i], strings.Join(args[i+1:min(i+2, len(args))], "")
-		switch {
-		case arg == "-m" && strings.HasPrefix(next+".", "mpi4py."), arg == "-c" && mpi4pyInCommand.MatchString(next):
-			return args[0] + " " + arg
-		case arg == "-m", arg == "-c":
-			return ""
-		case arg == "-W", arg == "-X":
-			i++
-		case strings.HasPrefix(arg, "-"):
-		case scriptImports(arg):
-			return arg
-		default:
-			return ""
+	for _, library := range libraries(path) {
+		if name := filepath.Base(library); anyMPI.MatchString(name) {
+			return args[0], name
 		}
 	}
-	return ""
+	return args[0], ""
 }
 
-func scriptImports(path string) bool { return mpi4pyInScript.MatchString(head(path, 1<<20)) }
+// NeedsOwnLauncher reports whether a library from [Linked] is known not to use PMI-1 or PMI-2.
+func NeedsOwnLauncher(library string) bool { return withoutPMI.MatchString(library) }
 
-// head returns the start of a regular file. To read a pipe would use it up.
-func head(path string, limit int64) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return ""
+// libraries returns none for a script, a static program or a file that cannot be read.
+func libraries(path string) (names []string) {
+	if file, err := elf.Open(path); err == nil {
+		defer file.Close()
+		names, _ = file.ImportedLibraries()
+	} else if file, err := macho.Open(path); err == nil {
+		defer file.Close()
+		names, _ = file.ImportedLibraries()
+	} else if file, err := macho.OpenFat(path); err == nil {
+		defer file.Close()
+		names, _ = file.Arches[0].ImportedLibraries()
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	text, _ := io.ReadAll(io.LimitReader(f, limit)) // what cannot be read is no evidence
-	return string(text)
+	return names
 }

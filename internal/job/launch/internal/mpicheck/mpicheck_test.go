@@ -17,14 +17,15 @@ func write(t *testing.T, name, contents string) {
 }
 
 func TestLibraryNames(t *testing.T) {
-	for names, want := range map[string]bool{
-		"libmpi.so.12 libmpi.so.40 libmpich.so.12 libmpichfort.so.12 libmpifort.so.12 libmpi_mpifh.so.40 libmpi_abi.so.1": true,
-		"libmpi_cray.so.12 libmpi_gnu_123.so.12 libmpich_intel.so.3 libmpi_ibm.so.3 /opt/lib/libmpi.40.dylib":             true,
-		"libmpir.so.23 libmpfr.so.6 libmpg123.so.0 libgmp.so.10 libopen-pal.so.80 /opt/libmpi.so/libc.so.6":               false,
+	type kind struct{ isMPI, needsOwn bool }
+	for names, want := range map[string]kind{
+		"libmpi.so.12 libmpi.12.dylib libmpich.so.12 libmpichfort.so.12 libmpifort.so.12 libmpi_abi.so.1":        {true, false},
+		"libmpi.so.40 libmpi.40.dylib libmpi_mpifh.so.40 libmpi_cray.so.12 libmpi_gnu_123.so.12 libmpi_ibm.so.3": {true, true},
+		"libmpir.so.23 libmpfr.so.6 libmpg123.so.0 libgmp.so.10 libopen-pal.so.80":                               {false, false},
 	} {
 		for name := range strings.FieldsSeq(names) {
-			if got := firstMPI([]string{name}) != ""; got != want {
-				t.Errorf("%s: got %v", name, got)
+			if got := (kind{anyMPI.MatchString(name), NeedsOwnLauncher(name)}); got != want {
+				t.Errorf("%s: got %+v", name, got)
 			}
 		}
 	}
@@ -44,36 +45,21 @@ func machoStub(t *testing.T, library string) string {
 	return file.String()
 }
 
-func TestEvidence(t *testing.T) {
-	dir := t.TempDir()
-	t.Chdir(dir)
+func TestLinked(t *testing.T) {
+	t.Chdir(t.TempDir())
 	write(t, "direct", machoStub(t, "@rpath/libmpi.12.dylib"))
-	write(t, "indirect", machoStub(t, dir+"/direct"))
-	write(t, "circular", machoStub(t, dir+"/circular"))
-	write(t, "a.py", "#!/usr/bin/env python3\r\nimport sys\r\nfrom mpi4py import MPI\r\n")
-	write(t, "b.py", "import numpy as np, mpi4py.MPI\n")
-	write(t, "optional.py", "# import mpi4py\ntry:\n    import mpi4py\nexcept ImportError:\n    pass\n")
+	write(t, "plain", machoStub(t, "/opt/libmpi.so/libc.dylib"))
+	write(t, "script", "#!/bin/sh\n")
 	for line, want := range map[string]string{
-		"./direct":                           "./direct is linked to libmpi.12.dylib",
-		"./indirect":                         "./indirect is linked to libmpi.12.dylib",
-		"./circular":                         "",
-		"env A=b nice -n 5 ./direct":         "./direct is linked to libmpi.12.dylib",
-		"cksum ./direct":                     "",
-		"./a.py":                             "./a.py imports mpi4py",
-		"python3.12 -u -X dev b.py":          "b.py imports mpi4py",
-		"python -m mpi4py.bench":             "python -m imports mpi4py",
-		"python -c import~os;import~mpi4py":  "python -c imports mpi4py",
-		"python optional.py a.py":            "",
-		"python -m pip install mpi4py":       "",
-		"python -m torch.distributed.run -c": "",
-		"python -m":                          "",
+		"./direct":                   "./direct libmpi.12.dylib",
+		"env A=b nice -n 5 ./direct": "./direct libmpi.12.dylib",
+		"./plain":                    "./plain ",
+		"./script ./direct":          "./script ",
+		"env":                        "env ",
 	} {
 		args := strings.Fields(line)
-		for i := range args {
-			args[i] = strings.ReplaceAll(args[i], "~", " ")
-		}
-		if got := Evidence(t.Context(), args[0], args); got != want {
-			t.Errorf("%s: got %q, want %q", line, got, want)
+		if program, library := Linked(args[0], args); program+" "+library != want {
+			t.Errorf("%s: got %q and %q, want %q", line, program, library, want)
 		}
 	}
 }

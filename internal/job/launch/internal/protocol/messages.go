@@ -1,10 +1,12 @@
 package protocol
 
 import (
+	"net/netip"
 	"slices"
 	"time"
 
 	"github.com/goclust/goclust/internal/job/launch/internal/affinity"
+	"github.com/goclust/goclust/internal/job/launch/internal/pmi"
 )
 
 // Messages are gob, because arguments and variables need not be UTF-8.
@@ -19,6 +21,10 @@ type Order struct {
 
 	Dismiss    *Dismissal
 	CallerLeft bool // the rank 0 of Plan.Caller needs the agent no more
+
+	// These are for a Plan that serves guests.
+	Master *Master // with several addresses, try them and report; else it is the winner
+	PMI    *pmi.Order
 
 	// These are for a job that heals.
 	Numbering *Numbering // comes with Start, since only then is it known which hosts answer
@@ -45,7 +51,15 @@ type Report struct {
 	Failure string // why this host cannot run its ranks
 	Leaving bool   // the agent of a healing job was signalled, and its ranks are handing over
 	Done    bool   // no process is left, and all output is sent
+	Notice  string // for the user
+
+	// These are for a Plan that serves guests.
+	Master *Master // with Ready, those of rank 0's host; later, those that another has reached
+	PMI    *pmi.Report
 }
+
+// Master holds addresses for torch's MASTER_ADDR and MASTER_PORT.
+type Master struct{ Addrs []netip.AddrPort }
 
 // Plan is one host's part of a job.
 type Plan struct {
@@ -66,6 +80,9 @@ type Plan struct {
 	Bind          affinity.Level
 	Oversubscribe bool // bound ranks may outnumber the cores
 
+	Hosts, HostIndex int
+	Mapping          string // see [pmi.Mapping]
+
 	RunID                 string // the same at each restart
 	Restarts, MaxRestarts int
 
@@ -77,6 +94,7 @@ type Plan struct {
 }
 
 // Program is one of a job's programs. It has the ranks from First up to the next one's.
+// A host that runs none of them is told only First and Source.
 type Program struct {
 	First  int
 	Args   []string
@@ -98,6 +116,10 @@ func (p *Plan) ProgramOf(rank int) int {
 func (p *Plan) RunsOnlyAgent() bool {
 	return !slices.ContainsFunc(p.Programs, func(program Program) bool { return program.Source != FromAgent })
 }
+
+// ServesGuests reports whether ranks get PMI and torchrun's variables. The launcher's own
+// binary needs neither, and in a job that heals ranks change their numbers.
+func (p *Plan) ServesGuests() bool { return p.Healing == nil && !p.RunsOnlyAgent() }
 
 // Healing is the rest of the Plan of a job that heals. A host may then have
 // several agents, each with some of its ranks.
@@ -134,6 +156,11 @@ type Exit struct {
 	Status int    // as a shell gives it: 128 and the signal's number after a signal
 	Signal string // the name of the signal that killed it, if any
 	Frozen bool   // the agent of a healing job killed it, as it had long been stopped
+
+	UsedPMI bool
+	// Reason says how the rank has failed its MPI job, as by an abort. Such an Exit is
+	// extra: the rank's own comes before or after it.
+	Reason string
 }
 
 // Offer describes the launcher's copy of the program. On the program stream, the
