@@ -3,26 +3,16 @@
 package test
 
 import (
-	"fmt"
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/goclust/goclust/internal/testkit/need"
 	"github.com/goclust/goclust/test/internal/testbed"
 )
-
-const mpiSource = `#include <mpi.h>
-#include <stdio.h>
-int work(void) {
-	int size;
-	MPI_Init(0, 0);
-	MPI_Comm_size(MPI_COMM_WORLD, &size);
-	printf("%d\n", size);
-	return MPI_Finalize();
-}
-`
 
 func compile(t *testing.T, dir, compiler string, args ...string) {
 	t.Helper()
@@ -33,40 +23,129 @@ func compile(t *testing.T, dir, compiler string, args ...string) {
 	}
 }
 
-func TestProgramOfAnMPIIsRefused(t *testing.T) {
-	t.Parallel()
-	for _, home := range []string{"MPICH_HOME", "OPENMPI_HOME"} {
-		t.Run(home, func(t *testing.T) {
-			t.Parallel()
-			mpicc, cc, dir := mpiProgram(t, home, "mpicc"), need.Program(t, "cc"), t.TempDir()
-			writeProgram(t, dir, "work.c", mpiSource)
-			writeProgram(t, dir, "main.c", "int work(void);\nint main(void) { return work(); }\n")
-			rpath := "-Wl,-rpath," + filepath.Join(os.Getenv(home), "lib")
-			compile(t, dir, mpicc, rpath, "-s", "-o", "direct", "main.c", "work.c")
-			compile(t, dir, mpicc, rpath, "-shared", "-fPIC", "-o", "libwork.so", "work.c")
-			compile(t, dir, cc, "-o", "indirect", "main.c", "-L.", "-lwork", "-Wl,-rpath,$ORIGIN,--allow-shlib-undefined")
-			direct, indirect := filepath.Join(dir, "direct"), filepath.Join(dir, "indirect")
-
-			begin(t, launchCmd(t, "-n", "2", direct)).fails(1, "direct is linked to libmpi.so.", "mpiexec")
-			begin(t, launchCmd(t, "-n", "2", "env", "A=b", indirect)).fails(1, "indirect is linked to libmpi.so.")
-
-			// Only the host has a program of this name. Nothing runs, so no MPI opens a socket.
-			bed := testbed.New(t, 1)
-			writeProgram(t, bed.Hosts[0].Home, ".bashrc", fmt.Sprintf("PATH='%s':$PATH\n", dir))
-			begin(t, launchOn(t, bed, "indirect")).fails(1, "host node1", "indirect is linked to libmpi.so.")
-		})
+func guestSource(t *testing.T, name string) string {
+	t.Helper()
+	path, err := filepath.Abs(filepath.Join("testdata/guests", name))
+	if err != nil {
+		t.Fatal(err)
 	}
+	return path
 }
 
-// The MPIs at hand have no static library, so this program holds MPICH's constants itself.
-func TestStrippedStaticMPIIsRefused(t *testing.T) {
+// buildMPI compiles mpi.c with the MPI whose folder a variable names.
+func buildMPI(t *testing.T, home string) string {
+	t.Helper()
+	mpicc, dir := mpiProgram(t, home, "mpicc"), t.TempDir()
+	compile(t, dir, mpicc, "-Wl,-rpath,"+filepath.Join(os.Getenv(home), "lib"), "-o", "mpi", guestSource(t, "mpi.c"))
+	return filepath.Join(dir, "mpi")
+}
+
+// wantLinesAmidChatter is for libraries that may warn on stderr.
+func wantLinesAmidChatter(l *launched, want ...string) {
+	l.t.Helper()
+	if status := l.wait(); status != 0 {
+		l.t.Fatalf("got status %d, stdout %q and stderr %q", status, l.stdout.String(), l.stderr.String())
+	}
+	wantLines(l.t, l.stdout.String(), want...)
+}
+
+func TestMPICHProgramIsOneJob(t *testing.T) {
 	t.Parallel()
-	dir := t.TempDir()
-	writeProgram(t, dir, "main.c", `#include <stdio.h>
-int main(int argc, char **argv) { return argc > 1 ? puts("MPI_COMM_WORLD") + puts("MPIR_CVAR_DEBUG_HOLD") : puts("ran") < 0; }`)
-	compile(t, dir, need.Program(t, "cc"), "-s", "-o", "static", "main.c")
-	program := filepath.Join(dir, "static")
-	begin(t, launchCmd(t, "-n", "2", program)).fails(1, "a static MPI library")
-	wantLines(t, begin(t, launchCmd(t, program)).succeeds(), "ran")
-	wantLines(t, begin(t, launchCmd(t, "-n", "2", "sh", "-c", program)).succeeds(), "ran", "ran")
+	program, bed := buildMPI(t, "MPICH_HOME"), testbed.New(t, 2)
+	wantLines(t, begin(t, launchOn(t, bed, "-n", "1", program, ":", "-n", "2", program)).succeeds(),
+		"rank 0 of 3, 2 here, program 0, sum 3", "rank 1 of 3, 2 here, program 1, sum 3", "rank 2 of 3, 1 here, program 1, sum 3")
+
+	// On one host, twice over, and inside a job of MPICH's own launcher.
+	twice := slices.Repeat([]string{"rank 0 of 2, 2 here, program 0, sum 1", "rank 1 of 2, 2 here, program 0, sum 1"}, 2)
+	mpiexec := mpiProgram(t, "MPICH_HOME", "mpiexec")
+	wantLines(t, begin(t, bed.Command(untilHung(t), mpiexec, "-n", "1", bin, "launch", "-n", "2", "sh", "-c", `"$0" && "$0"`, program)).succeeds(), twice...)
+	// And its launcher inside each of two ranks.
+	wantLines(t, begin(t, launchOn(t, bed, "-n", "2", mpiexec, "-n", "2", program)).succeeds(), twice...)
+	wantLines(t, begin(t, launchOn(t, bed, "-n", "2", mpiexec, "-n", "2", member(t))).succeeds(), "[node1 node1] []", "[node2 node2] []")
+	bed.WaitIdle()
+}
+
+func TestFaultsOfAnMPICHProgram(t *testing.T) {
+	t.Parallel()
+	program, bed := buildMPI(t, "MPICH_HOME"), testbed.New(t, 2)
+	run := func(args ...string) *launched { return begin(t, launchOn(t, bed, args...)) }
+	abort, quit, spawn := run("-n", "2", program, "abort"), run("-n", "2", program, "quit"), run("-n", "2", program, "spawn")
+	absent := run("-n", "1", program, ":", "-n", "1", "true")
+	late := run("--stall-after", "100ms", "--stall-timeout", "300ms", "-n", "1", program, ":", "-n", "1", "sleep", "100")
+
+	wantFailure(abort, "goclust: rank 1 (node2) aborted the job with code 42")
+	if status := abort.cmd.ProcessState.ExitCode(); status != 42 {
+		t.Errorf("an abort with code 42 gave status %d", status)
+	}
+	wantFailure(quit, "rank 1 (node2) exited without calling MPI_Finalize")
+	wantFailure(spawn, `rank 1 (node2) asked PMI for "spawn"`, "cannot spawn")
+	wantFailure(absent, "rank 1 (node2) exited without calling MPI_Init")
+	wantFailure(late, "rank 1 (node2) has not called MPI_Init", "rank 1 (node2) never called MPI_Init")
+	run("--heal", program).fails(1, "linked to libmpi.so.12", "--max-restarts")
+	bed.WaitIdle()
+}
+
+func TestClientOfSlurmsPMI2(t *testing.T) {
+	t.Parallel()
+	if _, err := os.Stat("/usr/include/slurm/pmi2.h"); err != nil {
+		need.Skip(t, "needs Slurm's libpmi2, as in Debian's libpmi2-0-dev")
+	}
+	dir, bed := t.TempDir(), testbed.New(t, 2)
+	compile(t, dir, need.Program(t, "cc"), "-o", "pmi2", guestSource(t, "pmi2.c"), "-lpmi2")
+	const mapping = " (vector,(0,1,2),(1,1,1)) "
+	wantLines(t, begin(t, launchOn(t, bed, "-n", "3", filepath.Join(dir, "pmi2"))).succeeds(),
+		"0"+mapping+"[from 0; a=b] [from 1; a=b]", "1"+mapping+"[from 0; a=b] [from 2; a=b]", "2"+mapping+"[from 2; a=b] [from 0; a=b]")
+}
+
+func TestOpenMPIProgramIsRefused(t *testing.T) {
+	t.Parallel()
+	program, bed := buildMPI(t, "OPENMPI_HOME"), testbed.New(t, 1)
+	begin(t, launchOn(t, bed, "env", "A=b", program)).fails(1, "host node1", "mpi is linked to libmpi.so.40", "mpirun")
+
+	// In a script it is found as it starts.
+	hidden := begin(t, launchOn(t, bed, "sh", "-c", program))
+	wantFailure(hidden, "host node1: a rank needs PMIx", "mpirun")
+	if out := hidden.stdout.String(); out != "" {
+		t.Errorf("it ran all the same, and printed %q", out)
+	}
+
+	const alone = "rank 0 of 1, 1 here, program 0, sum 0"
+	wantLinesAmidChatter(begin(t, launchOn(t, bed, "-x", "PMI_FD=", program)), alone, alone)
+	mpirun := mpiProgram(t, "OPENMPI_HOME", "mpirun")
+	wantLinesAmidChatter(begin(t, launchOn(t, bed, "-n", "1", "sh", "-c", mpirun+" --allow-run-as-root -n 1 "+program, ":", "-n", "1", "true")), alone)
+}
+
+// In every bed a host's own name leads to 127.0.1.1.
+func TestGlooScriptIsOneJob(t *testing.T) {
+	t.Parallel()
+	python, bed := need.Python(t, "torch"), testbed.New(t, 2)
+	bed.Hosts[1].Run(": >/etc/hosts")                            // and here to nothing
+	ctx, cancel := context.WithTimeout(t.Context(), 5*hangLimit) // on a loaded machine, to import torch takes a minute
+	defer cancel()
+	wantLinesAmidChatter(begin(t, bed.Command(ctx, bin, "launch", "--hosts", bed.HostFile(2), "-n", "3", python, guestSource(t, "gloo.py"))),
+		"rank 0 of 3, local 0, sum 3", "rank 1 of 3, local 1, sum 3", "rank 2 of 3, local 0, sum 3")
+	bed.WaitIdle()
+}
+
+func TestMasterIsWhereEveryHostReachesIt(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t, 3)
+	// Rank 0's host lists first an address that each host has for itself, and one that leads nowhere.
+	for _, h := range bed.Hosts {
+		h.Run("ip addr add 172.17.0.1/16 dev lo")
+	}
+	bed.Hosts[0].Run("ip addr add 192.168.77.1/24 dev lo")
+	bed.Hosts[2].Run("ip addr add 192.168.77.3/24 dev eth0")
+	const report = `[ $MASTER_PORT -ge 7000 -a $MASTER_PORT -le 7009 ] && echo $MASTER_ADDR $GLOO_SOCKET_IFNAME $GROUP_RANK/$GROUP_WORLD_SIZE`
+	want := func(addr string) []string {
+		return []string{addr + " eth0 0/3", addr + " eth0 1/3", addr + " eth0 2/3"}
+	}
+	run := func() string {
+		return begin(t, launchOn(t, bed, "-n", "3", "--ports", "7000-7009", "sh", "-c", report)).succeeds()
+	}
+	wantLines(t, run(), want(bed.Hosts[0].Addr)...)
+
+	// When none answers, a neighbour's address is the best guess.
+	bed.Hosts[0].Firewall("tcp dport 22 accept")
+	wantLines(t, run(), want(bed.Hosts[0].Addr)...)
 }

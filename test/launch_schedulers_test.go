@@ -119,6 +119,10 @@ func TestUnderTorchrun(t *testing.T) {
 	first, second = torchrun(bed.Hosts[0], dynamic+"0"), torchrun(bed.Hosts[1], dynamic+"1")
 	wantOutput(first, overTCP)
 	wantOutput(second, "")
+
+	// Under launch, which tells each torchrun where the first is.
+	inner := `exec "$0" -m torch.distributed.run --nnodes 2 --nproc-per-node 2 --node-rank $RANK --master-addr $MASTER_ADDR --master-port $MASTER_PORT --no-python "$1"`
+	wantOutput(begin(t, bed.Command(ctx, bin, "launch", "--hosts", bed.HostFile(1), "-x", "TMPDIR="+t.TempDir(), "sh", "-c", inner, python, program)), overTCP)
 }
 
 func TestTorchVariablesWithRankZeroElsewhere(t *testing.T) {
@@ -215,4 +219,10 @@ func TestUnderSlurm(t *testing.T) {
 	}
 	wantOutput(salloc(member(t)), "[node1] []")
 	wantOutput(salloc(bin, "launch", member(t)), overTCP)
+
+	// srun wins inside a rank that has launch's own PMI and torchrun's variables.
+	for _, plugin := range []string{"none", "pmi2"} {
+		inner := "[ $RANK = 1 ] || srun -N2 --ntasks-per-node=2 --mpi=" + plugin + " " + member(t)
+		wantOutput(onHost(t, bed.Hosts[0], slurm+" XDG_CONFIG_HOME="+settings, bin, "launch", "-n", "2", "sh", "-c", inner), overTCP)
+	}
 }

@@ -66,7 +66,7 @@ func (l *launcher) serveGuests(from *host, report protocol.Report) *event {
 			l.tellHosts(protocol.Order{PMI: order})
 		}
 	case report.Exit != nil && report.Exit.Status == 0:
-		g.hub.Exit(report.Exit.Rank, report.Exit.UsedPMI)
+		g.hub.Exit(report.Exit.Rank, report.Exit.Rounds)
 	}
 	rank, reason := g.hub.Fault()
 	if reason == "" {

@@ -54,10 +54,31 @@ func TestDetect(t *testing.T) {
 		launched + "GOCLUST_NEWCOMER=1":            {Launcher: Goclust, Rank: -1, Newcomer: true},
 		launched + "GOCLUST_NEWCOMER=0":            ours,
 		launched + torchrun + "GOCLUST_NEWCOMER=1": nested,
-		launched + torchrun + "GOCLUST_OUTER=" + strings.ReplaceAll(Outer(environment(torchrun)), " ", "~"): ours,
+		launched + torchrun + "GOCLUST_OUTER=" + Outer(environment(torchrun)): ours,
 	} {
 		if got, err := Detect(environment(variables)); got != want || err != nil {
 			t.Errorf("%s\n got %+v, %v\nwant %+v", variables, got, err, want)
+		}
+	}
+}
+
+func TestLaunchersInsideLaunch(t *testing.T) {
+	const given = launched + " RANK=4 WORLD_SIZE=5 TORCHELASTIC_RUN_ID=a TORCHELASTIC_USE_AGENT_STORE=False" +
+		" PMI_RANK=4 PMI_SIZE=5 PMI_FD=4 MPI_LOCALRANKID=4 MPI_LOCALNRANKS=5 "
+	outer := "GOCLUST_OUTER=" + Outer(environment(given))
+	for added, want := range map[string]Place{
+		"":                            {Launcher: Goclust, Rank: 4, Size: 5},
+		"MASTER_ADDR=m MASTER_PORT=1": {Launcher: Goclust, Rank: 4, Size: 5},
+		"GOCLUST_RANK= GOCLUST_SIZE=": {Size: 1},
+		"TORCHELASTIC_RUN_ID=none":    {Launcher: Torchrun, Rank: 4, Size: 5, Nested: true},
+		"PMI_FD=6":                    {Launcher: PMI, Rank: 4, Size: 5, LocalRank: 4, OneHost: true, PMIFD: 6, Nested: true},
+		mpirun:                        {Launcher: OpenMPI, Rank: 2, Size: 3, LocalRank: 2, OneHost: true, Job: "prterun-a-b-77@1", Host: "a-b", Nested: true},
+		srun:                          {Launcher: Slurm, Rank: 3, Size: 4, LocalRank: 1, Job: "/9.2", Host: "n08", Nested: true},
+
+		srun + "PMI_RANK=3 PMI_FD=9 PMI_JOBID=9.2": {Launcher: PMI, Rank: 3, Size: 5, LocalRank: 1, PMIFD: 9, Nested: true},
+	} {
+		if got, err := Detect(environment(given + outer + " " + added)); got != want || err != nil {
+			t.Errorf("%s\n got %+v, %v\nwant %+v", added, got, err, want)
 		}
 	}
 }

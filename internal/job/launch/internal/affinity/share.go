@@ -28,12 +28,12 @@ func (h Host) Divide(level Level, ranks int, oversubscribe bool) ([]Share, error
 	case HWThread:
 		places = slices.Collect(slices.Chunk(slices.Concat(h.bySocket(cores)...), 1))
 	}
-	room, unit := len(h.CPUs), "hardware threads"
+	room, unit := len(h.CPUs), "hardware thread(s)"
 	if level == Core {
-		room, unit = len(cores), "cores"
+		room, unit = len(cores), "core(s)"
 	}
 	if level != None && ranks > room && !oversubscribe {
-		return nil, cure.Add(fmt.Errorf("--bind-to %s has %d ranks to place, and the %s that it may use number %d", level, ranks, unit, room),
+		return nil, cure.Add(fmt.Errorf("--bind-to %s cannot place %d ranks on the %d %s that the job may use", level, ranks, room, unit),
 			"start fewer ranks here, or add --oversubscribe")
 	}
 
@@ -42,7 +42,7 @@ func (h Host) Divide(level Level, ranks int, oversubscribe bool) ([]Share, error
 		if level == Core || level == HWThread {
 			placeOf[rank] = rank % len(places)
 		} else {
-			placeOf[rank] = holding(places, (2*rank+1)*len(h.CPUs)/(2*ranks))
+			placeOf[rank] = holding(places, rank*len(h.CPUs)/ranks)
 		}
 		sharers[placeOf[rank]]++
 	}
@@ -51,7 +51,10 @@ func (h Host) Divide(level Level, ranks int, oversubscribe bool) ([]Share, error
 		if sharers[i] == 0 {
 			continue
 		}
-		most := h.Limit / ranks
+		most := len(cpus)
+		if h.Limit < len(h.CPUs) {
+			most = h.Limit / ranks
+		}
 		byPlace[i] = Share{Threads: max(1, min(len(cpus)/sharers[i], most)), Cores: max(1, min(coresAmong(cpus, cores)/sharers[i], most))}
 		if level != None {
 			byPlace[i].CPUs = cpus

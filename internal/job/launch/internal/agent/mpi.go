@@ -23,7 +23,7 @@ const (
 	// pmiFD follows the listener of rank 0, and the 3 that scripts like to open.
 	pmiFD = 4
 	// otherLauncher is the cure for an MPI that is not served.
-	otherLauncher = "start it with that MPI's own mpirun, or build it with MPICH, or if its ranks do not meet through MPI, add -x PMI_FD="
+	otherLauncher = "start it with its MPI's mpirun, or build it with MPICH, or add -x PMI_FD= if its ranks do not meet through MPI"
 )
 
 // mindsMPI reports whether a program's ranks are meant to be one job to an MPI.
@@ -46,7 +46,7 @@ func (j *job) refuseMPI(p *program) error {
 			name, library, j.plan.Size, otherLauncher)
 	case j.plan.Healing != nil:
 		return fmt.Errorf("%s is linked to %s, and an MPI cannot take in new ranks; use --max-restarts in place of --heal, "+
-			"or if its ranks do not meet through MPI, add -x PMI_FD=", name, library)
+			"or add -x PMI_FD= if its ranks do not meet through MPI", name, library)
 	}
 	return nil
 }

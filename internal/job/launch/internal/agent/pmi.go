@@ -92,16 +92,22 @@ func (h *pmiHost) exit(exit *protocol.Exit) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	exit.UsedPMI = h.server.Exit(exit.Rank, exit.Status)
+	exit.Rounds = h.server.Exit(exit.Rank, exit.Status)
 }
 
 func (h *pmiHost) carryOut(order *pmi.Order) {
+	if order.Begun {
+		h.watchForAbsent()
+	}
 	if order.Release {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		h.server.Release(order.Pairs)
-		return
 	}
+}
+
+// watchForAbsent names a rank that is late to call init, and in the end fails the job.
+func (h *pmiHost) watchForAbsent() {
 	settings, _ := jobenv.Settings{}.Filled(os.Getenv) // the launcher has checked them
 	if after := cmp.Or(settings.StallAfter, jobenv.DefaultStallAfter); after > 0 {
 		h.ifAbsentAfter(after, func(rank int) {

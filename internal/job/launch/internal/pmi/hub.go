@@ -1,6 +1,9 @@
 package pmi
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // Hub joins the barriers of a job's Servers, and sees when one can never end. A barrier
 // costs it at most two Reports from each host, and one Order to each. It is not safe
@@ -11,29 +14,34 @@ type Hub struct {
 	arrived int
 	pairs   []Pair
 
-	waiter    *int // the first rank to wait for others
-	inBarrier *int // the first in the barrier that is open
-	exited    *int // the first to exit
-	absent    *int // the first to exit without init
+	furthest  progress  // the first rank to begin the last round
+	leaver    *progress // of the ranks that have exited, the first with the fewest rounds
+	inBarrier *int      // the first rank in the barrier that is open
 	faulted   bool
 }
 
+type progress struct{ rank, rounds int }
+
 // Order goes from the Hub to every Server's host.
 type Order struct {
-	// Awaited comes once, when a rank first waits for the others. Any that has not called init is late from then on.
-	Awaited bool
+	// Begun comes once, when the first rank calls init. Any that has not is late from then on.
+	Begun   bool
 	Release bool
 	Pairs   []Pair // for [Server.Release]
 }
 
 // Report takes a host's report, and returns what follows from it for all hosts, or nil.
 func (h *Hub) Report(r Report) (order *Order) {
-	if r.Barrier && h.inBarrier == nil {
-		h.inBarrier = &r.Rank
+	if r.Round > 0 {
+		if h.furthest.rounds == 0 {
+			order = &Order{Begun: true}
+		}
+		if r.Round > h.furthest.rounds {
+			h.furthest = progress{r.Rank, r.Round}
+		}
+		return order
 	}
-	if h.waiter == nil {
-		h.waiter, order = &r.Rank, &Order{Awaited: true}
-	}
+	h.inBarrier = cmp.Or(h.inBarrier, &r.Rank)
 	if r.Arrived {
 		h.arrived++
 		h.pairs = append(h.pairs, r.Pairs...)
@@ -45,27 +53,29 @@ func (h *Hub) Report(r Report) (order *Order) {
 	return order
 }
 
-// Exit notes that a rank has exited with status 0, and whether it had called init.
-func (h *Hub) Exit(rank int, began bool) {
-	if h.exited == nil {
-		h.exited = &rank
-	}
-	if h.absent == nil && !began {
-		h.absent = &rank
+// Exit notes that a rank has exited with status 0, having begun so many rounds.
+func (h *Hub) Exit(rank, rounds int) {
+	if h.leaver == nil || rounds < h.leaver.rounds {
+		h.leaver = &progress{rank, rounds}
 	}
 }
 
 // Fault returns a rank that others wait for in vain, and a reason that reads on from its
 // name. The reason is "" if there is no such rank, or one has been returned before.
+// Any rank past init is taken to wait: on one host, MPICH does so in shared memory, unseen.
 func (h *Hub) Fault() (rank int, reason string) {
 	switch {
-	case h.faulted:
-	case h.absent != nil && h.waiter != nil:
-		h.faulted = true
-		return *h.absent, fmt.Sprintf("exited without calling MPI_Init, in which rank %d waits for it; every rank of the job must call it", *h.waiter)
-	case h.exited != nil && h.inBarrier != nil:
-		h.faulted = true
-		return *h.exited, fmt.Sprintf("has exited, and rank %d waits for it in a PMI barrier; every rank must run the same number of MPI programs", *h.inBarrier)
+	case h.faulted || h.leaver == nil:
+		return 0, ""
+	case h.leaver.rounds == 0 && h.furthest.rounds > 0:
+		reason = fmt.Sprintf("exited without calling MPI_Init, in which rank %d waits for it; every rank of the job must call it", h.furthest.rank)
+	case h.leaver.rounds < h.furthest.rounds:
+		reason = fmt.Sprintf("has exited, and rank %d waits for it in a further MPI program; every rank must run as many", h.furthest.rank)
+	case h.inBarrier != nil:
+		reason = fmt.Sprintf("has exited, and rank %d waits for it in a barrier of PMI; every rank must enter each", *h.inBarrier)
+	default:
+		return 0, ""
 	}
-	return 0, ""
+	h.faulted = true
+	return h.leaver.rank, reason
 }

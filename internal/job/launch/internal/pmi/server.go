@@ -36,11 +36,14 @@ type Pair struct{ Key, Value string }
 
 // Report goes from a Server to the Hub.
 type Report struct {
-	Rank    int  // it waits for others
-	Barrier bool // it does so in a barrier, and not for a node attribute
-	// Arrived says that all the host's ranks are in the barrier. Pairs is what they have put since the last.
+	Rank int
+	// Round, if not 0, says that Rank is the host's first to call init in that round. A rank
+	// may run one program after another, and each is a round, counted from 1.
+	Round int
+	// Arrived says that all the host's ranks are in a barrier. Pairs is what they have put since the last.
 	Arrived bool
 	Pairs   []Pair
+	// With neither, Rank is the host's first in a barrier.
 }
 
 // Effects is how a Server acts. Its methods must not call the Server.
@@ -66,22 +69,22 @@ type Server struct {
 
 	inBarrier int
 	toldOf    map[string]bool
-	waited    bool // the hub has heard of a wait for a node attribute
+	round     int  // the last that any of its ranks has begun
+	waited    bool // a rank has waited for a node attribute
 }
 
-// attribute names a node attribute. A rank may run one program after another, and
-// the second must not be given what the first left.
+// attribute names a node attribute, which must not be one that an earlier round has left.
 type attribute struct {
-	program int
-	key     string
+	round int
+	key   string
 }
 
 type client struct {
-	finished int  // how many times it has finalized
-	active   bool // it is between init and finalize
-	gone     bool
-	barrier  *request  // if it waits in one
-	waits    []request // for node attributes
+	round   int  // the last that it has begun
+	active  bool // it is between init and finalize
+	gone    bool
+	barrier *request  // if it waits in one
+	waits   []request // for node attributes
 }
 
 // NewServer returns a Server that none of its ranks has called.
@@ -133,14 +136,13 @@ func (s *Server) serve(rank int, r request) error {
 	var answer []byte
 	switch r.command {
 	case "init":
-		answer = s.initialize(c, r)
+		answer = s.initialize(rank, r)
 	case "fullinit":
-		c.active = true
+		s.begin(rank)
 		answer = r.answer(0, "pmi-version", 2, "pmi-subversion", 0, "rank", rank, "size", s.Size,
 			"appnum", s.Program(rank), "debugged", "FALSE", "pmiverbose", "FALSE")
 	case "finalize":
 		c.active = false
-		c.finished++
 		answer = r.answer(0)
 	case "abort":
 		s.abort(rank, r)
@@ -151,9 +153,9 @@ func (s *Server) serve(rank int, r request) error {
 	case "get_appnum":
 		answer = r.answer(0, "appnum", s.Program(rank))
 	case "get_my_kvsname":
-		answer = r.answer(0, "kvsname", s.Name)
+		answer = r.answer(0, "kvsname", s.name(c))
 	case "job-getid":
-		answer = r.answer(0, "jobid", s.Name)
+		answer = r.answer(0, "jobid", s.name(c))
 	case "put", "kvs-put", "info-putnodeattr":
 		answer = s.put(rank, r)
 	case "get", "kvs-get":
@@ -181,17 +183,33 @@ func (s *Server) serve(rank int, r request) error {
 }
 
 // initialize offers PMI-1.1 to a client of 1.2, which then does without barriers of groups.
-func (s *Server) initialize(c *client, r request) []byte {
+func (s *Server) initialize(rank int, r request) []byte {
 	switch r.fields["pmi_version"] {
 	case "1":
-		c.active = true
+		s.begin(rank)
 		return r.answer(0, "pmi_version", 1, "pmi_subversion", 1)
 	case "2":
-		c.active = true
+		s.begin(rank)
 		return r.answer(0, "pmi_version", 2, "pmi_subversion", 0)
 	}
 	return r.answer(-1, "pmi_version", 2, "pmi_subversion", 0)
 }
+
+func (s *Server) begin(rank int) {
+	c := s.client(rank)
+	if c.active { // MPICH calls init again for a new session
+		return
+	}
+	c.active = true
+	c.round++
+	if c.round > s.round {
+		s.round = c.round
+		s.effects.Report(Report{Rank: rank, Round: c.round})
+	}
+}
+
+// name differs between rounds, since MPICH names its shared memory after it.
+func (s *Server) name(c *client) string { return fmt.Sprint(s.Name, "_", c.round) }
 
 func (s *Server) abort(rank int, r request) {
 	status, reason := 1, "aborted the job"
@@ -230,7 +248,7 @@ func (s *Server) put(rank int, r request) []byte {
 	s.room -= cost
 	key, value = strings.Clone(key), strings.Clone(value) // or they would hold on to the whole message
 	if r.command == "info-putnodeattr" {
-		s.attributes[attribute{s.client(rank).finished, key}] = value
+		s.attributes[attribute{s.client(rank).round, key}] = value
 	} else {
 		s.store[key] = value
 		s.fresh = append(s.fresh, Pair{key, value})
@@ -240,7 +258,7 @@ func (s *Server) put(rank int, r request) []byte {
 
 // isOurs reports whether a request names this job, or none.
 func (s *Server) isOurs(r request) bool {
-	return cmp.Or(r.fields["kvsname"], r.fields["jobid"], s.Name) == s.Name
+	return strings.HasPrefix(cmp.Or(r.fields["kvsname"], r.fields["jobid"], s.Name), s.Name)
 }
 
 func (r request) canCarry(value string) bool {
@@ -295,7 +313,7 @@ func (s *Server) nodeAttribute(c *client, key string) (string, bool) {
 		list := strings.Join(ranks, ",")
 		return list, len(list) < maxValue
 	}
-	value, ok := s.attributes[attribute{c.finished, key}]
+	value, ok := s.attributes[attribute{c.round, key}]
 	return value, ok
 }
 
@@ -308,10 +326,8 @@ func (s *Server) getAttribute(rank int, r request) error {
 		return nil
 	case len(c.waits) == maxWaits:
 		return fmt.Errorf("it waits for more than %d node attributes", maxWaits)
-	case !s.waited:
-		s.waited = true
-		s.effects.Report(Report{Rank: rank})
 	}
+	s.waited = true
 	c.waits = append(c.waits, r)
 	return nil
 }
@@ -335,21 +351,22 @@ func (s *Server) answerWaits() {
 		}
 	}
 	answer(false)
-	if !slices.ContainsFunc(s.clients, client.mayPut) {
+	if !slices.ContainsFunc(s.clients, s.mayPut) {
 		answer(true)
 	}
 }
 
-// mayPut takes a rank that never began for one that may, since the Hub ends the job and names it.
+// mayPut counts a rank that has left the round out, since the Hub then ends the job and names it.
 // A client with threads names them in its requests.
-func (c client) mayPut() bool {
-	if c.gone {
-		return !c.began()
+func (s *Server) mayPut(c client) bool {
+	switch {
+	case c.gone:
+		return c.round < s.round
+	case len(c.waits) > 0:
+		return c.waits[0].fields["thrid"] != ""
 	}
-	return c.barrier == nil && len(c.waits) == 0 || len(c.waits) > 0 && c.waits[0].fields["thrid"] != ""
+	return c.barrier == nil
 }
-
-func (c client) began() bool { return c.active || c.finished > 0 }
 
 func (s *Server) enterBarrier(rank int, r request) error {
 	c := s.client(rank)
@@ -363,10 +380,10 @@ func (s *Server) enterBarrier(rank int, r request) error {
 	s.inBarrier++
 	switch s.inBarrier {
 	case s.Count:
-		s.effects.Report(Report{Rank: rank, Barrier: true, Arrived: true, Pairs: s.fresh})
+		s.effects.Report(Report{Rank: rank, Arrived: true, Pairs: s.fresh})
 		s.fresh = nil
 	case 1:
-		s.effects.Report(Report{Rank: rank, Barrier: true})
+		s.effects.Report(Report{Rank: rank})
 	}
 	return nil
 }
@@ -388,20 +405,20 @@ func (s *Server) Release(pairs []Pair) {
 // Absent returns the live ranks that have never called init.
 func (s *Server) Absent() (ranks []int) {
 	for i, c := range s.clients {
-		if !c.gone && !c.began() {
+		if !c.gone && c.round == 0 {
 			ranks = append(ranks, s.First+i)
 		}
 	}
 	return ranks
 }
 
-// Exit notes that a rank has exited with a status, and reports whether it had called init.
-func (s *Server) Exit(rank, status int) (began bool) {
+// Exit notes that a rank has exited with a status, and returns how many rounds it had begun.
+func (s *Server) Exit(rank, status int) (rounds int) {
 	c := s.client(rank)
 	if c.active && status == 0 {
 		s.end(rank, 1, "exited without calling MPI_Finalize; call it on every rank, or MPI_Abort to end the job")
 	}
 	c.gone, c.waits = true, nil
 	s.answerWaits()
-	return c.began()
+	return c.round
 }

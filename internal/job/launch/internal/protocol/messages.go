@@ -157,7 +157,7 @@ type Exit struct {
 	Signal string // the name of the signal that killed it, if any
 	Frozen bool   // the agent of a healing job killed it, as it had long been stopped
 
-	UsedPMI bool
+	Rounds int // how many programs of an MPI it began
 	// Reason says how the rank has failed its MPI job, as by an abort. Such an Exit is
 	// extra: the rank's own comes before or after it.
 	Reason string
