@@ -4,6 +4,7 @@ package test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -130,22 +131,25 @@ func TestGlooScriptIsOneJob(t *testing.T) {
 func TestMasterIsWhereEveryHostReachesIt(t *testing.T) {
 	t.Parallel()
 	bed := testbed.New(t, 3)
-	// Rank 0's host lists first an address that each host has for itself, and one that leads nowhere.
-	for _, h := range bed.Hosts {
-		h.Run("ip addr add 172.17.0.1/16 dev lo")
-	}
-	bed.Hosts[0].Run("ip addr add 192.168.77.1/24 dev lo")
-	bed.Hosts[2].Run("ip addr add 192.168.77.3/24 dev eth0")
 	const report = `[ $MASTER_PORT -ge 7000 -a $MASTER_PORT -le 7009 ] && echo $MASTER_ADDR $GLOO_SOCKET_IFNAME $GROUP_RANK/$GROUP_WORLD_SIZE`
-	want := func(addr string) []string {
-		return []string{addr + " eth0 0/3", addr + " eth0 1/3", addr + " eth0 2/3"}
+	check := func() {
+		t.Helper()
+		addr := bed.Hosts[0].Addr
+		wantLines(t, begin(t, launchOn(t, bed, "-n", "3", "--ports", "7000-7009", "sh", "-c", report)).succeeds(),
+			addr+" eth0 0/3", addr+" eth0 1/3", addr+" eth0 2/3")
 	}
-	run := func() string {
-		return begin(t, launchOn(t, bed, "-n", "3", "--ports", "7000-7009", "sh", "-c", report)).succeeds()
-	}
-	wantLines(t, run(), want(bed.Hosts[0].Addr)...)
 
-	// When none answers, a neighbour's address is the best guess.
-	bed.Hosts[0].Firewall("tcp dport 22 accept")
-	wantLines(t, run(), want(bed.Hosts[0].Addr)...)
+	// All have first an address that leads to themselves. When none answers, a neighbour's is the best guess.
+	for _, h := range bed.Hosts {
+		h.Run("ip address add 203.0.113.1/24 dev lo")
+	}
+	bed.Hosts[0].Firewall(onlySSH)
+	check()
+
+	// Now a neighbour's address that never answers comes before the one that does.
+	for i, h := range bed.Hosts {
+		h.Run(fmt.Sprintf("ip address flush dev eth0; ip address add 192.0.2.%d/24 dev eth0; ip address add %s/24 dev eth0", i+1, h.Addr))
+		h.Firewall("ip daddr " + h.Addr + " accept")
+	}
+	check()
 }
