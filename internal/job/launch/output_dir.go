@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/goclust/goclust/internal/job/launch/internal/console"
 	"github.com/goclust/goclust/internal/job/launch/internal/rankfiles"
 )
 
@@ -18,7 +19,7 @@ func (r *run) runIntoFiles(ctx context.Context) error {
 		return err
 	}
 	r.stdio.stdout = filed{r.stdio.stdout, folder.Stdout, r.stdio.fail}
-	r.stdio.stderr = filed{r.stdio.stderr, folder.Stderr, r.stdio.fail}
+	r.stdio.stderr = filed{aside{r.stdio.stderr}, folder.Stderr, r.stdio.fail}
 	// The ranks' two streams must arrive apart, and as they would be written to files.
 	r.plan.OneOutput, r.plan.Terminal[1], r.plan.Terminal[2] = false, false, false
 
@@ -50,3 +51,9 @@ func (f filed) Write(rank int, data []byte) {
 	}
 	f.output.Write(rank, data)
 }
+
+// aside keeps a rank's stderr out of the lines of its stdout, should both go to one file.
+type aside struct{ to output }
+
+func (a aside) Write(rank int, data []byte) { a.to.Write(rank+console.Aside, data) }
+func (a aside) Leave(rank int)              { a.to.Leave(rank + console.Aside) }

@@ -19,6 +19,10 @@ const Launcher = -1
 // Newcomer stands in for the rank of the nth process, from 0, that has yet to get one.
 func Newcomer(n int) int { return Launcher - 1 - n }
 
+// Aside is added to a rank for its second stream on one Console, which has the same tag
+// but lines of its own.
+const Aside = 1 << 30
+
 // maxHeld bounds the output that waits for the floor. Past it the open line is
 // broken: to stop reading instead could deadlock ranks that wait for each other.
 const maxHeld = 16 << 20
@@ -192,7 +196,7 @@ func (c *Console) emit(rank int, data []byte) {
 		case rank < Launcher:
 			c.batch = append(c.batch, "[new] "...)
 		default:
-			c.batch = fmt.Appendf(c.batch, "[%d] ", rank)
+			c.batch = fmt.Appendf(c.batch, "[%d] ", rank%Aside)
 		}
 		c.batch = append(c.batch, line...)
 		c.open, c.holder = line[len(line)-1] != '\n', rank
