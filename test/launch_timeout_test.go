@@ -43,6 +43,14 @@ func TestTimeoutSaysWhereRanksWait(t *testing.T) {
 	wantPlacesAtTimeout(t, begin(t, launchCmd(t, "--timeout", "5", "-n", "3", faultProgram(t, "stuck"))))
 }
 
+func TestTimeoutSaysThatRanksNeverMet(t *testing.T) {
+	t.Parallel()
+	job := begin(t, launchCmd(t, "--timeout", "4", faultProgram(t, "stuck"), ":", "sleep", "600"))
+	if status := job.wait(); status != 124 || !strings.Contains(job.stderr.String(), "had not reached ranks.Join") {
+		t.Errorf("got status %d and %q", status, job.stderr.String())
+	}
+}
+
 func wantPlacesAtTimeout(t *testing.T, job *launched) {
 	t.Helper()
 	status, said := job.wait(), job.stderr.String()

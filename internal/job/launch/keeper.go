@@ -161,7 +161,7 @@ func (k *keeper) run(ctx context.Context) error {
 	k.publish()
 	k.watchFile()
 	k.serveStatus()
-	k.tasks.Go(func() { k.reportAtTimeout(k.ctx, k.status) })
+	k.tasks.Go(func() { k.reportAtTimeout(k.ctx, k.survey) })
 	if !k.plan.OneHost {
 		// A host that comes in a month must get this build, whatever the file is by then.
 		k.tasks.Go(func() { k.binaries.Hold(append([]string{k.self}, k.job.Binaries...)) })

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/goclust/goclust/internal/job/status"
 	"github.com/goclust/goclust/internal/sys/awake"
 )
 
@@ -86,21 +85,31 @@ func (t timeUp) send(ctx context.Context) {
 }
 
 // reportAtTimeout says where the ranks are, if the job's time is up before ctx ends.
-func (l *launcher) reportAtTimeout(ctx context.Context, survey func() status.Job) {
+func (l *launcher) reportAtTimeout(ctx context.Context, survey func() string) {
 	select {
 	case said := <-l.timeUp:
 		defer close(said)
-		if job := survey(); len(job.Findings) > 0 {
-			l.stdio.notice("when the time ran out, %s", job.String())
+		if report := survey(); report != "" {
+			l.stdio.notice("when the time ran out, %s", report)
 		}
 	case <-ctx.Done():
 	}
 }
 
-// survey returns the zero Job unless the ranks use the library.
-func (r *run) survey() status.Job {
+// survey returns "" unless the ranks use the library.
+func (r *run) survey() string {
 	if !r.heartbeats.Load() {
-		return status.Job{}
+		return ""
 	}
-	return r.askInTurn(r.hosts)
+	if job := r.askInTurn(r.hosts); job.ID != "" {
+		return job.String()
+	}
+	return "no rank could say where it was, so some had not reached ranks.Join, or all had closed the job or were frozen"
+}
+
+func (k *keeper) survey() string {
+	if job := k.status(); len(job.Findings) > 0 {
+		return job.String()
+	}
+	return ""
 }
