@@ -1,6 +1,6 @@
 // Package launch starts a program as the ranks of a job, on this machine and
-// over ssh, watches them, and ends them all when one fails, or in a job that heals
-// starts the lost ones again.
+// over ssh, watches them, and ends them all when one fails. It may then start all of
+// them again, or in a job that heals only the lost ones.
 //
 // Each host runs one agent, which is this same binary in a hidden mode. So a
 // program that calls [Run] must call [ServeIfAgent] before it does anything else.
@@ -33,9 +33,7 @@ const Self = "goclust"
 
 // Job says what to run and where.
 type Job struct {
-	Shares []hostfile.Share // from [hostfile.Place]
-	Args   []string         // the program and its arguments
-	// Programs takes the place of Args, unless it is empty.
+	Shares   []hostfile.Share // from [hostfile.Place]
 	Programs []Program
 	// Env holds NAME=VALUE, or NAME to pass this process's value. Local ranks
 	// inherit every variable, and remote ones those of goclust and Hugging Face.
@@ -112,10 +110,7 @@ func newRun(job Job) (*run, error) {
 }
 
 func newLauncher(job Job) (*launcher, error) {
-	if len(job.Programs) == 0 {
-		job.Programs = []Program{{Args: job.Args}}
-	}
-	if len(job.Shares) == 0 {
+	if len(job.Programs) == 0 || len(job.Shares) == 0 {
 		return nil, errors.New("a job needs a program and at least one rank")
 	}
 	job.LostAfter = cmp.Or(job.LostAfter, jobenv.DefaultLostAfter)

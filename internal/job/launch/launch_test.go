@@ -64,7 +64,7 @@ func meet() error {
 
 func localJob(ranks int, stdout io.Writer, args ...string) Job {
 	shares := []hostfile.Share{{Host: hostfile.Host{Name: "localhost"}, Count: ranks}}
-	return Job{Shares: shares, Args: args, Stdout: stdout, Stderr: os.Stderr}
+	return Job{Shares: shares, Programs: []Program{{Args: args}}, Stdout: stdout, Stderr: os.Stderr}
 }
 
 func TestRankZeroInheritsItsSocket(t *testing.T) {
