@@ -13,9 +13,10 @@ import (
 // ranks need call it, all with the same list; any other gets nil at once.
 //
 // It is no collective of c, whose other calls may go on meanwhile. Ranks that
-// share several subsets must make them in the same order. Lists that differ give
-// [ErrMismatch], or a stall report if a chosen rank never calls. As in a
-// collective, a call that is cancelled, or whose list is wrong, revokes c.
+// share several subsets must make them in the same order, one at a time: a second
+// at once gets [ErrBusy]. Lists that differ give [ErrMismatch], or a stall report if
+// a chosen rank never calls. As in a collective, a call that is cancelled, or whose
+// list is wrong, revokes c.
 func (c *Comm) Subset(ctx context.Context, members []int) (*Comm, error) {
 	if t := c.group.Trace; t != nil {
 		defer t.Other().End() // not every member makes it

@@ -133,6 +133,24 @@ func TestCancelledSubsetRevokesTheComm(t *testing.T) {
 	})
 }
 
+func TestSecondSubsetAtOnceIsBusy(t *testing.T) {
+	rankstest.Run(t, 2, nil, func(ctx context.Context, c *ranks.Comm) error {
+		results := make(chan error, 2)
+		subset := func() {
+			_, err := c.Subset(ctx, []int{0, 1})
+			results <- err
+		}
+		if c.Rank() == 1 {
+			err := await(ctx, c, 0)
+			subset()
+			return errors.Join(err, <-results)
+		}
+		go subset()
+		go subset()
+		return errors.Join(expect(<-results, ranks.ErrBusy), signal(ctx, c, 1), <-results)
+	})
+}
+
 func TestSubsetShrinks(t *testing.T) {
 	rankstest.Run(t, 5, nil, func(ctx context.Context, c *ranks.Comm) error {
 		part, err := c.Subset(ctx, []int{3, 4, 1, 2})
