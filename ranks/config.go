@@ -82,7 +82,7 @@ type Config struct {
 
 	// Trace is the path of a file for a trace of all ranks' calls, which Perfetto
 	// shows (GOCLUST_TRACE). Rank 0 writes it, and at its Close prints a summary to
-	// stderr; "goclust launch --trace" does both in its place. Every rank must set it.
+	// stderr; "goclust launch --trace" does both in its place. Only rank 0's counts.
 	// A job with a Size of 1 and no Addr is taken for a helper, and ignores the variable.
 	Trace string
 

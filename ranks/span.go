@@ -20,7 +20,7 @@ func (c *Comm) StartSpan(name string) Span {
 	return Span{c.group.Trace.Span(name)}
 }
 
-// With shows a number beside s in the trace, and returns s. A Span holds up to eight.
+// With shows a number beside s in the trace, and returns s. A Span holds up to four.
 func (s Span) With(key string, value int) Span {
 	if s.span.Recording() {
 		s.span.Set(key, int64(value))

@@ -50,7 +50,10 @@ const (
 
 // newTracer returns nil unless the job is traced.
 func (j *job) newTracer(cfg Config, found roster.Roster) (*tracer, error) {
-	if cfg.Trace == "" {
+	if !found.Traced && (j.rank != 0 || cfg.Trace == "") {
+		if cfg.Trace != "" && (j.rank == 1 || cfg.Newcomer) {
+			cfg.Logger.Warn("the job is not traced, since its rank 0 has no --trace (GOCLUST_TRACE); give it the setting")
+		}
 		return nil, nil
 	}
 	t := &tracer{job: j, cfg: cfg, recorder: trace.NewRecorder(len(found.Members)), hello: trace.Hello{
@@ -97,7 +100,7 @@ func (t *tracer) start() {
 	if t.route == nil {
 		var err error
 		if t.route, err = t.dialRankZero(); err != nil {
-			t.warn(fmt.Errorf("rank 0 is gone, or traces nothing: %w", err))
+			t.warn(fmt.Errorf("rank 0: %w", err))
 			return
 		}
 	}

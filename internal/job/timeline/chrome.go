@@ -122,8 +122,10 @@ func (w *chromeWriter) event(l *life, e event, tid int) {
 		b = appendField(b, `"bytes"`, e.Bytes)
 	}
 	b = appendParties(b, e.Event)
-	for _, arg := range e.Args {
-		b = appendField(b, w.quote(arg.Key), arg.Value)
+	for i, key := range e.Args.Keys {
+		if key != 0 {
+			b = appendField(b, w.quote(l.sites[key-1].Name), e.Args.Values[i])
+		}
 	}
 	if e.Nested {
 		b = append(b, `,"nested":true`...)

@@ -56,11 +56,13 @@ func (c *Collector) Serve(conn io.ReadWriter) {
 	p := c.state.admit(hello)
 	c.mu.Unlock()
 	defer c.part(p)
+	var events trace.Packed
 	for {
-		var report trace.Report
+		report := trace.Report{Events: events[:0]}
 		if decoder.Decode(&report) != nil {
 			return
 		}
+		events = report.Events
 		receipt := trace.Receipt{Arrived: trace.Now()}
 		c.mu.Lock()
 		ok := !c.closed && c.state.take(p, &report)

@@ -2,17 +2,33 @@ package timeline
 
 import (
 	"container/heap"
+	"slices"
 
 	"github.com/goclust/goclust/internal/messaging/trace"
 )
 
 // kept holds a rank's first events, its last, and the longest of those between.
 type kept struct {
-	room    int
 	first   []trace.Event
 	last    []trace.Event // a ring
 	oldest  int           // in last
 	longest byLength
+}
+
+// newKept takes all its memory at once, which costs nothing until it is used.
+func newKept(room int) kept {
+	return kept{
+		first:   make([]trace.Event, 0, room*3/8),
+		last:    make([]trace.Event, 0, room/2),
+		longest: make(byLength, 0, room/8),
+	}
+}
+
+// shrink gives back the memory that is unused.
+func (k *kept) shrink() {
+	if len(k.last) == 0 {
+		k.first, k.last, k.longest = slices.Clone(k.first), nil, nil
+	}
 }
 
 func (k *kept) len() int { return len(k.first) + len(k.last) + len(k.longest) }
@@ -20,9 +36,9 @@ func (k *kept) len() int { return len(k.first) + len(k.last) + len(k.longest) }
 // add returns how many events it has dropped.
 func (k *kept) add(e *trace.Event) int64 {
 	switch {
-	case len(k.first) < k.room*3/8:
+	case len(k.first) < cap(k.first):
 		k.first = append(k.first, *e)
-	case len(k.last) < k.room/2:
+	case len(k.last) < cap(k.last):
 		k.last = append(k.last, *e)
 	default:
 		old := k.last[k.oldest]
@@ -33,7 +49,7 @@ func (k *kept) add(e *trace.Event) int64 {
 }
 
 func (k *kept) keepIfLong(e *trace.Event) (dropped int64) {
-	if k.len() < k.room {
+	if len(k.longest) < cap(k.longest) {
 		k.longest = append(k.longest, *e)
 		heap.Fix(&k.longest, len(k.longest)-1)
 		return 0

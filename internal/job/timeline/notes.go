@@ -28,7 +28,7 @@ func (pic *picture) notes() (notes []string) {
 			start = fmt.Sprintf("in start %d, ", i+1)
 		}
 		if absent := absentFrom(lives); len(absent) > 0 && pic.final && pic.forgotten == 0 {
-			add("%snothing came from %s; every rank needs the setting, and must get through ranks.Join", start, ranks(absent))
+			add("%snothing came from %s, which ended too soon or could not reach the collector", start, ranks(absent))
 		}
 		for _, note := range pic.breaks(lives) {
 			add("%s%s", start, note)

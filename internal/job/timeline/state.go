@@ -66,7 +66,7 @@ func newState(own trace.Clock) *state {
 
 func (s *state) admit(hello trace.Hello) *process {
 	p := &process{Hello: hello, limits: trace.LimitsFor(hello.Size), caused: make(map[*siteTotal]int64)}
-	p.clock, p.kept.room = s.clockOf(hello.Clock.Machine), p.limits.Events
+	p.clock, p.kept = s.clockOf(hello.Clock.Machine), newKept(p.limits.Events)
 	s.processes = append(s.processes, p)
 	s.admitted++
 	s.waits.admit(p)
@@ -146,9 +146,10 @@ func (s *state) take(p *process, r *trace.Report) bool {
 	}
 	if p.until == 0 {
 		p.from = r.Until
-		for _, e := range r.Events {
+		r.Events.Each(func(e *trace.Event) bool {
 			p.from = min(p.from, e.Start)
-		}
+			return true
+		})
 		p.until = p.from
 	}
 	s.rankTime += r.Until - p.until
@@ -157,25 +158,36 @@ func (s *state) take(p *process, r *trace.Report) bool {
 	p.marks = append(p.marks, r.Marks...)
 	p.marks = p.marks[max(len(p.marks)-maxMarks, 0):]
 	s.dropped += r.Dropped
-	for i := range r.Events {
-		s.dropped += p.kept.add(&r.Events[i])
-		s.waits.note(p, &r.Events[i], true)
-	}
 	for i := range r.Open {
 		s.waits.note(p, &r.Open[i], false)
 	}
-	return true
+	return r.Events.Each(func(e *trace.Event) bool {
+		if !isSoundEvent(e, len(p.sites)) {
+			return false
+		}
+		s.dropped += p.kept.add(e)
+		s.waits.note(p, e, true)
+		return true
+	})
 }
 
+// isSound checks all but the packed events.
 func isSound(r *trace.Report, sites int) bool {
-	known := func(site int32) bool { return site >= 0 && int(site) < sites }
 	for site := range r.Totals {
-		if !known(site) {
+		if site < 0 || int(site) >= sites {
 			return false
 		}
 	}
-	unsound := func(e trace.Event) bool { return !known(e.Site) || e.End < e.Start || e.Role > trace.Named }
-	return !slices.ContainsFunc(r.Events, unsound) && !slices.ContainsFunc(r.Open, unsound)
+	return !slices.ContainsFunc(r.Open, func(e trace.Event) bool { return !isSoundEvent(&e, sites) })
+}
+
+func isSoundEvent(e *trace.Event, sites int) bool {
+	for _, key := range e.Args.Keys {
+		if key < 0 || int(key) > sites {
+			return false
+		}
+	}
+	return e.Site >= 0 && int(e.Site) < sites && e.Start <= e.End && e.Role <= trace.Named
 }
 
 func (p *process) count(site int32, total trace.Total) {
@@ -206,6 +218,7 @@ func (s *state) part(p *process) {
 		return
 	}
 	p.parted, s.changed = true, true
+	p.kept.shrink()
 	for _, e := range p.open {
 		switch {
 		case e.Nested:

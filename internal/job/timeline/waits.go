@@ -106,14 +106,14 @@ func (w *waits) note(p *process, e *trace.Event, finished bool) {
 		return
 	}
 	if e.Kinds&trace.Sends != 0 {
-		w.enter(side{p.sending(e), rank, false}, entry{e.To.Seq, start, end})
+		w.enter(p, side{p.sending(e), rank, false}, entry{e.To.Seq, start, end})
 	}
 	if e.Kinds&trace.Receives != 0 {
-		w.enter(side{p.receiving(e), rank, true}, entry{e.From.Seq, start, end})
+		w.enter(p, side{p.receiving(e), rank, true}, entry{e.From.Seq, start, end})
 	}
 	if e.Kinds&trace.Meets != 0 {
 		group := p.meeting(e)
-		if w.enter(side{group, rank, false}, entry{e.To.Seq, start, end}) {
+		if w.enter(p, side{group, rank, false}, entry{e.To.Seq, start, end}) {
 			w.members[group] = append(w.members[group], rank)
 		}
 	}
@@ -126,14 +126,14 @@ func (p *process) ticks(start, end int64) int64 {
 }
 
 // enter reports whether the entry is the side's first.
-func (w *waits) enter(at side, e entry) bool {
+func (w *waits) enter(p *process, at side, e entry) bool {
 	entries := w.entries[at]
 	i := len(entries)
 	for i > 0 && int32(entries[i-1].seq-e.seq) > 0 {
 		i--
 	}
-	if i > 0 && entries[i-1].seq == e.seq {
-		entries[i-1] = e
+	if i > 0 && p.ticks(entries[i-1].start, e.start) == 0 { // the first of a tick stands for the rest
+		entries[i-1].seen = max(entries[i-1].seen, e.seen)
 		return false
 	}
 	w.entries[at] = slices.Insert(entries, i, e)

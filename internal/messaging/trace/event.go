@@ -1,7 +1,8 @@
 package trace
 
 // Event is a call or a span. Its times are nanoseconds on its rank's clock, and its
-// peers are ranks in the job.
+// peers are ranks in the job. It has no pointer, or the many that are kept would slow
+// each of the program's garbage collections.
 type Event struct {
 	Start, End int64
 	Bytes      int64
@@ -12,7 +13,7 @@ type Event struct {
 	Nested     bool // in another call of the library
 	Kinds      Kinds
 	To, From   Leg
-	Args       []Arg
+	Args       Args
 }
 
 // Role says what an Event's time means.
@@ -58,11 +59,14 @@ const Channels = 16
 // ChannelOf returns the channel on which messages with a tag are counted.
 func ChannelOf(tag int32) uint8 { return uint8(uint32(tag) % Channels) }
 
-// Arg is a value of a span.
-type Arg struct {
-	Key   string
-	Value int64
+// Args are the values of a span.
+type Args struct {
+	Keys   [MaxArgs]int32 // one more than the Site with the key's name, or 0
+	Values [MaxArgs]int64
 }
+
+// MaxArgs is how many values a span holds.
+const MaxArgs = 4
 
 // Site is a function of the library, or the name of a span, at one line of the program.
 type Site struct {

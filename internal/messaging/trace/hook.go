@@ -11,8 +11,6 @@
 // come from the stack. A call that is made inside another adds nothing to the totals.
 package trace
 
-import "slices"
-
 // Scope is a Recorder's view of one group. Peers are ranks in that group, and a
 // negative one is any or none.
 type Scope struct {
@@ -68,6 +66,7 @@ type Call struct {
 	next   *Call // among those of its goroutine's bucket, or the spare ones
 	index  int   // in Recorder.loose, for a flight or a span
 	serial uint  // changes at each reuse
+	args   Args  // of a span
 }
 
 // state is what a Call starts afresh.
@@ -80,7 +79,6 @@ type state struct {
 	nested     bool
 	parties    // with peers as ranks in the group
 	flight     *Flight
-	args       []Arg
 }
 
 // Send begins a call that sends a message.
@@ -233,12 +231,8 @@ type Span struct {
 	serial   uint
 }
 
-const (
-	// maxSpans bounds the memory of a program that forgets to end them.
-	maxSpans = 1 << 14
-	// MaxArgs is how many values a Span holds.
-	MaxArgs = 8
-)
+// maxSpans bounds the memory of a program that forgets to end them.
+const maxSpans = 1 << 14
 
 // Span begins one.
 //
@@ -253,8 +247,8 @@ func (s *Scope) Span(name string) Span {
 		r.dropped++
 		return Span{}
 	}
-	c := r.newCall(s, r.sites.named(r.sites.find(frame), name))
-	c.start, c.goroutine, c.role = now, goroutine, Named
+	c := r.newCall(s, r.sites.named(name, r.sites.find(frame).Line))
+	c.start, c.goroutine, c.role, c.args = now, goroutine, Named, Args{}
 	r.loosen(c)
 	return Span{r, c, c.serial}
 }
@@ -270,11 +264,12 @@ func (s Span) Set(key string, value int64) {
 	if c.serial != s.serial {
 		return
 	}
-	key = shorten(key)
-	if i := slices.IndexFunc(c.args, func(a Arg) bool { return a.Key == key }); i >= 0 {
-		c.args[i].Value = value
-	} else if len(c.args) < MaxArgs {
-		c.args = append(c.args, Arg{key, value})
+	id := s.recorder.sites.named(key, "").id + 1
+	for i, taken := range c.args.Keys {
+		if taken == 0 || taken == id {
+			c.args.Keys[i], c.args.Values[i] = id, value
+			return
+		}
 	}
 }
 

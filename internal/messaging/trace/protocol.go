@@ -23,7 +23,7 @@ type Report struct {
 	Until   int64           // the moment of which it tells
 	Sites   []Site          // new ones, numbered on from the last
 	Totals  map[int32]Total // what to add, by site
-	Events  []Event
+	Events  Packed
 	Open    []Event // still under way
 	Dropped int64   // events that only the totals have
 	Marks   []Mark

@@ -1,7 +1,5 @@
 package trace
 
-import "slices"
-
 // Recorder holds one rank's calls. It is nil unless the job is traced.
 type Recorder struct {
 	lock  spinLock
@@ -18,9 +16,11 @@ type Recorder struct {
 	sites siteTable
 
 	// These belong to whoever makes the reports.
-	limits    Limits
-	reading   reading // at the last report
-	sitesSent int
+	limits      Limits
+	reading     reading // at the last report
+	sitesSent   int
+	spareEvents []Event
+	packed      Packed
 }
 
 // ticks are the multiples of Limits.Tick, on the cycle counter.
@@ -40,6 +40,9 @@ func NewRecorder(size int) *Recorder {
 	chooseCounter()
 	r := &Recorder{limits: LimitsFor(size), reading: read()}
 	r.credit = r.limits.Events
+	// To grow these would take longer than to fill them. Pages that stay unused cost nothing.
+	room := r.limits.Events + tickEvents
+	r.events, r.spareEvents = make([]Event, 0, room), make([]Event, 0, room)
 	r.ticks = ticks{r.reading.cycles, int64(r.limits.Tick)} // until the counter's rate is known
 	return r
 }
@@ -104,7 +107,7 @@ func (r *Recorder) end(c *Call, now int64) {
 	out, in := c.channels()
 	tick := r.ticks.last
 	chosen := c.start < tick || out != nil && out.lastKept < tick || in != nil && in.lastKept < tick
-	if r.credit > 0 || chosen && len(r.events) < r.limits.Events+tickEvents {
+	if (chosen || r.credit > 0) && len(r.events) < cap(r.events) {
 		r.keep(c, now)
 		for _, ch := range []*channel{out, in} {
 			if ch != nil {
@@ -174,10 +177,14 @@ func (c *Call) event() Event {
 	if with.Kinds&(Receives|Expects) != 0 {
 		with.From.Peer = int32(c.scope.members[with.From.Peer])
 	}
-	return Event{
+	e := Event{
 		Bytes: int64(c.bytes), Group: c.scope.id, Goroutine: uint64(c.goroutine), Site: c.site.id,
-		Role: c.role, Nested: c.nested, Kinds: with.Kinds, To: with.To, From: with.From, Args: slices.Clone(c.args),
+		Role: c.role, Nested: c.nested, Kinds: with.Kinds, To: with.To, From: with.From,
 	}
+	if c.role == Named {
+		e.Args = c.args
+	}
+	return e
 }
 
 // maxMarks is how many a report holds.

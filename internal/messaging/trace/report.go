@@ -13,16 +13,17 @@ const (
 	maxOpen = 256
 )
 
-// report returns what has happened since the last, and reuses that one's events. offset
+// report returns what has happened since the last, whose memory it reuses. offset
 // is that of the last Receipt. The calls that the goroutine leaving has under way, if
 // that is not 0, end now.
-func (r *Recorder) report(reuse []Event, offset int64, leaving uintptr) Report {
+func (r *Recorder) report(offset int64, leaving uintptr) Report {
 	r.lock.Lock()
 	now := read()
 	scale := scale{r.reading, now}
 	r.reading = now
-	report := Report{Until: now.nanos, Events: r.events, Marks: r.marks, Dropped: r.dropped, Totals: make(map[int32]Total)}
-	r.events, r.marks, r.dropped = reuse[:0], nil, 0
+	report := Report{Until: now.nanos, Marks: r.marks, Dropped: r.dropped, Totals: make(map[int32]Total)}
+	events := r.events
+	r.events, r.spareEvents, r.marks, r.dropped = r.spareEvents[:0], events, nil, 0
 	for _, s := range r.sites.all {
 		if total := s.takeTotal(scale); total != (Total{}) {
 			report.Totals[s.id] = total
@@ -36,8 +37,8 @@ func (r *Recorder) report(reuse []Event, offset int64, leaving uintptr) Report {
 	r.replenish(scale, offset)
 	r.lock.Unlock()
 
-	for i := range report.Events {
-		e := &report.Events[i]
+	for i := range events {
+		e := &events[i]
 		if e.Start < 0 {
 			e.Start = -e.Start
 		} else {
@@ -45,7 +46,8 @@ func (r *Recorder) report(reuse []Event, offset int64, leaving uintptr) Report {
 		}
 		e.End = max(e.Start, scale.nanos(e.End))
 	}
-	report.endCallsOf(leaving)
+	r.packed = Pack(r.packed, append(events, report.endCallsOf(leaving)...))
+	report.Events = r.packed
 	slices.SortFunc(report.Open, func(a, b Event) int { return cmp.Compare(a.Start, b.Start) })
 	report.Open = report.Open[:min(len(report.Open), maxOpen)]
 	return report
@@ -96,12 +98,12 @@ func (r *Recorder) replenish(scale scale, offset int64) {
 }
 
 // endCallsOf is for the Close that ends the trace, and so cannot end before it.
-func (report *Report) endCallsOf(goroutine uintptr) {
+func (report *Report) endCallsOf(goroutine uintptr) (ended []Event) {
 	report.Open = slices.DeleteFunc(report.Open, func(e Event) bool {
 		if e.Goroutine != uint64(goroutine) || e.Role == Background {
 			return false
 		}
-		report.Events = append(report.Events, e)
+		ended = append(ended, e)
 		if !e.Nested {
 			total := report.Totals[e.Site]
 			total.Add(Total{Calls: 1, Bytes: e.Bytes, Time: e.End - e.Start})
@@ -109,4 +111,5 @@ func (report *Report) endCallsOf(goroutine uintptr) {
 		}
 		return true
 	})
+	return ended
 }

@@ -96,9 +96,9 @@ const maxSites = 4096
 // OtherNames stands for the names of spans for which there is no room.
 const OtherNames = "(other names)"
 
-// named returns the site of a span that begins at a line.
-func (t *siteTable) named(at *site, name string) *site {
-	key := Site{Name: shorten(name), Line: at.Line, Span: true}
+// named returns the site of a span that begins at a line, or with no line that of a key.
+func (t *siteTable) named(name, line string) *site {
+	key := Site{Name: shorten(name), Line: line, Span: true}
 	if len(t.all) >= maxSites && t.byName[key] == nil {
 		key.Name = OtherNames
 	}

@@ -18,7 +18,6 @@ type Stream struct {
 
 	echo   Exchange
 	offset int64
-	reuse  []Event
 
 	requests chan request
 	ended    chan struct{}
@@ -83,8 +82,8 @@ func (s *Stream) round(pings int, leaving uintptr) error {
 			return err
 		}
 	}
-	report := s.recorder.report(s.reuse, s.offset, leaving)
-	report.Last, s.reuse = leaving != 0, report.Events
+	report := s.recorder.report(s.offset, leaving)
+	report.Last = leaving != 0
 	return s.exchange(&report)
 }
 
