@@ -6,6 +6,7 @@ import (
 
 	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/p2p"
+	"github.com/goclust/goclust/internal/messaging/trace"
 )
 
 // Tag tells messages between two ranks apart. It is 0 or more.
@@ -33,8 +34,15 @@ type Status struct {
 
 func statusOf(s p2p.Status) Status { return Status{Source: s.Source, Tag: Tag(s.Tag), Count: s.Count} }
 
-func sending[B Buffer](to int, tag Tag, buf B) p2p.Transfer {
-	return p2p.Transfer{Send: true, Member: to, Tag: int32(tag), Buf: elem.SpanOfAny(buf)}
+// describe fills t where it lies, since a copy would wait for the stores that made it.
+func describe[B Buffer](t *p2p.Transfer, send bool, member int, tag Tag, buf B) {
+	t.Send, t.Member, t.Tag = send, member, int32(tag)
+	t.Buf.Bytes, t.Buf.Type, t.Buf.GPU, t.Buf.Layout = elem.PartsOfAny(buf)
+}
+
+func sending[B Buffer](to int, tag Tag, buf B) (t p2p.Transfer) {
+	describe(&t, true, to, tag, buf)
+	return t
 }
 
 func sendingSync[B Buffer](to int, tag Tag, buf B) p2p.Transfer {
@@ -43,8 +51,9 @@ func sendingSync[B Buffer](to int, tag Tag, buf B) p2p.Transfer {
 	return t
 }
 
-func receiving[B Buffer](from int, tag Tag, buf B) p2p.Transfer {
-	return p2p.Transfer{Member: from, Tag: int32(tag), Buf: elem.SpanOfAny(buf)}
+func receiving[B Buffer](from int, tag Tag, buf B) (t p2p.Transfer) {
+	describe(&t, false, from, tag, buf)
+	return t
 }
 
 // do carries out a send, a receive, or a send and a receive.
@@ -78,7 +87,9 @@ func Send[B Buffer](ctx context.Context, c *Comm, to int, tag Tag, buf B) error 
 	if bytes, typ, gpu, chosen := elem.PartsOfAny(buf); gpu == nil && c.group.SendShort(ctx, to, int32(tag), bytes, chosen, typ) {
 		return nil
 	}
-	_, err := c.do(ctx, "Send", sending(to, tag, buf))
+	var t [1]p2p.Transfer
+	describe(&t[0], true, to, tag, buf)
+	_, err := c.do(ctx, "Send", t[:]...)
 	return err
 }
 
@@ -97,23 +108,28 @@ func StartSendSync[B Buffer](c *Comm, to int, tag Tag, buf B) *Request {
 
 // Recv receives the first message that matches from and tag into the start of
 // buf. The message must have buf's element type, and may be shorter.
-func Recv[B Buffer](ctx context.Context, c *Comm, from int, tag Tag, buf B) (status Status, err error) {
-	bytes, typ, gpu, chosen := elem.PartsOfAny(buf)
+func Recv[B Buffer](ctx context.Context, c *Comm, from int, tag Tag, buf B) (Status, error) {
+	var call *trace.Call
 	if t := c.group.Trace; t != nil {
-		call := t.Recv(from, int32(tag))
-		defer func() {
-			if err == nil {
-				call.Received(status.Source, int32(status.Tag), status.Count*typ.Size())
-			}
-			call.End()
-		}()
+		call = t.Recv(from, int32(tag))
+		defer call.End()
 	}
+	bytes, typ, gpu, chosen := elem.PartsOfAny(buf)
 	if gpu == nil {
 		if count, ok := c.group.RecvShort(ctx, from, int32(tag), bytes, chosen, typ); ok {
+			if call != nil {
+				call.Received(from, int32(tag), count*typ.Size())
+			}
 			return Status{Source: from, Tag: tag, Count: count}, nil
 		}
 	}
-	return c.do(ctx, "Recv", receiving(from, tag, buf))
+	var t [1]p2p.Transfer
+	describe(&t[0], false, from, tag, buf)
+	status, err := c.do(ctx, "Recv", t[:]...)
+	if call != nil && err == nil {
+		call.Received(status.Source, int32(status.Tag), status.Count*typ.Size())
+	}
+	return status, err
 }
 
 // RecvNew is [Recv] into a new slice of the message's length. T is any type that
@@ -140,8 +156,11 @@ func RecvNew[T any](ctx context.Context, c *Comm, from int, tag Tag, limit int) 
 // call it cannot deadlock. The buffers must not have an element in common, but may
 // be Views of one array that interleave, as two columns do.
 func SendRecv[B Buffer](ctx context.Context, c *Comm, to int, sendTag Tag, src B, from int, recvTag Tag, dst B) (Status, error) {
-	both := [...]p2p.Transfer{sending(to, sendTag, src), receiving(from, recvTag, dst)}
-	if to != Nobody && from != Nobody && elem.Share(both[0].Buf, both[1].Buf) {
+	var both [2]p2p.Transfer
+	send, recv := &both[0], &both[1]
+	describe(send, true, to, sendTag, src)
+	describe(recv, false, from, recvTag, dst)
+	if elem.Overlap(send.Buf.Bytes, recv.Buf.Bytes) && to != Nobody && from != Nobody && elem.Share(send.Buf, recv.Buf) {
 		return Status{}, c.group.Explain("SendRecv", errOverlap)
 	}
 	return c.doTraced(ctx, "SendRecv", both[:]...)

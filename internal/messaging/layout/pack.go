@@ -80,12 +80,16 @@ func Copy(dst []byte, to *Layout, src []byte, from *Layout) {
 			at += length
 		}
 	default:
-		var between [4 << 10]byte // stays in the nearest cache
-		for at := 0; at < from.size; at += len(between) {
-			piece := between[:min(len(between), from.size-at)]
-			from.Pack(piece, src, at)
-			to.Unpack(dst, at, piece)
-		}
+		copyInPieces(dst, to, src, from)
+	}
+}
+
+func copyInPieces(dst []byte, to *Layout, src []byte, from *Layout) {
+	var between [4 << 10]byte // stays in the nearest cache
+	for at := 0; at < from.size; at += len(between) {
+		piece := between[:min(len(between), from.size-at)]
+		from.Pack(piece, src, at)
+		to.Unpack(dst, at, piece)
 	}
 }
 

@@ -26,13 +26,11 @@ type packing struct {
 
 func (k *packing) busy() bool { return k.end > 0 }
 
-// pack fills dst from the start of buf, whose Layout may be nil.
-func pack(dst, buf []byte, chosen *layout.Layout) {
-	if chosen == nil {
-		copy(dst, buf)
-	} else {
-		chosen.Pack(dst, buf, 0)
+func sizeOf(buf []byte, chosen *layout.Layout) int {
+	if chosen != nil {
+		return chosen.Size()
 	}
+	return len(buf)
 }
 
 // beginPacking starts on a frame with the next n bytes of r, and returns those that

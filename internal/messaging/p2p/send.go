@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/goclust/goclust/internal/messaging/frame"
+	"github.com/goclust/goclust/internal/messaging/layout"
 )
 
 // sender is the outgoing half of a peer.
@@ -77,7 +78,7 @@ func (p *peer) holdBack(h *frame.Header, r *Request) bool {
 	h.Length = uint32(size)
 	h.Encode(&s.header)
 	s.leading = slices.Grow(append(s.leading, s.header[:]...), size)[:at+size]
-	pack(s.leading[at:], r.buf, r.layout)
+	layout.Copy(s.leading[at:], nil, r.buf, r.layout)
 	s.leading = append(s.leading, padding[:frame.Padded(size)-size]...)
 	r.finish(nil)
 	return true

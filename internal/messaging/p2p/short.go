@@ -62,6 +62,34 @@ func (g *Group) SendShort(ctx context.Context, to int, tag int32, buf []byte, ch
 	return true
 }
 
+// plain reports whether t, which is checked, needs nothing that only a Request has.
+func (t *Transfer) plain() bool {
+	return t.Buf.GPU == nil && t.Tag != Any && t.Grow == nil && !t.Sync && !t.Probe && !t.OneSided
+}
+
+// sendAtOnce is SendShort for a Transfer of any kind.
+func (g *Group) sendAtOnce(t *Transfer) bool {
+	call := frame.Call{Tag: t.Tag, Type: t.Buf.Type}
+	if !t.Send || !t.plain() || !g.sendShortFrom(t.Member, &call, t.Buf.Bytes, t.Buf.Layout) {
+		return false
+	}
+	g.engine.recorder.note(g, &call, t.Member, true)
+	return true
+}
+
+// receiveAtOnce is RecvShort for a Transfer of any kind.
+func (g *Group) receiveAtOnce(t *Transfer) (Status, bool) {
+	if t.Send || !t.plain() {
+		return Status{}, false
+	}
+	call := frame.Call{Tag: t.Tag, Type: t.Buf.Type}
+	size, ok := g.recvShort(t.Member, &call, t.Buf.Bytes, t.Buf.Layout, &Fold{})
+	if ok {
+		g.engine.recorder.note(g, &call, t.Member, false)
+	}
+	return Status{Source: t.Member, Tag: t.Tag, Count: call.Type.Count(size)}, ok
+}
+
 func (g *Group) sendShort(to int, call *frame.Call, buf []byte) bool {
 	return g.sendShortFrom(to, call, buf, nil)
 }
@@ -94,12 +122,14 @@ func (g *Group) sendShortFrom(to int, call *frame.Call, buf []byte, chosen *layo
 	}
 	h.Encode((*[frame.Block]byte)(room))
 	payload := room[frame.Block:][:length]
-	pack(payload, buf, chosen)
+	if chosen == nil {
+		copy(payload, buf)
+	} else {
+		chosen.Pack(payload, buf, 0)
+		buf = payload
+	}
 	var brief *frame.Brief
 	if length <= frame.MaxBrief {
-		if chosen != nil {
-			buf = payload
-		}
 		brief = &s.brief
 		brief.Set(&h, buf)
 	}
@@ -145,11 +175,7 @@ func (g *Group) recvShort(from int, call *frame.Call, buf []byte, chosen *layout
 		p.ring.Linger()
 	}
 	payload, credits, ok := g.peekShort(p, from, call)
-	size = len(payload)
-	room := len(buf)
-	if chosen != nil {
-		room = chosen.Size()
-	}
+	size, room := len(payload), sizeOf(buf, chosen)
 	fits := size == room || size < room && call.Collective == frame.None
 	if !ok || !fits || cost(uint64(size)) > p.in.allowed {
 		return 0, false

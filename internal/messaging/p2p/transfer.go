@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/internal/messaging/trace"
 )
 
@@ -16,12 +15,11 @@ const Nobody = -2
 // Transfer describes one side of a message between two members.
 type Transfer struct {
 	Send   bool
-	Member int // the other side, Nobody, or for a receive Any
+	Sync   bool // a send ends only once a receive has matched it
+	Probe  bool // a receive leaves its message for another, and has no Buf
 	Tag    int32
+	Member int // the other side, Nobody, or for a receive Any
 	Buf    elem.Span
-
-	Sync  bool // a send ends only once a receive has matched it
-	Probe bool // a receive leaves its message for another, and has no Buf
 
 	// Grow, if set, makes the buffer of a receive, of at most Limit elements.
 	Grow  func(count int) []byte
@@ -32,6 +30,9 @@ type Transfer struct {
 	OneSided bool
 	At       int
 }
+
+// size is Buf.Size, without a copy of Buf.
+func (t *Transfer) size() int { return sizeOf(t.Buf.Bytes, t.Buf.Layout) }
 
 func (g *Group) check(t *Transfer) error {
 	switch {
@@ -58,8 +59,8 @@ func (t *Transfer) checkLayout() error {
 		return errors.New("a network card cannot reach scattered elements; report this as a bug")
 	case !t.Send && t.Buf.Layout.Repeats():
 		return elem.ErrRepeats
-	case t.Buf.Size() > maxMessage:
-		return fmt.Errorf("a message of %d bytes is more than any rank can hold; send fewer elements", t.Buf.Size())
+	case t.size() > maxMessage:
+		return fmt.Errorf("a message of %d bytes is more than any rank can hold; send fewer elements", t.size())
 	}
 	return nil
 }
@@ -73,12 +74,12 @@ func (g *Group) start(r *Request, t *Transfer) {
 		r.finish(nil)
 		return
 	}
-	r.call = frame.Call{Tag: t.Tag, Type: t.Buf.Type}
+	r.call.Tag, r.call.Type = t.Tag, t.Buf.Type
 	if t.Probe {
 		g.probe(r, t.Member)
 		return
 	}
-	r.layout, r.packed, r.synchronous = t.Buf.Layout, t.Buf.Size(), t.Sync
+	r.layout, r.packed, r.synchronous = t.Buf.Layout, t.size(), t.Sync
 	if t.Buf.GPU != nil {
 		g.stageTransfer(r, t)
 	}
@@ -88,7 +89,7 @@ func (g *Group) start(r *Request, t *Transfer) {
 		return
 	}
 	if t.Send {
-		r.status = Status{Source: g.rank, Tag: t.Tag, Count: t.Buf.Type.Count(r.packed)}
+		r.status = g.statusOfSend(t)
 		g.send(r, t.Member, t.Buf.Bytes)
 		return
 	}
@@ -97,6 +98,10 @@ func (g *Group) start(r *Request, t *Transfer) {
 		r.grow, r.limit = t.Grow, min(t.Limit, elem.MaxCount)*t.Buf.Type.Size()
 	}
 	g.receive(r, t.Member, t.Buf.Bytes)
+}
+
+func (g *Group) statusOfSend(t *Transfer) Status {
+	return Status{Source: g.rank, Tag: t.Tag, Count: t.Buf.Type.Count(t.size())}
 }
 
 // Do carries out one or two transfers at once, and returns the last one's Status.
@@ -110,6 +115,12 @@ func (g *Group) Do(ctx context.Context, transfers ...Transfer) (Status, error) {
 	for i := range transfers {
 		if err := g.check(&transfers[i]); err != nil {
 			return Status{}, err
+		}
+	}
+	if len(transfers) == 2 && g.sendAtOnce(&transfers[0]) {
+		transfers = transfers[1:]
+		if status, ok := g.receiveAtOnce(&transfers[0]); ok {
+			return status, nil
 		}
 	}
 	requests := make([]*Request, 0, 2)
@@ -155,6 +166,11 @@ func (g *Group) Start(r *Request, t Transfer) {
 		r.finish(err)
 		return
 	}
+	if g.sendAtOnce(&t) {
+		r.status = g.statusOfSend(&t)
+		r.finish(nil)
+		return
+	}
 	g.start(r, &t)
 	e.background.adopt(r)
 }
@@ -191,7 +207,7 @@ func (g *Group) Collect(ctx context.Context, requests []*Request) error {
 // Trace begins the call that carries out t.
 func (t *Transfer) Trace(scope *trace.Scope) *trace.Call {
 	if t.Send {
-		return scope.Send(t.Member, t.Tag, t.Buf.Size())
+		return scope.Send(t.Member, t.Tag, t.size())
 	}
 	return scope.Recv(t.Member, t.Tag)
 }
