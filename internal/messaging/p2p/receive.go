@@ -115,7 +115,7 @@ func (p *peer) onControl(h *frame.Header, payload []byte) error {
 func (p *peer) onEnvelope(h *frame.Header) error {
 	if h.Kind == frame.Eager {
 		p.in.allowed -= cost(h.Size)
-		if p.in.allowed < 0 {
+		if p.in.allowed < -p.engine.overdraft(&h.Call) {
 			return errors.New("message beyond the sender's credit")
 		}
 	}

@@ -51,7 +51,7 @@ func (g *Group) send(r *Request, to int, buf []byte) {
 	r.group, r.member, r.peer, r.buf, r.sending = g, to, p, buf, true
 	h := g.header(frame.Eager, r.call)
 	h.Size = uint64(r.size())
-	if !r.mustOffer && !r.synchronous && r.size() <= e.eagerLimit && cost(h.Size) <= p.out.credits {
+	if !r.mustOffer && !r.synchronous && (r.size() <= e.eagerLimit && cost(h.Size) <= p.out.credits || p.mayOverdraw(r)) {
 		p.out.credits -= cost(h.Size)
 		if !p.holdBack(&h, r) {
 			p.post(outgoing{h, r})
