@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -74,8 +75,10 @@ func compile(ctx context.Context, variable, dir string, settings func(job) []str
 	}, nil
 }
 
-func (j job) crowded() bool  { return j.ranks > runtime.NumCPU() }
-func (j job) oneSided() bool { return j.group == "rma" || j.group == "random" }
+func (j job) crowded() bool { return j.ranks > runtime.NumCPU() }
+func (j job) oneSided() bool {
+	return slices.Contains([]string{"rma", "random", "patch", "own"}, j.group)
+}
 
 func openMPISettings(j job) []string {
 	flags := "--allow-run-as-root --oversubscribe"

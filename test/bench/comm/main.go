@@ -82,6 +82,12 @@ func allRows() []*row {
 	add("rma", "get", mib, 2, true)
 	add("rma", "put", mib, 2, true)
 	add("random", "random", kib, 12, true)
+	for _, op := range []string{"putpatch", "getpatch", "addpatch"} {
+		for _, bytes := range []int{8 * kib, 128 * kib, mib} {
+			add("patch", op, bytes, 2, false)
+			add("own", "own"+op, bytes, 2, false)
+		}
+	}
 	slices.SortStableFunc(rows, func(a, b *row) int { return strings.Compare(b.link, a.link) })
 	return rows
 }

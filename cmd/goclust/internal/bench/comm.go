@@ -30,6 +30,8 @@ var commGroups = []commGroup{
 	{"rma", (*commBench).oneSided},
 	{"random", (*commBench).randomAccess},
 	{"halo", (*commBench).halos},
+	{"patch", (*commBench).patches},
+	{"own", (*commBench).patchesOverSlices},
 }
 
 // GPUGroups are the groups that have cases for a GPU.

@@ -10,7 +10,7 @@ import (
 const benchWindowBytes = 1 << 20
 
 // withWindow runs cases on a new window, unless this rank is alone.
-func withWindow[T uint8 | int64](ctx context.Context, b *commBench, length int, cases func(*window.Window[T]) error) error {
+func withWindow[T any](ctx context.Context, b *commBench, length int, cases func(*window.Window[T]) error) error {
 	if b.comm.Size() == 1 {
 		return nil
 	}
