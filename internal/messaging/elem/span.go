@@ -47,17 +47,11 @@ func (s Span) Size() int {
 
 // SpanOf is SpanOfAny for code that takes Bytes as they are. It panics if buf has a Layout.
 func SpanOf[B any](buf B) Span {
-	bytes, typ, gpu := Parts(buf)
-	return Span{Bytes: bytes, Type: typ, GPU: gpu}
-}
-
-// Parts is PartsOfAny for code that takes the bytes as they are. It panics if buf has a Layout.
-func Parts[B any](buf B) ([]byte, Type, *GPU) {
 	bytes, typ, gpu, chosen := PartsOfAny(buf)
 	if chosen != nil {
 		panic("this call needs elements that follow each other in memory; copy the View's to a slice")
 	}
-	return bytes, typ, gpu
+	return Span{Bytes: bytes, Type: typ, GPU: gpu}
 }
 
 // SpanOfAny returns the memory of buf without allocating. B must satisfy

@@ -189,6 +189,32 @@ func TestViewsMoveTheElementsThatTheyName(t *testing.T) {
 	}
 }
 
+func TestCopyBetweenAnyTwoLayouts(t *testing.T) {
+	t.Parallel()
+	for _, width := range []int{1, 3, 8, 40, longRun} {
+		e := Elements{120, width}
+		views := []Selection{
+			e.bytes(5, 24), must(e.Strided(12, 2, 3)), must(e.Strided(12, 2, 10)), must(e.Strided(8, 3, 4)),
+			must(e.Patch([]int{4, 6, 5}, []int{1, 1, 1}, []int{3, 4, 2})), must(e.Patch([]int{3, 10, 4}, []int{0, 2, 0}, []int{3, 4, 2})),
+			must(e.Blocks([]int{90, 0}, []int{7, 17})),
+		}
+		src := make([]byte, e.Count*width)
+		_, _ = rand.NewChaCha8([32]byte{}).Read(src)
+		for i, from := range views {
+			packed := make([]byte, from.Size())
+			Copy(packed, nil, src[from.Start:from.End], from.Layout)
+			for j, to := range views {
+				got, want := make([]byte, len(src)), make([]byte, len(src))
+				Copy(want[to.Start:to.End], to.Layout, packed, nil)
+				Copy(got[to.Start:to.End], to.Layout, src[from.Start:from.End], from.Layout)
+				if !bytes.Equal(got, want) {
+					t.Errorf("from view %d to view %d of %d bytes is wrong", i, j, width)
+				}
+			}
+		}
+	}
+}
+
 func TestOverlapsAreExact(t *testing.T) {
 	t.Parallel()
 	forRandomViews(t, 200, func(_ *rand.Rand, memory []byte, views []model) {
@@ -282,7 +308,7 @@ func TestUseDoesNotAllocate(t *testing.T) {
 		for _, s := range [...]Selection{odd, ragged} {
 			s.Layout.Pack(packed, memory, 3)
 			s.Layout.Unpack(memory, 3, packed)
-			Copy(other, s.Layout, memory, s.Layout)
+			Copy(other, s.Layout, memory, s.Layout) // directly, and in pieces
 			for range s.Layout.Runs(5, 100) {
 			}
 			if Meet(s, even) || s.Layout.Repeats() {

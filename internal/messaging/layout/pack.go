@@ -73,6 +73,9 @@ func Copy(dst []byte, to *Layout, src []byte, from *Layout) {
 		from.Pack(dst, src, 0)
 	case from == nil:
 		to.Unpack(dst, 0, src)
+	case to.hasRowsOf(from):
+		_, _ = dst[to.extent-1], src[from.extent-1] // the only check of bounds
+		copyAlike(unsafe.Pointer(&dst[0]), to, unsafe.Pointer(&src[0]), from)
 	case from.hasLongRuns():
 		at := 0
 		for offset, length := range from.Runs(0, from.size) {
@@ -81,6 +84,25 @@ func Copy(dst []byte, to *Layout, src []byte, from *Layout) {
 		}
 	default:
 		copyInPieces(dst, to, src, from)
+	}
+}
+
+// hasRowsOf reports whether l and other are regular, and differ only in their strides.
+func (l *Layout) hasRowsOf(other *Layout) bool {
+	if l == nil || other == nil {
+		return l == other
+	}
+	return l.kind == repeated && other.kind == repeated && l.count == other.count && l.unitSize == other.unitSize &&
+		l.unit.hasRowsOf(other.unit)
+}
+
+func copyAlike(dst unsafe.Pointer, to *Layout, src unsafe.Pointer, from *Layout) {
+	if to.unit == nil {
+		copyRows(dst, src, to.stride, from.stride, to.count, to.unitSize)
+		return
+	}
+	for i := range to.count {
+		copyAlike(unsafe.Add(dst, i*to.stride), to.unit, unsafe.Add(src, i*from.stride), from.unit)
 	}
 }
 
