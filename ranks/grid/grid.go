@@ -154,6 +154,9 @@ func (g *Grid) checkDim(dim int) error {
 // which the caller closes.
 func (g *Grid) Sub(ctx context.Context, kept ...int) (*Grid, error) {
 	c, group := g.comm, p2p.GroupOf(g.comm)
+	if t := group.Trace; t != nil {
+		defer t.Collective(0).End()
+	}
 	var dims []int
 	var periodic []bool
 	corner, key := g.Coords(c.Rank()), 0
