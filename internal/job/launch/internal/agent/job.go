@@ -226,14 +226,18 @@ func (j *job) start(local int, addr string) error {
 	v.set(jobenv.Defaults, strings.Join(v.defaults, " "))
 	v.set(jobenv.Outer, scheduler.Outer(v.get))
 
+	// Package os would also make a pidfd, for which reap has no use.
+	attr := &syscall.ProcAttr{Dir: program.folder, Env: v.environment, Sys: rankAttr()}
+	for _, f := range files {
+		attr.Files = append(attr.Files, f.Fd())
+	}
 	return affinity.Bound(cpus, func() error {
-		attr := &os.ProcAttr{Dir: program.folder, Env: v.environment, Files: files, Sys: rankAttr()}
-		process, err := os.StartProcess(program.path, program.Args, attr)
+		pid, err := syscall.ForkExec(program.path, program.Args, attr)
 		if err != nil {
 			return startError(program.Args[0], err)
 		}
-		j.live[process.Pid] = rank
-		return process.Release()
+		j.live[pid] = rank
+		return nil
 	})
 }
 
@@ -264,7 +268,7 @@ func startError(name string, err error) error {
 	case syscall.ENOEXEC:
 		return fmt.Errorf("cannot start %q: it is neither a program for this host nor a script with a #! line", name)
 	}
-	return fmt.Errorf("cannot start %q: %w", name, errors.Unwrap(err))
+	return fmt.Errorf("cannot start %q: %w", name, err)
 }
 
 // supervise returns when the ranks and their output have ended, or must.

@@ -11,6 +11,8 @@ import (
 const (
 	headerSize = 8
 	maxPayload = 32 << 10
+	// firstPayload serves until a read fills it. Most ranks say little, and full buffers for all slow a start.
+	firstPayload = 512
 )
 
 // OutputWriter puts the output of a host's ranks on one stream.
@@ -21,17 +23,20 @@ type OutputWriter struct {
 
 // Copy sends all of r as the output of rank, and then an empty frame to mark its end.
 func (w *OutputWriter) Copy(rank int, r io.Reader) {
-	frame := make([]byte, headerSize+maxPayload)
-	binary.BigEndian.PutUint32(frame, uint32(rank))
+	frame := make([]byte, headerSize+firstPayload)
 	for {
 		// An error is the end: a terminal gives EIO where a pipe gives EOF.
 		n, _ := io.ReadAtLeast(r, frame[headerSize:], 1)
+		binary.BigEndian.PutUint32(frame, uint32(rank))
 		binary.BigEndian.PutUint32(frame[4:], uint32(n))
 		w.writing.Lock()
 		_, err := w.Stream.Write(frame[:headerSize+n])
 		w.writing.Unlock()
 		if n == 0 || err != nil {
 			return
+		}
+		if headerSize+n == len(frame) && n < maxPayload {
+			frame = make([]byte, headerSize+maxPayload)
 		}
 	}
 }
