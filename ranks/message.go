@@ -81,10 +81,11 @@ func (c *Comm) doTraced(ctx context.Context, op string, transfers ...p2p.Transfe
 // once for a short message, while the receiver has room to hold it, and
 // otherwise when it has been received.
 func Send[B Buffer](ctx context.Context, c *Comm, to int, tag Tag, buf B) error {
+	bytes, typ, gpu, chosen := elem.PartsOfAny(buf)
 	if t := c.group.Trace; t != nil {
-		defer t.Send(to, int32(tag), elem.SpanOfAny(buf).Size()).End()
+		defer t.Send(to, int32(tag), chosen.SizeIn(bytes)).End()
 	}
-	if bytes, typ, gpu, chosen := elem.PartsOfAny(buf); gpu == nil && c.group.SendShort(ctx, to, int32(tag), bytes, chosen, typ) {
+	if gpu == nil && c.group.SendShort(ctx, to, int32(tag), bytes, chosen, typ) {
 		return nil
 	}
 	var t [1]p2p.Transfer
@@ -112,13 +113,12 @@ func Recv[B Buffer](ctx context.Context, c *Comm, from int, tag Tag, buf B) (Sta
 	var call *trace.Call
 	if t := c.group.Trace; t != nil {
 		call = t.Recv(from, int32(tag))
-		defer call.End()
 	}
 	bytes, typ, gpu, chosen := elem.PartsOfAny(buf)
 	if gpu == nil {
 		if count, ok := c.group.RecvShort(ctx, from, int32(tag), bytes, chosen, typ); ok {
 			if call != nil {
-				call.Received(from, int32(tag), count*typ.Size())
+				call.EndReceived(from, int32(tag), count*typ.Size())
 			}
 			return Status{Source: from, Tag: tag, Count: count}, nil
 		}
@@ -127,7 +127,9 @@ func Recv[B Buffer](ctx context.Context, c *Comm, from int, tag Tag, buf B) (Sta
 	describe(&t[0], false, from, tag, buf)
 	status, err := c.do(ctx, "Recv", t[:]...)
 	if call != nil && err == nil {
-		call.Received(status.Source, int32(status.Tag), status.Count*typ.Size())
+		call.EndReceived(status.Source, int32(status.Tag), status.Count*typ.Size())
+	} else if call != nil {
+		call.End()
 	}
 	return status, err
 }

@@ -88,7 +88,7 @@ func TestUnsuitableMessageLeavesAViewAlone(t *testing.T) {
 		return errors.Join(
 			expect(long, ranks.ErrTruncated, "sent 4 ranks_test.triple", "room for 3"), equal(values, make([]triple, 9)),
 			expect(unfit, nil, "RecvNew", "string"),
-			expect(other, ranks.ErrMismatch, "ranks_test.triple", "ranks_test.reordered"),
+			expect(other, ranks.ErrMismatch, "ranks_test.triple", "ranks_test.reordered", "same names, order and kinds"),
 			err, equal(got, slices.Repeat([]triple{{X: 1}}, 9)))
 	})
 }

@@ -108,6 +108,8 @@ func (t Type) String() string {
 	name := "struct or array"
 	if known, ok := recordNames.Load(t); ok {
 		name = known.(string)
+	} else if scalar := t.Scalar(); scalar != Mixed && !t.Located() { // another rank's, which this one has never used
+		name = fmt.Sprintf("struct or array of %d %v", scalar.Count(t.Size()), scalar)
 	}
 	return fmt.Sprintf("%s (%d bytes, fields %06x)", name, t.Size(), uint64(t>>checksumShift))
 }

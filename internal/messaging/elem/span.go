@@ -38,12 +38,7 @@ func (s Span) Slice(start, end int) Span {
 func (s Span) Len() int { return s.Type.Count(s.Size()) }
 
 // Size returns the bytes of the elements, without any gaps.
-func (s Span) Size() int {
-	if s.Layout != nil {
-		return s.Layout.Size()
-	}
-	return len(s.Bytes)
-}
+func (s Span) Size() int { return s.Layout.SizeIn(s.Bytes) }
 
 // SpanOf is SpanOfAny for code that takes Bytes as they are. It panics if buf has a Layout.
 func SpanOf[B any](buf B) Span {

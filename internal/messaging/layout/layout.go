@@ -63,6 +63,14 @@ func (s Selection) shifted(by int) Selection { return Selection{s.Start + by, s.
 // Size returns the number of packed bytes.
 func (l *Layout) Size() int { return l.size }
 
+// SizeIn is Size for a Layout of memory, or all of that if l is nil.
+func (l *Layout) SizeIn(memory []byte) int {
+	if l == nil {
+		return len(memory)
+	}
+	return l.size
+}
+
 // Extent returns the bytes of memory that l needs, with its gaps.
 func (l *Layout) Extent() int { return l.extent }
 

@@ -1,6 +1,9 @@
 package p2p
 
-import "github.com/goclust/goclust/internal/messaging/frame"
+import (
+	"github.com/goclust/goclust/internal/messaging/elem"
+	"github.com/goclust/goclust/internal/messaging/frame"
+)
 
 // mailbox pairs receives with messages, each in the order they came.
 type mailbox struct {
@@ -116,8 +119,12 @@ func (r *Request) refusal(h *frame.Header) error {
 	g, sent, count := r.group, h.Call.Type, r.status.Count
 	switch {
 	case sent != r.call.Type:
-		return faultf(ErrMismatch, []int{r.peer.rank}, "%s sent %v with tag %d, but the buffer is of %v; use one type on both sides",
-			g.name(r.member), sent, h.Call.Tag, r.call.Type)
+		hint := ""
+		if sent > elem.Mixed && r.call.Type > elem.Mixed {
+			hint = ", whose fields have the same names, order and kinds"
+		}
+		return faultf(ErrMismatch, []int{r.peer.rank}, "%s sent %v with tag %d, but the buffer is of %v; use one type on both sides%s",
+			g.name(r.member), sent, h.Call.Tag, r.call.Type, hint)
 	case r.call.Collective != frame.None && int(h.Size) != r.limit:
 		return faultf(ErrMismatch, []int{r.peer.rank, g.members[g.rank]}, "%s called %v to send %d elements but %s called %v to receive %d of them; make the counts agree",
 			g.name(r.member), h.Call, count, g.name(g.rank), r.call, r.limit/sent.Size())

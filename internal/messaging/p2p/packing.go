@@ -3,7 +3,6 @@ package p2p
 import (
 	"github.com/goclust/goclust/internal/messaging/cacheline"
 	"github.com/goclust/goclust/internal/messaging/frame"
-	"github.com/goclust/goclust/internal/messaging/layout"
 )
 
 // A message from a view goes in the same frames as any other. Each is packed a piece
@@ -25,13 +24,6 @@ type packing struct {
 }
 
 func (k *packing) busy() bool { return k.end > 0 }
-
-func sizeOf(buf []byte, chosen *layout.Layout) int {
-	if chosen != nil {
-		return chosen.Size()
-	}
-	return len(buf)
-}
 
 // beginPacking starts on a frame with the next n bytes of r, and returns those that
 // are to be written with its header.

@@ -175,7 +175,7 @@ func (g *Group) recvShort(from int, call *frame.Call, buf []byte, chosen *layout
 		p.ring.Linger()
 	}
 	payload, credits, ok := g.peekShort(p, from, call)
-	size, room := len(payload), sizeOf(buf, chosen)
+	size, room := len(payload), chosen.SizeIn(buf)
 	fits := size == room || size < room && call.Collective == frame.None
 	if !ok || !fits || cost(uint64(size)) > p.in.allowed {
 		return 0, false

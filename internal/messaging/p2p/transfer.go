@@ -32,7 +32,7 @@ type Transfer struct {
 }
 
 // size is Buf.Size, without a copy of Buf.
-func (t *Transfer) size() int { return sizeOf(t.Buf.Bytes, t.Buf.Layout) }
+func (t *Transfer) size() int { return t.Buf.Layout.SizeIn(t.Buf.Bytes) }
 
 func (g *Group) check(t *Transfer) error {
 	switch {
