@@ -10,7 +10,7 @@ import (
 
 // mostStrands is how many pieces of one plan run at once. Beside a computation on every
 // core, Go gives the I/O a turn only every 10 or 20 ms, and this much keeps a link full
-// meanwhile. In shared memory there is no link to fill, and the caches count for more.
+// meanwhile. Within a host there is no link to fill, and the caches count for more.
 const mostStrands = 16
 
 // continueIn leaves the rest of the run to the background. r is then no longer the caller's.
@@ -23,7 +23,7 @@ func (r *run) continueIn(request *p2p.Request) {
 		return
 	}
 	strands := 1
-	if r.then == nil && !r.home.inMemory {
+	if r.then == nil && !r.home.oneHost {
 		strands = min(r.plan.Pieces(), mostStrands)
 	}
 	for len(r.strands) < strands {
@@ -39,7 +39,10 @@ func (r *run) continueIn(request *p2p.Request) {
 func (r *run) Advance(index int, turn *p2p.Collective) bool {
 	s := &r.strands[index]
 	s.endRound()
-	for !s.beginRound(turn, false) {
+	for begun := false; ; {
+		if s.steps, begun = s.beginRound(turn, s.steps, &r.buffers, false); begun {
+			return true
+		}
 		if piece := int(r.nextPiece.Add(1)) - 1; piece < r.plan.Pieces() {
 			turn.EnterPiece(piece)
 			s.steps = r.plan.Piece(piece)
@@ -56,7 +59,6 @@ func (r *run) Advance(index int, turn *p2p.Collective) bool {
 		r.nextPiece.Store(0)
 		r.unfinished.Store(1)
 	}
-	return true
 }
 
 // runAlone has a goroutine to itself, from which a panic could reach no caller.

@@ -182,7 +182,7 @@ func offsetIn(whole, part []byte) uintptr {
 
 // stepOnGPU runs the plan in a GPU's memory, and folds with its kernels.
 func (r *run) stepOnGPU(ctx context.Context, turn *p2p.Collective, gpu *elem.GPU) error {
-	r.buffers = [schedule.Buffers][]byte{schedule.Out: r.out, schedule.In: r.in, schedule.Scratch: r.gpu.borrow(gpu, r.plan.Scratch*r.typ.Size())}
+	r.buffers = buffers{schedule.Out: r.out, schedule.In: r.in, schedule.Scratch: r.gpu.borrow(gpu, r.plan.Scratch*r.typ.Size())}
 	for piece := range r.plan.Pieces() {
 		turn.EnterPiece(piece)
 		if err := r.followOnGPU(ctx, turn, gpu, r.plan.Piece(piece)); err != nil {

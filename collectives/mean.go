@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"math/bits"
 
-	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/fold"
 )
 
 // A Mean is a sum, which each rank divides for itself. Where a sum would overflow, the
 // terms are first made smaller by a power of two, which rounds none but the very least.
-
-func (r *run) divisor() int { return cmp.Or(r.terms, r.home.group.Shape().Size) }
 
 // headroom is the least power of two that is no less than the number of ranks.
 func (r *run) headroom() int { return 1 << bits.Len(uint(r.home.group.Shape().Size-1)) }
@@ -22,19 +19,16 @@ func (r *run) beginMean(in []byte) []byte {
 		return in
 	}
 	terms := append(r.scratch.borrow(len(in))[:0], in...)
-	fold.Divide(r.typ, terms, r.headroom())
+	fold.Divide(r.typ, terms, float64(r.headroom()))
 	return terms
 }
 
 func (r *run) endMean(sum []byte) {
-	if !fold.DividesFirst(r.typ) {
-		fold.Divide(r.typ, sum, r.divisor())
-		return
+	divisor := float64(cmp.Or(r.terms, r.home.group.Shape().Size))
+	if fold.DividesFirst(r.typ) {
+		divisor /= float64(r.headroom())
 	}
-	values, headroom, divisor := elem.Slice[uint16](sum), float32(r.headroom()), float32(r.divisor())
-	for i, v := range values {
-		values[i] = elem.ToFloat16(elem.FromFloat16(v) * headroom / divisor)
-	}
+	fold.Divide(r.typ, sum, divisor)
 }
 
 // meanPiece is how much of a sum on a GPU comes to the host at a time, to be divided.

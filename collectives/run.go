@@ -54,7 +54,7 @@ type run struct {
 	then   func() (out, in []byte) // plans again once the plan is over; only for slices in the host's memory
 
 	out, in []byte
-	buffers [schedule.Buffers][]byte
+	buffers buffers
 	scratch arena
 	outside
 	gpu *onGPU // nil if no buffer is on one
@@ -70,7 +70,7 @@ type run struct {
 type workspace struct {
 	group    *p2p.Group
 	topology *schedule.Topology
-	inMemory bool // all ranks share memory
+	oneHost  bool
 	blocking *run
 	spare    sync.Pool // of runs for Start forms, of which there may have been thousands
 }
@@ -83,7 +83,7 @@ func newWorkspace(c *ranks.Comm) *workspace {
 	}
 	facts := schedule.Facts{Hosts: hosts, Crowded: g.Shape().Crowded, SharedMemory: g.Shape().SharedMemory}
 	w := &workspace{group: g, topology: schedule.NewTopology(facts)}
-	w.inMemory = facts.SharedMemory && len(slices.Compact(slices.Clone(hosts))) == 1
+	w.oneHost = len(slices.Compact(slices.Clone(hosts))) == 1
 	w.blocking = w.newRun()
 	w.spare.New = func() any { return w.newRun() }
 	return w
@@ -118,7 +118,7 @@ func begin(by caller, call *frame.Call, dst, src *elem.Span) (*run, error) {
 		r = w.spare.Get().(*run)
 	}
 	r.turn, r.name, r.typ, r.op = turn, call.Collective, call.Type, op
-	r.plan.Ordered = op.Ordered()
+	r.plan.Ordered, r.terms, r.sparse = op.Ordered(), 0, false
 	if t := g.Trace; t != nil {
 		r.traced = t.Collective(tracedBytes(dst, src))
 	}
@@ -138,6 +138,28 @@ func tracedBytes(dst, src *elem.Span) int {
 // execute carries out the plan, or has that done in the background, and leaves the
 // collective. out lies in dst, or else in src if it is moved to dst afterwards.
 func (r *run) execute(by caller, out, in []byte) error {
+	if by.request != nil || r.used || r.gpu != nil || r.then != nil || r.op >= elem.Mean || r.traced != nil {
+		return r.executeFully(by, out, in)
+	}
+	// This is all that most calls need, and the rest would add a tenth to a short one's time.
+	var memory buffers
+	memory[schedule.Out], memory[schedule.In] = out, in
+	if r.plan.Scratch > 0 {
+		memory[schedule.Scratch] = r.scratch.borrow(r.plan.Scratch * r.typ.Size())
+	}
+	s := &r.strands[0]
+	err := s.follow(by.ctx, r.turn, &memory)
+	if len(r.scratch) > 0 || cap(s.scratch) > 0 {
+		r.keepScratch()
+	}
+	if err != nil {
+		err = r.home.group.Explain(r.name.String(), err)
+	}
+	r.turn.End()
+	return err
+}
+
+func (r *run) executeFully(by caller, out, in []byte) error {
 	r.out, r.in = out, in
 	if r.traced != nil {
 		defer r.traced.End()
@@ -146,16 +168,9 @@ func (r *run) execute(by caller, out, in []byte) error {
 		r.continueIn(p2p.RequestOf(by.request))
 		return nil
 	}
-	defer r.end()
-	if err := r.carryOut(by.ctx, r.turn); err != nil {
-		return r.home.group.Explain(r.name.String(), err)
-	}
-	return nil
-}
-
-func (r *run) end() {
-	r.reset()
-	r.turn.End()
+	defer r.turn.End()
+	defer r.reset()
+	return r.home.group.Explain(r.name.String(), r.carryOut(by.ctx, r.turn))
 }
 
 // carryOut does all that is left, and waits for it.
@@ -174,7 +189,7 @@ func (r *run) carryOut(ctx context.Context, turn *p2p.Collective) error {
 func (r *run) stepOnHost(ctx context.Context, turn *p2p.Collective, out, in []byte) error {
 	s := &r.strands[0]
 	for r.bind(out, in); ; {
-		if err := s.follow(ctx, turn); err != nil {
+		if err := s.follow(ctx, turn, &r.buffers); err != nil {
 			return err
 		}
 		if !r.conclude() {
@@ -206,16 +221,19 @@ func (r *run) conclude() (again bool) {
 	return true
 }
 
+// reset lets go of the caller's memory, and readies r for another collective.
+func (r *run) reset() {
+	r.then, r.traced, r.out, r.in, r.buffers = nil, nil, nil, nil, buffers{}
+	if r.used {
+		r.outside = outside{moved: r.moved[:0]}
+	}
+	r.keepScratch()
+}
+
 // keptScratch is the most scratch memory that outlives a call.
 const keptScratch = 16 << 20
 
-// reset lets go of the caller's memory, and readies r for another collective.
-func (r *run) reset() {
-	r.terms, r.sparse, r.then, r.traced = 0, false, nil, nil
-	r.out, r.in, r.buffers = nil, nil, [schedule.Buffers][]byte{}
-	if r.outside.used {
-		r.outside = outside{moved: r.moved[:0]}
-	}
+func (r *run) keepScratch() {
 	room := r.scratch.keep(keptScratch)
 	for i := range r.strands {
 		room = r.strands[i].scratch.keep(room)

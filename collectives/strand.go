@@ -13,7 +13,7 @@ import (
 // strand follows steps of a plan in the host's memory, a round at a time.
 type strand struct {
 	run     *run
-	steps   []schedule.Step // that have not begun
+	steps   []schedule.Step // that have not begun, in the background
 	late    []lateFold
 	scratch arena // for those
 }
@@ -24,12 +24,18 @@ type lateFold struct {
 	dst, arrived []byte
 }
 
+// buffers is the memory that a plan's Refs name.
+type buffers [schedule.Buffers][]byte
+
 // follow carries out the whole plan, and waits for it.
-func (s *strand) follow(ctx context.Context, turn *p2p.Collective) error {
+func (s *strand) follow(ctx context.Context, turn *p2p.Collective, memory *buffers) error {
 	plan := &s.run.plan
 	for piece := range plan.Pieces() {
 		turn.EnterPiece(piece)
-		for s.steps = plan.Piece(piece); s.beginRound(turn, true); s.endRound() {
+		for steps, begun := plan.Piece(piece), false; len(steps) > 0; s.endRound() {
+			if steps, begun = s.beginRound(turn, steps, memory, true); !begun {
+				break
+			}
 			if err := turn.Wait(ctx); err != nil {
 				s.dropLate()
 				return err
@@ -39,16 +45,16 @@ func (s *strand) follow(ctx context.Context, turn *p2p.Collective) error {
 	return nil
 }
 
-// beginRound starts steps up to the end of a round that must be waited for, or reports
-// that none is left. If mayLinger is set, it may wait a microsecond or two for a message.
-func (s *strand) beginRound(turn *p2p.Collective, mayLinger bool) bool {
+// beginRound starts steps up to the end of a round that must be waited for, if there is one,
+// and returns the rest. If mayLinger is set, it may wait a microsecond or two for a message.
+func (s *strand) beginRound(turn *p2p.Collective, steps []schedule.Step, memory *buffers, mayLinger bool) (rest []schedule.Step, begun bool) {
 	r := s.run
 	width := r.typ.Size()
 	bytesAt := func(ref schedule.Ref, skip, count int) []byte {
-		return r.buffers[ref.Buffer][(ref.At+skip)*width:][:count*width]
+		return memory[ref.Buffer][(ref.At+skip)*width:][:count*width]
 	}
-	for i := range s.steps {
-		step := &s.steps[i]
+	for i := range steps {
+		step := &steps[i]
 		switch step.Action {
 		case schedule.Send:
 			turn.Send(step.Peer, bytesAt(step.Src, 0, step.Count))
@@ -57,7 +63,7 @@ func (s *strand) beginRound(turn *p2p.Collective, mayLinger bool) bool {
 			dst := bytesAt(step.Dst, 0, step.Count)
 			if step.Action == schedule.Fold {
 				with.Kernel, with.Local, with.LocalFirst = fold.For(r.typ, r.op), bytesAt(step.Src, 0, step.Count), step.SrcFirst
-				if !r.isPlainArithmetic() || len(s.late) > 0 {
+				if !fold.Builtin(r.typ, r.op) && !r.isPlainArithmetic() || len(s.late) > 0 {
 					s.foldLate(turn, step.Peer, dst, with)
 					break
 				}
@@ -76,19 +82,15 @@ func (s *strand) beginRound(turn *p2p.Collective, mayLinger bool) bool {
 			}
 		}
 		if step.EndsRound {
-			s.steps = s.steps[i+1:]
-			return true
+			return steps[i+1:], true
 		}
 	}
-	s.steps = nil
-	return false
+	return nil, false
 }
 
 // isPlainArithmetic reports whether the run may fold any part of a message as it arrives,
 // on the host or on a GPU.
-func (r *run) isPlainArithmetic() bool {
-	return fold.Builtin(r.typ, r.op) || fold.Builtin(fold.Lower(r.typ, r.op))
-}
+func (r *run) isPlainArithmetic() bool { return fold.Builtin(fold.Lower(r.typ, r.op)) }
 
 // move is copy, but does not touch what is already in place.
 func move(dst, src []byte) {

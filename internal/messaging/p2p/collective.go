@@ -2,6 +2,7 @@ package p2p
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/frame"
@@ -22,12 +23,12 @@ type Collective struct {
 
 // sequence is the collectives of a group, which are numbered as they begin.
 type sequence struct {
-	group   *Group
-	seq     uint64
-	entered bool // a caller is between Begin and End
-	turn    Collective
-	parts   mailbox        // of turn
-	recent  [64]frame.Call // by Seq
+	group  *Group
+	seq    uint64
+	left   atomic.Uint64 // is seq, unless a caller is between Begin and End
+	turn   Collective
+	parts  mailbox        // of turn
+	recent [64]frame.Call // by Seq
 
 	unnumbered mailbox // of Subset, which only some members call
 
@@ -114,7 +115,7 @@ func (g *Group) Begin(ctx context.Context, call *frame.Call) (*Collective, error
 	if g.err != nil {
 		return nil, g.err
 	}
-	if s.entered {
+	if s.left.Load() != s.seq {
 		return nil, ErrBusy
 	}
 	s.seq++
@@ -131,7 +132,6 @@ func (g *Group) Begin(ctx context.Context, call *frame.Call) (*Collective, error
 	if g.err != nil {
 		return nil, g.err
 	}
-	s.entered = true
 	return &s.turn, nil
 }
 
@@ -160,12 +160,7 @@ func (c *Collective) Call() *frame.Call { return &c.call }
 func (c *Collective) Seq() uint64 { return c.call.Seq }
 
 // End leaves the collective, after its last Wait.
-func (c *Collective) End() {
-	e := c.group.engine
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	c.group.collective.entered = false
-}
+func (c *Collective) End() { c.group.collective.left.Store(c.call.Seq) }
 
 // Send starts to send buf to a member.
 func (c *Collective) Send(to int, buf []byte) {

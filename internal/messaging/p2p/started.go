@@ -124,11 +124,16 @@ func (c *Collective) ContinueAlone(r *Request, run func(context.Context, *Collec
 // once. A turn begins in piece 0. The call must have no root.
 func (c *Collective) EnterPiece(piece int) {
 	if piece > 0 {
-		e := c.group.engine
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		c.call.Tag = Any - int32(piece)
+		c.setTag(Any - int32(piece))
 	}
+}
+
+// setTag does not expect the mutex.
+func (c *Collective) setTag(tag int32) {
+	e := c.group.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	c.call.Tag = tag
 }
 
 // detach moves the caller's turn into a record.
@@ -136,7 +141,8 @@ func (s *sequence) detach(w work) *record {
 	g, rec := s.group, s.record(s.seq)
 	rec.call, rec.work = s.turn.call, w
 	s.parts, rec.parts = rec.parts, s.parts
-	s.turn.call.Seq, s.entered = 0, false
+	s.turn.End()
+	s.turn.call.Seq = 0
 
 	r := w.request
 	r.group, r.call, r.member, r.whole, r.matched = g, rec.call, Any, true, true
