@@ -45,6 +45,7 @@ func TestMismatchAmongManyInFlight(t *testing.T) {
 func TestMismatchIsFoundWithNoCallerWaiting(t *testing.T) {
 	t.Parallel()
 	rankstest.Run(t, 2, nil, func(ctx context.Context, c *ranks.Comm) error {
+		defer c.Close(ctx) //nolint:errcheck // it has failed
 		request := collectives.StartBroadcast(c, []int{0}, 1-c.Rank())
 		<-request.Done()
 		return expect(errOf(request.Wait(ctx)), ranks.ErrMismatch, "root 0", "root 1")

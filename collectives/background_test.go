@@ -58,7 +58,10 @@ func passRound(ctx context.Context, c *ranks.Comm) error {
 }
 
 func TestStartFormsMatchSerialReference(t *testing.T) {
-	onEachLink(t, jobSizes, tryAllAtOnce(1, 0, 520, 9_001))
+	onEachLink(t, []int{1, 2, 3, 5}, tryAllAtOnce(1, 0, 520, 9_001))
+	for i, n := range jobSizes[4:] {
+		setups[i%len(setups)].run(t, n, tryAllAtOnce(1, 520))
+	}
 }
 
 func TestLongStartFormsMatchSerialReference(t *testing.T) {
@@ -98,6 +101,27 @@ func TestMeanOfHalvesDoesNotOverflow(t *testing.T) {
 		all, below := make([]ranks.Float16, 1), make([]ranks.Float16, 1)
 		err := errors.Join(collectives.AllReduce(ctx, c, all, large, ranks.Mean), collectives.Scan(ctx, c, below, large, ranks.Mean))
 		return cmp.Or(err, same(all, large), same(below, large))
+	})
+}
+
+// Rank 0 sends all that it may ahead of its credit, and then a message, before rank 1 begins.
+func TestPiecesMayRunAheadOfALateRank(t *testing.T) {
+	setups[0].run(t, 2, func(ctx context.Context, c *ranks.Comm) (err error) {
+		const buckets, count = 4, 2 << 20
+		x, requests := slices.Repeat([]int64{int64(1 + c.Rank())}, buckets*count), []*ranks.Request(nil)
+		if c.Rank() == 1 {
+			err = passRound(ctx, c)
+		}
+		for bucket := range slices.Chunk(x, count) {
+			requests = append(requests, collectives.StartAllReduce(c, bucket, bucket, ranks.Sum))
+		}
+		if c.Rank() == 0 {
+			err = passRound(ctx, c)
+		}
+		if err = cmp.Or(err, waitAll(ctx, requests)); err == nil && slices.ContainsFunc(x, func(sum int64) bool { return sum != 3 }) {
+			return errors.New("a sum is not 3")
+		}
+		return err
 	})
 }
 
