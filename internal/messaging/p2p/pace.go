@@ -15,7 +15,7 @@ import (
 // the link would stand idle. Pieces go round a ring, so only one peer in a group sends them.
 func (e *Engine) overdraft(call *frame.Call) int {
 	if call.Tag < Any && e.opts.Window > 0 {
-		return 16 << 20
+		return frame.MaxCredits - e.opts.Window // so that one frame can repay it all
 	}
 	return 0
 }
