@@ -31,6 +31,7 @@ type tracer struct {
 	collector *timeline.Collector // on rank 0, unless the launcher has one
 	route     net.Conn            // to the collector, once it is known
 	stream    atomic.Pointer[trace.Stream]
+	unsent    error // why reports did not get there
 	lastFault time.Time
 
 	life    context.Context // ends once rank 0 takes no more reports
@@ -82,7 +83,7 @@ func (j *job) newTracer(cfg Config, found roster.Roster) (*tracer, error) {
 }
 
 func (t *tracer) warn(err error) {
-	t.cfg.Logger.Warn(fmt.Sprintf("the trace of %s is not complete, as its reports do not reach the collector: %v", t.job.Name(t.job.rank), err))
+	t.cfg.Logger.Warn(fmt.Sprintf("the trace of %s is not complete, since its reports could not reach the launcher or rank 0: %v", t.job.Name(t.job.rank), err))
 }
 
 func (t *tracer) recording() *trace.Recorder {
@@ -98,9 +99,7 @@ func (t *tracer) start() {
 		return
 	}
 	if t.route == nil {
-		var err error
-		if t.route, err = t.dialRankZero(); err != nil {
-			t.warn(fmt.Errorf("rank 0: %w", err))
+		if t.route, t.unsent = t.dialRankZero(); t.unsent != nil {
 			return
 		}
 	}
@@ -202,12 +201,13 @@ func (t *tracer) stop(why error) {
 	if why != nil {
 		patience = afterFaultTime
 	}
-	if stream := t.stream.Load(); stream == nil && t.route != nil {
+	if stream := t.stream.Load(); stream != nil {
+		t.unsent = stream.Close(patience)
+	} else if t.route != nil {
 		t.route.Close()
-	} else if stream != nil {
-		if err := stream.Close(patience); err != nil && why == nil {
-			t.warn(err)
-		}
+	}
+	if t.unsent != nil && why == nil { // a failure is the likely cause, and matters more
+		t.warn(t.unsent)
 	}
 	defer t.end()
 	if t.collector == nil {

@@ -1,30 +1,72 @@
 package timeline
 
 import (
+	"cmp"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/goclust/goclust/internal/messaging/trace"
 )
 
 // The clocks are compared along the way to the collector, which may be much slower than
-// the links. So what is left of their error could show an effect before its cause. The
-// messages and barriers among the events say by how much to move them.
+// the links. So what is left of their error could show an effect before its cause. Where
+// a message or a barrier shows that, the early clock leaps forward, as Lamport's do, and
+// then falls back by a thousandth of the time that passes.
+
+// corrected is a clock with its leaps.
+type corrected struct {
+	*clock
+	leaps []leap // in order; each leads by more than is left of the last
+}
+
+// leap says that from a time of the machine's on, its clock leads by so much.
+type leap struct{ at, lead int64 }
+
+const fallBack = 1000
+
+func (l leap) leadAt(t int64) int64 { return max(l.lead-(t-l.at)/fallBack, 0) }
+
+// after returns the index of the first leap after t.
+func (c *corrected) after(t int64) int {
+	return sort.Search(len(c.leaps), func(i int) bool { return c.leaps[i].at > t })
+}
+
+func (c *corrected) lead(t int64) int64 {
+	if i := c.after(t); i > 0 {
+		return c.leaps[i-1].leadAt(t)
+	}
+	return 0
+}
+
+func (c *corrected) leap(t, by int64) {
+	l, from := leap{t, c.lead(t) + by}, c.after(t)
+	to := from
+	for to < len(c.leaps) && c.leaps[to].lead <= l.leadAt(c.leaps[to].at) {
+		to++
+	}
+	c.leaps = slices.Replace(c.leaps, from, to, l)
+}
 
 // moment is a time on one machine's clock.
 type moment struct {
-	clock *clock
+	clock *corrected
 	at    int64
 }
 
-func (m moment) common() int64 { return m.clock.common(m.at) }
+func (m moment) estimated() int64 { return m.clock.common(m.at) }
+
+func (m moment) common() int64 { return m.estimated() + m.clock.lead(m.at) }
 
 func (m moment) doubt() int64 { return m.clock.doubt(m.at) }
 
 // order says that no effect came before any cause.
-type order struct{ causes, effects []moment }
+type order struct {
+	causes, effects []moment
+	turn            int64 // by which the orders are sorted
+}
 
-// ordersOf returns those that involve more than one clock.
+// ordersOf returns those that the events show.
 func ordersOf(lives []*life) (orders []*order) {
 	type key struct {
 		channel
@@ -76,43 +118,41 @@ func needsAll(name string, bytes int64) bool {
 const (
 	// leastLatency is less than that of any link, in nanoseconds.
 	leastLatency = 20
-	maxPasses    = 64
+	maxPasses    = 32
 )
 
-// enforce moves the clocks, within their doubt, until the orders hold, and reports
-// whether they do.
+// enforce makes the clocks leap until the orders hold, and reports whether they do.
 func enforce(orders []*order) bool {
 	for range maxPasses {
-		moved := false
 		for _, o := range orders {
-			moved = o.enforce() || moved
+			o.turn = o.lastCause().common()
 		}
-		if !moved {
+		slices.SortFunc(orders, func(a, b *order) int { return cmp.Compare(a.turn, b.turn) })
+		leapt := false
+		for _, o := range orders {
+			leapt = o.enforce() || leapt
+		}
+		if !leapt {
 			return true
 		}
 	}
 	return false
 }
 
-func (o *order) enforce() (moved bool) {
-	cause := o.causes[0]
-	for _, other := range o.causes[1:] {
-		if other.common() > cause.common() {
-			cause = other
-		}
-	}
+func (o *order) lastCause() moment {
+	return slices.MaxFunc(o.causes, func(a, b moment) int { return cmp.Compare(a.common(), b.common()) })
+}
+
+func (o *order) enforce() (leapt bool) {
+	cause := o.lastCause()
 	for _, effect := range o.effects {
 		early := cause.common() - effect.common()
-		// A call that has failed may really have ended so soon.
-		if early < 0 || effect.clock == cause.clock || early > 2*(cause.doubt()+effect.doubt()) {
+		// Beyond the clocks' doubt, it is a call that failed, and really ended so soon.
+		if early < 0 || effect.clock == cause.clock || cause.estimated()-effect.estimated() > 2*(cause.doubt()+effect.doubt()) {
 			continue
 		}
-		if effect.clock.exact {
-			cause.clock.move(cause.at, -early-leastLatency)
-		} else {
-			effect.clock.move(effect.at, early+leastLatency)
-		}
-		moved = true
+		effect.clock.leap(effect.at, early+leastLatency)
+		leapt = true
 	}
-	return moved
+	return leapt
 }

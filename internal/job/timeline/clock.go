@@ -71,9 +71,9 @@ func (c *clock) thin() {
 }
 
 // around returns the knots on each side of t, which are one knot beyond the ends.
-func (c *clock) around(t int64) (before, after *knot) {
+func (c *clock) around(t int64) (before, after knot) {
 	i := sort.Search(len(c.knots), func(i int) bool { return c.knots[i].at > t })
-	return &c.knots[max(i-1, 0)], &c.knots[min(i, len(c.knots)-1)]
+	return c.knots[max(i-1, 0)], c.knots[min(i, len(c.knots)-1)]
 }
 
 // common returns a time of the machine's on the collector's clock.
@@ -100,13 +100,4 @@ func (c *clock) doubt(t int64) int64 {
 
 func (c *clock) contradicts(k knot) bool {
 	return len(c.knots) > 0 && abs(c.common(k.at)-k.at-k.offset) > k.doubt+c.doubt(k.at)+int64(time.Millisecond)
-}
-
-// move adds to the offset around t.
-func (c *clock) move(t, by int64) {
-	before, after := c.around(t)
-	before.offset += by
-	if after != before {
-		after.offset += by
-	}
 }

@@ -10,7 +10,6 @@ import (
 	"encoding/gob"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 	"time"
 
@@ -24,10 +23,11 @@ type Collector struct {
 	stop    chan struct{}
 	keeping sync.WaitGroup
 
-	mu     sync.Mutex
-	state  *state
-	parted chan struct{} // closed and replaced when a rank's stream ends
-	closed bool
+	mu      sync.Mutex
+	state   *state
+	streams int           // that are open
+	parted  chan struct{} // closed and replaced when one ends
+	closed  bool
 }
 
 // Open fails unless it can write a trace to path, and leaves an empty one there.
@@ -47,15 +47,19 @@ func Open(path string) (*Collector, error) {
 
 // Serve reads one rank's reports until it has sent its last, or conn fails.
 func (c *Collector) Serve(conn io.ReadWriter) {
+	c.mu.Lock()
+	c.streams++
+	c.mu.Unlock()
+	var p *process
+	defer func() { c.part(p) }()
 	decoder, encoder := gob.NewDecoder(conn), gob.NewEncoder(conn)
 	var hello trace.Hello
 	if decoder.Decode(&hello) != nil || hello.Size < 1 || hello.Founders > hostfile.MaxRanks || hello.Rank < 0 {
 		return
 	}
 	c.mu.Lock()
-	p := c.state.admit(hello)
+	p = c.state.admit(hello)
 	c.mu.Unlock()
-	defer c.part(p)
 	var events trace.Packed
 	for {
 		report := trace.Report{Events: events[:0]}
@@ -78,7 +82,10 @@ func (c *Collector) Serve(conn io.ReadWriter) {
 func (c *Collector) part(p *process) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.state.part(p)
+	if p != nil {
+		c.state.part(p)
+	}
+	c.streams--
 	close(c.parted)
 	c.parted = make(chan struct{})
 }
@@ -87,8 +94,7 @@ func (c *Collector) part(p *process) {
 func (c *Collector) AwaitRanks(ctx context.Context) {
 	for {
 		c.mu.Lock()
-		parted := c.parted
-		done := !slices.ContainsFunc(c.state.processes, (*process).running)
+		parted, done := c.parted, c.streams == 0
 		c.mu.Unlock()
 		if done {
 			return

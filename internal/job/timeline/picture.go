@@ -19,7 +19,7 @@ type picture struct {
 // life is a process in a picture.
 type life struct {
 	*process
-	corrected *clock
+	corrected *corrected
 	events    []event
 }
 
@@ -34,13 +34,13 @@ func (l *life) moment(t int64) moment { return moment{l.corrected, t - l.Clock.S
 
 func (s *state) picture(final bool) *picture {
 	pic := &picture{state: s, final: final, causal: true}
-	clocks := make(map[*clock]*clock)
+	clocks := make(map[*clock]*corrected)
 	for _, p := range s.processes {
 		if p.until == 0 {
 			continue
 		}
 		if clocks[p.clock] == nil {
-			clocks[p.clock] = &clock{exact: p.clock.exact, knots: slices.Clone(p.clock.knots)}
+			clocks[p.clock] = &corrected{clock: p.clock}
 		}
 		pic.lives = append(pic.lives, newLife(p, clocks[p.clock]))
 	}
@@ -74,8 +74,8 @@ func (s *state) picture(final bool) *picture {
 // time returns the nanoseconds from the start of the picture to a time of l's.
 func (pic *picture) time(l *life, t int64) int64 { return max(l.moment(t).common()-pic.start, 0) }
 
-func newLife(p *process, corrected *clock) *life {
-	l := &life{process: p, corrected: corrected, events: make([]event, 0, p.kept.len()+len(p.open))}
+func newLife(p *process, clock *corrected) *life {
+	l := &life{process: p, corrected: clock, events: make([]event, 0, p.kept.len()+len(p.open))}
 	k := &p.kept
 	for _, events := range [][]trace.Event{k.first, k.longest, k.last[k.oldest:], k.last[:k.oldest]} {
 		for i := range events {

@@ -49,8 +49,6 @@ type process struct {
 	caused map[*siteTotal]int64 // how long others have waited for it, by where
 }
 
-func (p *process) running() bool { return !p.parted }
-
 func (p *process) name() string { return stall.Name(p.Rank, p.Host) }
 
 // common returns a time of p's on the collector's clock.
@@ -241,7 +239,7 @@ const (
 func (s *state) settle(now int64) {
 	horizon := now
 	for _, p := range s.processes {
-		if p.running() && p.until != 0 {
+		if !p.parted && p.until != 0 {
 			horizon = min(horizon, max(p.common(p.until), now-maxLag-int64(p.limits.Period)))
 		}
 	}

@@ -234,10 +234,14 @@ type Span struct {
 // maxSpans bounds the memory of a program that forgets to end them.
 const maxSpans = 1 << 14
 
-// Span begins one.
+// Span begins one. It is the frame that siteTable.find passes over, since its caller may
+// have been inlined into the program.
 //
 //go:noinline
-func (s *Scope) Span(name string) Span {
+func (s *Scope) Span(name string) Span { return s.beginSpan(name) }
+
+//go:noinline
+func (s *Scope) beginSpan(name string) Span {
 	r := s.recorder
 	frame, goroutine := here()
 	now := cycles()
