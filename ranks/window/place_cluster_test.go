@@ -9,6 +9,8 @@ import (
 
 func TestRandomPlacesAtEverySize(t *testing.T) {
 	for size := 1; size <= 17; size++ {
-		t.Run(fmt.Sprint(size), func(t *testing.T) { onEachSetup(t, size, placesAmong) })
+		for _, s := range []setup{oneHost, overTCP, overMux, lending} {
+			t.Run(fmt.Sprint(size, " ", s.name), func(t *testing.T) { s.run(t, size, placesAmong) })
+		}
 	}
 }

@@ -262,7 +262,7 @@ func placesAmong(ctx context.Context, c *ranks.Comm) error {
 }
 
 func TestRandomPlacesAgreeWithASerialArray(t *testing.T) {
-	for _, size := range []int{1, 2, 3, 7} {
+	for _, size := range []int{1, 2, 5} {
 		t.Run(fmt.Sprint(size), func(t *testing.T) { onEachSetup(t, size, placesAmong) })
 	}
 }
