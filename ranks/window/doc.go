@@ -1,10 +1,11 @@
 // Package window lets a rank read, write and update another's memory, with no
 // matching call there.
 //
-// Every rank of a Comm calls [New], and gets its own part of a [Window]. A call
-// then names a rank, the target, and an offset in that rank's part. Within a
-// host it is a plain operation on shared memory. Across hosts it is a message,
-// which the target's library answers even while the program there computes.
+// Every rank of a Comm calls [New], and gets its own part of a [Window], or gives
+// memory that it has to [OverSlice] or [Over]. A call then names a rank, the target,
+// and an offset in that rank's part, or a [Place] there such as a patch of a matrix.
+// Within a host it is a plain operation on the memory that New shares. Otherwise it is
+// a message, which the target's library answers even while the program there computes.
 //
 // # Rules
 //
@@ -17,6 +18,7 @@
 //   - Accumulate, FetchAdd and CompareAndSwap are atomic for each element,
 //     wherever their callers run. Put, Get and [Window.Local] are not: an element
 //     that is written meanwhile may be left or seen with bytes of both values.
+//   - Calls on a Place follow the same rules. Any call on [ranks.Nobody] does nothing.
 //
 // # Failure
 //

@@ -64,3 +64,26 @@ func ExampleFetchAdd() {
 	// rank 0 does task 0
 	// rank 0 does task 1
 }
+
+// One call writes a patch of a matrix that lies in the program's own memory.
+func ExamplePlace() {
+	ctx := context.Background()
+	c, err := ranks.Join(ctx, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	matrix := make([]float64, 3*4)
+	w, err := window.OverSlice(ctx, c, matrix)
+	if err != nil {
+		log.Fatal(err)
+	}
+	corner := w.Part((c.Rank()+1)%c.Size()).Patch([]int{3, 4}, []int{1, 2}, []int{2, 2})
+	if err := window.PutTo(ctx, corner, []float64{1, 2, 3, 4}); err != nil {
+		log.Fatal(err)
+	}
+	if err := errors.Join(w.Close(ctx), c.Close(ctx)); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(matrix[:4], matrix[4:8], matrix[8:])
+	// Output: [0 0 0 0] [0 0 1 2] [0 0 3 4]
+}

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/goclust/goclust/internal/messaging/cacheline"
 	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/fold"
 	"github.com/goclust/goclust/internal/messaging/layout"
@@ -19,25 +20,30 @@ import (
 
 // lock is a word that all who map a part can reach. Its holder works through at most
 // a batch's worth of elements, but may die or be frozen meanwhile, so no one waits blindly.
-type lock struct{ held atomic.Bool }
+type lock struct{ held uint64 }
 
-// spins lasts about as long as a holder that is running does.
-const spins = 4096
+// looks, of a microsecond or two each, last about as long as a holder that is running does.
+const looks = 4
 
 // try waits for a few microseconds at most.
-func (l *lock) try() bool {
-	if l.held.CompareAndSwap(false, true) {
-		return true
-	}
-	for range spins {
-		if !l.held.Load() && l.held.CompareAndSwap(false, true) {
+func (l *lock) try() bool { return l.take() || l.await() }
+
+func (l *lock) take() bool { return atomic.CompareAndSwapUint64(&l.held, 0, 1) }
+
+func (l *lock) await() bool {
+	// Looking at once would pull the line from a holder that makes many short calls.
+	var still uint64
+	cacheline.AwaitChange(&still, 0)
+	for range looks {
+		cacheline.AwaitChange(&l.held, 1)
+		if l.take() {
 			return true
 		}
 	}
 	return false
 }
 
-func (l *lock) unlock() { l.held.Store(false) }
+func (l *lock) unlock() { atomic.StoreUint64(&l.held, 0) }
 
 // yields is how often a caller offers its core to the holder of a lock, before it takes naps.
 const yields = 1000

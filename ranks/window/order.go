@@ -8,8 +8,8 @@ import (
 )
 
 // A rank that cannot map a part sends its owner batches of orders. An order is
-// a header, a word more if it has a shape, and then its operand, padded to whole words. Changing any of this
-// changes frame.Version.
+// a header, a word more if it has a shape, and then its operand, padded to whole
+// words. Changing any of this changes frame.Version.
 
 // The tags of a Window's messages.
 const (

@@ -23,6 +23,34 @@ func TestViewsWithGapsAtAnOffset(t *testing.T) {
 	})
 }
 
+// The patch takes more than a frame, and an element lies across the two.
+func TestAPatchOfAThousandRows(t *testing.T) {
+	const rows, columns, width = 1024, 100, 90
+	src, want := make([][3]int32, rows*columns), make([][3]int32, rows*columns)
+	for i := range src {
+		src[i] = [3]int32{int32(i), 1, int32(-i)}
+		if i%columns < width {
+			want[i+columns-width] = [3]int32{int32(2 * i), 2, int32(-2 * i)}
+		}
+	}
+	shape, size := []int{rows, columns}, []int{rows, width}
+	left, right := []int{0, 0}, []int{0, columns - width}
+	for _, s := range []setup{oneHost, overTCP, overMux, lending} {
+		s.run(t, 2, func(ctx context.Context, c *ranks.Comm) error {
+			return using(ctx, c, rows*columns, func(w *Window[[3]int32]) error {
+				if c.Rank() == 1 {
+					return errors.Join(w.Fence(ctx), equal(s.name+": whether the part is right", slices.Equal(w.Local(), want), true))
+				}
+				got := make([][3]int32, rows*columns)
+				place, from := w.Part(1).Patch(shape, right, size), ranks.ViewOf(src).Patch(shape, left, size)
+				return errors.Join(PutTo(ctx, place, from), AccumulateTo(ctx, place, from, ranks.Sum),
+					GetFrom(ctx, place, ranks.ViewOf(got).Patch(shape, right, size)),
+					equal(s.name+": whether the get is right", slices.Equal(got, want), true), w.Fence(ctx))
+			})
+		})
+	}
+}
+
 func TestARankMovesElementsWithinItsOwnPart(t *testing.T) {
 	onEachSetup(t, 1, func(ctx context.Context, c *ranks.Comm) error {
 		return using(ctx, c, 4, func(w *Window[int]) error {

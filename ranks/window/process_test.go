@@ -37,20 +37,38 @@ func runChild(task string) (status int) {
 }
 
 // outliveLastRank works on the last rank's part, or waits in a Fence, until that
-// rank is lost.
+// rank is lost. Meanwhile it waits for a lock which that rank holds.
 func outliveLastRank(ctx context.Context, c *ranks.Comm) error {
 	w, err := New[int64](ctx, c, longPut)
 	if err != nil {
 		return err
 	}
-	fmt.Println("running")
+	locked, err := New[float64](ctx, c, 1)
+	if err != nil {
+		return err
+	}
 	last := c.Size() - 1
+	if l := locked.core.parts[last-1].lock; c.Rank() == last && l != nil {
+		l.take() // and dies with it
+	}
+	if err := w.Fence(ctx); err != nil {
+		return err
+	}
+	fmt.Println("running")
+	waiting := make(chan error)
+	go func() {
+		var err error
+		for err == nil {
+			_, err = FetchAdd(ctx, locked, last-1, 0, 1)
+		}
+		waiting <- errors.Join(expect(err, ranks.ErrRankLost, c.Member(last).String()), expect(locked.Close(ctx), ranks.ErrRankLost))
+	}()
 	if c.Rank() == 0 {
 		err = w.Fence(ctx)
 	} else {
 		err = untilFailure(ctx, w, last)
 	}
-	return errors.Join(expect(err, ranks.ErrRankLost, c.Member(last).String()), expect(w.Close(ctx), ranks.ErrRankLost))
+	return errors.Join(expect(err, ranks.ErrRankLost, c.Member(last).String()), expect(w.Close(ctx), ranks.ErrRankLost), <-waiting)
 }
 
 type child struct {

@@ -93,7 +93,7 @@ func (r *remote) put(ctx context.Context, to spot, src *elem.Span) error {
 			return err
 		}
 		// The link keeps order, so the data lands before the next batch is read.
-		_, err = r.group.Do(ctx, r.takeBatch(), transferOf(true, r.rank, dataTag, *src))
+		_, err = r.group.Do(ctx, r.takeBatch(), transfer(true, r.rank, dataTag, *src))
 		return err
 	})
 }
@@ -184,7 +184,7 @@ func (r *remote) add(ctx context.Context, o *order) error {
 
 // takeBatch empties the batch into a send, which must end before the next add.
 func (r *remote) takeBatch() p2p.Transfer {
-	send := transfer(true, r.rank, batchTag, r.batch)
+	send := transfer(true, r.rank, batchTag, elem.Span{Bytes: r.batch})
 	r.batch = r.batch[:0]
 	return send
 }
@@ -194,7 +194,7 @@ func (r *remote) ask(ctx context.Context, o *order, dst elem.Span) error {
 	if err := r.add(ctx, o); err != nil {
 		return err
 	}
-	answer, err := r.group.Post(transferOf(false, r.rank, replyTag, dst))
+	answer, err := r.group.Post(transfer(false, r.rank, replyTag, dst))
 	if err != nil {
 		return err
 	}

@@ -70,9 +70,9 @@ func (t *target) obey(from int, o *order) (next p2p.Transfer, err error) {
 	case write:
 		return next, t.write(s, o.operand)
 	case writeLong:
-		return transferOf(false, from, dataTag, t.elementsAt(s, int(o.size))), nil
+		return transfer(false, from, dataTag, t.elementsAt(s, int(o.size))), nil
 	case read:
-		return transferOf(true, from, replyTag, t.elementsAt(s, int(o.size))), nil
+		return transfer(true, from, replyTag, t.elementsAt(s, int(o.size))), nil
 	}
 	if t.lock != nil {
 		if !t.lock.try() {
@@ -85,7 +85,7 @@ func (t *target) obey(from int, o *order) (next p2p.Transfer, err error) {
 	}
 	width := t.typ.Size()
 	u := update{o.action, o.operand[:width], o.operand[padded(width):][:width], t.origin(from).found}
-	return transfer(true, from, replyTag, u.found), t.carryOut(s.at, &u)
+	return transfer(true, from, replyTag, elem.Span{Bytes: u.found}), t.carryOut(s.at, &u)
 }
 
 func (t *target) write(to spot, src []byte) error {
@@ -141,12 +141,8 @@ func (t *target) check(from int, o *order) (s spot, err error) {
 	return s, nil
 }
 
-func transfer(send bool, member int, tag int32, buf []byte) p2p.Transfer {
-	return transferOf(send, member, tag, elem.Span{Bytes: buf})
-}
-
-// transferOf moves the elements of buf as bytes.
-func transferOf(send bool, member int, tag int32, buf elem.Span) p2p.Transfer {
+// transfer moves the elements of buf as bytes.
+func transfer(send bool, member int, tag int32, buf elem.Span) p2p.Transfer {
 	buf.Type = elem.Uint8
 	return p2p.Transfer{Send: send, Member: member, Tag: tag, Buf: buf}
 }

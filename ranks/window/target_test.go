@@ -66,7 +66,7 @@ func TestTargetRefusesWhatNoOriginWouldSend(t *testing.T) {
 				return
 			}
 			if c.Rank() == 1 { // a failure of these shows below
-				_, _ = w.core.group.Do(ctx, transfer(true, 0, batchTag, batch), transfer(true, 0, dataTag, data))
+				_, _ = w.core.group.Do(ctx, transfer(true, 0, batchTag, elem.Span{Bytes: batch}), transfer(true, 0, dataTag, elem.Span{Bytes: data}))
 			}
 			<-w.core.group.Failed()
 			err = errors.Join(err, equal("Local", w.Local(), "[0 0 0 0]"), expect(w.Close(ctx), ranks.ErrRevoked, words...))
