@@ -132,6 +132,7 @@ func (u *uplink) goDirect() {
 func (u *uplink) tryDirect(back wayBack) bool {
 	conn, shut := back(u.ctx)
 	if conn != nil {
+		u.watch.Answered()
 		w, err := newWire(u.ctx, conn, true, u.lostAfter)
 		if err == nil {
 			u.move(w, false, isRelayed(conn))
