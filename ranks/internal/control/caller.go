@@ -24,6 +24,7 @@ type caller struct {
 }
 
 // trunk is a wire as the hub sees it, with the sessions that have come on it, by slot.
+// Only the goroutine that reads the wire uses it.
 type trunk struct {
 	*wire
 	rank    int // of the process that opened it
@@ -60,7 +61,7 @@ func (h *hub) attend(rank int, conn net.Conn) {
 // holds reports whether the session that came in a slot has not moved on.
 func (t *trunk) holds(slot int) bool {
 	c := t.callers[slot]
-	if c == nil || c.left {
+	if c == nil {
 		return false
 	}
 	w, at := c.way()
@@ -77,6 +78,15 @@ func (h *hub) route(t *trunk, n Notice) (err error) {
 		}
 		slot = envelope.Slots[0]
 	}
+	if slot == ownSlot && (n.Kind == beat || n.Kind == missed) {
+		t.vouch(n.Late)
+	}
+	if n.Kind == beat || n.Kind == missed || n.Kind == confirmed { // these do not wait for a hub that is busy
+		t.take(slot, &n)
+		return nil
+	}
+	t.held.Store(true)
+	defer t.held.Store(false)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	switch {
@@ -84,29 +94,32 @@ func (h *hub) route(t *trunk, n Notice) (err error) {
 		for _, slot := range n.Slots {
 			h.hearHangUp(t, slot)
 		}
-		return nil
 	case n.Kind == resume:
 		h.resume(t, slot, n.Place)
-		return nil
-	case slot == ownSlot && (n.Kind == beat || n.Kind == missed):
-		t.vouch(n.Late)
-	}
-	if c := t.callers[slot]; t.holds(slot) {
-		c.mu.Lock()
-		news := c.take(&n)
-		c.mu.Unlock()
-		if news {
-			c.hear(n)
-		}
+	case t.take(slot, &n) && !t.callers[slot].left:
+		t.callers[slot].hear(n)
 	}
 	return nil
+}
+
+// take reports whether a notice is for the hub to act on.
+func (t *trunk) take(slot int, n *Notice) bool {
+	c := t.callers[slot]
+	if c == nil {
+		return false
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.wire == t.wire && c.slot == slot && c.take(n)
 }
 
 // vouch takes a relay's heartbeat for one from each rider that it does not call late.
 func (t *trunk) vouch(late map[int]time.Duration) {
 	for slot, c := range t.callers {
 		switch silence, isLate := late[slot]; {
-		case slot == ownSlot || !t.holds(slot):
+		case slot == ownSlot:
+		case c.ctx.Err() != nil || !t.holds(slot):
+			delete(t.callers, slot)
 		case isLate:
 			c.watch.SilentFor(silence)
 		default:
@@ -203,13 +216,13 @@ func (h *hub) release(c *caller) {
 	c.leave(why)
 }
 
-// epoch sets the beat for all riders.
-var epoch = time.Now()
-
 func (c *caller) tick() {
 	state, _, next := c.check()
-	_, slot := c.way()
+	w, slot := c.way()
 	switch {
+	case w.held.Load() && state != outage.Present: // its heartbeats may be waiting to be read
+		c.signal(heartbeat)
+		next = max(next, c.beat/8)
 	case state == outage.Lost:
 		c.hangUp()
 		return

@@ -15,7 +15,7 @@ import (
 // relayPatience is how long a rider puts up with a silent relay. It has a ceiling for
 // the sake of jobs with a long LostAfter, whose relay may sit in a debugger.
 func relayPatience(lostAfter time.Duration) time.Duration {
-	return min(max(lostAfter/4, 250*time.Millisecond), 4*time.Second)
+	return min(max(lostAfter/4, 250*time.Millisecond), 10*time.Second)
 }
 
 // wayBack dials the hub until ctx ends. With no connection, it reports whether the
@@ -28,7 +28,7 @@ type ride struct {
 	stranded bool        // the relay has gone, or is going
 	moving   bool        // a task looks for another wire
 	alarm    *time.Timer // for a relay that is silent
-	warned   bool        // it has rung once
+	warned   bool        // it was so at the last ring
 }
 
 // setRiding expects mu to be held.
@@ -38,31 +38,28 @@ func (u *uplink) setRiding(riding bool) {
 	}
 	u.ride = ride{riding: riding}
 	if riding {
-		u.alarm = time.AfterFunc(relayPatience(u.lostAfter), u.missRelay)
-		u.noteRelay()
+		u.alarm = time.AfterFunc(relayPatience(u.lostAfter)/2, u.checkRelay)
 	}
 }
 
-// noteRelay follows any word from the relay. It expects mu to be held.
-func (u *uplink) noteRelay() {
-	if u.riding {
-		u.warned = false
-		u.alarm.Reset(relayPatience(u.lostAfter) * 3 / 4)
-	}
-}
-
-// missRelay acts on the second ring, since the first may only end a suspension of the job.
-func (u *uplink) missRelay() {
+// checkRelay acts once it has twice found the relay silent, since the first time may
+// only be the end of a suspension of the job.
+func (u *uplink) checkRelay() {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if !u.riding || u.closed {
 		return
 	}
-	if u.warned {
+	patience := relayPatience(u.lostAfter)
+	left := patience*3/4 - u.wire.input.waited()
+	if left <= 0 && u.warned {
 		u.goDirect()
 	}
-	u.warned = true
-	u.alarm.Reset(relayPatience(u.lostAfter) / 4)
+	u.warned = left <= 0
+	if u.warned {
+		left = patience / 4
+	}
+	u.alarm.Reset(left)
 }
 
 // alight follows the relay's word that it is closing. If that is because the hub has

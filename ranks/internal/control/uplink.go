@@ -160,7 +160,6 @@ func (u *uplink) hear(w *wire, n *Notice) bool {
 		*n = Notice{}
 		return false
 	}
-	u.noteRelay()
 	switch n.Kind {
 	case pulse, hungUp:
 	case alight:

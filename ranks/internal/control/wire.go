@@ -4,9 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"net"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -18,8 +19,10 @@ import (
 // so it keeps no goroutine of its own and no large buffer.
 type wire struct {
 	conn    *checkedConn
-	stream  net.Conn // a yamux stream on conn, or conn itself
+	stream  net.Conn    // a yamux stream on conn, or conn itself
+	input   timedReader // of stream
 	decoder *json.Decoder
+	held    atomic.Bool // a hub has yet to act on the last notice, and reads no more till then
 
 	mu      sync.Mutex
 	outbox  [][]byte // shared with other wires
@@ -35,33 +38,61 @@ func newWire(ctx context.Context, conn net.Conn, client bool, lostAfter time.Dur
 	if err != nil {
 		return nil, err
 	}
-	return &wire{conn: checked, stream: stream, decoder: json.NewDecoder(stream)}, nil
+	return wireOn(checked, stream), nil
 }
 
 // newPlainWire runs on conn itself.
-func newPlainWire(conn net.Conn) *wire {
-	return &wire{conn: &checkedConn{Conn: conn}, stream: conn, decoder: json.NewDecoder(conn)}
+func newPlainWire(conn net.Conn) *wire { return wireOn(&checkedConn{Conn: conn}, conn) }
+
+func wireOn(conn *checkedConn, stream net.Conn) *wire {
+	w := &wire{conn: conn, stream: stream, input: timedReader{Reader: stream}}
+	w.decoder = json.NewDecoder(&w.input)
+	return w
+}
+
+// timedReader tells a silent end from one that nobody is listening to just now.
+type timedReader struct {
+	io.Reader
+	since atomic.Int64 // when the Read under way began, after epoch, or 0
+}
+
+var epoch = time.Now()
+
+func (r *timedReader) Read(p []byte) (int, error) {
+	r.since.Store(int64(time.Since(epoch)))
+	defer r.since.Store(0)
+	return r.Reader.Read(p)
+}
+
+// waited returns for how long a Read has been under way.
+func (r *timedReader) waited() time.Duration {
+	if since := r.since.Load(); since != 0 {
+		return time.Since(epoch) - time.Duration(since)
+	}
+	return 0
 }
 
 // post queues a notice. It never blocks.
 func (w *wire) post(n Notice) { w.postEncoded(n.encode()) }
 
-// postFor queues one copy of a notice for the sessions in some slots.
+// postFor queues a notice for the sessions in some slots. It does not copy line,
+// which may be a roster that goes to every host.
 func (w *wire) postFor(slots []int, line []byte) {
 	if len(slots) == 1 && slots[0] == ownSlot {
 		w.postEncoded(line)
-	} else {
-		w.post(Notice{Kind: carried, Slots: slots, Inner: line})
+		return
 	}
+	envelope := Notice{Kind: carried, Slots: slots}.encode()
+	w.postEncoded(append(envelope[:len(envelope)-1], `,"Inner":`...), line, []byte("}"))
 }
 
-func (w *wire) postEncoded(line []byte) {
+func (w *wire) postEncoded(pieces ...[]byte) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.closed {
 		return
 	}
-	w.outbox = append(w.outbox, line)
+	w.outbox = append(w.outbox, pieces...)
 	if !w.writing {
 		w.writing = true
 		w.writer.Go(w.write)
@@ -91,16 +122,13 @@ func (w *wire) flush(batch [][]byte) error {
 		_, err := (*net.Buffers)(&batch).WriteTo(w.stream)
 		return err
 	}
-	all := batch[0]
-	if len(batch) > 1 {
-		all = slices.Concat(batch...)
+	if len(batch) == 1 && len(batch[0]) <= maxWrite {
+		_, err := w.stream.Write(batch[0])
+		return err
 	}
-	for piece := range slices.Chunk(all, maxWrite) {
-		if _, err := w.stream.Write(piece); err != nil {
-			return err
-		}
-	}
-	return nil
+	// Hiding WriteTo makes Copy fill the buffer, so that small notices share a write.
+	_, err := io.CopyBuffer(w.stream, struct{ io.Reader }{(*net.Buffers)(&batch)}, make([]byte, maxWrite))
+	return err
 }
 
 func (w *wire) read() (n Notice, err error) {

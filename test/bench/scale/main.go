@@ -103,7 +103,7 @@ func measure(ctx context.Context, hosts int) error {
 		return err
 	}
 
-	time.Sleep(time.Second) // for the last barrier's links
+	time.Sleep(restTime / 2) // for ranks that have left a starved relay to be gathered again
 	before := j.usage()
 	time.Sleep(restTime)
 	after := j.usage()
@@ -129,7 +129,7 @@ func measure(ctx context.Context, hosts int) error {
 		step("a "+blow.name+" rank is named on all", fmt.Sprint("named ", blow.victim), size-i-1)
 		step("Shrink, after that", fmt.Sprint("shrunk ", blow.victim), size-i-1)
 	}
-	step("Close, opening links", "closed", size-2)
+	step("Close", "closed", size-2)
 	return err
 }
 
