@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net"
 	"slices"
@@ -9,12 +10,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/goclust/goclust/internal/link"
 	"github.com/goclust/goclust/internal/link/handshake"
+	"github.com/goclust/goclust/ranks/internal/roster"
 )
 
 const doubtLostAfter = 1200 * time.Millisecond
 
-// network is a job in which what one rank sends another can be held up, as in an outage.
+// network is a job in which what one host sends another can be held up, as in an outage.
+// Each of the first ranks has the host of that number, and any others join them from host 1 on.
 type network struct {
 	t       *testing.T
 	clients []*Client
@@ -22,6 +26,25 @@ type network struct {
 
 	mu   sync.Mutex
 	held map[[2]int]bool // by sender and receiver
+}
+
+const networkHosts = 5
+
+func networkHost(rank int) int {
+	if rank < networkHosts {
+		return rank
+	}
+	return rank - networkHosts + 1
+}
+
+// on returns the ranks of some hosts.
+func (n *network) on(hosts ...int) (ranks []int) {
+	for rank := range n.clients {
+		if slices.Contains(hosts, networkHost(rank)) {
+			ranks = append(ranks, rank)
+		}
+	}
+	return ranks
 }
 
 func newNetwork(t *testing.T, size int) *network {
@@ -33,6 +56,7 @@ func newNetwork(t *testing.T, size int) *network {
 			var err error
 			n.clients[rank], err = Join(t.Context(), Config{
 				Rank: rank, Size: size, Secret: secret, Addrs: []string{lobby.Addr().String()}, LostAfter: doubtLostAfter,
+				Self: roster.Member{Offer: link.Offer{Host: fmt.Sprint("node", networkHost(rank))}},
 				Dial: func(ctx context.Context, addr string) (net.Conn, error) { return n.dial(ctx, rank, 0, addr) },
 			}, lobby)
 			if err != nil {
@@ -88,7 +112,7 @@ func (n *network) mend() {
 func (n *network) pass(ctx context.Context, from, to int) error {
 	for {
 		n.mu.Lock()
-		held := n.held[[2]int{from, to}]
+		held := n.held[[2]int{networkHost(from), networkHost(to)}]
 		n.mu.Unlock()
 		if !held {
 			return nil
@@ -148,7 +172,11 @@ func (n *network) await(what string, holds func() bool) {
 	for start := time.Now(); !holds(); time.Sleep(5 * time.Millisecond) {
 		if time.Since(start) > 10*doubtLostAfter {
 			for rank, c := range n.clients {
-				n.t.Logf("rank %d has given up on %v", rank, c.Gone())
+				c.mu.Lock()
+				for _, fact := range c.known.gone {
+					n.t.Logf("rank %d has heard: %.120s", rank, fact.Text)
+				}
+				c.mu.Unlock()
 			}
 			n.t.Fatal("in vain: ", what)
 		}
@@ -184,26 +212,34 @@ func TestHubThatReturnsTooLateDoesNotSplitItsRanks(t *testing.T) {
 	for name, silence := range map[string]func(n *network, hub, others []int){"thawed": (*network).hold, "cut off": (*network).cut} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			n := newNetwork(t, 5)
-			silence(n, []int{0}, []int{1, 2})
-			time.Sleep(doubtLostAfter / 2)
-			silence(n, []int{0}, []int{3, 4})
-			n.awaitLoss(0, 1, 2)
-			n.mend()
-			n.wantTogether(1, 2, 3, 4)
+			returnTooLate(t, networkHosts, silence)
 		})
 	}
+}
+
+func returnTooLate(t *testing.T, size int, silence func(n *network, hub, others []int)) {
+	n := newNetwork(t, size)
+	silence(n, []int{0}, []int{1, 2})
+	time.Sleep(doubtLostAfter / 2)
+	silence(n, []int{0}, []int{3, 4})
+	n.awaitLoss(0, n.on(1, 2)...)
+	n.mend()
+	n.wantTogether(n.on(1, 2, 3, 4)...)
 }
 
 // The network returns while the majority is still trying rank 1, which has heard that they are lost.
 func TestMinorityDoesNotVoteOutTheMajority(t *testing.T) {
 	t.Parallel()
-	n := newNetwork(t, 5)
+	outvote(t, networkHosts)
+}
+
+func outvote(t *testing.T, size int) {
+	n := newNetwork(t, size)
 	n.cut([]int{0, 1}, []int{2, 3, 4})
-	for rank := 2; rank < 5; rank++ {
+	for _, rank := range n.on(2, 3, 4) {
 		n.awaitLoss(rank, 1)
 		n.awaitLoss(0, rank)
 	}
 	n.mend()
-	n.wantTogether(2, 3, 4)
+	n.wantTogether(n.on(2, 3, 4)...)
 }
