@@ -153,3 +153,20 @@ func TestMasterIsWhereEveryHostReachesIt(t *testing.T) {
 	}
 	check()
 }
+
+func TestSSHCopiesEachProgramToItsHosts(t *testing.T) {
+	t.Parallel()
+	bed, dir := testbed.New(t, 2), t.TempDir()
+	for _, name := range []string{"a", "b", "c"} {
+		writeProgram(t, dir, name, "#!/bin/sh\necho "+name+" $RANK $OMP_NUM_THREADS $PWD\n")
+	}
+	for _, h := range bed.Hosts {
+		h.Run(fmt.Sprintf("mount -t tmpfs tmpfs '%s'", dir))
+	}
+	cmd := launchOn(t, bed, "./a", ":", "-n", "2", "--workdir", "/run", "./b", ":", "./c")
+	cmd.Dir, cmd.Env = dir, append(cmd.Env, "OMP_NUM_THREADS=9")
+	wantLines(t, begin(t, cmd).succeeds(), "a 0 9 "+dir, "b 1 9 /run", "b 2 9 /run", "c 3 9 "+dir)
+	for i, want := range [][]string{{"a", "b"}, {"b", "c"}} {
+		wantLines(t, bed.Hosts[i].Run(fmt.Sprintf("find '%s/.cache' -name '[abc]' -printf '%%f\\n'", bed.Hosts[i].Home)), want...)
+	}
+}

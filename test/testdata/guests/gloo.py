@@ -8,5 +8,6 @@ import torch.distributed as dist
 dist.init_process_group("gloo")
 total = torch.tensor([dist.get_rank()])
 dist.all_reduce(total)
-print(f"rank {dist.get_rank()} of {dist.get_world_size()}, local {os.environ['LOCAL_RANK']}, sum {total.item()}")
+local = os.environ["LOCAL_RANK"]
+print(f"rank {dist.get_rank()} of {dist.get_world_size()}, local {local}, sum {total.item()}")
 dist.destroy_process_group()
