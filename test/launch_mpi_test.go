@@ -103,9 +103,9 @@ func TestOpenMPIProgramIsRefused(t *testing.T) {
 	program, bed := buildMPI(t, "OPENMPI_HOME"), testbed.New(t, 1)
 	begin(t, launchOn(t, bed, "env", "A=b", program)).fails(1, "host node1", "mpi is linked to libmpi.so.40", "mpirun")
 
-	// In a script it is found as it starts.
+	// In a script it fails as it starts.
 	hidden := begin(t, launchOn(t, bed, "sh", "-c", program))
-	wantFailure(hidden, "host node1: a rank needs PMIx", "mpirun")
+	wantFailure(hidden, "PMIx_Init failed", "mpirun", "(node1) exited with status")
 	if out := hidden.stdout.String(); out != "" {
 		t.Errorf("it ran all the same, and printed %q", out)
 	}

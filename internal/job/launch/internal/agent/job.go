@@ -50,7 +50,6 @@ type job struct {
 	shares []affinity.Share // by local rank; nil if one rank has the whole host
 	master *master          // nil unless the plan serves guests
 	pmi    *pmiHost         // likewise
-	trap   net.Listener     // for clients of PMIx, if there may be any
 
 	newcomers bool
 	care      *care // nil unless the job heals
@@ -213,7 +212,7 @@ func (j *job) start(local int, addr string) error {
 		files = append(files, j.listener)
 	}
 	if err == nil {
-		files, err = j.addMPI(&v.environment, program, rank, files)
+		files, err = j.addMPI(v, program, rank, files)
 	}
 	defer closeAll(files)
 	if err != nil {

@@ -29,6 +29,8 @@ type program struct {
 	index  int
 	path   string
 	folder string // "" for the agent's own
+
+	speaksPMI bool // it is linked to an MPI that is served
 }
 
 // findPrograms finds those of this host's ranks, copying them from the launcher if need be.

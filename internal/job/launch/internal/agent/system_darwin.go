@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"net"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -44,6 +43,3 @@ func environOf(pid int) []byte {
 func isStop(status syscall.WaitStatus) bool { return syscall.Signal(status>>8) != syscall.SIGCONT }
 
 const loopbackName = "lo0"
-
-// isOwnUser takes any process of this machine for the user's, as macOS does not say.
-func isOwnUser(*net.TCPConn) bool { return true }

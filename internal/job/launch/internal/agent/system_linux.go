@@ -2,9 +2,6 @@ package agent
 
 import (
 	"bytes"
-	"encoding/binary"
-	"fmt"
-	"net"
 	"os"
 	"strconv"
 	"strings"
@@ -66,20 +63,3 @@ func environOf(pid int) []byte {
 func isStop(status syscall.WaitStatus) bool { return status.Stopped() }
 
 const loopbackName = "lo"
-
-// isOwnUser reports whether the other end of a connection on 127.0.0.1 is this user's.
-func isOwnUser(conn *net.TCPConn) bool {
-	end := func(addr net.Addr) string {
-		tcp := addr.(*net.TCPAddr)
-		return fmt.Sprintf("%08X:%04X", binary.NativeEndian.Uint32(tcp.IP.To4()), tcp.Port)
-	}
-	theirs, ours := end(conn.RemoteAddr()), end(conn.LocalAddr())
-	table, _ := os.ReadFile("/proc/net/tcp")
-	for line := range strings.Lines(string(table)) {
-		// A socket that has been closed has no inode, and passes for root's.
-		if row := strings.Fields(line); len(row) > 9 && row[1] == theirs && row[2] == ours {
-			return row[7] == strconv.Itoa(os.Getuid()) && row[9] != "0"
-		}
-	}
-	return false
-}

@@ -130,7 +130,7 @@ func (s *Server) serve(rank int, r request) error {
 	if r.version == 1 && answerNames[r.command] == "" && r.command != "abort" {
 		return fmt.Errorf("PMI-1 has no command %.40q", r.command)
 	}
-	if len(r.command) >= maxKey || len(r.fields["thrid"]) >= maxKey { // the answer repeats them
+	if len(r.command) >= maxKey || len(r.fields[threadField]) >= maxKey { // the answer repeats them
 		return errNotPMI
 	}
 	var answer []byte
@@ -363,7 +363,7 @@ func (s *Server) mayPut(c client) bool {
 	case c.gone:
 		return c.round < s.round
 	case len(c.waits) > 0:
-		return c.waits[0].fields["thrid"] != ""
+		return c.waits[0].fields[threadField] != ""
 	}
 	return c.barrier == nil
 }

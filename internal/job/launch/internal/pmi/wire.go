@@ -19,6 +19,8 @@ const (
 	// MaxMessage is the longest message, as in Slurm.
 	MaxMessage = 64 << 10
 	lengthSize = 6
+	// threadField pairs an answer of PMI-2 with the thread that asked.
+	threadField = "thrid" //nolint:misspell // It is the protocol's word.
 )
 
 var errNotPMI = errors.New("it is neither PMI-1 nor PMI-2")
@@ -126,8 +128,8 @@ func (r request) answer(rc int, pairs ...any) []byte {
 		return append(line, '\n')
 	}
 	head := []any{"cmd", r.command + "-response"}
-	if thread, ok := r.fields["thrid"]; ok {
-		head = append(head, "thrid", thread)
+	if thread, ok := r.fields[threadField]; ok {
+		head = append(head, threadField, thread)
 	}
 	pairs = append(append(head, "rc", rc), pairs...)
 	var body []byte
