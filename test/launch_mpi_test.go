@@ -69,7 +69,10 @@ func TestMPICHProgramIsOneJob(t *testing.T) {
 func TestFaultsOfAnMPICHProgram(t *testing.T) {
 	t.Parallel()
 	program, bed := buildMPI(t, "MPICH_HOME"), testbed.New(t, 2)
-	run := func(args ...string) *launched { return begin(t, launchOn(t, bed, args...)) }
+	launch := []string{"launch", "--hosts", bed.HostFile(2)} // written once, as these jobs run at the same time
+	run := func(args ...string) *launched {
+		return begin(t, bed.Command(untilHung(t), bin, slices.Concat(launch, args)...))
+	}
 	abort, quit, spawn := run("-n", "2", program, "abort"), run("-n", "2", program, "quit"), run("-n", "2", program, "spawn")
 	absent := run("-n", "1", program, ":", "-n", "1", "true")
 	late := run("--stall-after", "100ms", "--stall-timeout", "300ms", "-n", "1", program, ":", "-n", "1", "sleep", "100")
