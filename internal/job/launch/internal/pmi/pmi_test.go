@@ -110,7 +110,7 @@ var dialogue = [][2]string{
 
 	{init2, "cmd=response_to_init rc=0 pmi_version=2 pmi_subversion=0\n"},
 	{"23    cmd=fullinit;pmirank=2;", two("cmd=fullinit-response;rc=0;pmi-version=2;pmi-subversion=0;rank=2;size=5;appnum=1;debugged=FALSE;pmiverbose=FALSE;")},
-	{two("cmd=job-getid;thrid=0x1;"), two("cmd=job-getid-response;thrid=0x1;rc=0;jobid=job_2;")},
+	{two("cmd=job-getid;thrid=0x1;"), two("cmd=job-getid-response;thrid=0x1;rc=0;jobid=job_2;")}, //nolint:misspell // It is the protocol's word.
 	{two("cmd=kvs-get;jobid=;srcid=-1;key=a;"), two("cmd=kvs-get-response;rc=0;found=TRUE;value=x=;;y;")},
 	{two("cmd=kvs-put;key=b;value=p ;;;"), two("cmd=kvs-put-response;rc=0;")},
 	{two("cmd=kvs-get;key=b;"), two("cmd=kvs-get-response;rc=0;found=TRUE;value=p ;;;")},
