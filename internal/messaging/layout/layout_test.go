@@ -309,7 +309,8 @@ func TestUseDoesNotAllocate(t *testing.T) {
 			s.Layout.Pack(packed, memory, 3)
 			s.Layout.Unpack(memory, 3, packed)
 			Copy(other, s.Layout, memory, s.Layout) // directly, and in pieces
-			for range s.Layout.Runs(5, 100) {
+			for offset, length := range s.Layout.Runs(5, 100) {
+				clear(other[offset:][:length])
 			}
 			if Meet(s, even) || s.Layout.Repeats() {
 				t.Error("they overlap")
