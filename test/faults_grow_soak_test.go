@@ -195,6 +195,9 @@ func (tr growTrial) command(ctx context.Context, t *testing.T, bed *testbed.Bed,
 		cmd = bed.Hosts[id].Command(ctx, program, args...)
 	}
 	cmd.Env = append(cmd.Environ(), "GOCLUST_SECRET="+string(log), "GOCLUST_LINKS="+tr.links, fmt.Sprint("GOCLUST_LOST_AFTER=", growLostAfter))
+	if bed == nil && tr.links != "shm" { // so that newcomers carry others, and ride
+		cmd.Env = append(cmd.Env, fmt.Sprint("GOCLUST_HOST=node", id/3))
+	}
 	return cmd
 }
 

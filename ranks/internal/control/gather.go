@@ -60,21 +60,15 @@ func (h *hub) gatherPause() time.Duration { return min(h.cfg.LostAfter/missedBea
 
 // gatherSoon has the hub gather its ranks in a moment, and go on until that is done.
 func (h *hub) gatherSoon() {
-	if h.gathering {
+	if h.gathering != nil || h.ctx.Err() != nil {
 		return
 	}
-	h.gathering = true
-	h.spawn(func() {
-		for more := true; more; {
-			select {
-			case <-time.After(h.gatherPause()):
-			case <-h.ctx.Done():
-				return
-			}
-			h.mu.Lock()
-			h.gathering = h.gather()
-			more = h.gathering
-			h.mu.Unlock()
+	h.gathering = time.AfterFunc(h.gatherPause(), func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.gathering = nil
+		if h.ctx.Err() == nil && h.gather() {
+			h.gatherSoon()
 		}
 	})
 }

@@ -48,7 +48,7 @@ type hub struct {
 	stale    []uint64     // the tallies that were final at the last Grow
 	room     waitingRoom
 
-	gathering bool // see gatherSoon
+	gathering *time.Timer // see gatherSoon
 }
 
 type dialer func(ctx context.Context, rank int) (net.Conn, error)
@@ -433,6 +433,9 @@ func (h *hub) close(patience time.Duration) {
 	h.closeLobby()
 	h.mu.Lock()
 	h.cancel()
+	if h.gathering != nil {
+		h.gathering.Stop()
+	}
 	h.mu.Unlock()
 	h.wg.Wait()
 }

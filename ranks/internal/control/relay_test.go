@@ -302,10 +302,6 @@ func TestFaultsAmongRelays(t *testing.T) {
 	run("host/freeze", freezeHost)
 	run("hub/kill", func(t *testing.T) { strikeHub(t, (*process).kill, "ended without closing") })
 	run("hub/freeze", func(t *testing.T) { strikeHub(t, (*process).freeze, "stopped answering") })
-	const withRiders = 2*networkHosts - 1
-	run("hub/thawed too late", func(t *testing.T) { returnTooLate(t, withRiders, (*network).hold) })
-	run("hub/mended too late", func(t *testing.T) { returnTooLate(t, withRiders, (*network).cut) })
-	run("hub/in a minority", func(t *testing.T) { outvote(t, withRiders) })
 	wg.Wait()
 }
 

@@ -28,6 +28,7 @@ type ride struct {
 	stranded bool        // the relay has gone, or is going
 	moving   bool        // a task looks for another wire
 	alarm    *time.Timer // for a relay that is silent
+	due      time.Time   // when that should ring
 	warned   bool        // it was so at the last ring
 }
 
@@ -38,12 +39,14 @@ func (u *uplink) setRiding(riding bool) {
 	}
 	u.ride = ride{riding: riding}
 	if riding {
+		u.due = time.Now().Add(relayPatience(u.lostAfter) / 2)
 		u.alarm = time.AfterFunc(relayPatience(u.lostAfter)/2, u.checkRelay)
 	}
 }
 
 // checkRelay acts once it has twice found the relay silent, since the first time may
-// only be the end of a suspension of the job.
+// only be the end of a suspension of the job. A ring that comes late does not count:
+// on a host so short of cores, the relay's word is late too.
 func (u *uplink) checkRelay() {
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -52,13 +55,14 @@ func (u *uplink) checkRelay() {
 	}
 	patience := relayPatience(u.lostAfter)
 	left := patience*3/4 - u.wire.input.waited()
-	if left <= 0 && u.warned {
+	if left <= 0 && u.warned && time.Since(u.due) < patience/16 {
 		u.goDirect()
 	}
 	u.warned = left <= 0
 	if u.warned {
 		left = patience / 4
 	}
+	u.due = time.Now().Add(left)
 	u.alarm.Reset(left)
 }
 

@@ -83,6 +83,8 @@ func (u *uplink) tick() {
 	u.signal(n.encode())
 	if state == outage.Missed {
 		u.ask()
+	} else if u.watch.Silent() >= u.lostAfter { // one that cannot ask has this much longer
+		u.leaveRelay()
 	}
 	u.tickAfter(next)
 }
