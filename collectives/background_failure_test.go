@@ -36,7 +36,7 @@ func TestMismatchAmongManyInFlight(t *testing.T) {
 			}
 			requests = append(requests, collectives.StartAllReduce(c, x, x, ranks.Sum))
 		}
-		defer c.Close(ctx) //nolint:errcheck // it has failed
+		defer c.Close(ctx) // it has failed
 		return expectOfAll(ctx, requests[199:200], ranks.ErrMismatch, "AllReduce: ", "#200 (Sum of 3 int32)", "#200 (Sum of 4 int32)")
 	})
 }
@@ -45,7 +45,7 @@ func TestMismatchAmongManyInFlight(t *testing.T) {
 func TestMismatchIsFoundWithNoCallerWaiting(t *testing.T) {
 	t.Parallel()
 	rankstest.Run(t, 2, nil, func(ctx context.Context, c *ranks.Comm) error {
-		defer c.Close(ctx) //nolint:errcheck // it has failed
+		defer c.Close(ctx) // it has failed
 		request := collectives.StartBroadcast(c, []int{0}, 1-c.Rank())
 		<-request.Done()
 		return expect(errOf(request.Wait(ctx)), ranks.ErrMismatch, "root 0", "root 1")

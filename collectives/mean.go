@@ -18,7 +18,8 @@ func (r *run) beginMean(in []byte) []byte {
 	if !fold.DividesFirst(r.typ) {
 		return in
 	}
-	terms := append(r.scratch.borrow(len(in))[:0], in...)
+	terms := r.scratch.borrow(len(in))
+	copy(terms, in)
 	fold.Divide(r.typ, terms, float64(r.headroom()))
 	return terms
 }
