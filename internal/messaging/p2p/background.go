@@ -79,6 +79,12 @@ func (e *Engine) runBackground(wakeReader int32) {
 			flowing = true
 			continue
 		}
+		if e.strands > 0 {
+			e.topUp()
+		}
+		if len(e.due.items()) > 0 {
+			continue
+		}
 		if flowing && e.mayRest() {
 			flowing = false
 			e.sleep(timer, restFor)

@@ -29,6 +29,18 @@ func (p *peer) mayOverdraw(r *Request) bool {
 	return extra > 0 && cost(uint64(r.size())) <= p.out.credits+extra
 }
 
+// topUp fills the sockets that have frames waiting, before they are left alone. poll(2)
+// calls one full when it has a third to spare, which at a gigabit is 10 ms.
+func (e *Engine) topUp() {
+	for i := 0; i < len(e.open); i++ { //nolint:intrange // the length may change
+		for p := e.open[i]; p.memory == nil && p.out.backlog(); {
+			if !p.flush() {
+				break
+			}
+		}
+	}
+}
+
 // restFor is how long bytes gather in the sockets while the background goroutine rests.
 // They hold that much at any rate that one core can serve.
 const restFor = time.Millisecond

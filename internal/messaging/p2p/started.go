@@ -105,6 +105,7 @@ func (c *Collective) Continue(r *Request, task Task, strands int) {
 	s.admit()
 	e.advanceStrands()
 	if strands > 1 && !r.done {
+		e.topUp()
 		e.handOver()
 	}
 }
