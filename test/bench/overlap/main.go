@@ -59,8 +59,7 @@ type row struct {
 
 // A sample is the slower rank's seconds in each way.
 type sample struct {
-	blocking float64 // the allreduce alone
-	work     float64 // the computation alone, which is made about as long
+	blocking float64 // the allreduce alone, and the computation is made as long
 	both     float64 // from the start of the allreduce, through the computation, to its end
 	inCalls  float64 // the part of that in the two calls
 }
@@ -170,7 +169,7 @@ func (r *row) measure() error {
 	}
 	for line := range strings.Lines(out.String()) {
 		var s sample
-		if _, err := fmt.Sscan(line, &s.blocking, &s.work, &s.both, &s.inCalls); err != nil {
+		if _, err := fmt.Sscan(line, &s.blocking, &s.both, &s.inCalls); err != nil {
 			return fmt.Errorf("it printed %q: %w", line, err)
 		}
 		r.samples = append(r.samples, s)
@@ -181,14 +180,13 @@ func (r *row) measure() error {
 // report gives two shares of the allreduce's time. What is hidden counts all that the
 // computation loses to it. What is outside the calls would be hidden, given a spare core.
 func report(mib int, rows []row) {
-	fmt.Printf("| %d MiB | Blocking, ms | Computing, ms | Both, ms | Hidden, %% | Outside the calls, %% |\n|---|--:|--:|--:|--:|--:|\n", mib)
+	fmt.Printf("| %d MiB | Blocking, ms | With as much computing, ms | Hidden, %% | Outside the calls, %% |\n|---|--:|--:|--:|--:|\n", mib)
 	for _, r := range rows {
 		fmt.Print("| ", r.name)
 		for _, column := range []func(sample) float64{
 			func(s sample) float64 { return 1e3 * s.blocking },
-			func(s sample) float64 { return 1e3 * s.work },
 			func(s sample) float64 { return 1e3 * s.both },
-			func(s sample) float64 { return 100 * (1 - (s.both-s.work)/s.blocking) },
+			func(s sample) float64 { return 100 * (2 - s.both/s.blocking) },
 			func(s sample) float64 { return 100 * (1 - s.inCalls/s.blocking) },
 		} {
 			var values []float64

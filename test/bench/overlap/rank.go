@@ -31,15 +31,19 @@ func terms(rank, mib int) []float32 {
 	return x
 }
 
-var sink float64
-
-// compute makes no calls, and takes a time that depends on nothing but its core.
-func compute(steps int) {
-	x := sink
-	for range steps {
-		x = x*0.999 + 1
+// compute fills a core until it has had it for so many seconds. It leaves out every gap in
+// which anything else ran, even an interrupt. A count of steps would do as well, if the
+// speed of a virtual core did not vary by a tenth.
+func compute(seconds float64) {
+	const gap = 2 * time.Microsecond
+	start := time.Now()
+	for had, last := time.Duration(0), time.Duration(0); had.Seconds() < seconds; {
+		now := time.Since(start)
+		if now-last < gap {
+			had += now - last
+		}
+		last = now
 	}
-	sink = x
 }
 
 func takeSamples(ctx context.Context, c *ranks.Comm, mib, times int) (err error) {
@@ -59,26 +63,15 @@ func takeSamples(ctx context.Context, c *ranks.Comm, mib, times int) (err error)
 		}
 		return slower(time.Since(start).Seconds())
 	}
-	computing := func(steps int) func() error {
-		return func() error {
-			compute(steps)
-			return nil
-		}
-	}
-	const trialSteps = 10_000_000
-	perStep := timed(computing(trialSteps)) / trialSteps
 	for i := 0; i <= times && err == nil; i++ { // the first warms up
 		var s sample
 		s.blocking = timed(func() error { return collectives.AllReduce(ctx, c, dst, src, ranks.Sum) })
-		steps := int(s.blocking / perStep)
-		s.work = timed(computing(steps))
-		perStep = s.work / float64(steps)
 		clear(dst)
 		s.both = timed(func() error {
 			start := time.Now()
 			request := collectives.StartAllReduce(c, dst, src, ranks.Sum)
 			left := time.Now()
-			compute(steps)
+			compute(s.blocking)
 			away := time.Since(left)
 			_, err := request.Wait(ctx)
 			s.inCalls = (time.Since(start) - away).Seconds()
@@ -91,7 +84,7 @@ func takeSamples(ctx context.Context, c *ranks.Comm, mib, times int) (err error)
 			}
 		}
 		if i > 0 && c.Rank() == 0 {
-			fmt.Println(s.blocking, s.work, s.both, s.inCalls)
+			fmt.Println(s.blocking, s.both, s.inCalls)
 		}
 	}
 	return err
