@@ -1,7 +1,8 @@
 // Command overlap measures how much of an allreduce in the background is hidden behind
 // a computation, for two ranks on a gigabit link, beside MPICH's MPI_Iallreduce. Each rank
-// has one core, which the computation fills. It needs root on Linux, and its traffic stays
-// within two network namespaces that it makes.
+// has one core, which the computation fills. In the rows with a spare core only rank 0
+// computes, and may also use rank 1's. It needs root on Linux, and its traffic stays within
+// two network namespaces that it makes.
 package main
 
 import (
@@ -34,13 +35,14 @@ func main() {
 		burst  = flag.Int("burst", 128<<10, "the bytes that the shaper may send at once")
 		only   = flag.String("rows", "", "a regular expression for the rows to measure")
 		rank   = flag.Bool("rank", false, "used by the benchmark itself, to start a rank")
+		spare  = flag.Bool("spare", false, "used by the benchmark itself, to keep rank 1 from computing")
 	)
 	flag.Parse()
 	log.SetFlags(0)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	var err error
 	if *rank {
-		err = runRank(ctx, *mib, *times)
+		err = runRank(ctx, *mib, *times, *spare)
 	} else {
 		err = runAll(ctx, *mib, *rounds, *times, *burst, *only)
 	}
@@ -101,9 +103,13 @@ func runAll(ctx context.Context, mib, rounds, times, burst int, only string) err
 
 func ourRows(ctx context.Context, link *cable.Cable, mib, times int) ([]row, error) {
 	self, err := os.Executable()
-	with := func(env ...string) func() []*exec.Cmd {
+	with := func(spare bool, env ...string) func() []*exec.Cmd {
 		return func() []*exec.Cmd {
-			ranks := link.Ranks(ctx, self, "-rank", fmt.Sprint("-mib=", mib), fmt.Sprint("-times=", times))
+			command := []string{self, "-rank", fmt.Sprint("-mib=", mib), fmt.Sprint("-times=", times), fmt.Sprint("-spare=", spare)}
+			ranks := link.Ranks(ctx, command...)
+			if spare {
+				ranks[0].Args = link.Pinned(ctx, 0, "0,1", command...).Args
+			}
 			for _, cmd := range ranks {
 				cmd.Env = append(cmd.Env, env...)
 			}
@@ -111,10 +117,10 @@ func ourRows(ctx context.Context, link *cable.Cable, mib, times int) ([]row, err
 		}
 	}
 	return []row{
-		{name: "goclust, plaintext", job: with("GOCLUST_PLAINTEXT=1")},
-		{name: "goclust, encrypted", job: with()},
-		{name: "goclust, plaintext, GOMAXPROCS=2", job: with("GOCLUST_PLAINTEXT=1", "GOMAXPROCS=2")},
-		{name: "goclust, encrypted, GOMAXPROCS=2", job: with("GOMAXPROCS=2")},
+		{name: "goclust, plaintext", job: with(false, "GOCLUST_PLAINTEXT=1")},
+		{name: "goclust, encrypted", job: with(false)},
+		{name: "goclust, plaintext, a spare core", job: with(true, "GOCLUST_PLAINTEXT=1")},
+		{name: "goclust, encrypted, a spare core", job: with(true)},
 	}, err
 }
 
@@ -178,7 +184,7 @@ func (r *row) measure() error {
 }
 
 // report gives two shares of the allreduce's time. What is hidden counts all that the
-// computation loses to it. What is outside the calls would be hidden, given a spare core.
+// computation loses to it. What is outside the calls counts only the program's wait.
 func report(mib int, rows []row) {
 	fmt.Printf("| %d MiB | Blocking, ms | With as much computing, ms | Hidden, %% | Outside the calls, %% |\n|---|--:|--:|--:|--:|\n", mib)
 	for _, r := range rows {

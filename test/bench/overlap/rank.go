@@ -11,18 +11,18 @@ import (
 )
 
 // runRank does what testdata/overlap.c does.
-func runRank(ctx context.Context, mib, times int) error {
+func runRank(ctx context.Context, mib, times int, spare bool) error {
 	c, err := ranks.Join(ctx, nil)
 	if err != nil {
 		return err
 	}
-	if err := takeSamples(ctx, c, mib, times); err != nil {
+	if err := takeSamples(ctx, c, mib, times, spare); err != nil {
 		c.Revoke(err)
 	}
 	return c.Close(ctx)
 }
 
-// terms have random fractions, and so do not compress.
+// terms are like gradients.
 func terms(rank, mib int) []float32 {
 	x, random := make([]float32, mib<<18), rand.New(rand.NewPCG(1, uint64(rank)))
 	for i := range x {
@@ -46,7 +46,7 @@ func compute(seconds float64) {
 	}
 }
 
-func takeSamples(ctx context.Context, c *ranks.Comm, mib, times int) (err error) {
+func takeSamples(ctx context.Context, c *ranks.Comm, mib, times int, spare bool) (err error) {
 	src, theirs, dst := terms(c.Rank(), mib), terms(1-c.Rank(), mib), make([]float32, mib<<18)
 	slower := func(seconds float64) float64 {
 		both := []float64{seconds}
@@ -70,6 +70,10 @@ func takeSamples(ctx context.Context, c *ranks.Comm, mib, times int) (err error)
 		s.both = timed(func() error {
 			start := time.Now()
 			request := collectives.StartAllReduce(c, dst, src, ranks.Sum)
+			if spare && c.Rank() == 1 {
+				_, err := request.Wait(ranks.WithoutSpin(ctx))
+				return err
+			}
 			left := time.Now()
 			compute(s.blocking)
 			away := time.Since(left)
