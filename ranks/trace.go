@@ -34,10 +34,11 @@ type tracer struct {
 	unsent    error // why reports did not get there
 	lastFault time.Time
 
-	life    context.Context // ends once rank 0 takes no more reports
-	end     context.CancelFunc
-	serving sync.WaitGroup
-	err     error // why the file was not written
+	life     context.Context // ends once rank 0 takes no more reports
+	end      context.CancelFunc
+	serving  sync.WaitGroup
+	relaying sync.RWMutex // read-locked for each newcomer whose reports go on to the launcher
+	err      error        // why the file was not written
 }
 
 const (
@@ -160,6 +161,8 @@ func (t *tracer) serve(conn net.Conn) {
 		t.collector.Serve(conn)
 		return
 	}
+	t.relaying.RLock()
+	defer t.relaying.RUnlock()
 	onward, _ := t.job.origin.launcher.Trace(t.life) // the newcomer tells of a failure
 	if onward == nil {
 		return
@@ -167,6 +170,7 @@ func (t *tracer) serve(conn net.Conn) {
 	var copying sync.WaitGroup
 	defer copying.Wait()
 	defer onward.Close()
+	defer context.AfterFunc(t.life, func() { onward.Close() })()
 	copying.Go(func() {
 		_, _ = io.Copy(conn, onward)
 		conn.Close()
@@ -209,14 +213,16 @@ func (t *tracer) stop(why error) {
 	if t.unsent != nil && why == nil { // a failure is the likely cause, and matters more
 		t.warn(t.unsent)
 	}
+	// Other ranks' last reports may still be on their way.
 	defer t.end()
+	defer awake.AfterFunc(patience, t.end)()
+	t.relaying.Lock()
+	defer t.relaying.Unlock()
 	if t.collector == nil {
 		return
 	}
 	t.serving.Wait()
-	ctx, cancel := awake.WithTimeout(t.life, patience)
-	defer cancel()
-	t.collector.AwaitRanks(ctx)
+	t.collector.AwaitRanks(t.life)
 	var summary string
 	summary, t.err = t.collector.Close()
 	fmt.Fprint(os.Stderr, summary)

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -261,8 +262,16 @@ func TestATraceFindsTheStraggler(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			// On a busy machine the ranks start far apart, so they meet unseen by the trace.
+			var joined, split sync.WaitGroup
+			joined.Add(size)
+			split.Add(size)
 			trace := runTraced(t, size, func(ctx context.Context, c *ranks.Comm) (err error) {
+				joined.Done()
+				joined.Wait()
 				turned, err := c.Split(ctx, 0, (c.Rank()+2)%size) // so that its ranks are not the job's
+				split.Done()
+				split.Wait()
 				for i := 0; i < rounds && err == nil; i++ {
 					if turned.Rank() == slow {
 						time.Sleep(pause)
@@ -271,8 +280,7 @@ func TestATraceFindsTheStraggler(t *testing.T) {
 				}
 				return err
 			})
-			// A busy machine makes other ranks late too, and can only add to the slow one's pauses.
-			if most, _ := trace.Straggler(); most.Rank != slow-2 || most.WaitedFor < (size-1)*rounds*pause/2 {
+			if most := trace.Straggler(); most.Rank != slow-2 || most.WaitedFor < (size-1)*rounds*pause/2 {
 				t.Errorf("the others waited for %+v, want rank %d", trace.Ranks, slow-2)
 			}
 		})

@@ -144,3 +144,17 @@ func TestATraceOfMoreCallsThanItKeeps(t *testing.T) {
 		t.Errorf("rank 0 waited %v for rank 1, in calls of %v", waited, trace.Total("Recv").Time)
 	}
 }
+
+// The launcher has not started this newcomer, so its reports go through rank 0.
+func TestTheTraceOfAServerThatAMachineJoins(t *testing.T) {
+	t.Parallel()
+	path := tracePath(t)
+	s := &served{launched: beginLogged(t, withSecret(t, "head", "serve", "--listen", "0", "-m", tinyModel(t), "--ranks", "2", "--accept", "127.0.0.1:0", "--trace", path))}
+	guest := joinAs(t, "guest", s.awaitLog(joinPattern))
+	waitUntil(t, "the guest's trace", func() bool { return chrometrace.Read(t, path).Processes[2] == "rank 2 (guest)" })
+	s.signal(syscall.SIGTERM)
+	if trace := wantTrace(s.launched, 0, path); len(trace.Notes) > 0 {
+		t.Errorf("its notes are %q", trace.Notes)
+	}
+	guest.stop()
+}

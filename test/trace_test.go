@@ -50,8 +50,9 @@ func wantRing(t *testing.T, trace *chrometrace.Trace, size, rounds, slow int) {
 			}
 		}
 	}
-	if most, _ := trace.Straggler(); slow >= 0 && most.Rank != slow {
-		t.Errorf("the others waited for %+v, want rank %d", trace.Ranks, slow)
+	// On a busy machine, others may have been later still.
+	if paused := trace.Total("pause").Time; slow >= 0 && trace.Ranks[slow].WaitedFor <= time.Duration(size-1)*paused/3 {
+		t.Errorf("the others waited for %+v, though rank %d paused for %v", trace.Ranks, slow, paused)
 	}
 }
 

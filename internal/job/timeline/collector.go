@@ -71,6 +71,7 @@ func (c *Collector) Serve(conn io.ReadWriter) {
 		c.mu.Lock()
 		ok := !c.closed && c.state.take(p, &report)
 		receipt.Offset = p.common(report.Sent) - report.Sent
+		receipt.Exact = p.synced && p.clock.exact
 		c.mu.Unlock()
 		receipt.Answered = trace.Now()
 		if !ok || encoder.Encode(receipt) != nil || report.Last {

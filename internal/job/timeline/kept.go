@@ -2,44 +2,29 @@ package timeline
 
 import (
 	"container/heap"
-	"slices"
 
 	"github.com/goclust/goclust/internal/messaging/trace"
 )
 
 // kept holds a rank's first events, its last, and the longest of those between.
 type kept struct {
+	room    int
 	first   []trace.Event
 	last    []trace.Event // a ring
 	oldest  int           // in last
 	longest byLength
 }
 
-// newKept takes all its memory at once, which costs nothing until it is used.
-func newKept(room int) kept {
-	return kept{
-		first:   make([]trace.Event, 0, room*3/8),
-		last:    make([]trace.Event, 0, room/2),
-		longest: make(byLength, 0, room/8),
-	}
-}
-
-// shrink gives back the memory that is unused.
-func (k *kept) shrink() {
-	if len(k.last) == 0 {
-		k.first, k.last, k.longest = slices.Clone(k.first), nil, nil
-	}
-}
-
 func (k *kept) len() int { return len(k.first) + len(k.last) + len(k.longest) }
 
 // add returns how many events it has dropped.
 func (k *kept) add(e *trace.Event) int64 {
+	first, last := k.room*3/8, k.room/2
 	switch {
-	case len(k.first) < cap(k.first):
-		k.first = append(k.first, *e)
-	case len(k.last) < cap(k.last):
-		k.last = append(k.last, *e)
+	case len(k.first) < first:
+		k.first = trace.Append(k.first, e, first)
+	case len(k.last) < last:
+		k.last = trace.Append(k.last, e, last)
 	default:
 		old := k.last[k.oldest]
 		k.last[k.oldest], k.oldest = *e, (k.oldest+1)%len(k.last)
@@ -49,8 +34,8 @@ func (k *kept) add(e *trace.Event) int64 {
 }
 
 func (k *kept) keepIfLong(e *trace.Event) (dropped int64) {
-	if len(k.longest) < cap(k.longest) {
-		k.longest = append(k.longest, *e)
+	if room := k.room / 8; len(k.longest) < room {
+		k.longest = trace.Append(k.longest, e, room)
 		heap.Fix(&k.longest, len(k.longest)-1)
 		return 0
 	}

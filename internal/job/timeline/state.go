@@ -64,7 +64,7 @@ func newState(own trace.Clock) *state {
 
 func (s *state) admit(hello trace.Hello) *process {
 	p := &process{Hello: hello, limits: trace.LimitsFor(hello.Size), caused: make(map[*siteTotal]int64)}
-	p.clock, p.kept = s.clockOf(hello.Clock.Machine), newKept(p.limits.Events)
+	p.clock, p.kept.room = s.clockOf(hello.Clock.Machine), p.limits.Events
 	s.processes = append(s.processes, p)
 	s.admitted++
 	s.waits.admit(p)
@@ -216,7 +216,6 @@ func (s *state) part(p *process) {
 		return
 	}
 	p.parted, s.changed = true, true
-	p.kept.shrink()
 	for _, e := range p.open {
 		switch {
 		case e.Nested:

@@ -16,6 +16,15 @@ type Event struct {
 	Args       Args
 }
 
+// Append is append for a list of at most limit events. It grows fourfold, since the copies
+// that append makes would take longer than all else that is done with an event.
+func Append(events []Event, e *Event, limit int) []Event {
+	if len(events) == cap(events) {
+		events = append(make([]Event, 0, min(max(4*len(events), 64), limit)), events...)
+	}
+	return append(events, *e)
+}
+
 // Role says what an Event's time means.
 type Role uint8
 

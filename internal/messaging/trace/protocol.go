@@ -34,6 +34,7 @@ type Report struct {
 type Receipt struct {
 	Arrived, Answered int64
 	Offset            int64 // what the collector would now add to the rank's clock
+	Exact             bool  // that is known without comparing the clocks any further
 }
 
 // Exchange is the times of a Report and its Receipt.

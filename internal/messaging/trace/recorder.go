@@ -35,14 +35,13 @@ func (t *ticks) advance(now int64) {
 // tickEvents is the room in a report for the events that ticks choose.
 const tickEvents = 4096
 
+func (r *Recorder) room() int { return r.limits.Events + tickEvents }
+
 // NewRecorder returns one for a job of that size.
 func NewRecorder(size int) *Recorder {
 	chooseCounter()
 	r := &Recorder{limits: LimitsFor(size), reading: read()}
 	r.credit = r.limits.Events
-	// To grow these would take longer than to fill them. Pages that stay unused cost nothing.
-	room := r.limits.Events + tickEvents
-	r.events, r.spareEvents = make([]Event, 0, room), make([]Event, 0, room)
 	r.ticks = ticks{r.reading.cycles, int64(r.limits.Tick)} // until the counter's rate is known
 	return r
 }
@@ -107,7 +106,7 @@ func (r *Recorder) end(c *Call, now int64) {
 	out, in := c.channels()
 	tick := r.ticks.last
 	chosen := c.start < tick || out != nil && out.lastKept < tick || in != nil && in.lastKept < tick
-	if (chosen || r.credit > 0) && len(r.events) < cap(r.events) {
+	if (chosen || r.credit > 0) && len(r.events) < r.room() {
 		r.keep(c, now)
 		for _, ch := range []*channel{out, in} {
 			if ch != nil {
@@ -162,7 +161,7 @@ func (r *Recorder) keep(c *Call, now int64) {
 	if c.startNanos != 0 {
 		e.Start = -c.startNanos
 	}
-	r.events = append(r.events, e)
+	r.events = Append(r.events, &e, r.room())
 }
 
 // event leaves the times out.

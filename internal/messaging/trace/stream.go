@@ -18,6 +18,7 @@ type Stream struct {
 
 	echo   Exchange
 	offset int64
+	exact  bool
 
 	requests chan request
 	ended    chan struct{}
@@ -77,7 +78,7 @@ func (s *Stream) run(hello Hello) error {
 }
 
 func (s *Stream) round(pings int, leaving uintptr) error {
-	for range pings {
+	for ; pings > 0 && !s.exact; pings-- {
 		if err := s.exchange(&Report{}); err != nil {
 			return err
 		}
@@ -97,7 +98,7 @@ func (s *Stream) exchange(report *Report) error {
 		return err
 	}
 	s.echo = Exchange{Sent: report.Sent, Returned: Now(), Arrived: receipt.Arrived, Answered: receipt.Answered}
-	s.offset = receipt.Offset
+	s.offset, s.exact = receipt.Offset, receipt.Exact
 	return nil
 }
 

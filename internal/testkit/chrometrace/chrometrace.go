@@ -145,14 +145,12 @@ func (s Summary) Total(name string) (sum Total) {
 	return sum
 }
 
-// Straggler returns the rank that the others waited for most, and its share of all waiting.
-func (s Summary) Straggler() (most Rank, share float64) {
-	var all time.Duration
+// Straggler returns the rank that the others waited for most.
+func (s Summary) Straggler() (most Rank) {
 	for _, r := range s.Ranks {
-		all += r.WaitedFor
 		if r.WaitedFor > most.WaitedFor {
 			most = r
 		}
 	}
-	return most, float64(most.WaitedFor) / float64(max(all, 1))
+	return most
 }

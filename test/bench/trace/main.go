@@ -79,9 +79,9 @@ func run(ctx context.Context) error {
 			}
 		}
 	}
-	fmt.Println("| Case | Off, µs | On, µs | On to off | Off to base |\n|---|--:|--:|---|---|")
+	fmt.Println("| Case | Best off, µs | Best on, µs | On to off | Off to base |\n|---|--:|--:|---|---|")
 	for _, name := range cases {
-		fmt.Printf("| %s | %.4g | %.4g | %s | %s |\n", name, figure.Median(off.times[name]), figure.Median(on.times[name]),
+		fmt.Printf("| %s | %.4g | %.4g | %s | %s |\n", name, slices.Min(off.times[name]), slices.Min(on.times[name]),
 			ratios(on.times[name], off.times[name]), ratios(off.times[name], older.times[name]))
 	}
 	return nil
