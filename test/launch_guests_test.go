@@ -23,6 +23,9 @@ func TestRanksGetTorchrunsVariables(t *testing.T) {
 	wantLines(t, withVariables(t, outer, "--host", "localhost:2,127.0.0.1", "--ports", "7340-7349", "sh", "-c", place).succeeds(),
 		"0/3 0/2 0/2 127.0.0.1 734 False", "1/3 1/2 0/2 127.0.0.1 734 False", "2/3 0/1 1/2 127.0.0.1 734 False")
 
+	// By this a program of an earlier release knows that they are not those of a torchrun inside the job.
+	wantLines(t, withVariables(t, outer, "-n", "2", "sh", "-c", `echo "$GOCLUST_OUTER."`).succeeds(), "torchrun 0/2 .", "torchrun 1/2 .")
+
 	// A job of one has all that a script reads, and nothing that would mislead a launcher inside it.
 	const chosen = `echo $RANK $MASTER_PORT ${LOCAL_RANK-none} ${GLOO_SOCKET_IFNAME-none} ${PMI_FD-none} ${OMP_NUM_THREADS-none}`
 	wantLines(t, withVariables(t, "PMI_FD=9", "-x", "MASTER_PORT=5", "-x", "LOCAL_RANK=", "sh", "-c", chosen).succeeds(), "0 5 none none none none")

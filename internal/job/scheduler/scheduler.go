@@ -62,7 +62,9 @@ func (p Place) SharesOutput() bool {
 func Detect(getenv func(string) string) (Place, error) {
 	launched := getenv(jobenv.Agent) != ""
 	other, otherErr := foreign(getenv, launched)
-	other.Nested = launched && other.Launcher != None
+	// A launcher that gives no marks has only Outer to say which job is around it.
+	isOuter := getenv(jobenv.Marks) == "" && other.describe() == getenv(jobenv.Outer)
+	other.Nested = launched && other.Launcher != None && !isOuter
 	if text := getenv(jobenv.Newcomer); text != "" && !other.Nested {
 		newcomer, err := strconv.ParseBool(text)
 		if err != nil {
@@ -130,6 +132,20 @@ func (f family) fingerprint(getenv func(string) string) string {
 
 // Outer returns the value of [jobenv.Outer] for a rank that starts with these variables.
 func Outer(getenv func(string) string) string {
+	p, _ := foreign(getenv, false) // the rank reports a fault, if it matters
+	return p.describe()
+}
+
+// describe must stay as it is, since a program may be built with an earlier release than its launcher.
+func (p Place) describe() string {
+	if p.Launcher == None {
+		return ""
+	}
+	return fmt.Sprintf("%s %d/%d %s", p.Launcher, p.Rank, p.Size, p.Job)
+}
+
+// Marks returns the value of [jobenv.Marks] for a rank that starts with these variables.
+func Marks(getenv func(string) string) string {
 	var prints []string
 	for _, f := range families {
 		if f.present(&reader{getenv: getenv}) {
@@ -143,9 +159,9 @@ func Outer(getenv func(string) string) string {
 // variables the rank started with: they are of a job around this one, or its launcher set them.
 func foreign(getenv func(string) string, launched bool) (Place, error) {
 	r := &reader{getenv: getenv}
-	outer := strings.Split(getenv(jobenv.Outer), ",")
+	marks := strings.Split(getenv(jobenv.Marks), ",")
 	for _, f := range families {
-		if f.present(r) && (!launched || !slices.Contains(outer, f.fingerprint(getenv))) {
+		if f.present(r) && (!launched || !slices.Contains(marks, f.fingerprint(getenv))) {
 			p := f.place(r)
 			return p, r.err
 		}

@@ -54,7 +54,7 @@ func TestDetect(t *testing.T) {
 		launched + "GOCLUST_NEWCOMER=1":            {Launcher: Goclust, Rank: -1, Newcomer: true},
 		launched + "GOCLUST_NEWCOMER=0":            ours,
 		launched + torchrun + "GOCLUST_NEWCOMER=1": nested,
-		launched + torchrun + "GOCLUST_OUTER=" + Outer(environment(torchrun)): ours,
+		launched + torchrun + "GOCLUST_MARKS=" + Marks(environment(torchrun)): ours,
 	} {
 		if got, err := Detect(environment(variables)); got != want || err != nil {
 			t.Errorf("%s\n got %+v, %v\nwant %+v", variables, got, err, want)
@@ -65,7 +65,7 @@ func TestDetect(t *testing.T) {
 func TestLaunchersInsideLaunch(t *testing.T) {
 	const given = launched + " RANK=4 WORLD_SIZE=5 TORCHELASTIC_RUN_ID=a TORCHELASTIC_USE_AGENT_STORE=False" +
 		" PMI_RANK=4 PMI_SIZE=5 PMI_FD=4 MPI_LOCALRANKID=4 MPI_LOCALNRANKS=5 "
-	outer := "GOCLUST_OUTER=" + Outer(environment(given))
+	outer := "GOCLUST_OUTER=torchrun~4/5~ GOCLUST_MARKS=" + Marks(environment(given))
 	for added, want := range map[string]Place{
 		"":                            {Launcher: Goclust, Rank: 4, Size: 5},
 		"MASTER_ADDR=m MASTER_PORT=1": {Launcher: Goclust, Rank: 4, Size: 5},
@@ -79,6 +79,19 @@ func TestLaunchersInsideLaunch(t *testing.T) {
 	} {
 		if got, err := Detect(environment(given + outer + " " + added)); got != want || err != nil {
 			t.Errorf("%s\n got %+v, %v\nwant %+v", added, got, err, want)
+		}
+	}
+}
+
+// The values are those that the first release gives as a launcher, and wants as a program.
+func TestLauncherAndProgramOfDifferentReleases(t *testing.T) {
+	for variables, outer := range map[string]string{"": "", srun: "srun 3/4 /9.2", srun + torchrun: "torchrun 1/2 "} {
+		if got := Outer(environment(variables)); got != outer {
+			t.Errorf("%s: got %q, want %q", variables, got, outer)
+		}
+		given := launched + variables + " GOCLUST_OUTER=" + strings.ReplaceAll(outer, " ", "~")
+		if got, err := Detect(environment(given)); got != (Place{Launcher: Goclust, Rank: 4, Size: 5}) || err != nil {
+			t.Errorf("%s: got %+v, %v", given, got, err)
 		}
 	}
 }

@@ -224,6 +224,7 @@ func (j *job) start(local int, addr string) error {
 	cpus := j.addCores(v, local)
 	v.set(jobenv.Defaults, strings.Join(v.defaults, " "))
 	v.set(jobenv.Outer, scheduler.Outer(v.get))
+	v.set(jobenv.Marks, scheduler.Marks(v.get))
 
 	// Package os would also make a pidfd, for which reap has no use.
 	attr := &syscall.ProcAttr{Dir: program.folder, Env: v.environment, Sys: rankAttr()}
