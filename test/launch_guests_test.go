@@ -37,10 +37,12 @@ func TestRanksShareTheirHostsCores(t *testing.T) {
 		t.Skip("it would need too many ranks to crowd this machine")
 	}
 	crowd := []string{"-n", fmt.Sprint(runtime.NumCPU() + 1), "sh", "-c", `[ $RANK != 0 ] || echo $GOMAXPROCS $OMP_NUM_THREADS`}
-	wantLines(t, withVariables(t, "", crowd...).succeeds(), "2 1")
+	wantLines(t, withVariables(t, "", crowd...).succeeds(), "1 1")
 	wantLines(t, withVariables(t, "OMP_NUM_THREADS=7", append([]string{"-x", "GOMAXPROCS=5"}, crowd...)...).succeeds(), "5 7")
 	// What a launcher around this one chose is not the user's choice.
-	wantLines(t, withVariables(t, "OMP_NUM_THREADS=7 GOCLUST_DEFAULTS=OMP_NUM_THREADS=7", crowd...).succeeds(), "2 1")
+	wantLines(t, withVariables(t, "OMP_NUM_THREADS=7 GOCLUST_DEFAULTS=OMP_NUM_THREADS=7", crowd...).succeeds(), "1 1")
+	// A job of one inside such a rank has only that rank's share.
+	wantLines(t, withVariables(t, "GOMAXPROCS=1 GOCLUST_DEFAULTS=GOMAXPROCS=1", crowd[2:]...).succeeds(), "1 1")
 }
 
 func TestRanksAreBound(t *testing.T) {

@@ -34,7 +34,7 @@ var ours = []string{
 }
 
 // defaulted are variables for which an agent has a default, over which the user's own value wins on every host.
-var defaulted = []string{"GOMAXPROCS", "OMP_NUM_THREADS", "GLOO_SOCKET_IFNAME"}
+var defaulted = []string{"GOMAXPROCS", "OMP_NUM_THREADS", "GLOO_SOCKET_IFNAME", "TORCH_NCCL_ASYNC_ERROR_HANDLING"}
 
 // forwardedEnv returns the variables that every host adds to its own.
 func forwardedEnv(environ, asked []string) ([]string, error) {

@@ -9,15 +9,14 @@ import (
 	"github.com/goclust/goclust/internal/sys/machine"
 )
 
-// leastProcs leaves a rank a thread for its heartbeats and its collectives in the
-// background. With one, they would run only when Go preempts the computation.
-const leastProcs = 2
-
 // divideCores shares the host's CPUs among its ranks, unless there is nothing to decide.
 // Outer is the GOMAXPROCS of a rank that is this job's launcher.
 func (j *job) divideCores(ranks int, outer string) (err error) {
-	if err := affinity.Check(j.plan.Bind); err != nil || ranks == 1 && j.plan.Bind == affinity.None {
+	if err := affinity.Check(j.plan.Bind); err != nil {
 		return err
+	}
+	if ranks == 1 && j.plan.Bind == affinity.None && outer == "" {
+		return nil
 	}
 	runtime.SetDefaultGOMAXPROCS() // which knows the cgroup's limit
 	host := affinity.Host{CPUs: machine.CPUs(), Limit: runtime.GOMAXPROCS(0), Sysfs: os.DirFS("/sys/devices/system")}
@@ -34,7 +33,7 @@ func (j *job) addCores(v *variables, local int) []int {
 		return nil
 	}
 	share := j.shares[local%len(j.shares)] // the slots of a job that heals may have gaps
-	v.setDefault("GOMAXPROCS", strconv.Itoa(max(share.Threads, leastProcs)))
+	v.setDefault("GOMAXPROCS", strconv.Itoa(share.Threads))
 	v.setDefault("OMP_NUM_THREADS", strconv.Itoa(share.Cores))
 	return share.CPUs
 }
