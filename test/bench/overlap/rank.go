@@ -4,17 +4,28 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"os/exec"
+	"runtime"
 	"time"
 
 	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/ranks"
 )
 
+func init() { runtime.LockOSThread() } // so that taskset can name the thread that computes
+
 // runRank does what testdata/overlap.c does.
 func runRank(ctx context.Context, mib, times int, spare bool) error {
 	c, err := ranks.Join(ctx, nil)
 	if err != nil {
 		return err
+	}
+	if spare && c.Rank() == 0 {
+		// Only the spare core is shared with rank 1, which stands for another host.
+		if err := exec.CommandContext(ctx, "taskset", "-pc", "0", fmt.Sprint(os.Getpid())).Run(); err != nil {
+			c.Revoke(err)
+		}
 	}
 	if err := takeSamples(ctx, c, mib, times, spare); err != nil {
 		c.Revoke(err)
