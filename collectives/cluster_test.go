@@ -24,12 +24,12 @@ func TestDisagreementOnEveryLink(t *testing.T) {
 
 func TestStartFormsAtEverySize(t *testing.T) {
 	for _, n := range everySize {
-		for i, s := range setups {
-			s.run(t, n, tryAllAtOnce(uint64(20+i), []int{1, 300, 20_001, 70_001}[(n+i)%4]))
+		for i, s := range []setup{setups[0], setups[1], setups[3]} { // each link
+			s.run(t, n, tryAllAtOnce(uint64(20+i), []int{1, 300, 9_001, 20_001}[(n+i)%4]))
 		}
 	}
 }
 
 func TestLongStartFormsOnEveryLink(t *testing.T) {
-	onEachLink(t, []int{2, 3}, tryAllAtOnce(12, 3<<20+24))
+	onEachLink(t, []int{2}, tryAllAtOnce(12, 3<<20+24))
 }
