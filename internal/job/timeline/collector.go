@@ -110,9 +110,10 @@ func (c *Collector) AwaitRanks(ctx context.Context) {
 
 const (
 	// lookEvery is how often the waits are worked out.
-	lookEvery = 250 * time.Millisecond
-	// draftTime is a hundred times what it takes to write an event.
-	draftTime = 40 * time.Microsecond
+	lookEvery = 500 * time.Millisecond
+	// These times between drafts are some hundreds of times what a file and an event take to write.
+	minDraftAge   = time.Second
+	draftAgeEvent = 80 * time.Microsecond
 	// maxDraftAge is the most that a trace lacks if this process is killed.
 	maxDraftAge = time.Minute
 )
@@ -128,7 +129,7 @@ func (c *Collector) keepUp() {
 		}
 		c.mu.Lock()
 		c.state.settle(trace.Now())
-		due := max(time.Duration(c.state.events())*draftTime, min(time.Since(began)/8, maxDraftAge))
+		due := max(minDraftAge+time.Duration(c.state.events())*draftAgeEvent, min(time.Since(began)/8, maxDraftAge))
 		c.mu.Unlock()
 		if time.Since(drafted) >= due {
 			c.Draft()

@@ -26,12 +26,13 @@ var (
 	rounds = flag.Int("rounds", 9, "how often to run each job")
 	base   = flag.String("base", "", "another checkout, to compare with tracing off")
 	model  = flag.String("model", "", "a model, for the job named decode")
-	jobs   = flag.String("jobs", "shm,tcp,halo,decode", "which jobs to run")
+	jobs   = flag.String("jobs", "shm,tcp,decode,halo,particles", "which jobs to run: those, or other examples")
 )
 
 // A variant is one way to run the jobs. It has the times of each case, in microseconds.
 type variant struct {
 	bin, trace string
+	older      bool // it may lack an example
 	times      map[string][]float64
 }
 
@@ -51,7 +52,7 @@ func run(ctx context.Context) error {
 	defer os.RemoveAll(dir)
 	off := &variant{bin: filepath.Join(dir, "ours"), times: make(map[string][]float64)}
 	on := &variant{bin: off.bin, trace: filepath.Join(dir, "trace.json"), times: make(map[string][]float64)}
-	older := &variant{bin: filepath.Join(dir, "base"), times: make(map[string][]float64)}
+	older := &variant{bin: filepath.Join(dir, "base"), older: true, times: make(map[string][]float64)}
 	variants := []*variant{off, on}
 	if err := build(ctx, ".", off.bin); err != nil {
 		return err
@@ -79,9 +80,9 @@ func run(ctx context.Context) error {
 			}
 		}
 	}
-	fmt.Println("| Case | Best off, µs | Best on, µs | On to off | Off to base |\n|---|--:|--:|---|---|")
+	fmt.Println("| Case | Best off | Best on | On to off | Off to base |\n|---|--:|--:|---|---|")
 	for _, name := range cases {
-		fmt.Printf("| %s | %.4g | %.4g | %s | %s |\n", name, slices.Min(off.times[name]), slices.Min(on.times[name]),
+		fmt.Printf("| %s | %s | %s | %s | %s |\n", name, best(off.times[name]), best(on.times[name]),
 			ratios(on.times[name], off.times[name]), ratios(off.times[name], older.times[name]))
 	}
 	return nil
@@ -93,11 +94,13 @@ func build(ctx context.Context, checkout, bin string) error {
 	if err != nil {
 		return err
 	}
-	for name, source := range map[string]string{
-		"goclust": "./cmd/goclust",
-		"halo":    "./examples/halo",
-		"rank":    filepath.Join(ours, "test/bench/trace/rank/main.go"),
-	} {
+	sources := map[string]string{"goclust": "./cmd/goclust", "rank": filepath.Join(ours, "test/bench/trace/rank/main.go")}
+	for job := range strings.SplitSeq(*jobs, ",") {
+		if _, err := os.Stat(filepath.Join(checkout, "examples", job)); err == nil {
+			sources[job] = "./examples/" + job
+		}
+	}
+	for name, source := range sources {
 		if out, err := exec.CommandContext(ctx, "go", "build", "-C", checkout, "-o", filepath.Join(bin, name), source).CombinedOutput(); err != nil {
 			return fmt.Errorf("building %s in %s: %w\n%s", name, checkout, err, out)
 		}
@@ -115,16 +118,11 @@ func (v *variant) runJob(ctx context.Context, job string, record func(name strin
 			record(name, micros)
 		}
 		return err
-	case "halo":
-		start := time.Now()
-		_, err := v.goclust(ctx, "launch", "-n", "2", filepath.Join(v.bin, "halo"))
-		record("examples/halo, from launch to exit", time.Since(start).Seconds()*1e6)
-		return err
 	case "decode":
 		if *model == "" {
 			return nil
 		}
-		out, err := v.goclust(ctx, "bench", "model", "-m", *model, "--ranks", "2", "--split", "tensor", "-t", "1", "-p", "0", "-n", "64", "--json")
+		out, err := v.goclust(ctx, "bench", "model", "-m", *model, "--ranks", "2", "--split", "tensor", "-t", "1", "-p", "0", "-n", "64", "-r", "1", "--json")
 		if err != nil {
 			return err
 		}
@@ -137,7 +135,14 @@ func (v *variant) runJob(ctx context.Context, job string, record func(name strin
 		record("a token of "+filepath.Base(*model), 1e6/result.Rate)
 		return nil
 	}
-	return fmt.Errorf("there is no job %q; choose among shm, tcp, halo and decode", job)
+	example := filepath.Join(v.bin, job)
+	if _, err := os.Stat(example); err != nil && v.older {
+		return nil
+	}
+	start := time.Now()
+	_, err := v.goclust(ctx, "launch", "-n", "2", example)
+	record("examples/"+job+", from launch to exit", time.Since(start).Seconds()*1e6)
+	return err
 }
 
 func (v *variant) goclust(ctx context.Context, args ...string) ([]byte, error) {
@@ -149,6 +154,13 @@ func (v *variant) goclust(ctx context.Context, args ...string) ([]byte, error) {
 		return nil, fmt.Errorf("goclust %s: %w\n%s", strings.Join(args, " "), err, &stderr)
 	}
 	return out, nil
+}
+
+func best(micros []float64) string {
+	if least := slices.Min(micros); least < 1000 {
+		return fmt.Sprintf("%.3g µs", least)
+	}
+	return fmt.Sprintf("%.3g ms", slices.Min(micros)/1000)
 }
 
 // ratios compares the runs of each round.
