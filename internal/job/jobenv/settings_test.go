@@ -8,7 +8,7 @@ import (
 )
 
 func TestSettingsSurviveTheEnvironment(t *testing.T) {
-	want := Settings{[]string{"tcp", "mux"}, "eth0", "7000-7009", "off", true, true, -time.Second, time.Hour, 1500 * time.Millisecond, "mlx5_0,gid=3"}
+	want := Settings{[]string{"tcp", "mux"}, "eth0", "7000-7009", "off", true, true, -time.Second, time.Hour, 1500 * time.Millisecond, "mlx5_0,gid=3", "trace.json"}
 	values := make(map[string]string)
 	for _, variable := range want.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
