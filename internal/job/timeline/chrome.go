@@ -22,7 +22,7 @@ type chromeWriter struct {
 
 func (pic *picture) writeJSON(out io.Writer) error {
 	w := &chromeWriter{out: bufio.NewWriterSize(out, 256<<10), quoted: make(map[string]string)}
-	w.out.WriteString(`{"traceEvents":[`)
+	w.write([]byte(`{"traceEvents":[`))
 	// Perfetto takes a track whose tid is a pid for that process's main thread.
 	lastID := 0
 	for _, l := range pic.lives {
@@ -39,13 +39,16 @@ func (pic *picture) writeJSON(out io.Writer) error {
 		}
 		rest = rest[n:]
 	}
-	w.out.WriteString("\n],\n\"otherData\":")
+	w.write([]byte("\n],\n\"otherData\":"))
 	if err := json.NewEncoder(w.out).Encode(pic.summary()); err != nil {
 		return err
 	}
-	w.out.WriteString("}\n")
+	w.write([]byte("}\n"))
 	return w.out.Flush()
 }
+
+// write leaves it to Flush to tell of a failure.
+func (w *chromeWriter) write(b []byte) { _, _ = w.out.Write(b) }
 
 func (w *chromeWriter) quote(text string) string {
 	if w.quoted[text] == "" {
@@ -66,7 +69,7 @@ func (w *chromeWriter) next() []byte {
 }
 
 func (w *chromeWriter) metadata(name string, pid, tid int, key string, value any) {
-	w.out.Write(fmt.Appendf(w.next(), `{"ph":"M","name":"%s","pid":%d,"tid":%d,"args":{"%s":%v}}`, name, pid, tid, key, value))
+	w.write(fmt.Appendf(w.next(), `{"ph":"M","name":"%s","pid":%d,"tid":%d,"args":{"%s":%v}}`, name, pid, tid, key, value))
 }
 
 // process names a rank after the hosts of its lives.
@@ -101,7 +104,7 @@ func (w *chromeWriter) life(pic *picture, l *life, tracks *tracks) {
 
 func (w *chromeWriter) mark(l *life, at int64, text string) {
 	b := fmt.Appendf(w.next(), `{"ph":"i","s":"p","cat":"fault","name":%s,"pid":%d,"tid":%[2]d,"ts":`, w.quote(text), l.Rank)
-	w.out.Write(append(appendMicros(b, at), '}'))
+	w.write(append(appendMicros(b, at), '}'))
 }
 
 var categories = [...]string{trace.Blocking: "call", trace.Background: "background", trace.Waiting: "call", trace.Named: "span"}
@@ -133,7 +136,7 @@ func (w *chromeWriter) event(l *life, e event, tid int) {
 	if e.unfinished {
 		b = append(b, `,"unfinished":true`...)
 	}
-	w.out.Write(append(b, "}}"...))
+	w.write(append(b, "}}"...))
 }
 
 func appendParties(b []byte, e *trace.Event) []byte {
