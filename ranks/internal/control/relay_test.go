@@ -228,8 +228,8 @@ func (c *cluster) without(gone ...int) (ranks []int) {
 }
 
 // on returns the first rank of a host that rides, or that does not.
-func (c *cluster) on(host int, rides bool, gone ...int) int {
-	for _, rank := range c.without(gone...) {
+func (c *cluster) on(host int, rides bool) int {
+	for rank := range c.ranks {
 		if rank/c.perHost == host && c.ranks[rank].rides() == rides {
 			return rank
 		}

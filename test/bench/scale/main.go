@@ -139,7 +139,7 @@ func (j *job) askStatus(ctx context.Context, size int) error {
 		return err
 	}
 	for _, found := range jobs {
-		if found.Size == size && !strings.Contains(found.Report.String(), "answer") {
+		if found.Size == size && !strings.Contains(found.String(), "answer") {
 			return nil
 		}
 	}
