@@ -157,7 +157,10 @@ func (h *hub) resume(t *trunk, slot int, place *Place) {
 	if c.tunneled {
 		c.watch.CannotAsk()
 	}
-	c.moveTo(t.wire, slot, Place{Move: place.Move})
+	if place.Move > 1 { // on its first wire a Client has nothing to learn
+		c.announce(t.wire, slot, Place{Move: place.Move})
+	}
+	c.moveTo(t.wire, slot, place.Move)
 	h.gatherSoon()
 }
 

@@ -91,7 +91,7 @@ const (
 	beat   Kind = "beat"
 	missed Kind = "missed" // a beat from an end that has long heard nothing
 
-	resume    Kind = "resume"    // each end's first notice on a wire, with its Place
+	resume    Kind = "resume"    // a Client's first notice on a wire, and the hub's on any later one, with its Place
 	confirmed Kind = "confirmed" // this end has heard Size notices
 	carried   Kind = "carried"   // Inner is from or for the sessions in Slots
 	hungUp    Kind = "hung up"   // those in Slots are over; to a rider, the hub has ended its own

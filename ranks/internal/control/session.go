@@ -80,11 +80,15 @@ func (s *session) way() (w *wire, slot int) {
 	return s.wire, s.slot
 }
 
-// moveTo goes on with the session on another wire. It expects mu to be held.
-func (s *session) moveTo(w *wire, slot int, place Place) {
-	s.wire, s.slot, s.moves = w, slot, place.Move
+// announce tells the other end where this one stands on a new wire. It expects mu to be held.
+func (s *session) announce(w *wire, slot int, place Place) {
 	place.Ticket, place.First = s.ticket, s.sequence.first
 	w.postFor([]int{slot}, Notice{Kind: resume, Place: &place}.encode())
+}
+
+// moveTo goes on with the session on another wire. It expects mu to be held.
+func (s *session) moveTo(w *wire, slot, move int) {
+	s.wire, s.slot, s.moves = w, slot, move
 	for _, line := range s.sequence.kept {
 		w.postFor([]int{slot}, line)
 	}

@@ -61,7 +61,9 @@ func (u *uplink) use(w *wire, riding, tunneled bool) {
 		u.watch.CannotAsk()
 	}
 	u.setRiding(riding)
-	u.moveTo(w, ownSlot, Place{Rank: u.rank, Move: u.moves + 1, Known: u.known, Relayed: tunneled})
+	place := Place{Rank: u.rank, Move: u.moves + 1, Known: u.known, Relayed: tunneled}
+	u.announce(w, ownSlot, place)
+	u.moveTo(w, ownSlot, place.Move)
 }
 
 func (u *uplink) isTunneled() bool {
@@ -179,6 +181,7 @@ func (u *uplink) hear(w *wire, n *Notice) bool {
 			u.former = nil
 		}
 	default:
+		u.known = u.known || n.Kind != beat // which a relay passes on to all
 		return u.take(n)
 	}
 	return false
