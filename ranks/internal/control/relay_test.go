@@ -589,3 +589,30 @@ func TestSequenceDeliversOnceAndInOrder(t *testing.T) {
 		}
 	}
 }
+
+// Whatever comes on a wire, the hub must stay whole, and keep no session once it has closed.
+func FuzzRoute(f *testing.F) {
+	const opening = `{"Kind":"resume","Place":{"Ticket":1,"Move":1}}{"Kind":"rejoin"}`
+	f.Add(opening + `{"Kind":"carried","Slots":[1],"Inner":{"Kind":"resume","Place":{"Ticket":2,"Move":1,"Rank":2}}}` +
+		`{"Kind":"carried","Slots":[1],"Inner":{"Kind":"rejoin"}}{"Kind":"beat","Late":{"1":5}}{"Kind":"hung up","Slots":[1,7,0]}`)
+	f.Add(opening + `{"Kind":"confirmed","Size":9}{"Kind":"carried","Slots":[-3],"Inner":{"Kind":"resume","Place":{"Ticket":1,"Move":2,"First":8}}}`)
+	f.Add(`{"Kind":"carried","Slots":[1],"Inner":{"Kind":"resume","Place":{"Rank":-1}}}{"Kind":"resume"}{"Kind":"carried"}`)
+	f.Fuzz(func(t *testing.T, stream string) {
+		h := newHub(Config{Size: 3, LostAfter: time.Minute}, nil)
+		h.begin(roster.New([]*roster.Member{{}, {}, {}}))
+		h.active = true
+		h.dial = func(context.Context, int) (net.Conn, error) { return nil, io.EOF }
+		conn, _ := net.Pipe()
+		w := newPlainWire(conn)
+		defer w.close()
+		w.input.Reader = strings.NewReader(stream)
+		at := &trunk{wire: w, rank: 1, callers: make(map[int]*caller)}
+		for n, err := w.read(); err == nil && h.route(at, n) == nil; {
+			n, err = w.read()
+		}
+		h.close(0)
+		if len(h.callers) > 0 || len(h.sessions) > 0 {
+			t.Errorf("it keeps %d sessions, and %d ranks", len(h.callers), len(h.sessions))
+		}
+	})
+}
