@@ -232,3 +232,18 @@ func TestDeadlockWithARequestNamesItsLine(t *testing.T) {
 		t.Errorf("%d waits in %q", n, report)
 	}
 }
+
+// In a blocking call the rank would count as running.
+func TestSlowOperationIsNoStall(t *testing.T) {
+	t.Parallel()
+	const allowed = 500 * time.Millisecond
+	slow := ranks.NewOp("sleepy sum", func(a, b int) int {
+		time.Sleep(2 * allowed)
+		return a + b
+	})
+	rankstest.Run(t, 2, &ranks.Config{StallTimeout: allowed}, func(ctx context.Context, c *ranks.Comm) error {
+		x := []int{1}
+		request := collectives.StartReduce(c, x, x, slow, 0)
+		return cmp.Or(passRound(ranks.Idle(ctx), c), errOf(request.Wait(ctx)), passRound(ranks.Idle(ctx), c))
+	})
+}

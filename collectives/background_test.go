@@ -12,9 +12,11 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/ranks"
+	"github.com/goclust/goclust/ranks/grid"
 	"github.com/goclust/goclust/ranks/rankstest"
 )
 
@@ -319,6 +321,33 @@ func TestSteadyStartFormsAllocateOnlyTheirRequest(t *testing.T) {
 		})
 		if n > 1 {
 			return fmt.Errorf("%v allocations", n)
+		}
+		return err
+	})
+}
+
+// An exchange runs from the moment that it is begun, and so ahead of those that are queued.
+func TestExchangesLeaveRoomForOlderCollectives(t *testing.T) {
+	const each = 100
+	rankstest.Run(t, 2, &ranks.Config{StallTimeout: 5 * time.Second}, func(ctx context.Context, c *ranks.Comm) error {
+		g, err := grid.New(ctx, c, []int{2}, []bool{true})
+		if err == nil && c.Rank() == 1 {
+			err = passRound(ctx, c) // until rank 0 has begun them all
+		}
+		none := make([][]int, 2)
+		for i := 0; i < 2*each && err == nil; i++ {
+			var request *ranks.Request
+			if i < each {
+				request = collectives.StartBarrier(c)
+			} else {
+				request = grid.StartExchange(g, none, none)
+			}
+			if c.Rank() == 1 {
+				_, err = request.Wait(ctx)
+			}
+		}
+		if err == nil && c.Rank() == 0 {
+			err = passRound(ctx, c)
 		}
 		return err
 	})

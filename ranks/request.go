@@ -9,7 +9,7 @@ import (
 // Request is a send, receive or collective under way. It moves on while the
 // program does other work, and owns its buffers until it is over.
 type Request struct {
-	slot
+	slot //nolint:unused // p2p.RequestOf calls its method
 }
 
 // slot lets package collectives reach what is in a Request.

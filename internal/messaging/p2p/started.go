@@ -38,7 +38,7 @@ type Task interface {
 type work struct {
 	request *Request
 	task    Task
-	alone   func(context.Context, *Collective) error // if task is nil
+	alone   func(context.Context, *Collective) error // at most one of these two is set
 
 	strands, begun, ended int
 	err                   error
@@ -48,18 +48,17 @@ type work struct {
 type strand struct {
 	record     *record
 	index      int
-	unfinished int  // of pending, and one more while the round is being started
-	last       bool // no round follows this one
-	ticks      int  // of the prober, in this round
+	unfinished int // of pending, and one more while the round is being started
+	ticks      int // of the prober, in this round
 }
 
 // started is the part of a sequence that is for collectives in the background.
 type started struct {
-	queued      queue[*record] // with strands that have not begun
-	active      []*Collective  // oldest first
-	load        int
-	spareTurns  []*Collective
-	roundsEnded int
+	queued     queue[*record] // with strands that have not begun
+	active     []*Collective  // oldest first
+	load       int
+	spareTurns []*Collective
+	moves      int // grows whenever a strand moves on
 
 	prober  *time.Timer
 	probing bool
@@ -84,7 +83,6 @@ func (c *Collective) Detach(r *Request) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	turn := s.newStrand(s.detach(work{request: r, strands: 1}))
-	turn.last = true
 	turn.pending, c.pending = c.pending, turn.pending
 	for _, part := range turn.pending {
 		if !part.done {
@@ -170,10 +168,13 @@ func (s *sequence) admit() {
 }
 
 func (w *work) load() int {
-	if w.alone != nil {
+	switch {
+	case w.alone != nil:
 		return aloneLoad
+	case w.task != nil:
+		return 1
 	}
-	return 1
+	return 0 // Detach skips the queue, so it must take no room from the older ones there
 }
 
 func (s *sequence) newStrand(rec *record) (turn *Collective) {
@@ -194,6 +195,8 @@ func (s *sequence) newStrand(rec *record) (turn *Collective) {
 func (c *Collective) adopt(r *Request) {
 	r.strand = c
 	c.unfinished++
+	c.ticks = 0
+	c.group.collective.moves++
 }
 
 // countDown follows the end of a part of a round, or of starting them.
@@ -223,11 +226,10 @@ func (e *Engine) advanceStrands() (moved bool) {
 
 func (c *Collective) advance() {
 	g := c.group
-	c.unfinished, c.ticks = 1, 0
-	g.collective.roundsEnded++
+	c.unfinished = 1
+	g.collective.moves++
 	err := c.collect()
-	if err == nil && !c.last {
-		task := c.record.task
+	if task := c.record.task; err == nil && task != nil {
 		g.engine.mu.Unlock()
 		more := task.Advance(c.index, c)
 		g.engine.mu.Lock()
@@ -317,9 +319,11 @@ func (s *sequence) awaitStarted(ctx context.Context) {
 // holdUp returns a send or receive that keeps a whole collective waiting, or else whole.
 // progress changes whenever any collective in the background moves on.
 func (s *sequence) holdUp(whole *Request) (part *Request, progress int) {
-	part, progress = whole, s.roundsEnded
-	own := false
+	part, own := whole, false
 	for _, c := range s.active {
+		if c.record.alone != nil && len(c.pending) == 0 {
+			s.moves++ // a GPU or a user's operation is at work, which is no wait
+		}
 		for _, r := range c.pending {
 			progress += r.moved
 			if !r.done && !own && (part == whole || c.record.request == whole) {
@@ -327,7 +331,7 @@ func (s *sequence) holdUp(whole *Request) (part *Request, progress int) {
 			}
 		}
 	}
-	return part, progress
+	return part, progress + s.moves
 }
 
 func (s *sequence) keepProbing() {
