@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/goclust/goclust/collectives/internal/schedule"
 	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/p2p"
 )
@@ -40,7 +41,12 @@ func (r *run) Advance(index int, turn *p2p.Collective) bool {
 	s := &r.strands[index]
 	s.endRound()
 	for begun := false; ; {
-		if s.steps, begun = s.beginRound(turn, s.steps, &r.buffers, false); begun {
+		memory := r.buffers
+		if index > 0 {
+			s.sums.endLoans() // and so borrow returns the same memory in each round
+			memory[schedule.Scratch] = s.sums.borrow(len(memory[schedule.Scratch]))
+		}
+		if s.steps, begun = s.beginRound(turn, s.steps, &memory, false); begun {
 			return true
 		}
 		if piece := int(r.nextPiece.Add(1)) - 1; piece < r.plan.Pieces() {

@@ -127,6 +127,21 @@ func TestPiecesMayRunAheadOfALateRank(t *testing.T) {
 	})
 }
 
+// Among four ranks, sums rest in scratch memory between two hops.
+func TestPiecesOfAReduceScatterKeepTheirSumsApart(t *testing.T) {
+	setups[0].run(t, 4, func(ctx context.Context, c *ranks.Comm) error {
+		const block = 200_000 // four pieces
+		x, want := make([]int64, c.Size()*block), make([]int64, block)
+		for i := range x {
+			x[i] = int64(i)
+		}
+		for i := range want {
+			want[i] = int64(c.Size() * (c.Rank()*block + i))
+		}
+		return cmp.Or(errOf(collectives.StartReduceScatter(c, x[:block], x, ranks.Sum).Wait(ctx)), same(x[:block], want))
+	})
+}
+
 // manyInFlight has rank 0 begin none until the others have begun all, and wait from the last.
 func manyInFlight(n int) call {
 	return func(ctx context.Context, c *ranks.Comm) error {

@@ -236,6 +236,7 @@ const keptScratch = 16 << 20
 func (r *run) keepScratch() {
 	room := r.scratch.keep(keptScratch)
 	for i := range r.strands {
-		room = r.strands[i].scratch.keep(room)
+		s := &r.strands[i]
+		room = s.sums.keep(s.scratch.keep(room))
 	}
 }

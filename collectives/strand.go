@@ -16,6 +16,7 @@ type strand struct {
 	steps   []schedule.Step // that have not begun, in the background
 	late    []lateFold
 	scratch arena // for those
+	sums    arena // the plan's Scratch, unless this is the first strand
 }
 
 // lateFold is a fold that waits for the end of its round.

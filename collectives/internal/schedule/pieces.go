@@ -1,8 +1,9 @@
 package schedule
 
 // A long plan may fall into pieces, the same number on every rank. No piece writes what
-// another uses, and a message pairs up within its piece. So they may run at once, which
-// keeps a link full for a rank that seldom looks at it. A plan with a root has only one.
+// another uses, except in Scratch, and a message pairs up within its piece. So they may run
+// at once, each with a Scratch of its own, which keeps a link full for a rank that seldom
+// looks at it. A plan with a root has only one.
 
 // cut begins a new piece, after a whole round.
 func (p *Plan) cut() {

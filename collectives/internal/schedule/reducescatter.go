@@ -89,6 +89,7 @@ func (p *Plan) ringReduceScatter(t team, blocks *Blocks, chunk int) {
 	chunk = min(chunk, longest)
 	sums := p.reserve(min(2, t.size-2) * chunk)
 	for done := 0; done < longest; done += chunk {
+		p.cut()
 		at, n := blocks.slice(t.next(-1), done, chunk)
 		leaving := in.plus(at)
 		for hop := 1; hop < t.size; hop++ {
