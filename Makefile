@@ -40,7 +40,7 @@ test-race:
 
 test-arm:
 	for cpu in $(ARM_CPUS); do \
-		GOARCH=arm64 go test -count=1 -exec "qemu-aarch64-static -cpu $$cpu" ./engine/internal/backend/cpu/kernel ./engine/internal/backend/cpu/panel ./engine/internal/backend/cpu/delta ./engine/internal/backend/cpu/latent ./engine/internal/backend/cpu/rowwise ./engine/internal/backend/cpu/weighted ./internal/messaging/fold || exit; \
+		GOARCH=arm64 go test -count=1 -exec "qemu-aarch64-static -cpu $$cpu" ./engine/internal/backend/cpu/kernel ./engine/internal/backend/cpu/panel ./engine/internal/backend/cpu/delta ./engine/internal/backend/cpu/latent ./engine/internal/backend/cpu/rowwise ./engine/internal/backend/cpu/weighted ./internal/messaging/fold ./internal/messaging/trace || exit; \
 	done
 
 test-cluster:

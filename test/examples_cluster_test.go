@@ -38,6 +38,22 @@ func TestSortExample(t *testing.T) {
 	}
 }
 
+// Each has a test beside it that holds it to a serial result.
+func TestExamplesPrintTheSameAloneAndLaunched(t *testing.T) {
+	t.Parallel()
+	for name, start := range map[string]string{
+		"array":     "the trace of the square is ",
+		"conjugate": "the solution is largest in row ",
+		"fft":       "the peak is ",
+		"particles": "10000 particles ",
+		"training":  "after 200 steps ",
+	} {
+		if out := exampleOutput(t, name); !strings.HasPrefix(out, start) {
+			t.Errorf("%s prints %q", name, out)
+		}
+	}
+}
+
 // awaitTeams waits until the example elastic has gone through these numbers of ranks.
 func awaitTeams(t *testing.T, job *launched, sizes ...string) {
 	t.Helper()

@@ -16,8 +16,8 @@ var importOrder = []string{"internal", "transport", "ranks", "collectives", "cud
 // may use no other internal package, so it reaches other ranks only as users can.
 var leaves = []string{module + "internal/sys/cure", module + "internal/sys/machine", module + "internal/sys/textfile"}
 
-// forTests are the internal packages that only tests, and each other, may import.
-var forTests = []string{module + "internal/testkit/apirecord", module + "internal/testkit/need", module + "internal/testkit/llamacpp", module + "internal/testkit/softroce"}
+// forTests holds the internal packages that only tests, and each other, may import.
+const forTests = module + "internal/testkit/"
 
 // gpuShared are the internal packages that engine/gpu may import all the same. They
 // drive a GPU and know nothing of ranks, and are kept out of package cuda's API.
@@ -50,7 +50,7 @@ func TestImportsRunOneWay(t *testing.T) {
 			if backward && (from != "internal" || to != "transport") ||
 				from == "engine" && to == "internal" && !slices.Contains(leaves, path) ||
 				slices.Contains(leaves, paths[0]) ||
-				slices.Contains(forTests, path) && !slices.Contains(forTests, paths[0]) {
+				strings.HasPrefix(path, forTests) && !strings.HasPrefix(paths[0], forTests) {
 				t.Errorf("%s imports %s", paths[0], path)
 			}
 		}
