@@ -3,15 +3,25 @@
 package main
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/goclust/goclust/cmd/goclust/internal/launchline"
 	"github.com/goclust/goclust/internal/testkit/apirecord"
 )
 
 func TestCommandsAreAsRecorded(t *testing.T) {
-	apirecord.Check(t, "commands.txt", commandFeatures("goclust", commands()))
+	lines := commandFeatures("goclust", commands())
+	for theirs, ours := range launchline.Spellings() {
+		if ours != theirs && slices.ContainsFunc(launchCommand().Flags, func(f cli.Flag) bool { return f.Names()[0] == ours }) {
+			lines = append(lines, "goclust launch --"+ours+" is also -"+theirs)
+		} else {
+			lines = append(lines, "goclust launch takes -"+theirs)
+		}
+	}
+	apirecord.Check(t, "commands.txt", lines)
 }
 
 func commandFeatures(parent string, commands []*cli.Command) (lines []string) {

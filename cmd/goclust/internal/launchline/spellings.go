@@ -88,6 +88,16 @@ var spellings = map[string]spelling{
 	"report-state-on-timeout": fixed(),
 }
 
+// Spellings returns the other launchers' flags that launch takes, each with the one
+// that gets its value, or "" if it stands for more than that.
+func Spellings() map[string]string {
+	ours := make(map[string]string)
+	for name, s := range spellings {
+		ours[name] = s.ours
+	}
+	return ours
+}
+
 // lookUp returns the zero spelling for a flag that nobody has.
 func lookUp(typed string, own Own) spelling {
 	switch typed { // with one dash, MPICH means something else by these
