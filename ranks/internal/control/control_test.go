@@ -128,3 +128,22 @@ func TestNewHubWaitsLongerForRanksThatAnswer(t *testing.T) {
 		}
 	})
 }
+
+// Rank 1 froze as it took over, so that ranks 2 and 3 went on to look elsewhere.
+func TestNewHubThatMostRanksPassedOverStepsDown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHub(Config{Rank: 1, LostAfter: time.Second}, nil)
+		defer h.close(0)
+		h.begin(roster.New([]*roster.Member{{}, {}, {}, {}}))
+		h.record(lost(0, "it died"))
+		h.active = true
+		h.dial = func(context.Context, int) (net.Conn, error) {
+			conn, _ := net.Pipe()
+			return conn, nil
+		}
+		h.awaitRanks()
+		if live := fmt.Sprint(h.known.live()); live != "[2 3]" {
+			t.Errorf("%s are left", live)
+		}
+	})
+}

@@ -88,13 +88,18 @@ func (h *hub) inquire(rank int, dial dialer) bool {
 	case !h.isAccused(rank):
 		return false
 	case err == nil && h.outnumbered():
-		h.announce(lost(h.cfg.Rank, fmt.Sprintf("%s stopped answering for so long that %s gave up on it; check its host and network, or raise GOCLUST_LOST_AFTER",
-			h.known.name(h.cfg.Rank), h.known.name(rank))))
+		h.announce(h.outwaited(rank))
 	case err != nil && h.anySilent(): // the network may still be down
 		return true
 	}
 	h.convict()
 	return false
+}
+
+// outwaited returns the fact with which a hub steps down, as a rank has given up on it.
+func (h *hub) outwaited(by int) Notice {
+	return lost(h.cfg.Rank, fmt.Sprintf("%s stopped answering for so long that %s gave up on it; check its host and network, or raise GOCLUST_LOST_AFTER",
+		h.known.name(h.cfg.Rank), h.known.name(by)))
 }
 
 func (h *hub) isAccused(rank int) bool {

@@ -161,6 +161,9 @@ func (h *hub) awaitRanks() {
 		if len(absent) == 0 {
 			return
 		}
+		if beats >= patience+missedBeats && h.yieldTo(absent) { // only those that answer are left
+			return
+		}
 		start := time.Now()
 		ctx, cancel := context.WithTimeout(h.ctx, interval)
 		var wg sync.WaitGroup
@@ -182,6 +185,18 @@ func (h *hub) awaitRanks() {
 		cancel()
 		pause = interval - time.Since(start)
 	}
+}
+
+// yieldTo has a new hub step down if more ranks live and stay away than it has. They
+// passed it over while it was frozen, and wait at the hub of one that is here.
+func (h *hub) yieldTo(absent []int) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	absent = slices.DeleteFunc(slices.Clone(absent), func(rank int) bool { return h.room.arriving[rank] })
+	if h.terms.Anchored || 2*len(absent) <= h.known.size() {
+		return false
+	}
+	return h.announce(h.outwaited(absent[0]))
 }
 
 // postpone keeps a new hub's own rank from leaving before the others have come,
