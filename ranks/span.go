@@ -5,6 +5,7 @@ import "github.com/goclust/goclust/internal/messaging/trace"
 // Span is a named stretch of a rank's time, which shows in the job's trace and its
 // summary; see [Config.Trace]. The zero Span does nothing.
 type Span struct {
+	_    [0]func()
 	span trace.Span
 }
 
@@ -17,7 +18,7 @@ func (c *Comm) StartSpan(name string) Span {
 	if c.group.Trace == nil {
 		return Span{}
 	}
-	return Span{c.group.Trace.Span(name)}
+	return Span{span: c.group.Trace.Span(name)}
 }
 
 // With shows a number beside s in the trace, and returns s. A Span holds up to four.
