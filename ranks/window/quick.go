@@ -2,6 +2,7 @@ package window
 
 import (
 	"context"
+	"math"
 	"unsafe"
 
 	"github.com/goclust/goclust/internal/messaging/cacheline"
@@ -46,13 +47,13 @@ func (w *core) copyMapped(ctx context.Context, target, offset int, buf []byte, t
 // fetchAhead is how many bytes are asked for at once.
 const fetchAhead = 2 << 10
 
-// updateMapped is likewise a FetchAdd of an integer, or a CompareAndSwap of any number.
+// updateMapped is likewise a FetchAdd or a CompareAndSwap of a real number.
 func (w *core) updateMapped(ctx context.Context, target, offset int, how action, operand, expected uint64) (found uint64, ok bool) {
 	if uint(target) >= uint(len(w.parts)) || !w.typ.Number() || w.group.Trace != nil {
 		return 0, false
 	}
 	p, width := &w.parts[target], w.typ.Size()
-	if p.remote != nil || uint(offset) >= uint(p.count) || p.lock != nil && how == addOne {
+	if p.remote != nil || uint(offset) >= uint(p.count) {
 		return 0, false
 	}
 	w.mapped.RLock()
@@ -66,11 +67,30 @@ func (w *core) updateMapped(ctx context.Context, target, offset int, how action,
 		return 0, false
 	}
 	element := p.memory[offset*width:][:width]
-	if found = loadBits(element); found == expected {
+	found = loadBits(element)
+	if how == addOne {
+		storeBits(element, sumBits(w.typ, found, operand))
+	} else if found == expected {
 		storeBits(element, operand)
 	}
 	p.lock.unlock()
 	return found, true
+}
+
+// sumBits adds two numbers as a kernel does, but holds a lock for much less time.
+func sumBits(typ elem.Type, a, b uint64) uint64 {
+	switch typ {
+	case elem.Float64:
+		return math.Float64bits(math.Float64frombits(a) + math.Float64frombits(b))
+	case elem.Float32:
+		return uint64(math.Float32bits(math.Float32frombits(uint32(a)) + math.Float32frombits(uint32(b))))
+	case elem.Float16:
+		return uint64(elem.ToFloat16(elem.FromFloat16(uint16(a)) + elem.FromFloat16(uint16(b))))
+	case elem.BFloat16:
+		return uint64(elem.ToBFloat16(elem.FromBFloat16(uint16(a)) + elem.FromBFloat16(uint16(b))))
+	default:
+		return a + b
+	}
 }
 
 // toBits is loadBits for a value of at most a word.
