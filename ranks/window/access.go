@@ -242,6 +242,9 @@ func (w *core) combine(ctx context.Context, p *part, to spot, skip int, src []by
 		p.combine(to, skip, src[:n], kernel)
 		p.lock.unlock()
 		skip, src = skip+n, src[n:]
+		if len(src) > 0 {
+			p.lock.giveWay()
+		}
 	}
 	return nil
 }

@@ -20,7 +20,10 @@ import (
 
 // lock is a word that all who map a part can reach. Its holder works through at most
 // a batch's worth of elements, but may die or be frozen meanwhile, so no one waits blindly.
-type lock struct{ held uint64 }
+type lock struct {
+	held   uint64
+	wanted atomic.Bool // only a hint, since a waiter may give up or die
+}
 
 // looks, of a microsecond or two each, last about as long as a holder that is running does.
 const looks = 4
@@ -35,8 +38,10 @@ func (l *lock) await() bool {
 	var still uint64
 	cacheline.AwaitChange(&still, 0)
 	for range looks {
+		l.wanted.Store(true)
 		cacheline.AwaitChange(&l.held, 1)
 		if l.take() {
+			l.wanted.Store(false)
 			return true
 		}
 	}
@@ -44,6 +49,15 @@ func (l *lock) await() bool {
 }
 
 func (l *lock) unlock() { atomic.StoreUint64(&l.held, 0) }
+
+// giveWay is for one who has unlocked l and needs it again. Another core seldom wins
+// a lock that is free for only a few instructions.
+func (l *lock) giveWay() {
+	if l.wanted.Load() {
+		l.wanted.Store(false)
+		cacheline.AwaitChange(&l.held, 0)
+	}
+}
 
 // yields is how often a caller offers its core to the holder of a lock, before it takes naps.
 const yields = 1000

@@ -11,6 +11,7 @@ import (
 	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/internal/testkit/need"
 	"github.com/goclust/goclust/ranks"
+	"github.com/goclust/goclust/ranks/rankstest"
 )
 
 // holdingTheLock has rank 1 stop with the lock of rank 0's part, as if it were frozen.
@@ -52,6 +53,23 @@ func TestOrdersWaitForALockAndOtherMessagesDoNot(t *testing.T) {
 			err = errors.Join(err, w.Flush(ctx), equal("the result", one, "[22]"), Get(ctx, w, 0, 1, one), equal("the long put", one, "[5]"))
 		}
 		return errors.Join(err, collectives.Barrier(ctx, c), w.Close(ctx))
+	})
+}
+
+func TestALongAccumulateGivesWayBetweenPieces(t *testing.T) {
+	rankstest.Run(t, 1, nil, func(ctx context.Context, c *ranks.Comm) error {
+		w, err := New[float64](ctx, c, 2*batchSize/word)
+		if err != nil {
+			return err
+		}
+		p := &w.core.parts[0]
+		var seen []bool
+		waiter := func(_, _, _ []byte) {
+			before := p.lock.wanted.Load()
+			seen = append(seen, before, p.lock.try(), p.lock.wanted.Load())
+		}
+		err = w.core.combine(ctx, p, spot{}, 0, make([]byte, 2*batchSize), waiter)
+		return errors.Join(err, equal("wanted, taken and wanted in each piece", seen, "[false false true false false true]"), w.Close(ctx))
 	})
 }
 
