@@ -27,7 +27,9 @@ type Buffer interface {
 // such as a struct with a string, and names the field.
 //
 // Two ranks have the same type if its fields have the same names, order and kinds.
-// A named number is the same as the number.
+// A named number is the same as the number. Halves are known only by the names
+// Float16 and BFloat16: a type declared as "type Weight Float16" is a uint16, and
+// would be summed as one. Declare it as an alias, or as a struct that holds the half.
 func ViewOf[T any](s []T) View {
 	typ := mustTypeOf[T]("ViewOf")
 	bytes := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*typ.Size())

@@ -13,7 +13,7 @@ import (
 // Register says that buf, or parts of it, will be sent or received again and
 // again. Under transport.Config.Plaintext, the rdma link then has the network card
 // read and write it in place, where it would otherwise copy. Other links ignore
-// it, and it costs them nothing.
+// it, and it costs them nothing. A View with gaps is copied all the same.
 //
 // buf stays in memory until release is called. Call that once no call uses buf
 // and, if buf does not come from Go's heap, before unmapping it.

@@ -17,7 +17,8 @@ import (
 //
 // The buffers have one element type, and each dst is as long as what arrives in it,
 // which may be nothing. It shares no element with any other buffer. On a side with no
-// neighbour, neither buffer is touched. [Faces] makes the buffers for a halo.
+// neighbour, neither buffer is touched. A zero View may stand for an empty one, if a
+// buffer for some neighbour gives the type. [Faces] makes the buffers for a halo.
 func Exchange[B ranks.Buffer](ctx context.Context, g *Grid, dst, src []B) error {
 	var memory [2 * commonDims]side
 	sides, err := appendSides(memory[:0], g, dst, src)
