@@ -16,6 +16,7 @@ import (
 //
 // A Place never changes, and may be kept for many calls.
 type Place struct {
+	_      [0]func()
 	window *core
 	rank   int
 	chosen layout.Selection
