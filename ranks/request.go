@@ -13,7 +13,7 @@ type Request struct {
 }
 
 // slot lets package collectives reach what is in a Request.
-type slot = p2p.Slot
+type slot = p2p.Slot //nolint:unused // likewise
 
 // StartSend begins a [Send], and returns at once.
 func StartSend[B Buffer](c *Comm, to int, tag Tag, buf B) *Request {
