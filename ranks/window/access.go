@@ -235,12 +235,13 @@ func (w *core) combine(ctx context.Context, p *part, to spot, skip int, src []by
 		return nil
 	}
 	for most := w.fit(batchSize); len(src) > 0; {
-		if err := w.acquire(ctx, p.lock); err != nil {
+		n := min(len(src), most)
+		seat := p.seatFor(n)
+		if err := w.acquire(ctx, p.lock, seat); err != nil {
 			return err
 		}
-		n := min(len(src), most)
 		p.combine(to, skip, src[:n], kernel)
-		p.lock.unlock()
+		p.lock.unlock(seat)
 		skip, src = skip+n, src[n:]
 		if len(src) > 0 {
 			p.lock.giveWay()
@@ -268,10 +269,10 @@ func (w *core) update(ctx context.Context, target, offset int, u *update) error 
 		return p.remote.update(ctx, at, u)
 	}
 	if p.lock != nil {
-		if err := w.acquire(ctx, p.lock); err != nil {
+		if err := w.acquire(ctx, p.lock, p.seat); err != nil {
 			return err
 		}
-		defer p.lock.unlock()
+		defer p.lock.unlock(p.seat)
 	}
 	p.update(at, &w.elements, u)
 	return nil

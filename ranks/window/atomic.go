@@ -6,12 +6,13 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/fold"
 )
 
-// In a part with no lock, every atomic update is the processor's own instruction
+// Unless it holds a lock alone, an atomic update is the processor's own instruction
 // on the aligned word that holds the element. So they exclude each other across
-// processes, and a rank that dies in the middle leaves no lock behind.
+// processes.
 
 const word = 8
 
@@ -32,10 +33,10 @@ func (s *scratch) bytes() (before, after []byte) {
 }
 
 // combine applies kernel to src and the elements at a spot, after the first skip
-// bytes of those. The caller holds the part's lock, if it has one.
+// bytes of those. The caller holds the part's lock, if it has one, in the seat for src.
 func (p *part) combine(to spot, skip int, src []byte, kernel fold.Kernel) {
 	memory := p.memory
-	if p.lock != nil {
+	if p.lock != nil && p.seatFor(len(src)) == nil {
 		combineAlone(memory[to.at:], to.shape, skip, src, kernel)
 		return
 	}
@@ -84,12 +85,12 @@ type update struct {
 }
 
 // update carries out u on the element at a byte of the part. The caller holds the
-// part's lock, if it has one.
+// part's lock, if it has one, in its seat if it has that.
 func (p *part) update(at int, e *elements, u *update) {
-	if p.lock != nil {
+	if p.lock != nil && p.seat == nil {
 		e.updateAlone(p.memory[at:][:len(u.found)], u)
 	} else {
-		storeBits(u.found, updateWord(p.memory, at, len(u.found), u.how, loadBits(u.operand), loadBits(u.expected)))
+		storeBits(u.found, updateWord(p.memory, at, e.typ, u.how, loadBits(u.operand), loadBits(u.expected)))
 	}
 }
 
@@ -122,9 +123,10 @@ func storeBits(element []byte, bits uint64) {
 }
 
 // updateWord returns the bits that it found.
-func updateWord(memory []byte, at, width int, how action, operand, expected uint64) uint64 {
+func updateWord(memory []byte, at int, typ elem.Type, how action, operand, expected uint64) uint64 {
 	place := &wordsAt(memory, at, 1)[0]
-	if how == addOne && width == word {
+	width := typ.Size()
+	if how == addOne && width == word && typ != elem.Float64 {
 		return atomic.AddUint64(place, operand) - operand
 	}
 	shift, mask := at%word*8, ^uint64(0)>>(64-8*width)
@@ -132,7 +134,7 @@ func updateWord(memory []byte, at, width int, how action, operand, expected uint
 		whole := atomic.LoadUint64(place)
 		found, next := whole>>shift&mask, operand
 		if how == addOne {
-			next = found + operand
+			next = sumBits(typ, found, operand)
 		} else if found != expected {
 			return found
 		}

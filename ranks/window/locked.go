@@ -14,33 +14,88 @@ import (
 	"github.com/goclust/goclust/internal/sys/machine"
 )
 
-// A part that is not of integers has a lock, which every atomic update takes. Vector
-// instructions then combine ten times as fast as atomic ones, and elements may be wider
-// than a word. So has the program's own memory, whose edges share words with other variables.
+// A part that is not of integers has a lock. Whoever holds it alone can combine with vector
+// instructions, ten times as fast as with atomic ones, and elements may be wider than a
+// word. Short updates of floats share it and use atomic instructions, so that they do not
+// take turns. The program's own memory has a lock too, since its edges share words with
+// other variables.
 
-// lock is a word that all who map a part can reach. Its holder works through at most
-// a batch's worth of elements, but may die or be frozen meanwhile, so no one waits blindly.
+// lock lies where all who map a part can reach it. A holder works through at most a
+// batch's worth of elements, but may die or be frozen meanwhile, so no one waits blindly.
 type lock struct {
-	held   uint64
+	held   uint64      // by one alone, or by one who waits for the seats to empty
 	wanted atomic.Bool // only a hint, since a waiter may give up or die
+	_      [cacheline.Size - 12]byte
+	seats  [16]seat
+}
+
+// seat counts some of those who share a lock. Each has a cache line, which its ranks keep.
+type seat struct {
+	sharers uint64
+	_       [cacheline.Size - word]byte
+}
+
+// mostShared is the longest update that shares a lock.
+const mostShared = 512
+
+// seatFor returns where an update of so many bytes shares p's lock, or nil if it cannot.
+func (p *part) seatFor(size int) *seat {
+	if size > mostShared {
+		return nil
+	}
+	return p.seat
 }
 
 // looks, of a microsecond or two each, last about as long as a holder that is running does.
 const looks = 4
 
-// try waits for a few microseconds at most.
-func (l *lock) try() bool { return l.take() || l.await() }
+// try takes l in a seat, or with nil alone. It waits for a few microseconds at most.
+func (l *lock) try(s *seat) bool { return l.take(s) || l.await(s) }
 
-func (l *lock) take() bool { return atomic.CompareAndSwapUint64(&l.held, 0, 1) }
+func (l *lock) take(s *seat) bool {
+	if s == nil {
+		return l.takeAlone()
+	}
+	atomic.AddUint64(&s.sharers, 1)
+	if atomic.LoadUint64(&l.held) == 0 {
+		return true
+	}
+	l.unlock(s)
+	return false
+}
 
-func (l *lock) await() bool {
+func (l *lock) takeAlone() bool {
+	if !atomic.CompareAndSwapUint64(&l.held, 0, 1) {
+		return false
+	}
+	for i := range l.seats {
+		if s := &l.seats[i]; atomic.LoadUint64(&s.sharers) != 0 && !s.empties() {
+			l.unlock(nil)
+			return false
+		}
+	}
+	return true
+}
+
+func (s *seat) empties() bool {
+	for range looks {
+		n := atomic.LoadUint64(&s.sharers)
+		if n == 0 {
+			return true
+		}
+		cacheline.AwaitChange(&s.sharers, n)
+	}
+	return false
+}
+
+func (l *lock) await(s *seat) bool {
 	// Looking at once would pull the line from a holder that makes many short calls.
 	var still uint64
 	cacheline.AwaitChange(&still, 0)
 	for range looks {
 		l.wanted.Store(true)
 		cacheline.AwaitChange(&l.held, 1)
-		if l.take() {
+		if l.take(s) {
 			l.wanted.Store(false)
 			return true
 		}
@@ -48,7 +103,13 @@ func (l *lock) await() bool {
 	return false
 }
 
-func (l *lock) unlock() { atomic.StoreUint64(&l.held, 0) }
+func (l *lock) unlock(s *seat) {
+	if s == nil {
+		atomic.StoreUint64(&l.held, 0)
+	} else {
+		atomic.AddUint64(&s.sharers, ^uint64(0))
+	}
+}
 
 // giveWay is for one who has unlocked l and needs it again. Another core seldom wins
 // a lock that is free for only a few instructions.
@@ -63,8 +124,8 @@ func (l *lock) giveWay() {
 const yields = 1000
 
 // acquire waits for a lock until the Window fails. If ctx ends first, it does.
-func (w *core) acquire(ctx context.Context, l *lock) error {
-	for turn := 0; !l.try(); turn++ {
+func (w *core) acquire(ctx context.Context, l *lock, s *seat) error {
+	for turn := 0; !l.try(s); turn++ {
 		switch {
 		case w.group.Broken():
 			return w.group.Err()

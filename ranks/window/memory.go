@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"sync/atomic"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -26,6 +27,7 @@ type part struct {
 	memory []byte        // starts on a page, unless it is lent
 	shared *memfd.Region // behind memory, unless no other rank can map it
 	lock   *lock         // nil if atomic instructions update memory
+	seat   *seat         // this rank's in lock, if short updates may share that
 	remote *remote
 
 	// These are for this rank's own.
@@ -78,12 +80,22 @@ func (w *core) mapParts(ctx context.Context, n int) error {
 			return err
 		}
 	}
+	w.takeSeats()
 	// This is also the barrier that keeps tickets good until all have used them.
 	sendOrders, err := turn.Disseminate(ctx, bytesOf(new(min(int64(len(w.remotes)), 1))))
 	if err == nil && own.count > 0 && (own.remote != nil || slices.Contains(elem.Slice[int64](sendOrders)[1:], 1)) {
 		w.serve()
 	}
 	return err
+}
+
+// takeSeats lets short updates share the locks of floats that New has allocated.
+func (w *core) takeSeats() {
+	for i := range w.parts {
+		if p := &w.parts[i]; p.lock != nil && !p.lent && w.typ.Number() {
+			p.seat = &p.lock.seats[w.comm.Rank()%len(p.lock.seats)]
+		}
+	}
 }
 
 func (w *core) isNeighbour(rank int) bool { return w.comm.Link(rank) == "shm" }
@@ -125,19 +137,22 @@ func (w *core) addRemote(rank int) {
 // isFar reports whether even puts and gets must go through the remote.
 func (p *part) isFar() bool { return p.remote != nil && p.memory == nil }
 
+// lockSize is the room at the end of a shared part.
+const lockSize = int(unsafe.Sizeof(lock{}))
+
 // inRegion gives a part that has its count the shared memory that allocate asked for.
 func (p *part) inRegion(region *memfd.Region, e *elements) {
 	size := p.count * e.typ.Size()
 	p.shared, p.memory = region, region.Bytes[:size:size]
 	if !e.integers() {
-		p.lock = &elem.Slice[lock](region.Bytes[len(region.Bytes)-cacheline.Size:])[0]
+		p.lock = &elem.Slice[lock](region.Bytes[len(region.Bytes)-lockSize:])[0]
 	}
 }
 
 func (p *part) allocate(count int, e *elements, share bool) (err error) {
 	const line = cacheline.Size
 	typ := e.typ
-	if count < 0 || count > (math.MaxInt-2*line)/typ.Size() {
+	if count < 0 || count > (math.MaxInt-line-lockSize)/typ.Size() {
 		return fmt.Errorf("a part cannot have %d elements; give a length from 0 to what memory holds", count)
 	}
 	p.count = count
@@ -146,7 +161,7 @@ func (p *part) allocate(count int, e *elements, share bool) (err error) {
 	case size == 0:
 	case share:
 		var region *memfd.Region
-		if region, err = memfd.Create((size+line-1)/line*line + line); err == nil { // the last line is for a lock
+		if region, err = memfd.Create((size+line-1)/line*line + lockSize); err == nil {
 			p.inRegion(region, e)
 		}
 	default:

@@ -49,7 +49,7 @@ func outliveLastRank(ctx context.Context, c *ranks.Comm) error {
 	}
 	last := c.Size() - 1
 	if l := locked.core.parts[last-1].lock; c.Rank() == last && l != nil {
-		l.take() // and dies with it
+		l.take(nil) // and dies with it
 	}
 	if err := w.Fence(ctx); err != nil {
 		return err

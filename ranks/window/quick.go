@@ -62,9 +62,13 @@ func (w *core) updateMapped(ctx context.Context, target, offset int, how action,
 	case w.group.Broken() || ctx.Err() != nil:
 		return 0, false
 	case p.lock == nil:
-		return updateWord(p.memory, offset*width, width, how, operand, expected), true
-	case !p.lock.try():
+		return updateWord(p.memory, offset*width, w.typ, how, operand, expected), true
+	case !p.lock.try(p.seat):
 		return 0, false
+	case p.seat != nil:
+		found = updateWord(p.memory, offset*width, w.typ, how, operand, expected)
+		p.lock.unlock(p.seat)
+		return found, true
 	}
 	element := p.memory[offset*width:][:width]
 	found = loadBits(element)
@@ -73,11 +77,11 @@ func (w *core) updateMapped(ctx context.Context, target, offset int, how action,
 	} else if found == expected {
 		storeBits(element, operand)
 	}
-	p.lock.unlock()
+	p.lock.unlock(nil)
 	return found, true
 }
 
-// sumBits adds two numbers as a kernel does, but holds a lock for much less time.
+// sumBits adds two numbers as a kernel does, in much less time.
 func sumBits(typ elem.Type, a, b uint64) uint64 {
 	switch typ {
 	case elem.Float64:

@@ -75,10 +75,11 @@ func (t *target) obey(from int, o *order) (next p2p.Transfer, err error) {
 		return transfer(true, from, replyTag, t.elementsAt(s, int(o.size))), nil
 	}
 	if t.lock != nil {
-		if !t.lock.try() {
+		seat := t.seatFor(len(o.operand))
+		if !t.lock.try(seat) {
 			return next, p2p.ErrLater
 		}
-		defer t.lock.unlock()
+		defer t.lock.unlock(seat)
 	}
 	if o.action == merge {
 		return next, t.merge(s, o)
