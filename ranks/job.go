@@ -97,14 +97,6 @@ func (j *job) sharesProcess(members []*roster.Member) bool {
 	return slices.ContainsFunc(members, func(m *roster.Member) bool { return m.Rank != j.rank && m.Process == j.self.Process })
 }
 
-func upTo(n int) []int {
-	numbers := make([]int, n)
-	for i := range numbers {
-		numbers[i] = i
-	}
-	return numbers
-}
-
 // post tells the job something, even if it is a job of one.
 func (j *job) post(n control.Notice) {
 	if j.control == nil {

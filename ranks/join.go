@@ -17,6 +17,7 @@ import (
 	"github.com/goclust/goclust/internal/messaging/p2p"
 	"github.com/goclust/goclust/internal/messaging/stall"
 	"github.com/goclust/goclust/internal/sys/awake"
+	"github.com/goclust/goclust/internal/sys/machine"
 	"github.com/goclust/goclust/ranks/internal/control"
 	"github.com/goclust/goclust/ranks/internal/rendezvous"
 	"github.com/goclust/goclust/ranks/internal/roster"
@@ -141,7 +142,7 @@ func (j *job) meet(ctx context.Context, cfg Config, meeting rendezvous.Meeting) 
 func (j *job) listen(ctx context.Context, loopback bool, meeting rendezvous.Meeting) (roster.Member, error) {
 	offer, err := j.endpoint.Listen(ctx, j.origin.host, loopback, meeting.Ports()...)
 	hostname, _ := os.Hostname()
-	return roster.Member{Offer: offer, Process: roster.Process{Machine: hostname, ID: os.Getpid()}, CPUs: usableCPUs()}, err
+	return roster.Member{Offer: offer, Process: roster.Process{Machine: hostname, ID: os.Getpid()}, CPUs: machine.CPUs()}, err
 }
 
 func (j *job) controlConfig(cfg Config) control.Config {
