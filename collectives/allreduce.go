@@ -12,14 +12,14 @@ import (
 // dst may be src. Every rank gets the same bits.
 func AllReduce[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, op ranks.Op) error {
 	var to, from elem.Span
-	to.Bytes, to.Type, to.GPU, to.Layout = elem.PartsOfAny(dst)
-	from.Bytes, from.Type, from.GPU, from.Layout = elem.PartsOfAny(src)
+	to.Bytes, to.Type, to.GPU, to.Layout = elem.Parts(dst)
+	from.Bytes, from.Type, from.GPU, from.Layout = elem.Parts(src)
 	return allReduce(blocking(ctx, c), &to, &from, elem.Op(op))
 }
 
 // StartAllReduce begins an [AllReduce], which goes on in the background.
 func StartAllReduce[B ranks.Buffer](c *ranks.Comm, dst, src B, op ranks.Op) *ranks.Request {
-	by, to, from := starting(c), elem.SpanOfAny(dst), elem.SpanOfAny(src)
+	by, to, from := starting(c), elem.SpanOf(dst), elem.SpanOf(src)
 	return by.started(allReduce(by, &to, &from, elem.Op(op)))
 }
 

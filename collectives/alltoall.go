@@ -14,26 +14,26 @@ import (
 // rank p, which stores the one from rank r as block r of dst. dst may be src, at
 // the cost of a copy.
 func AllToAll[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B) error {
-	return allToAll(blocking(ctx, c), elem.SpanOfAny(dst), elem.SpanOfAny(src))
+	return allToAll(blocking(ctx, c), elem.SpanOf(dst), elem.SpanOf(src))
 }
 
 // StartAllToAll begins an [AllToAll], which goes on in the background.
 func StartAllToAll[B ranks.Buffer](c *ranks.Comm, dst, src B) *ranks.Request {
 	by := starting(c)
-	return by.started(allToAll(by, elem.SpanOfAny(dst), elem.SpanOfAny(src)))
+	return by.started(allToAll(by, elem.SpanOf(dst), elem.SpanOf(src)))
 }
 
 // AllToAllV is [AllToAll] where this rank sends srcCounts[p] elements to rank p,
 // and gets dstCounts[p] from it. Each buffer is as long as the sum of its counts.
 // Ranks that do not know their dstCounts can learn them by an AllToAll.
 func AllToAllV[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, dstCounts, srcCounts []int) error {
-	return allToAllV(blocking(ctx, c), elem.SpanOfAny(dst), elem.SpanOfAny(src), dstCounts, srcCounts)
+	return allToAllV(blocking(ctx, c), elem.SpanOf(dst), elem.SpanOf(src), dstCounts, srcCounts)
 }
 
 // StartAllToAllV begins an [AllToAllV], which goes on in the background.
 func StartAllToAllV[B ranks.Buffer](c *ranks.Comm, dst, src B, dstCounts, srcCounts []int) *ranks.Request {
 	by := starting(c)
-	return by.started(allToAllV(by, elem.SpanOfAny(dst), elem.SpanOfAny(src), dstCounts, srcCounts))
+	return by.started(allToAllV(by, elem.SpanOf(dst), elem.SpanOf(src), dstCounts, srcCounts))
 }
 
 func allToAll(by caller, dst, src elem.Span) error {

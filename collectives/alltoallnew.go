@@ -46,7 +46,7 @@ func allToAllNew[T any](by caller, dst *[]T, dstCounts *[]int, src []T, srcCount
 	if err != nil {
 		return reject(c, frame.AllToAllNew, err)
 	}
-	from := elem.SpanOfAny(ranks.ViewOf(src))
+	from := elem.SpanOf(ranks.ViewOf(src))
 	r, err := begin(by, &frame.Call{Collective: frame.AllToAllNew, Type: elem.Uint8, Count: uint64(typ)}, &elem.Span{}, &from)
 	if err != nil {
 		return err
@@ -61,10 +61,10 @@ func allToAllNew[T any](by caller, dst *[]T, dstCounts *[]int, src []T, srcCount
 		}
 		*dst, *dstCounts = make([]T, total), arriving
 		r.plan.AllToAllV(bytesOfBlocks(arriving, typ), bytesOfBlocks(leaving, typ), 1)
-		return elem.SpanOfAny(ranks.ViewOf(*dst)).Bytes, from.Bytes
+		return elem.SpanOf(ranks.ViewOf(*dst)).Bytes, from.Bytes
 	}
 	r.plan.AllToAll(elem.Int64.Size(), 1, false)
-	return r.execute(by, elem.SpanOfAny(arriving).Bytes, elem.SpanOfAny(leaving).Bytes)
+	return r.execute(by, elem.SpanOf(arriving).Bytes, elem.SpanOf(leaving).Bytes)
 }
 
 func checkAllToAllNew(c *ranks.Comm, length int, srcCounts []int, limit int) error {

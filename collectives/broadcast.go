@@ -10,13 +10,13 @@ import (
 
 // Broadcast copies root's buf into every other rank's, which has the same length.
 func Broadcast[B ranks.Buffer](ctx context.Context, c *ranks.Comm, buf B, root int) error {
-	return broadcast(blocking(ctx, c), elem.SpanOfAny(buf), root)
+	return broadcast(blocking(ctx, c), elem.SpanOf(buf), root)
 }
 
 // StartBroadcast begins a [Broadcast], which goes on in the background.
 func StartBroadcast[B ranks.Buffer](c *ranks.Comm, buf B, root int) *ranks.Request {
 	by := starting(c)
-	return by.started(broadcast(by, elem.SpanOfAny(buf), root))
+	return by.started(broadcast(by, elem.SpanOf(buf), root))
 }
 
 func broadcast(by caller, buf elem.Span, root int) error {

@@ -15,13 +15,13 @@ import (
 // Rank 0 gets op's identity: 0 for Sum, 1 for Product, the greatest value for Min, and
 // so on. For Mean and the program's own operations it gets the zero value.
 func ExclusiveScan[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, op ranks.Op) error {
-	return exclusiveScan(blocking(ctx, c), elem.SpanOfAny(dst), elem.SpanOfAny(src), elem.Op(op))
+	return exclusiveScan(blocking(ctx, c), elem.SpanOf(dst), elem.SpanOf(src), elem.Op(op))
 }
 
 // StartExclusiveScan begins an [ExclusiveScan], which goes on in the background.
 func StartExclusiveScan[B ranks.Buffer](c *ranks.Comm, dst, src B, op ranks.Op) *ranks.Request {
 	by := starting(c)
-	return by.started(exclusiveScan(by, elem.SpanOfAny(dst), elem.SpanOfAny(src), elem.Op(op)))
+	return by.started(exclusiveScan(by, elem.SpanOf(dst), elem.SpanOf(src), elem.Op(op)))
 }
 
 func exclusiveScan(by caller, dst, src elem.Span, op elem.Op) error {

@@ -12,25 +12,25 @@ import (
 // Size times as long as src, which may lie anywhere inside it. Other ranks' dst
 // is ignored, and may be nil.
 func Gather[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, root int) error {
-	return gather(blocking(ctx, c), frame.Gather, elem.SpanOfAny(dst), elem.SpanOfAny(src), nil, root)
+	return gather(blocking(ctx, c), frame.Gather, elem.SpanOf(dst), elem.SpanOf(src), nil, root)
 }
 
 // StartGather begins a [Gather], which goes on in the background.
 func StartGather[B ranks.Buffer](c *ranks.Comm, dst, src B, root int) *ranks.Request {
 	by := starting(c)
-	return by.started(gather(by, frame.Gather, elem.SpanOfAny(dst), elem.SpanOfAny(src), nil, root))
+	return by.started(gather(by, frame.Gather, elem.SpanOf(dst), elem.SpanOf(src), nil, root))
 }
 
 // GatherV is [Gather] where rank r gives counts[r] elements. Every rank passes
 // the same counts, and root's dst is as long as their sum.
 func GatherV[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, counts []int, root int) error {
-	return gather(blocking(ctx, c), frame.GatherV, elem.SpanOfAny(dst), elem.SpanOfAny(src), counts, root)
+	return gather(blocking(ctx, c), frame.GatherV, elem.SpanOf(dst), elem.SpanOf(src), counts, root)
 }
 
 // StartGatherV begins a [GatherV], which goes on in the background.
 func StartGatherV[B ranks.Buffer](c *ranks.Comm, dst, src B, counts []int, root int) *ranks.Request {
 	by := starting(c)
-	return by.started(gather(by, frame.GatherV, elem.SpanOfAny(dst), elem.SpanOfAny(src), counts, root))
+	return by.started(gather(by, frame.GatherV, elem.SpanOf(dst), elem.SpanOf(src), counts, root))
 }
 
 func gather(by caller, name frame.Collective, dst, src elem.Span, counts []int, root int) error {

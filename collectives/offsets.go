@@ -14,38 +14,38 @@ import (
 // be in any order but must not overlap, and the rest of dst is not touched. Root's src
 // may lie inside its dst. Other ranks' dst, counts and offsets are ignored, and may be nil.
 func GatherAt[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, counts, offsets []int, root int) error {
-	return gatherAt(blocking(ctx, c), elem.SpanOfAny(dst), elem.SpanOfAny(src), placement{counts, offsets, &gathered}, root)
+	return gatherAt(blocking(ctx, c), elem.SpanOf(dst), elem.SpanOf(src), placement{counts, offsets, &gathered}, root)
 }
 
 // StartGatherAt begins a [GatherAt], which goes on in the background.
 func StartGatherAt[B ranks.Buffer](c *ranks.Comm, dst, src B, counts, offsets []int, root int) *ranks.Request {
 	by := starting(c)
-	return by.started(gatherAt(by, elem.SpanOfAny(dst), elem.SpanOfAny(src), placement{counts, offsets, &gathered}, root))
+	return by.started(gatherAt(by, elem.SpanOf(dst), elem.SpanOf(src), placement{counts, offsets, &gathered}, root))
 }
 
 // ScatterAt copies root's src[offsets[r]:][:counts[r]] to rank r's dst, which has that
 // length. Those blocks may be in any order, and may overlap. Root's dst may lie inside
 // its src. Other ranks' src, counts and offsets are ignored, and may be nil.
 func ScatterAt[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, counts, offsets []int, root int) error {
-	return scatterAt(blocking(ctx, c), elem.SpanOfAny(dst), elem.SpanOfAny(src), placement{counts, offsets, &scattered}, root)
+	return scatterAt(blocking(ctx, c), elem.SpanOf(dst), elem.SpanOf(src), placement{counts, offsets, &scattered}, root)
 }
 
 // StartScatterAt begins a [ScatterAt], which goes on in the background.
 func StartScatterAt[B ranks.Buffer](c *ranks.Comm, dst, src B, counts, offsets []int, root int) *ranks.Request {
 	by := starting(c)
-	return by.started(scatterAt(by, elem.SpanOfAny(dst), elem.SpanOfAny(src), placement{counts, offsets, &scattered}, root))
+	return by.started(scatterAt(by, elem.SpanOf(dst), elem.SpanOf(src), placement{counts, offsets, &scattered}, root))
 }
 
 // AllGatherAt is [GatherAt] to every rank. All pass the same counts, but each may have
 // offsets of its own.
 func AllGatherAt[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, counts, offsets []int) error {
-	return allGatherAt(blocking(ctx, c), elem.SpanOfAny(dst), elem.SpanOfAny(src), placement{counts, offsets, &gathered})
+	return allGatherAt(blocking(ctx, c), elem.SpanOf(dst), elem.SpanOf(src), placement{counts, offsets, &gathered})
 }
 
 // StartAllGatherAt begins an [AllGatherAt], which goes on in the background.
 func StartAllGatherAt[B ranks.Buffer](c *ranks.Comm, dst, src B, counts, offsets []int) *ranks.Request {
 	by := starting(c)
-	return by.started(allGatherAt(by, elem.SpanOfAny(dst), elem.SpanOfAny(src), placement{counts, offsets, &gathered}))
+	return by.started(allGatherAt(by, elem.SpanOf(dst), elem.SpanOf(src), placement{counts, offsets, &gathered}))
 }
 
 // AllToAllAt sends src[srcOffsets[p]:][:srcCounts[p]] to each rank p, and gets
@@ -54,14 +54,14 @@ func StartAllGatherAt[B ranks.Buffer](c *ranks.Comm, dst, src B, counts, offsets
 // at the cost of a copy if a block that arrives lands on one that leaves.
 func AllToAllAt[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, dstCounts, dstOffsets, srcCounts, srcOffsets []int) error {
 	to, from := placement{dstCounts, dstOffsets, &incoming}, placement{srcCounts, srcOffsets, &outgoing}
-	return allToAllAt(blocking(ctx, c), elem.SpanOfAny(dst), elem.SpanOfAny(src), to, from)
+	return allToAllAt(blocking(ctx, c), elem.SpanOf(dst), elem.SpanOf(src), to, from)
 }
 
 // StartAllToAllAt begins an [AllToAllAt], which goes on in the background.
 func StartAllToAllAt[B ranks.Buffer](c *ranks.Comm, dst, src B, dstCounts, dstOffsets, srcCounts, srcOffsets []int) *ranks.Request {
 	by := starting(c)
 	to, from := placement{dstCounts, dstOffsets, &incoming}, placement{srcCounts, srcOffsets, &outgoing}
-	return by.started(allToAllAt(by, elem.SpanOfAny(dst), elem.SpanOfAny(src), to, from))
+	return by.started(allToAllAt(by, elem.SpanOf(dst), elem.SpanOf(src), to, from))
 }
 
 // checkRooted checks a call in which only root has all the blocks, and empties all elsewhere.

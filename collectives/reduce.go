@@ -12,13 +12,13 @@ import (
 // Reduce sets root's dst[i] to all the ranks' src[i] combined by op. That dst
 // may be src. Other ranks' dst is ignored, and may be nil.
 func Reduce[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, op ranks.Op, root int) error {
-	return reduce(blocking(ctx, c), elem.SpanOfAny(dst), elem.SpanOfAny(src), elem.Op(op), root)
+	return reduce(blocking(ctx, c), elem.SpanOf(dst), elem.SpanOf(src), elem.Op(op), root)
 }
 
 // StartReduce begins a [Reduce], which goes on in the background.
 func StartReduce[B ranks.Buffer](c *ranks.Comm, dst, src B, op ranks.Op, root int) *ranks.Request {
 	by := starting(c)
-	return by.started(reduce(by, elem.SpanOfAny(dst), elem.SpanOfAny(src), elem.Op(op), root))
+	return by.started(reduce(by, elem.SpanOf(dst), elem.SpanOf(src), elem.Op(op), root))
 }
 
 func reduce(by caller, dst, src elem.Span, op elem.Op, root int) error {

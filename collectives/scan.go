@@ -11,13 +11,13 @@ import (
 // Scan sets rank r's dst[i] to the src[i] of ranks 0 to r, combined by op. dst
 // may be src.
 func Scan[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, op ranks.Op) error {
-	return scan(blocking(ctx, c), elem.SpanOfAny(dst), elem.SpanOfAny(src), elem.Op(op))
+	return scan(blocking(ctx, c), elem.SpanOf(dst), elem.SpanOf(src), elem.Op(op))
 }
 
 // StartScan begins a [Scan], which goes on in the background.
 func StartScan[B ranks.Buffer](c *ranks.Comm, dst, src B, op ranks.Op) *ranks.Request {
 	by := starting(c)
-	return by.started(scan(by, elem.SpanOfAny(dst), elem.SpanOfAny(src), elem.Op(op)))
+	return by.started(scan(by, elem.SpanOf(dst), elem.SpanOf(src), elem.Op(op)))
 }
 
 func scan(by caller, dst, src elem.Span, op elem.Op) error {

@@ -122,7 +122,7 @@ func (d *Device) allocationOf(ptr uintptr) (start driver.Address, err error) {
 // Pointer returns the device pointer of a View, or 0 if its memory is the host's.
 // The elements of a strided View, or the like, lie from there on with gaps.
 func Pointer(v ranks.View) uintptr {
-	if s := elem.SpanOfAny(v); s.GPU != nil {
+	if s := elem.SpanOf(v); s.GPU != nil {
 		return uintptr(driver.AddressOf(s.Bytes))
 	}
 	return 0
@@ -131,7 +131,7 @@ func Pointer(v ranks.View) uintptr {
 // Copy copies src to dst, which have one type and length. Either may be in the
 // host's memory or any GPU's. It waits for their streams, and then for the copy.
 func Copy[D, S ranks.Buffer](ctx context.Context, dst D, src S) error {
-	to, from := elem.SpanOfAny(dst), elem.SpanOfAny(src)
+	to, from := elem.SpanOf(dst), elem.SpanOf(src)
 	if to.Type != from.Type || to.Len() != from.Len() {
 		return fmt.Errorf("dst holds %d %v and src %d %v; make them alike", to.Len(), to.Type, from.Len(), from.Type)
 	}

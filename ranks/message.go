@@ -37,7 +37,7 @@ func statusOf(s p2p.Status) Status { return Status{Source: s.Source, Tag: Tag(s.
 // describe fills t where it lies, since a copy would wait for the stores that made it.
 func describe[B Buffer](t *p2p.Transfer, send bool, member int, tag Tag, buf B) {
 	t.Send, t.Member, t.Tag = send, member, int32(tag)
-	t.Buf.Bytes, t.Buf.Type, t.Buf.GPU, t.Buf.Layout = elem.PartsOfAny(buf)
+	t.Buf.Bytes, t.Buf.Type, t.Buf.GPU, t.Buf.Layout = elem.Parts(buf)
 }
 
 func sending[B Buffer](to int, tag Tag, buf B) (t p2p.Transfer) {
@@ -81,7 +81,7 @@ func (c *Comm) doTraced(ctx context.Context, op string, transfers ...p2p.Transfe
 // once for a short message, while the receiver has room to hold it, and
 // otherwise when it has been received.
 func Send[B Buffer](ctx context.Context, c *Comm, to int, tag Tag, buf B) error {
-	bytes, typ, gpu, chosen := elem.PartsOfAny(buf)
+	bytes, typ, gpu, chosen := elem.Parts(buf)
 	if t := c.group.Trace; t != nil {
 		defer t.Send(to, int32(tag), chosen.SizeIn(bytes)).End()
 	}
@@ -114,7 +114,7 @@ func Recv[B Buffer](ctx context.Context, c *Comm, from int, tag Tag, buf B) (Sta
 	if t := c.group.Trace; t != nil {
 		call = t.Recv(from, int32(tag))
 	}
-	bytes, typ, gpu, chosen := elem.PartsOfAny(buf)
+	bytes, typ, gpu, chosen := elem.Parts(buf)
 	if gpu == nil {
 		if count, ok := c.group.RecvShort(ctx, from, int32(tag), bytes, chosen, typ); ok {
 			if call != nil {

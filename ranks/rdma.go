@@ -18,7 +18,7 @@ import (
 // buf stays in memory until release is called. Call that once no call uses buf
 // and, if buf does not come from Go's heap, before unmapping it.
 func Register[B Buffer](buf B) (release func()) {
-	span := elem.SpanOfAny(buf)
+	span := elem.SpanOf(buf)
 	if span.GPU != nil { // it goes through pinned memory, which is registered
 		return func() {}
 	}

@@ -77,7 +77,7 @@ func appendSides[B ranks.Buffer](sides []side, g *Grid, dst, src []B) ([]side, e
 	}
 	for i, neighbour := range g.neighbours {
 		if neighbour != ranks.Nobody {
-			sides = append(sides, side{i, neighbour, elem.SpanOfAny(dst[i]), elem.SpanOfAny(src[i])})
+			sides = append(sides, side{i, neighbour, elem.SpanOf(dst[i]), elem.SpanOf(src[i])})
 		}
 	}
 	return sides, checkSides(sides)

@@ -16,29 +16,29 @@ import (
 // Put copies src, whose elements must be of type T, to offset in the target's
 // part. It returns once src may be changed; [Window.Flush] completes it.
 func Put[T any, B ranks.Buffer](ctx context.Context, w *Window[T], target, offset int, src B) error {
-	if bytes, typ, gpu, gaps := elem.PartsOfAny(src); gpu == nil && gaps == nil && w.core.copyMapped(ctx, target, offset, bytes, typ, true) {
+	if bytes, typ, gpu, gaps := elem.Parts(src); gpu == nil && gaps == nil && w.core.copyMapped(ctx, target, offset, bytes, typ, true) {
 		return nil
 	}
-	return w.core.explain("Put", w.core.put(ctx, &access{target, offset, nil, elem.SpanOfAny(src)}))
+	return w.core.explain("Put", w.core.put(ctx, &access{target, offset, nil, elem.SpanOf(src)}))
 }
 
 // Get fills dst, whose elements must be of type T, from offset in the target's
 // part.
 func Get[T any, B ranks.Buffer](ctx context.Context, w *Window[T], target, offset int, dst B) error {
-	if bytes, typ, gpu, gaps := elem.PartsOfAny(dst); gpu == nil && gaps == nil && w.core.copyMapped(ctx, target, offset, bytes, typ, false) {
+	if bytes, typ, gpu, gaps := elem.Parts(dst); gpu == nil && gaps == nil && w.core.copyMapped(ctx, target, offset, bytes, typ, false) {
 		return nil
 	}
-	return w.core.explain("Get", w.core.get(ctx, &access{target, offset, nil, elem.SpanOfAny(dst)}, true))
+	return w.core.explain("Get", w.core.get(ctx, &access{target, offset, nil, elem.SpanOf(dst)}, true))
 }
 
 // StartGet begins a [Get], which moves on while the program does other work.
 // The Window owns dst until a [Window.Flush] of that target, a [Window.Fence] or
 // [Window.Close] has returned.
 func StartGet[T any, B ranks.Buffer](ctx context.Context, w *Window[T], target, offset int, dst B) error {
-	if bytes, typ, gpu, gaps := elem.PartsOfAny(dst); gpu == nil && gaps == nil && w.core.copyMapped(ctx, target, offset, bytes, typ, false) {
+	if bytes, typ, gpu, gaps := elem.Parts(dst); gpu == nil && gaps == nil && w.core.copyMapped(ctx, target, offset, bytes, typ, false) {
 		return nil
 	}
-	return w.core.explain("StartGet", w.core.get(ctx, &access{target, offset, nil, elem.SpanOfAny(dst)}, false))
+	return w.core.explain("StartGet", w.core.get(ctx, &access{target, offset, nil, elem.SpanOf(dst)}, false))
 }
 
 // Accumulate combines src by op into the elements from offset in the target's
@@ -46,7 +46,7 @@ func StartGet[T any, B ranks.Buffer](ctx context.Context, w *Window[T], target, 
 // elements. op is any of package ranks but Mean, and not one of the program's own.
 // It returns once src may be changed; [Window.Flush] completes it.
 func Accumulate[T any, B ranks.Buffer](ctx context.Context, w *Window[T], target, offset int, src B, op ranks.Op) error {
-	return w.core.explain("Accumulate", w.core.accumulate(ctx, &access{target, offset, nil, elem.SpanOfAny(src)}, elem.Op(op)))
+	return w.core.explain("Accumulate", w.core.accumulate(ctx, &access{target, offset, nil, elem.SpanOf(src)}, elem.Op(op)))
 }
 
 // FetchAdd atomically adds delta to the element at offset in the target's part,

@@ -18,7 +18,7 @@ func onDevice[T any](t *testing.T, d *cuda.Device) func([]T) (ranks.View, func()
 	return func(values []T) (ranks.View, func() []T) {
 		view, err := cuda.Alloc[T](d, len(values))
 		gputest.Check(t, err)
-		there, here := elem.SpanOfAny(view), elem.SpanOfAny(ranks.ViewOf(values))
+		there, here := elem.SpanOf(view), elem.SpanOf(ranks.ViewOf(values))
 		gputest.Check(t, elem.Copy(there, here))
 		return view, func() []T {
 			gputest.Check(t, elem.Copy(here, there))

@@ -27,7 +27,7 @@ func OverSlice[T any](ctx context.Context, c *ranks.Comm, local []T) (*Window[T]
 // allocated until [Window.Close]. Over, [Window.Fence] and Close wait for the
 // stream of local; other ranks' accesses do not.
 func Over[T any](ctx context.Context, c *ranks.Comm, local ranks.View) (*Window[T], error) {
-	return create[T](ctx, c, 0, new(elem.SpanOfAny(local)))
+	return create[T](ctx, c, 0, new(elem.SpanOf(local)))
 }
 
 // borrow takes the program's memory as this rank's part.

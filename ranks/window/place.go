@@ -89,7 +89,7 @@ func (p Place) choose(method string, pick func(layout.Elements) (layout.Selectio
 
 // PutTo is [Put] to a Place, which must be as long as src and name no element twice.
 func PutTo[B ranks.Buffer](ctx context.Context, to Place, src B) error {
-	a, err := to.access(elem.SpanOfAny(src))
+	a, err := to.access(elem.SpanOf(src))
 	if err == nil {
 		err = to.window.put(ctx, &a)
 	}
@@ -98,7 +98,7 @@ func PutTo[B ranks.Buffer](ctx context.Context, to Place, src B) error {
 
 // GetFrom is [Get] from a Place, which must be as long as dst.
 func GetFrom[B ranks.Buffer](ctx context.Context, from Place, dst B) error {
-	a, err := from.access(elem.SpanOfAny(dst))
+	a, err := from.access(elem.SpanOf(dst))
 	if err == nil {
 		err = from.window.get(ctx, &a, true)
 	}
@@ -107,7 +107,7 @@ func GetFrom[B ranks.Buffer](ctx context.Context, from Place, dst B) error {
 
 // StartGetFrom is [StartGet] from a Place, which must be as long as dst.
 func StartGetFrom[B ranks.Buffer](ctx context.Context, from Place, dst B) error {
-	a, err := from.access(elem.SpanOfAny(dst))
+	a, err := from.access(elem.SpanOf(dst))
 	if err == nil {
 		err = from.window.get(ctx, &a, false)
 	}
@@ -117,7 +117,7 @@ func StartGetFrom[B ranks.Buffer](ctx context.Context, from Place, dst B) error 
 // AccumulateTo is [Accumulate] to a Place, which must be as long as src. An element
 // that it names several times takes each of its values.
 func AccumulateTo[B ranks.Buffer](ctx context.Context, to Place, src B, op ranks.Op) error {
-	a, err := to.access(elem.SpanOfAny(src))
+	a, err := to.access(elem.SpanOf(src))
 	if err == nil {
 		err = to.window.accumulate(ctx, &a, elem.Op(op))
 	}

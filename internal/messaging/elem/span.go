@@ -40,25 +40,16 @@ func (s Span) Len() int { return s.Type.Count(s.Size()) }
 // Size returns the bytes of the elements, without any gaps.
 func (s Span) Size() int { return s.Layout.SizeIn(s.Bytes) }
 
-// SpanOf is SpanOfAny for code that takes Bytes as they are. It panics if buf has a Layout.
-func SpanOf[B any](buf B) Span {
-	bytes, typ, gpu, chosen := PartsOfAny(buf)
-	if chosen != nil {
-		panic("this call needs elements that follow each other in memory; copy the View's to a slice")
-	}
-	return Span{Bytes: bytes, Type: typ, GPU: gpu}
-}
-
-// SpanOfAny returns the memory of buf without allocating. B must satisfy
+// SpanOf returns the memory of buf without allocating. B must satisfy
 // ranks.Buffer: a slice of elements, or a struct that begins with a Span.
-func SpanOfAny[B any](buf B) Span {
-	bytes, typ, gpu, chosen := PartsOfAny(buf)
+func SpanOf[B any](buf B) Span {
+	bytes, typ, gpu, chosen := Parts(buf)
 	return Span{bytes, typ, gpu, chosen}
 }
 
-// PartsOfAny is SpanOfAny for calls that take nanoseconds. A whole Span does not
+// Parts is SpanOf for calls that take nanoseconds. A whole Span does not
 // stay in registers, and each copy of it waits for the stores that made it.
-func PartsOfAny[B any](buf B) ([]byte, Type, *GPU, *layout.Layout) {
+func Parts[B any](buf B) ([]byte, Type, *GPU, *layout.Layout) {
 	var typ Type
 	switch any((*B)(nil)).(type) { // the commonest are spared the time of reflection
 	case *[]uint8:
