@@ -79,15 +79,15 @@ func (e *Engine) runBackground(wakeReader int32) {
 			flowing = true
 			continue
 		}
-		if e.strands > 0 {
-			e.topUp()
+		if e.strands > 0 && e.topUp() {
+			flowing = true
 		}
 		if len(e.due.items()) > 0 {
 			continue
 		}
 		if flowing && e.mayRest() {
 			flowing = false
-			e.sleep(timer, restFor)
+			e.rest(timer, &list)
 			continue
 		}
 		list.reset()

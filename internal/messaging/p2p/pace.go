@@ -1,7 +1,11 @@
 package p2p
 
 import (
+	"runtime"
+	"slices"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/goclust/goclust/internal/messaging/frame"
 )
@@ -31,14 +35,16 @@ func (p *peer) mayOverdraw(r *Request) bool {
 
 // topUp fills the sockets that have frames waiting, before they are left alone. poll(2)
 // calls one full when it has a third to spare, which at a gigabit is 10 ms.
-func (e *Engine) topUp() {
+func (e *Engine) topUp() (moved bool) {
 	for i := 0; i < len(e.open); i++ { //nolint:intrange // the length may change
 		for p := e.open[i]; p.memory == nil && p.out.backlog(); {
 			if !p.flush() {
 				break
 			}
+			moved = true
 		}
 	}
+	return moved
 }
 
 // restFor is how long bytes gather in the sockets while the background goroutine rests.
@@ -56,14 +62,49 @@ func (e *Engine) mayRest() bool {
 		return false
 	}
 	coming := 0
+	for r := range e.onSockets {
+		coming += max(r.limit, r.size()) - r.moved
+	}
+	return coming > restAbove
+}
+
+// gathered is more than arrives at a gigabit between two turns of a busy process.
+const gathered = 4 << 20
+
+// rest lets bytes gather in the sockets. Linux delays its acknowledgements once bytes lie
+// unread, which stops a sender to which nothing else goes back, unless the socket's
+// low-water mark says that its reader wants more.
+func (e *Engine) rest(timer *time.Timer, list *watchList) {
+	list.reset()
+	for r := range e.onSockets {
+		if runtime.GOOS == "linux" && !r.sending && r.peer.usable() && !slices.Contains(list.peers, r.peer) {
+			list.add(r.peer)
+		}
+	}
+	list.setLowWater(gathered)
+	e.sleep(timer, restFor)
+	if !e.closed {
+		list.setLowWater(1)
+	}
+}
+
+func (l *watchList) setLowWater(bytes int) {
+	for i, p := range l.peers {
+		if p.usable() {
+			_ = unix.SetsockoptInt(int(l.fds[i].Fd), unix.SOL_SOCKET, unix.SO_RCVLOWAT, bytes) // only slower without
+		}
+	}
+}
+
+// onSockets yields the unfinished sends and receives of strands, but for those in memory.
+func (e *Engine) onSockets(yield func(*Request) bool) {
 	for _, g := range e.groups {
 		for _, c := range g.collective.active {
 			for _, r := range c.pending {
-				if !r.done && !r.sending && r.peer.memory == nil {
-					coming += r.limit - r.moved
+				if !r.done && r.peer.memory == nil && !yield(r) {
+					return
 				}
 			}
 		}
 	}
-	return coming > restAbove
 }

@@ -102,7 +102,7 @@ func (c *Collective) Continue(r *Request, task Task, strands int) {
 	s.queued.push(s.detach(work{request: r, task: task, strands: strands}))
 	s.admit()
 	e.advanceStrands()
-	if strands > 1 && !r.done {
+	if !r.done && (strands > 1 || e.strands == 1 && e.mayRest()) {
 		e.topUp()
 		e.handOver()
 	}
