@@ -48,6 +48,8 @@ const (
 	afterFaultTime = 500 * time.Millisecond
 	// faultReportTime lets the other ranks' reports of a fault reach rank 0.
 	faultReportTime = 20 * time.Millisecond
+	// faultDraftTime is the most by which rank 0's writing of them may delay the news.
+	faultDraftTime = time.Second
 )
 
 // newTracer returns nil unless the job is traced.
@@ -192,7 +194,8 @@ func (t *tracer) hear(n control.Notice) {
 	stream.Flush(min(tellingTime, t.cfg.LostAfter/8))
 	if t.collector != nil {
 		time.Sleep(faultReportTime)
-		t.collector.Draft()
+		// No heartbeat is read meanwhile, so a slow disk must not hold this up for long.
+		t.collector.Flush(min(faultDraftTime, t.cfg.LostAfter/8))
 	}
 }
 

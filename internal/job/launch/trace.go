@@ -3,6 +3,8 @@ package launch
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"time"
 
 	"github.com/goclust/goclust/internal/job/launch/internal/protocol"
 	"github.com/goclust/goclust/internal/job/launchrpc"
@@ -21,12 +23,32 @@ func RunTraced(ctx context.Context, job Job, path string) error {
 		return err
 	}
 	failure := Run(context.WithValue(ctx, collectorKey{}, collector), job)
-	summary, err := collector.Close()
+	summary, err := closeTrace(ctx, collector, path)
 	// An interrupted launcher must exit though nothing reads its output.
 	abandoned := make(chan struct{})
 	defer context.AfterFunc(ctx, func() { awake.AfterFunc(graceTime, func() { close(abandoned) }) })()
 	_, _ = abandonable{job.Stderr, abandoned}.Write([]byte(summary))
 	return cmp.Or(failure, err)
+}
+
+// traceTime is how long an interrupted launcher gives a pipe or a disk to take the trace.
+const traceTime = 5 * time.Second
+
+func closeTrace(ctx context.Context, collector *timeline.Collector, path string) (string, error) {
+	var summary string
+	closed, late := make(chan error, 1), make(chan struct{})
+	go func() {
+		var err error
+		summary, err = collector.Close()
+		closed <- err
+	}()
+	defer context.AfterFunc(ctx, func() { awake.AfterFunc(traceTime, func() { close(late) }) })()
+	select {
+	case err := <-closed:
+		return summary, err
+	case <-late:
+		return fmt.Sprintf("goclust: the trace is not complete, since %s did not take it in %v\n", path, traceTime), ctx.Err()
+	}
 }
 
 type collectorKey struct{}

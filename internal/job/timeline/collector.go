@@ -21,6 +21,7 @@ import (
 type Collector struct {
 	file    *file
 	stop    chan struct{}
+	hurry   chan chan struct{} // asks for a draft now, and is closed after it
 	keeping sync.WaitGroup
 
 	mu      sync.Mutex
@@ -32,7 +33,7 @@ type Collector struct {
 
 // Open fails unless it can write a trace to path, and leaves an empty one there.
 func Open(path string) (*Collector, error) {
-	c := &Collector{state: newState(trace.OwnClock()), stop: make(chan struct{}), parted: make(chan struct{})}
+	c := &Collector{state: newState(trace.OwnClock()), stop: make(chan struct{}), hurry: make(chan chan struct{}), parted: make(chan struct{})}
 	var err error
 	if c.file, err = createFile(path); err != nil {
 		return nil, err
@@ -124,6 +125,9 @@ func (c *Collector) keepUp() {
 	for drafted := began; ; {
 		select {
 		case <-time.After(lookEvery):
+		case done := <-c.hurry:
+			c.draft()
+			close(done)
 		case <-c.stop:
 			return
 		}
@@ -132,14 +136,30 @@ func (c *Collector) keepUp() {
 		due := max(minDraftAge+time.Duration(c.state.events())*draftAgeEvent, min(time.Since(began)/8, maxDraftAge))
 		c.mu.Unlock()
 		if time.Since(drafted) >= due {
-			c.Draft()
+			c.draft()
 			drafted = time.Now()
 		}
 	}
 }
 
-// Draft writes the trace so far, if anything has happened since it last did.
-func (c *Collector) Draft() {
+// Flush returns once the file has the trace so far, or after patience.
+func (c *Collector) Flush(patience time.Duration) {
+	done, late := make(chan struct{}), time.After(patience)
+	select {
+	case c.hurry <- done:
+	case <-c.stop:
+		return
+	case <-late:
+		return
+	}
+	select {
+	case <-done:
+	case <-late:
+	}
+}
+
+// draft writes the trace so far, if anything has happened since it last did.
+func (c *Collector) draft() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.state.changed && !c.closed {

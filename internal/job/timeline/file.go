@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/sys/cure"
@@ -25,6 +27,22 @@ type file struct {
 
 func createFile(name string) (*file, error) {
 	f := &file{name: name}
+	if info, err := os.Stat(name); err == nil {
+		// Opened anew, it would have an offset of its own, and other output would overwrite the trace.
+		if f.stream = standardOutput(info); f.stream != nil {
+			return f, nil
+		}
+		if info.Mode()&fs.ModeNamedPipe != 0 {
+			probe, err := awaitReader(name)
+			if errors.Is(err, syscall.ENXIO) {
+				return nil, cure.Add(fmt.Errorf("cannot write the trace to %s: nothing reads that pipe", name), "start its reader first")
+			}
+			if err != nil {
+				return nil, f.explain(err)
+			}
+			defer probe.Close()
+		}
+	}
 	opened, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
 		return nil, f.explain(err)
@@ -43,6 +61,29 @@ func createFile(name string) (*file, error) {
 		f.path, err = filepath.Abs(f.path)
 	}
 	return f, f.explain(err)
+}
+
+// standardOutput returns stdout or stderr if it is that file, and else nil.
+func standardOutput(info fs.FileInfo) *os.File {
+	for _, out := range []*os.File{os.Stdout, os.Stderr} {
+		if its, err := out.Stat(); err == nil && os.SameFile(info, its) {
+			return out
+		}
+	}
+	return nil
+}
+
+// readerTime is how long a pipe may lack a reader, which a script may have only just started.
+var readerTime = 2 * time.Second
+
+// awaitReader opens a named pipe, for which a plain open would wait for ever.
+func awaitReader(name string) (*os.File, error) {
+	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+		pipe, err := os.OpenFile(name, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+		if !errors.Is(err, syscall.ENXIO) || time.Since(start) > readerTime {
+			return pipe, err
+		}
+	}
 }
 
 func (f *file) explain(err error) error {
@@ -85,7 +126,7 @@ func (f *file) replace(content func(io.Writer) error) error {
 }
 
 func (f *file) close() error {
-	if f.stream == nil {
+	if f.stream == nil || f.stream == os.Stdout || f.stream == os.Stderr {
 		return nil
 	}
 	return f.explain(f.stream.Close())

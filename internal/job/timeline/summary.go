@@ -6,9 +6,12 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 
@@ -145,6 +148,7 @@ func (pic *picture) printSites(out io.Writer, title string, rows []siteRow, with
 		fmt.Fprint(out, "\tBytes")
 	}
 	for _, row := range rows[:min(len(rows), maxSiteRows)] {
+		row.Name = printable(row.Name)
 		if row.Line != "" {
 			row.Name = row.Line + " " + row.Name
 		}
@@ -155,6 +159,14 @@ func (pic *picture) printSites(out io.Writer, title string, rows []siteRow, with
 	}
 	fmt.Fprintln(out)
 	printMore(out, len(rows)-maxSiteRows)
+}
+
+// printable quotes a span's name if it would break the table, steer the terminal or not show.
+func printable(name string) string {
+	if name != "" && utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl) {
+		return name
+	}
+	return strconv.Quote(name)
 }
 
 func (pic *picture) printWaits(out io.Writer, rows []rankRow) {

@@ -3,11 +3,13 @@ package timeline
 import (
 	"bytes"
 	"encoding/gob"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -203,6 +205,37 @@ func TestWhoIsWaitedFor(t *testing.T) {
 	}
 }
 
+// Rank 1's own wait ends long before rank 0's wait for it does.
+func TestTheHeadOfASlowChainIsBlamed(t *testing.T) {
+	const second = 1000 * ms
+	s, a := newActors(3)
+	for now := second; now <= 14*second; now += second {
+		switch now {
+		case 7 * second:
+			a[2].call(sendSite, 1, 6*second, 6*second+us)
+			a[1].call(recvSite, 2, 0, 6*second+us)
+		case 11 * second:
+			a[1].call(sendSite, 0, 10*second, 10*second+us)
+			a[0].call(recvSite, 1, 0, 10*second+us)
+		}
+		for _, each := range a {
+			each.report(t, now, us, us, false)
+		}
+		if now < 11*second {
+			a[0].open = []trace.Event{{Site: recvSite, Start: a[0].local(0), End: a[0].local(now)}}
+		}
+		s.settle(began + now)
+	}
+	if kept := len(a[1].delays); kept > 0 {
+		t.Errorf("%d delays are kept after all waits", kept)
+	}
+	for _, got := range written(t, s).Ranks {
+		if want := []time.Duration{0, 4 * time.Second, 12 * time.Second}[got.Rank]; (got.WaitedFor - want).Abs() > 2*time.Millisecond {
+			t.Errorf("the others waited %v for rank %d, want %v", got.WaitedFor, got.Rank, want)
+		}
+	}
+}
+
 func TestEventsOfManyGoroutinesNest(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 0))
 	s, actors := newActors(1)
@@ -279,6 +312,83 @@ func TestTheSummarySaysWhatIsMissing(t *testing.T) {
 	if e := got.Named(2, "Barrier"); len(e) != 1 || e[0].Args["unfinished"] != true || got.Total("Barrier").Time != 20*time.Millisecond {
 		t.Errorf("the unfinished call is %+v, in the total %+v", e, got.Total("Barrier"))
 	}
+}
+
+func TestASpansNameCannotSteerTheTerminal(t *testing.T) {
+	s, actors := newActors(1)
+	for name, want := range map[string]string{"a\tb\n\x1b[2J": `"a\tb\n\x1b[2J"`, "\xff": `"\xff"`, "": `""`, "größe 2": "größe 2"} {
+		p := actors[0].process
+		s.take(p, &trace.Report{Until: began, Sites: []trace.Site{{Name: name, Span: true}}, Totals: map[int32]trace.Total{int32(len(p.sites)): {Calls: 1}}})
+		if text := s.picture(true).summarize(""); !strings.Contains(text, "\n"+want+"  ") {
+			t.Errorf("the summary lacks %s:\n%q", want, text)
+		}
+	}
+}
+
+func TestFlushDoesNotWaitForASlowDisk(t *testing.T) {
+	c, err := Open(filepath.Join(t.TempDir(), "t.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.mu.Lock() // as during a write
+	c.Flush(time.Millisecond)
+	c.Flush(time.Millisecond)
+	c.mu.Unlock()
+	c.Flush(time.Hour)
+	if _, err := c.Close(); err != nil {
+		t.Error(err)
+	}
+	c.Flush(time.Hour)
+}
+
+func TestATraceInAPipe(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "pipe")
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	defer func(usual time.Duration) { readerTime = usual }(readerTime)
+	readerTime = 0
+	if _, err := Open(path); err == nil || !strings.Contains(err.Error(), "nothing reads") {
+		t.Errorf("with no reader, Open gives %v", err)
+	}
+	readerTime = time.Minute
+	read := make(chan []byte)
+	time.AfterFunc(20*time.Millisecond, func() {
+		data, _ := os.ReadFile(path)
+		read <- data
+	})
+	c, err := Open(path)
+	if err == nil {
+		_, err = c.Close()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	chrometrace.Parse(t, <-read)
+}
+
+func TestOutputFollowsATraceInTheSameFile(t *testing.T) {
+	out, err := os.Create(filepath.Join(t.TempDir(), "out"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer out.Close()
+	defer func(usual *os.File) { os.Stderr = usual }(os.Stderr)
+	os.Stderr = out
+	c, err := Open(fmt.Sprint("/dev/fd/", out.Fd()))
+	if err == nil {
+		_, err = c.Close()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	fmt.Fprint(out, "the summary")
+	data, _ := os.ReadFile(out.Name())
+	json, follows := bytes.CutSuffix(data, []byte("the summary"))
+	if !follows {
+		t.Fatalf("the file holds %q", data)
+	}
+	chrometrace.Parse(t, json)
 }
 
 func TestTheFile(t *testing.T) {

@@ -268,9 +268,35 @@ func (p *process) blame(where *siteTotal, d delay, depth int) {
 	}
 }
 
-func (w *waits) forgetBefore(t int64, processes []*process) {
+// earliestWait returns the start of the oldest call whose blame has yet to be shared out.
+func (w *waits) earliestWait(processes []*process) int64 {
+	earliest := int64(never)
+	for i := range w.pending {
+		earliest = min(earliest, w.pending[i].event.Start)
+	}
 	for _, p := range processes {
-		p.delays = slices.DeleteFunc(p.delays, func(d delay) bool { return d.end < t })
+		for i := range p.open {
+			if e := &p.open[i]; !p.parted && (e.Role == trace.Blocking || e.Role == trace.Waiting) {
+				earliest = min(earliest, p.common(e.Start))
+			}
+		}
+	}
+	return earliest
+}
+
+// forgetDelays drops those that ended before t. It keeps the latest of them that ended
+// since needed, as p may be the cause of a long wait that is not over.
+func (p *process) forgetDelays(t, needed int64) {
+	before := func(t int64) int {
+		return sort.Search(len(p.delays), func(i int) bool { return p.delays[i].end >= t })
+	}
+	p.delays = slices.Delete(p.delays, 0, max(before(needed), before(t)-p.limits.Events/16))
+}
+
+func (w *waits) forgetBefore(t int64, processes []*process) {
+	needed := min(t, w.earliestWait(processes))
+	for _, p := range processes {
+		p.forgetDelays(t, needed)
 	}
 	clear(w.members)
 	for at, entries := range w.entries {
