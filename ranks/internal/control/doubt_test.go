@@ -48,6 +48,8 @@ func (n *network) on(hosts ...int) (ranks []int) {
 }
 
 func newNetwork(t *testing.T, size int) *network {
+	forming.Lock()
+	defer forming.Unlock()
 	n := &network{t: t, clients: make([]*Client, size), done: make(chan struct{}), held: make(map[[2]int]bool)}
 	lobby := listen(t)
 	var wg sync.WaitGroup

@@ -129,7 +129,13 @@ func (p *process) kill() {
 	}
 }
 
+// forming has jobs form in turn. On a busy machine, all their handshakes at once would
+// outlast a rider's patience.
+var forming sync.Mutex
+
 func newCluster(t *testing.T, hosts, perHost int, lostAfter time.Duration, change ...func(*Config)) *cluster {
+	forming.Lock()
+	defer forming.Unlock()
 	c := &cluster{t: t, perHost: perHost}
 	lobby, secret := listen(t), rand.Text()
 	var wg sync.WaitGroup
@@ -302,6 +308,7 @@ func TestFaultsAmongRelays(t *testing.T) {
 	run("host/freeze", freezeHost)
 	run("hub/kill", func(t *testing.T) { strikeHub(t, (*process).kill, "ended without closing") })
 	run("hub/freeze", func(t *testing.T) { strikeHub(t, (*process).freeze, "stopped answering") })
+	run("hub/kill behind a frozen relay", killHubBehindFrozenRelay)
 	wg.Wait()
 }
 
@@ -432,6 +439,16 @@ func strikeHub(t *testing.T, blow func(*process), says string) {
 	relay := c.on(2, false)
 	c.ranks[relay].kill()
 	c.wantLost("ended without closing", 0, relay)
+}
+
+// The riders never hear the hub hang up, and must still come to the next before that gives up on them.
+func killHubBehindFrozenRelay(t *testing.T) {
+	c := newCluster(t, 2, 3, relayLostAfter)
+	c.awaitGathered(0)
+	relay := c.on(1, false)
+	c.ranks[relay].freeze()
+	c.ranks[0].kill()
+	c.wantLost("was gone when the ranks regrouped", 0, relay)
 }
 
 // Only the relay's own connection is reset, so its riders must not take its word for rank 0's end.

@@ -44,6 +44,11 @@ func (u *uplink) setRiding(riding bool) {
 	}
 }
 
+// leftForRelay returns how much longer it may be silent. It expects mu to be held.
+func (u *uplink) leftForRelay() time.Duration {
+	return relayPatience(u.lostAfter)*3/4 - u.wire.input.waited()
+}
+
 // checkRelay acts once it has twice found the relay silent, since the first time may
 // only be the end of a suspension of the job. A ring that comes late does not count:
 // on a host so short of cores, the relay's word is late too.
@@ -54,7 +59,7 @@ func (u *uplink) checkRelay() {
 		return
 	}
 	patience := relayPatience(u.lostAfter)
-	left := patience*3/4 - u.wire.input.waited()
+	left := u.leftForRelay()
 	if left <= 0 && u.warned && time.Since(u.due) < patience/16 {
 		u.goDirect()
 	}
@@ -144,12 +149,15 @@ func (u *uplink) tryDirect(back wayBack) bool {
 		return false
 	}
 	u.mu.Lock()
-	stranded := u.stranded
+	stranded, relayRuns := u.stranded, u.leftForRelay() > 0
 	u.moving = false
 	u.mu.Unlock()
-	if stranded {
+	switch {
+	case stranded:
 		u.hangUp()
-	} else { // as for any rank, a refusal shows that the hub's host is there
+	// As for any rank, a refusal shows that the hub's host is there. But behind a silent
+	// relay this is no outage: the hub may have ended, and the next will not wait for long.
+	case relayRuns:
 		u.watch.Answered()
 	}
 	return true
