@@ -15,7 +15,7 @@ import (
 	"github.com/goclust/goclust/ranks/internal/roster"
 )
 
-const doubtLostAfter = 1200 * time.Millisecond
+const doubtLostAfter = slowness * 1200 * time.Millisecond
 
 // network is a job in which what one host sends another can be held up, as in an outage.
 // Each of the first ranks has the host of that number, and any others join them from host 1 on.

@@ -179,7 +179,7 @@ func (c *Client) findFirstHub(ctx, searching context.Context, giveUp func(error)
 			return conn, nil
 		case errors.Is(err, handshake.ErrRefused):
 			return nil, fmt.Errorf("cannot join rank 0 at %w", err)
-		case failure == nil || ctx.Err() == nil: // an attempt that was cut short says less
+		case failure == nil || !isOver(ctx): // an attempt that was cut short says less
 			failure = err
 			d.explain(err)
 		}

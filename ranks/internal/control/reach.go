@@ -111,12 +111,17 @@ func (c *Client) tryOwnPort(ctx context.Context, rank int) net.Conn {
 // isShut reports whether a dial under ctx has failed as it does once a rank has
 // ended, and not as in an outage.
 func isShut(ctx context.Context, err error) bool {
-	deadline, bounded := ctx.Deadline()
-	if err == nil || ctx.Err() != nil || bounded && time.Now().After(deadline) {
+	if err == nil || isOver(ctx) {
 		return false
 	}
 	passing := []error{context.DeadlineExceeded, os.ErrDeadlineExceeded, syscall.ENETUNREACH, syscall.EHOSTUNREACH, syscall.EHOSTDOWN, syscall.EMFILE}
 	return !slices.ContainsFunc(passing, func(target error) bool { return errors.Is(err, target) })
+}
+
+// isOver reports whether ctx has ended. A dial may notice its deadline before ctx does.
+func isOver(ctx context.Context) bool {
+	deadline, bounded := ctx.Deadline()
+	return ctx.Err() != nil || bounded && time.Now().After(deadline)
 }
 
 // reached takes any new connection from a rank for a sign of its life.

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -187,7 +188,7 @@ func newCluster(t *testing.T, hosts, perHost int, lostAfter time.Duration, chang
 func (c *cluster) await(what string, holds func() bool) {
 	c.t.Helper()
 	for start := time.Now(); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Since(start) > 30*time.Second {
+		if time.Since(start) > slowness*30*time.Second {
 			for rank, p := range c.ranks {
 				c.t.Logf("rank %d has heard %q", rank, p.texts(Lost))
 			}
@@ -294,7 +295,7 @@ func TestRankZeroIsDialledOnceFromEachHost(t *testing.T) {
 	c.wantLost("")
 }
 
-const relayLostAfter = 2 * time.Second
+const relayLostAfter = slowness * 2 * time.Second
 
 // These mostly wait for a limit, so more run at once than -parallel allows.
 func TestFaultsAmongRelays(t *testing.T) {
@@ -559,11 +560,21 @@ func TestRiderSaysWhyRankZeroWasNotReached(t *testing.T) {
 	t.Parallel()
 	l := listen(t)
 	l.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
+	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	one, two := startMember(ctx, t, 1, 3, l.Addr().String(), nil), startMember(ctx, t, 2, 3, l.Addr().String(), nil)
+	var searching, dials atomic.Int32
+	giveUpLater := func(cfg *Config) {
+		cfg.WatchEnds = func(context.Context, func(int, string)) { searching.Add(1) }
+		cfg.Dial = func(ctx context.Context, addr string) (net.Conn, error) {
+			if searching.Load() == 2 && dials.Add(1) == 8 { // after half a second or more
+				cancel()
+			}
+			return handshake.Dial(ctx, addr)
+		}
+	}
+	one, two := startMember(ctx, t, 1, 3, l.Addr().String(), nil, giveUpLater), startMember(ctx, t, 2, 3, l.Addr().String(), nil, giveUpLater)
 	for _, err := range []error{one.wait(), two.wait()} {
-		if !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "connection refused") {
+		if !errors.Is(err, context.Canceled) || !strings.Contains(err.Error(), "connection refused") {
 			t.Errorf("got %v", err)
 		}
 	}
