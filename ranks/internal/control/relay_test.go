@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -27,12 +28,14 @@ type cluster struct {
 	t       *testing.T
 	perHost int
 	ranks   []*process
+	shut    sync.Map // the addresses of killed ranks, which another test may have taken since
 }
 
 // process is one rank of a cluster.
 type process struct {
 	*Client
 	port net.Listener
+	shut *sync.Map
 
 	mu    sync.Mutex
 	heard []Notice
@@ -52,6 +55,13 @@ func (p *process) own(conn net.Conn, err error) (net.Conn, error) {
 		p.conns = append(p.conns, conn)
 	}
 	return conn, err
+}
+
+func (p *process) dial(ctx context.Context, addr string) (net.Conn, error) {
+	if _, shut := p.shut.Load(addr); shut {
+		return nil, syscall.ECONNREFUSED
+	}
+	return p.own(handshake.Dial(ctx, addr))
 }
 
 func (p *process) hear(n Notice) {
@@ -115,6 +125,10 @@ func (p *process) kill() {
 	u := p.uplink()
 	p.freeze()
 	defer p.thaw()
+	p.shut.Store(p.port.Addr().String(), true)
+	if lobby := p.hub.lobby; lobby != nil {
+		p.shut.Store(lobby.listener.Addr().String(), true)
+	}
 	p.port.Close()
 	p.hub.closeLobby()
 	p.mu.Lock()
@@ -141,12 +155,12 @@ func newCluster(t *testing.T, hosts, perHost int, lostAfter time.Duration, chang
 	lobby, secret := listen(t), rand.Text()
 	var wg sync.WaitGroup
 	for rank := range hosts * perHost {
-		p := &process{port: listen(t), thaw: func() {}}
+		p := &process{port: listen(t), shut: &c.shut, thaw: func() {}}
 		c.ranks = append(c.ranks, p)
 		cfg := Config{
 			Rank: rank, Size: hosts * perHost, Secret: secret, Addrs: []string{lobby.Addr().String()}, LostAfter: lostAfter,
 			Self: roster.Member{Offer: link.Offer{Host: fmt.Sprint("node", rank/perHost)}}, BesideHub: rank < perHost,
-			Dial: func(ctx context.Context, addr string) (net.Conn, error) { return p.own(handshake.Dial(ctx, addr)) },
+			Dial: p.dial,
 		}
 		for _, f := range change {
 			f(&cfg)
@@ -164,7 +178,7 @@ func newCluster(t *testing.T, hosts, perHost int, lostAfter time.Duration, chang
 	}
 	for _, p := range c.ranks {
 		p.Watch(Hooks{Hear: p.hear, Snapshot: func() stall.Snapshot { return stall.Snapshot{} }, Dial: func(ctx context.Context, to int) (net.Conn, error) {
-			return p.own(handshake.Dial(ctx, c.ranks[to].port.Addr().String()))
+			return p.dial(ctx, c.ranks[to].port.Addr().String())
 		}})
 		go handshake.Serve(p.port, func(conn net.Conn) {
 			if conn, err := p.own(conn, nil); err == nil {
@@ -558,21 +572,20 @@ func TestRanksThatShareOnlyAHostsNameStayApart(t *testing.T) {
 // The rank that waits at the door has never dialled, and must say what its relay found.
 func TestRiderSaysWhyRankZeroWasNotReached(t *testing.T) {
 	t.Parallel()
-	l := listen(t)
-	l.Close()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var searching, dials atomic.Int32
 	giveUpLater := func(cfg *Config) {
 		cfg.WatchEnds = func(context.Context, func(int, string)) { searching.Add(1) }
-		cfg.Dial = func(ctx context.Context, addr string) (net.Conn, error) {
+		cfg.Dial = func(context.Context, string) (net.Conn, error) {
 			if searching.Load() == 2 && dials.Add(1) == 8 { // after half a second or more
 				cancel()
 			}
-			return handshake.Dial(ctx, addr)
+			return nil, syscall.ECONNREFUSED
 		}
 	}
-	one, two := startMember(ctx, t, 1, 3, l.Addr().String(), nil, giveUpLater), startMember(ctx, t, 2, 3, l.Addr().String(), nil, giveUpLater)
+	addr := listen(t).Addr().String() // only names the door
+	one, two := startMember(ctx, t, 1, 3, addr, nil, giveUpLater), startMember(ctx, t, 2, 3, addr, nil, giveUpLater)
 	for _, err := range []error{one.wait(), two.wait()} {
 		if !errors.Is(err, context.Canceled) || !strings.Contains(err.Error(), "connection refused") {
 			t.Errorf("got %v", err)
