@@ -226,7 +226,7 @@ func TestATraceNamesTheProgramsLines(t *testing.T) {
 			_, want["Scan"], want["AllReduce"] = reduce(ctx, c, nil, nil, ranks.Sum), thisLine(), thisLine()
 		}
 		var span ranks.Span
-		span, want["solve"] = c.StartSpan("solve").With("rows", 7), thisLine()
+		span, want["solve"] = c.StartSpan("solve").With("rows", 7).With("line", 3), thisLine()
 		defer span.End()
 		return collectives.Barrier(ctx, c)
 	})
@@ -235,7 +235,7 @@ func TestATraceNamesTheProgramsLines(t *testing.T) {
 			t.Errorf("%s has the total %+v, want one call at %s", name, got, line)
 		}
 	}
-	if span, call := trace.Named(0, "solve")[0], trace.Named(0, "Barrier")[0]; span.Int("rows") != 7 || span.Tid != call.Tid || span.End() < call.End() {
+	if span, call := trace.Named(0, "solve")[0], trace.Named(0, "Barrier")[0]; span.Int("rows") != 7 || span.Int("line_") != 3 || span.Tid != call.Tid || span.End() < call.End() {
 		t.Errorf("the span %+v is not around %+v", span, call)
 	}
 }

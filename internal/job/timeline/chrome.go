@@ -127,7 +127,7 @@ func (w *chromeWriter) event(l *life, e event, tid int) {
 	b = appendParties(b, e.Event)
 	for i, key := range e.Args.Keys {
 		if key != 0 {
-			b = appendField(b, w.quote(l.sites[key-1].Name), e.Args.Values[i])
+			b = appendField(b, w.quote(spanKey(l.sites[key-1].Name)), e.Args.Values[i])
 		}
 	}
 	if e.Nested {
@@ -137,6 +137,14 @@ func (w *chromeWriter) event(l *life, e event, tid int) {
 		b = append(b, `,"unfinished":true`...)
 	}
 	w.write(append(b, "}}"...))
+}
+
+// spanKey keeps the program's keys apart from those that a span gets anyway.
+func spanKey(name string) string {
+	if name == "line" || name == "unfinished" {
+		return name + "_"
+	}
+	return name
 }
 
 func appendParties(b []byte, e *trace.Event) []byte {
