@@ -13,9 +13,7 @@ import (
 
 // reject fails a collective whose arguments are wrong on this rank.
 func reject(c *ranks.Comm, name frame.Collective, reason error) error {
-	err := p2p.GroupOf(c).Explain(name.String(), reason)
-	c.Revoke(err)
-	return err
+	return p2p.Reject(c, name.String(), reason)
 }
 
 func sameStart(a, b []byte) bool { return len(a) > 0 && len(b) > 0 && &a[0] == &b[0] }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/goclust/goclust/cmd/goclust/internal/prompt"
 	"github.com/goclust/goclust/engine"
+	"github.com/goclust/goclust/internal/sys/plural"
 	"github.com/goclust/goclust/internal/sys/textfile"
 	"github.com/goclust/goclust/ranks"
 )
@@ -163,7 +164,7 @@ func (v *conversation) encode(question engine.Message, request *engine.Request) 
 		case err != nil:
 			return refusal{err}
 		case dropped > 0:
-			fmt.Fprintf(v.c.App.ErrWriter, "the context of %d tokens is nearly full, so the model forgets the first %s\n", context, count(dropped, "message"))
+			fmt.Fprintf(v.c.App.ErrWriter, "the context of %d tokens is nearly full, so the model forgets the first %s\n", context, plural.Of(dropped, "message"))
 		}
 		v.turns = v.turns[dropped:]
 		request.Tokens = tokens
@@ -218,7 +219,7 @@ func (v *conversation) answer(ctx context.Context, line string) (err error) {
 	case last.Finish == engine.FinishContext:
 		note = "; the context is full"
 	}
-	fmt.Fprintf(v.c.App.ErrWriter, "[prompt: %s, %d reused; generated: %s, %.1f tokens/s%s]\n", count(len(request.Tokens), "token"), last.Reused,
-		count(made, "token"), float64(max(0, made-1))/time.Since(began).Seconds(), note)
+	fmt.Fprintf(v.c.App.ErrWriter, "[prompt: %s, %d reused; generated: %s, %.1f tokens/s%s]\n", plural.Of(len(request.Tokens), "token"), last.Reused,
+		plural.Of(made, "token"), float64(max(0, made-1))/time.Since(began).Seconds(), note)
 	return nil
 }

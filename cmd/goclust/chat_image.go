@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/goclust/goclust/engine"
+	"github.com/goclust/goclust/internal/sys/plural"
 )
 
 // attach keeps an image for the next message.
@@ -29,7 +30,7 @@ func (v *conversation) attach(ctx context.Context, typed string) error {
 		return refusal{fmt.Errorf("%s: %w", path, err)}
 	}
 	v.attached = append(v.attached, image)
-	fmt.Fprintf(v.c.App.ErrWriter, "[%s for the next message]\n", count(len(v.attached), "image"))
+	fmt.Fprintf(v.c.App.ErrWriter, "[%s for the next message]\n", plural.Of(len(v.attached), "image"))
 	return nil
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/job/launch"
 	"github.com/goclust/goclust/internal/sys/cure"
+	"github.com/goclust/goclust/internal/sys/plural"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -69,7 +70,7 @@ func runDoctor(c *cli.Context) error {
 		err = report.Print(c.App.Writer)
 	}
 	if n := report.Fatal(); err == nil && n > 0 {
-		return fmt.Errorf("found %s that would stop a job; the report has the cures", count(n, "problem"))
+		return fmt.Errorf("found %s that would stop a job; the report has the cures", plural.Of(n, "problem"))
 	}
 	return err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/goclust/goclust/engine"
+	"github.com/goclust/goclust/internal/sys/plural"
 	"github.com/goclust/goclust/internal/sys/textfile"
 )
 
@@ -125,7 +126,7 @@ func (e *encoding) inParts(call func(ctx context.Context, texts []string) part) 
 	if err := e.out.Flush(); err != nil {
 		return err
 	}
-	fmt.Fprintf(log, "%s of %s, %.1f a second", count(len(e.texts), "text"), count(tokens, "token"), float64(len(e.texts))/time.Since(start).Seconds())
+	fmt.Fprintf(log, "%s of %s, %.1f a second", plural.Of(len(e.texts), "text"), plural.Of(tokens, "token"), float64(len(e.texts))/time.Since(start).Seconds())
 	if truncated > 0 {
 		fmt.Fprintf(log, "; %d cut to %d tokens", truncated, e.model.Info().Context)
 	}

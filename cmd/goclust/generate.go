@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/goclust/goclust/engine"
+	"github.com/goclust/goclust/internal/sys/plural"
 )
 
 func generateCommand() *cli.Command {
@@ -89,7 +90,7 @@ func generate(c *cli.Context, m *engine.Model, prompt, description string) (err 
 		return json.NewEncoder(c.App.Writer).Encode(result)
 	}
 	fmt.Fprintf(log, "prompt: %s, %.1f tokens/s; generated: %s, %.1f tokens/s",
-		count(result.PromptTokens, "token"), result.PromptTPS, count(len(result.Tokens), "token"), result.DecodeTPS)
+		plural.Of(result.PromptTokens, "token"), result.PromptTPS, plural.Of(len(result.Tokens), "token"), result.DecodeTPS)
 	if result.Guessed > 0 {
 		fmt.Fprintf(log, "; guessed: %d, %d right", result.Guessed, result.Accepted)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/goclust/goclust/engine"
+	"github.com/goclust/goclust/internal/sys/plural"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -195,7 +196,7 @@ func describe(info engine.Info, p engine.Placement, took time.Duration) string {
 	if first := p.Shares[0]; first.Layers > 0 && first.GPU != "" {
 		text += fmt.Sprintf("; rank 0 has %.0f MiB of weights on its %s", float64(info.WeightBytes)/(1<<20), first.GPU)
 	} else if first.Layers > 0 {
-		text += fmt.Sprintf("; rank 0 has %.0f MiB of weights, %s, %s kernels", float64(info.WeightBytes)/(1<<20), count(info.Threads, "thread"), engine.Kernels())
+		text += fmt.Sprintf("; rank 0 has %.0f MiB of weights, %s, %s kernels", float64(info.WeightBytes)/(1<<20), plural.Of(info.Threads, "thread"), engine.Kernels())
 	}
 	return strings.Join(append([]string{text}, p.Notes...), "\n")
 }
@@ -206,11 +207,4 @@ func printable(r rune) rune {
 		return r
 	}
 	return -1
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

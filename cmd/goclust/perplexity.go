@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/goclust/goclust/engine"
+	"github.com/goclust/goclust/internal/sys/plural"
 )
 
 const defaultChunk = 512
@@ -45,9 +46,9 @@ func perplexity(c *cli.Context, m *engine.Model, text, description string) error
 	size := cmp.Or(c.Int("ctx"), min(defaultChunk, m.Info().Context))
 	switch {
 	case size < 4:
-		return fmt.Errorf("a chunk of %s has too little to score; set --ctx to 4 or more", count(size, "token"))
+		return fmt.Errorf("a chunk of %s has too little to score; set --ctx to 4 or more", plural.Of(size, "token"))
 	case len(tokens) < size:
-		return fmt.Errorf("the text has %s, less than a chunk of %d; give a longer one, or lower --ctx", count(len(tokens), "token"), size)
+		return fmt.Errorf("the text has %s, less than a chunk of %d; give a longer one, or lower --ctx", plural.Of(len(tokens), "token"), size)
 	}
 	fmt.Fprintln(c.App.ErrWriter, description)
 

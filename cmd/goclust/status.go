@@ -14,6 +14,7 @@ import (
 
 	"github.com/goclust/goclust/internal/job/status"
 	"github.com/goclust/goclust/internal/messaging/stall"
+	"github.com/goclust/goclust/internal/sys/plural"
 )
 
 func statusCommand() *cli.Command {
@@ -54,7 +55,7 @@ func printJob(w io.Writer, job status.Job) error {
 	now := cmp.Or(job.Time, time.Now())
 	if job.Size > 0 {
 		title += fmt.Sprintf(": %s, %s, up %v, process %d on %s",
-			job.Program, count(job.Size, "rank"), age(job.Started, now), job.PID, cmp.Or(job.Host, "this machine"))
+			job.Program, plural.Of(job.Size, "rank"), age(job.Started, now), job.PID, cmp.Or(job.Host, "this machine"))
 	}
 	if job.Hosts != nil { // they and their events tell of the ranks that are gone, which may be thousands
 		job.Findings = slices.DeleteFunc(job.Findings, func(f stall.Finding) bool { return f.State == stall.Gone })

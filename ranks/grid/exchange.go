@@ -23,7 +23,7 @@ func Exchange[B ranks.Buffer](ctx context.Context, g *Grid, dst, src []B) error 
 	var memory [2 * commonDims]side
 	sides, err := appendSides(memory[:0], g, dst, src)
 	if err != nil {
-		return reject(g.comm, "Exchange", err)
+		return p2p.Reject(g.comm, "Exchange", err)
 	}
 	group := p2p.GroupOf(g.comm)
 	if t := group.Trace; t != nil {
@@ -45,7 +45,7 @@ func StartExchange[B ranks.Buffer](g *Grid, dst, src []B) *ranks.Request {
 	var memory [2 * commonDims]side
 	sides, err := appendSides(memory[:0], g, dst, src)
 	if err != nil {
-		group.Refuse(whole, reject(g.comm, "Exchange", err))
+		group.Refuse(whole, p2p.Reject(g.comm, "Exchange", err))
 		return request
 	}
 	if t := group.Trace; t != nil {

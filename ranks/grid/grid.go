@@ -40,11 +40,11 @@ func New(ctx context.Context, c *ranks.Comm, dims []int, periodic []bool) (*Grid
 		periodic = make([]bool, len(dims))
 	}
 	if len(periodic) != len(dims) {
-		return nil, reject(c, "grid.New", fmt.Errorf("periodic has %d entries and dims %d; give one for each dimension, or nil", len(periodic), len(dims)))
+		return nil, p2p.Reject(c, "grid.New", fmt.Errorf("periodic has %d entries and dims %d; give one for each dimension, or nil", len(periodic), len(dims)))
 	}
 	dims, err := Dims(c.Size(), dims)
 	if err != nil {
-		return nil, reject(c, "grid.New", err)
+		return nil, p2p.Reject(c, "grid.New", err)
 	}
 	g := arrange(c, dims, slices.Clone(periodic))
 	if err := agree(ctx, c, frame.NewGrid, len(dims), g.digest); err != nil {
@@ -76,13 +76,6 @@ func arrange(c *ranks.Comm, dims []int, periodic []bool) *Grid {
 		g.neighbours = append(g.neighbours, below, above)
 	}
 	return g
-}
-
-// reject fails a call whose arguments are wrong on this rank, for which the others would wait.
-func reject(c *ranks.Comm, op string, reason error) error {
-	err := p2p.GroupOf(c).Explain(op, reason)
-	c.Revoke(err)
-	return err
 }
 
 // Comm returns the Comm whose ranks g arranges.
@@ -162,10 +155,10 @@ func (g *Grid) Sub(ctx context.Context, kept ...int) (*Grid, error) {
 	corner, key := g.Coords(c.Rank()), 0
 	for i, dim := range kept {
 		if err := g.checkDim(dim); err != nil {
-			return nil, reject(c, "Sub", err)
+			return nil, p2p.Reject(c, "Sub", err)
 		}
 		if slices.Contains(kept[:i], dim) {
-			return nil, reject(c, "Sub", fmt.Errorf("dimension %d is given twice; give each once", dim))
+			return nil, p2p.Reject(c, "Sub", fmt.Errorf("dimension %d is given twice; give each once", dim))
 		}
 		dims, periodic = append(dims, g.dims[dim]), append(periodic, g.periodic[dim])
 		key, corner[dim] = key*g.dims[dim]+corner[dim], 0

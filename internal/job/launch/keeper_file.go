@@ -1,11 +1,11 @@
 package launch
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/goclust/goclust/internal/job/hostfile"
+	"github.com/goclust/goclust/internal/sys/plural"
 )
 
 // fileState is what a keeper remembers of its host file.
@@ -134,7 +134,7 @@ func (k *keeper) assign(shares []hostfile.Share) {
 			h.retryAt, h.tried = time.Time{}, false
 			k.say(h.Name, "host %s has been added", h.Name)
 		default:
-			k.say(h.Name, "host %s now takes %s", h.Name, plural(share.Count, "rank"))
+			k.say(h.Name, "host %s now takes %s", h.Name, plural.Of(share.Count, "rank"))
 		}
 		h.want = share.Count
 	}
@@ -151,11 +151,4 @@ func (k *keeper) assign(shares []hostfile.Share) {
 		}
 	}
 	k.hosts = hosts
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

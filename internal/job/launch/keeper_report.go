@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/goclust/goclust/internal/job/launchrpc"
+	"github.com/goclust/goclust/internal/sys/plural"
 	"github.com/goclust/goclust/internal/sys/supervisor"
 )
 
@@ -174,5 +175,5 @@ func (k *keeper) statusText() string {
 	if e.ready.IsZero() {
 		text = "starting"
 	}
-	return fmt.Sprintf("%s; ranks on %d of %s", text, working, plural(listed, "host"))
+	return fmt.Sprintf("%s; ranks on %d of %s", text, working, plural.Of(listed, "host"))
 }

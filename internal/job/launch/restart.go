@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/goclust/goclust/internal/sys/cure"
+	"github.com/goclust/goclust/internal/sys/plural"
 )
 
 // A shell or a dynamic loader exits with these if it cannot run, or cannot find, a program.
@@ -38,7 +39,7 @@ func runWithRestarts(ctx context.Context, job Job, warning timeUp) error {
 		case err == nil, job.MaxRestarts == 0, ctx.Err() != nil, !r.failedByItself(err):
 			return err
 		case restarts == job.MaxRestarts:
-			return fmt.Errorf("gave up after %s: %w", plural(restarts, "restart"), err)
+			return fmt.Errorf("gave up after %s: %w", plural.Of(restarts, "restart"), err)
 		}
 		if obstacle := r.obstacleToRestart(err); obstacle != nil {
 			r.sayBetweenStarts(ctx, "the job is not started again, since %v", obstacle)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/goclust/goclust/internal/messaging/stall"
 	"github.com/goclust/goclust/internal/messaging/trace"
+	"github.com/goclust/goclust/internal/sys/plural"
 )
 
 // maxNotes is how many groups of ranks are told of.
@@ -35,7 +36,7 @@ func (pic *picture) notes() (notes []string) {
 		}
 	}
 	if pic.forgotten > 0 {
-		add("%s that ended earlier are in the totals alone", plural(pic.forgotten, "rank"))
+		add("%s that ended earlier are in the totals alone", plural.Of(pic.forgotten, "rank"))
 	}
 	if pic.dropped > 0 {
 		add("%d events are in the totals alone; the file has the first, the last and the longest", pic.dropped)

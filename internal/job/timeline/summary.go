@@ -16,6 +16,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/goclust/goclust/internal/messaging/trace"
+	"github.com/goclust/goclust/internal/sys/plural"
 )
 
 // summary is a file's "otherData". Its times are in nanoseconds.
@@ -123,7 +124,7 @@ func (pic *picture) summarize(fate string) string {
 	s := pic.summary()
 	var text strings.Builder
 	fmt.Fprintf(&text, "goclust: the trace of %s over %s %s. Times are summed over the ranks.\n",
-		plural(len(s.Ranks), "rank"), duration(pic.end-pic.start), fate)
+		plural.Of(len(s.Ranks), "rank"), duration(pic.end-pic.start), fate)
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	pic.printSites(table, "Call", byName(s.Calls), true)
 	pic.printSites(table, "Line", s.Calls, true)
@@ -204,11 +205,4 @@ func duration(nanos int64) string {
 		unit *= 10
 	}
 	return time.Duration(nanos).Round(unit).String()
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -49,6 +49,20 @@ func (g *Group) Handle() Handle { return Handle{g} }
 // GroupOf returns the Group of a value that embeds a Handle.
 func GroupOf(holder interface{ p2pGroup() *Group }) *Group { return holder.p2pGroup() }
 
+// comm is a ranks.Comm.
+type comm interface {
+	p2pGroup() *Group
+	Revoke(cause error)
+}
+
+// Reject fails a collective whose arguments are wrong on this rank, and revokes c, whose
+// other members would wait for it.
+func Reject(c comm, op string, reason error) error {
+	err := c.p2pGroup().Explain(op, reason)
+	c.Revoke(err)
+	return err
+}
+
 // NewGroup makes a group of members, this rank among them. Frames for an
 // unknown group are dropped, so none may send on it before all have made it.
 func (e *Engine) NewGroup(id uint64, members []int, shape Shape) *Group {
