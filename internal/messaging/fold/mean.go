@@ -11,7 +11,7 @@ import (
 func DividesFirst(t elem.Type) bool { return t.Scalar() == elem.Float16 }
 
 // Divide divides the elements in buf. Mean must apply to their type.
-func Divide[N int | float64](t elem.Type, buf []byte, by N) {
+func Divide(t elem.Type, buf []byte, by float64) {
 	switch t, _ = Lower(t, elem.Mean); t {
 	case elem.Float16:
 		divideHalves(t, buf, float32(by), elem.FromFloat16, elem.ToFloat16)
@@ -20,7 +20,7 @@ func Divide[N int | float64](t elem.Type, buf []byte, by N) {
 	case elem.Float32:
 		divide(t, buf, float32(by))
 	case elem.Float64:
-		divide(t, buf, float64(by))
+		divide(t, buf, by)
 	default:
 		panic("fold: no mean of " + t.String())
 	}
