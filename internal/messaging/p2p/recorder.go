@@ -3,15 +3,13 @@ package p2p
 import (
 	"context"
 	"fmt"
-	"path/filepath"
-	"reflect"
 	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/internal/messaging/stall"
+	"github.com/goclust/goclust/internal/messaging/trace"
 )
 
 // recorder remembers a rank's last calls and its long waits. A call costs it
@@ -133,7 +131,7 @@ func (rec *recorder) describeWaits(period time.Duration) (waits []stall.Wait) {
 			}
 			wait.OtherTag = r.otherTag()
 		}
-		wait.Age, wait.Site = w.age.advance(2*period), callSite(w.stack)
+		wait.Age, wait.Site = w.age.advance(2*period), trace.LineOf(w.stack)
 		waits = append(waits, wait)
 	}
 	return waits
@@ -182,23 +180,4 @@ func (c *recordedCall) String() string {
 		return name + " from any rank"
 	}
 	return fmt.Sprintf("%s from rank %d", name, c.peer)
-}
-
-var module = strings.TrimSuffix(reflect.TypeFor[Engine]().PkgPath(), "internal/messaging/p2p")
-
-// callSite returns the first line of a stack that is outside the library.
-func callSite(stack []uintptr) string {
-	frames := runtime.CallersFrames(stack)
-	for {
-		at, more := frames.Next()
-		inside := slices.ContainsFunc([]string{"internal/messaging/p2p.", "ranks.", "ranks/window.", "ranks/grid.", "collectives."}, func(pkg string) bool {
-			return strings.HasPrefix(at.Function, module+pkg)
-		})
-		if !inside && !strings.HasPrefix(at.Function, "runtime.") {
-			return fmt.Sprintf("%s:%d", filepath.Join(filepath.Base(filepath.Dir(at.File)), filepath.Base(at.File)), at.Line)
-		}
-		if !more {
-			return ""
-		}
-	}
 }

@@ -118,6 +118,12 @@ func (t *siteTable) intern(key Site) *site {
 	return s
 }
 
+// LineOf returns the first line of a stack that is outside the library, or "".
+func LineOf(stack []uintptr) string {
+	_, line := describe(stack)
+	return line
+}
+
 // describe returns the outermost of the library's functions at the top of a stack, and
 // the line that called it.
 func describe(stack []uintptr) (name, line string) {
