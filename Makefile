@@ -6,7 +6,7 @@ PYTHON ?= python3
 export PYTHON
 
 SMALL_MODEL = hf:HuggingFaceTB/SmolLM2-135M-Instruct
-ALL_TAGS = api,cluster,gpu,install,peers,rdma,soak
+ALL_TAGS = api,cluster,gpu,install,mpi,peers,rdma,soak
 PLATFORMS = linux/amd64 linux/arm64 darwin/arm64
 ARCHIVES = linux_amd64 linux_amd64_static linux_arm64 linux_arm64_static darwin_arm64
 ARM_CPUS = cortex-a57 cortex-a76 max
@@ -18,11 +18,14 @@ MODELS ?= bin/models
 BENCH_MODELS = $(patsubst %,$(MODELS)/%.gguf,7b-q4_k_m 1.1b-q4_k_m 1.1b-q4_0 1.1b-q8_0 1.1b-f16 smollm2-f16 smollm2-q4_k_m)
 
 .PHONY: build demo test test-race test-arm test-cluster test-cuda gpu-bundle test-rdma test-peers soak vet lint generate bench bench-serve bench-constrained bench-speculation bench-model bench-comm bench-rdma bench-start
-.PHONY: dist test-install api test-api fuzz vulncheck
+.PHONY: libmpi test-mpi dist test-install api test-api fuzz vulncheck
 .DELETE_ON_ERROR:
 
 build:
 	go build -o bin/goclust ./cmd/goclust
+
+libmpi: build
+	$(MAKE) -C cmd/libmpi
 
 demo: build
 	bin/goclust launch -n 2 goclust generate -m $(SMALL_MODEL) --split tensor --quant q8_0 \
@@ -60,6 +63,9 @@ test-rdma:
 gpu-bundle:
 	test/gpubundle/build bin/gpu-bundle
 	mkdir -p dist && tar -C bin -czf dist/gpu-bundle_linux_$$(go env GOARCH).tar.gz gpu-bundle
+
+test-mpi: libmpi
+	@test/tagged.sh mpi
 
 test-peers:
 	@test/tagged.sh peers

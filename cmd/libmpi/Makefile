@@ -1,0 +1,30 @@
+# Builds the MPI library in OUT: lib, include and their pkg-config files.
+OUT ?= ../../bin/mpi
+WORK ?= $(OUT)/../mpi-work
+CFLAGS ?= -O2
+
+LIB = $(OUT)/lib
+FRONT_FLAGS = $(CFLAGS) -std=gnu11 -Wall -Wno-array-parameter -fPIC -fno-strict-aliasing -fno-semantic-interposition -shared -Ifront -Wl,-z,defs
+FRONT_LIBS = -ldl
+SHARED = front/core.c front/local.c
+
+.PHONY: all core generated
+.DELETE_ON_ERROR:
+
+all: core $(LIB)/libmpi.so.12
+
+core:
+	CGO_ENABLED=1 CC="$(CC)" go build -buildmode=c-shared -tags libmpi -ldflags '-w $(GO_LDFLAGS)' -o $(WORK)/libgoclust-mpi.so .
+	mkdir -p $(LIB) && cp -pu --remove-destination $(WORK)/libgoclust-mpi.so $(LIB)
+
+# The generator runs on this machine, whatever the library is for.
+generated:
+	GOOS= GOARCH= go run ./internal/generate $(WORK)
+	mkdir -p $(LIB) && cp -Rpu $(WORK)/include $(OUT)
+
+$(WORK)/include/mpi.h $(WORK)/src/mpich.c: generated ;
+
+$(LIB)/libmpi.so.12: $(WORK)/src/mpich.c front/mpich_data.c $(SHARED) $(WORK)/include/mpi.h $(wildcard front/*.h)
+	$(CC) $(FRONT_FLAGS) -I$(WORK)/include -Wl,-soname,$(@F) -o $@ $(filter %.c,$^) $(FRONT_LIBS)
+	ln -sf $(@F) $(LIB)/libmpi.so
+	ln -sf $(@F) $(LIB)/libmpich.so.12

@@ -1,0 +1,2 @@
+// Package attributes covers MPI's attributes and info objects.
+package attributes

@@ -1,0 +1,2 @@
+// Package collective covers MPI's collectives and operations.
+package collective

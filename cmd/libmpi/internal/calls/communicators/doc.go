@@ -1,0 +1,2 @@
+// Package communicators covers MPI's groups, communicators and topologies.
+package communicators

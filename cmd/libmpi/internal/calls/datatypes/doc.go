@@ -1,0 +1,2 @@
+// Package datatypes covers MPI's datatypes and packing.
+package datatypes

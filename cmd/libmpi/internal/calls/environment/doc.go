@@ -1,0 +1,2 @@
+// Package environment covers MPI's start, end and errors.
+package environment

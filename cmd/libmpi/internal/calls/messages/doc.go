@@ -1,0 +1,2 @@
+// Package messages covers MPI's messages and requests.
+package messages

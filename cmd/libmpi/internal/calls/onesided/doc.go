@@ -1,0 +1,2 @@
+// Package onesided covers MPI's windows.
+package onesided

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"go/format"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/goclust/goclust/cmd/libmpi/internal/table"
+)
+
+const (
+	goNotice = "// Code generated from the table of MPI. DO NOT EDIT.\n\n"
+	internal = "github.com/goclust/goclust/cmd/libmpi/internal/"
+)
+
+// camel turns MPI_Comm_rank into CommRank, and MPI_ANY_TAG into AnyTag.
+func camel(name string) (joined string) {
+	for _, word := range strings.Split(name, "_")[1:] {
+		joined += strings.ToUpper(word[:1]) + strings.ToLower(word[1:])
+	}
+	return joined
+}
+
+// goName begins the name of a handle with its kind, as in DatatypeInt and OpSum.
+func goName(c table.Constant) string {
+	name := camel(c.Name)
+	if c.Kind.Class() == table.Handle && !strings.HasPrefix(name, string(c.Kind)) {
+		return string(c.Kind) + name
+	}
+	return name
+}
+
+func (files outputs) addGo(path string, source *bytes.Buffer) (err error) {
+	if files[path], err = format.Source(source.Bytes()); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+func (s standard) goConstants(files outputs) error {
+	var values, names bytes.Buffer
+	named := map[string]bool{}
+	for _, c := range s.constants {
+		value, typ := c.Values[table.MPICH], ""
+		if value == "" || c.Kind == "tools" || c.Kind.Class() == table.Opaque {
+			continue
+		}
+		if c.Kind.Class() == table.Handle {
+			typ = "Handle"
+		}
+		fmt.Fprintf(&values, "%s %s = %s\n", goName(c), typ, value)
+		if (c.Kind == "Datatype" || c.Kind == "Op" || c.Kind == "ErrorCode") && !named[value] {
+			fmt.Fprintf(&names, "%s: %q,\n", goName(c), c.Name)
+			named[value] = true
+		}
+	}
+	var source bytes.Buffer
+	fmt.Fprintf(&source, "%spackage abi\n\n// The constants of MPI.\nconst (\n%s)\n\n", goNotice, &values)
+	fmt.Fprintf(&source, "// Names has those of the predefined datatypes, operations and error classes.\nvar Names = map[Handle]string{\n%s}\n", &names)
+	return files.addGo("internal/abi/constants.go", &source)
+}
+
+var implementation = regexp.MustCompile(`(?m)^func mpi([A-Z]\w*)\(`)
+
+// implementations returns the folder of each function such as mpiSend, by the rest of its name.
+func implementations() (map[string]string, error) {
+	sources, err := filepath.Glob("internal/calls/*/*.go")
+	if err != nil {
+		return nil, err
+	}
+	folders := map[string]string{}
+	for _, path := range sources {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, m := range implementation.FindAllSubmatch(text, -1) {
+			folders[string(m[1])] = filepath.Dir(path)
+		}
+	}
+	return folders, nil
+}
+
+// goEntries writes, for each package of calls, what leads from a front to its functions.
+func (s standard) goEntries(files outputs) error {
+	folders, err := implementations()
+	if err != nil {
+		return err
+	}
+	entries := map[string]string{}
+	for _, c := range s.calls {
+		if folder, covered := folders[camel(c.Name)]; covered {
+			entries[folder] += goEntry(c)
+			delete(folders, camel(c.Name))
+		}
+	}
+	for name, folder := range folders {
+		return fmt.Errorf("%s has mpi%s, which is no call in the table", folder, name)
+	}
+	for folder, body := range entries {
+		var source bytes.Buffer
+		fmt.Fprintf(&source, "%spackage %s\n\nimport (\n%q\n%q\n)\n\n", goNotice, filepath.Base(folder), internal+"abi", internal+"object")
+		fmt.Fprintf(&source, "func init() {\n%s}\n", body)
+		if err := files.addGo(filepath.Join(folder, "entries.go"), &source); err != nil {
+			return err
+		}
+	}
+	return nil
+}
