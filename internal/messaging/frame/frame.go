@@ -12,7 +12,7 @@ import (
 const (
 	// Version changes whenever two builds could misread each other: frames,
 	// control notices, the schedule of a collective, or the engine's messages.
-	Version = 8
+	Version = 9
 
 	// Block is the unit of framing. Whole cache lines double the speed of bulk
 	// copies, and no scalar ever straddles two blocks.
