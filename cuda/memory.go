@@ -30,6 +30,12 @@ func sizeOf[T any](n int) (typ elem.Type, size int, err error) {
 	return typ, n * typ.Size(), nil
 }
 
+func alignOf[T any]() uintptr { return uintptr(reflect.TypeFor[T]().Align()) }
+
+func misaligned[T any](ptr uintptr, typ elem.Type) error {
+	return fmt.Errorf("%#x is not aligned for %v; pass a multiple of %d", ptr, typ, alignOf[T]())
+}
+
 // Alloc returns n zeros in the GPU's memory, which last until [Device.Free] or
 // [Device.Close]. Their stream is the default one; [Wrap] can name another. T is any
 // type that [ranks.ViewOf] takes.
@@ -75,13 +81,12 @@ func (d *Device) free(a driver.Address) error { return d.mover.Free(driver.Memor
 func Wrap[T any](d *Device, ptr uintptr, n int, stream uintptr) (ranks.View, error) {
 	const perThreadStream = 2
 	typ, size, err := sizeOf[T](n)
-	align := reflect.TypeFor[T]().Align()
 	switch {
 	case err != nil:
 	case stream == perThreadStream:
 		err = errors.New("goroutines change threads, so the per-thread default stream means nothing here; pass a stream that you made")
-	case ptr%uintptr(align) != 0:
-		err = fmt.Errorf("%#x is not aligned for %v; pass a multiple of %d", ptr, typ, align)
+	case ptr%alignOf[T]() != 0:
+		err = misaligned[T](ptr, typ)
 	case size > 0:
 		var start driver.Address
 		if start, err = d.allocationOf(ptr); err != nil {

@@ -13,6 +13,8 @@ SHARED = front/core.c front/local.c
 
 all: core $(LIB)/libmpi.so.12
 
+include launch.mk
+
 core:
 	CGO_ENABLED=1 CC="$(CC)" go build -buildmode=c-shared -tags libmpi -ldflags '-w $(GO_LDFLAGS)' -o $(WORK)/libgoclust-mpi.so .
 	mkdir -p $(LIB) && cp -pu --remove-destination $(WORK)/libgoclust-mpi.so $(LIB)

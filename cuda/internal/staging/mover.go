@@ -43,6 +43,8 @@ type Mover struct {
 	lender    lender
 	imports   imports
 
+	probeID uint64 // of imports.probeBuffer, which goes if the context does
+
 	direct, staged atomic.Uint64
 }
 
@@ -75,6 +77,7 @@ func (m *Mover) open() error {
 	if err != nil {
 		return err
 	}
+	m.probeID = driver.Describe(m.imports.probeBuffer).ID
 	pool := unsafe.Slice((*byte)(m.pinned), size)
 	m.unpin = rdmalink.Pin(pool)
 	for i := range m.slots {

@@ -12,10 +12,16 @@ const (
 	AttributeMajor           = 75 // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR
 	AttributeMinor           = 76 // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR
 
+	PointerContext       = 1  // CU_POINTER_ATTRIBUTE_CONTEXT
 	PointerMemoryType    = 2  // CU_POINTER_ATTRIBUTE_MEMORY_TYPE
+	PointerSyncMemops    = 6  // CU_POINTER_ATTRIBUTE_SYNC_MEMOPS
+	PointerBufferID      = 7  // CU_POINTER_ATTRIBUTE_BUFFER_ID
+	PointerIsManaged     = 8  // CU_POINTER_ATTRIBUTE_IS_MANAGED
 	PointerDeviceOrdinal = 9  // CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
 	PointerRangeStart    = 11 // CU_POINTER_ATTRIBUTE_RANGE_START_ADDR
+	PointerRangeSize     = 12 // CU_POINTER_ATTRIBUTE_RANGE_SIZE
 	MemoryTypeHost       = 1  // CU_MEMORYTYPE_HOST
+	MemoryTypeDevice     = 2  // CU_MEMORYTYPE_DEVICE
 
 	HostAllocPortable  = 1 // CU_MEMHOSTALLOC_PORTABLE
 	HostAllocDeviceMap = 2 // CU_MEMHOSTALLOC_DEVICEMAP

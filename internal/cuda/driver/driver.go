@@ -33,31 +33,34 @@ type IPCHandle struct{ Bytes [64]byte }
 // API holds the driver's functions. A tag lists the symbols that will do, best
 // first. If it ends in a question mark, the field is nil on a driver with none.
 type API struct {
-	Init               func(flags uint32) Result                       `cu:"cuInit"`
-	DriverGetVersion   func(version *int32) Result                     `cu:"cuDriverGetVersion"`
-	DeviceGetCount     func(count *int32) Result                       `cu:"cuDeviceGetCount"`
-	DeviceGet          func(device *int32, ordinal int32) Result       `cu:"cuDeviceGet"`
-	DeviceGetName      func(name *byte, size, device int32) Result     `cu:"cuDeviceGetName"`
-	DeviceGetUUID      func(uuid *[16]byte, device int32) Result       `cu:"cuDeviceGetUuid_v2 cuDeviceGetUuid"`
-	DeviceTotalMem     func(bytes *uint64, device int32) Result        `cu:"cuDeviceTotalMem_v2"`
-	DeviceGetAttribute func(value *int32, a Enum, device int32) Result `cu:"cuDeviceGetAttribute"`
-	PrimaryCtxRetain   func(c *Context, device int32) Result           `cu:"cuDevicePrimaryCtxRetain"`
-	PrimaryCtxRelease  func(device int32) Result                       `cu:"cuDevicePrimaryCtxRelease_v2 cuDevicePrimaryCtxRelease"`
-	CtxPushCurrent     func(c Context) Result                          `cu:"cuCtxPushCurrent_v2"`
-	CtxPopCurrent      func(c *Context) Result                         `cu:"cuCtxPopCurrent_v2"`
-	CtxGetDevice       func(device *int32) Result                      `cu:"cuCtxGetDevice"`
+	Init               func(flags uint32) Result                               `cu:"cuInit"`
+	DriverGetVersion   func(version *int32) Result                             `cu:"cuDriverGetVersion"`
+	DeviceGetCount     func(count *int32) Result                               `cu:"cuDeviceGetCount"`
+	DeviceGet          func(device *int32, ordinal int32) Result               `cu:"cuDeviceGet"`
+	DeviceGetName      func(name *byte, size, device int32) Result             `cu:"cuDeviceGetName"`
+	DeviceGetUUID      func(uuid *[16]byte, device int32) Result               `cu:"cuDeviceGetUuid_v2 cuDeviceGetUuid"`
+	DeviceTotalMem     func(bytes *uint64, device int32) Result                `cu:"cuDeviceTotalMem_v2"`
+	DeviceGetAttribute func(value *int32, a Enum, device int32) Result         `cu:"cuDeviceGetAttribute"`
+	PrimaryCtxRetain   func(c *Context, device int32) Result                   `cu:"cuDevicePrimaryCtxRetain"`
+	PrimaryCtxRelease  func(device int32) Result                               `cu:"cuDevicePrimaryCtxRelease_v2 cuDevicePrimaryCtxRelease"`
+	PrimaryCtxGetState func(device int32, flags *uint32, active *int32) Result `cu:"cuDevicePrimaryCtxGetState"`
+	CtxPushCurrent     func(c Context) Result                                  `cu:"cuCtxPushCurrent_v2"`
+	CtxPopCurrent      func(c *Context) Result                                 `cu:"cuCtxPopCurrent_v2"`
+	CtxGetDevice       func(device *int32) Result                              `cu:"cuCtxGetDevice"`
 
-	MemGetInfo              func(free, total *uint64) Result                                 `cu:"cuMemGetInfo_v2"`
-	MemAlloc                func(p *Address, bytes uint64) Result                            `cu:"cuMemAlloc_v2"`
-	MemFree                 func(p Address) Result                                           `cu:"cuMemFree_v2"`
-	MemHostAlloc            func(p *unsafe.Pointer, bytes uint64, flags uint32) Result       `cu:"cuMemHostAlloc"`
-	MemFreeHost             func(p unsafe.Pointer) Result                                    `cu:"cuMemFreeHost"`
-	MemHostGetDevicePointer func(p *Address, host unsafe.Pointer, flags uint32) Result       `cu:"cuMemHostGetDevicePointer_v2"`
-	PointerGetAttribute     func(value unsafe.Pointer, a Enum, p Address) Result             `cu:"cuPointerGetAttribute"`
-	MemcpyHtoDAsync         func(dst Address, src unsafe.Pointer, n uint64, s Stream) Result `cu:"cuMemcpyHtoDAsync_v2"`
-	MemcpyDtoHAsync         func(dst unsafe.Pointer, src Address, n uint64, s Stream) Result `cu:"cuMemcpyDtoHAsync_v2"`
-	MemcpyDtoDAsync         func(dst, src Address, n uint64, s Stream) Result                `cu:"cuMemcpyDtoDAsync_v2"`
-	MemsetD8Async           func(dst Address, value uint8, n uint64, s Stream) Result        `cu:"cuMemsetD8Async"`
+	MemGetInfo              func(free, total *uint64) Result                                  `cu:"cuMemGetInfo_v2"`
+	MemAlloc                func(p *Address, bytes uint64) Result                             `cu:"cuMemAlloc_v2"`
+	MemFree                 func(p Address) Result                                            `cu:"cuMemFree_v2"`
+	MemHostAlloc            func(p *unsafe.Pointer, bytes uint64, flags uint32) Result        `cu:"cuMemHostAlloc"`
+	MemFreeHost             func(p unsafe.Pointer) Result                                     `cu:"cuMemFreeHost"`
+	MemHostGetDevicePointer func(p *Address, host unsafe.Pointer, flags uint32) Result        `cu:"cuMemHostGetDevicePointer_v2"`
+	PointerGetAttribute     func(value unsafe.Pointer, a Enum, p Address) Result              `cu:"cuPointerGetAttribute"`
+	PointerGetAttributes    func(n uint32, a *Enum, values *unsafe.Pointer, p Address) Result `cu:"cuPointerGetAttributes"`
+	PointerSetAttribute     func(value unsafe.Pointer, a Enum, p Address) Result              `cu:"cuPointerSetAttribute"`
+	MemcpyHtoDAsync         func(dst Address, src unsafe.Pointer, n uint64, s Stream) Result  `cu:"cuMemcpyHtoDAsync_v2"`
+	MemcpyDtoHAsync         func(dst unsafe.Pointer, src Address, n uint64, s Stream) Result  `cu:"cuMemcpyDtoHAsync_v2"`
+	MemcpyDtoDAsync         func(dst, src Address, n uint64, s Stream) Result                 `cu:"cuMemcpyDtoDAsync_v2"`
+	MemsetD8Async           func(dst Address, value uint8, n uint64, s Stream) Result         `cu:"cuMemsetD8Async"`
 
 	IpcGetMemHandle   func(h *IPCHandle, p Address) Result               `cu:"cuIpcGetMemHandle"`
 	IpcOpenMemHandle  func(p *Address, h IPCHandle, flags uint32) Result `cu:"cuIpcOpenMemHandle_v2 cuIpcOpenMemHandle"`

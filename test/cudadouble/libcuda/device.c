@@ -17,6 +17,8 @@ int capability(void) { return setting("CUDA_DOUBLE_CAPABILITY", nano ? 53 : 90);
 
 CUcontext current(void) { return depth && stack[depth - 1]->users ? stack[depth - 1] : NULL; }
 
+bool started(void) { return count > 0; }
+
 bool visible(int gpu) {
   for (int i = 0; i < count; i++)
     if (primary[i].gpu == gpu) return true;
@@ -101,14 +103,16 @@ static void retain(CUcontext c) {
   if (c->users++ == 0) c->standard = new_stream(c);
 }
 
+static void empty(CUcontext c) {
+  end_streams(c);
+  free_all(c);
+  c->fault = CUDA_SUCCESS;
+}
+
 static CUresult release(CUcontext c) {
   if (c->users == 0) return CUDA_ERROR_INVALID_CONTEXT;
   if (c->users == 1) drain(c); // which lets others in
-  if (--c->users == 0) {
-    end_streams(c);
-    free_all(c);
-    c->fault = CUDA_SUCCESS;
-  }
+  if (--c->users == 0) empty(c);
   return CUDA_SUCCESS;
 }
 
@@ -123,6 +127,32 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
   CHECK_DEVICE;
   LOCKED;
   return release(&primary[device]);
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active) {
+  CHECK_DEVICE;
+  LOCKED;
+  *flags = 0;
+  *active = primary[device].users > 0;
+  return CUDA_SUCCESS;
+}
+
+// The context keeps its handle and its users, and loses all else.
+CUresult cuDevicePrimaryCtxReset(CUdevice device) {
+  CHECK_DEVICE;
+  LOCKED;
+  CUcontext c = &primary[device];
+  if (!c->users) return CUDA_SUCCESS;
+  drain(c);
+  empty(c);
+  c->standard = new_stream(c);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSynchronize(void) {
+  ENTER;
+  drain(c);
+  return c->fault;
 }
 
 CUresult cuCtxPushCurrent(CUcontext c) {

@@ -60,6 +60,7 @@ static inline void unlock(int *unused) { pthread_mutex_unlock(&lock); }
 long setting(const char *name, long otherwise);
 CUcontext current(void);
 int capability(void);
+bool started(void);
 bool visible(int gpu);
 
 // memory.c

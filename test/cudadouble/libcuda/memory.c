@@ -16,6 +16,8 @@ typedef struct Block {
   CUcontext context;
   bool imported;
   int exporter; // its file, on which an imported block holds a lock
+  u64 id;
+  bool managed, pooled, synchronous;
 } Block;
 
 static Block *blocks, *pinned;
@@ -59,7 +61,8 @@ static Block *claim(CUcontext c, u64 size) {
   u64 start = PAGE;
   for (; *link && start + whole_pages(size) + PAGE > (*link)->start; link = &(*link)->next)
     start = (*link)->start + whole_pages((*link)->size) + PAGE;
-  *b = (Block){*link, start, size, c};
+  static u64 last_id;
+  *b = (Block){*link, start, size, c, .id = ++last_id};
   for (u64 at = 0; at < size; at += PAGE) {
     shadow[(start + at) / PAGE].valid = size - at < PAGE ? size - at : PAGE;
     shadow[(start + at) / PAGE].gpu = c->gpu;
@@ -75,6 +78,7 @@ static bool mapped_elsewhere(Block *b) {
 static void drop(Block *b) {
   u64 size = whole_pages(b->size);
   memset(&shadow[b->start / PAGE], 0, size / PAGE * sizeof *shadow);
+  if (b->managed) mprotect((void *)(addresses + b->start), size, PROT_NONE);
   if (b->imported) {
     mmap(backing + b->start, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, b->start);
     close(b->exporter);
@@ -124,15 +128,28 @@ CUresult cuMemGetInfo(size_t *left, size_t *total) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuMemAlloc(CUdeviceptr *p, size_t size) {
+static CUresult allocate(CUdeviceptr *p, size_t size, bool managed, bool pooled) {
   ENTER;
   if (!size) return CUDA_ERROR_INVALID_VALUE;
   if (size > memory_bytes() || taken(c->gpu, size) > memory_bytes()) return CUDA_ERROR_OUT_OF_MEMORY;
   Block *b = claim(c, size);
   memset(backing + b->start, 0xff, size < 1 << 20 ? size : 1 << 20); // NaNs, for whoever counts on zeros
   *p = addresses + b->start;
+  b->managed = managed;
+  b->pooled = pooled;
+  if (managed) mmap((void *)*p, whole_pages(size), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, b->start);
   return CUDA_SUCCESS;
 }
+
+CUresult cuMemAlloc(CUdeviceptr *p, size_t size) { return allocate(p, size, false, false); }
+
+CUresult cuMemAllocManaged(CUdeviceptr *p, size_t size, unsigned flags) {
+  return flags == CU_MEM_ATTACH_GLOBAL ? allocate(p, size, true, false) : CUDA_ERROR_INVALID_VALUE;
+}
+
+#ifndef NANO
+CUresult cuMemAllocAsync(CUdeviceptr *p, size_t size, CUstream s) { return allocate(p, size, false, true); }
+#endif
 
 static CUresult give_up(CUdeviceptr p, bool imported) {
   ENTER;
@@ -176,16 +193,45 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr *device, void *p, unsigned flags)
   return is_pinned(p, 1) && !flags ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
-CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr p) {
-  ENTER;
-  Block *b = holder(blocks, p - addresses, 1);
-  if (!b && !is_pinned((void *)p, 1)) return CUDA_ERROR_INVALID_VALUE;
+// describe gives the driver's defaults for an address that it does not know.
+static CUresult describe(void *value, CUpointer_attribute attribute, CUdeviceptr p) {
+  Block *on_gpu = holder(blocks, p - addresses, 1), unknown = {0};
+  Block *b = on_gpu ?: holder(pinned, p, 1) ?: &unknown;
   switch (attribute) {
-  case CU_POINTER_ATTRIBUTE_MEMORY_TYPE: *(unsigned *)value = b ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST; break;
-  case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: *(int *)value = (b ? b->context : c)->ordinal; break;
-  case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: *(CUdeviceptr *)value = b ? addresses + b->start : p; break;
+  case CU_POINTER_ATTRIBUTE_CONTEXT: *(CUcontext *)value = b->pooled ? NULL : b->context; break;
+  case CU_POINTER_ATTRIBUTE_MEMORY_TYPE: *(unsigned *)value = on_gpu ? CU_MEMORYTYPE_DEVICE : b->size ? CU_MEMORYTYPE_HOST : 0; break;
+  case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS: *(unsigned *)value = b->synchronous; break;
+  case CU_POINTER_ATTRIBUTE_BUFFER_ID: *(unsigned long long *)value = b->id; break;
+  case CU_POINTER_ATTRIBUTE_IS_MANAGED: *(unsigned *)value = b->managed; break;
+  case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: *(int *)value = b->context ? b->context->ordinal : CU_DEVICE_INVALID; break;
+  case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: *(CUdeviceptr *)value = b->start + (on_gpu ? addresses : 0); break;
+  case CU_POINTER_ATTRIBUTE_RANGE_SIZE: *(size_t *)value = b->size; break;
   default: return CUDA_ERROR_INVALID_VALUE;
   }
+  return CUDA_SUCCESS;
+}
+
+CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr p) {
+  ENTER;
+  if (!holder(blocks, p - addresses, 1) && !is_pinned((void *)p, 1)) return CUDA_ERROR_INVALID_VALUE;
+  return describe(value, attribute, p);
+}
+
+// Unlike most calls, it needs no current context.
+CUresult cuPointerGetAttributes(unsigned n, CUpointer_attribute *attributes, void **values, CUdeviceptr p) {
+  if (!started()) return CUDA_ERROR_NOT_INITIALIZED;
+  LOCKED;
+  CUresult result = CUDA_SUCCESS;
+  for (unsigned i = 0; i < n && !result; i++) result = describe(values[i], attributes[i], p);
+  return result;
+}
+
+CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdeviceptr p) {
+  ENTER;
+  Block *b = holder(blocks, p - addresses, 1);
+  if (!b || attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS) return CUDA_ERROR_INVALID_VALUE;
+  if (b->pooled) return CUDA_ERROR_NOT_SUPPORTED;
+  b->synchronous = *(const unsigned *)value;
   return CUDA_SUCCESS;
 }
 
@@ -207,6 +253,7 @@ static CUresult copy(CUstream s, u64 dst, bool dst_on_host, u64 src, bool src_on
 CUresult cuMemcpyHtoDAsync(CUdeviceptr dst, const void *src, size_t n, CUstream s) { return copy(s, dst, 0, (u64)src, 1, n); }
 CUresult cuMemcpyDtoHAsync(void *dst, CUdeviceptr src, size_t n, CUstream s) { return copy(s, (u64)dst, 1, src, 0, n); }
 CUresult cuMemcpyDtoDAsync(CUdeviceptr dst, CUdeviceptr src, size_t n, CUstream s) { return copy(s, dst, 0, src, 0, n); }
+CUresult cuMemcpyHtoD(CUdeviceptr dst, const void *src, size_t n) { return cuMemcpyHtoDAsync(dst, src, n, 0) ?: cuStreamSynchronize(0); }
 CUresult cuMemcpyDtoH(void *dst, CUdeviceptr src, size_t n) { return cuMemcpyDtoHAsync(dst, src, n, 0) ?: cuStreamSynchronize(0); }
 
 CUresult cuMemsetD8Async(CUdeviceptr dst, unsigned char value, size_t size, CUstream s) {
