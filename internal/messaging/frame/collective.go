@@ -44,11 +44,13 @@ const (
 	NewGrid
 	SubGrid
 	Exchange
+	Dup
+	Union
 	collectives
 )
 
 var collectiveNames = [collectives]string{
-	None: "Send", Close: "Close", Split: "Split", SplitByHost: "SplitByHost", Grow: "Grow",
+	None: "Send", Close: "Close", Split: "Split", SplitByHost: "SplitByHost", Grow: "Grow", Dup: "Dup", Union: "Union",
 	NewWindow: "NewWindow", MapWindow: "NewWindow", Fence: "Fence",
 	Barrier: "Barrier", Broadcast: "Broadcast", Reduce: "Reduce", AllReduce: "AllReduce",
 	ReduceScatter: "ReduceScatter", ReduceScatterV: "ReduceScatterV", Scan: "Scan",
@@ -72,7 +74,7 @@ func (c Call) String() string {
 		values = fmt.Sprintf("%v of %s", c.Op, values)
 	}
 	switch c.Collective {
-	case Close, Split, SplitByHost, Grow, NewWindow, Fence, Barrier:
+	case Close, Split, SplitByHost, Grow, Dup, Union, NewWindow, Fence, Barrier:
 		return name
 	case Broadcast, Scatter, ScatterV:
 		values += fmt.Sprint(" from root ", c.Tag)
