@@ -39,6 +39,8 @@ const (
 	// Outer describes any other launcher's job that the agent ran inside, so
 	// that a rank can tell it from one started inside this job.
 	Outer = "GOCLUST_OUTER"
+	// Program is the number of this rank's program among the job's, from 0.
+	Program = "GOCLUST_PROGRAM"
 )
 
 // ExitPeerFailed is the exit status with which a rank says that it ended only

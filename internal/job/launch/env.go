@@ -30,7 +30,7 @@ func IsCredential(variable string) bool {
 var ours = []string{
 	jobenv.Rank, jobenv.Size, jobenv.LocalRank, jobenv.LocalSize,
 	jobenv.Secret, jobenv.Host, jobenv.Addr, jobenv.ListenFD, jobenv.Agent, jobenv.Outer, jobenv.Newcomer, jobenv.Lineage,
-	jobenv.Defaults, jobenv.Marks,
+	jobenv.Defaults, jobenv.Marks, jobenv.Program,
 }
 
 // defaulted are variables for which an agent has a default, over which the user's own value wins on every host.

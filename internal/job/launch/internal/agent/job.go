@@ -201,6 +201,7 @@ func (j *job) start(local int, addr string) error {
 	program := j.programs[j.plan.ProgramOf(rank)]
 	v := &variables{environment: os.Environ(), asked: j.asked(program)}
 	j.addOwn(v, rank, local, addr)
+	v.setNumber(jobenv.Program, program.index)
 	v.add(program.Env)
 	if program.folder != "" {
 		v.set("PWD", program.folder)
