@@ -149,9 +149,27 @@ func (c *Comm) Close(ctx context.Context) error {
 	return c.group.Explain("Close", err)
 }
 
+// Release ends this rank's use of c, without waiting for the other members or for its
+// own calls. Those that are under way go on to their end, and no new one may follow.
+// Messages that it has not asked for by then are dropped, and a Shrink does not wait
+// for it. The other members must call Release too, and not Close.
+//
+// It does nothing to the Comm from [Join] or its replacement, which only Close ends.
+func (c *Comm) Release() {
+	if !c.lineage.whole {
+		c = c.lineage.latest()
+		c.group.Retire()
+		c.resign()
+	}
+}
+
 // release ends this rank's use of c, and its part in any later Shrink of it.
 func (c *Comm) release() {
 	c.group.Release()
+	c.resign()
+}
+
+func (c *Comm) resign() {
 	if c.job.control != nil {
 		c.job.control.Resign(c.group.ID())
 	}

@@ -21,18 +21,50 @@ func (c *Comm) Subset(ctx context.Context, members []int) (*Comm, error) {
 	if t := c.group.Trace; t != nil {
 		defer t.Other().End() // not every member makes it
 	}
-	part, err := c.subset(ctx, members)
+	part, err := c.subset(ctx, 0, members)
+	return part, c.group.Explain("Subset", err)
+}
+
+// SubsetWithTag is a [Comm.Subset] that meets only those with the same tag, which for
+// Subset itself is 0. Calls with different tags may run at once, and in any order.
+func (c *Comm) SubsetWithTag(ctx context.Context, tag Tag, members []int) (*Comm, error) {
+	if t := c.group.Trace; t != nil {
+		defer t.Other().End()
+	}
+	part, err := c.subset(ctx, tag, members)
 	return part, c.group.Explain("Subset", err)
 }
 
 // subsets is what a Comm keeps between calls of Subset.
 type subsets struct {
-	busy sync.Mutex
+	mu   sync.Mutex
+	busy []Tag  // of the calls under way
 	next uint64 // more than the number of any that this rank has been in
 }
 
-func (c *Comm) subset(ctx context.Context, chosen []int) (*Comm, error) {
+// enter returns the least number that a new subset may have. Unless it fails, leave must follow.
+func (s *subsets) enter(tag Tag) (uint64, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if slices.Contains(s.busy, tag) {
+		return 0, fmt.Errorf("another goroutine is in Subset on this Comm, with tag %d: %w", tag, ErrBusy)
+	}
+	s.busy = append(s.busy, tag)
+	return s.next, nil
+}
+
+func (s *subsets) leave(tag Tag, number uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.busy = slices.DeleteFunc(s.busy, func(other Tag) bool { return other == tag })
+	s.next = max(s.next, number+1)
+}
+
+func (c *Comm) subset(ctx context.Context, tag Tag, chosen []int) (*Comm, error) {
 	members, err := c.choose(chosen)
+	if tag < 0 {
+		err = fmt.Errorf("tag %d is negative; use 0 or more", tag)
+	}
 	if err != nil {
 		c.Revoke(c.group.Explain("Subset", err))
 		return nil, err
@@ -40,20 +72,19 @@ func (c *Comm) subset(ctx context.Context, chosen []int) (*Comm, error) {
 	if !slices.Contains(chosen, c.Rank()) {
 		return nil, c.group.Err()
 	}
-	if !c.subsets.busy.TryLock() {
-		return nil, fmt.Errorf("another goroutine is in Subset on this Comm: %w", ErrBusy)
-	}
-	defer c.subsets.busy.Unlock()
-
-	digest := groupID(c.group.ID(), "subset", chosen)
-	number, err := c.group.AgreeOnSubset(ctx, chosen, digest, c.subsets.next)
+	number, err := c.subsets.enter(tag)
 	if err != nil {
 		return nil, err
 	}
-	c.subsets.next = number + 1
+	defer func() { c.subsets.leave(tag, number) }()
+
+	digest := groupID(c.group.ID(), "subset", tag, chosen)
+	if number, err = c.group.AgreeOnSubset(ctx, int32(tag), chosen, digest, number); err != nil {
+		return nil, err
+	}
 	part := c.newPart(members, "subset", digest, number)
 	// No member may send on the new Comm before all of them know it.
-	if _, err := c.group.AgreeOnSubset(ctx, chosen, digest, number); err != nil {
+	if _, err := c.group.AgreeOnSubset(ctx, int32(tag), chosen, digest, number); err != nil {
 		part.Revoke(err) // others may have got through
 		part.release()
 		return nil, err

@@ -3,6 +3,7 @@ package p2p
 import (
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/internal/messaging/trace"
@@ -35,6 +36,9 @@ type Group struct {
 	collective sequence
 	shared     []byte // see Share
 	shrinking  bool   // this rank has called Shrink
+
+	family
+	retiring *time.Timer // see Retire
 }
 
 // Handle is embedded in a public type to let GroupOf reach its Group without
@@ -66,16 +70,7 @@ func Reject(c comm, op string, reason error) error {
 // NewGroup makes a group of members, this rank among them. Frames for an
 // unknown group are dropped, so none may send on it before all have made it.
 func (e *Engine) NewGroup(id uint64, members []int, shape Shape) *Group {
-	g := &Group{
-		Trace:   e.opts.Trace.Scope(id, members),
-		engine:  e,
-		id:      id,
-		rank:    slices.Index(members, e.opts.Rank),
-		members: members,
-		shape:   shape,
-		failed:  make(chan struct{}),
-	}
-	g.collective.group, g.collective.turn.group = g, g
+	g := e.blankGroup(id, slices.Index(members, e.opts.Rank), members, shape)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.groups[id] = g
@@ -88,6 +83,20 @@ func (e *Engine) NewGroup(id uint64, members []int, shape Shape) *Group {
 	if e.closed {
 		g.release()
 	}
+	return g
+}
+
+func (e *Engine) blankGroup(id uint64, rank int, members []int, shape Shape) *Group {
+	g := &Group{
+		Trace:   e.opts.Trace.Scope(id, members),
+		engine:  e,
+		id:      id,
+		rank:    rank,
+		members: members,
+		shape:   shape,
+		failed:  make(chan struct{}),
+	}
+	g.root, g.collective.group, g.collective.turn.group = g, g, g
 	return g
 }
 
@@ -145,7 +154,7 @@ func (g *Group) Fail(err error) {
 	g.fail(err)
 }
 
-// Release ends this rank's use of the group.
+// Release ends this rank's use of the group and any forks.
 func (g *Group) Release() {
 	defer g.Quiesce()
 	g.engine.mu.Lock()
@@ -154,9 +163,16 @@ func (g *Group) Release() {
 }
 
 func (g *Group) release() {
-	g.fail(ErrClosed)
+	for _, fork := range g.forks {
+		fork.release()
+	}
+	g.failAlone(ErrClosed)
 	g.err = ErrClosed
 	delete(g.engine.groups, g.id)
+	delete(g.root.forks, g.id)
+	if g.retiring != nil {
+		g.retiring.Stop()
+	}
 }
 
 func (g *Group) name(member int) string { return g.engine.opts.Job.Name(g.members[member]) }
@@ -178,14 +194,25 @@ func (g *Group) revokeFor(cause error) {
 
 func (g *Group) revoke(fault *Fault) {
 	if g.err == nil {
-		g.engine.opts.Job.Revoked(g.id, fault)
+		g.engine.opts.Job.Revoked(g.root.id, fault)
 		g.fail(fault)
 	}
 }
 
-// fail finishes every request of the group with err, and lets go of their
-// buffers. The connections stay good for other groups.
+// fail fails the group with its root and all of that one's forks.
 func (g *Group) fail(err error) {
+	if g.err != nil {
+		return
+	}
+	g.root.failAlone(err)
+	for _, fork := range g.root.forks {
+		fork.failAlone(err)
+	}
+}
+
+// failAlone finishes every request of the group with err, and lets go of their
+// buffers. The connections stay good for other groups.
+func (g *Group) failAlone(err error) {
 	if g.err != nil {
 		return
 	}

@@ -10,12 +10,12 @@ import (
 	"github.com/goclust/goclust/internal/messaging/stall"
 )
 
-// AgreeOnSubset returns once all the chosen members have called it with the same
+// AgreeOnSubset returns once all the chosen members have called it with the same tag and
 // list, which digest stands for. It returns the greatest number that they passed.
 // This rank must be chosen, and the other members take no part. So its messages
 // are outside the order of the group's collectives, and pair up by their own.
-func (g *Group) AgreeOnSubset(ctx context.Context, chosen []int, digest, number uint64) (uint64, error) {
-	call := frame.Call{Collective: frame.Subset, Count: uint64(len(chosen)), Digest: uint32(digest)}
+func (g *Group) AgreeOnSubset(ctx context.Context, tag int32, chosen []int, digest, number uint64) (uint64, error) {
+	call := frame.Call{Collective: frame.Subset, Tag: tag, Count: uint64(len(chosen)), Digest: uint32(digest)}
 	// Lists that differ only in order have the same ring, and so are sure to meet.
 	ring := slices.Sorted(slices.Values(chosen))
 	own, size := slices.Index(ring, g.rank), len(ring)
