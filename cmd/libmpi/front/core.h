@@ -13,16 +13,16 @@
 struct entry {
     const char *name;
     int32_t server; /* 0 until the core has looked the name up */
-    int8_t large;
-    int8_t owner; /* the word with its communicator or window, or -1 */
+    int8_t form;    /* 0 in C, 1 for a _c form, 2 in Fortran */
+    int8_t owner;   /* the word with its communicator or window, or -1 */
 };
 
 /* Serves a call, and returns its error code. The first use loads the core. */
 extern HIDDEN int (*goclust_enter)(void *call);
 
 /* Declares code, and sets it by making the call. Each word is in MPICH's ABI. */
-#define ENTER(code, name, large, owner, count, ...)                        \
-    static struct entry entry = {name, 0, large, owner};                   \
+#define ENTER(code, name, form, owner, count, ...)                         \
+    static struct entry entry = {name, 0, form, owner};                    \
     struct {                                                               \
         struct entry *entry;                                               \
         void *caller;                                                      \

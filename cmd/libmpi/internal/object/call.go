@@ -19,9 +19,15 @@ type Call struct {
 type entry struct {
 	name   abi.Address
 	server atomic.Int32
-	large  bool
+	form   int8
 	owner  int8
 }
+
+// The forms of an entry, other than C's plain one.
+const (
+	formLarge   = 1
+	formFortran = 2
+)
 
 var (
 	servers      = []func(*Call) int{nil, missing}
@@ -48,7 +54,10 @@ func (c *Call) Enter() int {
 func (c *Call) Name() string { return c.entry.name.Text() }
 
 // Large reports whether c is a _c form.
-func (c *Call) Large() bool { return c.entry.large }
+func (c *Call) Large() bool { return c.entry.form == formLarge }
+
+// Fortran reports whether c was made in that language.
+func (c *Call) Fortran() bool { return c.entry.form == formFortran }
 
 // Context returns the context for what c waits for.
 func (c *Call) Context() context.Context { return context.Background() }

@@ -1,28 +1,72 @@
 package environment
 
 import (
+	"cmp"
+	"sync/atomic"
+
 	"github.com/goclust/goclust/cmd/libmpi/internal/abi"
 	"github.com/goclust/goclust/cmd/libmpi/internal/object"
 	"github.com/goclust/goclust/ranks"
 )
 
-func mpiInit(call *object.Call, _ abi.Ints, _ abi.Address) error {
-	job, err := ranks.Join(call.Context(), nil)
-	if err != nil {
-		return err
-	}
-	if err := object.OpenComms(call.Context(), job); err != nil {
-		return err
-	}
-	object.Phase.Store(object.Initialized)
-	return nil
+var (
+	began, ending atomic.Bool
+
+	// threadLevel is only told to the program. The library always allows the highest.
+	threadLevel int
+	mainThread  int
+)
+
+func mpiInit(call *object.Call, argc abi.Ints, argv abi.Address) error {
+	_, err := mpiInitThread(call, argc, argv, abi.ThreadSingle)
+	return err
 }
 
-func mpiInitThread(call *object.Call, argc abi.Ints, argv abi.Address, required int) (provided int, err error) {
-	return required, mpiInit(call, argc, argv)
+func mpiInitThread(call *object.Call, _ abi.Ints, _ abi.Address, required int) (provided int, err error) {
+	if began.Swap(true) {
+		return 0, object.Errorf(abi.ErrOther, "MPI can be initialized only once; ask MPI_Initialized first")
+	}
+	threadLevel, mainThread = min(max(required, abi.ThreadSingle), abi.ThreadMultiple), thisThread()
+	job, err := ranks.Join(call.Context(), nil)
+	if err != nil {
+		return 0, err
+	}
+	if err := object.OpenComms(call.Context(), job); err != nil {
+		return 0, err
+	}
+	object.Phase.Store(object.Initialized)
+	return threadLevel, nil
 }
 
 func mpiFinalize(call *object.Call) error {
+	if ending.Swap(true) {
+		return object.Errorf(abi.ErrOther, "it is under way already, and may be called only once")
+	}
+	err := cmp.Or(
+		object.Self.Attributes.DeleteAll(abi.CommSelf),
+		object.World.Attributes.DeleteAll(abi.CommWorld),
+		call.RunFinalizers(),
+	)
+	if err != nil {
+		ending.Store(false)
+		return err
+	}
+	if err := object.CloseComms(call.Context()); err != nil {
+		return object.Of(object.World, err)
+	}
 	object.Phase.Store(object.Finalized)
-	return object.CloseComms(call.Context())
+	return nil
 }
+
+func mpiInitialized(*object.Call) (bool, error) { return object.Phase.Load() != object.BeforeInit, nil }
+
+func mpiFinalized(*object.Call) (bool, error) { return object.Phase.Load() == object.Finalized, nil }
+
+func mpiAbort(call *object.Call, _ *object.Comm, code int) error {
+	call.AbortAsAsked(code)
+	return nil
+}
+
+func mpiQueryThread(*object.Call) (int, error) { return threadLevel, nil }
+
+func mpiIsThreadMain(*object.Call) (bool, error) { return thisThread() == mainThread, nil }

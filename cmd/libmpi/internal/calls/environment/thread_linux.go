@@ -1,0 +1,5 @@
+package environment
+
+import "syscall"
+
+func thisThread() int { return syscall.Gettid() }

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package environment
+
+func thisThread() int { return 0 }
