@@ -13,6 +13,7 @@ SHARED = front/core.c front/local.c
 
 all: core $(LIB)/libmpi.so.12
 
+include fortran.mk
 include launch.mk
 
 core:
