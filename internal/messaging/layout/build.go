@@ -2,6 +2,8 @@ package layout
 
 import (
 	"errors"
+	"math"
+	"math/bits"
 	"slices"
 )
 
@@ -11,15 +13,22 @@ import (
 var errTooLong = errors.New("that is more than any memory holds")
 
 // product reports false if a*b, neither of which is negative, is over MaxSize.
-func product(a, b int) (int, bool) { return a * b, b == 0 || a <= MaxSize/b }
+func product(a, b int) (int, bool) {
+	high, low := bits.Mul64(uint64(a), uint64(b))
+	return int(low), high == 0 && low <= MaxSize
+}
 
-// Repeat returns count copies of unit, each stride bytes after the last. Neither
-// number may be negative.
+// Repeat returns count copies of unit, each stride bytes after the last. Only the
+// stride may be negative.
 func Repeat(unit Selection, count, stride int) (Selection, error) {
 	size, sizeFits := product(count, unit.Size())
-	reach, reachFits := product(max(count-1, 0), stride)
+	reach, reachFits := product(max(count-1, 0), abs(max(stride, -math.MaxInt)))
+	all := Selection{Start: unit.Start, End: unit.End + reach}
+	if stride < 0 {
+		all = all.Shifted(-reach)
+	}
 	switch {
-	case !sizeFits || !reachFits || unit.End+reach > MaxSize:
+	case !sizeFits || !reachFits || !unit.inRange() || !all.inRange():
 		return Selection{}, errTooLong
 	case size == 0:
 		return Selection{}, nil
@@ -28,13 +37,33 @@ func Repeat(unit Selection, count, stride int) (Selection, error) {
 	case unit.Layout == nil && stride == unit.Size():
 		return Selection{Start: unit.Start, End: unit.Start + size}, nil
 	}
-	l := &Layout{kind: repeated, size: size, extent: unit.End - unit.Start + reach}
+	l := &Layout{kind: repeated, size: size, extent: all.End - all.Start, runs: count * unit.Layout.mostRuns()}
 	if u := unit.Layout; u != nil && u.kind == repeated && stride == u.count*u.stride {
 		l.count, l.stride, l.unit, l.unitSize = count*u.count, u.stride, u.unit, u.unitSize
 	} else {
 		l.count, l.stride, l.unit, l.unitSize = count, stride, u, unit.Size()
 	}
-	return Selection{unit.Start, unit.End + reach, l}, nil
+	l.first, l.depth = (l.count-1)*max(-l.stride, 0), l.unit.levels()
+	all.Layout = l
+	return all, nil
+}
+
+func abs(n int) int { return max(n, -n) }
+
+// mostRuns and levels allow a nil Layout.
+
+func (l *Layout) mostRuns() int {
+	if l == nil {
+		return 1
+	}
+	return l.runs
+}
+
+func (l *Layout) levels() int {
+	if l == nil {
+		return 0
+	}
+	return l.depth + 1
 }
 
 type run struct{ offset, length int }
@@ -79,9 +108,12 @@ func (b *list) selection() (Selection, error) {
 	if even {
 		return Repeat(Selection{Start: first.offset, End: first.end()}, len(b.runs), stride)
 	}
-	l := &Layout{kind: listed, size: b.size, extent: end - start}
+	if end-start > MaxSize {
+		return Selection{}, errTooLong
+	}
+	l := &Layout{kind: listed, size: b.size, extent: end - start, runs: len(b.runs)}
 	if pieces := b.size / piece; pieces == len(b.runs) || piece <= shortPiece && pieces <= piecesPerRun*len(b.runs) {
-		l.unitSize, l.offsets = piece, slices.Grow(l.offsets, pieces)
+		l.unitSize, l.runs, l.offsets = piece, pieces, slices.Grow(l.offsets, pieces)
 		for _, r := range b.runs {
 			for offset := r.offset; offset < r.end(); offset += piece {
 				l.offsets = append(l.offsets, offset-start)

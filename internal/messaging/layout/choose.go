@@ -3,6 +3,8 @@ package layout
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"unsafe"
 )
 
 // Elements is an array of Count elements of Width bytes each. Its methods choose
@@ -62,6 +64,47 @@ func within(start, length, count int) bool {
 	return start >= 0 && length >= 0 && start <= count && length <= count-start
 }
 
+// Pattern chooses the elements that p does, which counts in those and not in bytes.
+func (e Elements) Pattern(p Selection) (Selection, error) {
+	switch {
+	case p.Size() == 0:
+		return Selection{}, nil
+	case p.Start < 0 || p.Start > p.End || p.End > e.Count:
+		return Selection{}, fmt.Errorf("the pattern reaches from element %d up to %d, but there are %d", p.Start, p.End, e.Count)
+	case e.Width == 1:
+		return p, nil
+	}
+	if _, fits := product(p.Size(), e.Width); !fits {
+		return Selection{}, errTooLong
+	}
+	return Selection{p.Start * e.Width, p.End * e.Width, p.Layout.scaled(e.Width, map[*Layout]*Layout{})}, nil
+}
+
+// scaled returns l with width bytes for each of its own. What l shares stays shared,
+// through done. No pattern is nested.
+func (l *Layout) scaled(width int, done map[*Layout]*Layout) *Layout {
+	if l == nil || done[l] != nil {
+		return done[l]
+	}
+	times := func(numbers []int) []int {
+		numbers = slices.Clone(numbers)
+		for i := range numbers {
+			numbers[i] *= width
+		}
+		return numbers
+	}
+	wide := &Layout{
+		kind: l.kind, size: l.size * width, extent: l.extent * width, runs: l.runs, depth: l.depth, unitSize: l.unitSize * width,
+		count: l.count, stride: l.stride * width, first: l.first * width, unit: l.unit.scaled(width, done),
+		offsets: times(l.offsets), ends: times(l.ends),
+	}
+	for _, unit := range l.units {
+		wide.units = append(wide.units, unit.scaled(width, done))
+	}
+	done[l] = wide
+	return wide
+}
+
 // Patch takes the elements as a row-major array of a shape, and chooses size[i] of
 // them from start[i] along each axis.
 func (e Elements) Patch(shape, start, size []int) (Selection, error) {
@@ -87,8 +130,11 @@ func (e Elements) Patch(shape, start, size []int) (Selection, error) {
 	}
 	patch, stride := e.bytes(0, 1), e.Width
 	for axis := len(shape) - 1; axis >= 0; axis-- {
-		patch, _ = Repeat(patch.shifted(start[axis]*stride), size[axis], stride) // it is no larger than the array
+		patch, _ = Repeat(patch.Shifted(start[axis]*stride), size[axis], stride) // it is no larger than the array
 		stride *= shape[axis]
 	}
 	return patch, nil
 }
+
+// SelectionOf returns that of a ranks.Pattern, which begins with it.
+func SelectionOf[P any](pattern P) Selection { return *(*Selection)(unsafe.Pointer(&pattern)) }

@@ -11,7 +11,7 @@ func (l *Layout) Choose(s Selection) Selection {
 	case s.Layout == nil && s.Size() == l.size:
 		return Selection{0, l.extent, l}
 	case l.kind == nested:
-		return l.inner.Choose(l.outer.Layout.Choose(s).shifted(l.outer.Start))
+		return l.inner.Choose(l.outer.Layout.Choose(s).Shifted(l.outer.Start))
 	}
 	if chosen, ok := l.chooseOnAxes(s); ok {
 		return chosen
@@ -28,7 +28,10 @@ const alwaysListed = 256
 
 // nest needs no memory for each run, but seeks in inner for each run of outer.
 func nest(outer Selection, inner *Layout) *Layout {
-	return &Layout{kind: nested, size: outer.Size(), extent: inner.extent, outer: outer, inner: inner}
+	return &Layout{
+		kind: nested, size: outer.Size(), extent: inner.extent, outer: outer, inner: inner,
+		runs: outer.Size(), depth: max(outer.Layout.levels(), inner.levels()),
+	}
 }
 
 func (l *Layout) listedRuns() int {
@@ -63,7 +66,7 @@ func (s Selection) axes(to []axis) ([]axis, bool) {
 	if l == nil {
 		return append(to, axis{s.Size(), 1}), true
 	}
-	if l.kind != repeated {
+	if l.kind != repeated || l.stride < 0 {
 		return nil, false
 	}
 	to, ok := Selection{0, l.unitSize, l.unit}.axes(to)

@@ -11,8 +11,12 @@ import (
 //	repeated  1, count, stride, the unit
 //	listed    2, runs, their one length or 0, and for each its distance from the last one's end and any length of its own
 //	nested    3, the start of the outer, the outer, the inner
+//	joined    4, units, and for each its offset, and the unit or else 5 if that is the last one again
 
-const plainRun kind = 0
+const (
+	plainRun kind = 0
+	again    kind = 5
+)
 
 // maxDepth bounds the recursion of Decode. Each axis at least doubles a size.
 const maxDepth = 256
@@ -40,6 +44,8 @@ func (s Selection) append(b []byte) []byte {
 		return Selection{0, l.unitSize, l.unit}.append(appendNumbers(b, repeated, l.count, l.stride))
 	case l.kind == nested:
 		return l.inner.Append(l.outer.append(appendNumbers(b, nested, l.outer.Start)))
+	case l.kind == joined:
+		return l.appendJoined(b)
 	}
 	b = appendNumbers(b, listed, len(l.offsets), l.unitSize)
 	end := 0
@@ -50,6 +56,20 @@ func (s Selection) append(b []byte) []byte {
 			b = binary.AppendVarint(b, int64(length))
 		}
 		end = offset + length
+	}
+	return b
+}
+
+func (l *Layout) appendJoined(b []byte) []byte {
+	b = appendNumbers(b, joined, len(l.units))
+	for i, unit := range l.units {
+		offset, size := l.part(i)
+		b = binary.AppendVarint(b, int64(offset))
+		if i > 0 && unit != nil && unit == l.units[i-1] {
+			b = append(b, byte(again))
+		} else {
+			b = Selection{0, size, unit}.append(b)
+		}
 	}
 	return b
 }
@@ -94,19 +114,40 @@ func (d *decoder) selection(depth int) (s Selection) {
 	case plainRun:
 		s.End = d.number(1)
 	case repeated:
-		count, stride := d.number(2), d.number(0)
+		count, stride := d.number(2), d.number(-MaxSize)
 		s, err = Repeat(d.selection(depth+1), count, stride)
+		s = s.Shifted(-s.Start)
+	case joined:
+		s, err = d.join(depth)
 	case listed:
 		s, err = d.list()
 	case nested:
 		start := d.number(0)
-		outer := d.selection(depth + 1).shifted(start)
+		outer := d.selection(depth + 1).Shifted(start)
 		if inner := d.selection(depth + 1); inner.Layout != nil && outer.End <= inner.Size() {
 			s = Selection{0, inner.End, nest(outer, inner.Layout)}
 		}
 	}
 	d.failed = d.failed || err != nil || s.Start != 0 || s.Size() == 0
 	return s
+}
+
+func (d *decoder) join(depth int) (Selection, error) {
+	var parts []Selection
+	var unit Selection
+	for range d.number(2) {
+		offset := d.number(0)
+		if len(d.rest) > 0 && kind(d.rest[0]) == again && unit.Layout != nil {
+			d.rest = d.rest[1:]
+		} else {
+			unit = d.selection(depth + 1)
+		}
+		if d.failed {
+			return Selection{}, errEncoding
+		}
+		parts = append(parts, unit.Shifted(offset))
+	}
+	return join(parts)
 }
 
 func (d *decoder) list() (Selection, error) {

@@ -18,6 +18,7 @@ const (
 	repeated kind = iota + 1 // one unit, at even steps
 	listed                   // runs, each at an offset of its own
 	nested                   // a choice among the packed bytes of another Layout
+	joined                   // units, each at an offset of its own
 )
 
 // Layout is an arrangement of bytes that is not one run. It never changes, and is
@@ -26,16 +27,20 @@ type Layout struct {
 	kind   kind
 	size   int // of the packed bytes
 	extent int
+	runs   int // at most
+	depth  int // of the Layouts within it
 
 	// unitSize is the packed bytes of a repeated unit, or of each listed run if
 	// those are all alike.
 	unitSize int
 
 	count, stride int
+	first         int     // the first unit's offset, which is 0 unless the stride is negative
 	unit          *Layout // nil for a run
 
 	offsets []int
 	ends    []int // in the packed bytes; nil if the runs are alike
+	units   []*Layout
 
 	outer Selection
 	inner *Layout
@@ -58,7 +63,13 @@ func (s Selection) Size() int {
 	return s.End - s.Start
 }
 
-func (s Selection) shifted(by int) Selection { return Selection{s.Start + by, s.End + by, s.Layout} }
+// Shifted returns s so many bytes on, or back.
+func (s Selection) Shifted(by int) Selection { return Selection{s.Start + by, s.End + by, s.Layout} }
+
+// inRange reports whether s lies where lengths can be added to it without overflow.
+func (s Selection) inRange() bool {
+	return -MaxSize <= s.Start && s.Start <= s.End && s.End <= MaxSize && s.End-s.Start <= MaxSize
+}
 
 // Size returns the number of packed bytes.
 func (l *Layout) Size() int { return l.size }
@@ -75,6 +86,7 @@ func (l *Layout) SizeIn(memory []byte) int {
 func (l *Layout) Extent() int { return l.extent }
 
 // Rows is Count runs of Length bytes, the first at Offset and each Stride after the last.
+// That may be negative.
 type Rows struct{ Offset, Length, Count, Stride int }
 
 // Rows yields, in order, where the n packed bytes from at lie.
@@ -135,7 +147,7 @@ func (l *Layout) walk(base, at, n int, yield func(Rows) bool) bool {
 			continue
 		}
 		length = min(length-into, n)
-		if !l.unit.walk(base+offset, into, length, yield) {
+		if !l.unitOf(i).walk(base+offset, into, length, yield) {
 			return false
 		}
 		i, n = i+1, n-length
@@ -157,11 +169,19 @@ func (l *Layout) seek(at int) (i, into int) {
 	return i, at
 }
 
+// unitOf returns how part i is arranged.
+func (l *Layout) unitOf(i int) *Layout {
+	if l.units != nil {
+		return l.units[i]
+	}
+	return l.unit
+}
+
 // part returns the offset and the packed size of a unit or listed run.
 func (l *Layout) part(i int) (offset, size int) {
 	switch {
 	case l.kind == repeated:
-		return i * l.stride, l.unitSize
+		return l.first + i*l.stride, l.unitSize
 	case l.ends == nil:
 		return l.offsets[i], l.unitSize
 	case i == 0:

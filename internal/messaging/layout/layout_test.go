@@ -109,7 +109,7 @@ func (m model) narrowed(t *testing.T, random *rand.Rand) model {
 	for i, p := range picks {
 		indices[i] = m.indices[p]
 	}
-	m.Selection, m.indices = m.Layout.Choose(s).shifted(m.Start), indices
+	m.Selection, m.indices = m.Layout.Choose(s).Shifted(m.Start), indices
 	return m
 }
 
@@ -250,7 +250,7 @@ func TestRegularShapesStayRegular(t *testing.T) {
 	shape := []int{n, n, n}
 	cube := Elements{n * n * n, 8}
 	inside := must(cube.Patch(shape, []int{1, 1, 1}, []int{n - 2, n - 2, n - 2}))
-	face := inside.Layout.Choose(must(Elements{inside.Size() / 8, 8}.Strided((n-2)*(n-2), 1, n-2))).shifted(inside.Start)
+	face := inside.Layout.Choose(must(Elements{inside.Size() / 8, 8}.Strided((n-2)*(n-2), 1, n-2))).Shifted(inside.Start)
 	want := must(cube.Patch(shape, []int{1, 1, 1}, []int{n - 2, n - 2, 1}))
 	if face.Start != want.Start || !bytes.Equal(face.Layout.Append(nil), want.Layout.Append(nil)) {
 		t.Errorf("a face of a patch is %v, want %v", face.Layout.Append(nil), want.Layout.Append(nil))
@@ -298,8 +298,8 @@ func TestBadChoicesAreExplained(t *testing.T) {
 func TestUseDoesNotAllocate(t *testing.T) {
 	e := Elements{4000, 8}
 	memory, packed, other := make([]byte, 32000), make([]byte, 800), make([]byte, 32000)
-	odd := must(e.Strided(1999, 1, 2)).shifted(8)
-	ragged := odd.Layout.Choose(must(Elements{1999, 8}.Blocks([]int{1000, 0}, []int{900, 800}))).shifted(odd.Start)
+	odd := must(e.Strided(1999, 1, 2)).Shifted(8)
+	ragged := odd.Layout.Choose(must(Elements{1999, 8}.Blocks([]int{1000, 0}, []int{900, 800}))).Shifted(odd.Start)
 	even := must(e.Indexed([]int{2, 0, 3998, 40}))
 	if ragged.Layout.kind != nested {
 		t.Fatal("that is not nested")

@@ -54,18 +54,90 @@ func (l *Layout) findRepeat() bool {
 	switch {
 	case l.size > l.extent:
 		return true
-	case l.kind == repeated && l.stride >= l.extent-(l.count-1)*l.stride: // the units follow each other
-		return l.unit.Repeats()
+	case l.kind == repeated && l.stepsClear():
+		return l.innermost().unit.Repeats()
 	case l.kind == repeated && l.unit == nil:
 		return true
+	case l.kind == listed && l.ascends():
+		return false
+	case l.kind == joined && (l.ascends() || l.partsClear(MaxSize) || l.partsClear(l.longestStride())):
+		return slices.ContainsFunc(l.units, (*Layout).Repeats)
 	case l.kind == nested && l.outer.Layout.Repeats():
 		return true
 	case l.kind == nested && !l.inner.Repeats():
 		return false
 	}
-	runs := Selection{0, l.extent, l}.sortedRuns()
-	for i, r := range runs[1:] {
-		if r.offset < runs[i].end() {
+	return runsRepeat(Selection{0, l.extent, l}.sortedRuns())
+}
+
+// innermost returns the last of the repeated Layouts that lie directly within each other.
+func (l *Layout) innermost() *Layout {
+	for l.unit != nil && l.unit.kind == repeated {
+		l = l.unit
+	}
+	return l
+}
+
+// stepsClear reports whether each step along an axis of l clears all that the shorter
+// steps reach. The axes may come in any order, as in a transposed matrix.
+func (l *Layout) stepsClear() bool {
+	axes, reach := make([]axis, 0, usualAxes), l.extent
+	for ; l != nil && l.kind == repeated; l = l.unit {
+		axes = append(axes, axis{l.count, abs(l.stride)})
+		reach -= (l.count - 1) * abs(l.stride)
+	}
+	slices.SortFunc(axes, func(a, b axis) int { return cmp.Compare(a.stride, b.stride) })
+	for _, a := range axes {
+		if a.stride < reach {
+			return false
+		}
+		reach += (a.count - 1) * a.stride
+	}
+	return true
+}
+
+// ascends reports whether each listed run or joined unit lies after the last.
+func (l *Layout) ascends() bool {
+	end := 0
+	for i := range l.offsets {
+		part := l.selected(i)
+		if part.Start < end {
+			return false
+		}
+		end = part.End
+	}
+	return true
+}
+
+// longestStride returns that of a joined Layout's units, and at least 1.
+func (l *Layout) longestStride() int {
+	longest := 1
+	for _, unit := range l.units {
+		for ; unit != nil && unit.kind == repeated; unit = unit.unit {
+			longest = max(longest, abs(unit.stride))
+		}
+	}
+	return longest
+}
+
+// partsClear reports whether the joined units keep to different parts of each period,
+// as the columns of a matrix do.
+func (l *Layout) partsClear(period int) bool {
+	parts := make([]run, len(l.units))
+	for i := range parts {
+		parts[i] = run{l.offsets[i] % period, l.selected(i).width(period)}
+	}
+	sortRuns(parts)
+	return !runsRepeat(parts) && parts[len(parts)-1].end() <= parts[0].offset+period
+}
+
+func sortRuns(runs []run) {
+	slices.SortFunc(runs, func(a, b run) int { return cmp.Compare(a.offset, b.offset) })
+}
+
+func runsRepeat(sorted []run) bool {
+	for i, r := range sorted[1:] {
+		if r.offset < sorted[i].end() {
 			return true
 		}
 	}
@@ -78,9 +150,13 @@ func (s Selection) sortedRuns() []run {
 	}
 	var runs []run
 	for r := range s.Layout.Rows(0, s.Size()) {
+		if r.Stride < 0 {
+			r.Offset, r.Stride = r.Offset+(r.Count-1)*r.Stride, -r.Stride
+		}
 		if r.Stride <= r.Length { // however many they are, they cover one range
+			each := r.Length
 			r.Length += (r.Count - 1) * r.Stride
-			if r.Count > 1 {
+			if r.Count > 1 && r.Stride < each {
 				runs = append(runs, run{s.Start + r.Offset, 1}) // which still counts as a repeat
 			}
 			r.Count = 1
@@ -89,7 +165,7 @@ func (s Selection) sortedRuns() []run {
 			runs = append(runs, run{s.Start + r.Offset + i*r.Stride, r.Length})
 		}
 	}
-	slices.SortFunc(runs, func(a, b run) int { return cmp.Compare(a.offset, b.offset) })
+	sortRuns(runs)
 	return runs
 }
 
@@ -104,7 +180,7 @@ func Meet(a, b Selection) bool {
 	if a.Layout == nil {
 		return true
 	}
-	a, b = a.shifted(-a.Start), b.shifted(-a.Start)
+	a, b = a.Shifted(-a.Start), b.Shifted(-a.Start)
 	if interleave(a, b) {
 		return false
 	}
@@ -140,7 +216,7 @@ func (s Selection) width(period int) int {
 	width := s.End - s.Start
 	for l := s.Layout; l != nil && l.kind == repeated; l = l.unit {
 		if l.stride%period == 0 {
-			width -= (l.count - 1) * l.stride
+			width -= (l.count - 1) * abs(l.stride)
 		}
 	}
 	return width

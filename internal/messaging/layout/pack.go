@@ -34,9 +34,15 @@ func (l *Layout) copy(memory unsafe.Pointer, packed []byte, at int, unpack bool)
 	}
 	for i, into := l.seek(at); len(packed) > 0; into = 0 {
 		offset, length := l.part(i)
+		if l.unit != nil && into == 0 && l.unit.runs <= columnRuns && len(packed) >= columnUnits*length && length <= columnBytes {
+			count := min(len(packed), columnUnits*columnBytes) / length
+			l.copyColumns(unsafe.Add(memory, offset), unsafe.Pointer(&packed[0]), count, unpack)
+			i, packed = i+count, packed[count*length:]
+			continue
+		}
 		if l.unit != nil || l.ends != nil || into > 0 || len(packed) < length {
 			length = min(length-into, len(packed))
-			l.unit.copy(unsafe.Add(memory, offset), packed[:length], into, unpack)
+			l.unitOf(i).copy(unsafe.Add(memory, offset), packed[:length], into, unpack)
 			i, packed = i+1, packed[length:]
 			continue
 		}
@@ -50,6 +56,22 @@ func (l *Layout) copy(memory unsafe.Pointer, packed []byte, at int, unpack bool)
 			copyRows(flat, unsafe.Add(memory, offset), length, l.stride, count, length)
 		}
 		i, packed = i+count, packed[count*length:]
+	}
+}
+
+// Many small units, such as the fields of an array's structs, are copied a run of each
+// at a time. That is one loop for a run, over few enough units to stay in the cache.
+const columnRuns, columnBytes, columnUnits = 16, 256, 16
+
+func (l *Layout) copyColumns(memory, packed unsafe.Pointer, count int, unpack bool) {
+	at := 0
+	for offset, length := range l.unit.Runs(0, l.unitSize) {
+		if unpack {
+			copyRows(unsafe.Add(memory, offset), unsafe.Add(packed, at), l.stride, l.unitSize, count, length)
+		} else {
+			copyRows(unsafe.Add(packed, at), unsafe.Add(memory, offset), l.unitSize, l.stride, count, length)
+		}
+		at += length
 	}
 }
 
@@ -97,6 +119,7 @@ func (l *Layout) hasRowsOf(other *Layout) bool {
 }
 
 func copyAlike(dst unsafe.Pointer, to *Layout, src unsafe.Pointer, from *Layout) {
+	dst, src = unsafe.Add(dst, to.first), unsafe.Add(src, from.first)
 	if to.unit == nil {
 		copyRows(dst, src, to.stride, from.stride, to.count, to.unitSize)
 		return
@@ -118,12 +141,4 @@ func copyInPieces(dst []byte, to *Layout, src []byte, from *Layout) {
 // longRun is the length from which a call for each run costs little beside its copy.
 const longRun = 1 << 10
 
-func (l *Layout) hasLongRuns() bool {
-	switch {
-	case l.kind == listed:
-		return l.size/len(l.offsets) >= longRun
-	case l.unit != nil:
-		return l.unit.hasLongRuns()
-	}
-	return l.unitSize >= longRun
-}
+func (l *Layout) hasLongRuns() bool { return l.size/l.runs >= longRun }

@@ -1,0 +1,46 @@
+package datatypes
+
+import (
+	"github.com/goclust/goclust/cmd/libmpi/internal/abi"
+	"github.com/goclust/goclust/cmd/libmpi/internal/object"
+	"github.com/goclust/goclust/cmd/libmpi/internal/typemap"
+)
+
+func mpiGetCount(_ *object.Call, status *abi.Status, t *object.Datatype) (int, error) {
+	switch bytes := status.Bytes(); {
+	case bytes == 0:
+		return 0, nil
+	case t.Size == 0 || bytes%t.Size != 0:
+		return abi.Undefined, nil
+	default:
+		return bytes / t.Size, nil
+	}
+}
+
+func mpiGetElements(_ *object.Call, status *abi.Status, t *object.Datatype) (int, error) {
+	values, whole := t.Signature.Values(status.Bytes())
+	if !whole || t.Size == 0 && values > 0 {
+		return abi.Undefined, nil
+	}
+	return values, nil
+}
+
+func mpiGetElementsX(call *object.Call, status *abi.Status, t *object.Datatype) (int, error) {
+	return mpiGetElements(call, status, t)
+}
+
+func mpiStatusSetElements(_ *object.Call, status *abi.Status, t *object.Datatype, count int) error {
+	if err := checkCount("count", count); err != nil {
+		return err
+	}
+	bytes := t.Signature.Bytes(count)
+	if bytes > typemap.MaxBytes {
+		return object.Errorf(abi.ErrCount, "count is %d, and a status holds at most 2^60 bytes", count)
+	}
+	status.SetBytes(bytes)
+	return nil
+}
+
+func mpiStatusSetElementsX(call *object.Call, status *abi.Status, t *object.Datatype, count int) error {
+	return mpiStatusSetElements(call, status, t, count)
+}
