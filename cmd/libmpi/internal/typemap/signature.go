@@ -24,6 +24,9 @@ func Value(name uint32, format Format, size, externalSize int) *Signature {
 	return &Signature{Name: name, size: size, values: 1, external: externalSize, format: format}
 }
 
+// Size returns the bytes of s, once over.
+func (s *Signature) Size() int { return s.size }
+
 func appendTerm(terms []term, of *Signature, size int) []term {
 	if last := len(terms) - 1; last >= 0 && terms[last].of == of {
 		terms[last].size += size
