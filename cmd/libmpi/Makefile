@@ -11,7 +11,7 @@ SHARED = front/core.c front/local.c
 .PHONY: all core generated
 .DELETE_ON_ERROR:
 
-all: core $(LIB)/libmpi.so.12
+all: core
 
 include fortran.mk
 include launch.mk
@@ -25,9 +25,4 @@ generated:
 	GOOS= GOARCH= go run ./internal/generate $(WORK)
 	mkdir -p $(LIB) && cp -Rpu $(WORK)/include $(OUT)
 
-$(WORK)/include/mpi.h $(WORK)/src/mpich.c: generated ;
-
-$(LIB)/libmpi.so.12: $(WORK)/src/mpich.c front/mpich_data.c $(SHARED) $(WORK)/include/mpi.h $(wildcard front/*.h)
-	$(CC) $(FRONT_FLAGS) -I$(WORK)/include -Wl,-soname,$(@F) -o $@ $(filter %.c,$^) $(FRONT_LIBS)
-	ln -sf $(@F) $(LIB)/libmpi.so
-	ln -sf $(@F) $(LIB)/libmpich.so.12
+include c.mk

@@ -11,7 +11,10 @@ import (
 
 // headers writes mpi.h for each ABI.
 func (s standard) headers(files outputs) (err error) {
-	files["include/mpi.h"], err = s.header(table.MPICH, "include/mpich.h")
+	if files["include/mpi.h"], err = s.header(table.MPICH, "include/mpich.h"); err != nil {
+		return err
+	}
+	files["include/abi/mpi.h"], err = s.header(table.Standard, "include/standard.h")
 	return err
 }
 

@@ -38,7 +38,7 @@ func run(args []string) (err error) {
 	}
 	dir, writers := ".", []func(outputs) error{s.goConstants, s.goEntries}
 	if len(args) > 0 {
-		dir, writers = args[0], []func(outputs) error{s.headers, s.mpichFront, s.fortranFront, s.fortranHeaders}
+		dir, writers = args[0], []func(outputs) error{s.headers, s.mpichFront, s.standardFront, s.fortranFront, s.fortranHeaders}
 	}
 	files := outputs{}
 	for _, write := range writers {
