@@ -18,7 +18,7 @@ MODELS ?= bin/models
 BENCH_MODELS = $(patsubst %,$(MODELS)/%.gguf,7b-q4_k_m 1.1b-q4_k_m 1.1b-q4_0 1.1b-q8_0 1.1b-f16 smollm2-f16 smollm2-q4_k_m)
 
 .PHONY: build demo test test-race test-arm test-cluster test-cuda gpu-bundle test-rdma test-peers soak vet lint generate bench bench-serve bench-constrained bench-speculation bench-model bench-comm bench-rdma bench-start
-.PHONY: libmpi test-mpi dist test-install api test-api fuzz vulncheck
+.PHONY: libmpi test-mpi bench-mpi dist test-install api test-api fuzz vulncheck
 .DELETE_ON_ERROR:
 
 build:
@@ -112,6 +112,9 @@ bench-start:
 
 bench-comm: build
 	go run ./test/bench/comm $(BENCH_FLAGS)
+
+bench-mpi: libmpi
+	go run ./test/bench/comm -libmpi $(BENCH_FLAGS)
 
 bench-serve: build $(MODELS)/1.1b-q4_k_m.gguf
 	go run ./test/bench/serve -model $(MODELS)/1.1b-q4_k_m.gguf $(BENCH_FLAGS)

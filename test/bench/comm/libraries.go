@@ -18,16 +18,17 @@ import (
 	"time"
 )
 
-// The libraries, with goclust in two forms.
+// The libraries, with goclust in three forms.
 const (
 	ours = iota
 	openMPI
 	mpich
 	encrypted
+	libmpi
 	libraryCount
 )
 
-var libraryNames = [libraryCount]string{"goclust", "Open MPI", "MPICH", "Encrypted"}
+var libraryNames = [libraryCount]string{"goclust", "Open MPI", "MPICH", "Encrypted", "libmpi"}
 
 // A library returns the command lines that run a job, one for each of its
 // settings that may be the fastest.
@@ -36,10 +37,19 @@ type library func(j job, seconds string) [][]string
 //go:embed testdata/mpibench.c
 var mpibench string
 
-// prepare compiles mpibench for both peers, into dir.
-func prepare(ctx context.Context, goclust, dir string) (libraries [libraryCount]library, err error) {
+// prepare compiles mpibench for the peers, into dir. Those that take no part are nil.
+func prepare(ctx context.Context, goclust, dir string, withLibmpi bool) (libraries [libraryCount]library, err error) {
 	libraries[ours] = func(j job, seconds string) [][]string {
 		return [][]string{{goclust, "bench", "comm", "--json", "--ranks", strconv.Itoa(j.ranks), "--links", j.link, "--cases", j.group, "--seconds", seconds}}
+	}
+	if libraries[mpich], err = compile(ctx, "MPICH_HOME", dir, mpichSettings); err != nil {
+		return libraries, err
+	}
+	if withLibmpi {
+		libraries[libmpi] = func(j job, seconds string) [][]string {
+			return [][]string{{goclust, "launch", "--mpi", "-n", strconv.Itoa(j.ranks), "--links", j.link, programFor("MPICH_HOME", dir), j.group, seconds}}
+		}
+		return libraries, nil
 	}
 	// Within a host, goclust encrypts only if asked. It does between hosts by default.
 	libraries[encrypted] = func(j job, seconds string) [][]string {
@@ -48,18 +58,18 @@ func prepare(ctx context.Context, goclust, dir string) (libraries [libraryCount]
 		}
 		return [][]string{append(libraries[ours](j, seconds)[0], "--encrypt")}
 	}
-	if libraries[openMPI], err = compile(ctx, "OPENMPI_HOME", dir, openMPISettings); err == nil {
-		libraries[mpich], err = compile(ctx, "MPICH_HOME", dir, mpichSettings)
-	}
+	libraries[openMPI], err = compile(ctx, "OPENMPI_HOME", dir, openMPISettings)
 	return libraries, err
 }
+
+func programFor(variable, dir string) string { return filepath.Join(dir, "mpibench-"+variable) }
 
 func compile(ctx context.Context, variable, dir string, settings func(job) []string) (library, error) {
 	home := os.Getenv(variable)
 	if home == "" {
 		return nil, fmt.Errorf("%s is not set; set it to the folder that holds that MPI's bin, include and lib", variable)
 	}
-	program, lib := filepath.Join(dir, "mpibench-"+variable), filepath.Join(home, "lib")
+	program, lib := programFor(variable, dir), filepath.Join(home, "lib")
 	cc := exec.CommandContext(ctx, cmp.Or(os.Getenv("CC"), "cc"), "-O2", "-o", program, "-x", "c", "-",
 		"-I", filepath.Join(home, "include"), "-L", lib, "-Wl,-rpath,"+lib, "-Wl,--allow-shlib-undefined", "-lmpi")
 	cc.Stdin = strings.NewReader(mpibench)

@@ -99,15 +99,16 @@ func main() {
 		rounds  = flag.Int("rounds", 5, "how often each library runs each row")
 		seconds = flag.Float64("seconds", 0.15, "how long a case is timed in a round")
 		plot    = flag.String("plot", "", "write an SVG plot of the main rows to this file")
+		library = flag.Bool("libmpi", false, "run MPICH's binary on goclust's MPI library, beside the Go API and MPICH")
 	)
 	flag.Parse()
 	log.SetFlags(0)
-	if err := run(*goclust, *only, *plot, max(1, *rounds), *seconds); err != nil {
+	if err := run(*goclust, *only, *plot, max(1, *rounds), *seconds, *library); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(goclust, only, plot string, rounds int, seconds float64) error {
+func run(goclust, only, plot string, rounds int, seconds float64, withLibmpi bool) error {
 	pattern, err := regexp.Compile(only)
 	if err != nil {
 		return err
@@ -123,12 +124,16 @@ func run(goclust, only, plot string, rounds int, seconds float64) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	libraries, err := prepare(ctx, goclust, dir)
+	libraries, err := prepare(ctx, goclust, dir, withLibmpi)
 	if err != nil {
 		return err
 	}
 	if err := measure(ctx, libraries, rows, rounds, seconds); err != nil {
 		return err
+	}
+	if withLibmpi {
+		fmt.Print(libmpiTable(rows))
+		return nil
 	}
 	fmt.Print(table(rows))
 	if plot == "" {
@@ -149,10 +154,13 @@ func measure(ctx context.Context, libraries [libraryCount]library, rows []*row, 
 		for round := range rounds {
 			for turn := range libraries {
 				i := (round + turn) % libraryCount
+				if libraries[i] == nil {
+					continue
+				}
 				medians, err := libraries[i].time(ctx, j, seconds*j.stretch())
 				if err != nil {
 					err = fmt.Errorf("%s, %s on %d ranks over %s: %w", libraryNames[i], j.group, j.ranks, j.link, err)
-					if i == ours || i == encrypted || ctx.Err() != nil {
+					if i != mpich && i != openMPI || ctx.Err() != nil {
 						return err
 					}
 					log.Print(err)

@@ -77,6 +77,16 @@ func table(rows []*row) string {
 	return b.String()
 }
 
+func libmpiTable(rows []*row) string {
+	var b strings.Builder
+	b.WriteString("| Link | Case | libmpi µs | Go API µs | MPICH µs | Ratio to the Go API | Ratio to MPICH |\n|---|---|--:|--:|--:|---|---|\n")
+	for _, r := range rows {
+		cells := []string{r.link, r.name(), threeDigits(r.best(libmpi)), threeDigits(r.best(ours)), threeDigits(r.best(mpich)), r.ratioCell(libmpi, ours), r.ratioCell(libmpi, mpich)}
+		fmt.Fprintf(&b, "| %s |\n", strings.Join(cells, " | "))
+	}
+	return b.String()
+}
+
 func threeDigits(x float64) string {
 	switch {
 	case math.IsInf(x, 0):

@@ -126,8 +126,8 @@ func (t *translation) statuses(p table.Param) string {
 func (t *translation) array(p table.Param) string {
 	length := p.Length
 	switch {
-	case length == "" && p.Kind != "Datatype":
-		return p.Name // of real ranks, which are the same in both
+	case length == "" && (p.Kind != "Datatype" || !p.In):
+		return p.Name // real ranks are the same in both, and no covered call has any other such array
 	case length == "" && strings.Contains(t.Name, "eighbor"):
 		length = fmt.Sprintf("neighbours(comm, %d)", strings.Count(p.Name, "send"))
 	case length == "" && p.Name == "sendtypes":

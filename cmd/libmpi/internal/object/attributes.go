@@ -48,10 +48,9 @@ type Attribute struct {
 	Key   *Key
 	Value int
 
-	// Bytes is 0 for a pointer from C, or the size of an integer from Fortran.
-	// C is given a pointer to the latter, which is Cell.
-	Bytes int
-	Cell  abi.Address
+	// An Integer is from Fortran, or predefined. C is given Cell, which points to it.
+	Integer bool
+	Cell    abi.Address
 }
 
 // Attributes are those of one object. No lock is held while the program's functions run,
@@ -82,8 +81,8 @@ func (a *Attributes) Set(object abi.Handle, attribute Attribute) error {
 		attribute.Key.release()
 		return err
 	}
-	if attribute.Bytes > 0 {
-		attribute.Cell = newCell(attribute.Value)
+	if attribute.Integer {
+		attribute.Cell = NewCell(attribute.Value)
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()

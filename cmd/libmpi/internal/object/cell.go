@@ -11,9 +11,9 @@ import (
 // cells holds the integers to which the program has pointers.
 var cells sync.Map // of *runtime.Pinner, by abi.Address
 
-// newCell returns a pointer to a value. Every platform has its low bytes first, so that
+// NewCell returns a pointer to a value. Every platform has its low bytes first, so that
 // serves as one to an int too.
-func newCell(value int) abi.Address {
+func NewCell(value int) abi.Address {
 	pinner := new(runtime.Pinner)
 	pinner.Pin(&value)
 	cell := abi.Address(unsafe.Pointer(&value))
