@@ -94,6 +94,14 @@ func Send[B Buffer](ctx context.Context, c *Comm, to int, tag Tag, buf B) error 
 	return err
 }
 
+// TrySend is a [Send] that never waits. It sends a short message over shared memory, if
+// there is room for it and the job is not traced. Otherwise it does nothing and reports
+// false, and Send or [StartSend] must do it, or say what is wrong.
+func TrySend[B Buffer](c *Comm, to int, tag Tag, buf B) bool {
+	bytes, typ, gpu, chosen := elem.Parts(buf)
+	return gpu == nil && c.group.Trace == nil && c.group.SendShort(context.Background(), to, int32(tag), bytes, chosen, typ)
+}
+
 // SendSync is a [Send] that returns only once a receive has matched it, however
 // short it is. A [Probe] does not count. A program that works with SendSync in place
 // of each Send does not depend on any message being held for it.
@@ -163,7 +171,7 @@ func SendRecv[B Buffer](ctx context.Context, c *Comm, to int, sendTag Tag, src B
 	describe(send, true, to, sendTag, src)
 	describe(recv, false, from, recvTag, dst)
 	if elem.Overlap(send.Buf.Bytes, recv.Buf.Bytes) && to != Nobody && from != Nobody && elem.Share(send.Buf, recv.Buf) {
-		return Status{}, c.group.Explain("SendRecv", errOverlap)
+		return Status{}, c.group.Explain("SendRecv", ErrOverlap)
 	}
 	return c.doTraced(ctx, "SendRecv", both[:]...)
 }
@@ -181,7 +189,7 @@ func TryProbe(c *Comm, from int, tag Tag) (status Status, found bool, err error)
 	if t := c.group.Trace; t != nil {
 		defer t.Other().End()
 	}
-	described, found, err := c.group.TryProbe(from, int32(tag))
+	described, found, err := c.group.TryProbe(from, int32(tag), nil)
 	return statusOf(described), found, c.group.Explain("TryProbe", err)
 }
 
@@ -189,4 +197,5 @@ func TryProbe(c *Comm, from int, tag Tag) (status Status, found bool, err error)
 // has no work, and so are not logged as stalls.
 func Idle(ctx context.Context) context.Context { return p2p.Idle(ctx) }
 
-var errOverlap = errors.New("the two buffers overlap; receive into a separate one")
+// ErrOverlap means that the buffers of a [SendRecv] have an element in common. It has done nothing.
+var ErrOverlap = errors.New("the two buffers overlap; receive into a separate one")

@@ -32,6 +32,8 @@ type background struct {
 	beside  bool
 	sleeper sleeper
 
+	choices, spareChoices []*choice // of the callers in WaitAny
+
 	wakeups                chan struct{} // ends a nap
 	wakeReader, wakeWriter *os.File      // a pipe that ends a poll
 	stopped                chan struct{}
@@ -184,6 +186,9 @@ func (b *background) adopt(r *Request) {
 	if r.async {
 		b.async++
 		b.expectWork()
+	}
+	if r.async && !r.reusable {
+		r.pending.Store(true)
 	}
 	r.standing = r.async && !r.sending && !r.matched
 	if r.standing {

@@ -27,7 +27,7 @@ func TestAStandingReceiveLeavesBusyCallersTheirMessages(t *testing.T) {
 	}
 	stand := func() *Request {
 		r := new(Request)
-		s.Start(r, Transfer{Member: Any, Tag: 7, Buf: elem.Span{Bytes: make([]byte, 8)}})
+		s.Start(r, &Transfer{Member: Any, Tag: 7, Buf: elem.Span{Bytes: make([]byte, 8)}})
 		return r
 	}
 	cancelled, cancel := context.WithCancel(t.Context())

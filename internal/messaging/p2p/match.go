@@ -35,14 +35,15 @@ func (g *Group) receive(r *Request, from int, buf []byte) {
 	for i, m := range box.early.items() {
 		if r.matches(&m.header) {
 			box.early.remove(i)
-			r.takeEarly(m)
+			r.take(m)
+			m.dispose()
 			return
 		}
 	}
 	box.posted.push(r)
 }
 
-func (r *Request) takeEarly(m *message) {
+func (r *Request) take(m *message) {
 	if r.pair(m.peer, &m.header) {
 		r.deliver(m.data[:m.moved])
 		if m.moved < len(m.data) {
@@ -51,7 +52,6 @@ func (r *Request) takeEarly(m *message) {
 			r.finish(nil)
 		}
 	}
-	m.dispose()
 }
 
 // arrive takes the header of an Eager or Offer frame.
@@ -66,6 +66,11 @@ func (g *Group) arrive(p *peer, h *frame.Header) {
 			continue
 		}
 		box.posted.remove(i)
+		if r.claim != nil {
+			r.status = r.claim.setAside(p.keep(h))
+			r.finish(nil)
+			return
+		}
 		if r.pair(p, h) {
 			p.in.request = r
 		}
@@ -75,10 +80,15 @@ func (g *Group) arrive(p *peer, h *frame.Header) {
 	if probed {
 		box.answerProbes(h)
 	}
-	m := g.engine.spareMessages.get(int(h.Length))
+	box.early.push(p.keep(h))
+}
+
+// keep returns the message that h announces, which its payload will fill.
+func (p *peer) keep(h *frame.Header) *message {
+	m := p.engine.spareMessages.get(int(h.Length))
 	m.header, m.peer = *h, p
-	box.early.push(m)
 	p.in.early = m
+	return m
 }
 
 func statusOf(h *frame.Header) Status {
@@ -137,9 +147,13 @@ func (r *Request) refusal(h *frame.Header) error {
 
 // dispose is the end of an early message, received or not.
 func (m *message) dispose() {
+	m.peer.free(&m.header)
+	m.recycle()
+}
+
+func (m *message) recycle() {
 	if m.peer.in.early == m {
 		m.peer.in.early = nil
 	}
-	m.peer.free(&m.header)
 	m.peer.engine.spareMessages.put(m)
 }

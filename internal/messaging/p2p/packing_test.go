@@ -36,7 +36,7 @@ func TestRevokedSendOfAViewCompletesItsFrame(t *testing.T) {
 			}
 			array, r := elem.Span{Bytes: slices.Clone(original)}, new(Request)
 			chosen, _ := array.Elements().Strided(rows, 3, 4)
-			s.Start(r, Transfer{Send: true, Member: 1, Buf: array.Choose(chosen)})
+			s.Start(r, &Transfer{Send: true, Member: 1, Buf: array.Choose(chosen)})
 			s.play(encode(frame.Header{Kind: frame.Accept, ID: 1, Size: size}, nil), 0)
 			s.Revoke(errors.New("test"))
 			if _, err := r.Wait(t.Context()); !errors.Is(err, ErrRevoked) {

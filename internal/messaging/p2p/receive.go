@@ -119,7 +119,7 @@ func (p *peer) onEnvelope(h *frame.Header) error {
 			return errors.New("message beyond the sender's credit")
 		}
 	}
-	g := p.engine.groups[h.Group]
+	g := p.engine.group(h.Group)
 	if g != nil && (int(h.Source) >= len(g.members) || g.members[h.Source] != p.rank) {
 		return fmt.Errorf("frame that claims to be from member %d", h.Source)
 	}

@@ -114,7 +114,7 @@ func pattern(n int) []byte {
 
 func (s scripted) start(send bool, buf []byte) *Request {
 	r := new(Request)
-	s.Start(r, Transfer{Send: send, Member: 1, Buf: elem.Span{Bytes: buf}})
+	s.Start(r, &Transfer{Send: send, Member: 1, Buf: elem.Span{Bytes: buf}})
 	return r
 }
 

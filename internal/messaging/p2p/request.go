@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/goclust/goclust/internal/messaging/frame"
@@ -33,8 +34,11 @@ type Request struct {
 	standing bool // async, and a receive with no message yet
 	held     bool // see peer.hold
 	whole    bool // a collective, whose err is explained already
+	outside  bool // the program ends it; see Group.StartOutside
+	watched  bool // a goroutine may wait for it among others; see WaitAny
 
 	strand *Collective   // whose round it is part of, if that is in the background
+	choice *choice       // if it only stands for the first of others to end
 	flight *trace.Flight // if it is traced, and outlasts the call that began it
 
 	followed  bool   // a send, by another to its peer
@@ -45,13 +49,15 @@ type Request struct {
 	staging staging // if set, the only way to buf
 	fold    Fold
 	grow    func(count int) []byte // makes buf once the length is known
+	claim   *Claim                 // if set, it takes the message in place of buf
 	limit   int                    // on the bytes that a receive takes
 	moved   int                    // bytes of buf so far
 	manner
 
-	done   bool
-	err    error
-	status Status
+	done    bool
+	pending atomic.Bool // !done, for a user who holds it and not the mutex
+	err     error
+	status  Status
 
 	// A request that blocks its caller is reused, and signalled by a send. One
 	// that a user holds may have many waiters, and is signalled by a close.
@@ -128,6 +134,12 @@ func (r *Request) complete() {
 	if r.strand != nil {
 		r.strand.countDown()
 	}
+	if r.watched {
+		r.group.engine.background.endChoicesOf(r)
+	}
+	if (r.async || r.outside) && !r.reusable {
+		r.pending.Store(false)
+	}
 }
 
 func (r *Request) land(f *trace.Flight) {
@@ -142,17 +154,43 @@ func (r *Request) cancel(ctx context.Context) {
 	if r.done {
 		return
 	}
-	g := r.group
-	if r.sending || r.matched || r.call.Collective != frame.None {
-		g.revokeFor(interrupted(ctx, r.operation()))
-		return
+	switch {
+	case r.outside || r.choice != nil:
+		r.end(Ended(ctx))
+	case !r.withdraw(Ended(ctx)):
+		r.group.revokeFor(interrupted(ctx, r.operation()))
 	}
-	posted := &g.messages.posted
-	posted.remove(slices.Index(posted.items(), r))
-	r.finish(Ended(ctx))
 }
 
+// withdraw ends a receive that has no message yet, and reports false for any other request.
+func (r *Request) withdraw(why error) bool {
+	if r.done || r.sending || r.matched || r.outside || r.call.Collective != frame.None {
+		return false
+	}
+	posted := &r.group.messages.posted
+	posted.remove(slices.Index(posted.items(), r))
+	r.finish(why)
+	return true
+}
+
+// Withdraw is withdraw for a user. It does not expect the mutex.
+func (r *Request) Withdraw() bool {
+	if r.Over() {
+		return false
+	}
+	e := r.group.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return r.withdraw(context.Canceled)
+}
+
+// Over reports whether a request that Start began has ended. Its results then stay as they are.
+func (r *Request) Over() bool { return !r.pending.Load() }
+
 func (r *Request) operation() string {
+	if r.choice != nil {
+		return "WaitAny"
+	}
 	return cmp.Or(r.name(r.call.Tag), operation(&r.call, r.sending))
 }
 
@@ -174,12 +212,18 @@ func (r *Request) Wait(ctx context.Context) (Status, error) {
 	if f := r.flight; f != nil {
 		defer f.Wait().End()
 	}
-	e := r.group.engine
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.await(ctx, []*Request{r})
+	if !r.Over() {
+		r.group.engine.awaitHeld(ctx, []*Request{r})
+	}
+	return r.Result()
+}
+
+// Result returns what Wait does, for a request that is over.
+func (r *Request) Result() (Status, error) {
 	switch {
-	case r.whole:
+	case r.err == nil:
+		return r.status, nil
+	case r.whole || r.outside:
 		return Status{}, r.err
 	case r.sending:
 		return r.status, r.group.Explain("Send", r.err)
@@ -187,8 +231,18 @@ func (r *Request) Wait(ctx context.Context) (Status, error) {
 	return r.status, r.group.Explain("Recv", r.err)
 }
 
+// over stands in for the signal of a Request that has ended.
+var over = func() chan struct{} {
+	c := make(chan struct{})
+	close(c)
+	return c
+}()
+
 // Done returns a channel that is closed when a request that Start began is over.
 func (r *Request) Done() <-chan struct{} {
+	if r.Over() {
+		return over
+	}
 	e := r.group.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -64,7 +64,7 @@ func (g *Group) SendShort(ctx context.Context, to int, tag int32, buf []byte, ch
 
 // plain reports whether t, which is checked, needs nothing that only a Request has.
 func (t *Transfer) plain() bool {
-	return t.Buf.GPU == nil && t.Tag != Any && t.Grow == nil && !t.Sync && !t.Probe && !t.OneSided
+	return t.Buf.GPU == nil && t.Tag != Any && t.Grow == nil && !t.Sync && !t.Probe && !t.OneSided && t.Claim == nil
 }
 
 // sendAtOnce is SendShort for a Transfer of any kind.

@@ -21,6 +21,9 @@ type Transfer struct {
 	Member int // the other side, Nobody, or for a receive Any
 	Buf    elem.Span
 
+	// Claim, if set, is where a probe sets its message aside, or the message of a receive.
+	Claim *Claim
+
 	// Grow, if set, makes the buffer of a receive, of at most Limit elements.
 	Grow  func(count int) []byte
 	Limit int
@@ -44,6 +47,8 @@ func (g *Group) check(t *Transfer) error {
 		return fmt.Errorf("tag %d is negative; use 0 or more", t.Tag)
 	case t.Limit < 0:
 		return fmt.Errorf("limit %d is negative; give the most elements to accept", t.Limit)
+	case t.Claim != nil && !t.Probe && t.Claim.message == nil && t.Member != Nobody:
+		return errors.New("the message has been received already; claim another")
 	case t.Buf.Layout != nil:
 		return t.checkLayout()
 	}
@@ -76,6 +81,7 @@ func (g *Group) start(r *Request, t *Transfer) {
 	}
 	r.call.Tag, r.call.Type = t.Tag, t.Buf.Type
 	if t.Probe {
+		r.claim = t.Claim
 		g.probe(r, t.Member)
 		return
 	}
@@ -96,6 +102,10 @@ func (g *Group) start(r *Request, t *Transfer) {
 	r.limit = r.packed
 	if t.Grow != nil {
 		r.grow, r.limit = t.Grow, min(t.Limit, elem.MaxCount)*t.Buf.Type.Size()
+	}
+	if t.Claim != nil {
+		g.receiveClaimed(r, t.Claim, t.Buf.Bytes)
+		return
 	}
 	g.receive(r, t.Member, t.Buf.Bytes)
 }
@@ -151,27 +161,31 @@ func (e *Engine) collect(requests []*Request) (err error) {
 	return err
 }
 
-// Start begins a transfer in r, a zero Request that must then not be copied.
-func (g *Group) Start(r *Request, t Transfer) {
+// Start begins a transfer in r, which is zero or over, and must then not be copied.
+func (g *Group) Start(r *Request, t *Transfer) {
+	var flight *trace.Flight
 	if scope := g.Trace; scope != nil {
 		call := t.Trace(scope)
 		defer call.End()
-		r.flight = call.Flight()
+		flight = call.Flight()
 	}
 	e := g.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	r.group, r.sending = g, t.Send
-	if err := g.check(&t); err != nil {
+	if r.group != nil {
+		*r = Request{}
+	}
+	r.group, r.sending, r.flight = g, t.Send, flight
+	if err := g.check(t); err != nil {
 		r.finish(err)
 		return
 	}
-	if g.sendAtOnce(&t) {
-		r.status = g.statusOfSend(&t)
+	if g.sendAtOnce(t) {
+		r.status = g.statusOfSend(t)
 		r.finish(nil)
 		return
 	}
-	g.start(r, &t)
+	g.start(r, t)
 	e.background.adopt(r)
 }
 

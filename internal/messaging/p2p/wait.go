@@ -100,19 +100,23 @@ func (e *Engine) turn(requests []*Request) (moved bool) {
 	serving := e.services.expectMore()
 	everyone := serving || e.background.urgent || e.strands > 0 || e.turns%sweepEvery == 0
 	var last *peer
+	named := false
 	for _, r := range requests {
 		switch {
 		case r.done:
 		case r.peer == nil:
 			everyone = true
 		case r.peer != last:
-			last = r.peer
+			last, named = r.peer, true
 			moved = last.serve() || moved
+			if r.done {
+				last = nil // its next message may be there too
+			}
 		}
 	}
 	if everyone {
 		// Other traffic is no reason to go on spinning for this one.
-		moved = e.sweep() && (last == nil || serving) || moved
+		moved = e.sweep() && (!named || serving) || moved
 	}
 	return moved
 }
@@ -208,6 +212,12 @@ func (e *Engine) unpark(waiters int) {
 func (e *Engine) overdue(ctx context.Context, r *Request) *longWait {
 	if r.done {
 		return nil
+	}
+	if r.outside {
+		return nil // whoever is to end it has waits of their own
+	}
+	if r.choice != nil {
+		return r.choice.overdue(ctx)
 	}
 	if r.strand != nil {
 		return nil // the program is not held up, and probeStarted probes

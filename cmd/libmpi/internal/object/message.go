@@ -1,8 +1,18 @@
 package object
 
-import "github.com/goclust/goclust/cmd/libmpi/internal/abi"
+import (
+	"github.com/goclust/goclust/cmd/libmpi/internal/abi"
+	"github.com/goclust/goclust/ranks"
+)
 
 // Message is one that a probe has matched.
 type Message struct {
-	Handle abi.Handle
+	Handle  abi.Handle
+	Comm    *Comm // in use until the message is received
+	Claimed *ranks.Message
 }
+
+// NoMessage is what a probe of MPI_PROC_NULL matches.
+var NoMessage = &Message{Handle: abi.MessageNoProc}
+
+func init() { Messages.Predefine(NoMessage.Handle, NoMessage) }
