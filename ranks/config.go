@@ -87,12 +87,17 @@ type Config struct {
 	Trace string
 
 	// Logger receives warnings of stalls, and of RDMA that cannot be used or is
-	// slowed by encryption. The default is [slog.Default].
+	// slowed by encryption, and the cause of an Abort. The default is [slog.Default].
 	Logger *slog.Logger
+
+	// OnAbort is called once any rank has called [Comm.Abort], even if this one only
+	// computes, and before that fails its calls. It may exit, but must not block.
+	OnAbort func(status int)
 
 	_ [0]func()
 
-	joinBegan int64 // on the trace's clock
+	joinBegan  int64         // on the trace's clock
+	joinCaller *trace.Caller // nil in a Go program
 }
 
 // resolved returns cfg with its zero fields filled in, or what is wrong with it.

@@ -29,6 +29,7 @@ type job struct {
 	control  *control.Client // nil in a job of one that cannot grow
 	watchdog *watchdog
 	tracer   *tracer // nil unless the job is traced
+	abortion abortion
 
 	life       context.Context // ends, with the cause, once no Comm can work again
 	end        context.CancelCauseFunc
@@ -52,6 +53,7 @@ func (j *job) start(cfg Config, found roster.Roster, id uint64, overrides overri
 		}
 	}()
 	j.life, j.end = context.WithCancelCause(context.Background())
+	j.abortion.won, j.abortion.over = make(chan struct{}), make(chan struct{})
 	j.terms, j.watchdog = found.Terms, newWatchdog(j, cfg, overrides)
 	members := roster.Pointers(found.Members)
 	numbers, perCore := roster.Ranks(members), roster.PerCore(members)
@@ -109,6 +111,10 @@ func (j *job) post(n control.Notice) {
 func (j *job) hear(n control.Notice) {
 	if n.Kind == control.Admitted {
 		j.introduce(n.Motion.Newcomers)
+		return
+	}
+	if n.Kind == control.Aborted && n.Step != control.Halt {
+		j.hearAbort(n)
 		return
 	}
 	j.tellLauncher(n)

@@ -16,6 +16,7 @@ import (
 	"github.com/goclust/goclust/internal/link/bind"
 	"github.com/goclust/goclust/internal/messaging/p2p"
 	"github.com/goclust/goclust/internal/messaging/stall"
+	"github.com/goclust/goclust/internal/messaging/trace"
 	"github.com/goclust/goclust/internal/sys/awake"
 	"github.com/goclust/goclust/internal/sys/machine"
 	"github.com/goclust/goclust/ranks/internal/control"
@@ -39,6 +40,7 @@ const joinTimeout = 2 * time.Minute
 func Join(ctx context.Context, cfg *Config) (*Comm, error) {
 	var c *Comm
 	resolved, place, err := cmp.Or(cfg, new(Config)).resolved()
+	resolved.joinCaller = trace.CallerOf(ctx)
 	switch {
 	case err != nil:
 	case resolved.Newcomer:

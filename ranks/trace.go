@@ -106,6 +106,9 @@ func (t *tracer) start() {
 			return
 		}
 	}
+	if caller := t.cfg.joinCaller; caller != nil {
+		defer t.recorder.Attribute(caller).End()
+	}
 	t.recorder.Earlier(t.cfg.joinBegan)
 	t.stream.Store(trace.NewStream(t.recorder, t.route, t.hello))
 }

@@ -21,6 +21,9 @@ type recorder struct {
 	waits  []*longWait
 	spare  []*longWait // so that a busy host makes no garbage
 	lastID uint64
+
+	attributed   [attributedKept]attributed // by attributions
+	attributions uint64
 }
 
 type recordedCall struct {
@@ -36,6 +39,7 @@ type longWait struct {
 	request *Request // nil in Shrink
 	idle    bool
 	stack   []uintptr
+	caller  *trace.Caller // nil in a Go program
 
 	moved int // the request's bytes when it was last looked at
 	age   stopwatch
@@ -74,6 +78,7 @@ func (rec *recorder) enter(ctx context.Context, g *Group) *longWait {
 	w := rec.spare[len(rec.spare)-1]
 	rec.spare = rec.spare[:len(rec.spare)-1]
 	w.id, w.group, w.idle, w.age = rec.lastID, g, ctx.Value(idleKey{}) != nil, stopwatch{read: time.Now()}
+	w.caller = trace.CallerOf(ctx)
 	w.stack = w.stack[:runtime.Callers(2, w.stack[:cap(w.stack)])]
 	rec.waits = append(rec.waits, w)
 	return w
@@ -107,10 +112,12 @@ func (g *Group) EnterShrink(ctx context.Context) (leave func()) {
 func (e *Engine) Waits(period time.Duration) []stall.Wait {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.recorder.describeWaits(period)
+	waits, _ := e.recorder.describeWaits(period)
+	return waits
 }
 
-func (rec *recorder) describeWaits(period time.Duration) (waits []stall.Wait) {
+// describeWaits leaves out the Site of each wait that has a caller.
+func (rec *recorder) describeWaits(period time.Duration) (waits []stall.Wait, callers []*trace.Caller) {
 	for _, w := range rec.waits {
 		wait := stall.Wait{ID: w.id, Group: w.group.id, Idle: w.idle, Call: "Shrink", Seq: stall.ShrinkSeq, Peer: stall.AnyPeer}
 		if r := w.request; r != nil {
@@ -131,10 +138,15 @@ func (rec *recorder) describeWaits(period time.Duration) (waits []stall.Wait) {
 			}
 			wait.OtherTag = r.otherTag()
 		}
-		wait.Age, wait.Site = w.age.advance(2*period), trace.LineOf(w.stack)
-		waits = append(waits, wait)
+		wait.Age = w.age.advance(2 * period)
+		if w.caller == nil {
+			wait.Site = trace.LineOf(w.stack)
+		} else {
+			wait.Call = rec.attribute(w, wait.Call, wait.Seq)
+		}
+		waits, callers = append(waits, wait), append(callers, w.caller)
 	}
-	return waits
+	return waits, callers
 }
 
 // otherTag returns that of a message which r would have taken but for its tag, or "".
@@ -153,18 +165,34 @@ func (r *Request) otherTag() string {
 // Snapshot returns what this rank is doing. For period, see Waits.
 func (e *Engine) Snapshot(period time.Duration) stall.Snapshot {
 	e.mu.Lock()
-	defer e.mu.Unlock()
 	rec := &e.recorder
-	s := stall.Snapshot{Waits: rec.describeWaits(period), Entered: make(map[uint64]uint64)}
+	s := stall.Snapshot{Entered: make(map[uint64]uint64), Callers: make(map[string]string)}
 	for _, g := range e.groups {
 		s.Entered[g.id] = g.collective.seq
 		if g.shrinking {
 			s.Entered[g.id] = stall.ShrinkSeq
 		}
 	}
+	var waiters, recent []*trace.Caller
+	s.Waits, waiters = rec.describeWaits(period)
 	kept := uint64(len(rec.calls))
 	for i := max(rec.count, kept) - kept; i < rec.count; i++ {
 		s.Recent = append(s.Recent, rec.calls[i%kept].String())
+		recent = append(recent, rec.callerOf(func(a *attributed) bool { return a.count == i+1 }))
+	}
+	failed := rec.inFailedGroups()
+	e.mu.Unlock() // before lines are looked up
+
+	for i, caller := range waiters {
+		if caller != nil {
+			s.Waits[i].Site = caller.Line()
+		}
+	}
+	for i, caller := range recent {
+		s.Recent[i] = located(s.Recent[i], caller)
+	}
+	for _, a := range failed {
+		s.Callers[a.call.String()] = located(a.call.String(), a.caller)
 	}
 	return s
 }

@@ -39,6 +39,9 @@ type Snapshot struct {
 	Entered map[uint64]uint64 // for each group that it is in, the last collective that it began
 	Recent  []string          // its last calls, oldest first
 
+	// Callers rewords its last collectives in groups that have failed, as a binding's program made them.
+	Callers map[string]string `json:",omitempty"`
+
 	// Overdue is the ranks whose heartbeats it has long missed, which a survey need not wait for.
 	Overdue []int `json:",omitempty"`
 	// Account is what its program has published for "goclust status".

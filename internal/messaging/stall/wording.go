@@ -30,6 +30,9 @@ func (r Report) String() string {
 
 // Advice says how a program might avoid the stall.
 func (r Report) Advice() string {
+	if slices.ContainsFunc(r.Findings, func(f Finding) bool { return strings.HasPrefix(f.Call, "MPI") }) {
+		return r.adviceForMPI()
+	}
 	closing := slices.ContainsFunc(r.Findings, func(f Finding) bool { return strings.HasPrefix(f.Call, "Close #") })
 	switch {
 	case len(r.Deadlock) == 0:
@@ -40,6 +43,18 @@ func (r Report) Advice() string {
 		return "a rank that ends early, as after an error, must call Revoke before Close"
 	}
 	return "make the same collective calls in the same order on every rank, and exchange messages with SendRecv or StartSend"
+}
+
+func (r Report) adviceForMPI() string {
+	switch {
+	case len(r.Deadlock) == 0:
+		return "if the wait is expected, raise GOCLUST_STALL_AFTER"
+	case slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.otherTag != "" }):
+		return "give each receive the tag of its send, or MPI_ANY_TAG"
+	case slices.ContainsFunc(r.Findings, func(f Finding) bool { return strings.HasPrefix(f.Call, "MPI_Finalize") }):
+		return "a rank that ends early, as after an error, must call MPI_Abort and not MPI_Finalize"
+	}
+	return "make the same collective calls in the same order on every rank, and exchange messages with MPI_Sendrecv or MPI_Isend"
 }
 
 // Name returns a rank's name for people.

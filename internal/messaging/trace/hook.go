@@ -77,7 +77,8 @@ type state struct {
 	bytes      int
 	role       Role
 	nested     bool
-	parties    // with peers as ranks in the group
+	counted    bool // an earlier one of its Attribution has been
+	parties         // with peers as ranks in the group
 	flight     *Flight
 }
 

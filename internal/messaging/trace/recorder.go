@@ -58,11 +58,20 @@ func (s *Scope) begin(role Role, bytes int) *Call {
 	frame, goroutine := here()
 	now := cycles()
 	r.lock.Lock()
-	c := r.newCall(s, r.sites.find(frame))
+	c := r.newCall(s, nil)
 	c.start, c.goroutine, c.role, c.bytes = now, goroutine, role, bytes
 	bucket := r.bucket(goroutine)
-	for other := *bucket; other != nil && !c.nested; other = other.next {
-		c.nested = other.goroutine == goroutine
+	for other := *bucket; other != nil; other = other.next {
+		switch {
+		case other.goroutine != goroutine:
+		case other.scope != nil:
+			c.nested = true
+		case c.site == nil: // the innermost Attribution
+			c.site, c.counted, other.counted = other.site, other.counted, true
+		}
+	}
+	if c.site == nil {
+		c.site = r.sites.find(frame)
 	}
 	c.next, *bucket = *bucket, c
 	return c
@@ -84,12 +93,16 @@ func (r *Recorder) loosen(c *Call) {
 }
 
 func (r *Recorder) endCall(c *Call, now int64) {
+	r.unlink(c)
+	r.end(c, now)
+}
+
+func (r *Recorder) unlink(c *Call) {
 	place := r.bucket(c.goroutine)
 	for *place != c {
 		place = &(*place).next
 	}
 	*place = c.next
-	r.end(c, now)
 }
 
 func (r *Recorder) endLoose(c *Call, now int64) {
@@ -116,6 +129,10 @@ func (r *Recorder) end(c *Call, now int64) {
 	} else {
 		r.dropped++
 	}
+	r.recycle(c)
+}
+
+func (r *Recorder) recycle(c *Call) {
 	c.state = state{}
 	c.serial++
 	c.next, r.spare = r.spare, c
@@ -130,7 +147,9 @@ func (c *Call) count(now int64) {
 	if c.role == Background {
 		return
 	}
-	total.Calls++
+	if !c.counted {
+		total.Calls++
+	}
 	if c.startNanos == 0 {
 		total.Time += now - c.start
 	} else {

@@ -75,7 +75,9 @@ func (r *Recorder) open(scale scale) (open []Event) {
 	}
 	for _, c := range r.calls {
 		for ; c != nil; c = c.next {
-			add(c)
+			if c.scope != nil { // else it is an Attribution
+				add(c)
+			}
 		}
 	}
 	for _, c := range r.loose {

@@ -25,6 +25,8 @@ type siteTable struct {
 	steps  map[returns]*site
 	byName map[Site]*site
 	all    []*site
+
+	callers map[*Caller]*site
 }
 
 // returns is a return address, and the one below it: a line may call many functions.

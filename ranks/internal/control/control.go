@@ -82,6 +82,17 @@ const (
 	Admitted Kind = "admitted" // the Newcomers of Motion are in the job
 )
 
+// Step tells apart the facts that are Aborted. Every rank hears only the first of each.
+type Step uint8
+
+// The steps.
+const (
+	Halt  Step = iota // the job has stalled for too long
+	Claim             // Ranks[0] has called Abort, and is to say why; all still works
+	Stop              // it has said so, and the ranks are to end with Status
+	steps
+)
+
 // Stalled is a rank's word that it has waited too long. Only the rank that runs
 // the hub hears it.
 const Stalled Kind = "stalled"
@@ -139,6 +150,10 @@ type Notice struct {
 	Mismatch bool   `json:",omitempty"` // is why Group was revoked
 	Orderly  bool   `json:",omitempty"` // the rank that Left meant the others to go on
 
+	// An Aborted has these.
+	Step   Step `json:",omitempty"`
+	Status int  `json:",omitempty"`
+
 	// A Stalled has these: the wait that the rank allows, and what follows from it.
 	Allowed time.Duration `json:",omitempty"`
 	Fatal   bool          `json:",omitempty"`
@@ -191,6 +206,8 @@ func (n *Notice) sound(size int) bool {
 	switch n.Kind {
 	case Lost, Left, question, invite:
 		return len(n.Ranks) == 1
+	case Aborted:
+		return n.Step == Halt || n.Step < steps && len(n.Ranks) == 1
 	case unreachable, disputed, answer:
 		return len(n.Ranks) == 2
 	case motion:

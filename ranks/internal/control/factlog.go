@@ -22,7 +22,7 @@ type factLog struct {
 	old     int            // how many of them came before the last Grow
 	gone    map[int]Notice // by rank, why it is no longer in the job
 	revoked map[uint64]bool
-	aborted bool
+	aborted [steps]bool
 }
 
 func newFactLog(members []roster.Member) factLog {
@@ -73,8 +73,8 @@ func (l *factLog) record(n Notice) bool {
 		l.gone[n.Ranks[0]] = n
 	case n.Kind == Revoked && !l.revoked[n.Group]:
 		l.revoked[n.Group] = true
-	case n.Kind == Aborted && !l.aborted:
-		l.aborted = true
+	case n.Kind == Aborted && !l.aborted[n.Step]:
+		l.aborted[n.Step] = true
 	case n.Kind == Admitted && n.Motion.Newcomers[0].Rank >= l.next:
 		l.add(n.Motion.Newcomers)
 	default:
