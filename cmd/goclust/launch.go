@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/goclust/goclust/cmd/goclust/internal/launchline"
+	"github.com/goclust/goclust/internal/job/jobenv"
 	"github.com/goclust/goclust/internal/job/launch"
 )
 
@@ -34,6 +35,7 @@ func launchCommand() *cli.Command {
 			&cli.GenericFlag{Name: "env", Aliases: []string{"x"}, Value: new(repeated),
 				Usage: "give ranks the variable `NAME[=VALUE]`; may be repeated"},
 			&cli.StringFlag{Name: "workdir", Usage: "start ranks in `DIR`, which their hosts must have"},
+			&cli.BoolFlag{Name: jobenv.Flag(jobenv.MPI), Usage: "run programs of MPI on goclust's library in place of their own, and copy it to the hosts [$" + jobenv.MPI + "]"},
 			&cli.BoolFlag{Name: "tag", Usage: "start each line of output with its rank"},
 			&cli.StringFlag{Name: "output-dir", Usage: "also write each rank's stdout and stderr to files in `DIR`"},
 			&cli.StringFlag{Name: "timeout", EnvVars: []string{"MPIEXEC_TIMEOUT"}, DefaultText: "never",
@@ -138,6 +140,12 @@ func describeJob(c *cli.Context, line launchline.Line) (job launch.Job, err erro
 	}
 	if job.MaxRestarts < 0 {
 		return job, usageErrorf(c, "--max-restarts is %d; give 0 or more", job.MaxRestarts)
+	}
+	job.MPI = c.Bool(jobenv.Flag(jobenv.MPI))
+	if text := os.Getenv(jobenv.MPI); text != "" && !c.IsSet(jobenv.Flag(jobenv.MPI)) {
+		if job.MPI, err = strconv.ParseBool(text); err != nil {
+			return job, usageErrorf(c, "--mpi (%s) is %q; give true or false", jobenv.MPI, text)
+		}
 	}
 	if c.IsSet("bind-to") {
 		if job.Bind, err = launch.ParseBinding(c.String("bind-to")); err != nil {

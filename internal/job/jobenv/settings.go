@@ -25,6 +25,9 @@ const (
 	Trace        = "GOCLUST_TRACE"
 )
 
+// MPI is the variable of "launch --mpi", which runs programs on goclust's MPI library.
+const MPI = "GOCLUST_MPI"
+
 const (
 	// DefaultStallAfter is longer than any wait of a healthy job's ranks for each other.
 	DefaultStallAfter = 30 * time.Second

@@ -185,30 +185,46 @@ func (v *voices) of(process int) int {
 	return process
 }
 
-// offerPrograms answers the agent, if it asks for our copies of the programs.
+// offerPrograms answers the agent, if it asks for our copies of the programs or the MPI library.
 func (h *host) offerPrograms() {
 	stream := h.session.Program
 	defer stream.Close()
-	paths := h.launcher.guests.paths
+	var library []*bootstrap.Binary
 	for {
 		var wish protocol.Wish
-		if binary.Read(stream, binary.BigEndian, &wish) != nil || int(wish.Program) >= len(paths) {
+		err := binary.Read(stream, binary.BigEndian, &wish)
+		switch i := int(wish.Index); {
+		case err != nil:
+		case wish.Library && !wish.Contents:
+			library, err = h.offerLibrary(stream)
+		case wish.Library && i < len(library) && library[i] != nil:
+			err = h.copy(stream, library[i])
+		case !wish.Library && i < len(h.launcher.guests.paths):
+			err = h.offerProgram(stream, h.launcher.guests.paths[i], wish.Contents)
+		default:
 			return
 		}
-		program, err := h.launcher.binaries.Pick(paths[wish.Program], h.platform, nil)
-		switch {
-		case err != nil:
-			_ = gob.NewEncoder(stream).Encode(protocol.Offer{Refusal: err.Error()}) // the agent ends either way
-			return
-		case wish.Contents:
-			h.copying.Store(true)
-			n, _ := io.Copy(stream, program.Contents()) // the agent checks what arrives
-			h.copying.Store(false)
-			if n != program.Size {
-				return
-			}
-		case gob.NewEncoder(stream).Encode(protocol.Offer{Hash: program.Hash, Size: program.Size, Loader: program.Loader}) != nil:
+		if err != nil {
 			return
 		}
 	}
+}
+
+func (h *host) offerProgram(stream io.Writer, path string, contents bool) error {
+	program, err := h.launcher.binaries.Pick(path, h.platform, nil)
+	switch {
+	case err != nil:
+		_ = gob.NewEncoder(stream).Encode(protocol.Offer{Refusal: err.Error()}) // the agent ends either way
+		return err
+	case contents:
+		return h.copy(stream, program)
+	}
+	return gob.NewEncoder(stream).Encode(protocol.Offer{Hash: program.Hash, Size: program.Size, Loader: program.Loader})
+}
+
+func (h *host) copy(stream io.Writer, file *bootstrap.Binary) error {
+	h.copying.Store(true)
+	defer h.copying.Store(false)
+	_, err := io.CopyN(stream, file.Contents(), file.Size) // the agent checks what arrives
+	return err
 }

@@ -43,6 +43,8 @@ type Job struct {
 	Binaries  []string      // builds of the running binary for other platforms
 	LostAfter time.Duration // how long a host may be silent
 
+	MPI bool // put goclust's MPI library before the programs' own, and copy it to the hosts
+
 	Bind          Binding
 	Oversubscribe bool // bound ranks may share a core
 
@@ -147,6 +149,9 @@ func newLauncher(job Job) (*launcher, error) {
 	l.rank0Env = without(job.Rank0Env, env)
 	isLocal := localNames()
 	l.plan.OneHost = len(job.Shares) == 1 || !slices.ContainsFunc(job.Shares, func(s hostfile.Share) bool { return !isLocal(s.Host) })
+	if err := l.planLibrary(slices.ContainsFunc(job.Shares, func(s hostfile.Share) bool { return isLocal(s.Host) })); err != nil {
+		return nil, err
+	}
 	return l, nil
 }
 

@@ -47,6 +47,9 @@ type job struct {
 	guard    *guard
 	stdio    *stdio
 
+	library     string   // the folder of goclust's MPI library, if the ranks run on it
+	openLibrary *os.File // that folder, if it is named through this process
+
 	shares []affinity.Share // by local rank; nil if one rank has the whole host
 	master *master          // nil unless the plan serves guests
 	pmi    *pmiHost         // likewise

@@ -24,7 +24,12 @@ func (j *job) mindsMPI(p *program) bool {
 
 // refuseMPI looks at the file that this host would run, which may be its own.
 func (j *job) refuseMPI(p *program) error {
-	if !j.mindsMPI(p) || p.Source == protocol.FromAgent {
+	switch {
+	case p.Source == protocol.FromAgent:
+		return nil
+	case j.plan.OwnMPI:
+		return j.refuseOtherABI(p)
+	case !j.mindsMPI(p):
 		return nil
 	}
 	name, library := mpicheck.Linked(p.path, p.Args)
@@ -52,6 +57,14 @@ func (j *job) addMPI(v *variables, p *program, rank int, files []*os.File) ([]*o
 		name, _, _ := strings.Cut(variable, "=")
 		return strings.HasPrefix(name, "PMIX_SERVER_URI") || slices.Contains(outerMPI, name)
 	})
+	if j.plan.OwnMPI {
+		// Our library needs no PMI, so an MPI that asks for it is another, which must fail.
+		j.addLibrary(v)
+		j.addPlace(v, rank)
+		stopOpenMPI(v)
+		v.set("PMI_PORT", "none, since --mpi is to replace this MPI")
+		return files, nil
+	}
 	if !j.mindsMPI(p) {
 		return files, nil
 	}
@@ -67,11 +80,16 @@ func (j *job) addMPI(v *variables, p *program, rank int, files []*os.File) ([]*o
 		return files, err
 	}
 	v.setNumber("PMI_FD", pmiFD)
+	j.addPlace(v, rank)
+	return append(append(files, make([]*os.File, pmiFD-len(files))...), socket), nil
+}
+
+// addPlace sets what mpiexec does for scripts, which may choose a GPU by it.
+func (j *job) addPlace(v *variables, rank int) {
 	v.setNumber("PMI_RANK", rank)
 	v.setNumber("PMI_SIZE", j.plan.Size)
 	v.setNumber("MPI_LOCALRANKID", rank-j.plan.First)
 	v.setNumber("MPI_LOCALNRANKS", j.plan.Count)
-	return append(append(files, make([]*os.File, pmiFD-len(files))...), socket), nil
 }
 
 // stopOpenMPI makes MPI_Init fail in a program whose file does not show that it is Open MPI's, such

@@ -45,6 +45,9 @@ func (j *job) findPrograms() error {
 		markUsed(self)
 		defer prune(cache)
 	}
+	if err := j.findLibrary(cache); err != nil {
+		return err
+	}
 	j.programs = make(map[int]*program)
 	for i := j.plan.ProgramOf(j.plan.First); i <= j.plan.ProgramOf(j.plan.First+j.plan.Count-1); i++ {
 		p := &program{Program: j.plan.Programs[i], index: i}
@@ -130,7 +133,7 @@ func lookError(name string, err error) error {
 func (p *program) fetch(own, cache string, launcher io.ReadWriter) (string, error) {
 	name, in := p.Args[0], bufio.NewReader(launcher)
 	var offer protocol.Offer
-	if err := binary.Write(launcher, binary.BigEndian, protocol.Wish{Program: uint32(p.index)}); err != nil {
+	if err := binary.Write(launcher, binary.BigEndian, protocol.Wish{Index: uint32(p.index)}); err != nil {
 		return "", err
 	}
 	if err := gob.NewDecoder(in).Decode(&offer); err != nil {
@@ -146,11 +149,11 @@ func (p *program) fetch(own, cache string, launcher io.ReadWriter) (string, erro
 		return own, nil
 	}
 	path := filepath.Join(cache, offer.Hash, filepath.Base(name))
-	if info, err := os.Stat(path); err == nil && info.Size() == offer.Size {
+	if isStored(path, offer) {
 		markUsed(path)
 		return path, nil
 	}
-	if err := binary.Write(launcher, binary.BigEndian, protocol.Wish{Program: uint32(p.index), Contents: true}); err != nil {
+	if err := binary.Write(launcher, binary.BigEndian, protocol.Wish{Index: uint32(p.index), Contents: true}); err != nil {
 		return "", err
 	}
 	if err := store(path, in, offer); err != nil {
@@ -159,8 +162,14 @@ func (p *program) fetch(own, cache string, launcher io.ReadWriter) (string, erro
 	return path, nil
 }
 
+// isStored is for a path in the cache, whose folder says what its contents are.
+func isStored(path string, offer protocol.Offer) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Size() == offer.Size
+}
+
 func matches(path string, offer protocol.Offer) bool {
-	if info, err := os.Stat(path); err != nil || info.Size() != offer.Size {
+	if !isStored(path, offer) {
 		return false
 	}
 	f, err := os.Open(path)

@@ -80,6 +80,9 @@ type Plan struct {
 	Bind          affinity.Level
 	Oversubscribe bool // bound ranks may outnumber the cores
 
+	OwnMPI       bool   // the ranks run on goclust's MPI library
+	LocalLibrary string // its folder, for a Local agent
+
 	Hosts, HostIndex int
 	Mapping          string // see [pmi.Mapping]
 
@@ -172,8 +175,22 @@ type Offer struct {
 	Loader  string // the dynamic loader that the file needs, if any
 }
 
-// Wish asks for one of a Plan's programs. It is sent in big-endian binary.
+// Library answers a [Wish] for goclust's MPI library, as an Offer does for a program.
+type Library struct {
+	Refusal string
+	Hash    string // of all its files and their names
+	Files   []LibraryFile
+}
+
+// LibraryFile is a file of a Library, or a symbolic link to another.
+type LibraryFile struct {
+	Name, Link string
+	Offer      Offer
+}
+
+// Wish asks for one of a Plan's programs, or for the MPI library. It is sent in big-endian binary.
 type Wish struct {
-	Program  uint32
-	Contents bool // of the file that was last offered
+	Index    uint32 // among the programs, or the library's files
+	Library  bool
+	Contents bool // of a file that has been offered
 }

@@ -22,7 +22,7 @@ const (
 	// Greeting starts the line that an agent prints before the session begins.
 	Greeting = "goclust-agent-protocol"
 	// Version ends that line. Raise it with any change to this package's formats.
-	Version = "6"
+	Version = "7"
 )
 
 // Session is one end of the connection. Each stream has its own flow control, so
