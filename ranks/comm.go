@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/goclust/goclust/internal/messaging/frame"
@@ -43,10 +44,12 @@ type Comm struct {
 	lineage  *lineage
 	newcomer bool
 	subsets  subsets
+	ballot   atomic.Uint64 // names its next Shrink, Survivors or Agree
 
 	// The lineage's mutex guards these.
-	growing bool
-	spent   error // why it can be replaced no more
+	voting     bool // in Grow, Survivors or Agree
+	lastBallot uint64
+	spent      error // why it can be replaced no more
 }
 
 // groupID names a group by how it came from its parent, which all members know.
@@ -66,7 +69,9 @@ func (j *job) newComm(id uint64, members []*roster.Member, perCore map[string]in
 		j.control.Enrol(id)
 	}
 	g := j.engine.NewGroup(id, roster.Ranks(members), shape)
-	return &Comm{handle: g.Handle(), group: g, job: j, members: members, perCore: perCore, lineage: line}
+	c := &Comm{handle: g.Handle(), group: g, job: j, members: members, perCore: perCore, lineage: line}
+	c.ballot.Store(id)
+	return c
 }
 
 // Rank returns this process's number in c, from 0 to Size-1.
@@ -171,6 +176,6 @@ func (c *Comm) release() {
 
 func (c *Comm) resign() {
 	if c.job.control != nil {
-		c.job.control.Resign(c.group.ID())
+		c.job.control.Resign(c.ballot.Load())
 	}
 }

@@ -38,7 +38,7 @@ func (c *Comm) StartDup() (*Comm, *Request) {
 }
 
 func (c *Comm) startDup(ctx context.Context, whole *p2p.Request) *Comm {
-	turn, err := c.group.Begin(ctx, &frame.Call{Collective: frame.Split})
+	turn, err := c.group.Begin(ctx, &frame.Call{Collective: frame.Dup})
 	if err != nil {
 		c.group.Refuse(whole, c.group.Explain("Dup", err))
 		unborn := c.newPart(c.members, "unborn") // no other rank has it
@@ -64,5 +64,6 @@ func (c *Comm) Fork() *Comm {
 	g := c.group.Fork()
 	fork := &Comm{handle: g.Handle(), group: g, job: c.job, members: c.members, perCore: c.perCore, lineage: new(lineage), spent: errFork}
 	fork.lineage.current = fork
+	fork.ballot.Store(g.ID())
 	return fork
 }

@@ -68,7 +68,7 @@ func (c *Comm) grow(ctx context.Context) (*Comm, error) {
 	if spent = r.await(ctx, "Grow"); spent != nil {
 		// Others may have replaced c, so this rank must not help to shrink it.
 		c.Revoke(spent)
-		j.control.Resign(c.group.ID())
+		c.resign()
 		return nil, spent
 	}
 	switch {
@@ -107,14 +107,14 @@ func (c *Comm) enterGrow() error {
 	if err := c.whyNotReplaceable(); err != nil {
 		return err
 	}
-	c.growing = true
+	c.voting = true
 	return nil
 }
 
 func (c *Comm) leaveGrow(spent error) {
 	c.lineage.mu.Lock()
 	defer c.lineage.mu.Unlock()
-	c.growing, c.spent = false, spent
+	c.voting, c.spent = false, spent
 }
 
 // grownID names the group that a Grow makes.

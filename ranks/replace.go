@@ -51,7 +51,7 @@ func (c *Comm) whyNotReplaceable() error {
 		return ErrClosed
 	case c.job.life.Err() != nil:
 		return context.Cause(c.job.life)
-	case c.growing:
+	case c.voting:
 		return ErrBusy
 	}
 	return c.spent
@@ -102,7 +102,7 @@ func (r *replacement) conclude(m agree.Motion) {
 		r.abandon()
 	} else if m.Stage == agree.Agreed {
 		r.outcome = m
-		if r.next != nil {
+		if r.next != nil && r.next.lineage == r.from.lineage {
 			r.takeOver()
 		}
 		close(r.decided)

@@ -34,7 +34,8 @@ func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
 }
 
 func (c *Comm) shrink(ctx context.Context) (*Comm, error) {
-	if err := c.enterShrink(); err != nil {
+	vote, err := c.enterShrink()
+	if err != nil {
 		return nil, err
 	}
 	j, r := c.job, newReplacement(c)
@@ -43,11 +44,7 @@ func (c *Comm) shrink(ctx context.Context) (*Comm, error) {
 	defer func() { release(lost) }()
 	defer c.group.EnterShrink(ctx)()
 
-	if j.control == nil {
-		r.observeShrink(agree.Motion{Stage: agree.Agreed, Survivors: c.group.Members()})
-	} else {
-		j.control.Vote(agree.Motion{Group: c.group.ID(), Members: c.group.Members(), Anchored: j.terms.Anchored}, r.observeShrink)
-	}
+	j.vote(vote, r.observeShrink)
 	if err := r.await(ctx, "Shrink"); err != nil {
 		c.Revoke(err)
 		return nil, err
@@ -58,21 +55,42 @@ func (c *Comm) shrink(ctx context.Context) (*Comm, error) {
 	} else {
 		j.partShrunk.Store(true)
 	}
-	if j.control != nil {
-		// A member that is lost already is for the next Shrink to forgive.
-		lost = slices.DeleteFunc(j.control.Gone(), func(rank int) bool { return slices.Contains(r.next.group.Members(), rank) })
-	}
+	lost = j.leftBehind(r.next)
 	return r.next, nil
 }
 
-func (c *Comm) enterShrink() error {
+func (c *Comm) enterShrink() (agree.Motion, error) {
 	c.lineage.mu.Lock()
 	defer c.lineage.mu.Unlock()
 	if err := c.whyNotReplaceable(); err != nil {
-		return err
+		return agree.Motion{}, err
 	}
 	c.spent = errors.New("this Comm has been through Shrink before, and can be only once")
-	return nil
+	return c.motion(), nil
+}
+
+// motion returns the next vote on who is left. It expects the lineage's mutex to be held.
+func (c *Comm) motion() agree.Motion {
+	return agree.Motion{Group: c.ballot.Load(), Follows: c.lastBallot, Members: c.group.Members(), Anchored: c.job.terms.Anchored}
+}
+
+// vote is control.Client.Vote, even in a job of one.
+func (j *job) vote(m agree.Motion, observe func(agree.Motion)) {
+	if j.control != nil {
+		j.control.Vote(m, observe)
+		return
+	}
+	m.Stage, m.Survivors = agree.Agreed, m.Members
+	observe(m)
+}
+
+// leftBehind returns the lost ranks that next goes on without. A member that is lost
+// already is for the next Shrink to forgive.
+func (j *job) leftBehind(next *Comm) []int {
+	if j.control == nil {
+		return nil
+	}
+	return slices.DeleteFunc(j.control.Gone(), func(rank int) bool { return slices.Contains(next.group.Members(), rank) })
 }
 
 // observeShrink makes the new Comm as soon as it is proposed: by the time that any
@@ -85,13 +103,21 @@ func (r *replacement) observeShrink(m agree.Motion) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.next == nil || !slices.Equal(r.next.group.Members(), m.Survivors) {
-		if r.next != nil {
-			r.next.release() // no rank can have gone on with it, or it would be proposed again
-		}
-		r.next = j.newComm(groupID(c.group.ID(), "shrink", m.Survivors), c.among(m.Survivors), c.perCore, c.lineage)
-	}
+	r.propose(m, func(id uint64, survivors []*roster.Member) *Comm {
+		return j.newComm(id, survivors, c.perCore, c.lineage)
+	})
 	r.conclude(m)
+}
+
+// propose sees to it that next holds the survivors of m. It expects mu to be held.
+func (r *replacement) propose(m agree.Motion, newComm func(id uint64, survivors []*roster.Member) *Comm) {
+	if r.next != nil && slices.Equal(r.next.group.Members(), m.Survivors) {
+		return
+	}
+	if r.next != nil {
+		r.next.release() // no rank can have gone on with it, or it would be proposed again
+	}
+	r.next = newComm(groupID(m.Group, "shrink", m.Survivors), r.from.among(m.Survivors))
 }
 
 // among returns the members with these numbers, which are in c's order.

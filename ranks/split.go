@@ -61,7 +61,11 @@ func (c *Comm) split(ctx context.Context, name frame.Collective, color, key int)
 
 // newPart returns a Comm of some of c's members. how tells it from all other such.
 func (c *Comm) newPart(members []*roster.Member, how ...any) *Comm {
-	part := c.job.newComm(groupID(c.group.ID(), how...), members, c.perCore, new(lineage))
+	return c.job.newPart(groupID(c.group.ID(), how...), members, c.perCore)
+}
+
+func (j *job) newPart(id uint64, members []*roster.Member, perCore map[string]int) *Comm {
+	part := j.newComm(id, members, perCore, new(lineage))
 	part.lineage.current = part
 	return part
 }

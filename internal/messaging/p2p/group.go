@@ -131,6 +131,18 @@ func (g *Group) Err() error {
 	return g.err
 }
 
+// Lost returns the members that are out of the job.
+func (g *Group) Lost() (lost []int) {
+	g.engine.mu.Lock()
+	defer g.engine.mu.Unlock()
+	for member, rank := range g.members {
+		if member != g.rank && g.engine.faultOf(rank) != nil {
+			lost = append(lost, member)
+		}
+	}
+	return lost
+}
+
 // Explain returns the error that a user sees when op ends in err, or nil.
 func (g *Group) Explain(op string, err error) error {
 	if err == nil {

@@ -30,8 +30,8 @@ func (g *Group) AgreeOnSubset(ctx context.Context, tag int32, chosen []int, dige
 	le := binary.LittleEndian
 	for distance := 1; distance < size && g.err == nil; distance *= 2 {
 		to, from := ring[(own-distance+size)%size], ring[(own+distance)%size]
-		theirs, err := g.swap(ctx, call, to, from, le.AppendUint64(le.AppendUint64(nil, digest), number))
-		if err != nil {
+		theirs := make([]byte, 16)
+		if err := g.swap(ctx, call, to, from, le.AppendUint64(le.AppendUint64(nil, digest), number), theirs); err != nil {
 			return 0, err
 		}
 		if le.Uint64(theirs) != digest {
@@ -44,16 +44,16 @@ func (g *Group) AgreeOnSubset(ctx context.Context, tag int32, chosen []int, dige
 	return number, g.err
 }
 
-// swap sends own to one member, and returns as many bytes from another.
-func (g *Group) swap(ctx context.Context, call frame.Call, to, from int, own []byte) ([]byte, error) {
-	e, theirs := g.engine, make([]byte, len(own))
+// swap sends own to one member, and fills theirs from another.
+func (g *Group) swap(ctx context.Context, call frame.Call, to, from int, own, theirs []byte) error {
+	e := g.engine
 	receive, send := e.newRequest(), e.newRequest()
 	receive.call, receive.limit, send.call = call, len(theirs), call
 	g.receive(receive, from, theirs)
 	g.send(send, to, own)
 	both := []*Request{receive, send}
 	e.await(ctx, both)
-	return theirs, e.collect(both)
+	return e.collect(both)
 }
 
 func listed(members []int) string {

@@ -39,6 +39,12 @@ type Motion struct {
 	Round     int   // in which Survivors were proposed
 	Survivors Ranks // in the order of Members. For a Grow they are all, or none if it is called off.
 
+	// Follows is the Group of the same members' last vote, if there was one. Once this one
+	// is agreed, all that are left know that one's outcome, and it can be forgotten.
+	Follows uint64 `json:",omitempty"`
+	// Against is what a member objects to, and from the proposal on what any of Survivors does.
+	Against Bits `json:",omitempty"`
+
 	Anchored  bool            `json:",omitempty"` // the job is
 	Grow      bool            `json:",omitempty"`
 	Newcomers []roster.Member `json:",omitempty"` // whom a Grow lets in
@@ -48,6 +54,9 @@ type Motion struct {
 func (m *Motion) Veto() Motion {
 	return Motion{Group: m.Group, Members: m.Members, Stage: Agreed, Anchored: m.Anchored, Grow: true}
 }
+
+// Supersedes reports whether m shows that no rank needs the vote that it Follows.
+func (m *Motion) Supersedes() bool { return m.Stage == Agreed && m.Follows != 0 }
 
 // Carried reports whether m is a Grow that all members have gone through together.
 func (m *Motion) Carried() bool { return m.Grow && m.Stage == Agreed && len(m.Survivors) > 0 }
@@ -94,7 +103,7 @@ type Tally struct {
 // NewTally starts the count for the group of a vote. A later hub must pass a
 // higher round.
 func NewTally(vote Motion, round int) *Tally {
-	ruling := Motion{Group: vote.Group, Members: vote.Members, Round: round, Anchored: vote.Anchored, Grow: vote.Grow}
+	ruling := Motion{Group: vote.Group, Follows: vote.Follows, Members: vote.Members, Round: round, Anchored: vote.Anchored, Grow: vote.Grow}
 	return &Tally{ruling: ruling, votes: make(map[int]Motion)}
 }
 
@@ -131,6 +140,7 @@ func (t *Tally) Advance(out func(rank int) bool, choose func(members []int) []ro
 	}
 	var present, accepted []int
 	var latest Motion
+	var against Bits
 	for _, rank := range t.ruling.Members {
 		vote := t.votes[rank]
 		if t.accepts(vote) {
@@ -140,6 +150,7 @@ func (t *Tally) Advance(out func(rank int) bool, choose func(members []int) []ro
 			continue
 		}
 		present = append(present, rank)
+		against.include(vote.Against)
 		if vote.Stage == Proposed && (latest.Stage == Open || vote.Round > latest.Round) {
 			latest = vote
 		}
@@ -152,7 +163,7 @@ func (t *Tally) Advance(out func(rank int) bool, choose func(members []int) []ro
 	case latest.Stage == Proposed:
 		return t.rule(Proposed, latest) // some rank may have gone on with it already
 	case !t.ruling.Grow:
-		return t.rule(Proposed, Motion{Survivors: present})
+		return t.rule(Proposed, Motion{Survivors: present, Against: against})
 	case len(present) < len(t.ruling.Members):
 		return t.rule(Proposed, Motion{})
 	}
@@ -179,6 +190,7 @@ func (t *Tally) awaits(out func(rank int) bool) bool {
 
 func (t *Tally) rule(stage Stage, as Motion) bool {
 	t.ruling.Stage, t.ruling.Survivors, t.ruling.Newcomers = stage, as.Survivors, as.Newcomers
+	t.ruling.Against = as.Against
 	if t.ruling.Final() {
 		t.votes, t.outcome = nil, nil
 	}

@@ -408,6 +408,9 @@ func (h *hub) advance(tally *agree.Tally) {
 			h.letIn(ruling)
 		}
 		h.tellMembers(tally)
+		if ruling.Supersedes() {
+			delete(h.tallies, ruling.Follows)
+		}
 		// A hub that only repeats an outcome has not seen the ranks catch up.
 		if ruling.Carried() && tally == h.proposed {
 			h.age()

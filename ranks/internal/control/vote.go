@@ -106,6 +106,9 @@ func (c *Client) hearRuling(ruling agree.Motion) {
 		if ruling.Final() {
 			b.observe = nil
 		}
+		if ruling.Supersedes() {
+			delete(c.ballots, ruling.Follows)
+		}
 		if ruling.Carried() {
 			c.age()
 		}

@@ -162,13 +162,13 @@ func (c *Comm) FirstLocal() int { return c.Ranks.Rank() - c.Rank }
 // Group returns the local group. It has no handle; NewGroup makes one for the program.
 func (c *Comm) Group() *Group {
 	if c.group.Load() == nil {
-		c.group.Store(groupOf(c.Ranks, c.FirstLocal(), c.Size))
+		c.group.Store(GroupOf(c.Ranks, c.FirstLocal(), c.Size))
 	}
 	return c.group.Load()
 }
 
 // PeerGroup is Group for the ranks that the program's messages go to.
-func (c *Comm) PeerGroup() *Group { return groupOf(c.Ranks, c.FirstPeer, c.Peers) }
+func (c *Comm) PeerGroup() *Group { return GroupOf(c.Ranks, c.FirstPeer, c.Peers) }
 
 // OpenComms makes World and Self.
 func OpenComms(ctx context.Context, job *ranks.Comm) error {
@@ -189,5 +189,13 @@ func predefineComm(handle abi.Handle, name string, all *ranks.Comm) *Comm {
 	return c
 }
 
-// CloseComms leaves the job.
-func CloseComms(ctx context.Context) error { return World.Ranks.Close(ctx) }
+// Recovering is set once the program has shown that it deals with failed communicators.
+var Recovering atomic.Bool
+
+// CloseComms leaves the job, which ends every communicator.
+func CloseComms(ctx context.Context) error {
+	if Recovering.Load() || !World.Errhandler.Load().fatal() {
+		return World.Ranks.Finish(ctx)
+	}
+	return World.Ranks.Close(ctx)
+}

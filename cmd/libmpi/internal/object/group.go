@@ -27,8 +27,8 @@ func NewGroup(members []int) *Group {
 	return g
 }
 
-// groupOf returns count members of c from first on, as a group with no handle.
-func groupOf(c *ranks.Comm, first, count int) *Group {
+// GroupOf returns count members of c from first on, as a group with no handle.
+func GroupOf(c *ranks.Comm, first, count int) *Group {
 	members := make([]int, count)
 	for i := range members {
 		members[i] = c.Member(first + i).Rank

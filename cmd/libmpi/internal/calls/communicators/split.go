@@ -1,9 +1,9 @@
 package communicators
 
 import (
-	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/goclust/goclust/cmd/libmpi/internal/abi"
 	"github.com/goclust/goclust/cmd/libmpi/internal/object"
@@ -29,78 +29,62 @@ func split(ctx context.Context, comm *object.Comm, color, key int) (*object.Comm
 	return deriveLike(ctx, comm, all)
 }
 
-// deriveLike returns a communicator of comm's kind. all has some of its members, with the
-// groups in the same order. An intercommunicator that would lack a group is nil.
-func deriveLike(ctx context.Context, comm *object.Comm, all *ranks.Comm) (*object.Comm, error) {
-	if comm.Local == nil || all == nil {
-		return comm.Derive(all), nil
+// hostResource is the only piece of hardware that ranks can be split by.
+const hostResource = "goclust://host"
+
+const resourceKey = "mpi_hw_resource_type"
+
+func mpiGetHwResourceInfo(*object.Call) (*object.Info, error) {
+	info := new(object.Info)
+	info.Set(hostResource, "true")
+	return info.Publish(), nil
+}
+
+func mpiCommSplitType(call *object.Call, comm *object.Comm, kind, key int, info *object.Info) (*object.Comm, error) {
+	byHost := false
+	switch kind {
+	case abi.Undefined:
+	case abi.CommTypeShared:
+		byHost = true
+	case abi.CommTypeHwGuided, abi.CommTypeResourceGuided:
+		resource, _ := info.Get(resourceKey)
+		byHost = slices.Contains([]string{hostResource, "mpi_shared_memory", "machine", "hwloc://machine"}, strings.ToLower(resource))
+	case abi.CommTypeHwUnguided: // the result must be smaller than comm
+		byHost = spansHosts(comm.Ranks)
+		if byHost && info != nil {
+			info.Set(resourceKey, hostResource)
+		}
+	case abi.CommTypeNeighborhood:
+		if _, asked := info.Get("nbhd_common_dirname"); asked {
+			return nil, object.Errorf(abi.ErrUnsupportedOperation, "goclust cannot tell which ranks share a directory; split by MPI_COMM_TYPE_SHARED")
+		}
+	default:
+		return nil, object.Errorf(abi.ErrArg, "split_type is %d; give one such as MPI_COMM_TYPE_SHARED, or MPI_UNDEFINED", kind)
 	}
-	var local []int
-	for rank, old := range comm.Group().RanksOf(processesOf(all)) {
-		if old != abi.Undefined {
-			local = append(local, rank)
+	color := abi.Undefined
+	if byHost {
+		color = firstOnHost(comm.Ranks)
+	}
+	part, err := split(call.Context(), comm, color, key)
+	if part != nil {
+		setHints(part, info)
+	}
+	return part, err
+}
+
+// firstOnHost returns the lowest rank of c on this one's host.
+func firstOnHost(c *ranks.Comm) (first int) {
+	for c.Member(first).Host != c.Member(c.Rank()).Host {
+		first++
+	}
+	return first
+}
+
+func spansHosts(c *ranks.Comm) bool {
+	for rank := range c.Size() {
+		if c.Member(rank).Host != c.Member(0).Host {
+			return true
 		}
 	}
-	if len(local) == all.Size() {
-		all.Release()
-		return nil, nil
-	}
-	return deriveInter(ctx, comm, all, local)
-}
-
-// deriveInter returns an intercommunicator whose local group has these ranks in all.
-func deriveInter(ctx context.Context, comm *object.Comm, all *ranks.Comm, local []int) (*object.Comm, error) {
-	own, err := all.Subset(ctx, local)
-	if err != nil {
-		all.Release()
-		return nil, err
-	}
-	return comm.DeriveInter(all, own), nil
-}
-
-// processesOf returns the members' ranks in the job.
-func processesOf(c *ranks.Comm) []int {
-	processes := make([]int, c.Size())
-	for rank := range processes {
-		processes[rank] = c.Member(rank).Rank
-	}
-	return processes
-}
-
-func mpiCommCreate(call *object.Call, comm *object.Comm, group *object.Group) (*object.Comm, error) {
-	members, err := within(comm, group)
-	if err != nil {
-		return nil, err
-	}
-	color, key := 0, group.Rank()
-	switch {
-	case key == abi.Undefined:
-		color = abi.Undefined
-	case comm.Local == nil:
-		color = slices.Min(members) // disjoint groups make a communicator each
-	}
-	made, err := split(call.Context(), comm, color, key)
-	if made != nil && !slices.Equal(made.Group().Members, group.Members) {
-		made.Free()
-		return nil, object.Errorf(abi.ErrGroup, "group is not the same on all of its members; each must pass the same ranks in the same order")
-	}
-	return made, err
-}
-
-func mpiCommCreateGroup(call *object.Call, comm *object.Comm, group *object.Group, tag int) (*object.Comm, error) {
-	members, err := within(comm, group)
-	if err := cmp.Or(needIntra("comm", comm), checkTag(tag), err); err != nil {
-		return nil, err
-	}
-	all, err := comm.Ranks.SubsetWithTag(call.Context(), ranks.Tag(tag), members)
-	return comm.Derive(all), err
-}
-
-// within returns the ranks that a group's members have in comm's local group.
-func within(comm *object.Comm, group *object.Group) ([]int, error) {
-	members := comm.Group().RanksOf(group.Members)
-	if stranger := slices.Index(members, abi.Undefined); stranger >= 0 {
-		return nil, object.Errorf(abi.ErrGroup, "rank %d of group is no member of comm; give a subset of comm's group", stranger)
-	}
-	return members, nil
+	return false
 }
