@@ -113,7 +113,7 @@ func compile(t *testing.T, source string) string {
 // "goclust launch", and then the program.
 func launch(t *testing.T, ranks int, args ...string) *exec.Cmd {
 	t.Helper()
-	flags := []string{"launch", "-x", "LD_LIBRARY_PATH=" + built(t, "mpi/lib"), "-n", strconv.Itoa(ranks)}
+	flags := []string{"launch", "--mpi", "-n", strconv.Itoa(ranks)}
 	return command(t, built(t, "goclust"), append(flags, args...)...)
 }
 

@@ -19,7 +19,7 @@ func goEntry(c table.Call) string {
 	if !c.Anytime {
 		e.refuse("!object.Running()", "object.NotRunning()")
 	}
-	if i := c.Owner(); i >= 0 {
+	if i := c.Owner(); i >= 0 && !c.Params[i].Unchecked {
 		e.check(c.Params[i], c.Slot(i))
 		e.owner = fmt.Sprintf("in%d", c.Slot(i))
 	}

@@ -93,6 +93,9 @@ func (s standard) goEntries(files outputs) error {
 	}
 	entries := map[string]string{}
 	for _, c := range s.calls {
+		if c.Name == "MPIX_Grequest_start" {
+			continue // mpiGrequestStart is for the standard's call of that name
+		}
 		if folder, covered := folders[camel(c.Name)]; covered {
 			entries[folder] += goEntry(c)
 			delete(folders, camel(c.Name))
