@@ -13,7 +13,8 @@ import (
 // dst may be src. With Sum, that turns each rank's count into its offset.
 //
 // Rank 0 gets op's identity: 0 for Sum, 1 for Product, the greatest value for Min, and
-// so on. For Mean and the program's own operations it gets the zero value.
+// so on. For Mean and the program's own operations it gets the zero value. If it has no
+// use for that, its dst may be empty.
 func ExclusiveScan[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, op ranks.Op) error {
 	return exclusiveScan(blocking(ctx, c), elem.SpanOf(dst), elem.SpanOf(src), elem.Op(op))
 }
@@ -26,7 +27,11 @@ func StartExclusiveScan[B ranks.Buffer](c *ranks.Comm, dst, src B, op ranks.Op) 
 
 func exclusiveScan(by caller, dst, src elem.Span, op elem.Op) error {
 	c := by.comm
-	if err := checkReduction(&dst, &src, op); err != nil {
+	checked := &dst
+	if c.Rank() == 0 && len(dst.Bytes) == 0 {
+		checked = &src
+	}
+	if err := checkReduction(checked, &src, op); err != nil {
 		return reject(c, frame.ExclusiveScan, err)
 	}
 	count := src.Len()

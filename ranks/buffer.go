@@ -1,6 +1,7 @@
 package ranks
 
 import (
+	"fmt"
 	"unsafe"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
@@ -34,6 +35,16 @@ func ViewOf[T any](s []T) View {
 	typ := mustTypeOf[T]("ViewOf")
 	bytes := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*typ.Size())
 	return View{elem.Span{Bytes: bytes, Type: typ}}
+}
+
+// Records is [ViewAs] for elements whose size in bytes is known only at run time, and
+// may be any from 1 on. Ranks check only that size. To reduce them, see [NewSliceOp].
+func Records(v View, size int) View {
+	if size < 1 || size > elem.MaxCount || v.span.Size()%size != 0 {
+		panic(fmt.Sprintf("ranks.Records: %d bytes are not a whole number of records of %d", v.span.Size(), size))
+	}
+	v.span.Type = elem.Opaque(size)
+	return v
 }
 
 // mustTypeOf is for calls that return no error. A wrong T is wrong at every run.

@@ -43,15 +43,39 @@ func NewCommutativeOp[T any](name string, combine func(a, b T) T) Op {
 	return newOp("NewCommutativeOp", name, false, combine)
 }
 
+// NewSliceOp is [NewOp] for a function that combines many elements in one call. It sets
+// each dst[i] from a[i] and b[i]. The three have one length, and dst may be a or b; it
+// must not write to any other, or keep them.
+//
+// If T is byte, the operation also applies to [Records], and is given whole ones.
+func NewSliceOp[T any](name string, combine func(dst, a, b []T)) Op {
+	return newSliceOp("NewSliceOp", name, true, combine)
+}
+
+// NewCommutativeSliceOp is [NewSliceOp] for an operation whose operands may come in any order.
+func NewCommutativeSliceOp[T any](name string, combine func(dst, a, b []T)) Op {
+	return newSliceOp("NewCommutativeSliceOp", name, false, combine)
+}
+
 func newOp[T any](caller, name string, ordered bool, combine func(a, b T) T) Op {
+	if combine == nil {
+		return newSliceOp[T](caller, name, ordered, nil)
+	}
+	return newSliceOp(caller, name, ordered, func(dst, a, b []T) {
+		a, b = a[:len(dst)], b[:len(dst)] // spares the loop its checks
+		for i := range dst {
+			dst[i] = combine(a[i], b[i])
+		}
+	})
+}
+
+func newSliceOp[T any](caller, name string, ordered bool, combine func(dst, a, b []T)) Op {
 	if combine == nil {
 		panic("ranks." + caller + ": combine is nil")
 	}
 	kernel := func(dst, a, b []byte) {
-		d := elem.Slice[T](dst)
-		x, y := elem.Slice[T](a)[:len(d)], elem.Slice[T](b)[:len(d)]
-		for i := range d {
-			d[i] = combine(x[i], y[i])
+		if d := elem.Slice[T](dst); len(d) > 0 {
+			combine(d, elem.Slice[T](a)[:len(d)], elem.Slice[T](b)[:len(d)])
 		}
 	}
 	return Op(elem.NewOp(elem.UserOp{Name: name, Type: mustTypeOf[T](caller), Ordered: ordered, Combine: kernel}))

@@ -48,9 +48,18 @@ const (
 	// TypeBits is the width of a Type.
 	TypeBits = 48
 
-	// MaxSize is the most bytes in one element.
+	// MaxSize is the most bytes in an element that is not opaque.
 	MaxSize = 1 << 20
+
+	// opaque marks a record of which only the size is known. That takes all the higher bits.
+	opaque = Mixed | locatedBit
 )
+
+// Opaque returns the Type of records that have nothing but a size, from 1 to MaxCount.
+func Opaque(size int) Type { return opaque | Type(size)<<sizeShift }
+
+// IsOpaque reports whether t came from Opaque.
+func (t Type) IsOpaque() bool { return t&opaque == opaque }
 
 var scalars = [Mixed]struct {
 	name string
@@ -64,7 +73,7 @@ var scalars = [Mixed]struct {
 
 // Valid reports whether t could be the type of some value.
 func (t Type) Valid() bool {
-	return t < Mixed || t>>TypeBits == 0 && t.Size() > 0 && t.Size() <= MaxSize
+	return t < Mixed || t>>TypeBits == 0 && t.Size() > 0 && (t.Size() <= MaxSize || t.IsOpaque())
 }
 
 // Number reports whether t is one of the real numbers.
@@ -75,12 +84,15 @@ func (t Type) Number() bool { return t < Types }
 func (t Type) Scalar() Type { return t & scalarMask }
 
 // Located reports whether t is a real number and then an int, as ranks.Located is.
-func (t Type) Located() bool { return t&locatedBit != 0 }
+func (t Type) Located() bool { return t&locatedBit != 0 && !t.IsOpaque() }
 
 // Size returns the bytes in one element. That of a record need not be a power of two.
 func (t Type) Size() int {
 	if t < Mixed {
 		return scalars[t].size
+	}
+	if t.IsOpaque() {
+		return int(t >> sizeShift)
 	}
 	return int(t & (1<<checksumShift - 1) >> sizeShift)
 }
@@ -104,6 +116,9 @@ func (t Type) Divides(bytes int) bool {
 func (t Type) String() string {
 	if t < Mixed {
 		return scalars[t].name
+	}
+	if t.IsOpaque() {
+		return fmt.Sprintf("%d-byte records", t.Size())
 	}
 	name := "struct or array"
 	if known, ok := recordNames.Load(t); ok {

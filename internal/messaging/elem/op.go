@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"sync"
+	"sync/atomic"
 )
 
 // Op combines two elements. The zero Op is none.
@@ -41,14 +42,17 @@ const (
 // UserOp is an operation that a program has defined.
 type UserOp struct {
 	Name    string
-	Type    Type // the only one to which it applies
+	Type    Type
 	Ordered bool
 	Combine func(dst, a, b []byte)
 }
 
+// AppliesTo reports whether u combines elements of a type. One for bytes takes opaque records too.
+func (u *UserOp) AppliesTo(t Type) bool { return t == u.Type || u.Type == Uint8 && t.IsOpaque() }
+
 var userOps struct {
 	sync.RWMutex
-	all   []*UserOp
+	all   atomic.Pointer[[]*UserOp] // read with no lock
 	names map[Op]string // by Shared Op, for the calls of other ranks
 }
 
@@ -64,16 +68,23 @@ func NewOp(u UserOp) Op {
 		userOps.names = make(map[Op]string)
 	}
 	userOps.names[shared] = u.Name
-	userOps.all = append(userOps.all, &u)
-	return Op(len(userOps.all))<<OpBits | shared
+	all := append(allUserOps(), &u)
+	userOps.all.Store(&all)
+	return Op(len(all))<<OpBits | shared
+}
+
+func allUserOps() []*UserOp {
+	if all := userOps.all.Load(); all != nil {
+		return *all
+	}
+	return nil
 }
 
 // User returns what NewOp was given, or nil if o did not come from there.
 func (o Op) User() *UserOp {
-	userOps.RLock()
-	defer userOps.RUnlock()
-	if i := uint64(o>>OpBits) - 1; i < uint64(len(userOps.all)) && o&userBit != 0 {
-		return userOps.all[i]
+	all := allUserOps()
+	if i := uint64(o>>OpBits) - 1; i < uint64(len(all)) && o&userBit != 0 {
+		return all[i]
 	}
 	return nil
 }

@@ -26,7 +26,7 @@ func For(t elem.Type, op elem.Op) Kernel {
 
 func derived(t elem.Type, op elem.Op) Kernel {
 	if op > elem.MaxLoc {
-		if user := op.User(); user != nil && user.Type == t {
+		if user := op.User(); user != nil && user.AppliesTo(t) {
 			return user.Combine
 		}
 		return nil
@@ -85,6 +85,8 @@ func opsFor(t elem.Type) string {
 	switch scalar := t.Scalar(); {
 	case t.Located():
 		return "MinLoc or MaxLoc"
+	case t.IsOpaque():
+		return "an operation of your own on bytes, from NewSliceOp"
 	case scalar == elem.Mixed:
 		return "an operation of your own, from NewOp"
 	case scalar == elem.Bool:

@@ -122,7 +122,7 @@ func (g *Group) Begin(ctx context.Context, call *frame.Call) (*Collective, error
 	call.Seq = s.seq
 	s.turn.call.Set(call)
 	s.remembered(s.seq).Set(call)
-	g.engine.recorder.note(g, call, Any, false)
+	g.engine.recorder.noteCollective(ctx, g, call)
 	if ctx.Err() != nil {
 		g.revokeFor(interrupted(ctx, call.String())) // the others may have entered it
 	}
