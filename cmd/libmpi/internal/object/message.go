@@ -8,7 +8,7 @@ import (
 // Message is one that a probe has matched.
 type Message struct {
 	Handle  abi.Handle
-	Comm    *Comm // in use until the message is received
+	Comm    *Comm // held until the message is received
 	Claimed *ranks.Message
 }
 

@@ -24,8 +24,9 @@ type operation struct {
 	live  bool // the program may use the handle
 	owner Owner
 
-	parts    [2]*ranks.Request // it is over once those that are not nil are
-	receives bool              // the first gives the status
+	first    *ranks.Request   // it is over once this is, which may be nil,
+	more     []*ranks.Request // and all of these
+	receives bool             // first gives the status
 	after    func(error) error
 	err      error // what after returned
 	settled  bool  // after has run
@@ -67,45 +68,46 @@ func newRequest(owner Owner) (r *Request) {
 		r.Handle = Requests.Add(r)
 	}
 	r.live, r.owner = true, owner
-	if comm, ok := owner.(*Comm); ok {
-		comm.Use()
+	if comm := freeable(owner); comm != nil {
+		comm.Hold()
 	}
 	return r
 }
 
-// Use is Hold, but free for a communicator that cannot be freed.
-func (c *Comm) Use() {
-	if !Predefined(c.Handle) {
-		c.Hold()
+// freeable returns owner if it is a communicator that needs holding, and else nil.
+func freeable(owner Owner) *Comm {
+	if comm, ok := owner.(*Comm); ok && comm != World {
+		return comm
 	}
-}
-
-// EndUse undoes a Use.
-func (c *Comm) EndUse() {
-	if !Predefined(c.Handle) {
-		c.Release()
-	}
+	return nil
 }
 
 // NewRequest returns a Request that is over once started is, which may be nil. after may
 // be nil too. It runs once, in the call that finds the request over, and may replace its error.
 func NewRequest(owner Owner, started *ranks.Request, after func(error) error) *Request {
 	r := newRequest(owner)
-	r.parts[0], r.after = started, after
+	r.first, r.after = started, after
+	return r
+}
+
+// NewRequestOfAll is NewRequest for several, which it keeps. Its error is the first of theirs.
+func NewRequestOfAll(owner Owner, started []*ranks.Request, after func(error) error) *Request {
+	r := newRequest(owner)
+	r.more, r.after = started, after
 	return r
 }
 
 // NewSend returns a Request, and its one part for the caller to start.
 func NewSend(comm *Comm) (*Request, *ranks.Request) {
 	r := newRequest(comm)
-	r.parts[0] = &r.transfer
+	r.first = &r.transfer
 	return r, &r.transfer
 }
 
-// NewReceive is NewSend for a receive. send may be nil, or is a second part.
-func NewReceive(comm *Comm, send *ranks.Request) (*Request, *ranks.Request) {
+// NewReceive is NewSend for a receive, which may have sends as further parts.
+func NewReceive(comm *Comm, sends ...*ranks.Request) (*Request, *ranks.Request) {
 	r, part := NewSend(comm)
-	r.receives, r.parts[1] = true, send
+	r.receives, r.more = true, sends
 	return r, part
 }
 
@@ -175,8 +177,11 @@ func (r *Request) Start(call *Call) error {
 
 // Awaited returns a part that keeps an active Request from being over, or nil.
 func (r *Request) Awaited() *ranks.Request {
-	for _, part := range r.parts {
-		if part != nil && !part.Over() {
+	if r.first != nil && !r.first.Over() {
+		return r.first
+	}
+	for _, part := range r.more {
+		if !part.Over() {
 			return part
 		}
 	}
@@ -185,8 +190,8 @@ func (r *Request) Awaited() *ranks.Request {
 
 // Test moves messages on, and reports whether an active Request is over.
 func (r *Request) Test() bool {
-	for _, part := range r.parts {
-		if part != nil && !part.Test() {
+	for part := r.Awaited(); part != nil; part = r.Awaited() {
+		if !part.Test() {
 			return false
 		}
 	}
@@ -194,7 +199,7 @@ func (r *Request) Test() bool {
 }
 
 // Receives reports whether an active Request is a receive, and nothing more.
-func (r *Request) Receives() bool { return r.receives && r.parts[1] == nil }
+func (r *Request) Receives() bool { return r.receives && r.more == nil }
 
 // Cancel cancels an active Request if it is a receive that has no message yet.
 func (r *Request) Cancel() {
@@ -206,12 +211,11 @@ func (r *Request) Cancel() {
 // Wait waits until an active Request is over, and gives its result. It may be called again.
 func (r *Request) Wait(ctx context.Context, status *abi.Status) (err error) {
 	var got ranks.Status
-	if first := r.parts[0]; first != nil {
-		got, err = first.Wait(ctx)
+	if r.first != nil {
+		got, err = r.first.Wait(ctx)
 	}
-	if second := r.parts[1]; second != nil {
-		_, failure := second.Wait(ctx)
-		err = cmp.Or(err, failure)
+	if r.more != nil {
+		err = cmp.Or(err, ranks.WaitAll(ctx, r.more...))
 	}
 	switch {
 	case !r.receives:
@@ -270,8 +274,8 @@ func (r *Request) Free() (err error) {
 	if r.Extension != nil {
 		err = r.Blame(r.Extension.Free())
 	}
-	if comm, ok := r.owner.(*Comm); ok {
-		comm.EndUse()
+	if comm := freeable(r.owner); comm != nil {
+		comm.Release()
 	}
 	r.operation = operation{}
 	spare := &spareRequests

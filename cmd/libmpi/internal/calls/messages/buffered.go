@@ -27,7 +27,7 @@ type buffer struct {
 
 type bufferedSend struct {
 	request *ranks.Request
-	comm    *object.Comm // in use
+	comm    *object.Comm // held
 	bytes   int
 }
 
@@ -60,7 +60,7 @@ func (b *buffer) ended(s bufferedSend) bool {
 		b.err = fmt.Errorf("an earlier buffered send has failed: %w", err)
 	}
 	b.used -= s.bytes
-	s.comm.EndUse()
+	s.comm.Release()
 	return true
 }
 
@@ -107,7 +107,7 @@ func (t *transfer) sendBuffered(call *object.Call) error {
 	if err := copied.sendFromCopy(call); err != nil {
 		return err
 	}
-	t.comm.Use()
+	t.comm.Hold()
 	b.used += bytes
 	b.sends = append(b.sends, bufferedSend{ranks.StartSend(t.comm.Ranks, t.peer, t.tag, copied.view), t.comm, bytes})
 	return nil

@@ -431,6 +431,73 @@ func init() {
 		}
 		return abi.Success
 	})
+	object.Serve("MPI_Parrived", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		if call.Address(2) == 0 {
+			return call.Fail(nil, object.Null("flag"))
+		}
+		out2, err := mpiParrived(call, call.Handle(0), call.Int(1))
+		if err != nil {
+			return call.Fail(nil, err)
+		}
+		call.Address(2).SetFlag(out2)
+		return abi.Success
+	})
+	object.Serve("MPI_Pready", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		err := mpiPready(call, call.Int(0), call.Handle(1))
+		if err != nil {
+			return call.Fail(nil, err)
+		}
+		return abi.Success
+	})
+	object.Serve("MPI_Pready_list", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		err := mpiPreadyList(call, call.Int(0), call.Address(1).Ints(false), call.Handle(2))
+		if err != nil {
+			return call.Fail(nil, err)
+		}
+		return abi.Success
+	})
+	object.Serve("MPI_Pready_range", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		err := mpiPreadyRange(call, call.Int(0), call.Int(1), call.Handle(2))
+		if err != nil {
+			return call.Fail(nil, err)
+		}
+		return abi.Success
+	})
+	object.Serve("MPI_Precv_init", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		in6 := object.Comms.Find(call.Handle(6))
+		if in6 == nil {
+			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(6)))
+		}
+		if call.Address(8) == 0 {
+			return call.Fail(in6, object.Null("request"))
+		}
+		out8, err := mpiPrecvInit(call, call.Address(0), call.Int(1), call.Int(2), object.Datatypes.Find(call.Handle(3)), call.Int(4), call.Int(5), in6, object.Infos.Find(call.Handle(7)))
+		if err != nil {
+			*call.HandleAt(8) = abi.RequestNull
+			return call.Fail(in6, err)
+		}
+		if out8 == nil {
+			*call.HandleAt(8) = abi.RequestNull
+		} else {
+			*call.HandleAt(8) = out8.Handle
+		}
+		return abi.Success
+	})
 	object.Serve("MPI_Probe", func(call *object.Call) int {
 		if !object.Running() {
 			return call.Fail(nil, object.NotRunning())
@@ -442,6 +509,29 @@ func init() {
 		err := mpiProbe(call, call.Int(0), call.Int(1), in2, call.Status(3))
 		if err != nil {
 			return call.Fail(in2, err)
+		}
+		return abi.Success
+	})
+	object.Serve("MPI_Psend_init", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		in6 := object.Comms.Find(call.Handle(6))
+		if in6 == nil {
+			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(6)))
+		}
+		if call.Address(8) == 0 {
+			return call.Fail(in6, object.Null("request"))
+		}
+		out8, err := mpiPsendInit(call, call.Address(0), call.Int(1), call.Int(2), object.Datatypes.Find(call.Handle(3)), call.Int(4), call.Int(5), in6, object.Infos.Find(call.Handle(7)))
+		if err != nil {
+			*call.HandleAt(8) = abi.RequestNull
+			return call.Fail(in6, err)
+		}
+		if out8 == nil {
+			*call.HandleAt(8) = abi.RequestNull
+		} else {
+			*call.HandleAt(8) = out8.Handle
 		}
 		return abi.Success
 	})
@@ -641,6 +731,25 @@ func init() {
 		err := mpiGrequestComplete(call, call.Handle(0))
 		if err != nil {
 			return call.Fail(nil, err)
+		}
+		return abi.Success
+	})
+	object.Serve("MPI_Grequest_start", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		if call.Address(7) == 0 {
+			return call.Fail(nil, object.Null("request"))
+		}
+		out7, err := mpiGrequestStart(call, call.Callback(0), call.Callback(2), call.Callback(4), call.Address(6))
+		if err != nil {
+			*call.HandleAt(7) = abi.RequestNull
+			return call.Fail(nil, err)
+		}
+		if out7 == nil {
+			*call.HandleAt(7) = abi.RequestNull
+		} else {
+			*call.HandleAt(7) = out7.Handle
 		}
 		return abi.Success
 	})

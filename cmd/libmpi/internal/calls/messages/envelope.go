@@ -17,6 +17,14 @@ type transfer struct {
 // tagLimit is the attribute MPI_TAG_UB.
 const tagLimit = 1<<30 - 1
 
+// viewOf lets an empty message have the null datatype, as MPICH does.
+func viewOf(buf abi.Address, count int, datatype *object.Datatype) (ranks.View, error) {
+	if count == 0 {
+		return ranks.View{}, nil
+	}
+	return datatype.View(buf, count)
+}
+
 // outgoing fills in t for a send. It does so in place, since a copy would show in a short message's time.
 func (t *transfer) outgoing(buf abi.Address, count int, datatype *object.Datatype, dest, tag int, comm *object.Comm) (err error) {
 	t.comm, t.peer, t.tag = comm, dest+comm.FirstPeer, ranks.Tag(tag)
@@ -29,14 +37,14 @@ func (t *transfer) outgoing(buf abi.Address, count int, datatype *object.Datatyp
 	if uint(tag) > tagLimit {
 		return object.Errorf(abi.ErrTag, "the tag is %d; give one from 0 to %d", tag, tagLimit)
 	}
-	t.view, err = datatype.View(buf, count)
+	t.view, err = viewOf(buf, count, datatype)
 	return err
 }
 
 // incoming fills in t for a receive.
 func (t *transfer) incoming(buf abi.Address, count int, datatype *object.Datatype, source, tag int, comm *object.Comm) (err error) {
 	if err = t.expect(source, tag, comm); err == nil {
-		t.view, err = datatype.View(buf, count)
+		t.view, err = viewOf(buf, count, datatype)
 	}
 	return err
 }

@@ -23,7 +23,7 @@ const (
 	abandoned
 )
 
-func grequestStart(_ *object.Call, queryFn, freeFn, cancelFn abi.Callback, state abi.Address) (*object.Request, error) {
+func mpiGrequestStart(_ *object.Call, queryFn, freeFn, cancelFn abi.Callback, state abi.Address) (*object.Request, error) {
 	started, end := ranks.NewRequest(object.World.Ranks)
 	r := object.NewRequest(nil, started, nil)
 	r.Extension = &generalised{queryFn: queryFn, freeFn: freeFn, cancelFn: cancelFn, state: state, end: end}

@@ -21,7 +21,7 @@ func (t *transfer) startSendSync() *object.Request {
 }
 
 func (t *transfer) startReceive() *object.Request {
-	r, part := object.NewReceive(t.comm, nil)
+	r, part := object.NewReceive(t.comm)
 	part.StartRecv(t.comm.Ranks, t.peer, t.tag, t.view)
 	return r
 }

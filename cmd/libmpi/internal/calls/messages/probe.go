@@ -57,7 +57,7 @@ func newMessage(comm *object.Comm, claimed *ranks.Message, status *abi.Status) *
 	if claimed.Status().Source == ranks.Nobody {
 		return object.NoMessage
 	}
-	comm.Use()
+	comm.Hold()
 	m := &object.Message{Comm: comm, Claimed: claimed}
 	m.Handle = object.Messages.Add(m)
 	return m
@@ -72,7 +72,7 @@ func mpiImrecv(_ *object.Call, buf abi.Address, count int, datatype *object.Data
 	if m == nil {
 		return nil, object.Messages.Invalid("message", *message)
 	}
-	view, err := datatype.View(buf, count)
+	view, err := viewOf(buf, count, datatype)
 	switch {
 	case err != nil && m == object.NoMessage:
 		return nil, err
@@ -83,10 +83,10 @@ func mpiImrecv(_ *object.Call, buf abi.Address, count int, datatype *object.Data
 	if m == object.NoMessage {
 		return (&transfer{comm: object.Self, peer: ranks.Nobody}).startReceive(), nil
 	}
-	r, part := object.NewReceive(m.Comm, nil)
+	r, part := object.NewReceive(m.Comm)
 	part.StartRecvClaimed(m.Claimed, view)
 	object.Messages.Remove(m.Handle)
-	m.Comm.EndUse()
+	m.Comm.Release()
 	return r, nil
 }
 
