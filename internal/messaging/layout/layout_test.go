@@ -144,45 +144,51 @@ func forRandomViews(t *testing.T, arrays int, check func(random *rand.Rand, memo
 	}
 }
 
+// checkMoves packs, walks and unpacks each view, and counts its kind.
+func checkMoves(t *testing.T, random *rand.Rand, memory []byte, views []model, kinds map[kind]int) {
+	t.Helper()
+	for _, m := range views {
+		want, own, l := m.packed(memory), memory[m.Start:m.End], m.Layout
+		if l == nil {
+			if !bytes.Equal(own, want) {
+				t.Fatalf("%s is the wrong run", m.history)
+			}
+			continue
+		}
+		kinds[l.kind]++
+		if first := m.indices[0]; slices.Equal(m.indices, whole(first+len(m.indices), 1).indices[first:]) {
+			t.Errorf("%s is one run, but has a Layout", m.history)
+		}
+		decoded, err := Decode(l.Append(nil))
+		if err != nil || l.Size() != len(want) || l.Extent() != len(own) || decoded.Extent() != len(own) {
+			t.Fatalf("%s has size %d and extent %d: %v", m.history, l.Size(), l.Extent(), err)
+		}
+		var walked []byte
+		got, unpacked := make([]byte, len(want)), make([]byte, len(memory))
+		for at, n := 0, 0; at < len(want); at += n { // in pieces that cut elements
+			n = 1 + random.IntN(len(want)-at)
+			decoded.Pack(got[at:][:n], own, at)
+			l.Unpack(unpacked[m.Start:m.End], at, want[at:][:n])
+			for offset, length := range l.Runs(at, n) {
+				walked = append(walked, own[offset:][:length]...)
+			}
+		}
+		wantUnpacked := make([]byte, len(memory))
+		for _, i := range m.indices {
+			copy(wantUnpacked[i*m.width:][:m.width], memory[i*m.width:])
+		}
+		if !bytes.Equal(got, want) || !bytes.Equal(walked, want) || !bytes.Equal(unpacked, wantUnpacked) {
+			t.Fatalf("%s: packed %t, walked %t, unpacked %t", m.history,
+				bytes.Equal(got, want), bytes.Equal(walked, want), bytes.Equal(unpacked, wantUnpacked))
+		}
+	}
+}
+
 func TestViewsMoveTheElementsThatTheyName(t *testing.T) {
 	t.Parallel()
 	kinds := make(map[kind]int)
 	forRandomViews(t, 400, func(random *rand.Rand, memory []byte, views []model) {
-		for _, m := range views {
-			want, own, l := m.packed(memory), memory[m.Start:m.End], m.Layout
-			if l == nil {
-				if !bytes.Equal(own, want) {
-					t.Fatalf("%s is the wrong run", m.history)
-				}
-				continue
-			}
-			kinds[l.kind]++
-			if first := m.indices[0]; slices.Equal(m.indices, whole(first+len(m.indices), 1).indices[first:]) {
-				t.Errorf("%s is one run, but has a Layout", m.history)
-			}
-			decoded, err := Decode(l.Append(nil))
-			if err != nil || l.Size() != len(want) || l.Extent() != len(own) || decoded.Extent() != len(own) {
-				t.Fatalf("%s has size %d and extent %d: %v", m.history, l.Size(), l.Extent(), err)
-			}
-			var walked []byte
-			got, unpacked := make([]byte, len(want)), make([]byte, len(memory))
-			for at, n := 0, 0; at < len(want); at += n { // in pieces that cut elements
-				n = 1 + random.IntN(len(want)-at)
-				decoded.Pack(got[at:][:n], own, at)
-				l.Unpack(unpacked[m.Start:m.End], at, want[at:][:n])
-				for offset, length := range l.Runs(at, n) {
-					walked = append(walked, own[offset:][:length]...)
-				}
-			}
-			wantUnpacked := make([]byte, len(memory))
-			for _, i := range m.indices {
-				copy(wantUnpacked[i*m.width:][:m.width], memory[i*m.width:])
-			}
-			if !bytes.Equal(got, want) || !bytes.Equal(walked, want) || !bytes.Equal(unpacked, wantUnpacked) {
-				t.Fatalf("%s: packed %t, walked %t, unpacked %t", m.history,
-					bytes.Equal(got, want), bytes.Equal(walked, want), bytes.Equal(unpacked, wantUnpacked))
-			}
-		}
+		checkMoves(t, random, memory, views, kinds)
 	})
 	if min(kinds[repeated], kinds[listed], kinds[nested]) < 20 {
 		t.Errorf("too few of some kind: %v", kinds)
@@ -215,24 +221,29 @@ func TestCopyBetweenAnyTwoLayouts(t *testing.T) {
 	}
 }
 
+func checkOverlaps(t *testing.T, memory []byte, views []model) {
+	t.Helper()
+	for i, a := range views {
+		if a.Layout.Repeats() != a.repeats() {
+			t.Fatalf("%s repeats: %t", a.history, a.Layout.Repeats())
+		}
+		chosen := make([]bool, len(memory))
+		for _, index := range a.indices {
+			chosen[index] = true
+		}
+		for _, b := range views[i:] {
+			want := slices.ContainsFunc(b.indices, func(index int) bool { return chosen[index] })
+			if Meet(a.Selection, b.Selection) != want || Meet(b.Selection, a.Selection) != want {
+				t.Fatalf("%s and %s meet: want %t", a.history, b.history, want)
+			}
+		}
+	}
+}
+
 func TestOverlapsAreExact(t *testing.T) {
 	t.Parallel()
 	forRandomViews(t, 200, func(_ *rand.Rand, memory []byte, views []model) {
-		for i, a := range views {
-			if a.Layout.Repeats() != a.repeats() {
-				t.Fatalf("%s repeats: %t", a.history, a.Layout.Repeats())
-			}
-			chosen := make([]bool, len(memory))
-			for _, index := range a.indices {
-				chosen[index] = true
-			}
-			for _, b := range views[i:] {
-				want := slices.ContainsFunc(b.indices, func(index int) bool { return chosen[index] })
-				if Meet(a.Selection, b.Selection) != want || Meet(b.Selection, a.Selection) != want {
-					t.Fatalf("%s and %s meet: want %t", a.history, b.history, want)
-				}
-			}
-		}
+		checkOverlaps(t, memory, views)
 	})
 }
 
@@ -330,6 +341,11 @@ func FuzzDecode(f *testing.F) {
 		must(e.Indexed([]int{9, 2, 3, 7})).Layout, must(e.Blocks([]int{90, 2}, []int{50, 1})).Layout,
 	} {
 		f.Add(l.Append(nil))
+	}
+	for seed := range uint64(20) {
+		if l := placedPattern(rand.New(rand.NewPCG(seed, 2)), 1).Layout; l != nil {
+			f.Add(l.Append(nil))
+		}
 	}
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		l, err := Decode(encoded)

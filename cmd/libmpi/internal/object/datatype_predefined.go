@@ -37,6 +37,7 @@ func init() {
 			predefine(h, scalarMap(h, int(h>>8&0xff)))
 		}
 	}
+	Datatypes.Find(abi.DatatypeCComplex).SetName("MPI_C_COMPLEX") // of its two names, MPICH gives this
 	for h, parts := range pairs {
 		predefine(h, typemap.Pair(uint32(h), &Datatypes.Find(parts[0]).Map, &Datatypes.Find(parts[1]).Map))
 	}

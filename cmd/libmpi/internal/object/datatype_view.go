@@ -26,7 +26,11 @@ func (t *Datatype) View(buf abi.Address, count int) (ranks.View, error) {
 	if err != nil {
 		return ranks.View{}, err
 	}
-	return viewAt(buf, bytes)
+	view, err := viewAt(buf, bytes)
+	if err == nil && !OnlyHost() && !bytes.Contiguous() {
+		err = checkOneMemory(buf, bytes, Piece{t, count, 0})
+	}
+	return view, err
 }
 
 // ViewAs is View for a t whose Basic type has the size of a T. It returns those values.
@@ -62,7 +66,11 @@ func ViewOfPieces(buf abi.Address, pieces []Piece) (ranks.View, error) {
 	if err != nil {
 		return ranks.View{}, Errorf(abi.ErrArg, "the counts and displacements are out of range: %w", err)
 	}
-	return viewAt(buf, all)
+	view, err := viewAt(buf, all)
+	if err == nil && !OnlyHost() && !all.Contiguous() {
+		err = checkOneMemory(buf, all, pieces...)
+	}
+	return view, err
 }
 
 func viewAt(buf abi.Address, bytes ranks.Pattern) (ranks.View, error) {
@@ -84,6 +92,40 @@ func viewAt(buf abi.Address, bytes ranks.Pattern) (ranks.View, error) {
 		return memory, err
 	}
 	return memory.Select(bytes.Shift(-start)), nil
+}
+
+// checkOneMemory refuses pieces, which make up all, if some are seen to be on a GPU and
+// others elsewhere.
+func checkOneMemory(buf abi.Address, all ranks.Pattern, pieces ...Piece) error {
+	start, end := all.Bounds()
+	first, err := Memory[byte](buf.Plus(start), 1)
+	probe := func(offset int) {
+		var there ranks.View
+		switch {
+		case err != nil:
+		case OnGPU(first):
+			_, err = Memory[byte](buf.Plus(start), offset-start+1) // which must end on that GPU
+		default:
+			there, err = Memory[byte](buf.Plus(offset), 1)
+		}
+		if OnGPU(there) {
+			err = Errorf(abi.ErrBuffer, "the datatype has parts in the host's memory, and at %#x in a GPU's; send those apart", buf.Plus(offset))
+		}
+	}
+	probe(end - 1)
+	for _, p := range pieces {
+		if p.Count == 0 || p.Type.Size == 0 {
+			continue
+		}
+		lowest := p.Offset + p.Type.TrueLowerBound
+		if buf == abi.Bottom {
+			probe(lowest)
+		}
+		for _, island := range p.Type.Islands {
+			probe(lowest + island)
+		}
+	}
+	return err
 }
 
 // Check refuses a t that is nil or not committed, and a negative count.

@@ -39,7 +39,7 @@ func (m *Map) along(a Axis) (Map, error) {
 	blocks, err := m.Vector(whole, min(a.Length, a.Size), Times(a.Step, m.Extent))
 	if err == nil && rest > 0 {
 		parts := [...]Block{{&blocks, 1, 0}, {m, rest, Times(whole*a.Step, m.Extent)}}
-		blocks, err = join(len(parts), func(i int) Block { return parts[i] })
+		blocks, err = join(len(parts), false, func(i int) Block { return parts[i] })
 	}
 	if err == nil {
 		err = blocks.shift(Times(a.Start, m.Extent))

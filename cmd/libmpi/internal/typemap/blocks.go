@@ -17,18 +17,19 @@ var (
 // Indexed returns the Map of a block of m at each offset, which counts in units of so many
 // bytes. There is a length for each, or one for all.
 func (m *Map) Indexed(lengths, offsets []int, unit int) (Map, error) {
-	all, err := join(len(offsets), func(i int) Block {
+	all, err := join(len(offsets), unit == 1, func(i int) Block {
 		return Block{m, lengths[min(i, len(lengths)-1)], Times(offsets[i], unit)}
 	})
 	all.Signature = m.Signature // even if it is empty
 	return all, err
 }
 
-// join returns the Map of n blocks, with no padding.
-func join(n int, block func(i int) Block) (Map, error) {
+// join returns the Map of n blocks, with no padding. Their offsets may be addresses.
+func join(n int, addresses bool, block func(i int) Block) (Map, error) {
 	var all, run Map
 	var last Block
 	var terms []term
+	var end int // of the last part
 	parts := make([]ranks.Pattern, 0, n)
 	for i := range n {
 		b := block(i)
@@ -47,13 +48,37 @@ func join(n int, block func(i int) Block) (Map, error) {
 		}
 		all.include(&run, b.Offset)
 		if run.Size > 0 {
+			start := b.Offset + run.TrueLowerBound
+			if addresses && len(parts) > 0 && max(start-end, end-run.TrueExtent-start) >= islandGap {
+				if len(all.Islands) == 0 {
+					first, _ := parts[0].Bounds()
+					all.addIsland(first)
+				}
+				all.addIsland(start)
+			}
+			for _, island := range run.Islands {
+				all.addIsland(start + island)
+			}
+			end = start + run.TrueExtent
 			parts = append(parts, run.Bytes.Shift(b.Offset))
 			terms = appendTerm(terms, run.Signature, run.Size)
 		}
 	}
 	all.Signature = sequence(terms)
 	err := all.place(ranks.JoinPatterns(parts...))
+	for i := range all.Islands {
+		all.Islands[i] -= all.TrueLowerBound
+	}
 	return all, err
+}
+
+// Kinds of memory lie pages apart, and each island costs a question to the GPU's driver.
+const islandGap, mostIslands = 4 << 10, 64
+
+func (m *Map) addIsland(offset int) {
+	if len(m.Islands) < mostIslands {
+		m.Islands = append(m.Islands, offset)
+	}
 }
 
 // include widens m for a part at an offset.
@@ -72,7 +97,7 @@ func (m *Map) include(part *Map, offset int) {
 
 // Struct returns the Map of blocks, padded at its end as in C unless markers set the bounds.
 func Struct(blocks []Block) (Map, error) {
-	all, err := join(len(blocks), func(i int) Block { return blocks[i] })
+	all, err := join(len(blocks), true, func(i int) Block { return blocks[i] })
 	if err != nil {
 		return Map{}, err
 	}

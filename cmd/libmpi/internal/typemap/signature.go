@@ -70,20 +70,3 @@ func (s *Signature) Values(bytes int) (values int, whole bool) {
 	}
 	return values, bytes == 0
 }
-
-// Bytes undoes Values. Its result is over MaxBytes if the true one is.
-func (s *Signature) Bytes(values int) int {
-	if s == nil {
-		return 0
-	}
-	bytes, values := Times(values/s.values, s.size), values%s.values
-	for _, t := range s.terms {
-		held := t.size / t.of.size * t.of.values
-		if values < held {
-			return bytes + t.of.Bytes(values)
-		}
-		bytes += t.size
-		values -= held
-	}
-	return bytes
-}

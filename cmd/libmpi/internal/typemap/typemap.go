@@ -30,6 +30,10 @@ type Map struct {
 	// Signature, some whole number of times, is what they are. It may be nil if there are none.
 	Signature *Signature
 
+	// Islands has where some far-flung parts of Bytes begin, from TrueLowerBound. Given by
+	// address, each might lie in another kind of memory.
+	Islands []int
+
 	alignment int
 	bounded   bool // it has values, or was given bounds
 }
@@ -80,7 +84,9 @@ func (m *Map) repeat(count, stride int) error {
 	if !inRange(reach) {
 		return ErrTooLarge
 	}
-	m.LowerBound += min(reach, 0)
+	if reach < 0 { // the last copy lies lowest, and stands for the others
+		m.LowerBound += reach
+	}
 	m.Extent += max(reach, -reach)
 	return m.place(m.Bytes.Repeat(count, stride))
 }

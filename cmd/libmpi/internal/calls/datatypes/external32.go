@@ -20,7 +20,7 @@ func mpiPackExternalSize(_ *object.Call, datarep string, count int, t *object.Da
 	if err := checkRepresentation(datarep); err != nil {
 		return 0, err
 	}
-	size, err := packedSize(count, t)
+	size, err := packedSize("incount", count, t)
 	return t.Signature.ExternalSize(size), err
 }
 

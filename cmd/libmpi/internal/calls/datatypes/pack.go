@@ -50,13 +50,13 @@ func mpiUnpack(call *object.Call, inbuf abi.Address, size, position int, outbuf 
 	return position + n, object.Copy(call.Context(), elements, packed)
 }
 
-func packedSize(count int, t *object.Datatype) (int, error) {
-	if err := checkCount("incount", count); err != nil {
+func packedSize(parameter string, count int, t *object.Datatype) (int, error) {
+	if err := checkCount(parameter, count); err != nil {
 		return 0, err
 	}
 	size := typemap.Times(count, t.Size)
 	if size > typemap.MaxBytes {
-		return 0, object.Errorf(abi.ErrCount, "incount is %d: %w", count, typemap.ErrTooLarge)
+		return 0, object.Errorf(abi.ErrCount, "%s is %d: %w", parameter, count, typemap.ErrTooLarge)
 	}
 	return size, nil
 }
@@ -65,5 +65,5 @@ func mpiPackSize(_ *object.Call, count int, t *object.Datatype, _ *object.Comm) 
 	if err := t.Check(count); err != nil {
 		return 0, err
 	}
-	return packedSize(count, t)
+	return packedSize("incount", count, t)
 }

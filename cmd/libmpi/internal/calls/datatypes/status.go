@@ -3,7 +3,6 @@ package datatypes
 import (
 	"github.com/goclust/goclust/cmd/libmpi/internal/abi"
 	"github.com/goclust/goclust/cmd/libmpi/internal/object"
-	"github.com/goclust/goclust/cmd/libmpi/internal/typemap"
 )
 
 func mpiGetCount(_ *object.Call, status *abi.Status, t *object.Datatype) (int, error) {
@@ -29,16 +28,13 @@ func mpiGetElementsX(call *object.Call, status *abi.Status, t *object.Datatype) 
 	return mpiGetElements(call, status, t)
 }
 
+// mpiStatusSetElements counts whole elements of a derived type, as MPICH does.
 func mpiStatusSetElements(_ *object.Call, status *abi.Status, t *object.Datatype, count int) error {
-	if err := checkCount("count", count); err != nil {
-		return err
+	bytes, err := packedSize("count", count, t)
+	if err == nil {
+		status.SetBytes(bytes)
 	}
-	bytes := t.Signature.Bytes(count)
-	if bytes > typemap.MaxBytes {
-		return object.Errorf(abi.ErrCount, "count is %d, and a status holds at most 2^60 bytes", count)
-	}
-	status.SetBytes(bytes)
-	return nil
+	return err
 }
 
 func mpiStatusSetElementsX(call *object.Call, status *abi.Status, t *object.Datatype, count int) error {
