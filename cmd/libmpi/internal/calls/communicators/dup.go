@@ -5,6 +5,7 @@ import (
 
 	"github.com/goclust/goclust/cmd/libmpi/internal/abi"
 	"github.com/goclust/goclust/cmd/libmpi/internal/object"
+	"github.com/goclust/goclust/ranks"
 )
 
 func mpiCommDup(call *object.Call, comm *object.Comm) (*object.Comm, error) {
@@ -21,6 +22,32 @@ func mpiCommDupWithInfo(call *object.Call, comm *object.Comm, info *object.Info)
 		return nil, err
 	}
 	return dup, nil
+}
+
+func mpiCommIdup(call *object.Call, comm *object.Comm) (*object.Comm, *object.Request, error) {
+	return mpiCommIdupWithInfo(call, comm, nil)
+}
+
+func mpiCommIdupWithInfo(_ *object.Call, comm *object.Comm, info *object.Info) (*object.Comm, *object.Request, error) {
+	all, started := comm.Ranks.StartDup()
+	parts := []*ranks.Request{started}
+	var dup *object.Comm
+	if comm.Local == nil {
+		dup = comm.Derive(all)
+	} else {
+		local, started := comm.Local.StartDup()
+		dup, parts = comm.DeriveInter(all, local), append(parts, started)
+	}
+	if err := inherit(dup, comm, info); err != nil {
+		discard(dup)
+		return nil, nil, err
+	}
+	return dup, object.NewRequestOfAll(comm, parts, func(err error) error {
+		if err != nil {
+			all.Revoke(err) // others may have got through
+		}
+		return err
+	}), nil
 }
 
 // duplicate returns a communicator with the groups of comm.
@@ -45,8 +72,8 @@ func discard(comm *object.Comm) {
 }
 
 func mpiCommFree(_ *object.Call, comm *object.Comm) (*object.Comm, error) {
-	if err := needFreeable(comm); err != nil {
-		return nil, err
+	if object.Predefined(comm.Handle) {
+		return nil, object.Errorf(abi.ErrComm, "comm is predefined, and cannot be freed")
 	}
 	if err := comm.Attributes.DeleteAll(comm.Handle); err != nil {
 		return nil, err
@@ -55,11 +82,4 @@ func mpiCommFree(_ *object.Call, comm *object.Comm) (*object.Comm, error) {
 		return nil, object.Comms.Invalid("comm", comm.Handle)
 	}
 	return nil, nil
-}
-
-func needFreeable(comm *object.Comm) error {
-	if object.Predefined(comm.Handle) {
-		return object.Errorf(abi.ErrComm, "comm is predefined, and cannot be freed")
-	}
-	return nil
 }

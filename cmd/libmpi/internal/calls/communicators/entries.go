@@ -348,6 +348,70 @@ func init() {
 		}
 		return abi.Success
 	})
+	object.Serve("MPI_Comm_idup", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		in0 := object.Comms.Find(call.Handle(0))
+		if in0 == nil {
+			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(0)))
+		}
+		if call.Address(1) == 0 {
+			return call.Fail(in0, object.Null("newcomm"))
+		}
+		if call.Address(2) == 0 {
+			return call.Fail(in0, object.Null("request"))
+		}
+		out1, out2, err := mpiCommIdup(call, in0)
+		if err != nil {
+			*call.HandleAt(1) = abi.CommNull
+			*call.HandleAt(2) = abi.RequestNull
+			return call.Fail(in0, err)
+		}
+		if out1 == nil {
+			*call.HandleAt(1) = abi.CommNull
+		} else {
+			*call.HandleAt(1) = out1.Handle
+		}
+		if out2 == nil {
+			*call.HandleAt(2) = abi.RequestNull
+		} else {
+			*call.HandleAt(2) = out2.Handle
+		}
+		return abi.Success
+	})
+	object.Serve("MPI_Comm_idup_with_info", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		in0 := object.Comms.Find(call.Handle(0))
+		if in0 == nil {
+			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(0)))
+		}
+		if call.Address(2) == 0 {
+			return call.Fail(in0, object.Null("newcomm"))
+		}
+		if call.Address(3) == 0 {
+			return call.Fail(in0, object.Null("request"))
+		}
+		out2, out3, err := mpiCommIdupWithInfo(call, in0, object.Infos.Find(call.Handle(1)))
+		if err != nil {
+			*call.HandleAt(2) = abi.CommNull
+			*call.HandleAt(3) = abi.RequestNull
+			return call.Fail(in0, err)
+		}
+		if out2 == nil {
+			*call.HandleAt(2) = abi.CommNull
+		} else {
+			*call.HandleAt(2) = out2.Handle
+		}
+		if out3 == nil {
+			*call.HandleAt(3) = abi.RequestNull
+		} else {
+			*call.HandleAt(3) = out3.Handle
+		}
+		return abi.Success
+	})
 	object.Serve("MPI_Comm_rank", func(call *object.Call) int {
 		if !object.Running() {
 			return call.Fail(nil, object.NotRunning())
@@ -1292,6 +1356,306 @@ func init() {
 		}
 		call.Address(1).Ints(false).Set(0, out1)
 		call.Address(2).Ints(false).Set(0, out2)
+		return abi.Success
+	})
+	object.Serve("MPI_Ineighbor_allgather", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		in6 := object.Comms.Find(call.Handle(6))
+		if in6 == nil {
+			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(6)))
+		}
+		if call.Address(7) == 0 {
+			return call.Fail(in6, object.Null("request"))
+		}
+		out7, err := mpiIneighborAllgather(call, call.Address(0), call.Int(1), object.Datatypes.Find(call.Handle(2)), call.Address(3), call.Int(4), object.Datatypes.Find(call.Handle(5)), in6)
+		if err != nil {
+			*call.HandleAt(7) = abi.RequestNull
+			return call.Fail(in6, err)
+		}
+		if out7 == nil {
+			*call.HandleAt(7) = abi.RequestNull
+		} else {
+			*call.HandleAt(7) = out7.Handle
+		}
+		return abi.Success
+	})
+	object.Serve("MPI_Ineighbor_allgatherv", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		in7 := object.Comms.Find(call.Handle(7))
+		if in7 == nil {
+			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(7)))
+		}
+		if call.Address(8) == 0 {
+			return call.Fail(in7, object.Null("request"))
+		}
+		out8, err := mpiIneighborAllgatherv(call, call.Address(0), call.Int(1), object.Datatypes.Find(call.Handle(2)), call.Address(3), call.Address(4).Ints(call.Large()), call.Address(5).Ints(call.Large()), object.Datatypes.Find(call.Handle(6)), in7)
+		if err != nil {
+			*call.HandleAt(8) = abi.RequestNull
+			return call.Fail(in7, err)
+		}
+		if out8 == nil {
+			*call.HandleAt(8) = abi.RequestNull
+		} else {
+			*call.HandleAt(8) = out8.Handle
+		}
+		return abi.Success
+	})
+	object.Serve("MPI_Ineighbor_alltoall", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		in6 := object.Comms.Find(call.Handle(6))
+		if in6 == nil {
+			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(6)))
+		}
+		if call.Address(7) == 0 {
+			return call.Fail(in6, object.Null("request"))
+		}
+		out7, err := mpiIneighborAlltoall(call, call.Address(0), call.Int(1), object.Datatypes.Find(call.Handle(2)), call.Address(3), call.Int(4), object.Datatypes.Find(call.Handle(5)), in6)
+		if err != nil {
+			*call.HandleAt(7) = abi.RequestNull
+			return call.Fail(in6, err)
+		}
+		if out7 == nil {
+			*call.HandleAt(7) = abi.RequestNull
+		} else {
+			*call.HandleAt(7) = out7.Handle
+		}
+		return abi.Success
+	})
+	object.Serve("MPI_Ineighbor_alltoallv", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		in8 := object.Comms.Find(call.Handle(8))
+		if in8 == nil {
+			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(8)))
+		}
+		if call.Address(9) == 0 {
+			return call.Fail(in8, object.Null("request"))
+		}
+		out9, err := mpiIneighborAlltoallv(call, call.Address(0), call.Address(1).Ints(call.Large()), call.Address(2).Ints(call.Large()), object.Datatypes.Find(call.Handle(3)), call.Address(4), call.Address(5).Ints(call.Large()), call.Address(6).Ints(call.Large()), object.Datatypes.Find(call.Handle(7)), in8)
+		if err != nil {
+			*call.HandleAt(9) = abi.RequestNull
+			return call.Fail(in8, err)
+		}
+		if out9 == nil {
+			*call.HandleAt(9) = abi.RequestNull
+		} else {
+			*call.HandleAt(9) = out9.Handle
+		}
+		return abi.Success
+	})
+	object.Serve("MPI_Ineighbor_alltoallw", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		in8 := object.Comms.Find(call.Handle(8))
+		if in8 == nil {
+			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(8)))
+		}
+		if call.Address(9) == 0 {
+			return call.Fail(in8, object.Null("request"))
+		}
+		out9, err := mpiIneighborAlltoallw(call, call.Address(0), call.Address(1).Ints(call.Large()), call.Address(2).Ints(true), call.Handles(3), call.Address(4), call.Address(5).Ints(call.Large()), call.Address(6).Ints(true), call.Handles(7), in8)
+		if err != nil {
+			*call.HandleAt(9) = abi.RequestNull
+			return call.Fail(in8, err)
+		}
+		if out9 == nil {
+			*call.HandleAt(9) = abi.RequestNull
+		} else {
+			*call.HandleAt(9) = out9.Handle
+		}
+		return abi.Success
+	})
+	object.Serve("MPI_Neighbor_allgather", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		in6 := object.Comms.Find(call.Handle(6))
+		if in6 == nil {
+			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(6)))
+		}
+		err := mpiNeighborAllgather(call, call.Address(0), call.Int(1), object.Datatypes.Find(call.Handle(2)), call.Address(3), call.Int(4), object.Datatypes.Find(call.Handle(5)), in6)
+		if err != nil {
+			return call.Fail(in6, err)
+		}
+		return abi.Success
+	})
+	object.Serve("MPI_Neighbor_allgather_init", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		in6 := object.Comms.Find(call.Handle(6))
+		if in6 == nil {
+			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(6)))
+		}
+		if call.Address(8) == 0 {
+			return call.Fail(in6, object.Null("request"))
+		}
+		out8, err := mpiNeighborAllgatherInit(call, call.Address(0), call.Int(1), object.Datatypes.Find(call.Handle(2)), call.Address(3), call.Int(4), object.Datatypes.Find(call.Handle(5)), in6, object.Infos.Find(call.Handle(7)))
+		if err != nil {
+			*call.HandleAt(8) = abi.RequestNull
+			return call.Fail(in6, err)
+		}
+		if out8 == nil {
+			*call.HandleAt(8) = abi.RequestNull
+		} else {
+			*call.HandleAt(8) = out8.Handle
+		}
+		return abi.Success
+	})
+	object.Serve("MPI_Neighbor_allgatherv", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		in7 := object.Comms.Find(call.Handle(7))
+		if in7 == nil {
+			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(7)))
+		}
+		err := mpiNeighborAllgatherv(call, call.Address(0), call.Int(1), object.Datatypes.Find(call.Handle(2)), call.Address(3), call.Address(4).Ints(call.Large()), call.Address(5).Ints(call.Large()), object.Datatypes.Find(call.Handle(6)), in7)
+		if err != nil {
+			return call.Fail(in7, err)
+		}
+		return abi.Success
+	})
+	object.Serve("MPI_Neighbor_allgatherv_init", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		in7 := object.Comms.Find(call.Handle(7))
+		if in7 == nil {
+			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(7)))
+		}
+		if call.Address(9) == 0 {
+			return call.Fail(in7, object.Null("request"))
+		}
+		out9, err := mpiNeighborAllgathervInit(call, call.Address(0), call.Int(1), object.Datatypes.Find(call.Handle(2)), call.Address(3), call.Address(4).Ints(call.Large()), call.Address(5).Ints(call.Large()), object.Datatypes.Find(call.Handle(6)), in7, object.Infos.Find(call.Handle(8)))
+		if err != nil {
+			*call.HandleAt(9) = abi.RequestNull
+			return call.Fail(in7, err)
+		}
+		if out9 == nil {
+			*call.HandleAt(9) = abi.RequestNull
+		} else {
+			*call.HandleAt(9) = out9.Handle
+		}
+		return abi.Success
+	})
+	object.Serve("MPI_Neighbor_alltoall", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		in6 := object.Comms.Find(call.Handle(6))
+		if in6 == nil {
+			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(6)))
+		}
+		err := mpiNeighborAlltoall(call, call.Address(0), call.Int(1), object.Datatypes.Find(call.Handle(2)), call.Address(3), call.Int(4), object.Datatypes.Find(call.Handle(5)), in6)
+		if err != nil {
+			return call.Fail(in6, err)
+		}
+		return abi.Success
+	})
+	object.Serve("MPI_Neighbor_alltoall_init", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		in6 := object.Comms.Find(call.Handle(6))
+		if in6 == nil {
+			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(6)))
+		}
+		if call.Address(8) == 0 {
+			return call.Fail(in6, object.Null("request"))
+		}
+		out8, err := mpiNeighborAlltoallInit(call, call.Address(0), call.Int(1), object.Datatypes.Find(call.Handle(2)), call.Address(3), call.Int(4), object.Datatypes.Find(call.Handle(5)), in6, object.Infos.Find(call.Handle(7)))
+		if err != nil {
+			*call.HandleAt(8) = abi.RequestNull
+			return call.Fail(in6, err)
+		}
+		if out8 == nil {
+			*call.HandleAt(8) = abi.RequestNull
+		} else {
+			*call.HandleAt(8) = out8.Handle
+		}
+		return abi.Success
+	})
+	object.Serve("MPI_Neighbor_alltoallv", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		in8 := object.Comms.Find(call.Handle(8))
+		if in8 == nil {
+			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(8)))
+		}
+		err := mpiNeighborAlltoallv(call, call.Address(0), call.Address(1).Ints(call.Large()), call.Address(2).Ints(call.Large()), object.Datatypes.Find(call.Handle(3)), call.Address(4), call.Address(5).Ints(call.Large()), call.Address(6).Ints(call.Large()), object.Datatypes.Find(call.Handle(7)), in8)
+		if err != nil {
+			return call.Fail(in8, err)
+		}
+		return abi.Success
+	})
+	object.Serve("MPI_Neighbor_alltoallv_init", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		in8 := object.Comms.Find(call.Handle(8))
+		if in8 == nil {
+			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(8)))
+		}
+		if call.Address(10) == 0 {
+			return call.Fail(in8, object.Null("request"))
+		}
+		out10, err := mpiNeighborAlltoallvInit(call, call.Address(0), call.Address(1).Ints(call.Large()), call.Address(2).Ints(call.Large()), object.Datatypes.Find(call.Handle(3)), call.Address(4), call.Address(5).Ints(call.Large()), call.Address(6).Ints(call.Large()), object.Datatypes.Find(call.Handle(7)), in8, object.Infos.Find(call.Handle(9)))
+		if err != nil {
+			*call.HandleAt(10) = abi.RequestNull
+			return call.Fail(in8, err)
+		}
+		if out10 == nil {
+			*call.HandleAt(10) = abi.RequestNull
+		} else {
+			*call.HandleAt(10) = out10.Handle
+		}
+		return abi.Success
+	})
+	object.Serve("MPI_Neighbor_alltoallw", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		in8 := object.Comms.Find(call.Handle(8))
+		if in8 == nil {
+			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(8)))
+		}
+		err := mpiNeighborAlltoallw(call, call.Address(0), call.Address(1).Ints(call.Large()), call.Address(2).Ints(true), call.Handles(3), call.Address(4), call.Address(5).Ints(call.Large()), call.Address(6).Ints(true), call.Handles(7), in8)
+		if err != nil {
+			return call.Fail(in8, err)
+		}
+		return abi.Success
+	})
+	object.Serve("MPI_Neighbor_alltoallw_init", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		in8 := object.Comms.Find(call.Handle(8))
+		if in8 == nil {
+			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(8)))
+		}
+		if call.Address(10) == 0 {
+			return call.Fail(in8, object.Null("request"))
+		}
+		out10, err := mpiNeighborAlltoallwInit(call, call.Address(0), call.Address(1).Ints(call.Large()), call.Address(2).Ints(true), call.Handles(3), call.Address(4), call.Address(5).Ints(call.Large()), call.Address(6).Ints(true), call.Handles(7), in8, object.Infos.Find(call.Handle(9)))
+		if err != nil {
+			*call.HandleAt(10) = abi.RequestNull
+			return call.Fail(in8, err)
+		}
+		if out10 == nil {
+			*call.HandleAt(10) = abi.RequestNull
+		} else {
+			*call.HandleAt(10) = out10.Handle
+		}
 		return abi.Success
 	})
 	object.Serve("MPI_Topo_test", func(call *object.Call) int {

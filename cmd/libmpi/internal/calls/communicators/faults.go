@@ -12,6 +12,9 @@ func mpiCommRevoke(_ *object.Call, comm *object.Comm) error {
 	object.Recovering.Store(true)
 	cause := errors.New("it called MPIX_Comm_revoke")
 	comm.Ranks.Revoke(cause)
+	if comm.Local != nil {
+		comm.Local.Revoke(cause)
+	}
 	return nil
 }
 
