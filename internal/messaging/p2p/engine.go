@@ -49,6 +49,9 @@ type Options struct {
 	// Every rank of a job must have the same. With 0, every send waits.
 	Window int
 
+	// Reserve is how many bytes more it may, in short messages. It too must be the same.
+	Reserve int
+
 	// YieldToGoroutines is set when what a request waits for is the work of other
 	// goroutines in this process, which spinning would only hold up.
 	YieldToGoroutines bool

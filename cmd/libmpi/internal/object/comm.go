@@ -2,7 +2,6 @@ package object
 
 import (
 	"context"
-	"math"
 	"sync"
 	"sync/atomic"
 
@@ -153,8 +152,8 @@ func (c *Comm) Free() bool {
 func (c *Comm) Private() *ranks.Comm { return c.private }
 
 // NextTag returns a tag for one collective's messages on Private. Every member must call
-// it for that collective, from the program's call.
-func (c *Comm) NextTag() ranks.Tag { return ranks.Tag(c.tags.Add(1) & math.MaxInt32) }
+// it for that collective, from the program's call. Higher tags are for partitioned messages.
+func (c *Comm) NextTag() ranks.Tag { return ranks.Tag(c.tags.Add(1) % (1 << 29)) }
 
 // FirstLocal returns the rank in Ranks of the local group's first member.
 func (c *Comm) FirstLocal() int { return c.Ranks.Rank() - c.Rank }
