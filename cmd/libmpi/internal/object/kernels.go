@@ -19,12 +19,12 @@ func sizeOf[T any]() int {
 }
 
 // builtin uses a kernel of package ranks.
-func builtin[T any](op abi.Handle) *Reduction {
+func builtin[T any](op abi.Handle, _ Number) *Reduction {
 	return &Reduction{Op: nativeOps[op], Size: sizeOf[T](), Typed: ranks.ViewAs[T]}
 }
 
-func onReals[T any](op abi.Handle) *Reduction {
-	r := builtin[T](op)
+func onReals[T any](op abi.Handle, n Number) *Reduction {
+	r := builtin[T](op, n)
 	r.Native = true
 	return r
 }
@@ -34,21 +34,23 @@ func onSlices[T any](op abi.Handle, kernel func(dst, a, b []T)) *Reduction {
 	return &Reduction{Op: ranks.NewCommutativeSliceOp(abi.Names[op], kernel), Size: sizeOf[T](), Typed: ranks.ViewAs[T]}
 }
 
-// onRecords uses a kernel for values that Go has no type for.
-func onRecords(op abi.Handle, size int, kernel func(dst, a, b []byte)) *Reduction {
-	r := onSlices(op, kernel)
-	r.Size = size
-	r.Typed = func(v ranks.View) ranks.View { return ranks.Records(v, size) }
-	return r
-}
-
-func inC(kind abi.Wide, size int) func(op abi.Handle) *Reduction {
-	return func(op abi.Handle) *Reduction {
-		return onRecords(op, size, func(dst, a, b []byte) { abi.CombineWide(kind, op, dst, a, b) })
+// onRecords uses a kernel for values that Go has no type for. Other ranks know it only by
+// its name, so that says what it is of.
+func onRecords(op abi.Handle, n Number, size int, kernel func(dst, a, b []byte)) *Reduction {
+	return &Reduction{
+		Op:    ranks.NewCommutativeSliceOp(abi.Names[op]+" on "+n.String(), kernel),
+		Size:  size,
+		Typed: func(v ranks.View) ranks.View { return ranks.Records(v, size) },
 	}
 }
 
-func onIntegers[T integer](op abi.Handle) *Reduction {
+func inC(kind abi.Wide, size int) func(abi.Handle, Number) *Reduction {
+	return func(op abi.Handle, n Number) *Reduction {
+		return onRecords(op, n, size, func(dst, a, b []byte) { abi.CombineWide(kind, op, dst, a, b) })
+	}
+}
+
+func onIntegers[T integer](op abi.Handle, n Number) *Reduction {
 	var trueFor [3]T // by how many operands are true
 	switch op {
 	case abi.OpLand:
@@ -58,7 +60,7 @@ func onIntegers[T integer](op abi.Handle) *Reduction {
 	case abi.OpLxor:
 		trueFor = [3]T{0, 1, 0}
 	default:
-		return onReals[T](op)
+		return onReals[T](op, n)
 	}
 	return onSlices(op, func(dst, a, b []T) {
 		for i := range dst {
@@ -74,9 +76,9 @@ func truth[T integer](value T) int {
 	return 0
 }
 
-func onComplexHalves(op abi.Handle) *Reduction {
+func onComplexHalves(op abi.Handle, n Number) *Reduction {
 	if op == abi.OpSum {
-		return builtin[[2]ranks.Float16](op)
+		return builtin[[2]ranks.Float16](op, n)
 	}
 	return onSlices(op, func(dst, a, b [][2]ranks.Float16) {
 		for i := range dst {
@@ -88,7 +90,7 @@ func onComplexHalves(op abi.Handle) *Reduction {
 
 // onPairs is MPI_MINLOC or MPI_MAXLOC. The pairs are packed, so no struct fits them. A NaN
 // wins, as in MPI_MIN and MPI_MAX, and of two that tie the lower index.
-func onPairs[V, I ordered](op abi.Handle) *Reduction {
+func onPairs[V, I ordered](op abi.Handle, n Number) *Reduction {
 	size := sizeOf[V]() + sizeOf[I]()
 	wins := func(x, y V) bool {
 		return op == abi.OpMinloc && x < y || op == abi.OpMaxloc && x > y || isNaN(x) && !isNaN(y)
@@ -96,7 +98,7 @@ func onPairs[V, I ordered](op abi.Handle) *Reduction {
 	parts := func(pair []byte) (*V, *I) {
 		return (*V)(unsafe.Pointer(&pair[0])), (*I)(unsafe.Pointer(&pair[sizeOf[V]()]))
 	}
-	return onRecords(op, size, func(dst, a, b []byte) {
+	return onRecords(op, n, size, func(dst, a, b []byte) {
 		for at := 0; at < len(dst); at += size {
 			value, index := parts(a[at:])
 			if other, otherIndex := parts(b[at:]); wins(*other, *value) || !wins(*value, *other) && *otherIndex < *index {

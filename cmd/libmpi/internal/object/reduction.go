@@ -56,12 +56,12 @@ func newReduction(op abi.Handle, n Number) *Reduction {
 	if !applies(op, n) {
 		return nil
 	}
-	r := reductionMakers[n](op)
+	r := reductionMakers[n](op, n)
 	r.Number = n
 	return r
 }
 
-var reductionMakers = [numbers]func(op abi.Handle) *Reduction{
+var reductionMakers = [numbers]func(abi.Handle, Number) *Reduction{
 	Int8: onIntegers[int8], Int16: onIntegers[int16], Int32: onIntegers[int32], Int64: onIntegers[int64],
 	Uint8: onIntegers[uint8], Uint16: onIntegers[uint16], Uint32: onIntegers[uint32], Uint64: onIntegers[uint64],
 	Byte: onReals[uint8], Int128: inC(abi.WideInteger, 16),
