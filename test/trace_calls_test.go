@@ -130,10 +130,24 @@ func callWindows(ctx context.Context, c *ranks.Comm) error {
 		w.Flush(ctx),
 		window.Accumulate(ctx, w, peer, 0, fresh(), ranks.Sum), window.AccumulateTo(ctx, w.Part(peer), fresh(), ranks.Sum),
 		second(window.FetchAdd(ctx, w, peer, 0, 1)), second(window.CompareAndSwap(ctx, w, peer, 0, 1, 2)),
-		w.Fence(ctx), w.Close(ctx),
+		window.GetAccumulate(ctx, w, peer, 0, fresh(), fresh(), ranks.Sum), window.GetAccumulateAt(ctx, w.Part(peer), fresh(), fresh(), ranks.Sum),
+		window.StartGetAccumulate(ctx, w, peer, 0, fresh(), fresh(), ranks.Sum), window.StartGetAccumulateAt(ctx, w.Part(peer), fresh(), fresh(), ranks.Sum),
+		w.FlushLocal(ctx),
+		w.Lock(ctx, peer), w.Unlock(ctx, peer), w.LockAll(ctx), w.UnlockAll(ctx), w.LockShared(ctx, peer),
+		w.Fence(ctx), w.Close(ctx), callDynamicWindows(ctx, c),
+		closing(ctx, func() (closer, error) { return window.NewShared[int64](ctx, c, 1) }),
 		closing(ctx, func() (closer, error) { return window.Over[int64](ctx, c, ranks.ViewOf(fresh())) }),
 		closing(ctx, func() (closer, error) { return window.OverSlice(ctx, c, fresh()) }),
 	)
+}
+
+func callDynamicWindows(ctx context.Context, c *ranks.Comm) error {
+	w, err := window.NewDynamic(ctx, c)
+	if err != nil {
+		return err
+	}
+	offset, err := w.Attach(ctx, ranks.ViewOf([]int32{0}))
+	return errors.Join(err, second(window.CompareAndSwapAs[int32](ctx, w, c.Rank(), offset, 0, 1)), w.Detach(offset), w.Close(ctx))
 }
 
 type closer interface{ Close(context.Context) error }

@@ -7,7 +7,6 @@ import (
 	"unsafe"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
-	"github.com/goclust/goclust/internal/messaging/fold"
 	"github.com/goclust/goclust/internal/messaging/layout"
 	"github.com/goclust/goclust/internal/messaging/p2p"
 	"github.com/goclust/goclust/ranks"
@@ -43,9 +42,12 @@ func StartGet[T any, B ranks.Buffer](ctx context.Context, w *Window[T], target, 
 
 // Accumulate combines src by op into the elements from offset in the target's
 // part, each one atomically. src must be of type T, and must not be among those
-// elements. op is any of package ranks but Mean, and not one of the program's own.
+// elements. op is [Replace], any of package ranks but Mean, or one that was given to [Allow].
 // It returns once src may be changed; [Window.Flush] completes it.
 func Accumulate[T any, B ranks.Buffer](ctx context.Context, w *Window[T], target, offset int, src B, op ranks.Op) error {
+	if bytes, typ, gpu, gaps := elem.Parts(src); gpu == nil && gaps == nil && w.core.mergeMapped(ctx, target, offset, nil, bytes, typ, elem.Op(op)) {
+		return nil
+	}
 	return w.core.explain("Accumulate", w.core.accumulate(ctx, &access{target, offset, nil, elem.SpanOf(src)}, elem.Op(op)))
 }
 
@@ -53,12 +55,12 @@ func Accumulate[T any, B ranks.Buffer](ctx context.Context, w *Window[T], target
 // and returns the value that it had. Integers wrap around.
 func FetchAdd[T any](ctx context.Context, w *Window[T], target, offset int, delta T) (T, error) {
 	if unsafe.Sizeof(delta) <= word {
-		if found, ok := w.core.updateMapped(ctx, target, offset, addOne, toBits(&delta), 0); ok {
+		if found, ok := w.core.updateMapped(ctx, target, offset, w.core.typ, addOne, toBits(&delta), 0); ok {
 			return fromBits[T](found), nil
 		}
 	}
 	var found T
-	err := w.core.update(ctx, target, offset, &update{how: addOne, operand: bytesOf(&delta), found: bytesOf(&found)})
+	err := w.core.update(ctx, target, offset, &update{how: addOne, typ: w.core.typ, operand: bytesOf(&delta), found: bytesOf(&found)})
 	return found, w.core.explain("FetchAdd", err)
 }
 
@@ -67,12 +69,12 @@ func FetchAdd[T any](ctx context.Context, w *Window[T], target, offset int, delt
 // value that it found. A struct's padding is not compared.
 func CompareAndSwap[T any](ctx context.Context, w *Window[T], target, offset int, expected, replacement T) (T, error) {
 	if unsafe.Sizeof(expected) <= word {
-		if found, ok := w.core.updateMapped(ctx, target, offset, swapOne, toBits(&replacement), toBits(&expected)); ok {
+		if found, ok := w.core.updateMapped(ctx, target, offset, w.core.typ, swapOne, toBits(&replacement), toBits(&expected)); ok {
 			return fromBits[T](found), nil
 		}
 	}
 	var found T
-	err := w.core.update(ctx, target, offset, &update{swapOne, bytesOf(&replacement), bytesOf(&expected), bytesOf(&found)})
+	err := w.core.update(ctx, target, offset, &update{swapOne, w.core.typ, bytesOf(&replacement), bytesOf(&expected), bytesOf(&found)})
 	return found, w.core.explain("CompareAndSwap", err)
 }
 
@@ -129,16 +131,16 @@ func (w *core) locate(ctx context.Context, target, offset int, typ elem.Type, si
 	if err := w.checkRank(target); err != nil {
 		return nil, 0, err
 	}
-	if typ != w.typ {
+	if !w.takes(typ) {
 		return nil, 0, fmt.Errorf("the buffer is of %v but the window of %v; use one type for both", typ, w.typ)
 	}
 	if target == ranks.Nobody {
 		return nil, 0, nil
 	}
-	p, width := &w.parts[target], typ.Size()
+	p, width := &w.parts[target], w.typ.Size()
 	if uint(offset) > uint(p.count) || size > (p.count-offset)*width {
 		return nil, 0, fmt.Errorf("%d %v at offset %d lie outside the part of %v, which has %d; keep within Len",
-			size/width, typ, offset, w.comm.Member(target), p.count)
+			size/width, w.typ, offset, w.comm.Member(target), p.count)
 	}
 	return p, offset * width, nil
 }
@@ -186,7 +188,7 @@ func (w *core) get(ctx context.Context, a *access, wait bool) error {
 // copy is a put or a get that needs no message.
 func (w *core) copy(ctx context.Context, p *part, s spot, buf *elem.Span, put bool) error {
 	if p.remote != nil { // earlier updates went that way
-		p.remote.flush(ctx, true)
+		p.remote.flush(ctx, true, true)
 		if err := w.group.Err(); err != nil {
 			return err
 		}
@@ -207,40 +209,44 @@ func (w *core) accumulate(ctx context.Context, a *access, op elem.Op) error {
 	if t := w.group.Trace; t != nil {
 		defer t.Access(a.target, a.buf.Size()).End()
 	}
-	kernel, err := w.kernel(op)
-	if err != nil {
+	var m merger
+	if err := m.prepare(&w.elements, a.buf.Type, op); err != nil {
 		return err
+	}
+	if w.mixed && a.shape.Repeats() {
+		return errRepeatedUpdate
 	}
 	w.mapped.RLock()
 	defer w.mapped.RUnlock()
 	p, to, err := w.begin(ctx, a)
 	switch {
-	case p == nil:
+	case p == nil || op == keep:
 		return err
 	case !p.isFar() && elem.Share(p.elementsAt(to, a.buf.Size()), a.buf):
 		return errOverlap
 	}
-	return w.inPieces(&a.buf, func(skip int, piece []byte) error {
+	return inPieces(&a.buf, func(skip int, piece []byte) error {
 		if p.remote != nil {
-			return p.remote.accumulate(ctx, to, skip, piece, op)
+			return p.remote.accumulate(ctx, to, skip, piece, &m)
 		}
-		return w.combine(ctx, p, to, skip, piece, kernel)
+		return w.combine(ctx, p, to, skip, piece, nil, &m)
 	})
 }
 
-// combine lets go of a part's lock between pieces, so that no one waits long for it.
-func (w *core) combine(ctx context.Context, p *part, to spot, skip int, src []byte, kernel fold.Kernel) error {
+// combine is part.combine with the lock, which it lets go of between pieces, so that
+// no one waits long for it. Only one piece can be found.
+func (w *core) combine(ctx context.Context, p *part, to spot, skip int, src, found []byte, m *merger) error {
 	if p.lock == nil {
-		p.combine(to, skip, src, kernel)
+		p.combine(to, skip, src, found, m, nil)
 		return nil
 	}
-	for most := w.fit(batchSize); len(src) > 0; {
+	for most := fit(m.typ, batchSize); len(src) > 0; {
 		n := min(len(src), most)
-		seat := p.seatFor(n)
+		seat := p.seatFor(to, n, m.typ)
 		if err := w.acquire(ctx, p.lock, seat); err != nil {
 			return err
 		}
-		p.combine(to, skip, src[:n], kernel)
+		p.combine(to, skip, src[:n], found, m, seat)
 		p.lock.unlock(seat)
 		skip, src = skip+n, src[n:]
 		if len(src) > 0 {
@@ -249,6 +255,8 @@ func (w *core) combine(ctx context.Context, p *part, to spot, skip int, src []by
 	}
 	return nil
 }
+
+var errRepeatedUpdate = errors.New("the Place names an element twice, which only AccumulateTo allows, and not in a Mixed window; choose each element once")
 
 var errOverlap = errors.New("src overlaps the elements that it is to change; pass a copy")
 
@@ -261,19 +269,20 @@ func (w *core) update(ctx context.Context, target, offset int, u *update) error 
 	}
 	w.mapped.RLock()
 	defer w.mapped.RUnlock()
-	p, at, err := w.locate(ctx, target, offset, w.typ, len(u.found))
+	p, at, err := w.locate(ctx, target, offset, u.typ, len(u.found))
 	if p == nil {
 		return err
 	}
 	if p.remote != nil {
-		return p.remote.update(ctx, at, u)
+		return p.remote.update(ctx, at, u, w.kindOf(u.typ))
 	}
+	seat := p.seatFor(spot{at: at}, len(u.found), u.typ)
 	if p.lock != nil {
-		if err := w.acquire(ctx, p.lock, p.seat); err != nil {
+		if err := w.acquire(ctx, p.lock, seat); err != nil {
 			return err
 		}
-		defer p.lock.unlock(p.seat)
+		defer p.lock.unlock(seat)
 	}
-	p.update(at, &w.elements, u)
+	p.update(at, &w.elements, u, seat)
 	return nil
 }

@@ -152,7 +152,7 @@ func TestAtomicsHoldAmongLocalSharedAndRemoteOrigins(t *testing.T) {
 // The kernel stands in for another rank, which gets in between it and the swap.
 func TestCombineRedoesOnlyWordsThatChanged(t *testing.T) {
 	memory, calls := make([]byte, 3*word), 0
-	new(scratch).combine(memory, 3, slices.Repeat([]byte{1}, 2*word), func(dst, a, b []byte) {
+	new(scratch).combine(memory, 3, slices.Repeat([]byte{1}, 2*word), nil, func(dst, a, b []byte) {
 		for i := range dst {
 			dst[i] = a[i] + b[i]
 		}

@@ -15,11 +15,15 @@ const maxAtomic = 8 << 10
 
 // elements is what a Window knows of its type.
 type elements struct {
-	typ  elem.Type
-	mask []byte // nil, or 0 for each byte of padding and 255 for the others
+	typ   elem.Type
+	mixed bool   // typ is that of bytes, and each call has its own
+	mask  []byte // nil, or 0 for each byte of padding and 255 for the others
 }
 
 func elementsOf[T any]() (elements, error) {
+	if reflect.TypeFor[T]() == reflect.TypeFor[Mixed]() {
+		return elements{typ: elem.Uint8, mixed: true}, nil
+	}
 	typ, err := elem.TypeOf[T]()
 	if err != nil {
 		return elements{}, err
@@ -57,26 +61,28 @@ func markValues(mask []byte, t reflect.Type) {
 }
 
 // integers reports whether atomic instructions update the elements, and no lock.
-func (e *elements) integers() bool { return e.typ < elem.Float16 || e.typ == elem.Bool }
+func (e *elements) integers() bool { return !e.mixed && (e.typ < elem.Float16 || e.typ == elem.Bool) }
+
+// takes reports whether a buffer may be of a type.
+func (e *elements) takes(typ elem.Type) bool { return typ == e.typ || e.mixed }
+
+// declared returns the type on which ranks must agree.
+func (e *elements) declared() elem.Type {
+	if e.mixed {
+		return mixedType
+	}
+	return e.typ
+}
 
 // fit returns the bytes of as many whole elements as there is room for.
-func (e *elements) fit(room int) int { return e.typ.Count(room) * e.typ.Size() }
-
-// kernel returns how Accumulate combines elements by op, or why it cannot.
-func (e *elements) kernel(op elem.Op) (fold.Kernel, error) {
-	kernel := fold.For(e.typ, op)
-	if kernel == nil || op == elem.Mean || op > elem.MaxLoc || e.typ.Size() > maxAtomic {
-		return nil, e.refuse(op)
-	}
-	return kernel, nil
-}
+func fit(typ elem.Type, room int) int { return typ.Count(room) * typ.Size() }
 
 func (e *elements) refuse(op elem.Op) error {
 	switch {
 	case op == elem.Mean:
 		return fmt.Errorf("a window cannot take a %v, since it does not know how many values will come; use Sum, and divide after a Fence", op)
 	case op.User() != nil:
-		return fmt.Errorf("a window cannot run your %v at its target; compute the new value here, and store it with CompareAndSwap", op)
+		return fmt.Errorf("a window cannot run your %v at its target; compute the new value here, and store it with CompareAndSwap, or pass the operation to window.Allow on every rank", op)
 	case e.typ.Size() > maxAtomic:
 		return e.tooLong()
 	}

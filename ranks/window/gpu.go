@@ -31,20 +31,27 @@ func gpuFailure(err error) error {
 }
 
 // mergeOnGPU has the GPU combine plain numbers that follow each other. Others come
-// to the host and go back.
-func (t *target) mergeOnGPU(to spot, o *order, kernel fold.Kernel) error {
-	skip, src := int(o.skip), o.operand
+// to the host and go back. It is otherwise like part.combine.
+func (t *target) mergeOnGPU(to spot, skip int, src, found []byte, m *merger) error {
 	place := t.elementsAt(to, len(src))
-	if typ, op := fold.Lower(t.typ, o.op); to.shape == nil && fold.Builtin(typ, op) {
+	if found != nil {
+		if err := place.Pack(found, skip); err != nil {
+			return err
+		}
+	}
+	typ, op := fold.Lower(m.typ, m.op)
+	switch {
+	case op == keep:
+		return nil
+	case to.shape == nil && fold.Builtin(typ, op) && typ.Divides(skew(place.Bytes, 0)):
 		sink := t.gpu.Sink(place.Bytes, elem.Fold{Type: typ, Op: op, Local: place.Bytes, LocalFirst: true})
 		sink.Commit(0, copy(sink.Room(len(src)), src)) // a batch is shorter than any Room
 		return sink.Close()
-	}
-	if !to.shape.Repeats() {
-		return t.combineOnHost(place, skip, src, kernel)
+	case t.mixed || !to.shape.Repeats():
+		return t.combineOnHost(place, skip, src, m.kernel)
 	}
 	for _, length := range to.shape.Runs(skip, len(src)) {
-		if err := t.combineOnHost(place, skip, src[:length], kernel); err != nil {
+		if err := t.combineOnHost(place, skip, src[:length], m.kernel); err != nil {
 			return err
 		}
 		skip, src = skip+length, src[length:]
@@ -57,7 +64,7 @@ func (t *target) combineOnHost(place elem.Span, skip int, src []byte, kernel fol
 }
 
 func (t *target) updateOnGPU(at int, u *update) error {
-	size := t.typ.Size()
+	size := u.typ.Size()
 	return onHost(t.elementsAt(spot{at: at}, size), 0, size, func(twin []byte) { t.updateAlone(twin, u) })
 }
 

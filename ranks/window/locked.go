@@ -38,12 +38,17 @@ type seat struct {
 // mostShared is the longest update that shares a lock.
 const mostShared = 512
 
-// seatFor returns where an update of so many bytes shares p's lock, or nil if it cannot.
-func (p *part) seatFor(size int) *seat {
-	if size > mostShared {
+// seatFor returns where an update of so many bytes of a type shares p's lock, or nil if it cannot.
+func (p *part) seatFor(to spot, size int, typ elem.Type) *seat {
+	if size > mostShared || size == 0 || p.seat == nil || p.anyType && !p.withinWords(to, typ) {
 		return nil
 	}
 	return p.seat
+}
+
+// withinWords reports whether it is plain that no element at a spot straddles two words.
+func (p *part) withinWords(to spot, typ elem.Type) bool {
+	return to.shape == nil && typ.Number() && typ.Divides(skew(p.memory, to.at))
 }
 
 // looks, of a microsecond or two each, last about as long as a holder that is running does.
@@ -144,30 +149,44 @@ func (w *core) acquire(ctx context.Context, l *lock, s *seat) error {
 // shortRun is the length under which a call of a kernel costs more than gathering its operand.
 const shortRun = 64
 
-// combineAlone applies kernel to src and the elements of a shape in memory, after the
-// first skip bytes of those. No one else updates them meanwhile.
-func combineAlone(memory []byte, shape *layout.Layout, skip int, src []byte, kernel fold.Kernel) {
+// combineAlone is part.combine for the elements of a shape in memory, which no one else
+// updates meanwhile.
+func (m *merger) combineAlone(memory []byte, shape *layout.Layout, skip int, src, found []byte) {
+	if found != nil {
+		_ = elem.Span{Bytes: memory, Layout: shape}.Pack(found, skip) // only a GPU can fail
+	}
+	if m.op == keep {
+		return
+	}
 	if shape == nil {
 		run := memory[skip:][:len(src)]
-		kernel(run, run, src)
+		m.kernel(run, run, src)
 		return
 	}
 	for rows := range shape.Rows(skip, len(src)) {
 		size := rows.Count * rows.Length
-		if rows.Length < shortRun && rows.Count > 4 && rows.Stride >= rows.Length {
-			room := borrowPiece(size)
-			shape.Pack(*room, memory, skip)
-			kernel(*room, *room, src[:size])
-			shape.Unpack(memory, skip, *room)
-			pieces.Put(room)
-		} else {
+		switch {
+		case !m.typ.Divides(rows.Length): // gaps within elements, which only a Mixed window has
+			m.combineGathered(memory, shape, skip, src)
+			return
+		case rows.Length < shortRun && rows.Count > 4 && rows.Stride >= rows.Length:
+			m.combineGathered(memory, shape, skip, src[:size])
+		default:
 			for i := range rows.Count {
 				run := memory[rows.Offset+i*rows.Stride:][:rows.Length]
-				kernel(run, run, src[i*rows.Length:][:rows.Length])
+				m.kernel(run, run, src[i*rows.Length:][:rows.Length])
 			}
 		}
 		skip, src = skip+size, src[size:]
 	}
+}
+
+func (m *merger) combineGathered(memory []byte, shape *layout.Layout, skip int, src []byte) {
+	room := borrowPiece(len(src))
+	defer pieces.Put(room)
+	shape.Pack(*room, memory, skip)
+	m.kernel(*room, *room, src)
+	shape.Unpack(memory, skip, *room)
 }
 
 // updateAlone carries out u on an element that no one else updates meanwhile.
@@ -177,7 +196,7 @@ func (e *elements) updateAlone(element []byte, u *update) {
 	case u.how == addOne:
 		delta := borrowPiece(len(element)) // since what a kernel is given escapes to the heap
 		copy(*delta, u.operand)
-		fold.For(e.typ, elem.Sum)(element, element, *delta)
+		fold.For(u.typ, elem.Sum)(element, element, *delta)
 		pieces.Put(delta)
 	case e.same(element, u.expected):
 		copy(element, u.operand)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/collectives"
+	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/testkit/need"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
@@ -68,7 +69,7 @@ func TestALongAccumulateGivesWayBetweenPieces(t *testing.T) {
 			before := p.lock.wanted.Load()
 			seen = append(seen, before, p.lock.try(nil), p.lock.wanted.Load())
 		}
-		err = w.core.combine(ctx, p, spot{}, 0, make([]byte, 2*batchSize), waiter)
+		err = w.core.combine(ctx, p, spot{}, 0, make([]byte, 2*batchSize), nil, &merger{typ: elem.Float64, kernel: waiter})
 		return errors.Join(err, equal("wanted, taken and wanted in each piece", seen, "[false false true false false true]"), w.Close(ctx))
 	})
 }

@@ -17,18 +17,22 @@ import (
 	"github.com/goclust/goclust/internal/messaging/cacheline"
 	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/frame"
+	"github.com/goclust/goclust/internal/messaging/layout"
+	"github.com/goclust/goclust/internal/messaging/p2p"
 )
 
 // part is one rank's share of a Window, as this rank reaches it: in memory, or
 // else through a remote. Its own part on a GPU has both, and the remote is for
 // atomic updates.
 type part struct {
-	count  int
-	memory []byte        // starts on a page, unless it is lent
-	shared *memfd.Region // behind memory, unless no other rank can map it
-	lock   *lock         // nil if atomic instructions update memory
-	seat   *seat         // this rank's in lock, if short updates may share that
-	remote *remote
+	count   int
+	memory  []byte
+	free    func() error // nil unless memory is a mapping of its own
+	lock    *lock        // nil if atomic instructions update memory
+	seat    *seat        // this rank's in lock, if short updates may share that
+	anyType bool         // the Window is Mixed
+	queue   queue        // for the program's lock; zero if only the remote reaches that
+	remote  *remote
 
 	// These are for this rank's own.
 	unpin func()
@@ -43,57 +47,90 @@ type announcement struct {
 }
 
 // mapParts allocates this rank's part, and finds the way to every other.
-func (w *core) mapParts(ctx context.Context, n int) error {
-	turn, err := w.group.Begin(ctx, &frame.Call{Collective: frame.MapWindow, Type: w.typ})
+func (w *core) mapParts(ctx context.Context) error {
+	turn, err := w.group.Begin(ctx, &frame.Call{Collective: frame.MapWindow, Type: w.declared(), Count: w.flavor()})
 	if err != nil {
 		return err
 	}
 	defer turn.End()
-	rank, size := w.comm.Rank(), w.comm.Size()
-	w.parts = make([]part, size)
-	own := &w.parts[rank]
-	if len(w.lent.Bytes) > 0 {
-		*own = part{count: w.lent.Len(), memory: w.lent.Bytes, gpu: w.lent.GPU.Settled(), lent: true}
-	} else if err := own.allocate(n, &w.elements, w.hasNeighbours()); err != nil {
-		return err
+	w.parts, w.holds = make([]part, w.comm.Size()), make([]atomic.Uint64, w.comm.Size())
+	mapAll := w.mapApart
+	if w.adjacent && len(w.parts) > 1 {
+		mapAll = w.mapAdjacent
 	}
-	if own.shared == nil && (own.lent || !w.integers()) {
-		own.lock = new(lock)
+	offered, err := mapAll(ctx, turn)
+	if offered != nil {
+		defer offered.Withdraw()
 	}
-	if own.gpu != nil {
-		w.addRemote(rank)
-	} else {
-		own.unpin = rdmalink.Pin(own.memory)
-		w.group.Share(own.memory)
-	}
-	mine := announcement{Count: int64(own.count)}
-	if own.shared != nil {
-		mine.Ticket = own.shared.Ticket()
-		defer own.shared.Withdraw()
-	}
-	all, err := turn.Disseminate(ctx, bytesOf(&mine))
 	if err != nil {
 		return err
-	}
-	for i, theirs := range elem.Slice[announcement](all)[1:] {
-		if err := w.reach((rank+1+i)%size, theirs); err != nil {
-			return err
-		}
 	}
 	w.takeSeats()
 	// This is also the barrier that keeps tickets good until all have used them.
 	sendOrders, err := turn.Disseminate(ctx, bytesOf(new(min(int64(len(w.remotes)), 1))))
-	if err == nil && own.count > 0 && (own.remote != nil || slices.Contains(elem.Slice[int64](sendOrders)[1:], 1)) {
+	if err == nil && (w.parts[w.comm.Rank()].remote != nil || slices.Contains(elem.Slice[int64](sendOrders)[1:], 1)) {
 		w.serve()
 	}
 	return err
 }
 
-// takeSeats lets short updates share the locks of floats that New has allocated.
+// flavor tells apart the ways to make a Window that ranks cannot mix.
+func (s *source) flavor() uint64 {
+	switch {
+	case s.adjacent:
+		return 1
+	case s.attached != nil:
+		return 2
+	}
+	return 0
+}
+
+// mapApart gives each part memory of its own. It returns any that this rank offers to others.
+func (w *core) mapApart(ctx context.Context, turn *p2p.Collective) (offered *memfd.Region, err error) {
+	rank, size := w.comm.Rank(), w.comm.Size()
+	own := &w.parts[rank]
+	switch {
+	case w.attached != nil:
+		*own = part{count: layout.MaxSize, lent: true}
+	case len(w.lent.Bytes) > 0:
+		*own = part{count: w.lent.Len(), memory: w.lent.Bytes, gpu: w.lent.GPU.Settled(), lent: true}
+	default:
+		if offered, err = w.allocate(own); err != nil {
+			return nil, err
+		}
+	}
+	mine := announcement{Count: int64(own.count)}
+	if offered != nil {
+		mine.Ticket = offered.Ticket()
+	} else {
+		own.queue = make(queue, queueWords(size))
+		if own.lent || !w.integers() {
+			own.lock = new(lock)
+		}
+	}
+	if own.gpu != nil || w.attached != nil {
+		w.addRemote(rank)
+	} else {
+		own.unpin = rdmalink.Pin(own.memory)
+		w.group.Share(own.memory)
+	}
+	all, err := turn.Disseminate(ctx, bytesOf(&mine))
+	if err != nil {
+		return offered, err
+	}
+	for i, theirs := range elem.Slice[announcement](all)[1:] {
+		if err := w.reach((rank+1+i)%size, theirs); err != nil {
+			return offered, err
+		}
+	}
+	return offered, nil
+}
+
+// takeSeats lets short updates share the locks of numbers that New has allocated.
 func (w *core) takeSeats() {
 	for i := range w.parts {
 		if p := &w.parts[i]; p.lock != nil && !p.lent && w.typ.Number() {
-			p.seat = &p.lock.seats[w.comm.Rank()%len(p.lock.seats)]
+			p.seat, p.anyType = &p.lock.seats[w.comm.Rank()%len(p.lock.seats)], w.mixed
 		}
 	}
 }
@@ -111,14 +148,12 @@ func (w *core) hasNeighbours() bool {
 
 func (w *core) reach(rank int, theirs announcement) error {
 	p := &w.parts[rank]
-	if p.count = int(theirs.Count); p.count == 0 {
-		return nil
-	}
+	p.count = int(theirs.Count)
 	if w.isNeighbour(rank) && theirs.Ticket != (memfd.Ticket{}) {
 		region, err := memfd.Open(theirs.Ticket)
 		if err == nil {
-			p.inRegion(region, &w.elements)
-			p.prefault(func(w *uint64) { atomic.LoadUint64(w) }) // a read maps several pages at once
+			w.inRegion(p, region)
+			p.prefault(loadWord)
 			return nil
 		}
 		if !errors.Is(err, memfd.ErrCannotShare) {
@@ -130,49 +165,76 @@ func (w *core) reach(rank int, theirs announcement) error {
 }
 
 func (w *core) addRemote(rank int) {
-	r := newRemote(w.group, rank, w.comm.Link(rank) == "rdma", w.fit(maxOperand))
+	r := newRemote(w.group, rank, w.comm.Link(rank) == "rdma")
 	w.parts[rank].remote, w.remotes = r, append(w.remotes, r)
 }
 
 // isFar reports whether even puts and gets must go through the remote.
 func (p *part) isFar() bool { return p.remote != nil && p.memory == nil }
 
-// lockSize is the room at the end of a shared part.
 const lockSize = int(unsafe.Sizeof(lock{}))
 
-// inRegion gives a part that has its count the shared memory that allocate asked for.
-func (p *part) inRegion(region *memfd.Region, e *elements) {
-	size := p.count * e.typ.Size()
-	p.shared, p.memory = region, region.Bytes[:size:size]
-	if !e.integers() {
-		p.lock = &elem.Slice[lock](region.Bytes[len(region.Bytes)-lockSize:])[0]
+func wholeLines(size int) int { return (size + cacheline.Size - 1) / cacheline.Size * cacheline.Size }
+
+// controlSize returns the room that a shared part needs for its lock and its queue.
+func (w *core) controlSize() int { return lockSize + wholeLines(queueWords(len(w.parts))*word) }
+
+// share gives a part that has its count the start of memory, and the start of control.
+func (w *core) share(p *part, memory, control []byte) {
+	size := p.count * w.typ.Size()
+	p.memory = memory[:size:size]
+	p.queue = elem.Slice[uint64](control[lockSize:])[:queueWords(len(w.parts))]
+	if !w.integers() {
+		p.lock = &elem.Slice[lock](control)[0]
 	}
 }
 
-func (p *part) allocate(count int, e *elements, share bool) (err error) {
-	const line = cacheline.Size
-	typ := e.typ
-	if count < 0 || count > (math.MaxInt-line-lockSize)/typ.Size() {
-		return fmt.Errorf("a part cannot have %d elements; give a length from 0 to what memory holds", count)
+// inRegion gives a part that has its count the shared memory that allocate asked for.
+func (w *core) inRegion(p *part, region *memfd.Region) {
+	p.free = region.Close
+	w.share(p, region.Bytes, region.Bytes[len(region.Bytes)-w.controlSize():])
+}
+
+func (w *core) checkCount() error {
+	if w.count < 0 || w.count > (math.MaxInt-cacheline.Size-w.controlSize())/w.typ.Size() {
+		return fmt.Errorf("a part cannot have %d elements; give a length from 0 to what memory holds", w.count)
 	}
-	p.count = count
-	size := count * typ.Size()
-	switch {
-	case size == 0:
-	case share:
-		var region *memfd.Region
-		if region, err = memfd.Create((size+line-1)/line*line + lockSize); err == nil {
-			p.inRegion(region, e)
-		}
-	default:
-		p.memory, err = unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot allocate %d %v: %w; ask for less, or raise ulimit -v and -n", count, typ, err)
-	}
-	p.prefault(func(w *uint64) { atomic.StoreUint64(w, 0) })
 	return nil
 }
+
+// allocate returns the Region behind this rank's part, if others may map that.
+func (w *core) allocate(p *part) (region *memfd.Region, err error) {
+	if err := w.checkCount(); err != nil {
+		return nil, err
+	}
+	p.count = w.count
+	switch size := p.count * w.typ.Size(); {
+	case w.hasNeighbours():
+		if region, err = memfd.Create(wholeLines(size) + w.controlSize()); err == nil {
+			w.inRegion(p, region)
+		}
+	case size > 0:
+		var memory []byte
+		if memory, err = unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON); err == nil {
+			p.memory = memory
+			p.free = func() error { return os.NewSyscallError("munmap", unix.Munmap(memory)) }
+		}
+	}
+	if err != nil {
+		return nil, w.cannotAllocate(p.count, err)
+	}
+	p.prefault(clearWord)
+	return region, nil
+}
+
+func (w *core) cannotAllocate(count int, err error) error {
+	return fmt.Errorf("cannot allocate %d %v: %w; ask for less, or raise ulimit -v and -n", count, w.typ, err)
+}
+
+func clearWord(w *uint64) { atomic.StoreUint64(w, 0) }
+
+// loadWord is for a page that another has touched, since a read maps several at once.
+func loadWord(w *uint64) { atomic.LoadUint64(w) }
 
 // maxPrefault bounds the time and page tables that New spends on a part.
 const maxPrefault = 16 << 20
@@ -191,13 +253,10 @@ func (p *part) unmap() error {
 	if p.unpin != nil {
 		p.unpin()
 	}
-	memory, shared := p.memory, p.shared
-	p.memory, p.shared = nil, nil
-	switch {
-	case shared != nil:
-		return shared.Close()
-	case memory != nil && !p.lent:
-		return os.NewSyscallError("munmap", unix.Munmap(memory))
+	free := p.free
+	p.memory, p.free = nil, nil
+	if free == nil {
+		return nil
 	}
-	return nil
+	return free()
 }

@@ -27,17 +27,18 @@ func OverSlice[T any](ctx context.Context, c *ranks.Comm, local []T) (*Window[T]
 // allocated until [Window.Close]. Over, [Window.Fence] and Close wait for the
 // stream of local; other ranks' accesses do not.
 func Over[T any](ctx context.Context, c *ranks.Comm, local ranks.View) (*Window[T], error) {
-	return create[T](ctx, c, 0, new(elem.SpanOf(local)))
+	return create[T](ctx, c, source{}, new(elem.SpanOf(local)))
 }
 
 // borrow takes the program's memory as this rank's part.
 func (w *core) borrow(ctx context.Context, parent *p2p.Group, local *elem.Span) error {
-	if local.Type != w.typ {
+	if !w.takes(local.Type) {
 		return fmt.Errorf("the View is of %v but the window of %v; use one type for both", local.Type, w.typ)
 	}
 	if local.Layout != nil {
 		return errors.New("the View has gaps, which a part cannot; pass the whole array, and choose elements with Window.Part")
 	}
 	w.lent = *local
+	w.lent.Type = w.typ
 	return parent.AwaitStream(ctx, local.GPU)
 }

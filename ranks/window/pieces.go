@@ -21,13 +21,13 @@ const gpuPiece = 1 << 20
 
 // inPieces hands apply the elements of src, in the host's memory and with no gaps,
 // and how many of its bytes came before them.
-func (w *core) inPieces(src *elem.Span, apply func(skip int, piece []byte) error) error {
+func inPieces(src *elem.Span, apply func(skip int, piece []byte) error) error {
 	if src.GPU == nil && src.Layout == nil {
 		return apply(0, src.Bytes)
 	}
-	size, most := src.Size(), w.fit(maxOperand)
+	size, most := src.Size(), fit(src.Type, maxOperand)
 	if src.GPU != nil {
-		most = w.fit(gpuPiece)
+		most = fit(src.Type, gpuPiece)
 	}
 	room := borrowPiece(min(size, most))
 	defer pieces.Put(room)

@@ -132,8 +132,8 @@ func (p *Place) access(buf elem.Span) (access, error) {
 		return access{}, errZeroPlace
 	case p.err != nil:
 		return access{}, p.err
-	case p.rank != ranks.Nobody && buf.Type == p.window.typ && buf.Size() != p.chosen.Size():
-		return access{}, fmt.Errorf("the buffer has %d elements but the Place %d; give both one length", buf.Len(), p.Len())
+	case p.rank != ranks.Nobody && p.window.takes(buf.Type) && buf.Size() != p.chosen.Size():
+		return access{}, fmt.Errorf("the buffer has %d elements but the Place %d; give both one length", p.window.typ.Count(buf.Size()), p.Len())
 	}
 	return access{p.rank, p.window.typ.Count(p.chosen.Start), p.chosen.Layout, buf}, nil
 }

@@ -13,7 +13,7 @@ import (
 // short buffer and a part in this process's memory, and nothing wrong. Otherwise it
 // does nothing, and reports false.
 func (w *core) copyMapped(ctx context.Context, target, offset int, buf []byte, typ elem.Type, put bool) bool {
-	if uint(target) >= uint(len(w.parts)) || typ != w.typ || len(buf) > elem.CopyPiece || w.group.Trace != nil {
+	if uint(target) >= uint(len(w.parts)) || !w.takes(typ) || len(buf) > elem.CopyPiece || w.group.Trace != nil {
 		return false
 	}
 	p := &w.parts[target]
@@ -22,7 +22,7 @@ func (w *core) copyMapped(ctx context.Context, target, offset int, buf []byte, t
 	}
 	w.mapped.RLock()
 	defer w.mapped.RUnlock()
-	at := offset * typ.Size()
+	at := offset * w.typ.Size()
 	if len(buf) > len(p.memory)-at {
 		return false
 	}
@@ -47,34 +47,62 @@ func (w *core) copyMapped(ctx context.Context, target, offset int, buf []byte, t
 // fetchAhead is how many bytes are asked for at once.
 const fetchAhead = 2 << 10
 
-// updateMapped is likewise a FetchAdd or a CompareAndSwap of a real number.
-func (w *core) updateMapped(ctx context.Context, target, offset int, how action, operand, expected uint64) (found uint64, ok bool) {
-	if uint(target) >= uint(len(w.parts)) || !w.typ.Number() || w.group.Trace != nil {
+// mergeMapped is likewise an Accumulate of one real number, by the commonest operations.
+// It leaves what it found in dst, unless that is nil.
+func (w *core) mergeMapped(ctx context.Context, target, offset int, dst, src []byte, typ elem.Type, op elem.Op) bool {
+	if !typ.Number() || len(src) != typ.Size() || !w.takes(typ) || uint(target) >= uint(len(w.parts)) {
+		return false
+	}
+	var how action
+	switch op {
+	case elem.Sum:
+		how = addOne
+	case replace:
+		how = write
+	case keep:
+		how = read
+	default:
+		return false
+	}
+	found, ok := w.updateMapped(ctx, target, offset, typ, how, loadBits(src), 0)
+	if ok {
+		storeBits(dst, found)
+	}
+	return ok
+}
+
+// updateMapped is likewise updateWord, for a real number.
+func (w *core) updateMapped(ctx context.Context, target, offset int, typ elem.Type, how action, operand, expected uint64) (found uint64, ok bool) {
+	if uint(target) >= uint(len(w.parts)) || !typ.Number() || w.group.Trace != nil {
 		return 0, false
 	}
-	p, width := &w.parts[target], w.typ.Size()
+	p, width := &w.parts[target], typ.Size()
 	if p.remote != nil || uint(offset) >= uint(p.count) {
 		return 0, false
 	}
 	w.mapped.RLock()
 	defer w.mapped.RUnlock()
+	at := offset * w.typ.Size()
 	switch {
-	case w.group.Broken() || ctx.Err() != nil:
+	case width > len(p.memory)-at || w.group.Broken() || ctx.Err() != nil:
 		return 0, false
 	case p.lock == nil:
-		return updateWord(p.memory, offset*width, w.typ, how, operand, expected), true
-	case !p.lock.try(p.seat):
+		return updateWord(p.memory, at, typ, how, operand, expected), true
+	}
+	seat := p.seatFor(spot{at: at}, width, typ)
+	switch {
+	case !p.lock.try(seat):
 		return 0, false
-	case p.seat != nil:
-		found = updateWord(p.memory, offset*width, w.typ, how, operand, expected)
-		p.lock.unlock(p.seat)
+	case seat != nil:
+		found = updateWord(p.memory, at, typ, how, operand, expected)
+		p.lock.unlock(seat)
 		return found, true
 	}
-	element := p.memory[offset*width:][:width]
+	element := p.memory[at:][:width]
 	found = loadBits(element)
 	if how == addOne {
-		storeBits(element, sumBits(w.typ, found, operand))
-	} else if found == expected {
+		storeBits(element, sumBits(typ, found, operand))
+	} else if how == write || how == swapOne && found == expected {
 		storeBits(element, operand)
 	}
 	p.lock.unlock(nil)

@@ -19,7 +19,6 @@ const maxAwaited = 256
 type remote struct {
 	group *p2p.Group
 	rank  int
-	piece int         // the most bytes of a merge
 	idle  atomic.Bool // all orders are known to have taken effect
 
 	turn       chan struct{} // a lock that a context can give up on; guards the rest
@@ -31,8 +30,8 @@ type remote struct {
 	rdmaState
 }
 
-func newRemote(group *p2p.Group, rank int, rdma bool, piece int) *remote {
-	r := &remote{group: group, rank: rank, piece: piece, turn: make(chan struct{}, 1), rdmaState: rdmaState{worthAsking: rdma}}
+func newRemote(group *p2p.Group, rank int, rdma bool) *remote {
+	r := &remote{group: group, rank: rank, turn: make(chan struct{}, 1), rdmaState: rdmaState{worthAsking: rdma}}
 	r.idle.Store(true)
 	return r
 }
@@ -99,19 +98,13 @@ func (r *remote) put(ctx context.Context, to spot, src *elem.Span) error {
 }
 
 // accumulate combines src into the elements at a spot, after the first skip bytes of those.
-func (r *remote) accumulate(ctx context.Context, to spot, skip int, src []byte, op elem.Op) error {
+func (r *remote) accumulate(ctx context.Context, to spot, skip int, src []byte, m *merger) error {
 	return r.do(ctx, func() error {
-		for len(src) > 0 {
-			n := min(len(src), r.piece)
-			o, err := r.orderAt(ctx, merge, to, n)
+		for most := fit(m.typ, maxOperand); len(src) > 0; {
+			n := min(len(src), most)
+			o, err := r.mergeOrder(ctx, merge, to, skip, src[:n], m)
 			if err != nil {
 				return err
-			}
-			o.op, o.operand = op, src[:n]
-			if to.shape == nil {
-				o.at += uint64(skip)
-			} else {
-				o.skip = uint64(skip)
 			}
 			if err := r.add(ctx, &o); err != nil {
 				return err
@@ -122,19 +115,44 @@ func (r *remote) accumulate(ctx context.Context, to spot, skip int, src []byte, 
 	})
 }
 
+// fetch is accumulate for one piece, whose old values go to dst.
+func (r *remote) fetch(ctx context.Context, to spot, skip int, dst elem.Span, src []byte, m *merger, wait bool) error {
+	return r.do(ctx, func() error {
+		o, err := r.mergeOrder(ctx, fetch, to, skip, src, m)
+		if err != nil {
+			return err
+		}
+		if err := r.ask(ctx, &o, dst); err != nil {
+			return err
+		}
+		return r.awaitIf(ctx, wait)
+	})
+}
+
+func (r *remote) mergeOrder(ctx context.Context, do action, to spot, skip int, src []byte, m *merger) (order, error) {
+	o, err := r.orderAt(ctx, do, to, len(src))
+	o.op, o.kind = m.op, m.kind
+	if m.op != keep {
+		o.operand = src
+	}
+	if to.shape == nil {
+		o.at += uint64(skip)
+	} else {
+		o.skip = uint64(skip)
+	}
+	return o, err
+}
+
 func (r *remote) get(ctx context.Context, from spot, dst *elem.Span, wait bool) error {
 	return r.do(ctx, func() error {
 		if err := r.startGet(ctx, from, dst); err != nil {
 			return err
 		}
-		if wait || len(r.awaited) == maxAwaited {
-			return r.await(ctx)
-		}
-		return nil
+		return r.awaitIf(ctx, wait)
 	})
 }
 
-func (r *remote) update(ctx context.Context, at int, u *update) error {
+func (r *remote) update(ctx context.Context, at int, u *update, kind uint64) error {
 	return r.do(ctx, func() error {
 		width := len(u.found)
 		slot := padded(width)
@@ -142,7 +160,7 @@ func (r *remote) update(ctx context.Context, at int, u *update) error {
 		operands, found := r.scratch[:2*slot], r.scratch[2*slot:][:width]
 		copy(operands, u.operand)
 		copy(operands[slot:], u.expected)
-		err := r.ask(ctx, &order{action: u.how, at: uint64(at), operand: operands}, elem.Span{Bytes: found})
+		err := r.ask(ctx, &order{action: u.how, at: uint64(at), kind: kind, operand: operands}, elem.Span{Bytes: found})
 		if err == nil {
 			err = r.await(ctx)
 		}
@@ -153,20 +171,22 @@ func (r *remote) update(ctx context.Context, at int, u *update) error {
 	})
 }
 
-// flush asks for an answer to all orders so far, and may wait for it. The caller
-// learns of a failure from the group.
-func (r *remote) flush(ctx context.Context, wait bool) {
+// flush sends all orders so far, may ask for a sign that they have taken effect, and may
+// wait for the answers. The caller learns of a failure from the group.
+func (r *remote) flush(ctx context.Context, confirm, wait bool) {
 	if r.idle.Load() {
 		return
 	}
-	_ = r.do(ctx, func() error {
-		if err := r.confirm(ctx); err != nil {
+	_ = r.do(ctx, func() (err error) {
+		if confirm {
+			err = r.confirm(ctx)
+		} else if len(r.batch) > 0 {
+			_, err = r.group.Do(ctx, r.takeBatch())
+		}
+		if err != nil {
 			return err
 		}
-		if wait || len(r.awaited) == maxAwaited {
-			return r.await(ctx)
-		}
-		return nil
+		return r.awaitIf(ctx, wait)
 	})
 }
 
@@ -201,6 +221,14 @@ func (r *remote) ask(ctx context.Context, o *order, dst elem.Span) error {
 	r.awaited, r.unanswered, r.unconfirmed, r.ordered = append(r.awaited, answer), false, false, true
 	_, err = r.group.Do(ctx, r.takeBatch())
 	return err
+}
+
+// awaitIf waits for the answers if it must, or if no more may be owed.
+func (r *remote) awaitIf(ctx context.Context, must bool) error {
+	if must || len(r.awaited) >= maxAwaited {
+		return r.await(ctx)
+	}
+	return nil
 }
 
 func (r *remote) await(ctx context.Context) error {

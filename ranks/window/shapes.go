@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/layout"
 )
 
@@ -81,18 +80,19 @@ func (s *receivedShapes) define(o *order) (err error) {
 }
 
 // shapeOf returns the shape that an order names, if the order fits it.
-func (s *receivedShapes) shapeOf(o *order, typ elem.Type) (*layout.Layout, error) {
+func (s *receivedShapes) shapeOf(o *order, e *elements) (*layout.Layout, error) {
 	shape := s.slots[o.slot]
 	if shape == nil {
 		return nil, errGarbled
 	}
 	size := uint64(shape.Size())
 	switch {
-	case o.skip > size || o.size > size-o.skip || o.action != merge && o.size != size:
+	case o.skip > size || o.size > size-o.skip || !o.merges() && o.size != size:
 		return nil, fmt.Errorf("%d bytes after %d do not fit a shape of %d", o.size, o.skip, size)
-	case o.action != merge:
+	case !o.merges() || e.mixed:
 		return shape, nil
 	}
+	typ := e.typ
 	for rows := range shape.Rows(int(o.skip), int(o.size)) { // a kernel must have whole elements
 		if !typ.Divides(rows.Offset) || !typ.Divides(rows.Length) || !typ.Divides(rows.Stride) {
 			return nil, fmt.Errorf("the runs of its shape are not whole %v values", typ)

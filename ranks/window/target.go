@@ -3,6 +3,7 @@ package window
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/p2p"
@@ -12,28 +13,32 @@ import (
 type target struct {
 	part
 	elements
-	origins []*origin // nil for a rank that has needed none
-	done    int       // bytes of the present batch
+	rank     int
+	attached *regions          // nil unless the Window is from NewDynamic
+	shapes   []*receivedShapes // by origin; nil for one that has sent none
+	reply    p2p.Reply
+	found    []byte // for the answer to an atomic order
+	done     int    // bytes of the present batch
 }
 
-// origin is what a target keeps for one rank.
-type origin struct {
-	found []byte // it awaits one such answer at a time
-	receivedShapes
-}
-
-func (t *target) origin(rank int) *origin {
-	if t.origins[rank] == nil {
-		t.origins[rank] = &origin{found: make([]byte, min(t.typ.Size(), maxAtomic))}
+func (t *target) shapesOf(rank int) *receivedShapes {
+	if t.shapes[rank] == nil {
+		t.shapes[rank] = new(receivedShapes)
 	}
-	return t.origins[rank]
+	return t.shapes[rank]
 }
 
 func (w *core) serve() {
-	t := target{part: w.parts[w.comm.Rank()], elements: w.elements, origins: make([]*origin, len(w.parts))}
-	w.group.Serve(batchTag, make([]byte, batchSize), func(origin int, batch []byte) (p2p.Transfer, bool, error) {
+	rank := w.comm.Rank()
+	t := target{part: w.parts[rank], elements: w.elements, rank: rank, attached: w.attached, shapes: make([]*receivedShapes, len(w.parts))}
+	w.group.Serve(batchTag, make([]byte, batchSize), func(origin int, batch []byte, reply p2p.Reply) (p2p.Transfer, bool, error) {
+		t.reply = reply
 		next, follow, err := t.execute(origin, batch)
-		if err != nil && !errors.Is(err, errGPU) && !errors.Is(err, p2p.ErrLater) {
+		switch {
+		case err == nil || errors.Is(err, errGPU) || errors.Is(err, p2p.ErrLater):
+		case errors.Is(err, errNotAttached) || errors.Is(err, errNotAllowed):
+			err = fmt.Errorf("it refused %v access to its window, as %w", w.comm.Member(origin), err)
+		default:
 			err = fmt.Errorf("it refused %v access to its window, as %w; run the same build on every rank", w.comm.Member(origin), err)
 		}
 		return next, follow, err
@@ -45,7 +50,7 @@ func (w *core) serve() {
 func (t *target) execute(from int, batch []byte) (next p2p.Transfer, follow bool, err error) {
 	var o order
 	for t.done < len(batch) {
-		rest, err := o.cut(batch[t.done:], t.typ.Size())
+		rest, err := o.cut(batch[t.done:], &t.elements)
 		if err == nil {
 			next, err = t.obey(from, &o)
 		}
@@ -55,12 +60,15 @@ func (t *target) execute(from int, batch []byte) (next p2p.Transfer, follow bool
 		t.done = len(batch) - len(rest)
 	}
 	t.done = 0
-	return next, o.action >= writeLong, nil
+	return next, o.action == writeLong || o.action == read, nil
 }
 
 func (t *target) obey(from int, o *order) (next p2p.Transfer, err error) {
-	if o.action == define {
-		return next, t.origin(from).define(o)
+	switch o.action {
+	case define:
+		return next, t.shapesOf(from).define(o)
+	case takeLock, tryLock, leaveLock:
+		return next, t.obeyOnLock(from, o)
 	}
 	s, err := t.check(from, o)
 	if err != nil {
@@ -73,20 +81,15 @@ func (t *target) obey(from int, o *order) (next p2p.Transfer, err error) {
 		return transfer(false, from, dataTag, t.elementsAt(s, int(o.size))), nil
 	case read:
 		return transfer(true, from, replyTag, t.elementsAt(s, int(o.size))), nil
+	case merge, fetch:
+		err = t.merge(s, o)
+	default:
+		err = t.carryOut(s, o)
 	}
-	if t.lock != nil {
-		seat := t.seatFor(len(o.operand))
-		if !t.lock.try(seat) {
-			return next, p2p.ErrLater
-		}
-		defer t.lock.unlock(seat)
+	if err == nil && o.action != merge {
+		t.reply(from, replyTag, t.found)
 	}
-	if o.action == merge {
-		return next, t.merge(s, o)
-	}
-	width := t.typ.Size()
-	u := update{o.action, o.operand[:width], o.operand[padded(width):][:width], t.origin(from).found}
-	return transfer(true, from, replyTag, elem.Span{Bytes: u.found}), t.carryOut(s.at, &u)
+	return next, err
 }
 
 func (t *target) write(to spot, src []byte) error {
@@ -97,42 +100,83 @@ func (t *target) write(to spot, src []byte) error {
 	return gpuFailure(t.elementsAt(to, len(src)).Unpack(0, src))
 }
 
+// roomToFind sets found to size bytes that start on a word.
+func (t *target) roomToFind(size int) []byte {
+	t.found = slices.Grow(t.found[:0], padded(size))[:size]
+	return t.found
+}
+
 func (t *target) merge(to spot, o *order) error {
-	kernel, err := t.kernel(o.op)
-	switch {
-	case err != nil:
+	var m merger
+	if err := m.decode(&t.elements, o); err != nil {
 		return err
-	case t.gpu != nil:
-		return gpuFailure(t.mergeOnGPU(to, o, kernel))
 	}
-	t.combine(to, int(o.skip), o.operand, kernel)
+	if o.size == 0 || o.size > maxOperand || !m.typ.Divides(int(o.size)) {
+		return errGarbled
+	}
+	var found []byte
+	src := o.operand
+	if o.action == fetch {
+		found = t.roomToFind(int(o.size))
+		if m.op == keep {
+			src = found // only its length counts
+		}
+	}
+	if t.gpu != nil {
+		return gpuFailure(t.mergeOnGPU(to, int(o.skip), src, found, &m))
+	}
+	seat := t.seatFor(to, len(src), m.typ)
+	if t.lock != nil {
+		if !t.lock.try(seat) {
+			return p2p.ErrLater
+		}
+		defer t.lock.unlock(seat)
+	}
+	t.combine(to, int(o.skip), src, found, &m, seat)
 	return nil
 }
 
-func (t *target) carryOut(at int, u *update) error {
+func (t *target) carryOut(at spot, o *order) error {
+	typ := t.typeIn(o)
+	width := typ.Size()
+	u := update{o.action, typ, o.operand[:width], o.operand[padded(width):][:width], t.roomToFind(width)}
 	if t.gpu != nil {
-		return gpuFailure(t.updateOnGPU(at, u))
+		return gpuFailure(t.updateOnGPU(at.at, &u))
 	}
-	t.update(at, &t.elements, u)
+	seat := t.seatFor(at, width, typ)
+	if t.lock != nil {
+		if !t.lock.try(seat) {
+			return p2p.ErrLater
+		}
+		defer t.lock.unlock(seat)
+	}
+	t.update(at.at, &t.elements, &u, seat)
 	return nil
 }
 
 // check repeats what the origin has checked: no message may reach other memory.
 func (t *target) check(from int, o *order) (s spot, err error) {
-	limit, extent := uint64(len(t.memory)), o.size
+	extent := o.size
 	switch {
 	case o.slot != 0:
-		if s.shape, err = t.origin(from).shapeOf(o, t.typ); err != nil {
+		if s.shape, err = t.shapesOf(from).shapeOf(o, &t.elements); err != nil {
 			return s, err
 		}
 		extent = uint64(s.shape.Extent())
 	case o.action >= addOne:
+		if t.mixed && !t.typeIn(o).Number() {
+			return s, errGarbled
+		}
 		if err := t.checkUpdate(o.action); err != nil {
 			return s, err
 		}
-		extent = uint64(t.typ.Size())
+		extent = uint64(t.typeIn(o).Size())
 	}
-	switch {
+	if t.attached != nil {
+		t.memory, t.gpu, err = t.attached.find(o.at, extent, s.shape)
+		return s, err
+	}
+	switch limit := uint64(len(t.memory)); {
 	case o.at > limit || extent > limit-o.at:
 		return s, fmt.Errorf("%d bytes at %d lie outside a part of %d", extent, o.at, limit)
 	case !t.typ.Divides(int(o.at)) || !t.typ.Divides(int(extent)):

@@ -94,7 +94,7 @@ func FuzzExecute(f *testing.F) {
 	for typ := range elem.Types {
 		kinds = append(kinds, elements{typ: typ})
 	}
-	for _, of := range []func() (elements, error){elementsOf[[3]byte], elementsOf[ranks.Located[int8]], elementsOf[complex64], elementsOf[bool]} {
+	for _, of := range []func() (elements, error){elementsOf[[3]byte], elementsOf[ranks.Located[int8]], elementsOf[complex64], elementsOf[bool], elementsOf[Mixed]} {
 		kind, err := of()
 		if err != nil {
 			f.Fatal(err)
@@ -105,8 +105,8 @@ func FuzzExecute(f *testing.F) {
 		const size = 48
 		around := make([]byte, 3*size)
 		part := around[size : 2*size : 2*size]
-		target := target{elements: kinds[int(kind)%len(kinds)], origins: make([]*origin, 1)}
-		target.memory = part
+		target := target{elements: kinds[int(kind)%len(kinds)], shapes: make([]*receivedShapes, 1), reply: func(int, int32, []byte) {}}
+		target.memory, target.queue = part, make(queue, queueWords(1))
 		if !target.integers() || kind >= 128 {
 			target.lock = new(lock)
 		}

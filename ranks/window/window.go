@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/frame"
@@ -13,7 +14,7 @@ import (
 )
 
 // Window is memory of which each rank of a Comm holds a part, and which all of
-// them can reach. T is a number, a bool, or an array or struct of those.
+// them can reach. T is a number, a bool, an array or struct of those, or [Mixed].
 type Window[T any] struct{ core core }
 
 // core is a Window without its type.
@@ -21,10 +22,11 @@ type core struct {
 	comm  *ranks.Comm // the Window's own, so that its messages meet no others
 	group *p2p.Group
 	elements
-	lent elem.Span // this rank's part, if the program gave it to Over
+	source
 
-	parts   []part    // by rank
-	remotes []*remote // of the parts that have one
+	parts   []part          // by rank
+	remotes []*remote       // of the parts that have one
+	holds   []atomic.Uint64 // by rank: the mode in which this rank has the lock of that part
 	helpers sync.WaitGroup
 
 	// Every call holds mapped for reading, so that Close cannot take the memory
@@ -32,26 +34,35 @@ type core struct {
 	mapped sync.RWMutex
 }
 
+// source is where this rank's part comes from.
+type source struct {
+	count    int       // of the elements to allocate
+	adjacent bool      // to the other ranks', for NewShared
+	lent     elem.Span // by the program, to Over
+	attached *regions  // by the program, to a Window from NewDynamic
+}
+
 // New is a collective that gives this rank a part of n elements, all zero. Ranks
 // may pass different lengths, 0 included, but must agree on T.
 func New[T any](ctx context.Context, c *ranks.Comm, n int) (*Window[T], error) {
-	return create[T](ctx, c, n, nil)
+	return create[T](ctx, c, source{count: n}, nil)
 }
 
-// create makes a Window whose part here is lent, or else has n new elements.
-func create[T any](ctx context.Context, c *ranks.Comm, n int, lent *elem.Span) (*Window[T], error) {
+// create makes a Window whose part here is lent, or else comes from s.
+func create[T any](ctx context.Context, c *ranks.Comm, s source, lent *elem.Span) (*Window[T], error) {
 	parent := p2p.GroupOf(c)
 	if t := parent.Trace; t != nil {
 		defer t.Collective(0).End()
 	}
 	w := new(Window[T])
+	w.core.source = s
 	var err error
 	if w.core.elements, err = elementsOf[T](); err == nil && lent != nil {
 		err = w.core.borrow(ctx, parent, lent)
 	}
 	if err != nil {
 		c.Revoke(err)
-	} else if err = w.core.open(ctx, c, n); err == nil {
+	} else if err = w.core.open(ctx, c); err == nil {
 		return w, nil
 	}
 	return nil, parent.Explain("NewWindow", cause(err))
@@ -65,7 +76,7 @@ func cause(err error) error {
 	return err
 }
 
-func (w *core) open(ctx context.Context, parent *ranks.Comm, n int) (err error) {
+func (w *core) open(ctx context.Context, parent *ranks.Comm) (err error) {
 	// Without this, Split would pair up with one that another rank has called.
 	if err := p2p.GroupOf(parent).Meet(ctx, frame.NewWindow); err != nil {
 		return err
@@ -75,7 +86,7 @@ func (w *core) open(ctx context.Context, parent *ranks.Comm, n int) (err error) 
 	}
 	w.group = p2p.GroupOf(w.comm)
 	w.helpers.Go(func() { w.failWith(p2p.GroupOf(parent)) })
-	if err := w.mapParts(ctx, n); err != nil {
+	if err := w.mapParts(ctx); err != nil {
 		w.group.Revoke(err)
 		_ = w.comm.Close(ctx) // it would only repeat err
 		return errors.Join(err, w.release())
@@ -97,13 +108,19 @@ func (w *core) failWith(parent *p2p.Group) {
 
 // Local returns this rank's part. One from [New] lies outside Go's heap, and using it
 // after [Window.Close] crashes the program. Once closed, or on a GPU, Local returns nil.
-func (w *Window[T]) Local() []T {
+func (w *Window[T]) Local() []T { return w.Mapped(w.core.comm.Rank()) }
+
+// Mapped is [Window.Local] for any rank's part, or nil if that is not in this process's
+// memory. Parts from [NewShared] always are, and those from [New] if the link to their
+// rank is shm. It panics if there is no such rank.
+func (w *Window[T]) Mapped(rank int) []T {
 	w.core.mapped.RLock()
 	defer w.core.mapped.RUnlock()
-	if w.core.lent.GPU != nil {
+	p := &w.core.parts[rank]
+	if p.gpu != nil || len(p.memory) == 0 {
 		return nil
 	}
-	return elem.Slice[T](w.core.parts[w.core.comm.Rank()].memory)
+	return elem.Slice[T](p.memory)
 }
 
 // Len returns the number of elements in a rank's part, which for [ranks.Nobody] is
@@ -122,15 +139,25 @@ func (w *Window[T]) Flush(ctx context.Context, targets ...int) error {
 	if len(targets) == 1 && w.core.isComplete(targets[0]) {
 		return nil
 	}
-	return w.core.explain("Flush", w.core.flush(ctx, targets))
+	return w.core.explain("Flush", w.core.flush(ctx, targets, true))
+}
+
+// FlushLocal waits only until the buffers of this rank's Start calls to some targets, or
+// with none to all, are filled. Its writes are then on their way, and need no other call.
+func (w *Window[T]) FlushLocal(ctx context.Context, targets ...int) error {
+	if len(targets) == 1 && w.core.isComplete(targets[0]) {
+		return nil
+	}
+	return w.core.explain("FlushLocal", w.core.flush(ctx, targets, false))
 }
 
 // isComplete reports, in a few instructions, that a flush of a rank has nothing to do or to say.
 func (w *core) isComplete(rank int) bool {
-	return len(w.remotes) == 0 && uint(rank) < uint(len(w.parts)) && !w.group.Broken() && w.group.Trace == nil
+	return uint(rank) < uint(len(w.parts)) && w.parts[rank].remote == nil && !w.group.Broken() && w.group.Trace == nil
 }
 
-func (w *core) flush(ctx context.Context, targets []int) error {
+// flush fills the buffers of gets, and may confirm that writes have taken effect.
+func (w *core) flush(ctx context.Context, targets []int, confirm bool) error {
 	if t := w.group.Trace; t != nil {
 		defer t.Other().End()
 	}
@@ -145,15 +172,15 @@ func (w *core) flush(ctx context.Context, targets []int) error {
 	w.mapped.RLock()
 	defer w.mapped.RUnlock()
 	// Asking all before waiting for any lets the round trips overlap.
-	for _, confirm := range [...]bool{false, true} {
+	for _, wait := range [...]bool{false, true} {
 		if len(targets) == 0 {
 			for _, r := range w.remotes {
-				r.flush(ctx, confirm)
+				r.flush(ctx, confirm, wait)
 			}
 		}
 		for _, rank := range targets {
 			if rank != ranks.Nobody && w.parts[rank].remote != nil {
-				w.parts[rank].remote.flush(ctx, confirm)
+				w.parts[rank].remote.flush(ctx, confirm, wait)
 			}
 		}
 	}
@@ -182,7 +209,7 @@ func (w *core) fence(ctx context.Context) error {
 	if err := w.awaitPart(ctx); err != nil {
 		return err
 	}
-	if err := w.flush(ctx, nil); err != nil {
+	if err := w.flush(ctx, nil, true); err != nil {
 		return err
 	}
 	return turn.Barrier(ctx)
@@ -200,7 +227,7 @@ func (w *Window[T]) Close(ctx context.Context) error {
 
 func (w *core) close(ctx context.Context) error {
 	_ = w.awaitPart(ctx)
-	_ = w.flush(ctx, nil) // its failure is the group's, which Close returns
+	_ = w.flush(ctx, nil, true) // its failure is the group's, which Close returns
 	err := cause(w.comm.Close(ctx))
 	if err == nil {
 		w.group.AwaitUnshared(ctx)

@@ -10,8 +10,11 @@ import (
 
 // Handler acts on a message, and may ask for one transfer to follow it. Its
 // error revokes the group. It runs with the Engine's mutex held, so it must not
-// block or call back.
-type Handler func(source int, message []byte) (next Transfer, follow bool, err error)
+// block, or call back other than through reply.
+type Handler func(source int, message []byte, reply Reply) (next Transfer, follow bool, err error)
+
+// Reply sends a member a copy of some bytes.
+type Reply func(member int, tag int32, data []byte)
 
 // ErrLater is a Handler's way to wait: it is soon called again with the same message.
 var ErrLater = errors.New("the message must wait")
@@ -24,10 +27,21 @@ type service struct {
 	group     *Group
 	handle    Handler
 	receive   Transfer
-	listening *Request    // for the next message
-	following []*Request  // what handle has asked for
+	listening *Request // for the next message
+	following []follower
+	reply     Reply
+	spare     [][]byte    // for the copies that reply makes
 	retry     *time.Timer // nil before the first ErrLater
 }
+
+// follower is a transfer that a Handler has asked for.
+type follower struct {
+	*Request
+	copied []byte // by a Reply
+}
+
+// mostSpareCopies bounds what a burst of replies leaves behind.
+const mostSpareCopies = 16
 
 // services is what an Engine keeps for all of its groups' services.
 type services struct {
@@ -48,6 +62,7 @@ func (g *Group) Serve(tag int32, buf []byte, handle Handler) {
 		return
 	}
 	s := &service{group: g, handle: handle, receive: Transfer{Member: Any, Tag: tag, Buf: elem.Span{Bytes: buf}}}
+	s.reply = s.sendCopy
 	s.listening = g.startPooled(&s.receive)
 	e.services.running = append(e.services.running, s)
 	e.services.answerAll()
@@ -81,16 +96,33 @@ func (s *service) answer() error {
 	if r.err != nil {
 		return r.err
 	}
-	next, follow, err := s.handle(r.status.Source, s.receive.Buf.Bytes[:r.status.Count])
+	next, follow, err := s.handle(r.status.Source, s.receive.Buf.Bytes[:r.status.Count], s.reply)
 	if err != nil {
 		return err
 	}
+	if g.err != nil { // a reply has found its link broken
+		return g.err
+	}
 	if follow {
-		s.following = append(s.following, g.startPooled(&next))
+		s.following = append(s.following, follower{Request: g.startPooled(&next)})
 	}
 	g.engine.recycle(r)
 	s.listening = g.startPooled(&s.receive)
 	return nil
+}
+
+func (s *service) sendCopy(member int, tag int32, data []byte) {
+	g := s.group
+	send := Transfer{Send: true, Member: member, Tag: tag, Buf: elem.Span{Bytes: data}}
+	if g.err != nil || g.sendAtOnce(&send) {
+		return
+	}
+	var copied []byte
+	if last := len(s.spare) - 1; last >= 0 {
+		copied, s.spare = s.spare[last], s.spare[:last]
+	}
+	send.Buf.Bytes = append(copied[:0], data...)
+	s.following = append(s.following, follower{g.startPooled(&send), send.Buf.Bytes})
 }
 
 // retrySoon makes sure of another try, even if nothing more is read.
@@ -111,14 +143,17 @@ func (s *service) retrySoon() {
 // group, before a later answer can suggest that it worked.
 func (s *service) reap() {
 	var failure error
-	s.following = slices.DeleteFunc(s.following, func(r *Request) bool {
+	s.following = slices.DeleteFunc(s.following, func(r follower) bool {
 		if !r.done {
 			return false
 		}
 		if r.err != nil {
 			failure = r.err
 		}
-		s.group.engine.recycle(r)
+		if r.copied != nil && len(s.spare) < mostSpareCopies {
+			s.spare = append(s.spare, r.copied)
+		}
+		s.group.engine.recycle(r.Request)
 		return true
 	})
 	if failure != nil && s.group.err == nil {
