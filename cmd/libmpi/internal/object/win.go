@@ -16,6 +16,8 @@ type Win struct {
 
 	Errhandler atomic.Pointer[Errhandler]
 	Attributes Attributes
+
+	State any // what the one-sided calls keep
 }
 
 func (w *Win) errorHandling() (abi.Handle, *Errhandler) { return w.Handle, w.Errhandler.Load() }
