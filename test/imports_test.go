@@ -23,6 +23,9 @@ const forTests = module + "internal/testkit/"
 // drive a GPU and know nothing of ranks, and are kept out of package cuda's API.
 var gpuShared = []string{module + "internal/cuda/driver", module + "internal/cuda/kernel"}
 
+// The MPI library too reaches other ranks only as users can.
+var mpiShared = []string{module + "internal/cuda/driver", module + "internal/job/jobenv", module + "internal/sys/plural"}
+
 func TestImportsRunOneWay(t *testing.T) {
 	t.Parallel()
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...").Output()
@@ -45,6 +48,9 @@ func TestImportsRunOneWay(t *testing.T) {
 				continue
 			}
 			to := folder(path)
+			if strings.HasPrefix(paths[0], module+"cmd/libmpi") && to == "internal" && !slices.Contains(leaves, path) && !slices.Contains(mpiShared, path) {
+				t.Errorf("%s imports %s", paths[0], path)
+			}
 			backward := slices.Index(importOrder, to) > slices.Index(importOrder, from) || !slices.Contains(importOrder, to)
 			// What ranks and collectives share is itself built on the transport.
 			if backward && (from != "internal" || to != "transport") ||
