@@ -46,9 +46,9 @@ func (p Param) declaration(wide bool) string {
 		return "char **" + p.Name + "[]"
 	case p.Kind == "argv":
 		return "char ***" + p.Name
-	case p.Array:
+	case p.Array && p.Kind != "Status" && p.Kind != "weight": // compilers warn of their special values as arrays
 		return constant + typ + " " + p.Name + "[]"
-	case p.Kind == "buffer" || p.Kind == "string" || p.Kind == "Status" || p.Kind == "F08_status":
+	case p.Kind == "buffer" || p.Kind == "string" || p.Kind == "Status" || p.Kind == "weight" || p.Kind == "F08_status":
 		return constant + typ + " *" + p.Name
 	case p.Out || p.Kind.Class() == Address || p.Kind.Class() == Callback:
 		return typ + " *" + p.Name
