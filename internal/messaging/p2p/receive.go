@@ -22,8 +22,8 @@ type receiver struct {
 }
 
 func (in *receiver) repay() int {
-	owed := in.owed
-	in.allowed, in.owed = in.allowed+owed, 0
+	owed := min(in.owed, frame.MaxCredits)
+	in.allowed, in.owed = in.allowed+owed, in.owed-owed
 	return owed
 }
 
@@ -115,7 +115,7 @@ func (p *peer) onControl(h *frame.Header, payload []byte) error {
 func (p *peer) onEnvelope(h *frame.Header) error {
 	if h.Kind == frame.Eager {
 		p.in.allowed -= cost(h.Size)
-		if p.in.allowed < -p.engine.overdraft(&h.Call) {
+		if p.in.allowed < -p.engine.overdraft(&h.Call)-p.engine.reserveFor(h) {
 			return errors.New("message beyond the sender's credit")
 		}
 	}

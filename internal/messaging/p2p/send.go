@@ -40,6 +40,18 @@ func (s *sender) backlog() bool { return s.unwritten > 0 || len(s.waiting.items(
 // memory to remember.
 func cost(size uint64) int { return int(size) + 256 }
 
+// Reserve returns the Options.Reserve of a job that wants one. With the usual Window, all
+// peers together can then make a rank hold about a gigabyte.
+func Reserve(window int) int { return 15 * window }
+
+// reserveFor returns how far the message that h announces may exceed its sender's credit.
+func (e *Engine) reserveFor(h *frame.Header) int {
+	if h.Size > maxShort || h.Call.Collective != frame.None {
+		return 0
+	}
+	return e.opts.Reserve
+}
+
 func (g *Group) header(kind frame.Kind, call frame.Call) frame.Header {
 	return frame.Header{Kind: kind, Group: g.id, Source: uint32(g.rank), Call: call}
 }
@@ -51,7 +63,7 @@ func (g *Group) send(r *Request, to int, buf []byte) {
 	r.group, r.member, r.peer, r.buf, r.sending = g, to, p, buf, true
 	h := g.header(frame.Eager, r.call)
 	h.Size = uint64(r.size())
-	if !r.mustOffer && !r.synchronous && (r.size() <= e.eagerLimit && cost(h.Size) <= p.out.credits || p.mayOverdraw(r)) {
+	if !r.mustOffer && !r.synchronous && (r.size() <= e.eagerLimit && cost(h.Size) <= p.out.credits+e.reserveFor(&h) || p.mayOverdraw(r)) {
 		p.out.credits -= cost(h.Size)
 		if !p.holdBack(&h, r) {
 			p.post(outgoing{h, r})
