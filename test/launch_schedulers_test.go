@@ -152,50 +152,10 @@ func TestPodsWaitForRankZerosName(t *testing.T) {
 	wantOutput(one, "")
 }
 
-// startSlurm runs a controller on the first host and a node on each, and returns
-// the variable that its commands need.
-func startSlurm(t *testing.T, bed *testbed.Bed) string {
-	for _, program := range []string{"slurmctld", "slurmd", "srun", "salloc", "sinfo"} {
-		need.Program(t, program)
-	}
-	config := fmt.Sprintf(`ClusterName=bed
-SlurmctldHost=node1(%s)
-SlurmUser=root
-AuthType=auth/none
-CredType=cred/none
-ProctrackType=proctrack/pgid
-TaskPlugin=task/none
-MpiDefault=none
-SelectType=select/cons_tres
-SlurmdParameters=config_overrides
-SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
-MailProg=/bin/true
-StateSaveLocation=/run/state
-SlurmdSpoolDir=/run/spool
-PartitionName=all Nodes=ALL Default=YES
-`, bed.Hosts[0].Addr)
-	for _, h := range bed.Hosts {
-		config += fmt.Sprintf("NodeName=%s NodeAddr=%s CPUs=4\n", h.Name, h.Addr)
-	}
-	variable := "SLURM_CONF=" + writeProgram(t, t.TempDir(), "slurm.conf", config)
-	daemon := func(h *testbed.Host, name string) {
-		h.Run(fmt.Sprintf("mkdir -p /run/state /run/spool; env '%s' %s -D >/run/%[2]s.log 2>&1 &", variable, name))
-	}
-	daemon(bed.Hosts[0], "slurmctld")
-	for _, h := range bed.Hosts {
-		daemon(h, "slurmd")
-	}
-	waitUntil(t, "Slurm's nodes", func() bool {
-		sinfo := onHost(t, bed.Hosts[0], variable, "sinfo", "-Nho", "%t")
-		return sinfo.wait() == 0 && sinfo.stdout.String() == strings.Repeat("idle\n", len(bed.Hosts))
-	})
-	return variable
-}
-
 func TestUnderSlurm(t *testing.T) {
 	t.Parallel()
 	bed := testbed.New(t, 2)
-	slurm, settings := startSlurm(t, bed), t.TempDir()
+	slurm, settings := bed.StartSlurm(0), t.TempDir()
 	srun := func(args ...string) *launched {
 		return onHost(t, bed.Hosts[0], slurm+" XDG_CONFIG_HOME="+settings, append([]string{"srun", "-N2", "--ntasks-per-node=2"}, args...)...)
 	}

@@ -94,7 +94,7 @@ func TestATraceUnderMPICH(t *testing.T) {
 func TestATraceUnderSlurm(t *testing.T) {
 	t.Parallel()
 	bed, path := testbed.New(t, 2), tracePath(t)
-	job := onHost(t, bed.Hosts[0], startSlurm(t, bed)+" GOCLUST_TRACE="+path, "srun", "-N2", "--ntasks-per-node=2", "--mpi=pmi2", traced(t), "-pause", "100ms")
+	job := onHost(t, bed.Hosts[0], bed.StartSlurm(0)+" GOCLUST_TRACE="+path, "srun", "-N2", "--ntasks-per-node=2", "--mpi=pmi2", traced(t), "-pause", "100ms")
 	wantRing(t, wantTrace(job, 0, path), 4, 5, 1)
 }
 

@@ -35,3 +35,9 @@ func driverFlags(t *testing.T) []string {
 	folder := testDriver(t)
 	return []string{"-I", cudaInclude(t), "-L", folder, "-Wl,-rpath," + folder, "-l:libcuda.so.1"}
 }
+
+// compileForGPU builds a program against the real MPICH and the test driver.
+func compileForGPU(t *testing.T, source string) string {
+	t.Helper()
+	return compileC(t, source, append(driverFlags(t), "-I", mpich(t, "include"), "-L", mpich(t, "lib"), "-Wl,--allow-shlib-undefined", "-lmpi")...)
+}
