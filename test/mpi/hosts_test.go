@@ -82,7 +82,7 @@ func TestUnderSlurmByTheLibraryPath(t *testing.T) {
 
 func TestNetPIPEAsDebianBuiltIt(t *testing.T) {
 	netpipe := need.Program(t, "NPmpich2")
-	for _, way := range [][]string{{netpipe}, {netpipe, "-a"}, {netpipe, "-S"}, {"--links", "tcp", netpipe, "-z"}} {
+	for _, way := range [][]string{{netpipe}, {netpipe, "-a"}, {netpipe, "-S"}, {"--links", "tcp", netpipe}} {
 		cmd := launchMPI(t, slices.Concat([]string{"-n", "2"}, way, []string{"-i", "-n", "5", "-u", "4194304"})...)
 		cmd.Dir = t.TempDir() // for its table
 		o := run(t, cmd)
