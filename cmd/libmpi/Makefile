@@ -14,10 +14,12 @@ SHARED = front/core.c front/local.c
 all: core
 
 include fortran.mk
+include glibc.mk
 include launch.mk
 
+# It resolves names in Go, as goclust itself does.
 core:
-	CGO_ENABLED=1 CC="$(CC)" go build -buildmode=c-shared -tags libmpi -ldflags '-w $(GO_LDFLAGS)' -o $(WORK)/libgoclust-mpi.so .
+	CGO_ENABLED=1 CC="$(CC)" go build -buildmode=c-shared -tags libmpi,netgo -ldflags '-w -extldflags "$(OLD_HOMES)" $(GO_LDFLAGS)' -o $(WORK)/libgoclust-mpi.so .
 	mkdir -p $(LIB) && cp -pu --remove-destination $(WORK)/libgoclust-mpi.so $(LIB)
 
 # The generator runs on this machine, whatever the library is for.

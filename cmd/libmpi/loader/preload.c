@@ -12,9 +12,9 @@
 #include <link.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define PRELOAD "LD_PRELOAD="
@@ -42,8 +42,8 @@ static bool find_ours(const char *path, char ours[PATH_MAX]) {
 }
 
 static bool same_file(const char *a, const char *b) {
-    struct stat one, other;
-    return !stat(a, &one) && !stat(b, &other) && one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+    char one[PATH_MAX], other[PATH_MAX];
+    return realpath(a, one) && realpath(b, other) && !strcmp(one, other);
 }
 
 /* Ends the process if path, for which we have no library, is an MPI. */
