@@ -31,6 +31,7 @@ func ViewAt[T any](ptr uintptr, n int) (ranks.View, error) {
 	span := elem.Span{Bytes: driver.Memory(start, size), Type: typ}
 	first := driver.Describe(start)
 	if !first.OnGPU() {
+		noticeReuse(start)
 		return viewOf(span), nil
 	}
 	if ptr%alignOf[T]() != 0 {
@@ -108,6 +109,19 @@ func forgetOutlived() {
 			h.api.End()
 			h.mover.Abandon()
 			delete(holders.of, key)
+		}
+	}
+}
+
+// noticeReuse is for the program's memory on the host. If that lies where a holder's pinned
+// memory did, its context has gone, and a network card must not read the old pages.
+func noticeReuse(p driver.Address) {
+	holders.Lock()
+	defer holders.Unlock()
+	for _, h := range holders.of {
+		if h.mover.Pins(p) {
+			forgetOutlived()
+			return
 		}
 	}
 }

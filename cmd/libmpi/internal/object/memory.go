@@ -43,5 +43,5 @@ func OnGPU(v ranks.View) bool { return cuda.Pointer(v) != 0 }
 
 // Copy copies between Views of as many bytes, whatever their types and memories.
 func Copy(ctx context.Context, dst, src ranks.View) error {
-	return cuda.Copy(ctx, dst.Bytes(), src.Bytes())
+	return cuda.Copy(ctx, ranks.ViewAs[byte](dst), ranks.ViewAs[byte](src))
 }

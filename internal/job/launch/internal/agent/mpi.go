@@ -36,6 +36,9 @@ func (j *job) refuseMPI(p *program) error {
 	switch {
 	case library == "":
 		return nil
+	case mpicheck.NeedsOwnLauncher(library) && strings.HasSuffix(library, ".so.12"):
+		return fmt.Errorf("%s is linked to %s, which needs Cray's launcher; add --mpi to run it on goclust's library, "+
+			"or -x PMI_FD= if its ranks do not meet through MPI", name, library)
 	case mpicheck.NeedsOwnLauncher(library):
 		return fmt.Errorf("%s is linked to %s, which needs PMIx or a PMI of its own, and would run as %d separate jobs of one rank; "+
 			"start it with its MPI's mpirun, or build it with MPICH, or add -x PMI_FD= if its ranks do not meet through MPI", name, library, j.plan.Size)

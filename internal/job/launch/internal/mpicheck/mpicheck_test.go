@@ -63,3 +63,14 @@ func TestLinked(t *testing.T) {
 		}
 	}
 }
+
+func TestAUsersLibraryIsNoImplementation(t *testing.T) {
+	for name, want := range map[string]bool{
+		"libmpi.so.1": true, "libmpich.so.10": true, "libmpi_abi.so.0": true, "libmpi_mpifh.so.40": true,
+		"libmpi_utils.so.1": false, "libmpi_gtl_cuda.so.0": false,
+	} {
+		if got := IsImplementation(name); got != want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
