@@ -37,7 +37,7 @@ assert (
 record_type.Free()
 
 
-def concatenate_digits(left, right, _datatype):
+def concatenate_digits(left: MPI.buffer, right: MPI.buffer, _datatype: MPI.Datatype) -> None:
     a, b = np.frombuffer(left, "i8"), np.frombuffer(right, "i8")
     b[:] = [int(f"{x}{y}") for x, y in zip(a, b, strict=True)]
 
