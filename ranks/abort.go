@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/goclust/goclust/internal/messaging/frame"
 	"github.com/goclust/goclust/internal/messaging/p2p"
 	"github.com/goclust/goclust/internal/messaging/trace"
 	"github.com/goclust/goclust/internal/sys/awake"
@@ -116,4 +117,13 @@ func (j *job) hearAbort(n control.Notice) {
 		j.engine.Lose(j.rank, fault) // every Comm holds this rank
 		close(a.over)
 	})
+}
+
+// PrepareClose waits for every member to call it, and leaves c open. A Close that fails has
+// already left the job, so this is for a rank that would answer the failure with Abort.
+func (c *Comm) PrepareClose(ctx context.Context) error {
+	if t := c.group.Trace; t != nil {
+		defer t.Collective(0).End()
+	}
+	return c.group.Explain("PrepareClose", c.group.Meet(ctx, frame.Close))
 }

@@ -18,6 +18,14 @@ func WithCaller(ctx context.Context, name string, line func() string) context.Co
 	return &trace.Caller{Context: ctx, Name: name, Line: line}
 }
 
+// NoteStarter says that the collective which was last started on c serves the caller in ctx.
+// A Start form takes no context, so a binding calls this after it.
+func (c *Comm) NoteStarter(ctx context.Context) {
+	if caller := trace.CallerOf(ctx); caller != nil {
+		c.group.NoteStarter(caller)
+	}
+}
+
 // Traced reports whether the job is traced; see [Config.Trace].
 func (c *Comm) Traced() bool { return c.group.Trace != nil }
 

@@ -63,6 +63,11 @@ type Config struct {
 	// a newcomer need not.
 	Anchored bool
 
+	// DeepBuffers lets messages of up to 32 KiB get 16 times as far ahead of their
+	// receives before a Send waits, for a program that sends much before it receives.
+	// They may then take a gigabyte of a rank's memory. All ranks must set it alike.
+	DeepBuffers bool
+
 	// Transport says how ranks may reach each other (GOCLUST_LINKS,
 	// GOCLUST_INTERFACE, GOCLUST_PORTS, GOCLUST_PLAINTEXT, GOCLUST_ENCRYPT,
 	// GOCLUST_COMPRESS, GOCLUST_RDMA).

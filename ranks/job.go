@@ -69,6 +69,9 @@ func (j *job) start(cfg Config, found roster.Roster, id uint64, overrides overri
 	if overrides.NoEager {
 		opts.Window = 0
 	}
+	if cfg.DeepBuffers {
+		opts.Reserve = p2p.Reserve(opts.Window)
+	}
 	if j.engine, err = p2p.New(opts); err != nil {
 		return nil, err
 	}

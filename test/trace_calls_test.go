@@ -168,7 +168,7 @@ func callGroups(ctx context.Context, c *ranks.Comm) error {
 	dst, src := [][]int32{{0}, {0}}, [][]int32{{1}, {2}}
 	return errors.Join(
 		grid.Exchange(ctx, g, dst, src), second(grid.StartExchange(g, dst, src).Wait(ctx)), second(g.Sub(ctx, 0)),
-		second(c.Split(ctx, 0, 0)), second(c.SplitByHost(ctx)), second(c.Subset(ctx, []int{0, 1})),
+		second(c.Split(ctx, 0, 0)), second(c.SplitByHost(ctx)), c.PrepareClose(ctx), second(c.Subset(ctx, []int{0, 1})),
 	)
 }
 

@@ -18,8 +18,9 @@ include glibc.mk
 include launch.mk
 
 # It resolves names in Go, as goclust itself does.
+# Go preempts only at calls there, since the signal that it would send could cut short a sleep of the program.
 core:
-	CGO_ENABLED=1 CC="$(CC)" go build -buildmode=c-shared -tags libmpi,netgo -ldflags '-w -extldflags "$(OLD_HOMES)" $(GO_LDFLAGS)' -o $(WORK)/libgoclust-mpi.so .
+	CGO_ENABLED=1 CC="$(CC)" go build -buildmode=c-shared -tags libmpi,netgo -ldflags '-w -X runtime.godebugDefault=asyncpreemptoff=1 -extldflags "$(OLD_HOMES)" $(GO_LDFLAGS)' -o $(WORK)/libgoclust-mpi.so .
 	mkdir -p $(LIB) && cp -pu --remove-destination $(WORK)/libgoclust-mpi.so $(LIB)
 
 # The generator runs on this machine, whatever the library is for.

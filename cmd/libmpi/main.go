@@ -4,13 +4,7 @@
 // libgoclust-mpi.so. The fronts in C have MPI's symbols, and hand every call to it.
 package main
 
-/*
-#include <stdint.h>
-
-static int call_via(uintptr_t via, uintptr_t function, void *words) {
-	return ((int (*)(void *, void *))via)((void *)function, words);
-}
-*/
+// #include "guest.h"
 import "C"
 
 import (
@@ -29,14 +23,45 @@ import (
 )
 
 func init() {
+	C.restore_file_limit() // which package syscall has raised
 	abi.CallC = func(c abi.Callback, words *abi.Words) int {
-		return int(C.call_via(C.uintptr_t(c.Via), C.uintptr_t(c.Function), unsafe.Pointer(words)))
+		return int(C.call_program(C.uintptr_t(c.Via), C.uintptr_t(c.Function), unsafe.Pointer(words)))
 	}
+	object.Process = process{}
 }
 
-//export goclust_mpi_enter
-func goclust_mpi_enter(call unsafe.Pointer) C.int {
+//export goclust_mpi_serve
+func goclust_mpi_serve(call unsafe.Pointer) C.int {
 	return C.int((*object.Call)(call).Enter())
 }
+
+//export goclust_mpi_fault
+func goclust_mpi_fault(call unsafe.Pointer, address C.uintptr_t) {
+	object.AbortForFault((*object.Call)(call), abi.Address(address))
+}
+
+// process implements object.CProcess.
+type process struct{}
+
+func (process) Environment() (variables []string) {
+	for at := abi.Address(unsafe.Pointer(C.program_environment())); at != 0 && *abi.At[abi.Address](at) != 0; at = at.Plus(8) {
+		variables = append(variables, abi.At[abi.Address](at).Text())
+	}
+	return variables
+}
+
+func (process) Joined(rank, size int, name string) {
+	abi.Address(unsafe.Pointer(&C.place.name)).SetText(name, len(C.place.name))
+	C.note_main_thread()
+	C.place.rank, C.place.size, C.place.initialized = C.int(rank), C.int(size), 1
+}
+
+func (process) Finalized() { C.place.finalized = 1 }
+
+func (process) Aborted() { C.place.aborted = 1 }
+
+func (process) FlushC() { C.flush_c() }
+
+func (process) FlushFortran() { C.flush_fortran() }
 
 func main() {}

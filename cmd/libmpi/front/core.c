@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core.h"
 
@@ -19,7 +20,16 @@ __attribute__((constructor)) static void find_core(void) {
         snprintf(core_path, sizeof core_path, "%s/libgoclust-mpi.so", dirname(path));
 }
 
+/* Libraries ask these even in a program that will never use MPI, or will fork first. */
+static int asks_if_begun(struct call *call) {
+    return (!strcmp(call->entry->name, "MPI_Initialized") || !strcmp(call->entry->name, "MPI_Finalized")) && call->words[0];
+}
+
 static int load_and_enter(void *call) {
+    if (asks_if_begun(call) && !dlopen(core_path, RTLD_NOW | RTLD_NOLOAD)) {
+        *(int *)((struct call *)call)->words[0] = 0;
+        return 0;
+    }
     void *core = dlopen(core_path, RTLD_NOW | RTLD_NODELETE);
     int (*enter)(void *) = core ? dlsym(core, "goclust_mpi_enter") : NULL;
     if (!enter) {

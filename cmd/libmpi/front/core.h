@@ -17,6 +17,13 @@ struct entry {
     int8_t owner;   /* the word with its communicator or window, or -1 */
 };
 
+/* A call under way, as ENTER lays it out. */
+struct call {
+    struct entry *entry;
+    void *caller;
+    intptr_t words[];
+};
+
 /* Serves a call, and returns its error code. The first use loads the core. */
 extern HIDDEN int (*goclust_enter)(void *call);
 

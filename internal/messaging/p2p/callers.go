@@ -23,10 +23,25 @@ const attributedKept = 64
 func (rec *recorder) noteCollective(ctx context.Context, g *Group, call *frame.Call) {
 	rec.note(g, call, Any, false)
 	if caller, ok := ctx.(*trace.Caller); ok {
-		a := &rec.attributed[rec.attributions%attributedKept]
-		rec.attributions++
-		a.caller, a.group, a.count = caller, g, rec.count
-		a.call.Set(call)
+		rec.noteCaller(caller, g, call)
+	}
+}
+
+func (rec *recorder) noteCaller(caller *trace.Caller, g *Group, call *frame.Call) {
+	a := &rec.attributed[rec.attributions%attributedKept]
+	rec.attributions++
+	a.caller, a.group, a.count = caller, g, rec.count
+	a.call.Set(call)
+}
+
+// NoteStarter gives the group's last collective a caller, unless it has one.
+func (g *Group) NoteStarter(caller *trace.Caller) {
+	g.engine.mu.Lock()
+	defer g.engine.mu.Unlock()
+	rec, s := &g.engine.recorder, &g.collective
+	// Only in a group that has failed can the start have been refused.
+	if g.err == nil || rec.callerOf(func(a *attributed) bool { return a.group == g && a.call.Seq == s.seq }) == nil {
+		rec.noteCaller(caller, g, s.remembered(s.seq))
 	}
 }
 

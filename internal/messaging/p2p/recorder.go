@@ -103,6 +103,7 @@ func (g *Group) EnterShrink(ctx context.Context) (leave func()) {
 	return func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
+		g.shrinking = false // the group may outlive a vote
 		e.recorder.end(w)
 	}
 }
@@ -177,8 +178,11 @@ func (e *Engine) Snapshot(period time.Duration) stall.Snapshot {
 	s.Waits, waiters = rec.describeWaits(period)
 	kept := uint64(len(rec.calls))
 	for i := max(rec.count, kept) - kept; i < rec.count; i++ {
+		if call := &rec.calls[i%kept].call; call.Collective == frame.Subset && call.Count == 1 {
+			continue // it concerns no other rank
+		}
 		s.Recent = append(s.Recent, rec.calls[i%kept].String())
-		recent = append(recent, rec.callerOf(func(a *attributed) bool { return a.count == i+1 }))
+		recent = append(recent, rec.callerOf(func(a *attributed) bool { return a.count == i+1 && a.call == rec.calls[i%kept].call }))
 	}
 	failed := rec.inFailedGroups()
 	e.mu.Unlock() // before lines are looked up

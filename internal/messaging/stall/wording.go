@@ -163,10 +163,18 @@ func (j job) absence(findings []Finding, prefix string) (text string) {
 	longest := -1.0
 	for _, f := range findings {
 		if f.State == Waiting && f.Absent && f.Seconds > longest {
-			longest, text = f.Seconds, prefix+j.names(f.For)+" never entered "+f.Call
+			longest, text = f.Seconds, prefix+j.names(f.For)+" never entered "+awaited(f.Call)
 		}
 	}
 	return text
+}
+
+// awaited returns the collective of a call such as "MPI_Wait on MPI_Ibarrier #3".
+func awaited(call string) string {
+	if _, rest, _ := strings.Cut(call, " "); strings.HasPrefix(rest, "on ") {
+		return rest[len("on "):]
+	}
+	return call
 }
 
 // blame follows a wait from rank to rank, to the last that waits.

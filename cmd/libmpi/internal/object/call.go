@@ -41,14 +41,29 @@ func Serve(name string, server func(*Call) int) {
 }
 
 // Enter carries out c, and returns its error code.
-func (c *Call) Enter() int {
+//
+// A signal handler without SA_ONSTACK runs on the goroutine's stack, and checks no bounds. So
+// this function has a frame of just over 64 KiB, which it never touches. That makes the stack
+// twice as long, and keeps Go from shrinking it.
+func (c *Call) Enter() (code int) {
+	if c == nil {
+		var frame [65 << 10]byte
+		keep(&frame[0])
+	}
 	server := c.entry.server.Load()
 	if server == 0 {
 		server = max(serverByName[strings.TrimSuffix(c.Name(), "_c")], 1)
 		c.entry.server.Store(server)
 	}
+	if job := tracedJob.Load(); job != nil {
+		job.TraceAs(c.Context(), func() { code = servers[server](c) })
+		return code
+	}
 	return servers[server](c)
 }
+
+//go:noinline
+func keep(*byte) {}
 
 // Name returns one such as "MPI_Send".
 func (c *Call) Name() string { return c.entry.name.Text() }
@@ -59,8 +74,9 @@ func (c *Call) Large() bool { return c.entry.form == formLarge }
 // Fortran reports whether c was made in that language.
 func (c *Call) Fortran() bool { return c.entry.form == formFortran }
 
-// Context returns the context for what c waits for.
-func (c *Call) Context() context.Context { return context.Background() }
+// Context returns the context for what c waits for or starts, which names c in reports. It
+// never ends, and may be kept.
+func (c *Call) Context() context.Context { return c.site().ctx }
 
 // Int returns a word as an integer.
 func (c *Call) Int(slot int) int { return c.words[slot] }

@@ -110,9 +110,13 @@ func inMPIsWords(err error) string {
 	if op, ok := errors.AsType[*ranks.OpError](err); ok {
 		text = strings.Replace(text, op.Error(), op.Err.Error(), 1)
 	}
-	return strings.Replace(text, ranks.ErrBusy.Error(),
-		"another thread is in a collective on this communicator; give each thread one of its own, from MPI_Comm_dup", 1)
+	return goPhrases.Replace(text)
 }
+
+var goPhrases = strings.NewReplacer(
+	ranks.ErrBusy.Error(), "another thread is in a collective on this communicator; give each thread one of its own, from MPI_Comm_dup",
+	"ended without closing: it exited before Close,", "has ended: it exited before MPI_Finalize,",
+)
 
 // missing serves each call that the library does not cover.
 func missing(c *Call) int {

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/goclust/goclust/cmd/libmpi/internal/abi"
+	"github.com/goclust/goclust/ranks"
 )
 
 // Phase is how far the process has come.
@@ -28,6 +29,37 @@ func NotRunning() error {
 		return Errorf(abi.ErrOther, "it was called after MPI_Finalize")
 	}
 	return Errorf(abi.ErrOther, "it was called before MPI_Init")
+}
+
+// job is the Comm from Join, and tracedJob the same if it is traced.
+var job, tracedJob atomic.Pointer[ranks.Comm]
+
+// Begin ends MPI_Init, for a process that has joined its job.
+func (c *Call) Begin(joined *ranks.Comm) (err error) {
+	job.Store(joined)
+	if joined.Traced() {
+		tracedJob.Store(joined)
+	}
+	joined.TraceAs(c.Context(), func() { err = OpenComms(c.Context(), joined) })
+	if err != nil {
+		return err
+	}
+	Process.Joined(joined.Rank(), joined.Size(), joined.Member(joined.Rank()).String())
+	Phase.Store(Initialized)
+	return nil
+}
+
+// End ends MPI_Finalize.
+func (c *Call) End() error {
+	if !Recovering.Load() && World.Errhandler.Load().fatal() { // so that a failure is said once
+		if err := World.Ranks.PrepareClose(c.Context()); err != nil {
+			c.Abort(1, c.failure(err))
+		}
+	}
+	err := CloseComms(c.Context())
+	Process.Finalized()
+	Phase.Store(Finalized)
+	return err
 }
 
 var finalizers struct {

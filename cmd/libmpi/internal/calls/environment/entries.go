@@ -23,13 +23,9 @@ func init() {
 		return abi.Success
 	})
 	object.Serve("MPI_Abort", func(call *object.Call) int {
-		in0 := object.Comms.Find(call.Handle(0))
-		if in0 == nil {
-			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(0)))
-		}
-		err := mpiAbort(call, in0, call.Int(1))
+		err := mpiAbort(call, object.Comms.Find(call.Handle(0)), call.Int(1))
 		if err != nil {
-			return call.Fail(in0, err)
+			return call.Fail(nil, err)
 		}
 		return abi.Success
 	})

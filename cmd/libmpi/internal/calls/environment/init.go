@@ -27,15 +27,15 @@ func mpiInitThread(call *object.Call, _ abi.Ints, _ abi.Address, required int) (
 		return 0, object.Errorf(abi.ErrOther, "MPI can be initialized only once; ask MPI_Initialized first")
 	}
 	threadLevel, mainThread = min(max(required, abi.ThreadSingle), abi.ThreadMultiple), thisThread()
-	job, err := ranks.Join(call.Context(), nil)
+	adoptEnvironment()
+	keepSpareThread()
+	settleFileLimit := raiseFileLimit()
+	job, err := ranks.Join(call.Context(), &ranks.Config{DeepBuffers: true, Logger: object.Logger, OnAbort: object.OnAbort})
 	if err != nil {
 		return 0, err
 	}
-	if err := object.OpenComms(call.Context(), job); err != nil {
-		return 0, err
-	}
-	object.Phase.Store(object.Initialized)
-	return threadLevel, nil
+	settleFileLimit(job.Size())
+	return threadLevel, call.Begin(job)
 }
 
 func mpiFinalize(call *object.Call) error {
@@ -51,11 +51,7 @@ func mpiFinalize(call *object.Call) error {
 		ending.Store(false)
 		return err
 	}
-	if err := object.CloseComms(call.Context()); err != nil {
-		return object.Of(object.World, err)
-	}
-	object.Phase.Store(object.Finalized)
-	return nil
+	return call.End()
 }
 
 func mpiInitialized(*object.Call) (bool, error) { return object.Phase.Load() != object.BeforeInit, nil }
