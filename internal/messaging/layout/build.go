@@ -102,7 +102,10 @@ func (b *list) selection() (Selection, error) {
 	first, stride := b.runs[0], b.runs[1].offset-b.runs[0].offset
 	start, end, piece, even := first.offset, first.end(), first.length, stride >= 0
 	for i, r := range b.runs[1:] {
-		start, end, piece = min(start, r.offset), max(end, r.end()), gcd(r.length, piece)
+		start, end = min(start, r.offset), max(end, r.end())
+		if r.length != piece && (piece&(piece-1) != 0 || r.length&(piece-1) != 0) { // a division is slow
+			piece = gcd(r.length, piece)
+		}
 		even = even && r.length == first.length && r.offset-b.runs[i].offset == stride
 	}
 	if even {

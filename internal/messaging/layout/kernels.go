@@ -118,3 +118,37 @@ func listedOf[W word](memory, packed unsafe.Pointer, offsets []int, length int, 
 		}
 	}
 }
+
+// copyUneven copies as many runs as packed holds whole, and returns their number and bytes.
+// Their ends count from first, where packed begins.
+func copyUneven(memory unsafe.Pointer, packed []byte, offsets, ends []int, first int, unpack bool) (count, n int) {
+	flat := unsafe.Pointer(&packed[0])
+	ends = ends[:len(offsets)]
+	for i, offset := range offsets {
+		end := ends[i] - first
+		if end > len(packed) {
+			return i, n
+		}
+		dst, src, length := unsafe.Add(flat, n), unsafe.Add(memory, offset), end-n
+		if unpack {
+			dst, src = src, dst
+		}
+		switch {
+		case length > 64 || length < 4:
+			moveAny(dst, src, length)
+		case length > 32:
+			moveFour(dst, src, length)
+		case length >= 16:
+			move[[16]byte](dst, src, 0, 0)
+			move[[16]byte](dst, src, length-16, length-16)
+		case length >= 8:
+			move[[8]byte](dst, src, 0, 0)
+			move[[8]byte](dst, src, length-8, length-8)
+		default:
+			move[[4]byte](dst, src, 0, 0)
+			move[[4]byte](dst, src, length-4, length-4)
+		}
+		n = end
+	}
+	return len(offsets), n
+}

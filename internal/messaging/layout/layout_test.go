@@ -384,8 +384,13 @@ func BenchmarkPackAndUnpack(b *testing.B) {
 	for _, width := range []int{4, 8, 24, 48, 512} {
 		e := Elements{rows * 17, width}
 		memory, packed := make([]byte, e.Count*width), make([]byte, rows*width)
+		var offsets, lengths []int
+		for i := range rows / 4 {
+			offsets, lengths = append(offsets, 17*i), append(lengths, []int{1, 7, 2, 6}[i%4])
+		}
 		for name, s := range map[string]Selection{
 			"strided": must(e.Strided(rows, 1, 17)),
+			"uneven":  must(e.Blocks(offsets, lengths)),
 			"indexed": must(e.Indexed(rand.New(rand.NewPCG(1, 1)).Perm(e.Count)[:rows])),
 		} {
 			b.Run(fmt.Sprint(name, "/", width), func(b *testing.B) {

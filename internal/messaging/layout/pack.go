@@ -40,6 +40,11 @@ func (l *Layout) copy(memory unsafe.Pointer, packed []byte, at int, unpack bool)
 			i, packed = i+count, packed[count*length:]
 			continue
 		}
+		if l.kind == listed && l.ends != nil && into == 0 && len(packed) >= length {
+			count, n := copyUneven(memory, packed, l.offsets[i:], l.ends[i:], l.ends[i]-length, unpack)
+			i, packed = i+count, packed[n:]
+			continue
+		}
 		if l.unit != nil || l.ends != nil || into > 0 || len(packed) < length {
 			length = min(length-into, len(packed))
 			l.unitOf(i).copy(unsafe.Add(memory, offset), packed[:length], into, unpack)

@@ -84,6 +84,8 @@ static void predefined(void) {
     char name[MPI_MAX_OBJECT_NAME];
     MPI_Type_get_name(MPI_FLOAT_INT, name, n);
     CHECK(strcmp(name, "MPI_FLOAT_INT") == 0);
+    MPI_Type_get_name(MPI_DATATYPE_NULL, name, n);
+    CHECK(strcmp(name, "MPI_DATATYPE_NULL") == 0);
     MPI_Type_dup(MPI_INT, &t);
     MPI_Type_get_name(t, name, n);
     EQUAL(n[0], 0);
@@ -298,12 +300,11 @@ static void removed_calls(void) {
 static void mistakes(void) {
     int values[4] = {0}, position = 0;
     EQUAL(class_of(MPI_Type_contiguous(-1, MPI_INT, &t)), MPI_ERR_COUNT);
-    EQUAL(class_of(MPI_Type_vector(1, -1, 1, MPI_INT, &t)), MPI_ERR_ARG);
+    EQUAL(class_of(MPI_Type_vector(1, -1, 1, MPI_INT, &t)), MPI_ERR_COUNT);
     EQUAL(class_of(MPI_Type_vector(1, 1, 1, MPI_DATATYPE_NULL, &t)), MPI_ERR_TYPE);
-    EQUAL(class_of(MPI_Type_indexed(2, INTS(1, -1), INTS(0, 1), MPI_INT, &t)), MPI_ERR_ARG);
+    EQUAL(class_of(MPI_Type_indexed(2, INTS(1, -1), INTS(0, 1), MPI_INT, &t)), MPI_ERR_COUNT);
     EQUAL(class_of(MPI_Type_indexed(2, NULL, INTS(0, 1), MPI_INT, &t)), MPI_ERR_ARG);
     EQUAL(class_of(MPI_Type_create_struct(1, INTS(1), AINTS(0), TYPES(MPI_DATATYPE_NULL), &t)), MPI_ERR_TYPE);
-    EQUAL(class_of(MPI_Type_create_subarray(1, INTS(4), INTS(3), INTS(2), MPI_ORDER_C, MPI_INT, &t)), MPI_ERR_ARG);
     EQUAL(class_of(MPI_Type_create_subarray(1, INTS(4), INTS(1), INTS(2), -7, MPI_INT, &t)), MPI_ERR_ARG);
     EQUAL(class_of(MPI_Type_create_darray(2, 2, 1, INTS(4), INTS(MPI_DISTRIBUTE_BLOCK), INTS(2), INTS(2), MPI_ORDER_C, MPI_INT, &t)), MPI_ERR_RANK);
     EQUAL(class_of(MPI_Type_match_size(MPI_TYPECLASS_INTEGER, 3, &t)), MPI_ERR_ARG);

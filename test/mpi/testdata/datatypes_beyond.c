@@ -51,7 +51,8 @@ static void mistakes(void) {
     EQUAL(class_of(MPI_Pack_external("external32", values, 1, MPI_LONG, packed, 16, &at)), MPI_ERR_CONVERSION);
     EQUAL(class_of(MPI_Pack_external("internal", values, 1, MPI_INT, packed, 16, &at)), MPI_ERR_UNSUPPORTED_DATAREP);
     EQUAL(class_of(MPI_Type_vector_c(1LL << 40, 1, 1LL << 40, MPI_INT, &t)), MPI_ERR_ARG);
-    EQUAL(class_of(MPI_Type_create_f90_real(34, 1, &t)), MPI_ERR_ARG);
+    EQUAL(class_of(MPI_Type_create_f90_real(34, 1, &t)), MPI_ERR_OTHER);
+    EQUAL(class_of(MPI_Type_create_subarray(1, (int[]){4}, (int[]){3}, (int[]){2}, MPI_ORDER_C, MPI_INT, &t)), MPI_ERR_ARG);
     EQUAL(class_of(MPI_Send_c(values, 1LL << 61, MPI_LONG, 0, 0, WORLD)), MPI_ERR_COUNT);
 
     MPI_Type_vector(2, 1, 0, MPI_INT, &t);

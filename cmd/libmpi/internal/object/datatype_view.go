@@ -16,11 +16,20 @@ const (
 	firstAddress = 4096
 )
 
+// PlainSize returns the bytes of count elements if they are one run from buf, and View
+// would find nothing wrong. Otherwise it returns -1.
+func (t *Datatype) PlainSize(buf abi.Address, count int) int {
+	if t != nil && uint64(count) < uint64(t.denseBelow.Load()) && int(buf) >= firstAddress {
+		return count * t.Size
+	}
+	return -1
+}
+
 // View returns the packed bytes of count elements at buf, where they lie. It refuses a t
 // that is nil or not committed, a negative count, and a null buffer.
 func (t *Datatype) View(buf abi.Address, count int) (ranks.View, error) {
-	if t != nil && uint64(count) < uint64(t.denseBelow.Load()) && int(buf) >= firstAddress {
-		return Memory[byte](buf, count*t.Size)
+	if n := t.PlainSize(buf, count); n >= 0 {
+		return Memory[byte](buf, n)
 	}
 	bytes, err := t.Pattern(count)
 	if err != nil {

@@ -17,10 +17,30 @@ var (
 // Indexed returns the Map of a block of m at each offset, which counts in units of so many
 // bytes. There is a length for each, or one for all.
 func (m *Map) Indexed(lengths, offsets []int, unit int) (Map, error) {
+	if m.Dense() && m.Size > 0 && m.LowerBound == 0 {
+		return m.indexedRuns(lengths, offsets, unit)
+	}
 	all, err := join(len(offsets), unit == 1, func(i int) Block {
 		return Block{m, lengths[min(i, len(lengths)-1)], Times(offsets[i], unit)}
 	})
 	all.Signature = m.Signature // even if it is empty
+	return all, err
+}
+
+// indexedRuns is Indexed, several times as fast, where each block is a run that fills its bounds.
+func (m *Map) indexedRuns(lengths, offsets []int, unit int) (Map, error) {
+	parts := make([]ranks.Pattern, 0, len(offsets))
+	for i, offset := range offsets {
+		if length := lengths[min(i, len(lengths)-1)]; length > 0 {
+			parts = append(parts, ranks.Consecutive(Times(length, m.Size)).Shift(Times(offset, unit)))
+		}
+	}
+	if len(parts) == 0 {
+		return m.Contiguous(0)
+	}
+	all := Map{Signature: m.Signature, alignment: m.alignment, bounded: true}
+	err := all.placeParts(parts, unit == 1)
+	all.LowerBound, all.Extent = all.TrueLowerBound, all.TrueExtent
 	return all, err
 }
 
@@ -29,7 +49,6 @@ func join(n int, addresses bool, block func(i int) Block) (Map, error) {
 	var all, run Map
 	var last Block
 	var terms []term
-	var end int // of the last part
 	parts := make([]ranks.Pattern, 0, n)
 	for i := range n {
 		b := block(i)
@@ -48,35 +67,39 @@ func join(n int, addresses bool, block func(i int) Block) (Map, error) {
 		}
 		all.include(&run, b.Offset)
 		if run.Size > 0 {
-			start := b.Offset + run.TrueLowerBound
-			if addresses && len(parts) > 0 && max(start-end, end-run.TrueExtent-start) >= islandGap {
-				if len(all.Islands) == 0 {
-					first, _ := parts[0].Bounds()
-					all.addIsland(first)
-				}
-				all.addIsland(start)
-			}
 			for _, island := range run.Islands {
-				all.addIsland(start + island)
+				all.addIsland(b.Offset + run.TrueLowerBound + island)
 			}
-			end = start + run.TrueExtent
 			parts = append(parts, run.Bytes.Shift(b.Offset))
 			terms = appendTerm(terms, run.Signature, run.Size)
 		}
 	}
 	all.Signature = sequence(terms)
-	err := all.place(ranks.JoinPatterns(parts...))
-	for i := range all.Islands {
-		all.Islands[i] -= all.TrueLowerBound
-	}
+	err := all.placeParts(parts, addresses)
 	return all, err
+}
+
+// placeParts gives m the bytes of each part in turn. Any Islands that m has count from its address.
+func (m *Map) placeParts(parts []ranks.Pattern, addresses bool) error {
+	for i := 1; addresses && i < len(parts); i++ {
+		lastStart, lastEnd := parts[i-1].Bounds()
+		if start, end := parts[i].Bounds(); max(start-lastEnd, lastStart-end) >= islandGap {
+			m.addIsland(lastStart)
+			m.addIsland(start)
+		}
+	}
+	err := m.place(ranks.JoinPatterns(parts...))
+	for i := range m.Islands {
+		m.Islands[i] -= m.TrueLowerBound
+	}
+	return err
 }
 
 // Kinds of memory lie pages apart, and each island costs a question to the GPU's driver.
 const islandGap, mostIslands = 4 << 10, 64
 
 func (m *Map) addIsland(offset int) {
-	if len(m.Islands) < mostIslands {
+	if n := len(m.Islands); n == 0 || n < mostIslands && m.Islands[n-1] != offset {
 		m.Islands = append(m.Islands, offset)
 	}
 }

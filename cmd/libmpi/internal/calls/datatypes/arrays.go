@@ -17,7 +17,7 @@ type perAxis struct {
 // readAxes returns the numbers of each parameter in turn.
 func readAxes(ndims, order int, parameters ...perAxis) ([]int, error) {
 	if ndims < 1 {
-		return nil, object.Errorf(abi.ErrDims, "ndims is %d, and must be at least 1", ndims)
+		return nil, object.Errorf(abi.ErrArg, "ndims is %d, and must be at least 1", ndims)
 	}
 	if order != abi.OrderC && order != abi.OrderFortran {
 		return nil, object.Errorf(abi.ErrArg, "order is %d; give MPI_ORDER_C or MPI_ORDER_FORTRAN", order)

@@ -1,6 +1,7 @@
 package datatypes
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -36,13 +37,7 @@ func checkCount(parameter string, count int) error {
 }
 
 func checkShape(count, blocklength int) error {
-	if err := checkCount("count", count); err != nil {
-		return err
-	}
-	if blocklength < 0 {
-		return object.Errorf(abi.ErrArg, "blocklength is %d, and cannot be negative", blocklength)
-	}
-	return nil
+	return cmp.Or(checkCount("count", count), checkCount("blocklength", blocklength))
 }
 
 func mpiTypeContiguous(call *object.Call, count int, old *object.Datatype) (*object.Datatype, error) {
@@ -85,7 +80,7 @@ func readBlocks(count int, blocklengths, displacements abi.Ints) ([]int, error) 
 	}
 	numbers := blocklengths.Append(append(make([]int, 0, 1+2*count), count), count)
 	if i := slices.IndexFunc(numbers[1:], func(length int) bool { return length < 0 }); i >= 0 {
-		return nil, object.Errorf(abi.ErrArg, "blocklengths[%d] is %d, and cannot be negative", i, numbers[1+i])
+		return nil, object.Errorf(abi.ErrCount, "blocklengths[%d] is %d, and cannot be negative", i, numbers[1+i])
 	}
 	return displacements.Append(numbers, count), nil
 }

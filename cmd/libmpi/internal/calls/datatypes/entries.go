@@ -626,17 +626,13 @@ func init() {
 		if !object.Running() {
 			return call.Fail(nil, object.NotRunning())
 		}
-		in0 := object.Datatypes.Find(call.Handle(0))
-		if in0 == nil {
-			return call.Fail(nil, object.Datatypes.Invalid("datatype", call.Handle(0)))
-		}
 		if call.Address(1) == 0 {
 			return call.Fail(nil, object.Null("type_name"))
 		}
 		if call.Address(2) == 0 {
 			return call.Fail(nil, object.Null("resultlen"))
 		}
-		out2, err := mpiTypeGetName(call, in0, call.Address(1))
+		out2, err := mpiTypeGetName(call, object.Datatypes.Find(call.Handle(0)), call.Address(1))
 		if err != nil {
 			return call.Fail(nil, err)
 		}

@@ -34,8 +34,14 @@ func mpiTypeLb(_ *object.Call, t *object.Datatype) (int, error) { return t.Lower
 
 func mpiTypeUb(_ *object.Call, t *object.Datatype) (int, error) { return t.UpperBound(), nil }
 
-func mpiTypeGetName(_ *object.Call, t *object.Datatype, name abi.Address) (int, error) {
-	return name.SetText(t.Name(), abi.MaxObjectName), nil
+func mpiTypeGetName(call *object.Call, t *object.Datatype, name abi.Address) (int, error) {
+	text := "MPI_DATATYPE_NULL"
+	if t != nil {
+		text = t.Name()
+	} else if h := call.Handle(0); h != abi.DatatypeNull {
+		return 0, object.Datatypes.Invalid("datatype", h)
+	}
+	return name.SetText(text, abi.MaxObjectName), nil
 }
 
 func mpiTypeSetName(_ *object.Call, t *object.Datatype, name string) error {

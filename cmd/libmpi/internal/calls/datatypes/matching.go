@@ -81,7 +81,7 @@ func mpiTypeCreateF90Integer(_ *object.Call, r int) (*object.Datatype, error) {
 	if t := selectKind(abi.CombinerF90Integer, 0, r, r); t != nil {
 		return t, nil
 	}
-	return nil, object.Errorf(abi.ErrArg, "r is %d, and no integer has more than 38 digits", r)
+	return nil, object.Errorf(abi.ErrOther, "r is %d, and no integer has more than 38 digits", r)
 }
 
 func selectFloat(combiner, p, r int) (*object.Datatype, error) {
@@ -91,7 +91,7 @@ func selectFloat(combiner, p, r int) (*object.Datatype, error) {
 	if t := selectKind(combiner, p, r, p, r); t != nil {
 		return t, nil
 	}
-	return nil, object.Errorf(abi.ErrArg, "p is %d and r is %d, and no real has more than 33 digits or a range over 4931", p, r)
+	return nil, object.Errorf(abi.ErrOther, "p is %d and r is %d, and no real has more than 33 digits or a range over 4931", p, r)
 }
 
 func mpiTypeCreateF90Real(_ *object.Call, p, r int) (*object.Datatype, error) {

@@ -11,7 +11,7 @@ import (
 func packedAt(buf abi.Address, parameter string, size, position, n int) (ranks.View, error) {
 	switch {
 	case size < 0:
-		return ranks.View{}, checkCount(parameter, size)
+		return ranks.View{}, object.Errorf(abi.ErrArg, "%s is %d, and cannot be negative", parameter, size)
 	case position < 0:
 		return ranks.View{}, object.Errorf(abi.ErrArg, "position is %d, and cannot be negative", position)
 	case n == 0:
@@ -24,7 +24,20 @@ func packedAt(buf abi.Address, parameter string, size, position, n int) (ranks.V
 	return object.Memory[byte](buf.Plus(position), n)
 }
 
+// plainRuns returns the elements and their packed bytes, if all is in order and each is one
+// run in the host's memory. Programs pack scalars one by one, for which Views are slow.
+func plainRuns(buf abi.Address, count int, t *object.Datatype, packedBuf abi.Address, size, position int) (elements, packed []byte) {
+	n := t.PlainSize(buf, count)
+	if n <= 0 || int(packedBuf) <= 0 || position < 0 || position > size || n > size-position || !object.OnlyHost() {
+		return nil, nil
+	}
+	return abi.Slice[byte](buf, n), abi.Slice[byte](packedBuf.Plus(position), n)
+}
+
 func mpiPack(call *object.Call, inbuf abi.Address, count int, t *object.Datatype, outbuf abi.Address, size, position int, _ *object.Comm) (int, error) {
+	if elements, packed := plainRuns(inbuf, count, t, outbuf, size, position); packed != nil {
+		return position + copy(packed, elements), nil
+	}
 	elements, err := t.View(inbuf, count)
 	if err != nil {
 		return 0, err
@@ -38,6 +51,9 @@ func mpiPack(call *object.Call, inbuf abi.Address, count int, t *object.Datatype
 }
 
 func mpiUnpack(call *object.Call, inbuf abi.Address, size, position int, outbuf abi.Address, count int, t *object.Datatype, _ *object.Comm) (int, error) {
+	if elements, packed := plainRuns(outbuf, count, t, inbuf, size, position); packed != nil {
+		return position + copy(elements, packed), nil
+	}
 	elements, err := t.View(outbuf, count)
 	if err != nil {
 		return 0, err
