@@ -87,3 +87,27 @@ func TestWideElementsOnAGPUAreAddedAndSwapped(t *testing.T) {
 		return errors.Join(err, w.Fence(ctx), equal("the part", read(), []complex128{3 + 7i, -6 - 6i}), w.Close(ctx))
 	})
 }
+
+func TestMixedValuesOnAGPUAreFetchedAndCombined(t *testing.T) {
+	d := gputest.Open(t, 0)
+	oneHost.run(t, 2, func(ctx context.Context, c *ranks.Comm) error {
+		w, err := NewDynamic(ctx, c)
+		if err != nil {
+			return err
+		}
+		part, _ := onDevice[byte](t, d)(make([]byte, 64))
+		src, _ := onDevice[float64](t, d)([]float64{1.5, 2})
+		dst, found := onDevice[float64](t, d)(make([]float64, 2))
+		own, err := w.Attach(ctx, part)
+		other, theirs := 1-c.Rank(), []int{0}
+		err = errors.Join(err, errOf(ranks.SendRecv(ctx, c, other, 0, []int{own}, other, 0, theirs)))
+		for _, at := range []int{theirs[0], theirs[0] + 19} {
+			err = errors.Join(err, w.Lock(ctx, other),
+				Accumulate(ctx, w, other, at, src, Replace), GetAccumulate(ctx, w, other, at, dst, src, ranks.Sum), equal("the old values", found(), "[1.5 2]"),
+				StartGetAccumulate(ctx, w, other, at, dst, ranks.View{}, Keep), w.Unlock(ctx, other), equal("the sums", found(), "[3 4]"))
+		}
+		first, firstErr := CompareAndSwapAs[int32](ctx, w, other, theirs[0]+41, 0, 7)
+		second, secondErr := CompareAndSwapAs[int32](ctx, w, other, theirs[0]+41, 0, 8)
+		return errors.Join(err, firstErr, secondErr, equal("what the swaps found", []int32{first, second}, "[0 7]"), w.Close(ctx))
+	})
+}

@@ -53,7 +53,7 @@ func (w *core) mapParts(ctx context.Context) error {
 		return err
 	}
 	defer turn.End()
-	w.parts, w.holds = make([]part, w.comm.Size()), make([]atomic.Uint64, w.comm.Size())
+	w.parts = make([]part, w.comm.Size())
 	mapAll := w.mapApart
 	if w.adjacent && len(w.parts) > 1 {
 		mapAll = w.mapAdjacent

@@ -32,6 +32,7 @@ func TestSteadyCallsDoNotAllocate(t *testing.T) {
 						err = errors.Join(err, Put(ctx, w, other, 0, buf), Get(ctx, w, other, 0, buf), Accumulate(ctx, w, other, 0, buf, ranks.Max),
 							StartGet(ctx, w, other, 0, buf), w.Flush(ctx, other), w.Flush(ctx))
 					}
+					err = errors.Join(err, w.Lock(ctx, other), GetAccumulate(ctx, w, other, 0, long[:3], short, Replace), w.Unlock(ctx, other))
 					err = errors.Join(err, errOf(FetchAdd(ctx, w, other, 0, 1)), errOf(CompareAndSwap(ctx, w, other, 0, 1, 2)), w.Fence(ctx))
 				}
 				if c.Rank() == 0 { // which counts both ranks' allocations

@@ -37,7 +37,7 @@ func runChild(task string) (status int) {
 }
 
 // outliveLastRank works on the last rank's part, or waits in a Fence, until that
-// rank is lost. Meanwhile it waits for a lock which that rank holds.
+// rank is lost. Meanwhile it waits for locks which that rank holds.
 func outliveLastRank(ctx context.Context, c *ranks.Comm) error {
 	w, err := New[int64](ctx, c, longPut)
 	if err != nil {
@@ -51,11 +51,15 @@ func outliveLastRank(ctx context.Context, c *ranks.Comm) error {
 	if l := locked.core.parts[last-1].lock; c.Rank() == last && l != nil {
 		l.take(nil) // and dies with it
 	}
-	if err := w.Fence(ctx); err != nil {
+	if c.Rank() == last {
+		err = w.Lock(ctx, 0) // likewise
+	}
+	if err := errors.Join(err, w.Fence(ctx)); err != nil {
 		return err
 	}
 	fmt.Println("running")
-	waiting := make(chan error)
+	waiting, queued := make(chan error), make(chan error)
+	go func() { queued <- expect(w.Lock(ctx, 0), ranks.ErrRankLost, c.Member(last).String()) }()
 	go func() {
 		var err error
 		for err == nil {
@@ -68,7 +72,7 @@ func outliveLastRank(ctx context.Context, c *ranks.Comm) error {
 	} else {
 		err = untilFailure(ctx, w, last)
 	}
-	return errors.Join(expect(err, ranks.ErrRankLost, c.Member(last).String()), expect(w.Close(ctx), ranks.ErrRankLost), <-waiting)
+	return errors.Join(expect(err, ranks.ErrRankLost, c.Member(last).String()), <-queued, expect(w.Close(ctx), ranks.ErrRankLost), <-waiting)
 }
 
 type child struct {

@@ -48,12 +48,13 @@ var refused = map[string][][]byte{
 		shaped(2, 4, 8, order{action: read, size: 4}),
 		shaped(2, 4, 8, order{action: merge, op: elem.Sum, skip: 8, size: 4, operand: make([]byte, 4)}),
 	},
-	"damaged":     {encode(order{action: define, slot: 1, size: 1, operand: []byte{9}})},
-	"take a Mean": {encode(order{action: merge, op: elem.Mean})},
+	"damaged":      {encode(order{action: define, slot: 1, size: 1, operand: []byte{9}})},
+	"window.Allow": {encode(order{action: merge, op: allowedOp, kind: 21 << 20})},
+	"take a Mean":  {encode(order{action: merge, op: elem.Mean})},
 	"garbled": {
 		encode(order{action: read, slot: 2}), encode(order{action: read, slot: shapeSlots + 1}),
 		{1}, encode(order{action: 99}), encode(order{action: write, size: 4}), encode(order{action: addOne}),
-		encode(order{action: read}, order{action: read}),
+		encode(order{action: read}, order{action: read}), encode(order{action: takeLock, size: 3}), encode(order{action: fetch, op: keep}),
 	},
 }
 
@@ -90,6 +91,9 @@ func FuzzExecute(f *testing.F) {
 	f.Add(encode(order{action: merge, op: elem.Max, at: 1, size: 3, operand: []byte{1, 2, 3}}, order{action: addOne, at: 15, operand: make([]byte, 16)}), uint8(0))
 	f.Add(shaped(3, 3, 9, order{action: merge, op: elem.Xor, at: 3, skip: 3, size: 6, operand: []byte("gopher")}), uint8(elem.Types))
 	f.Add(shaped(2, 16, 32, order{action: write, size: 32, operand: slices.Repeat([]byte{1}, 32)}), uint8(elem.Types+1))
+	f.Add(encode(order{action: takeLock, size: uint64(exclusive)}, order{action: leaveLock, size: uint64(exclusive)}, order{action: fetch, op: keep, size: 8}), uint8(elem.Float64))
+	f.Add(shaped(4, 3, 9, order{action: fetch, op: elem.Max, kind: uint64(elem.Float32), at: 1, size: 12, operand: []byte("twelve bytes")}), uint8(elem.Types+4))
+	f.Add(encode(order{action: swapOne, kind: uint64(elem.Int64), at: 39, operand: make([]byte, 16)}), uint8(elem.Types+4))
 	var kinds []elements
 	for typ := range elem.Types {
 		kinds = append(kinds, elements{typ: typ})

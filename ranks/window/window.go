@@ -24,10 +24,11 @@ type core struct {
 	elements
 	source
 
-	parts   []part          // by rank
-	remotes []*remote       // of the parts that have one
-	holds   []atomic.Uint64 // by rank: the mode in which this rank has the lock of that part
-	helpers sync.WaitGroup
+	parts       []part          // by rank
+	remotes     []*remote       // of the parts that have one
+	holds       []atomic.Uint64 // by rank: the mode in which this rank has the lock of that part
+	forgetLocks func()          // for stall reports
+	helpers     sync.WaitGroup
 
 	// Every call holds mapped for reading, so that Close cannot take the memory
 	// from under it.
@@ -86,6 +87,8 @@ func (w *core) open(ctx context.Context, parent *ranks.Comm) (err error) {
 	}
 	w.group = p2p.GroupOf(w.comm)
 	w.helpers.Go(func() { w.failWith(p2p.GroupOf(parent)) })
+	w.holds = make([]atomic.Uint64, w.comm.Size())
+	w.forgetLocks = w.group.DescribeLocks(p2p.Locks{FirstTag: grantTag, Holds: func(rank int) bool { return w.held(rank) != 0 }})
 	if err := w.mapParts(ctx); err != nil {
 		w.group.Revoke(err)
 		_ = w.comm.Close(ctx) // it would only repeat err
@@ -243,6 +246,7 @@ func (w *core) release() (err error) {
 		w.group.AwaitUnshared(context.Background())
 	}
 	w.helpers.Wait()
+	w.forgetLocks()
 	w.mapped.Lock()
 	defer w.mapped.Unlock()
 	for i := range w.parts {

@@ -190,7 +190,7 @@ func TestCallsCompleteWhileTheTargetMakesNone(t *testing.T) {
 			at, sent, got := 1+(c.Rank()-1)*long/2, make([]int64, long/2), make([]int64, long/2)
 			sent[long/2-1] = 21
 			return errors.Join(
-				Put(ctx, w, 0, at, sent), Accumulate(ctx, w, 0, at, sent, ranks.Sum), w.Flush(ctx, 0),
+				w.Lock(ctx, 0), Put(ctx, w, 0, at, sent), w.Unlock(ctx, 0), Accumulate(ctx, w, 0, at, sent, ranks.Sum), w.Flush(ctx, 0),
 				errOf(CompareAndSwap(ctx, w, 0, at, 0, 7)), Get(ctx, w, 0, at, got),
 				equal("what came back", []int64{got[0], got[long/2-1]}, "[7 42]"), errOf(FetchAdd(ctx, w, 0, 0, 1)))
 		})

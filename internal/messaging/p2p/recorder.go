@@ -138,6 +138,7 @@ func (rec *recorder) describeWaits(period time.Duration) (waits []stall.Wait, ca
 				wait.Peer = w.group.members[r.member]
 			}
 			wait.OtherTag = r.otherTag()
+			r.nameLock(&wait)
 		}
 		wait.Age = w.age.advance(2 * period)
 		if w.caller == nil {
@@ -174,6 +175,7 @@ func (e *Engine) Snapshot(period time.Duration) stall.Snapshot {
 			s.Entered[g.id] = stall.ShrinkSeq
 		}
 	}
+	s.Locks = e.heldLocks()
 	var waiters, recent []*trace.Caller
 	s.Waits, waiters = rec.describeWaits(period)
 	kept := uint64(len(rec.calls))

@@ -46,6 +46,7 @@ const mostSpareCopies = 16
 // services is what an Engine keeps for all of its groups' services.
 type services struct {
 	running   []*service
+	locks     map[*Group]Locks
 	busyTurns int // turns for which more messages are likely
 }
 

@@ -92,9 +92,11 @@ func (j job) needs() [][]need {
 				}
 				n.ranks = absentees[key]
 			}
-			switch {
+			switch holders := j.holders(w.Lock); {
 			case len(n.ranks) > 0:
 				n.absent = true
+			case len(holders) > 0:
+				n.ranks = holders
 			case w.Peer >= 0 && w.Peer < len(j):
 				n.ranks = []int{w.Peer}
 			case w.Seq == 0:

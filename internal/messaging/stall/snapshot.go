@@ -31,6 +31,8 @@ type Wait struct {
 
 	// OtherTag is that of a message from Peer that no receive has taken, if any.
 	OtherTag string `json:",omitempty"`
+	// Lock is what it waits for, if it waits for one.
+	Lock *Lock `json:",omitempty"`
 }
 
 // Snapshot is what one rank says that it is doing.
@@ -41,6 +43,9 @@ type Snapshot struct {
 
 	// Callers rewords its last collectives in groups that have failed, as a binding's program made them.
 	Callers map[string]string `json:",omitempty"`
+
+	// Locks are those that it holds.
+	Locks []Lock `json:",omitempty"`
 
 	// Overdue is the ranks whose heartbeats it has long missed, which a survey need not wait for.
 	Overdue []int `json:",omitempty"`

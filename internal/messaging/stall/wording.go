@@ -30,6 +30,9 @@ func (r Report) String() string {
 
 // Advice says how a program might avoid the stall.
 func (r Report) Advice() string {
+	if r.deadlockedOnLock() {
+		return lockAdvice
+	}
 	if slices.ContainsFunc(r.Findings, func(f Finding) bool { return strings.HasPrefix(f.Call, "MPI") }) {
 		return r.adviceForMPI()
 	}
