@@ -30,11 +30,12 @@ type update struct {
 	reduction *object.Reduction // nil for MPI_REPLACE and MPI_NO_OP
 }
 
-func updateOf(op *object.Op, datatype *object.Datatype) (u update, err error) {
+// updateOf lets any predefined operation apply to no values at all, as MPICH does.
+func updateOf(op *object.Op, count int, datatype *object.Datatype) (u update, err error) {
 	switch {
 	case op.Handle == abi.OpNoOp:
 		u.op = window.Keep
-	case op.Handle == abi.OpReplace || datatype.Size == 0:
+	case op.Handle == abi.OpReplace || count*datatype.Size == 0 && object.Predefined(op.Handle):
 		u.op = window.Replace
 	default:
 		if u.reduction, err = op.On(datatype); err == nil {
@@ -73,7 +74,7 @@ func mpiAccumulate(call *object.Call, origin abi.Address, originCount int, origi
 	if err := w.aim(&t, rank, disp, count, datatype); err != nil {
 		return err
 	}
-	u, err := updateOf(op, datatype)
+	u, err := updateOf(op, count, datatype)
 	if err != nil {
 		return err
 	}
@@ -113,7 +114,7 @@ func mpiGetAccumulate(call *object.Call, origin abi.Address, originCount int, or
 	if err := w.aim(&t, rank, disp, count, datatype); err != nil {
 		return err
 	}
-	u, err := updateOf(op, datatype)
+	u, err := updateOf(op, count, datatype)
 	room := resultCount * resultType.Size
 	switch {
 	case err != nil || rank == abi.ProcNull:

@@ -509,19 +509,15 @@ func init() {
 		if !object.Running() {
 			return call.Fail(nil, object.NotRunning())
 		}
-		in0 := object.Wins.Find(call.Handle(0))
-		if in0 == nil {
-			return call.Fail(nil, object.Wins.Invalid("win", call.Handle(0)))
-		}
 		if call.Address(1) == 0 {
-			return call.Fail(in0, object.Null("win_name"))
+			return call.Fail(nil, object.Null("win_name"))
 		}
 		if call.Address(2) == 0 {
-			return call.Fail(in0, object.Null("resultlen"))
+			return call.Fail(nil, object.Null("resultlen"))
 		}
-		out2, err := mpiWinGetName(call, in0, call.Address(1))
+		out2, err := mpiWinGetName(call, object.Wins.Find(call.Handle(0)), call.Address(1))
 		if err != nil {
-			return call.Fail(in0, err)
+			return call.Fail(nil, err)
 		}
 		call.Address(2).Ints(false).Set(0, out2)
 		return abi.Success

@@ -8,7 +8,7 @@ import (
 func mpiWinLock(call *object.Call, lockType, rank, assert int, win *object.Win) (err error) {
 	w := stateOf(win)
 	if lockType != abi.LockExclusive && lockType != abi.LockShared {
-		return object.Errorf(abi.ErrLocktype, "lock_type is %d; use MPI_LOCK_EXCLUSIVE or MPI_LOCK_SHARED", lockType)
+		return object.Errorf(abi.ErrArg, "lock_type is %d; use MPI_LOCK_EXCLUSIVE or MPI_LOCK_SHARED", lockType)
 	}
 	if err := checkAssert(assert, abi.ModeNocheck); err != nil || rank == abi.ProcNull {
 		return err
@@ -123,15 +123,11 @@ func (e *epochs) checkPassive() error {
 	return nil
 }
 
-// checkLocked refuses a flush of a rank that is not locked.
-func (w *state) checkLocked(rank int) error {
+func (w *state) checkFlush(rank int) error {
 	if err := w.checkRank("rank", rank); err != nil {
 		return err
 	}
-	if err := w.checkPassive(); err != nil {
-		return err
-	}
-	return w.admit(rank)
+	return w.checkPassive()
 }
 
 func mpiWinFlush(call *object.Call, rank int, win *object.Win) error {
@@ -139,7 +135,7 @@ func mpiWinFlush(call *object.Call, rank int, win *object.Win) error {
 	if rank == abi.ProcNull {
 		return nil
 	}
-	if err := w.checkLocked(rank); err != nil {
+	if err := w.checkFlush(rank); err != nil {
 		return err
 	}
 	return w.memory.Flush(call.Context(), rank)
@@ -150,7 +146,7 @@ func mpiWinFlushLocal(call *object.Call, rank int, win *object.Win) error {
 	if rank == abi.ProcNull {
 		return nil
 	}
-	if err := w.checkLocked(rank); err != nil {
+	if err := w.checkFlush(rank); err != nil {
 		return err
 	}
 	return w.memory.FlushLocal(call.Context(), rank)

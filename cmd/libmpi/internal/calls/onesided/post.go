@@ -3,6 +3,7 @@ package onesided
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/goclust/goclust/cmd/libmpi/internal/abi"
 	"github.com/goclust/goclust/cmd/libmpi/internal/object"
@@ -17,7 +18,7 @@ const (
 )
 
 // exposure is the signals of an epoch of MPI_Win_post, which waits for none of them.
-type exposure []*ranks.Request
+type exposure []ranks.Request
 
 // appendRanks appends the ranks in the window of a group's members. The caller holds w.mu.
 func (w *state) appendRanks(to []int, group *object.Group) ([]int, error) {
@@ -54,11 +55,11 @@ func mpiWinPost(_ *object.Call, group *object.Group, assert int, win *object.Win
 	if err != nil {
 		return err
 	}
-	w.posted, w.exposure = true, w.exposure[:0]
-	for _, origin := range origins {
-		completed := ranks.StartRecv(w.comm.Ranks, origin, completedTag, []byte(nil))
-		posted := ranks.StartSend(w.comm.Ranks, origin, postedTag, []byte(nil))
-		w.exposure = append(w.exposure, completed, posted)
+	w.posted = true
+	w.exposure = slices.Grow(w.exposure[:0], 2*len(origins))[:2*len(origins)]
+	for i, origin := range origins {
+		w.exposure[2*i].StartRecv(w.comm.Ranks, origin, completedTag, ranks.View{})
+		w.exposure[2*i+1].StartSend(w.comm.Ranks, origin, postedTag, ranks.View{})
 	}
 	return nil
 }
@@ -129,8 +130,8 @@ func (e *epochs) openExposure() (exposure, error) {
 }
 
 func (e *epochs) endExposure(ctx context.Context, signals exposure) (err error) {
-	for _, signal := range signals {
-		_, failure := signal.Wait(ctx)
+	for i := range signals {
+		_, failure := signals[i].Wait(ctx)
 		err = cmp.Or(err, failure)
 	}
 	e.mu.Lock()
@@ -154,8 +155,8 @@ func mpiWinTest(call *object.Call, win *object.Win) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	for _, signal := range signals {
-		if !signal.Test() {
+	for i := range signals {
+		if !signals[i].Test() {
 			return false, nil
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -162,7 +163,7 @@ func mpiWinSharedQuery(_ *object.Call, win *object.Win, rank int, baseptr abi.Ad
 		return 0, 0, object.Errorf(abi.ErrRmaFlavor, "win is dynamic, and has no memory to share; use MPI_Win_allocate_shared")
 	}
 	if rank == abi.ProcNull {
-		rank = w.firstMapped()
+		rank = max(slices.IndexFunc(w.parts, func(p part) bool { return p.Bytes > 0 }), 0)
 	} else if err := w.checkRank("rank", rank); err != nil {
 		return 0, 0, err
 	}
@@ -174,16 +175,6 @@ func mpiWinSharedQuery(_ *object.Call, win *object.Win, rank int, baseptr abi.Ad
 	}
 	*abi.At[abi.Address](baseptr) = base
 	return theirs.Bytes, theirs.DispUnit, nil
-}
-
-// firstMapped returns the lowest rank with memory in this process, or else 0.
-func (w *state) firstMapped() int {
-	for rank := range w.parts {
-		if w.addressOf(rank) != 0 {
-			return rank
-		}
-	}
-	return 0
 }
 
 func (w *state) checkRank(parameter string, rank int) error {
@@ -202,9 +193,13 @@ func mpiWinSetName(_ *object.Call, win *object.Win, name string) error {
 	return nil
 }
 
-func mpiWinGetName(_ *object.Call, win *object.Win, to abi.Address) (int, error) {
+func mpiWinGetName(call *object.Call, win *object.Win, to abi.Address) (int, error) {
 	var name string
-	if set := stateOf(win).name.Load(); set != nil {
+	if handle := call.Handle(0); handle == abi.WinNull {
+		name = "MPI_WIN_NULL"
+	} else if win == nil {
+		return 0, object.Wins.Invalid("win", handle)
+	} else if set := stateOf(win).name.Load(); set != nil {
 		name = *set
 	}
 	return to.SetText(name, abi.MaxObjectName), nil
