@@ -219,6 +219,9 @@ func (r *Request) Test() bool {
 	}
 	e := r.group.engine
 	e.mu.Lock()
+	if !e.driving {
+		r.takeNext()
+	}
 	sweeps := 0
 	for sweeps < mostSweeps && !r.done && !e.driving && e.sweepAsCaller() {
 		sweeps++

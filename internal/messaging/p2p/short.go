@@ -174,6 +174,32 @@ func (g *Group) recvShort(from int, call *frame.Call, buf []byte, chosen *layout
 	if e.mayBusyPoll() {
 		p.ring.Linger()
 	}
+	return g.takeShort(p, from, call, buf, chosen, fold)
+}
+
+// takeNext gives a receive its peer's next frame, if that is its message and it is the
+// oldest that is posted.
+func (r *Request) takeNext() bool {
+	g := r.group
+	posted := &g.messages.posted
+	if items := posted.items(); len(items) == 0 || items[0] != r {
+		return false
+	}
+	p := g.ringPeer(r.member)
+	if p == nil || p.in.left > 0 || r.call.Tag == Any || r.probing || r.claim != nil || r.staging != nil || r.grow != nil {
+		return false
+	}
+	size, ok := g.takeShort(p, r.member, &r.call, r.buf, r.layout, &r.fold)
+	if ok {
+		posted.remove(0)
+		r.matched, r.status = true, Status{Source: r.member, Tag: r.call.Tag, Count: r.call.Type.Count(size)}
+		r.finish(nil)
+	}
+	return ok
+}
+
+// takeShort receives p's next frame, if that is all of a message for call.
+func (g *Group) takeShort(p *peer, from int, call *frame.Call, buf []byte, chosen *layout.Layout, fold *Fold) (size int, ok bool) {
 	payload, credits, ok := g.peekShort(p, from, call)
 	size, room := len(payload), chosen.SizeIn(buf)
 	fits := size == room || size < room && call.Collective == frame.None

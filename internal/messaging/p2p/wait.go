@@ -106,6 +106,8 @@ func (e *Engine) turn(requests []*Request) (moved bool) {
 		case r.done:
 		case r.peer == nil:
 			everyone = true
+		case r.peer != last && r.takeNext():
+			moved, named = true, true
 		case r.peer != last:
 			last, named = r.peer, true
 			moved = last.serve() || moved
