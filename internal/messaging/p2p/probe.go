@@ -89,7 +89,9 @@ func (g *Group) tryProbe(from int, tag int32, claim *Claim) (Status, bool, error
 	e, wanted := g.engine, Request{member: from, call: frame.Call{Tag: tag}, claim: claim}
 	status, found := g.find(&wanted)
 	if !found && !e.driving {
-		e.sweepAsCaller()
+		e.beginDrive()
+		e.sweep()
+		e.endDrive()
 		status, found = g.find(&wanted)
 	}
 	return status, found, g.err

@@ -256,3 +256,17 @@ func (r *Request) Done() <-chan struct{} {
 	}
 	return r.signal
 }
+
+// StartOutside makes r, a zero Request, one that is over once EndOutside is called.
+func (g *Group) StartOutside(r *Request) {
+	r.group, r.outside = g, true
+	r.pending.Store(true)
+}
+
+// EndOutside ends such a request, unless it is over.
+func (r *Request) EndOutside(err error) {
+	e := r.group.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	r.end(err)
+}

@@ -42,9 +42,7 @@ func unfinished(requests []*Request) []*Request {
 // drive does the I/O on the caller's own goroutine, which saves a hand-off on
 // each message, until the requests are done or nothing has moved for a while.
 func (e *Engine) drive(ctx context.Context, requests []*Request) {
-	e.driving = true
-	e.drives++
-	e.background.interrupt()
+	e.beginDrive()
 	e.spinner.reset()
 	for spinning := true; spinning; {
 		moved := e.turn(requests)
@@ -60,7 +58,18 @@ func (e *Engine) drive(ctx context.Context, requests []*Request) {
 		spinning = busy || (e.spinner.idlePolls > 0 || maySpin(ctx)) && e.spinner.pause(toGoroutines)
 		e.mu.Lock()
 	}
-	e.driving, e.background.beside = false, !maySpin(ctx)
+	e.background.beside = !maySpin(ctx)
+	e.endDrive()
+}
+
+func (e *Engine) beginDrive() {
+	e.driving = true
+	e.drives++
+	e.background.interrupt()
+}
+
+func (e *Engine) endDrive() {
+	e.driving = false
 	if e.background.urgent {
 		e.background.wake()
 	}

@@ -84,7 +84,7 @@ static void buffers(void) {
     FAILS(MPI_Bsend(out, LONG, MPI_INT, next, 0, WORLD), MPI_ERR_BUFFER);
     MPI_Buffer_attach(memory, room);
     MPI_Comm_attach_buffer(own, memory + room, room);
-    FAILS(MPI_Buffer_attach(memory, room), MPI_ERR_BUFFER);
+    FAILS(MPI_Buffer_attach(memory, room), MPI_ERR_OTHER);
     for (int round = 0; round < 2; round++) {
         for (int i = 0; i < 4; i++) {
             fill(LONG, i);

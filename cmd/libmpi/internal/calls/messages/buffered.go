@@ -139,7 +139,7 @@ func mpiCommAttachBuffer(_ *object.Call, comm *object.Comm, address abi.Address,
 	defer buffers.Unlock()
 	switch {
 	case buffers.of[comm] != nil:
-		return object.Errorf(abi.ErrBuffer, "a buffer is attached already; detach it first")
+		return object.Errorf(abi.ErrOther, "a buffer is attached already; detach it first")
 	case address == abi.BufferAutomatic:
 		size = 0
 	case size < 0:

@@ -3,13 +3,8 @@ package p2p
 import (
 	"context"
 	"errors"
-	"runtime"
 	"slices"
-
-	"github.com/goclust/goclust/internal/sys/machine"
 )
-
-// This file has the ways to wait for, or ask after, the requests that users hold.
 
 // holder is a ranks.Request.
 type holder interface {
@@ -190,70 +185,4 @@ func (c *choice) overdue(ctx context.Context) *longWait {
 		cause = c.first
 	}
 	return rec.begin(ctx, cause)
-}
-
-// StartOutside makes r, a zero Request, one that is over once EndOutside is called.
-func (g *Group) StartOutside(r *Request) {
-	r.group, r.outside = g, true
-	r.pending.Store(true)
-}
-
-// EndOutside ends such a request, unless it is over.
-func (r *Request) EndOutside(err error) {
-	e := r.group.engine
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	r.end(err)
-}
-
-// mostSweeps bounds the time of a Test.
-const mostSweeps = 16
-
-// Test moves what can move without waiting, and then is Over.
-func (r *Request) Test() bool {
-	if r.Over() {
-		return true
-	}
-	if t := r.group.Trace; t != nil {
-		defer t.Other().End()
-	}
-	e := r.group.engine
-	e.mu.Lock()
-	if !e.driving {
-		r.takeNext()
-	}
-	sweeps := 0
-	for sweeps < mostSweeps && !r.done && !e.driving && e.sweepAsCaller() {
-		sweeps++
-	}
-	done := r.done
-	e.unlockAfterPoll(done || sweeps > 0)
-	return done
-}
-
-// unlockAfterPoll releases the mutex. A caller that got nothing may well ask again at
-// once, and would keep whoever it waits for from a core.
-func (e *Engine) unlockAfterPoll(fruitful bool) {
-	toGoroutines := e.opts.YieldToGoroutines
-	crowded := e.opts.RanksPerCore > 1 || e.driving || e.background.parked > 0
-	e.mu.Unlock()
-	if !fruitful && toGoroutines {
-		runtime.Gosched()
-	}
-	if !fruitful && crowded {
-		machine.YieldCore()
-	}
-}
-
-// sweepAsCaller is a drive of one turn, which serves every peer.
-func (e *Engine) sweepAsCaller() (moved bool) {
-	e.driving = true
-	e.drives++
-	e.background.interrupt()
-	moved = e.sweep()
-	e.driving = false
-	if e.background.urgent {
-		e.background.wake()
-	}
-	return moved
 }
