@@ -76,7 +76,8 @@ func callMessages(ctx context.Context, c *ranks.Comm) error {
 	standing := ranks.StartRecv(c, peer, 0, fresh())
 	return errors.Join(
 		ranks.SendSync(ctx, c, peer, 0, fresh()),
-		second(standing.Wait(ctx)),
+		second(ranks.WaitAny(ctx, standing)), ranks.WaitAll(ctx, standing),
+		second(ranks.Claim(ctx, c, ranks.Nobody, 0)), second(ranks.TryClaim(c, peer, 9)),
 		ranks.Send(ctx, c, peer, 1, fresh()),
 		second(ranks.Probe(ctx, c, peer, 1)),
 		third(ranks.TryProbe(c, peer, 1)),
