@@ -2,6 +2,7 @@ package ranks
 
 import (
 	"context"
+	"unsafe"
 
 	"github.com/goclust/goclust/internal/messaging/p2p"
 )
@@ -94,11 +95,16 @@ func (r *Request) Cancel() bool { return p2p.RequestOf(r).Withdraw() }
 
 // WaitAll is [Request.Wait] for each request that is not nil, and returns the first of
 // their errors.
-func WaitAll(ctx context.Context, requests ...*Request) error { return p2p.WaitAll(ctx, requests) }
+func WaitAll(ctx context.Context, requests ...*Request) error {
+	return p2p.WaitAll(ctx, within(requests))
+}
 
 // WaitAny waits until one of the requests is over, and returns the lowest index of those
 // that are. Its result is for [Request.Wait] to give. Nil requests are passed over, and if
 // all are nil the index is -1. If ctx ends first, none is cancelled.
 func WaitAny(ctx context.Context, requests ...*Request) (int, error) {
-	return p2p.WaitAny(ctx, requests)
+	return p2p.WaitAny(ctx, within(requests))
 }
+
+// within returns what requests hold, with no copy, since a Request holds nothing else.
+func within(requests []*Request) []*p2p.Request { return *(*[]*p2p.Request)(unsafe.Pointer(&requests)) }

@@ -6,12 +6,6 @@ import (
 	"slices"
 )
 
-// holder is a ranks.Request.
-type holder interface {
-	comparable
-	p2pRequest() *Request
-}
-
 var errTwoEngines = errors.New("the requests belong to different jobs or ranks; wait for those of each apart")
 
 // awaitHeld is await for requests that a user holds. It does not expect the mutex.
@@ -38,8 +32,7 @@ const mostAtOnce = 64
 
 // WaitAll waits for each request that is not nil, and returns the first of their errors.
 // It cancels them if ctx ends first.
-func WaitAll[H holder](ctx context.Context, held []H) (err error) {
-	var none H
+func WaitAll(ctx context.Context, held []*Request) (err error) {
 	some := make([]*Request, 0, mostAtOnce)
 	flush := func() {
 		if len(some) > 0 {
@@ -47,11 +40,9 @@ func WaitAll[H holder](ctx context.Context, held []H) (err error) {
 			some = some[:0]
 		}
 	}
-	for _, h := range held {
-		if h == none {
-			continue
-		}
-		switch r := h.p2pRequest(); {
+	for _, r := range held {
+		switch {
+		case r == nil:
 		case r.flight != nil:
 			_, _ = r.Wait(ctx) // a trace shows whom each waited for
 		case !r.Over():
@@ -63,8 +54,8 @@ func WaitAll[H holder](ctx context.Context, held []H) (err error) {
 	}
 	flush()
 	for i := 0; i < len(held) && err == nil; i++ {
-		if held[i] != none {
-			_, err = held[i].p2pRequest().Result()
+		if held[i] != nil {
+			_, err = held[i].Result()
 		}
 	}
 	return err
@@ -78,20 +69,19 @@ type choice struct {
 
 // WaitAny returns the index of the first request that is over, as soon as one is, or -1 if
 // all are nil. It cancels none.
-func WaitAny[H holder](ctx context.Context, held []H) (int, error) {
-	var none H
-	i := slices.IndexFunc(held, func(h H) bool { return h != none })
+func WaitAny(ctx context.Context, held []*Request) (int, error) {
+	i := slices.IndexFunc(held, func(r *Request) bool { return r != nil })
 	if i < 0 {
 		return -1, nil
 	}
-	g := held[i].p2pRequest().group
+	g := held[i].group
 	if g == nil {
 		return i, nil
 	}
 	if t := g.Trace; t != nil {
 		defer t.Other().End()
 	}
-	isOver := func(h H) bool { return h != none && h.p2pRequest().Over() }
+	isOver := func(r *Request) bool { return r != nil && r.Over() }
 	e := g.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -99,9 +89,9 @@ func WaitAny[H holder](ctx context.Context, held []H) (int, error) {
 		return i, nil
 	}
 	c := e.background.newChoice()
-	for _, h := range held {
-		if h != none {
-			c.among = append(c.among, h.p2pRequest())
+	for _, r := range held {
+		if r != nil {
+			c.among = append(c.among, r)
 		}
 	}
 	if err := e.choose(ctx, c); err != nil {
