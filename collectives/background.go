@@ -19,12 +19,12 @@ func (r *run) continueIn(request *p2p.Request) {
 	if r.traced != nil {
 		request.Trace(r.traced.Flight())
 	}
-	if r.gpu != nil || r.op > elem.MaxLoc { // a GPU blocks, and a user's operation may
+	if r.gpu != nil || r.op.MayBlock() {
 		r.turn.ContinueAlone(request, r.runAlone)
 		return
 	}
 	strands := 1
-	if r.then == nil && !r.home.oneHost {
+	if r.then == nil && !r.home.oneHost && r.op <= elem.MaxLoc { // a user's is called once at a time
 		strands = min(r.plan.Pieces(), mostStrands)
 	}
 	for len(r.strands) < strands {
@@ -39,7 +39,9 @@ func (r *run) continueIn(request *p2p.Request) {
 // Advance makes a run a [p2p.Task]. A strand that has finished a piece takes the next.
 func (r *run) Advance(index int, turn *p2p.Collective) bool {
 	s := &r.strands[index]
-	s.endRound()
+	if len(s.late) > 0 && !s.survivesLate() {
+		return false
+	}
 	for begun := false; ; {
 		memory := r.buffers
 		if index > 0 {
@@ -65,6 +67,14 @@ func (r *run) Advance(index int, turn *p2p.Collective) bool {
 		r.nextPiece.Store(0)
 		r.unfinished.Store(1)
 	}
+}
+
+// survivesLate is applyLate for a goroutine whose caller has nothing to do with the run.
+// A panic has then revoked the Comm, and goes no further.
+func (s *strand) survivesLate() (survived bool) {
+	defer func() { _ = recover() }()
+	s.applyLate()
+	return true
 }
 
 // runAlone has a goroutine to itself, from which a panic could reach no caller.

@@ -65,7 +65,9 @@ func (s *strand) beginRound(turn *p2p.Collective, steps []schedule.Step, memory 
 			if step.Action == schedule.Fold {
 				with.Kernel, with.Local, with.LocalFirst = fold.For(r.typ, r.op), bytesAt(step.Src, 0, step.Count), step.SrcFirst
 				if !fold.Builtin(r.typ, r.op) && !r.isPlainArithmetic() || len(s.late) > 0 {
-					s.foldLate(turn, step.Peer, dst, with)
+					if s.foldLate(turn, step.Peer, dst, with, step.EndsRound && mayLinger) {
+						continue
+					}
 					break
 				}
 			}
@@ -73,7 +75,7 @@ func (s *strand) beginRound(turn *p2p.Collective, steps []schedule.Step, memory 
 				continue // nothing else was under way, so the round is over
 			}
 			if with.Kernel != nil && turn.Uses(dst) {
-				s.foldLate(turn, step.Peer, dst, with)
+				s.foldLate(turn, step.Peer, dst, with, false)
 			} else {
 				turn.Recv(step.Peer, dst, with)
 			}
@@ -100,10 +102,16 @@ func move(dst, src []byte) {
 	}
 }
 
-func (s *strand) foldLate(turn *p2p.Collective, peer int, dst []byte, with p2p.Fold) {
+// foldLate reports whether it has ended the round already, which it may only if asked to.
+func (s *strand) foldLate(turn *p2p.Collective, peer int, dst []byte, with p2p.Fold, mayEndRound bool) bool {
 	arrived := s.scratch.borrow(len(dst))
-	turn.Recv(peer, arrived, p2p.Fold{})
 	s.late = append(s.late, lateFold{with, dst, arrived})
+	if mayEndRound && turn.RecvShort(peer, arrived, &p2p.Fold{}) {
+		s.applyLate()
+		return true
+	}
+	turn.Recv(peer, arrived, p2p.Fold{})
+	return false
 }
 
 // endRound follows a round that has gone well.

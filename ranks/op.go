@@ -45,23 +45,25 @@ func NewCommutativeOp[T any](name string, combine func(a, b T) T) Op {
 
 // NewSliceOp is [NewOp] for a function that combines many elements in one call. It sets
 // each dst[i] from a[i] and b[i]. The three have one length, and dst may be a or b; it
-// must not write to any other, or keep them.
+// must not write to any other, or keep them. It must not block either: a collective in
+// the background calls it from whichever goroutine moves the messages.
 //
 // If T is byte, the operation also applies to [Records], and is given whole ones.
 func NewSliceOp[T any](name string, combine func(dst, a, b []T)) Op {
-	return newSliceOp("NewSliceOp", name, true, combine)
+	return newSliceOp("NewSliceOp", elem.UserOp{Name: name, Ordered: true, Prompt: true}, combine)
 }
 
 // NewCommutativeSliceOp is [NewSliceOp] for an operation whose operands may come in any order.
 func NewCommutativeSliceOp[T any](name string, combine func(dst, a, b []T)) Op {
-	return newSliceOp("NewCommutativeSliceOp", name, false, combine)
+	return newSliceOp("NewCommutativeSliceOp", elem.UserOp{Name: name, Prompt: true}, combine)
 }
 
 func newOp[T any](caller, name string, ordered bool, combine func(a, b T) T) Op {
+	op := elem.UserOp{Name: name, Ordered: ordered}
 	if combine == nil {
-		return newSliceOp[T](caller, name, ordered, nil)
+		return newSliceOp[T](caller, op, nil)
 	}
-	return newSliceOp(caller, name, ordered, func(dst, a, b []T) {
+	return newSliceOp(caller, op, func(dst, a, b []T) {
 		a, b = a[:len(dst)], b[:len(dst)] // spares the loop its checks
 		for i := range dst {
 			dst[i] = combine(a[i], b[i])
@@ -69,16 +71,17 @@ func newOp[T any](caller, name string, ordered bool, combine func(a, b T) T) Op 
 	})
 }
 
-func newSliceOp[T any](caller, name string, ordered bool, combine func(dst, a, b []T)) Op {
+func newSliceOp[T any](caller string, op elem.UserOp, combine func(dst, a, b []T)) Op {
 	if combine == nil {
 		panic("ranks." + caller + ": combine is nil")
 	}
-	kernel := func(dst, a, b []byte) {
+	op.Type = mustTypeOf[T](caller)
+	op.Combine = func(dst, a, b []byte) {
 		if d := elem.Slice[T](dst); len(d) > 0 {
 			combine(d, elem.Slice[T](a)[:len(d)], elem.Slice[T](b)[:len(d)])
 		}
 	}
-	return Op(elem.NewOp(elem.UserOp{Name: name, Type: mustTypeOf[T](caller), Ordered: ordered, Combine: kernel}))
+	return Op(elem.NewOp(op))
 }
 
 // String returns the name of the constant, or describes an operation from [NewOp].

@@ -44,6 +44,7 @@ type UserOp struct {
 	Name    string
 	Type    Type
 	Ordered bool
+	Prompt  bool // Combine never blocks, so it needs no goroutine of its own
 	Combine func(dst, a, b []byte)
 }
 
@@ -87,6 +88,12 @@ func (o Op) User() *UserOp {
 		return all[i]
 	}
 	return nil
+}
+
+// MayBlock reports whether o is a user's operation that is not Prompt.
+func (o Op) MayBlock() bool {
+	u := o.User()
+	return u != nil && !u.Prompt
 }
 
 // Shared returns the part of o that is alike on every rank, and so goes in a frame.
