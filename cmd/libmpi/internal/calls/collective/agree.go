@@ -78,7 +78,7 @@ func (c *collective) claims(on *object.Comm) (claims [facts]int) {
 		claims[factRootGroup], claims[factRoot] = on.FirstPeer, on.FirstPeer+c.root
 	}
 	if c.kind != gatherAt && c.kind != scatterAt {
-		claims[factBytes] = max(c.dst.Bytes().Len(), c.src.Bytes().Len())
+		claims[factBytes] = max(bytesIn(c.dst), bytesIn(c.src))
 	}
 	switch {
 	case c.reduction != nil:

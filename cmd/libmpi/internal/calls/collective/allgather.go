@@ -27,7 +27,7 @@ func (c *collective) sendAcross(send buffer) (err error) {
 		return nil
 	}
 	c.kind = allToAllAt
-	if c.src, err = send.view(&sendArgs, 1); err != nil {
+	if err := send.view(&c.src, &sendArgs, 1); err != nil {
 		return err
 	}
 	c.space.out.spread(c.comm, send.bytes(), 0)

@@ -7,14 +7,14 @@ import (
 
 func (c *collective) alltoall(send, recv buffer) (err error) {
 	c.kind = allToAll
-	if c.dst, err = recv.view(&recvArgs, c.comm.Peers); err != nil {
+	if err := recv.view(&c.dst, &recvArgs, c.comm.Peers); err != nil {
 		return err
 	}
 	if send.address == abi.InPlace && c.comm.Local == nil {
 		c.src = c.dst
 		return nil
 	}
-	if c.src, err = send.view(&sendArgs, c.comm.Peers); err != nil {
+	if err := send.view(&c.src, &sendArgs, c.comm.Peers); err != nil {
 		return err
 	}
 	if c.comm.Local == nil {

@@ -9,7 +9,7 @@ func (c *collective) bcast(buf buffer, root int) error {
 	c.kind = broadcast
 	isRoot, isLeaf, err := c.setRoot(root)
 	if err == nil && (isRoot || isLeaf) {
-		c.dst, err = buf.view(&bcastArgs, 1)
+		err = buf.view(&c.dst, &bcastArgs, 1)
 	}
 	return err
 }

@@ -30,19 +30,20 @@ var (
 	recvAllArgs = args{"recvbuf", "recvcounts", "rdispls", "recvtype"}
 )
 
-// view returns the packed bytes of so many buffers like b, one after another.
-func (b buffer) view(named *args, times int) (ranks.View, error) {
-	if b.count == 0 {
-		return ranks.View{}, nil
+// view sets v, which is empty, to the packed bytes of so many buffers like b, one after
+// another. To return a View from each function would double a short collective's time.
+func (b buffer) view(v *ranks.View, named *args, times int) (err error) {
+	if err := checkCount(named.count, b.count); err != nil || b.count == 0 {
+		return err
 	}
-	if err := checkCount(named.count, b.count); err != nil {
-		return ranks.View{}, err
+	if b.datatype.IsPlain(b.address, b.count*times) {
+		*v = ranks.ViewOf(abi.Slice[byte](b.address, b.bytes()*times))
+		return nil
 	}
-	view, err := b.datatype.View(b.address, b.count*times)
-	if err != nil {
-		return view, b.explain(named, err)
+	if *v, err = b.datatype.View(b.address, b.count*times); err != nil {
+		return b.explain(named, err)
 	}
-	return view, nil
+	return nil
 }
 
 // explain names the parameter that an error of Datatype.View is about.

@@ -21,9 +21,14 @@ type collective struct {
 	space *space // nil if it needs none
 }
 
+// isSimple reports whether c is one call of package collectives, and nothing more.
+func (c *collective) isSimple() bool {
+	return c.space == nil && c.datatype == nil && c.comm.Local == nil
+}
+
 // run carries c out, unless checking it gave an error.
 func (c *collective) run(call *object.Call, err error) error {
-	if err == nil && c.space == nil && c.datatype == nil && c.comm.Local == nil {
+	if err == nil && c.isSimple() {
 		return c.step(call.Context(), c.comm.Ranks, c.predefinedOp(), c.root)
 	}
 	if err == nil {
@@ -38,12 +43,16 @@ func (c *collective) start(call *object.Call, err error) (*object.Request, error
 	if err != nil {
 		return nil, err
 	}
+	if c.isSimple() {
+		return object.NewRequest(c.comm, c.begin(call.Context(), c.comm.Ranks, c.predefinedOp()), nil), nil
+	}
+	kept := *c // so that only these are on the heap
 	if !c.hasSeveralSteps() {
-		return c.launch(call.Context(), c.comm, c.space.recycle)
+		return kept.launch(call.Context(), c.comm, c.space.recycle)
 	}
 	// A goroutine could not keep its steps in order with the program's later collectives.
 	fork := c.comm.Fork()
-	return c.launch(call.Context(), fork, fork.Release)
+	return kept.launch(call.Context(), fork, fork.Release)
 }
 
 // persist keeps c for MPI_Start, unless checking it gave an error. It gets a communicator
@@ -92,20 +101,28 @@ func (c *collective) carryOut(ctx context.Context, on *object.Comm) error {
 func (c *collective) launch(ctx context.Context, on *object.Comm, over func()) (*object.Request, error) {
 	if c.hasSeveralSteps() {
 		c.holdDatatype()
-		return object.Go(c.comm, func(context.Context) error {
+		return object.Go(c.comm, func(context.Context) (err error) {
 			defer over()
 			defer c.releaseDatatype()
-			return c.carryOut(ctx, on)
+			on.Ranks.TraceAs(ctx, func() { err = c.carryOut(ctx, on) })
+			return err
 		}), nil
 	}
 	if err := c.space.pack(ctx); err != nil {
 		return nil, err
 	}
 	op, user := c.borrowOp()
-	return object.NewRequest(c.comm, c.startStep(on.Ranks, op), func(err error) error {
+	return object.NewRequest(c.comm, c.begin(ctx, on.Ranks, op), func(err error) error {
 		defer over()
 		return c.finish(ctx, user, err)
 	}), nil
+}
+
+// begin starts the one step of c, and has reports name the call in ctx for it.
+func (c *collective) begin(ctx context.Context, on *ranks.Comm, op ranks.Op) *ranks.Request {
+	started := c.startStep(on, op)
+	on.NoteStarter(ctx)
+	return started
 }
 
 // finish follows the last step, which gave err.

@@ -18,14 +18,14 @@ func (c *collective) gather(send, recv buffer, root int) error {
 	case isRoot:
 		return c.gatherHere(send, recv)
 	case isLeaf:
-		c.src, err = send.view(&sendArgs, 1)
+		err = send.view(&c.src, &sendArgs, 1)
 	}
 	return err
 }
 
 // gatherHere is for a rank that receives as much from each peer.
 func (c *collective) gatherHere(send, recv buffer) (err error) {
-	if c.dst, err = recv.view(&recvArgs, c.comm.Peers); err != nil {
+	if err := recv.view(&c.dst, &recvArgs, c.comm.Peers); err != nil {
 		return err
 	}
 	each := recv.bytes()
@@ -37,7 +37,7 @@ func (c *collective) gatherHere(send, recv buffer) (err error) {
 		c.src = c.dst.Slice(c.comm.Rank*each, (c.comm.Rank+1)*each)
 		return nil
 	}
-	if c.src, err = send.view(&sendArgs, 1); err != nil {
+	if err := send.view(&c.src, &sendArgs, 1); err != nil {
 		return err
 	}
 	return checkOwnBlock(send, recv.block(c.comm.Rank), "sendbuf")
@@ -53,7 +53,7 @@ func (c *collective) gatherv(send buffer, recv *blocks, root int) error {
 	case isRoot:
 		return c.gathervHere(send, recv)
 	case isLeaf:
-		c.src, err = send.view(&sendArgs, 1)
+		err = send.view(&c.src, &sendArgs, 1)
 	}
 	return err
 }
@@ -65,10 +65,9 @@ func (c *collective) gathervHere(send buffer, recv *blocks) (err error) {
 	}
 	own := recv.block(c.comm.Rank)
 	if send.address == abi.InPlace {
-		c.src, err = own.view(&recvVArgs, 1)
-		return err
+		return own.view(&c.src, &recvVArgs, 1)
 	}
-	if c.src, err = send.view(&sendArgs, 1); err != nil {
+	if err := send.view(&c.src, &sendArgs, 1); err != nil {
 		return err
 	}
 	return checkOwnBlock(send, own, "sendbuf")

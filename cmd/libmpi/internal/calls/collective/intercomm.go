@@ -111,5 +111,7 @@ func (x *crossing) roomAtLeader() ranks.View {
 	if x.on.Rank != 0 {
 		return ranks.View{}
 	}
-	return x.typed(ranks.ViewOf(make([]byte, x.src.Bytes().Len())))
+	room := ranks.ViewOf(make([]byte, bytesIn(x.src)))
+	x.setType(&room)
+	return room
 }

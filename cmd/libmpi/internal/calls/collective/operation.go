@@ -39,10 +39,10 @@ func mpiReduceLocal(call *object.Call, inbuf, inoutbuf abi.Address, count int, d
 	if err := c.setOp(op, datatype); err != nil {
 		return err
 	}
-	if c.src, err = c.values(inout.at(inbuf), &inArgs); err != nil {
+	if err := c.values(&c.src, inout.at(inbuf), &inArgs); err != nil {
 		return err
 	}
-	if c.dst, err = c.values(inout, &inoutArgs); err != nil {
+	if err := c.values(&c.dst, inout, &inoutArgs); err != nil {
 		return err
 	}
 	if inout.isAliasedBy(inbuf) {
@@ -58,12 +58,11 @@ func mpiReduceLocal(call *object.Call, inbuf, inoutbuf abi.Address, count int, d
 
 // replaceLocally is for the two operations of one-sided calls, which MPICH allows here too.
 func replaceLocally(call *object.Call, inbuf abi.Address, inout buffer, op *object.Op) error {
-	dst, err := inout.view(&inoutArgs, 1)
-	if err != nil || op.Handle == abi.OpNoOp {
+	var dst, src ranks.View
+	if err := inout.view(&dst, &inoutArgs, 1); err != nil || op.Handle == abi.OpNoOp {
 		return err
 	}
-	src, err := inout.at(inbuf).view(&inArgs, 1)
-	if err != nil {
+	if err := inout.at(inbuf).view(&src, &inArgs, 1); err != nil {
 		return err
 	}
 	return object.Copy(call.Context(), dst, src)
@@ -83,20 +82,38 @@ func (c *collective) setOp(op *object.Op, datatype *object.Datatype) (err error)
 	return checkRoom(datatype)
 }
 
-// values returns b as the elements that c's operation takes.
-func (c *collective) values(b buffer, named *args) (ranks.View, error) {
-	view, err := b.view(named, 1)
-	if err != nil {
-		return view, err
+// values is b.view for the elements that c's operation takes.
+func (c *collective) values(v *ranks.View, b buffer, named *args) error {
+	if c.reduction != nil && b.datatype.IsPlain(b.address, b.count) {
+		switch c.reduction.Number { // the commonest are spared the way through bytes
+		case object.Int32:
+			*v = ranks.ViewOf(abi.Slice[int32](b.address, b.bytes()/4))
+			return nil
+		case object.Int64:
+			*v = ranks.ViewOf(abi.Slice[int64](b.address, b.bytes()/8))
+			return nil
+		case object.Float32:
+			*v = ranks.ViewOf(abi.Slice[float32](b.address, b.bytes()/4))
+			return nil
+		case object.Float64:
+			*v = ranks.ViewOf(abi.Slice[float64](b.address, b.bytes()/8))
+			return nil
+		}
 	}
-	return c.typed(view), nil
+	if err := b.view(v, named, 1); err != nil {
+		return err
+	}
+	c.setType(v)
+	return nil
 }
 
-func (c *collective) typed(bytes ranks.View) ranks.View {
+// setType makes packed bytes the elements that c's operation takes.
+func (c *collective) setType(v *ranks.View) {
 	if c.reduction != nil {
-		return c.reduction.Typed(bytes)
+		*v = c.reduction.Typed(*v)
+	} else {
+		*v = ranks.Records(*v, max(c.datatype.Size, 1))
 	}
-	return ranks.Records(bytes, max(c.datatype.Size, 1))
 }
 
 func (c *collective) predefinedOp() ranks.Op {

@@ -18,9 +18,9 @@ func (c *collective) reduce(sendbuf abi.Address, recv buffer, op *object.Op, roo
 		return err
 	}
 	if isRoot {
-		c.dst, err = c.values(recv, &resultArgs)
+		err = c.values(&c.dst, recv, &resultArgs)
 	} else {
-		c.src, err = c.values(recv.at(sendbuf), &operandArgs)
+		err = c.values(&c.src, recv.at(sendbuf), &operandArgs)
 	}
 	return err
 }
@@ -35,7 +35,7 @@ func (c *collective) reduceHere(sendbuf abi.Address, recv buffer, op *object.Op)
 	if err := c.setOp(op, recv.datatype); err != nil {
 		return err
 	}
-	if c.dst, err = c.values(recv, &resultArgs); err != nil {
+	if err := c.values(&c.dst, recv, &resultArgs); err != nil {
 		return err
 	}
 	switch {
@@ -44,7 +44,7 @@ func (c *collective) reduceHere(sendbuf abi.Address, recv buffer, op *object.Op)
 	case recv.isAliasedBy(sendbuf) && c.comm.Local == nil:
 		return aliased("sendbuf")
 	default:
-		c.src, err = c.values(recv.at(sendbuf), &operandArgs)
+		err = c.values(&c.src, recv.at(sendbuf), &operandArgs)
 	}
 	return err
 }

@@ -37,7 +37,7 @@ func (c *collective) reduceAndScatter(sendbuf abi.Address, total int, recv buffe
 	if err := c.setOp(op, recv.datatype); err != nil {
 		return err
 	}
-	if c.dst, err = c.values(recv, &resultArgs); err != nil {
+	if err := c.values(&c.dst, recv, &resultArgs); err != nil {
 		return err
 	}
 	send := buffer{sendbuf, total, recv.datatype}
@@ -45,11 +45,14 @@ func (c *collective) reduceAndScatter(sendbuf abi.Address, total int, recv buffe
 	case c.comm.Local != nil:
 	case sendbuf == abi.InPlace:
 		send.address = recv.address
+		if c.comm.Rank > 0 { // or else its own block of the operands would be overwritten too
+			c.needSpace().in.divert(&c.dst)
+			c.setType(&c.dst)
+		}
 	case recv.isAliasedBy(sendbuf):
 		return aliased("sendbuf")
 	}
-	c.src, err = c.values(send, &operandArgs)
-	return err
+	return c.values(&c.src, send, &operandArgs)
 }
 
 func mpiReduceScatterBlock(call *object.Call, sendbuf, recvbuf abi.Address, recvcount int, datatype *object.Datatype, op *object.Op, comm *object.Comm) error {

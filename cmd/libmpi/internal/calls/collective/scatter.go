@@ -18,20 +18,20 @@ func (c *collective) scatter(send, recv buffer, root int) error {
 	case isRoot:
 		return c.scatterFromHere(send, recv)
 	case isLeaf:
-		c.dst, err = recv.view(&recvArgs, 1)
+		err = recv.view(&c.dst, &recvArgs, 1)
 	}
 	return err
 }
 
 func (c *collective) scatterFromHere(send, recv buffer) (err error) {
-	if c.src, err = send.view(&sendArgs, c.comm.Peers); err != nil {
+	if err := send.view(&c.src, &sendArgs, c.comm.Peers); err != nil {
 		return err
 	}
 	switch each := send.bytes(); {
 	case c.comm.Local != nil:
 		c.space.out.spread(c.comm, each, each)
 	case recv.address != abi.InPlace:
-		if c.dst, err = recv.view(&recvArgs, 1); err != nil {
+		if err := recv.view(&c.dst, &recvArgs, 1); err != nil {
 			return err
 		}
 		return checkOwnBlock(send.block(c.comm.Rank), recv, "recvbuf")
@@ -53,7 +53,7 @@ func (c *collective) scatterv(send *blocks, recv buffer, root int) error {
 	case isRoot:
 		return c.scattervFromHere(send, recv)
 	case isLeaf:
-		c.dst, err = recv.view(&recvArgs, 1)
+		err = recv.view(&c.dst, &recvArgs, 1)
 	}
 	return err
 }
@@ -67,7 +67,7 @@ func (c *collective) scattervFromHere(send *blocks, recv buffer) (err error) {
 		c.dst = c.src.Slice(out.offsets[rank], out.offsets[rank]+out.counts[rank])
 		return nil
 	}
-	if c.dst, err = recv.view(&recvArgs, 1); err != nil {
+	if err := recv.view(&c.dst, &recvArgs, 1); err != nil {
 		return err
 	}
 	return checkOwnBlock(send.block(rank), recv, "recvbuf")

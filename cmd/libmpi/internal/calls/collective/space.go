@@ -71,6 +71,14 @@ func (s *side) scratch(bytes int) ranks.View {
 	return ranks.ViewOf(s.memory)
 }
 
+// divert replaces v by memory that is copied to it in the end.
+func (s *side) divert(v *ranks.View) {
+	s.staged = append(s.staged, ranks.ViewAs[byte](*v))
+	*v = s.scratch(bytesIn(*v))
+}
+
+func bytesIn(v ranks.View) int { return ranks.ViewAs[byte](v).Len() }
+
 // resized returns n elements that may hold anything, in the memory of s if it has enough.
 func resized[T any](s []T, n int) []T {
 	if cap(s) < n {
@@ -161,8 +169,8 @@ func (s *side) stage(comm *object.Comm, b *blocks, named *args) (ranks.View, err
 	counts, offsets := s.reset(comm)
 	total := 0
 	for peer := range counts {
-		view, err := b.block(peer).view(named, 1)
-		if err != nil {
+		var view ranks.View
+		if err := b.block(peer).view(&view, named, 1); err != nil {
 			return view, err
 		}
 		if view.Len() > 0 {

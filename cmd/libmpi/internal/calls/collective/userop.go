@@ -33,14 +33,21 @@ type userOps struct {
 }
 
 var (
-	orderedOps     = userOps{newOp: ranks.NewSliceOp[byte]}
-	commutativeOps = userOps{newOp: ranks.NewCommutativeSliceOp[byte]}
+	orderedOps     = newUserOps(ranks.NewSliceOp[byte])
+	commutativeOps = newUserOps(ranks.NewCommutativeSliceOp[byte])
 )
 
+// newUserOps makes the first one at once, so that this rank can name another's in a mismatch.
+func newUserOps(newOp func(string, func(dst, a, b []byte)) ranks.Op) *userOps {
+	home := &userOps{newOp: newOp}
+	home.spare = []*userOp{home.take()}
+	return home
+}
+
 func borrowUserOp(op *object.Op, datatype *object.Datatype) *userOp {
-	home := &orderedOps
+	home := orderedOps
 	if op.Commutative {
-		home = &commutativeOps
+		home = commutativeOps
 	}
 	u := home.take()
 	datatype.Hold()
