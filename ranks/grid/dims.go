@@ -58,7 +58,7 @@ func balance(n, count int) []int {
 			}
 			return
 		}
-		for factor := least; factor <= rest/factor; factor++ {
+		for factor := least; powerFits(factor, end, rest); factor++ {
 			if rest%factor == 0 {
 				factors[end-1] = factor
 				try(end-1, factor, rest/factor)
@@ -70,3 +70,11 @@ func balance(n, count int) []int {
 }
 
 func spread(descending []int) int { return descending[0] - descending[len(descending)-1] }
+
+// powerFits reports whether factor to the power of count is at most limit.
+func powerFits(factor, count, limit int) bool {
+	for range count {
+		limit /= factor
+	}
+	return limit > 0
+}

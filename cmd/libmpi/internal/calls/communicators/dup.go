@@ -5,6 +5,7 @@ import (
 
 	"github.com/goclust/goclust/cmd/libmpi/internal/abi"
 	"github.com/goclust/goclust/cmd/libmpi/internal/object"
+	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/ranks"
 )
 
@@ -82,4 +83,15 @@ func mpiCommFree(_ *object.Call, comm *object.Comm) (*object.Comm, error) {
 		return nil, object.Comms.Invalid("comm", comm.Handle)
 	}
 	return nil, nil
+}
+
+// mpiCommDisconnect is a free that waits for the other members. No process is ever connected
+// from outside the job, so there is no more to it.
+func mpiCommDisconnect(call *object.Call, comm *object.Comm) (*object.Comm, error) {
+	if !object.Predefined(comm.Handle) {
+		if err := collectives.Barrier(call.Context(), comm.Ranks); err != nil {
+			return nil, err
+		}
+	}
+	return mpiCommFree(call, comm)
 }

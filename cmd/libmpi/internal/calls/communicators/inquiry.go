@@ -50,10 +50,15 @@ func mpiCommSetName(_ *object.Call, comm *object.Comm, name string) error {
 	return nil
 }
 
-func mpiCommGetName(_ *object.Call, comm *object.Comm, to abi.Address) (int, error) {
+func mpiCommGetName(call *object.Call, comm *object.Comm, to abi.Address) (int, error) {
 	name := ""
-	if set := comm.Name.Load(); set != nil {
-		name = *set
+	switch handle := call.Handle(0); {
+	case handle == abi.CommNull:
+		name = "MPI_COMM_NULL"
+	case comm == nil:
+		return 0, object.Comms.Invalid("comm", handle)
+	case comm.Name.Load() != nil:
+		name = *comm.Name.Load()
 	}
 	return to.SetText(name, abi.MaxObjectName), nil
 }
