@@ -14,12 +14,24 @@ func (c *Comm) Dup(ctx context.Context) (*Comm, error) {
 	if t := c.group.Trace; t != nil {
 		defer t.Collective(0).End()
 	}
-	request := new(Request)
-	dup := c.startDup(ctx, p2p.RequestOf(request))
-	if _, err := request.Wait(ctx); err != nil {
-		dup.Revoke(err) // others may have got through
-		dup.release()
+	dup, err := c.dup(ctx)
+	return dup, c.group.Explain("Dup", err)
+}
+
+func (c *Comm) dup(ctx context.Context) (*Comm, error) {
+	turn, err := c.group.Begin(ctx, &frame.Call{Collective: frame.Dup})
+	if err != nil {
 		return nil, err
+	}
+	defer turn.End()
+	dup := c.newPart(c.members, "dup", turn.Seq())
+	// No member may send on the new Comm before all of them know it.
+	for gate := new(p2p.Gate); gate.Advance(0, turn); {
+		if err := turn.Wait(ctx); err != nil {
+			dup.Revoke(err) // others may have got through
+			dup.release()
+			return nil, err
+		}
 	}
 	return dup, nil
 }
@@ -34,21 +46,16 @@ func (c *Comm) StartDup() (*Comm, *Request) {
 		defer call.End()
 		whole.Trace(call.Flight())
 	}
-	return c.startDup(context.Background(), whole), request
-}
-
-func (c *Comm) startDup(ctx context.Context, whole *p2p.Request) *Comm {
-	turn, err := c.group.Begin(ctx, &frame.Call{Collective: frame.Dup})
+	turn, err := c.group.Begin(context.Background(), &frame.Call{Collective: frame.Dup})
 	if err != nil {
 		c.group.Refuse(whole, c.group.Explain("Dup", err))
 		unborn := c.newPart(c.members, "unborn") // no other rank has it
 		unborn.group.Fail(err)
-		return unborn
+		return unborn, request
 	}
 	dup := c.newPart(c.members, "dup", turn.Seq())
-	// No member may send on the new Comm before all of them know it.
 	turn.Continue(whole, new(p2p.Gate), 1)
-	return dup
+	return dup, request
 }
 
 var errFork = errors.New("this Comm is a fork; make the call on the one that it came from")

@@ -69,7 +69,12 @@ type Failures struct {
 // World and Self are the predefined communicators, from MPI_Init on.
 var World, Self *Comm
 
-func (c *Comm) errorHandling() (abi.Handle, *Errhandler) { return c.Handle, c.Errhandler.Load() }
+func (c *Comm) errorHandling() (abi.Handle, *Errhandler) {
+	if c == nil { // in a call that takes the null communicator
+		return handlerOf(nil)
+	}
+	return c.Handle, c.Errhandler.Load()
+}
 
 func newComm(all *ranks.Comm) *Comm {
 	return &Comm{Ranks: all, private: all.Fork(), Rank: all.Rank(), Size: all.Size(), Peers: all.Size()}

@@ -308,19 +308,15 @@ func init() {
 		if !object.Running() {
 			return call.Fail(nil, object.NotRunning())
 		}
-		in0 := object.Comms.Find(call.Handle(0))
-		if in0 == nil {
-			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(0)))
-		}
 		if call.Address(1) == 0 {
-			return call.Fail(in0, object.Null("comm_name"))
+			return call.Fail(nil, object.Null("comm_name"))
 		}
 		if call.Address(2) == 0 {
-			return call.Fail(in0, object.Null("resultlen"))
+			return call.Fail(nil, object.Null("resultlen"))
 		}
-		out2, err := mpiCommGetName(call, in0, call.Address(1))
+		out2, err := mpiCommGetName(call, object.Comms.Find(call.Handle(0)), call.Address(1))
 		if err != nil {
-			return call.Fail(in0, err)
+			return call.Fail(nil, err)
 		}
 		call.Address(2).Ints(false).Set(0, out2)
 		return abi.Success
@@ -962,6 +958,28 @@ func init() {
 			*call.HandleAt(4) = abi.CommNull
 		} else {
 			*call.HandleAt(4) = out4.Handle
+		}
+		return abi.Success
+	})
+	object.Serve("MPI_Comm_disconnect", func(call *object.Call) int {
+		if !object.Running() {
+			return call.Fail(nil, object.NotRunning())
+		}
+		if call.Address(0) == 0 {
+			return call.Fail(nil, object.Null("comm"))
+		}
+		in0 := object.Comms.Find(*call.HandleAt(0))
+		if in0 == nil {
+			return call.Fail(nil, object.Comms.Invalid("comm", *call.HandleAt(0)))
+		}
+		out0, err := mpiCommDisconnect(call, in0)
+		if err != nil {
+			return call.Fail(in0, err)
+		}
+		if out0 == nil {
+			*call.HandleAt(0) = abi.CommNull
+		} else {
+			*call.HandleAt(0) = out0.Handle
 		}
 		return abi.Success
 	})
