@@ -166,10 +166,17 @@ func callGroups(ctx context.Context, c *ranks.Comm) error {
 	if err != nil {
 		return err
 	}
+	_, dup := c.StartDup()
+	alone, err := c.Split(ctx, c.Rank(), 0)
+	if err != nil {
+		return err
+	}
 	dst, src := [][]int32{{0}, {0}}, [][]int32{{1}, {2}}
 	return errors.Join(
 		grid.Exchange(ctx, g, dst, src), second(grid.StartExchange(g, dst, src).Wait(ctx)), second(g.Sub(ctx, 0)),
-		second(c.Split(ctx, 0, 0)), second(c.SplitByHost(ctx)), c.PrepareClose(ctx), second(c.Subset(ctx, []int{0, 1})),
+		second(c.SplitByHost(ctx)), c.PrepareClose(ctx), second(c.Subset(ctx, []int{0, 1})),
+		second(c.SubsetWithTag(ctx, 1, []int{0, 1})), second(c.Dup(ctx)), second(dup.Wait(ctx)),
+		second(alone.Union(ctx, 0, ranks.Bridge{Comm: c, Peer: 1 - c.Rank()})), second(c.Agree(ctx, nil)), second(c.Survivors(ctx)),
 	)
 }
 
@@ -188,7 +195,7 @@ func callGrowth(ctx context.Context, c *ranks.Comm) error {
 	if err := collectives.Barrier(ctx, grown); !errors.Is(err, ranks.ErrRankLost) {
 		return fmt.Errorf("a barrier without the newcomer gives %w", err)
 	}
-	return second(grown.Shrink(ctx))
+	return errors.Join(second(grown.Shrink(ctx)), c.Finish(ctx))
 }
 
 func TestEveryCallShowsInATrace(t *testing.T) {
