@@ -176,9 +176,6 @@ func mpiCartSub(call *object.Call, comm *object.Comm, remain abi.Ints) (*object.
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Contains(kept, true) { // as in MPICH, the grid of no dimensions is rank 0's alone
-		return arrange(call.Context(), comm, 1, func() *object.Topology { return newGrid(nil, nil, 0) })
-	}
 	var dims []int
 	var periodic []bool
 	color := 0
