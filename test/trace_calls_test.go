@@ -177,6 +177,7 @@ func callGroups(ctx context.Context, c *ranks.Comm) error {
 		second(c.SplitByHost(ctx)), c.PrepareClose(ctx), second(c.Subset(ctx, []int{0, 1})),
 		second(c.SubsetWithTag(ctx, 1, []int{0, 1})), second(c.Dup(ctx)), second(dup.Wait(ctx)),
 		second(alone.Union(ctx, 0, ranks.Bridge{Comm: c, Peer: 1 - c.Rank()})), second(c.Agree(ctx, nil)), second(c.Survivors(ctx)),
+		alone.Close(ctx),
 	)
 }
 
