@@ -90,7 +90,7 @@ func (j *job) nameCallers(ctx context.Context, text string) string {
 		}
 		called := j.Name(rank) + " called "
 		for call, byCaller := range r.Snapshot.Callers {
-			for _, next := range []string{" but ", ";", ","} { // so that call 1 is not taken for call 10
+			for _, next := range []string{" ", ";", ","} { // so that call 1 is not taken for call 10
 				text = strings.Replace(text, called+call+next, called+byCaller+next, 1)
 			}
 		}

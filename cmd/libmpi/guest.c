@@ -11,7 +11,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "_cgo_export.h"
@@ -20,12 +19,12 @@
 #define COMM_WORLD 0x44000000
 
 /* How long Go may work for a signal handler. What that interrupted may hold a lock. */
-#define HANDLER_SECONDS 10
+#define HANDLER_MILLISECONDS 10000
 
-__thread struct call *current_call;
+THREAD_LOCAL struct call *current_call;
 struct place place = {.name = "this process"};
 
-static __thread float_state program_floats __attribute__((tls_model("initial-exec")));
+static THREAD_LOCAL float_state program_floats;
 
 /* Stands for the current call in a child of fork, which has none of Go's threads. */
 static struct call forked;
@@ -74,20 +73,35 @@ static int serve_child(struct call *call) {
 
 int goclust_mpi_enter(void *call);
 
-/* A signal handler cannot enter Go on a thread that was there already. Returns whether work ended in time. */
-static int on_new_thread(void *(*work)(void *), void *argument, void **result) {
+/* A signal handler cannot enter Go on a thread that was there already. Returns whether work set done in time. */
+static int on_new_thread(void *(*work)(void *), void *argument, int *done) {
     pthread_t thread;
-    struct timespec limit;
-    clock_gettime(CLOCK_REALTIME, &limit);
-    limit.tv_sec += HANDLER_SECONDS;
-    return !pthread_create(&thread, NULL, work, argument) && !pthread_timedjoin_np(thread, result, &limit);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    if (pthread_create(&thread, &attributes, work, argument)) return 0;
+    for (int waited = 0; waited < HANDLER_MILLISECONDS; waited++) {
+        if (__atomic_load_n(done, __ATOMIC_ACQUIRE)) return 1;
+        usleep(1000);
+    }
+    return 0;
 }
 
-static void *enter(void *call) { return (void *)(intptr_t)goclust_mpi_enter(call); }
+struct errand {
+    struct call *call;
+    int code, done;
+};
+
+static void *run_errand(void *argument) {
+    struct errand *errand = argument;
+    errand->code = goclust_mpi_enter(errand->call);
+    __atomic_store_n(&errand->done, 1, __ATOMIC_RELEASE);
+    return NULL;
+}
 
 static int serve_handler(struct call *call) {
-    void *code;
-    if (on_new_thread(enter, call, &code)) return (intptr_t)code;
+    struct errand errand = {.call = call};
+    if (on_new_thread(run_errand, &errand, &errand.done)) return errand.code;
     say("%s called %s from a signal handler that had interrupted %s, and cannot go on", place.name, call->entry->name, current_call->entry->name);
     _exit(1);
 }
@@ -115,7 +129,7 @@ void explain_fault(void *address) {
     struct call *call = *holder;
     struct fault fault = {address, call ? call->entry : NULL, call ? call->caller : NULL};
     if (*holder != call) fault.entry = NULL; /* it has returned meanwhile */
-    on_new_thread(report_fault, &fault, NULL);
+    on_new_thread(report_fault, &fault, &(int){0});
     say("%s cannot use the memory at %p in %s; check the pointers and counts", place.name, address, fault.entry ? fault.entry->name : "a request or a window");
     _exit(1);
 }

@@ -6,8 +6,11 @@
 
 #include "front/core.h"
 
+/* This kind takes no call to reach, so it is quick, and safe in a signal handler. */
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
 /* The call that this thread is in, or null while it runs the program's code. */
-extern HIDDEN __thread struct call *current_call __attribute__((tls_model("initial-exec")));
+extern HIDDEN THREAD_LOCAL struct call *current_call;
 
 /* The process's place in its job. */
 struct place {

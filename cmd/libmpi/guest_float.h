@@ -1,6 +1,6 @@
 /* Go's runtime needs the default arithmetic: it divides by zero, and expects no trap. And ranks
- * must round alike. The program gets back its own modes, and its flags as it left them. Reading
- * the registers takes a nanosecond, and they are written only if they differ. */
+ * must round alike. A program with modes of its own gets them back, and its flags as it left them.
+ * Any other pays only for one reading of the register, which may take 6 ns. */
 #include <stdint.h>
 
 #if defined(__x86_64__)
@@ -17,7 +17,7 @@ static inline float_state use_default_floats(void) {
 }
 
 static inline void restore_floats(float_state state) {
-    if (__builtin_ia32_stmxcsr() != state) __builtin_ia32_ldmxcsr(state);
+    if ((state & ~FLAGS) != DEFAULT_MODES) __builtin_ia32_ldmxcsr(state);
 }
 
 #elif defined(__aarch64__)
@@ -26,22 +26,21 @@ typedef struct {
     uint64_t modes, flags;
 } float_state;
 
-static inline float_state read_floats(void) {
-    float_state state;
-    __asm__ volatile("mrs %0, fpcr" : "=r"(state.modes));
-    __asm__ volatile("mrs %0, fpsr" : "=r"(state.flags));
-    return state;
-}
-
 static inline float_state use_default_floats(void) {
-    float_state state = read_floats();
-    if (state.modes) __asm__ volatile("msr fpcr, xzr");
+    float_state state = {0};
+    __asm__ volatile("mrs %0, fpcr" : "=r"(state.modes));
+    if (state.modes) {
+        __asm__ volatile("mrs %0, fpsr" : "=r"(state.flags));
+        __asm__ volatile("msr fpcr, xzr");
+    }
     return state;
 }
 
 static inline void restore_floats(float_state state) {
-    if (state.modes) __asm__ volatile("msr fpcr, %0" : : "r"(state.modes));
-    if (read_floats().flags != state.flags) __asm__ volatile("msr fpsr, %0" : : "r"(state.flags));
+    if (state.modes) {
+        __asm__ volatile("msr fpsr, %0" : : "r"(state.flags));
+        __asm__ volatile("msr fpcr, %0" : : "r"(state.modes));
+    }
 }
 
 #else

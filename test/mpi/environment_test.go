@@ -60,6 +60,7 @@ func TestMishapsAreExplained(t *testing.T) {
 		{"file", 3, 1, []string{"MPI_File_open at " + cite(t, "file"), "docs/mpi-library.md"}},
 		{"handler", 3, 1, []string{"MPI_Comm_call_errhandler at " + cite(t, "handler"), "MPI_ERR_IO"}},
 		{"kind", 1, 1, []string{"MPI_ERR_ARG: errhandler was made for a window"}},
+		{"string", 1, 1, []string{"is not from MPI_Add_error_class"}},
 		{"pointer", 2, 1, []string{"rank 1 (localhost) failed in MPI_Ssend at " + cite(t, "pointer") + " with MPI_ERR_BUFFER"}},
 		{"result", 2, 1, []string{"MPI_Comm_rank at " + cite(t, "result"), "cannot use the memory"}},
 		{"exit", 3, 1, []string{"rank 1 (localhost) exited without calling MPI_Finalize", "MPIX_ERR_PROC_FAILED: rank 1"}},
@@ -70,6 +71,7 @@ func TestMishapsAreExplained(t *testing.T) {
 			"rank 0 (localhost) called MPI_Allreduce #1 (Sum of 1 int32) at " + cite(t, "allreduce"),
 			"rank 1 (localhost) called MPI_Bcast #1 (4 uint8 from root 1) at " + cite(t, "bcast"),
 		}},
+		{"returned", 2, 0, []string{"MPI_ERR_NOT_SAME in MPI_Bcast at mishaps.c:", "called MPI_Barrier #1"}},
 		{"deadlock", 2, 1, []string{
 			"in MPI_Recv (tag 7) at " + cite(t, "recv") + " for rank 1",
 			"in MPI_Waitall on MPI_Ibarrier #1 at " + cite(t, "waitall") + " for rank 0",

@@ -163,7 +163,6 @@ static void added_codes(void) {
     MPI_Add_error_string(code, "first");
     MPI_Add_error_string(code, "second");
     EQUAL(strcmp(text_of(code), "second"), 0);
-    CHECK(MPI_Add_error_string(MPI_ERR_ARG, "mine") != MPI_SUCCESS);
     CHECK(MPI_Remove_error_class(class) != MPI_SUCCESS);
     CHECK(MPI_Remove_error_code(code) != MPI_SUCCESS);
     EQUAL(MPI_Remove_error_string(code), MPI_SUCCESS);

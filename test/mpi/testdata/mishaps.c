@@ -63,11 +63,20 @@ static void bad_calls(void) {
     if (is("result")) MPI_Comm_rank(WORLD, page); /* result */
     if (is("handler")) MPI_Comm_call_errhandler(WORLD, MPI_ERR_IO); /* handler */
     if (is("kind") && !MPI_Win_create_errhandler(on_win_error, &handler)) MPI_Comm_set_errhandler(WORLD, handler);
+    if (is("string")) MPI_Add_error_string(MPI_ERR_ARG, "mine");
     if (is("twice")) MPI_Init(NULL, NULL);
 }
 
 static void disagreements(void) {
     MPI_Request request;
+    if (is("returned")) {
+        char text[MPI_MAX_ERROR_STRING];
+        MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+        int code = rank ? MPI_Barrier(WORLD) : MPI_Bcast(&value, 1, MPI_INT, 1, WORLD);
+        EQUAL(class_of(code), MPI_ERR_NOT_SAME);
+        MPI_Error_string(code, text, &value);
+        if (rank == 0) fprintf(stderr, "%s\n", text);
+    }
     if (is("mismatch") && rank == 0) MPI_Allreduce(&value, &result, 1, MPI_INT, MPI_SUM, WORLD); /* allreduce */
     if (is("mismatch") && rank == 1) MPI_Bcast(&value, 1, MPI_INT, 1, WORLD); /* bcast */
     if (!is("deadlock")) return;

@@ -70,10 +70,10 @@ func (h *Errhandler) call(object abi.Handle, code int) {
 // MPI_COMM_WORLD, so as in MPICH that serves until the other has been set.
 func handlerOf(owner Owner) (abi.Handle, *Errhandler) {
 	switch {
-	case !Running():
-		return abi.CommNull, nil
 	case owner != nil:
 		return owner.errorHandling()
+	case !Running():
+		return abi.CommNull, nil
 	case Self.Errhandler.Load() != nil:
 		return Self.errorHandling()
 	}

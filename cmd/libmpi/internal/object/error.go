@@ -71,7 +71,7 @@ func (c *Call) Code(err error) int {
 	if !predefinedClass(class) {
 		return class
 	}
-	return recentErrors.add(class, c.site(), inMPIsWords(err))
+	return recentErrors.add(class, c.site(), nameCollectives(inMPIsWords(err)))
 }
 
 // Fail gives err to an error handler, and returns its code. owner may be nil.
@@ -103,20 +103,6 @@ type reworded struct {
 func (e reworded) Error() string { return e.text }
 
 func (e reworded) Unwrap() error { return e.err }
-
-// inMPIsWords returns the text of err without the names that only a Go program knows.
-func inMPIsWords(err error) string {
-	text := err.Error()
-	if op, ok := errors.AsType[*ranks.OpError](err); ok {
-		text = strings.Replace(text, op.Error(), op.Err.Error(), 1)
-	}
-	return goPhrases.Replace(text)
-}
-
-var goPhrases = strings.NewReplacer(
-	ranks.ErrBusy.Error(), "another thread is in a collective on this communicator; give each thread one of its own, from MPI_Comm_dup",
-	"ended without closing: it exited before Close,", "has ended: it exited before MPI_Finalize,",
-)
 
 // missing serves each call that the library does not cover.
 func missing(c *Call) int {

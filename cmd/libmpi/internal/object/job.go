@@ -2,6 +2,7 @@ package object
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -40,7 +41,8 @@ func (c *Call) Begin(joined *ranks.Comm) (err error) {
 	if joined.Traced() {
 		tracedJob.Store(joined)
 	}
-	joined.TraceAs(c.Context(), func() { err = OpenComms(c.Context(), joined) })
+	ctx := ranks.WithCaller(context.Background(), "MPI_COMM_SELF's creation", c.site().line) // a trace has counted MPI_Init already
+	joined.TraceAs(ctx, func() { err = OpenComms(ctx, joined) })
 	if err != nil {
 		return err
 	}
@@ -59,7 +61,10 @@ func (c *Call) End() error {
 	err := CloseComms(c.Context())
 	Process.Finalized()
 	Phase.Store(Finalized)
-	return err
+	if err != nil {
+		return Of(World, err)
+	}
+	return nil
 }
 
 var finalizers struct {

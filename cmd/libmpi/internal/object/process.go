@@ -33,7 +33,7 @@ type plainHandler struct{}
 func (plainHandler) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
 
 func (plainHandler) Handle(_ context.Context, r slog.Record) error {
-	line := "goclust: " + r.Message
+	line := "goclust: " + nameCollectives(r.Message)
 	for attr := range r.Attrs {
 		line += " " + attr.String()
 	}
