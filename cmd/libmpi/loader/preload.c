@@ -78,6 +78,8 @@ static void restart(char **argv, char **envp, char **preload) {
     if (n < sizeof variable) n += snprintf(variable + n, sizeof variable - n, END_OF_ADDED "%s", *preload + strlen(PRELOAD));
     if (n >= sizeof variable) cannot_restart("it has too many libraries");
     if (!getauxval(AT_BASE)) cannot_restart("ld.so was run as a command");
+    if (strstr(*preload, "vgpreload"))
+        dprintf(2, "goclust: the program starts again, past its DT_RPATH, which valgrind follows only with --trace-children=yes\n");
     *preload = variable;
     if (readlink("/proc/self/exe", program, sizeof program - 1) > 0) execve(program, argv, envp);
     cannot_restart(strerror(errno));
