@@ -142,6 +142,10 @@ func TestAnotherABIIsRefused(t *testing.T) {
 	fails(t, launchMPI(t, compileC(t, "opener.c", "-ldl", "-Wl,--defsym=PMPI_Finalize=main")), "has an MPI linked into it")
 }
 
+func TestAnMPIThatSlipsPastFails(t *testing.T) {
+	fails(t, launchMPI(t, "-n", "2", "env", "-u", "LD_PRELOAD", compileC(t, "whose.c", withRPATH(t, "-lmpi")...)), "PMI")
+}
+
 // install copies the binary to a folder, and returns its path there.
 func install(t *testing.T, folder string) string {
 	t.Helper()
