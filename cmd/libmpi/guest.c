@@ -15,6 +15,7 @@
 
 #include "_cgo_export.h"
 #include "guest_float.h"
+#include "mapped.h"
 
 #define COMM_WORLD 0x44000000
 
@@ -136,6 +137,7 @@ void explain_fault(void *address) {
 
 int goclust_mpi_enter(void *call) {
     if (__builtin_expect(current_call != NULL, 0)) return current_call == &forked ? serve_child(call) : serve_handler(call);
+    if (mapped.shortcuts[((struct call *)call)->entry->server] && serve_mapped(call)) return 0;
     leave_program(call);
     int code = goclust_mpi_serve(call);
     return_to_program();

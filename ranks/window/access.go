@@ -95,6 +95,14 @@ type spot struct {
 	shape *layout.Layout
 }
 
+// after returns the spot so many bytes on, unless s has a shape.
+func (s spot) after(skip int) spot {
+	if s.shape == nil {
+		s.at += skip
+	}
+	return s
+}
+
 // elementsAt returns those at a spot, which without a shape are size bytes.
 func (p *part) elementsAt(s spot, size int) elem.Span {
 	if s.shape != nil {
@@ -242,7 +250,7 @@ func (w *core) combine(ctx context.Context, p *part, to spot, skip int, src, fou
 	}
 	for most := fit(m.typ, batchSize); len(src) > 0; {
 		n := min(len(src), most)
-		seat := p.seatFor(to, n, m.typ)
+		seat := p.seatFor(to.after(skip), n, m.typ)
 		if err := w.acquire(ctx, p.lock, seat); err != nil {
 			return err
 		}

@@ -40,15 +40,16 @@ const mostShared = 512
 
 // seatFor returns where an update of so many bytes of a type shares p's lock, or nil if it cannot.
 func (p *part) seatFor(to spot, size int, typ elem.Type) *seat {
-	if size > mostShared || size == 0 || p.seat == nil || p.anyType && !p.withinWords(to, typ) {
+	if size > mostShared || size == 0 || p.seat == nil || p.anyType && !p.isOneWord(to, size, typ) {
 		return nil
 	}
 	return p.seat
 }
 
-// withinWords reports whether it is plain that no element at a spot straddles two words.
-func (p *part) withinWords(to spot, typ elem.Type) bool {
-	return to.shape == nil && typ.Number() && typ.Divides(skew(p.memory, to.at))
+// isOneWord reports whether an update is of numbers within one word. In a Mixed part
+// others might straddle two, and are quicker alone unless many contend.
+func (p *part) isOneWord(to spot, size int, typ elem.Type) bool {
+	return to.shape == nil && typ.Number() && skew(p.memory, to.at)+size <= word && typ.Divides(skew(p.memory, to.at))
 }
 
 // looks, of a microsecond or two each, last about as long as a holder that is running does.

@@ -126,6 +126,10 @@ func (w *Window[T]) Mapped(rank int) []T {
 	return elem.Slice[T](p.memory)
 }
 
+// Done returns a channel that is closed once the Window has failed or been closed. It is for
+// those who use [Window.Mapped] alone, and so get no errors.
+func (w *Window[T]) Done() <-chan struct{} { return w.core.group.Failed() }
+
 // Len returns the number of elements in a rank's part, which for [ranks.Nobody] is
 // 0. It panics if there is no such rank.
 func (w *Window[T]) Len(rank int) int {

@@ -2,7 +2,10 @@
 
 package mpi
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestWindows(t *testing.T) { conforms(t, "windows.c", 2, 1, 5) }
 
@@ -17,7 +20,12 @@ func TestAccessesAndLocksNeedNoCallOfTheirTarget(t *testing.T) {
 
 func TestFaultsOnWindowsAreExplained(t *testing.T) {
 	program := compile(t, "window_faults.c")
-	fails(t, launch(t, 2, "--stall-timeout", "1s", program, "deadlock"), "deadlock", "MPI_Win_lock (the part of rank 0)", "window_faults.c:17", "take locks in one order")
-	fails(t, launch(t, 2, program, "death"), "rank 1")
-	fails(t, launch(t, 2, program, "stray"), "MPI_Win_", "4 bytes at 0x", "not attached")
+	fails(t, launch(t, 2, "--stall-timeout", "1s", program, "deadlock"), "deadlock", "MPI_Win_lock (the part of rank 0)", "window_faults.c:16", "take locks in one order")
+	for _, wait := range []string{"lock", "loop"} {
+		o := fails(t, launch(t, 2, program, wait))
+		if _, text, _ := strings.Cut(o.stderr, "the wait ended: "); !strings.Contains(strings.Split(text, "\n")[0], "rank 1") {
+			t.Errorf("a %s does not name the rank that was lost: %v", wait, o)
+		}
+	}
+	fails(t, launch(t, 2, program, "stray"), "4 bytes at 0x", "not attached")
 }

@@ -1,9 +1,7 @@
 package onesided
 
 import (
-	"context"
 	"sync"
-	"unsafe"
 
 	"github.com/goclust/goclust/cmd/libmpi/internal/abi"
 	"github.com/goclust/goclust/cmd/libmpi/internal/object"
@@ -66,6 +64,11 @@ func (u *update) typed(bytes ranks.View) ranks.View {
 func mpiAccumulate(call *object.Call, origin abi.Address, originCount int, originType *object.Datatype,
 	rank, disp, count int, datatype *object.Datatype, op *object.Op, win *object.Win) error {
 	w := stateOf(win)
+	if originType == datatype && originCount == count {
+		if done, err := w.updateNumbers(call, &numbers{origin: origin, count: count, rank: rank}, disp, datatype, op); done {
+			return err
+		}
+	}
 	src, err := originType.View(origin, originCount)
 	if err != nil {
 		return err
@@ -98,6 +101,11 @@ func mpiGetAccumulate(call *object.Call, origin abi.Address, originCount int, or
 	result abi.Address, resultCount int, resultType *object.Datatype,
 	rank, disp, count int, datatype *object.Datatype, op *object.Op, win *object.Win) (err error) {
 	w := stateOf(win)
+	if resultType == datatype && resultCount == count && isBuffer(result) && (originType == datatype && originCount == count || op.Handle == abi.OpNoOp) {
+		if done, err := w.updateNumbers(call, &numbers{origin: origin, result: result, count: count, rank: rank}, disp, datatype, op); done {
+			return err
+		}
+	}
 	var src ranks.View
 	var size int
 	if op.Handle != abi.OpNoOp {
@@ -161,76 +169,4 @@ func mpiFetchAndOp(call *object.Call, origin, result abi.Address, datatype *obje
 		return err
 	}
 	return mpiGetAccumulate(call, origin, 1, datatype, result, 1, datatype, rank, disp, 1, datatype, op, win)
-}
-
-// isComparable reports whether a predefined datatype is an integer, a logical or a byte.
-func isComparable(datatype *object.Datatype) bool {
-	for _, op := range [...]abi.Handle{abi.OpBand, abi.OpLand} {
-		if _, err := object.Ops.Find(op).On(datatype); err == nil {
-			return true
-		}
-	}
-	return false
-}
-
-func mpiCompareAndSwap(call *object.Call, origin, compare, result abi.Address, datatype *object.Datatype, rank, disp int, win *object.Win) error {
-	w := stateOf(win)
-	if err := checkPredefined(datatype); err != nil {
-		return err
-	}
-	if datatype.Size > 8 || !isComparable(datatype) {
-		return object.Errorf(abi.ErrType, "datatype is %s; use an integer, a logical or a byte, of up to 64 bits", datatype.Name())
-	}
-	var t target
-	if err := w.aim(&t, rank, disp, 1, datatype); err != nil || rank == abi.ProcNull {
-		return err
-	}
-	swap := compareAndSwap[uint8]
-	switch datatype.Size {
-	case 2:
-		swap = compareAndSwap[uint16]
-	case 4:
-		swap = compareAndSwap[uint32]
-	case 8:
-		swap = compareAndSwap[uint64]
-	}
-	return swap(call.Context(), w.memory, rank, t.offset, origin, compare, result)
-}
-
-func compareAndSwap[T uint8 | uint16 | uint32 | uint64](ctx context.Context, memory *mixedWindow, rank, offset int, origin, compare, result abi.Address) error {
-	replacement, err := load[T](ctx, origin)
-	if err != nil {
-		return err
-	}
-	expected, err := load[T](ctx, compare)
-	if err != nil {
-		return err
-	}
-	dst, err := object.Memory[byte](result, int(unsafe.Sizeof(expected)))
-	if err != nil {
-		return err
-	}
-	found, err := window.CompareAndSwapAs(ctx, memory, rank, offset, expected, replacement)
-	switch {
-	case err != nil:
-		return err
-	case object.OnGPU(dst):
-		return object.Copy(ctx, dst, ranks.ViewOf([]T{found}))
-	}
-	*abi.At[T](result) = found
-	return nil
-}
-
-// load returns a value of the program, from any memory.
-func load[T any](ctx context.Context, from abi.Address) (value T, err error) {
-	src, err := object.Memory[byte](from, int(unsafe.Sizeof(value)))
-	if err != nil {
-		return value, err
-	}
-	if !object.OnGPU(src) {
-		return *abi.At[T](from), nil
-	}
-	onHost := make([]T, 1)
-	err = object.Copy(ctx, ranks.ViewOf(onHost), src)
-	return onHost[0], err
 }

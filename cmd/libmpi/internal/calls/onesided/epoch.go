@@ -8,7 +8,7 @@ import (
 	"github.com/goclust/goclust/cmd/libmpi/internal/object"
 )
 
-// The kinds of access epoch.
+// The kinds of access epoch. cmd/libmpi/mapped.c knows these, and reads epochs too.
 const (
 	noEpoch    = iota
 	afterFence // one of any kind may begin

@@ -28,6 +28,8 @@ type state struct {
 	name  atomic.Pointer[string]
 	hints object.Info
 	empty emptyRegions
+
+	withdrawShortcuts func()
 }
 
 // part is what a rank said of its own.
@@ -135,6 +137,7 @@ func open(ctx context.Context, win *object.Win, info *object.Info, comm *object.
 	w.takeFirstHints(info)
 	win.State = w
 	win.Handle = object.Wins.Add(win)
+	w.withdrawShortcuts = w.offerShortcuts()
 	return win, nil
 }
 
@@ -146,6 +149,7 @@ func mpiWinFree(call *object.Call, win *object.Win) (*object.Win, error) {
 	if err := win.Attributes.DeleteAll(win.Handle); err != nil {
 		return win, err
 	}
+	w.withdrawShortcuts()
 	err := w.memory.Close(call.Context())
 	w.comm.Release()
 	object.Wins.Remove(win.Handle)
