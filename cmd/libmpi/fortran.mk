@@ -3,7 +3,7 @@ ifeq ($(origin FC),default)
 FC = gfortran
 endif
 
-all: $(LIB)/libmpifort.so.12 $(LIB)/pkgconfig/goclust-mpi-fort.pc $(if $(shell command -v $(FC)),$(OUT)/include/mpi.mod)
+all: $(LIB)/libmpifort.so.12 $(if $(shell command -v $(FC)),$(OUT)/include/mpi.mod)
 
 $(WORK)/src/fortran.c $(WORK)/include/mpi.f90: generated ;
 
@@ -12,9 +12,6 @@ $(LIB)/libmpifort.so.12: $(WORK)/src/fortran.c $(wildcard front/fortran*) front/
 	$(CC) $(FRONT_FLAGS) -I$(WORK)/include -Wl,-soname,$(@F),--disable-new-dtags,-rpath,'$$ORIGIN' -o $@ $(filter %.c %.12,$^) $(FRONT_LIBS)
 	ln -sf $(@F) $(LIB)/libmpifort.so
 	ln -sf $(@F) $(LIB)/libmpichfort.so.12
-
-$(LIB)/pkgconfig/goclust-mpi-fort.pc: goclust-mpi-fort.pc
-	mkdir -p $(@D) && cp $< $@
 
 # A compiler leaves alone a module that would not change.
 $(OUT)/include/mpi.mod: $(WORK)/include/mpi.f90

@@ -1,4 +1,4 @@
-/* Fortran's calls that need nothing of the core, and its predefined callbacks. */
+/* Fortran's calls that follow no rule, and its predefined callbacks. */
 #include <stdio.h>
 
 #include "fortran.h"
@@ -8,11 +8,6 @@ MANGLINGS(mpi_wtime, MPI_WTIME);
 
 double pmpi_wtick_(void) { return PMPI_Wtick(); }
 MANGLINGS(mpi_wtick, MPI_WTICK);
-
-void pmpi_get_address_(void *location, MPI_Aint *address, MPI_Fint *ierror) {
-    *ierror = PMPI_Get_address(c_buffer(location), address);
-}
-MANGLINGS(mpi_get_address, MPI_GET_ADDRESS);
 
 /* An address that does not fit still serves for differences, so no error handler is called. */
 void pmpi_address_(void *location, MPI_Fint *address, MPI_Fint *ierror) {

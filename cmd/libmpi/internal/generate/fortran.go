@@ -159,16 +159,24 @@ func subroutine(w *bytes.Buffer, c table.Call) {
 	name := strings.ToLower(c.Name)
 	params = slices.Concat(params, []string{"MPI_Fint *ierror"}, lengths)
 	fmt.Fprintf(w, "\nvoid p%s_(%s) {\n", name, strings.Join(params, ", "))
-	fmt.Fprintf(w, "%s%s%s    *ierror = code;\n}\n", before, enterFromFortran(c, word), after)
+	fmt.Fprintf(w, "%s%s%s    *ierror = code;\n}\n", before, fortranCall(c, word), after)
 	fmt.Fprintf(w, "MANGLINGS(%s, %s);\n", name, strings.ToUpper(name))
 	if hasPointerForm(c) {
 		fmt.Fprintf(w, "POINTER_FORM(%s, %s);\n", name, strings.ToUpper(name))
 	}
 }
 
-// enterFromFortran is enter with the form by which the core knows a call from Fortran.
-func enterFromFortran(c table.Call, word func(table.Param) string) string {
-	return strings.Replace(enter(table.Form{Call: c}, word), `", 0, `, `", FROM_FORTRAN, `, 1)
+// fortranCall returns the statement that makes c, and leaves its error code in "code". It
+// enters the core itself, so that the core sees Fortran's caller, and tells it the language.
+func fortranCall(c table.Call, word func(table.Param) string) string {
+	if !c.Front {
+		return strings.Replace(enter(table.Form{Call: c}, word), `", 0, `, `", FROM_FORTRAN, `, 1)
+	}
+	var words []string
+	for _, p := range c.Params {
+		words = append(words, word(p))
+	}
+	return statement(fmt.Sprintf("int code = P%s(%s);", c.Name, strings.Join(words, ", ")))
 }
 
 func statement(c string) string {
@@ -178,8 +186,10 @@ func statement(c string) string {
 	return "    " + c + "\n"
 }
 
-// fortranFront writes the library of mpif.h and module mpi. What the table marks as
-// "front" is in front/fortran_local.c.
+// irregular reports whether c is one of those in front/fortran_local.c.
+func irregular(c table.Call) bool { return c.Result != "" || c.Variadic || c.Name == "MPI_Address" }
+
+// fortranFront writes the library of mpif.h and module mpi.
 func (s standard) fortranFront(files outputs) error {
 	var w bytes.Buffer
 	w.WriteString(cNotice + "#include \"fortran.h\"\n#include \"fortran_via.h\"\n\nstatic int c_keyval(int keyval) {\n    switch (keyval) {\n")
@@ -190,7 +200,7 @@ func (s standard) fortranFront(files outputs) error {
 	}
 	w.WriteString("    }\n    return keyval;\n}\n")
 	for _, c := range s.fortranCalls() {
-		if !c.Front {
+		if !irregular(c) {
 			subroutine(&w, c)
 		}
 		fmt.Fprintf(&w, "REFUSE_F08(%s, %s);\n", c.Name, strings.ToLower(c.Name))

@@ -172,7 +172,7 @@ func procedure(c table.Call, name string, pointerForm bool) string {
 	case functionType(c) != "":
 		unit = "function"
 		declarations += fmt.Sprintf("      %s :: %s\n", functionType(c), name)
-	case c.Name != "MPI_Pcontrol":
+	case !c.Variadic: // MPI_Pcontrol has no ierror
 		names = append(names, "ierror")
 		declarations += "      integer :: ierror\n"
 	}
