@@ -1,0 +1,74 @@
+C     Uses mpif.h in fixed form, and the calls whose addresses and
+C     attributes are INTEGERs.
+      PROGRAM OLD
+      IMPLICIT NONE
+      INCLUDE 'mpif.h'
+      EXTERNAL NEGATE
+      INTEGER RANK, RANKS, IERR, TOTAL, KEPT, OWN, COMM, NEW, STATE
+      INTEGER LENS(2), DISPS(2), TYPES(2), GOT(2), CELLS(4)
+      LOGICAL FOUND
+      DATA LENS /1, 1/, DISPS /-4, 8/, TYPES /2*MPI_INTEGER/
+      DATA GOT /0, 77/, STATE /0/
+
+      CALL MPI_INIT(IERR)
+      CALL MPI_PCONTROL(1)
+      CALL MPI_COMM_RANK(MPI_COMM_WORLD, RANK, IERR)
+      CALL MPI_COMM_SIZE(MPI_COMM_WORLD, RANKS, IERR)
+      TOTAL = 1
+      CALL MPI_ALLREDUCE(MPI_IN_PLACE, TOTAL, 1, MPI_INTEGER, MPI_SUM,
+     &                   MPI_COMM_WORLD, IERR)
+      CALL EQUAL('the sum', TOTAL, RANKS)
+
+      CALL MPI_TYPE_STRUCT(2, LENS, DISPS, TYPES, NEW, IERR)
+      CALL MPI_TYPE_LB(NEW, GOT(1), IERR)
+      CALL EQUAL('the lower bound', GOT(1), -4)
+      CALL MPI_TYPE_UB(NEW, GOT(1), IERR)
+      CALL EQUAL('the upper bound', GOT(1), 12)
+      CALL MPI_TYPE_FREE(NEW, IERR)
+      CALL MPI_TYPE_HINDEXED(2, LENS, DISPS, MPI_INTEGER, NEW, IERR)
+      CALL MPI_TYPE_EXTENT(NEW, GOT(1), IERR)
+      CALL EQUAL('the indexed extent', GOT(1), 16)
+      CALL MPI_TYPE_FREE(NEW, IERR)
+      CALL MPI_TYPE_HVECTOR(2, 1, DISPS(1), MPI_INTEGER, NEW, IERR)
+      CALL MPI_TYPE_EXTENT(NEW, GOT(1), IERR)
+      CALL EQUAL('the vector''s extent', GOT(1), 8)
+      CALL MPI_TYPE_FREE(NEW, IERR)
+      CALL MPI_ADDRESS(CELLS(1), DISPS(1), IERR)
+      CALL MPI_ADDRESS(CELLS(4), GOT(1), IERR)
+      CALL EQUAL('the distance', GOT(1) - DISPS(1), 12)
+
+      CALL MPI_KEYVAL_CREATE(MPI_DUP_FN, MPI_NULL_DELETE_FN, KEPT,
+     &                       STATE, IERR)
+      CALL MPI_KEYVAL_CREATE(NEGATE, MPI_NULL_DELETE_FN, OWN, STATE,
+     &                       IERR)
+      CALL MPI_ATTR_PUT(MPI_COMM_WORLD, KEPT, -5, IERR)
+      CALL MPI_ATTR_PUT(MPI_COMM_WORLD, OWN, 6, IERR)
+      CALL MPI_COMM_DUP(MPI_COMM_WORLD, COMM, IERR)
+      CALL MPI_ATTR_GET(COMM, KEPT, GOT(1), FOUND, IERR)
+      CALL EQUAL('the kept attribute', GOT(1), -5)
+      CALL MPI_ATTR_GET(COMM, OWN, GOT(1), FOUND, IERR)
+      CALL EQUAL('the negated attribute', GOT(1), -6)
+      CALL MPI_ATTR_GET(MPI_COMM_WORLD, MPI_TAG_UB, GOT(1), FOUND, IERR)
+      CALL EQUAL('the least top tag', MIN(GOT(1), 32767), 32767)
+      CALL MPI_COMM_FREE(COMM, IERR)
+      CALL EQUAL('the word after the results', GOT(2), 77)
+
+      CALL MPI_FINALIZE(IERR)
+      IF (RANK .EQ. 0) PRINT '(A, I0)', 'passed on ', RANKS
+      END
+
+      SUBROUTINE NEGATE(COMM, KEY, STATE, VALUE, COPY, FLAG, IERR)
+      INTEGER COMM, KEY, STATE, VALUE, COPY, IERR
+      LOGICAL FLAG
+      COPY = -VALUE
+      FLAG = .TRUE.
+      IERR = 0
+      END
+
+      SUBROUTINE EQUAL(WHAT, GOT, WANT)
+      CHARACTER*(*) WHAT
+      INTEGER GOT, WANT
+      IF (GOT .EQ. WANT) RETURN
+      WRITE (0, *) WHAT, ' is ', GOT, ', not ', WANT
+      STOP 1
+      END
