@@ -65,7 +65,8 @@ func TestMishapsAreExplained(t *testing.T) {
 		{"result", 2, 1, []string{"MPI_Comm_rank at " + cite(t, "result"), "cannot use the memory"}},
 		{"exit", 3, 1, []string{"rank 1 (localhost) exited without calling MPI_Finalize", "MPIX_ERR_PROC_FAILED: rank 1"}},
 		{"crash", 3, 139, []string{"rank 1 (localhost) was killed by SIGSEGV"}},
-		{"kill", 3, 137, []string{"MPI_Recv at " + cite(t, "lost") + " with MPIX_ERR_PROC_FAILED: rank 0"}},
+		{"kill", 4, 137, []string{"with MPIX_ERR_PROC_FAILED: rank 0"}},
+		{"kill", 2, 137, []string{"MPI_Recv at " + cite(t, "lost") + " with MPIX_ERR_PROC_FAILED: rank 0"}},
 		{"fork", 2, 0, []string{"a child of rank 0 (localhost) called MPI_Barrier after fork"}},
 		{"mismatch", 2, 1, []string{
 			"rank 0 (localhost) called MPI_Allreduce #1 (Sum of 1 int32) at " + cite(t, "allreduce"),

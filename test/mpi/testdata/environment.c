@@ -161,13 +161,18 @@ static void added_codes(void) {
 
     EQUAL(*text_of(class), 0);
     MPI_Add_error_string(code, "first");
+    EQUAL(strcmp(text_of(code), "first"), 0);
+    EQUAL(MPI_Remove_error_string(code), MPI_SUCCESS);
+    EQUAL(MPI_Remove_error_code(code), MPI_SUCCESS);
+    EQUAL(MPI_Remove_error_class(class), MPI_SUCCESS);
+
+    MPI_Add_error_class(&class);
+    MPI_Add_error_code(class, &code);
+    MPI_Add_error_string(code, "first");
     MPI_Add_error_string(code, "second");
     EQUAL(strcmp(text_of(code), "second"), 0);
     CHECK(MPI_Remove_error_class(class) != MPI_SUCCESS);
     CHECK(MPI_Remove_error_code(code) != MPI_SUCCESS);
-    EQUAL(MPI_Remove_error_string(code), MPI_SUCCESS);
-    EQUAL(MPI_Remove_error_code(code), MPI_SUCCESS);
-    EQUAL(MPI_Remove_error_class(class), MPI_SUCCESS);
 }
 
 static int deleted;

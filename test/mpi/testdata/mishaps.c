@@ -44,6 +44,7 @@ static void ends(void) {
         if (rank == 1) ualarm(100000, 0);
         MPI_Recv(&value, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE);
     }
+    if (is("exit") || is("crash") || is("kill")) MPI_Reduce(&value, &result, 1, MPI_INT, MPI_SUM, is("kill") ? 0 : 1, WORLD); /* all are past MPI_Init */
     if (is("exit") && rank == 1) exit(0);
     if (is("crash") && rank == 1) *(volatile int *)NULL = 1;
     if (is("kill") && rank == 0) raise(SIGKILL);

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/goclust/goclust/cmd/libmpi/internal/abi"
+	"github.com/goclust/goclust/ranks"
 )
 
 const (
@@ -60,7 +61,8 @@ func OnAbort(status int) {
 			limit = afterFaultTime
 		}
 		if joined := job.Load(); joined != nil {
-			within(limit, func() { _ = joined.Leave(context.Background()) })
+			ctx := ranks.WithCaller(context.Background(), "the exit after an abort", func() string { return "libmpi" })
+			within(limit, func() { joined.TraceAs(ctx, func() { _ = joined.Leave(ctx) }) })
 		}
 		os.Exit(status)
 	}()

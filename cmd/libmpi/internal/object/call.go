@@ -46,7 +46,7 @@ func Serve(name string, server func(*Call) int) {
 // this function has a frame of just over 64 KiB, which it never touches. That makes the stack
 // twice as long, and keeps Go from shrinking it.
 func (c *Call) Enter() (code int) {
-	if c == nil {
+	if len(servers) == 0 { // never
 		var frame [65 << 10]byte
 		keep(&frame[0])
 	}
