@@ -22,6 +22,9 @@ type View struct {
 	span elem.Span // first, for elem.SpanOf
 }
 
+// ViewOfBytes is [ViewOf] for bytes. Unlike that, it is inlined, and costs nothing.
+func ViewOfBytes(b []byte) View { return View{elem.Span{Bytes: b, Type: elem.Uint8}} }
+
 // Len returns the number of elements.
 func (v View) Len() int { return v.span.Len() }
 

@@ -2,6 +2,7 @@ package object
 
 import (
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/goclust/goclust/cmd/libmpi/internal/abi"
 	"github.com/goclust/goclust/cmd/libmpi/internal/typemap"
@@ -28,6 +29,13 @@ func (t *Datatype) PlainSize(buf abi.Address, count int) int {
 // View returns the packed bytes of count elements at buf, where they lie. It refuses a t
 // that is nil or not committed, a negative count, and a null buffer.
 func (t *Datatype) View(buf abi.Address, count int) (ranks.View, error) {
+	if n := t.PlainSize(buf, count); n >= 0 && OnlyHost() {
+		return ranks.ViewOfBytes(unsafe.Slice(abi.At[byte](buf), n)), nil
+	}
+	return t.anyView(buf, count)
+}
+
+func (t *Datatype) anyView(buf abi.Address, count int) (ranks.View, error) {
 	if n := t.PlainSize(buf, count); n >= 0 {
 		return Memory[byte](buf, n)
 	}
