@@ -33,7 +33,7 @@ func TestPatternsChooseFromAnyView(t *testing.T) {
 func TestViewAsTakesTheChosenBytes(t *testing.T) {
 	onEachLink(t, 2, func(ctx context.Context, c *ranks.Comm) error {
 		if c.Rank() == 1 {
-			return ranks.Send(ctx, c, 0, 0, ranks.ViewAs[uint16](ranks.ViewOf([]byte{1, 9, 0, 9, 2, 9, 1}).Strided(4, 1, 2)))
+			return ranks.Send(ctx, c, 0, 0, ranks.ViewAs[uint16](ranks.ViewOfBytes([]byte{1, 9, 0, 9, 2, 9, 1}).Strided(4, 1, 2)))
 		}
 		got := make([]uint16, 2)
 		return errors.Join(errOf(ranks.Recv(ctx, c, 1, 0, got)), equal(got, "[1 258]"))

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"cmp"
 	"sync/atomic"
 
 	"github.com/goclust/goclust/cmd/libmpi/internal/abi"
@@ -91,7 +92,7 @@ func (t *Datatype) Release() {
 // Free deletes the attributes of t, and ends the program's hold on it.
 func (t *Datatype) Free() error {
 	if t.Permanent {
-		return Errorf(abi.ErrType, "datatype %s is predefined; free only those that the program made", t.Name())
+		return Errorf(abi.ErrType, "datatype %s is predefined; free only those that the program built", cmp.Or(t.Name(), "of a Fortran kind"))
 	}
 	if err := t.Attributes.DeleteAll(t.Handle); err != nil {
 		return err
