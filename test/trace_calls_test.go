@@ -36,7 +36,7 @@ func runTraced(t *testing.T, n int, f func(ctx context.Context, c *ranks.Comm) e
 // publicCalls returns the names, as a trace has them, of the library's functions that can
 // fail in talking to other ranks, or that start to.
 func publicCalls(t *testing.T) (names []string) {
-	local := []string{"OpError.Unwrap", "Dims", "Combine"}
+	local := []string{"OpError.Unwrap", "Dims", "Pattern.Repeat", "JoinPatterns", "Combine"}
 	for _, dir := range []string{"ranks", "collectives", "ranks/window", "ranks/grid"} {
 		files, _ := filepath.Glob(filepath.Join("..", dir, "*.go"))
 		for _, name := range slices.DeleteFunc(files, func(name string) bool { return strings.HasSuffix(name, "_test.go") }) {
