@@ -136,8 +136,12 @@ func (r *Request) refusal(h *frame.Header) error {
 		return faultf(ErrMismatch, []int{r.peer.rank}, "%s sent %v with tag %d, but the buffer is of %v; use one type on both sides%s",
 			g.name(r.member), sent, h.Call.Tag, r.call.Type, hint)
 	case r.call.Collective != frame.None && int(h.Size) != r.limit:
-		return faultf(ErrMismatch, []int{r.peer.rank, g.members[g.rank]}, "%s called %v to send %d elements but %s called %v to receive %d of them; make the counts agree",
-			g.name(r.member), h.Call, count, g.name(g.rank), r.call, r.limit/sent.Size())
+		unit := "elements"
+		if sent == elem.Uint8 {
+			unit = "bytes"
+		}
+		return faultf(ErrMismatch, []int{r.peer.rank, g.members[g.rank]}, "%s called %v to send %d %s but %s called %v to receive %d of them; make the counts agree",
+			g.name(r.member), h.Call, count, unit, g.name(g.rank), r.call, r.limit/sent.Size())
 	case int(h.Size) > r.limit:
 		return faultf(ErrTruncated, []int{r.peer.rank}, "%s sent %d %v with tag %d, but there is room for %d; make more room",
 			g.name(r.member), count, sent, h.Call.Tag, r.limit/sent.Size())
