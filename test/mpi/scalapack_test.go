@@ -4,6 +4,7 @@ package mpi
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -13,9 +14,9 @@ import (
 	"github.com/goclust/goclust/internal/testkit/need"
 )
 
-// scalapack runs one of ScaLAPACK's tests as Debian built it for MPICH, and returns what it
-// printed. They end with status 0 whatever they find.
-func scalapack(t *testing.T, name, input string, flags ...string) string {
+// scalapack returns the command for one of ScaLAPACK's tests, as Debian built it for MPICH.
+// Its status does not depend on what it finds.
+func scalapack(t *testing.T, name string, flags ...string) *exec.Cmd {
 	t.Helper()
 	found, _ := filepath.Glob("/usr/lib/*/scalapack/mpich-tests/" + name)
 	if len(found) == 0 {
@@ -23,10 +24,13 @@ func scalapack(t *testing.T, name, input string, flags ...string) string {
 	}
 	job := launch(t, 4, append(flags, found[0])...)
 	job.Dir = t.TempDir()
-	if err := os.Symlink(filepath.Join(filepath.Dir(found[0]), input), filepath.Join(job.Dir, input)); err != nil {
-		t.Fatal(err)
+	inputs, _ := filepath.Glob(filepath.Join(filepath.Dir(found[0]), "*.dat"))
+	for _, input := range inputs {
+		if err := os.Symlink(input, filepath.Join(job.Dir, filepath.Base(input))); err != nil {
+			t.Fatal(err)
+		}
 	}
-	return succeeds(t, job)
+	return job
 }
 
 // total adds up the numbers that a pattern's group matches.
@@ -38,23 +42,25 @@ func total(pattern, text string) (sum int) {
 	return sum
 }
 
+// The tests of p?syevr are left out. They compare a variable that they never set with itself,
+// and fail if the stack held a NaN there.
 func TestScaLAPACKSolvers(t *testing.T) {
 	for _, c := range []struct {
-		name, input string
-		cases       int
-		flags       []string
+		name  string
+		cases int
+		flags []string
 	}{
-		{name: "xdlu", input: "LU.dat", cases: 240},
-		{name: "xsqr", input: "QR.dat", cases: 352},
-		{name: "xzinv", input: "INV.dat", cases: 320},
-		{name: "xdls", input: "LS.dat", cases: 1152},
-		{name: "xdsep", input: "SEP.dat", cases: 108},
-		{name: "xcnep", input: "NEP.dat", cases: 42},
-		{name: "xzgblu", input: "BLU.dat", cases: 24, flags: []string{"--links", "tcp"}},
-		{name: "xdhrd", input: "HRD.dat", cases: 48, flags: []string{"--links", "tcp"}},
+		{name: "xdlu", cases: 240},
+		{name: "xsqr", cases: 352},
+		{name: "xzinv", cases: 320},
+		{name: "xdls", cases: 1152},
+		{name: "xdsep", cases: 108},
+		{name: "xcnep", cases: 42},
+		{name: "xzgblu", cases: 24, flags: []string{"--links", "tcp"}},
+		{name: "xdhrd", cases: 48, flags: []string{"--links", "tcp"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			report := scalapack(t, c.name, c.input, c.flags...)
+			report := succeeds(t, scalapack(t, c.name, c.flags...))
 			passed := total(`(\d+) tests completed and passed`, report)
 			if passed != c.cases || total(`(\d+) tests completed and failed`, report) > 0 || strings.Contains(report, "FAILED") {
 				t.Errorf("%d of %d cases passed:\n%s", passed, c.cases, report)
@@ -64,11 +70,20 @@ func TestScaLAPACKSolvers(t *testing.T) {
 }
 
 func TestScaLAPACKProducts(t *testing.T) {
-	report := scalapack(t, "PBLAS/dpb3tst", "PDBLAS3TST.dat")
+	report := succeeds(t, scalapack(t, "PBLAS/dpb3tst"))
 
 	// The summary has a row for each of eight routines: its cases, those passed, and those failed.
 	passed, failed := total(`\| +PD\w+ +\d+ +(\d+)`, report), total(`\| +PD\w+ +\d+ +\d+ +(\d+)`, report)
 	if passed != 8*16 || failed > 0 {
+		t.Errorf("%d cases passed and %d failed:\n%s", passed, failed, report)
+	}
+}
+
+// This tries every kind of message and reduction that ScaLAPACK makes, and last of all an abort.
+func TestScaLAPACKMessages(t *testing.T) {
+	report := fails(t, scalapack(t, "BLACS/xFbtest"), "MPI_Abort").stdout
+	passed, failed := total(`(\d+) PASSED,`, report), total(`(\d+) FAILED\.`, report)
+	if passed != 28618 || failed > 0 || regexp.MustCompile(`(?m)^ *FAILED`).MatchString(report) {
 		t.Errorf("%d cases passed and %d failed:\n%s", passed, failed, report)
 	}
 }
