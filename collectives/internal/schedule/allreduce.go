@@ -3,12 +3,9 @@ package schedule
 // AllReduce combines count elements of width bytes from every rank's In into
 // every rank's Out, with the same bits on all.
 func (p *Plan) AllReduce(count, width int) {
-	asked := reduction{count, width, p.Ordered}
-	if p.reduces == asked {
-		return // programs repeat it, and a short one takes as long to plan as to send
+	if p.repeats(allReducing, 0, count, width) {
+		return
 	}
-	p.reset()
-	p.reduces = asked
 	switch bytes := count * width; {
 	case p.Ordered && p.consecutive && (p.twoLevels() || p.suitsStar(bytes)):
 		p.allReduceByLeaders(count, width)

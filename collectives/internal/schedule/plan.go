@@ -72,20 +72,40 @@ type Plan struct {
 	cuts     []int // the step at which each piece but the first begins
 	children []int // the memory of the last tree
 
-	reduces reduction // the AllReduce that Steps are, if they are one
+	planned call // that Steps are, if it is one that is remembered
 }
 
-// reduction is all that the plan of an AllReduce depends on.
-type reduction struct {
-	count, width int
-	ordered      bool
+// call is all that some plans depend on.
+type call struct {
+	kind               callKind
+	ordered            bool
+	root, count, width int
+}
+
+type callKind uint8
+
+const (
+	allReducing callKind = iota + 1
+	broadcasting
+	reducing
+)
+
+// repeats reports whether Steps are this call already, and else makes room for it.
+// Programs repeat their calls, and a short one takes as long to plan as to send.
+func (p *Plan) repeats(kind callKind, root, count, width int) bool {
+	if last := &p.planned; last.kind == kind && last.ordered == p.Ordered && last.root == root && last.count == count && last.width == width {
+		return true
+	}
+	p.reset()
+	p.planned = call{kind, p.Ordered, root, count, width}
+	return false
 }
 
 // NewPlan returns an empty plan for a rank.
 func NewPlan(topology *Topology, rank int) Plan { return Plan{Topology: topology, rank: rank} }
 
 func (p *Plan) reset() {
-	p.Steps, p.cuts, p.Scratch, p.reduces = p.Steps[:0], p.cuts[:0], 0, reduction{}
+	p.Steps, p.cuts, p.Scratch, p.planned.kind = p.Steps[:0], p.cuts[:0], 0, 0
 }
 
 func (p *Plan) reserve(count int) Ref {

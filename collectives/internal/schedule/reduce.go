@@ -3,7 +3,9 @@ package schedule
 // Reduce combines count elements of width bytes from every rank's In into
 // root's Out.
 func (p *Plan) Reduce(root, count, width int) {
-	p.reset()
+	if p.repeats(reducing, root, count, width) {
+		return
+	}
 	t, atOnce := p.treeFrom(root, count, width, p.Ordered)
 	sums, room := out, count
 	switch {
