@@ -15,13 +15,13 @@ func TestCollectivesRefuseBadArguments(t *testing.T) { conforms(t, "collective_e
 func TestCollectivesReportDisagreement(t *testing.T) {
 	program := compile(t, "collective_errors.c")
 	for how, phrases := range map[string][]string{
-		"count":   {"MPI_Bcast"},
-		"block":   {"MPI_Gatherv"},
-		"root":    {"MPI_Bcast", "root 0", "root 1"},
-		"op":      {"MPI_Allreduce"},
-		"commute": {"MPI_Allreduce", "commutative", "MPI_Op_create"},
-		"call":    {"Scan", "Barrier"},
+		"count":   {"called MPI_Bcast #1 (4 uint8", "called MPI_Bcast #1 (8 uint8"},
+		"block":   {"called MPI_Gatherv", "to send 8", "to receive 4"},
+		"root":    {"called MPI_Bcast", "root 0", "root 1"},
+		"op":      {"called MPI_Allreduce", "Max of 1 int32", "Sum of 1 int32"},
+		"commute": {`(commutative operation "from MPI_Op_create"`, `(operation "from MPI_Op_create"`},
+		"call":    {"called MPI_Scan", "called MPI_Barrier"},
 	} {
-		t.Log(fails(t, launch(t, 2, program, how), phrases...).stderr)
+		fails(t, launch(t, 2, program, how), phrases...)
 	}
 }

@@ -198,6 +198,17 @@ static void columns(void) {
     for (int i = 0; i < 3 * size; i++) EQUAL(matrix[i / size][i % size], i / size * 100 + size - 1 - i % size);
 }
 
+/* The standard forbids blocks that overlap, but programs gather ghost cells so. */
+static void ghosts(void) {
+    int cells[2] = {rank, rank + 1}, all[size + 1], twos[size], displs[size];
+    for (int p = 0; p < size; p++) {
+        twos[p] = 2;
+        displs[p] = p;
+    }
+    MPI_Gatherv(cells, 2, MPI_INT, all, twos, displs, MPI_INT, 0, WORLD);
+    for (int i = 0; i <= size && rank == 0; i++) EQUAL(all[i], i);
+}
+
 /* Persistent collectives read their buffers at each start, and ranks may start them in any order. */
 static void restarts(void) {
     int spread[2 * size], own_pair[2], word, ones[size], displs[size];
@@ -246,6 +257,7 @@ int main(void) {
     each_case();
     large_forms();
     columns();
+    ghosts();
     restarts();
     MPI_Comm_dup(WORLD, &comm);
     overlapping();
