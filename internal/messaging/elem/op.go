@@ -54,7 +54,7 @@ func (u *UserOp) AppliesTo(t Type) bool { return t == u.Type || u.Type == Uint8 
 var userOps struct {
 	sync.RWMutex
 	all   atomic.Pointer[[]*UserOp] // read with no lock
-	names map[Op]string // by Shared Op, for the calls of other ranks
+	names map[Op]string             // by Shared Op, for the calls of other ranks
 }
 
 // NewOp returns an Op that stands for u as long as the process lives.

@@ -31,6 +31,7 @@ static void arguments(void) {
     REFUSED(MPI_ERR_OP, MPI_Allreduce(a, b, 1, MPI_INT, MPI_REPLACE, WORLD));
     REFUSED(MPI_ERR_OP, MPI_Scan(a, b, 1, MPI_FLOAT, MPI_BAND, WORLD));
     REFUSED(MPI_ERR_OP, MPI_Reduce(a, b, 1, MPI_INT, MPI_MINLOC, 0, WORLD));
+    REFUSED(MPI_ERR_OP, MPI_Reduce_local(a, b, 1, MPI_INT, MPI_NO_OP));
     REFUSED(MPI_ERR_OP, MPI_Op_free(&sum));
     ones[size - 1] = -1;
     REFUSED(MPI_ERR_COUNT, MPI_Reduce_scatter(a, b, ones, MPI_INT, MPI_SUM, WORLD));

@@ -181,15 +181,11 @@ static void one_long_element(void) {
     for (int i = 0; i < WORDS; i++) EQUAL(in[i], i * size + size * (size - 1) / 2);
 }
 
-static void oddities(void) {
+static void exscan_with_no_room(void) {
     int one = 1, below = UNTOUCHED;
     /* Rank 0 gets no result, though MPICH wants room for one. */
     MPI_Exscan(&one, rank == 0 && is_goclust() ? NULL : &below, 1, MPI_INT, MPI_SUM, WORLD);
     EQUAL(below, rank ? rank : UNTOUCHED);
-    MPI_Reduce_local(&size, &one, 1, MPI_INT, MPI_NO_OP);
-    EQUAL(one, 1);
-    MPI_Reduce_local(&size, &one, 1, MPI_INT, MPI_REPLACE);
-    EQUAL(one, size);
 }
 
 int main(void) {
@@ -205,7 +201,7 @@ int main(void) {
     each_case(ways_to_try);
     CHECK(longest_call > 1000);
     one_long_element();
-    oddities();
+    exscan_with_no_room();
     if (size > 1) {
         use_intercomm();
         each_case(ways_to_try);

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/goclust/goclust/cmd/libmpi/internal/abi"
@@ -110,4 +111,4 @@ func onPairs[V, I ordered](op abi.Handle, n Number) *Reduction {
 	})
 }
 
-func isNaN[T ordered](x T) bool { return x != x } //nolint:staticcheck // that is what a NaN is
+func isNaN[T ordered](x T) bool { return math.IsNaN(float64(x)) }

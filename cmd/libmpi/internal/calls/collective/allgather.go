@@ -22,7 +22,7 @@ func (c *collective) allgatherv(send buffer, recv *blocks) error {
 }
 
 // sendAcross has one block go to every rank of the remote group, if there is one.
-func (c *collective) sendAcross(send buffer) (err error) {
+func (c *collective) sendAcross(send buffer) error {
 	if c.comm.Local == nil {
 		return nil
 	}

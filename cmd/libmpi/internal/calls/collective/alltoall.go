@@ -5,7 +5,7 @@ import (
 	"github.com/goclust/goclust/cmd/libmpi/internal/object"
 )
 
-func (c *collective) alltoall(send, recv buffer) (err error) {
+func (c *collective) alltoall(send, recv buffer) error {
 	c.kind = allToAll
 	if err := recv.view(&c.dst, &recvArgs, c.comm.Peers); err != nil {
 		return err

@@ -24,7 +24,7 @@ func (c *collective) gather(send, recv buffer, root int) error {
 }
 
 // gatherHere is for a rank that receives as much from each peer.
-func (c *collective) gatherHere(send, recv buffer) (err error) {
+func (c *collective) gatherHere(send, recv buffer) error {
 	if err := recv.view(&c.dst, &recvArgs, c.comm.Peers); err != nil {
 		return err
 	}

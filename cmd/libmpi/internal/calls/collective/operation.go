@@ -30,12 +30,9 @@ var (
 	inoutArgs = args{"inoutbuf", "count", "", "datatype"}
 )
 
-func mpiReduceLocal(call *object.Call, inbuf, inoutbuf abi.Address, count int, datatype *object.Datatype, op *object.Op) (err error) {
+func mpiReduceLocal(call *object.Call, inbuf, inoutbuf abi.Address, count int, datatype *object.Datatype, op *object.Op) error {
 	var c collective
 	inout := buffer{inoutbuf, count, datatype}
-	if op.Handle == abi.OpNoOp || op.Handle == abi.OpReplace {
-		return replaceLocally(call, inbuf, inout, op)
-	}
 	if err := c.setOp(op, datatype); err != nil {
 		return err
 	}
@@ -54,18 +51,6 @@ func mpiReduceLocal(call *object.Call, inbuf, inoutbuf abi.Address, count int, d
 		return user.giveBack(nil)
 	}
 	return user.giveBack(ranks.Combine(call.Context(), c.dst, c.src, c.dst, combine))
-}
-
-// replaceLocally is for the two operations of one-sided calls, which MPICH allows here too.
-func replaceLocally(call *object.Call, inbuf abi.Address, inout buffer, op *object.Op) error {
-	var dst, src ranks.View
-	if err := inout.view(&dst, &inoutArgs, 1); err != nil || op.Handle == abi.OpNoOp {
-		return err
-	}
-	if err := inout.at(inbuf).view(&src, &inArgs, 1); err != nil {
-		return err
-	}
-	return object.Copy(call.Context(), dst, src)
 }
 
 // setOp makes c a reduction.

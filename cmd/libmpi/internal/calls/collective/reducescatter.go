@@ -33,7 +33,7 @@ func (c *collective) reduceScatter(sendbuf, recvbuf abi.Address, recvcounts abi.
 	return nil
 }
 
-func (c *collective) reduceAndScatter(sendbuf abi.Address, total int, recv buffer, op *object.Op) (err error) {
+func (c *collective) reduceAndScatter(sendbuf abi.Address, total int, recv buffer, op *object.Op) error {
 	if err := c.setOp(op, recv.datatype); err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ func (c *collective) scatter(send, recv buffer, root int) error {
 	return err
 }
 
-func (c *collective) scatterFromHere(send, recv buffer) (err error) {
+func (c *collective) scatterFromHere(send, recv buffer) error {
 	if err := send.view(&c.src, &sendArgs, c.comm.Peers); err != nil {
 		return err
 	}
