@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define LOAD(pointer) __atomic_load_n(pointer, __ATOMIC_ACQUIRE)
+#define INDEX_MASK 0x3ffffff /* of a handle */
 
 /* These are as in internal/calls/onesided/epoch.go. */
 enum { NO_EPOCH, AFTER_FENCE, FENCED, STARTED, LOCKED, LOCKED_ALL };
@@ -14,7 +15,8 @@ struct mapped mapped;
 
 /* Returns a rank's part if it is mapped, and open to an epoch of some kind or a later one. */
 static const struct mapped_part *open_part(uint32_t win, uintptr_t rank, int first_kind) {
-    const struct mapped_window *w = LOAD(&mapped.windows[win & 0xff]);
+    uint32_t index = win & INDEX_MASK;
+    const struct mapped_window *w = index < 256 ? LOAD(&mapped.windows[index]) : NULL;
     if (!w || w->handle != win || rank >= LOAD(&w->size) || !w->parts[rank].base) return NULL;
     int kind = LOAD(w->access);
     int for_some = kind == STARTED || kind == LOCKED;

@@ -23,7 +23,7 @@ struct mapped_window {
 struct mapped {
     uint8_t shortcuts[1024];            /* by an entry's server */
     uint32_t types[256];                /* the predefined ones without gaps, by their last byte */
-    struct mapped_window *windows[256]; /* likewise */
+    struct mapped_window *windows[256]; /* the first ones, by the index in their handles */
     uintptr_t *const *after_mark;       /* see object.OnlyHost */
 };
 extern HIDDEN struct mapped mapped;

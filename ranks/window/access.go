@@ -111,6 +111,11 @@ func (p *part) elementsAt(s spot, size int) elem.Span {
 	return elem.Span{Bytes: p.memory[s.at:][:size], GPU: p.gpu, Layout: s.shape}
 }
 
+// shares reports whether a buffer has memory in common with as many elements at a spot.
+func (p *part) shares(s spot, buf *elem.Span) bool {
+	return !p.isFar() && elem.Share(p.elementsAt(s, buf.Size()), *buf)
+}
+
 // begin is locate for an access, whose buffer it then waits for.
 func (w *core) begin(ctx context.Context, a *access) (*part, spot, error) {
 	extent := a.buf.Size()
@@ -230,7 +235,7 @@ func (w *core) accumulate(ctx context.Context, a *access, op elem.Op) error {
 	switch {
 	case p == nil || op == keep:
 		return err
-	case !p.isFar() && elem.Share(p.elementsAt(to, a.buf.Size()), a.buf):
+	case p.shares(to, &a.buf):
 		return errOverlap
 	}
 	return inPieces(&a.buf, func(skip int, piece []byte) error {

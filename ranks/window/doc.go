@@ -7,6 +7,10 @@
 // Within a host it is a plain operation on the memory that New shares. Otherwise it is
 // a message, which the target's library answers even while the program there computes.
 //
+// [NewShared] lays the parts of one host end to end, [NewDynamic] lets ranks attach
+// memory as they go, and a Window of [Mixed] holds values of several types. No call
+// needs a lock, but each part has one for the program: see [Window.Lock].
+//
 // # Rules
 //
 //   - Calls are safe from many goroutines.
@@ -15,9 +19,9 @@
 //   - [Put] and [Accumulate] return once their buffer may be changed. They are
 //     sure to have taken effect only after [Window.Flush] or [Window.Fence], or
 //     after a [Get], [FetchAdd] or [CompareAndSwap] with the same target.
-//   - Accumulate, FetchAdd and CompareAndSwap are atomic for each element,
-//     wherever their callers run. Put, Get and [Window.Local] are not: an element
-//     that is written meanwhile may be left or seen with bytes of both values.
+//   - Accumulate, [GetAccumulate], FetchAdd and CompareAndSwap are atomic for each
+//     element, wherever their callers run. Put, Get and [Window.Local] are not: an
+//     element that is written meanwhile may be left or seen with bytes of both values.
 //   - Calls on a Place follow the same rules. Any call on [ranks.Nobody] does nothing.
 //
 // # Failure

@@ -2,6 +2,7 @@ package window
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
@@ -90,26 +91,40 @@ func (w *core) fetch(ctx context.Context, a *access, src elem.Span, op elem.Op, 
 	if p == nil {
 		return err
 	}
+	if op != keep && (p.shares(at, &src) || p.shares(at, dst)) {
+		return errors.New("dst or src overlaps the elements that are to change; pass a copy")
+	}
 	if err := w.group.AwaitStream(ctx, src.GPU); err != nil {
 		return err
 	}
+	// A buffer that is plain, and apart from the other, needs no copy.
+	apart := !elem.Overlap(dst.Bytes, src.Bytes)
+	plainSrc, plainDst := apart && op != keep && isPlain(&src), apart && isPlain(dst)
 	most := min(size, fit(m.typ, maxOperand))
 	room := borrowPiece(2 * padded(most))
 	defer pieces.Put(room)
 	for skip := 0; skip < size && err == nil; skip += most {
 		n := min(most, size-skip)
 		operand, found := (*room)[:n], (*room)[padded(most):][:n]
-		if op != keep {
-			if err := src.Pack(operand, skip); err != nil {
-				return err
-			}
+		if plainSrc {
+			operand = src.Bytes[skip:][:n]
+		} else if op != keep {
+			err = src.Pack(operand, skip)
 		}
-		if p.remote != nil {
+		switch {
+		case err != nil:
+		case p.remote != nil:
 			piece := dst.Choose(layout.Selection{Start: skip, End: skip + n})
 			err = p.remote.fetch(ctx, at, skip, piece, operand, &m, wait && skip+n == size)
-		} else if err = w.combine(ctx, p, at, skip, operand, found, &m); err == nil {
-			err = dst.Unpack(skip, found)
+		case plainDst:
+			err = w.combine(ctx, p, at, skip, operand, dst.Bytes[skip:][:n], &m)
+		default:
+			if err = w.combine(ctx, p, at, skip, operand, found, &m); err == nil {
+				err = dst.Unpack(skip, found)
+			}
 		}
 	}
 	return err
 }
+
+func isPlain(s *elem.Span) bool { return s.GPU == nil && s.Layout == nil }

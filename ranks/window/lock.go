@@ -216,8 +216,7 @@ func (r *remote) sendOnLock(ctx context.Context, do action, m mode) error {
 		return err
 	}
 	r.unanswered = unanswered
-	_, err := r.group.Do(ctx, r.takeBatch())
-	return err
+	return r.sendBatch(ctx)
 }
 
 // unlock rides with the last writes, and takes no round trip if there are none to confirm.

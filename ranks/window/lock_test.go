@@ -14,27 +14,28 @@ import (
 	"github.com/goclust/goclust/ranks/rankstest"
 )
 
-func TestWritersExcludeAllAndReadersSeeWholeUpdates(t *testing.T) {
-	const size, rounds = 4, 20
-	onEachSetup(t, size, func(ctx context.Context, c *ranks.Comm) error {
-		return using(ctx, c, 2, func(w *Window[int64]) (err error) {
-			pair := make([]int64, 2)
-			for round := 0; round < rounds && err == nil; round++ {
-				target := round % 2 * (size - 1)
-				err = errors.Join(w.Lock(ctx, target), Get(ctx, w, target, 0, pair))
-				pair[0]++
-				err = errors.Join(err, Put(ctx, w, target, 0, pair[:1]), w.Flush(ctx), Put(ctx, w, target, 1, pair[:1]), w.Unlock(ctx, target))
-				if round%3 == 0 {
-					err = errors.Join(err, w.LockAll(ctx), StartGet(ctx, w, target, 0, pair), w.UnlockAll(ctx))
-				} else {
-					err = errors.Join(err, w.LockShared(ctx, target), StartGet(ctx, w, target, 0, pair), w.Unlock(ctx, target))
-				}
-				err = errors.Join(err, equal("the second of the pair", pair[1], pair[0]))
+func countUnderLocks(ctx context.Context, c *ranks.Comm) error {
+	const rounds = 20
+	size := c.Size()
+	return using(ctx, c, 2, func(w *Window[int64]) (err error) {
+		pair := make([]int64, 2)
+		for round := 0; round < rounds && err == nil; round++ {
+			target := round % 2 * (size - 1)
+			err = errors.Join(w.Lock(ctx, target), Get(ctx, w, target, 0, pair))
+			pair[0]++
+			err = errors.Join(err, Put(ctx, w, target, 0, pair[:1]), w.Flush(ctx), Put(ctx, w, target, 1, pair[:1]), w.Unlock(ctx, target))
+			if round%3 == 0 {
+				err = errors.Join(err, w.LockAll(ctx), StartGet(ctx, w, target, 0, pair), w.UnlockAll(ctx))
+			} else {
+				err = errors.Join(err, w.LockShared(ctx, target), StartGet(ctx, w, target, 0, pair), w.Unlock(ctx, target))
 			}
-			return errors.Join(err, w.Fence(ctx), Get(ctx, w, 0, 0, pair), equal("the count", pair[0], size*rounds/2))
-		})
+			err = errors.Join(err, equal("the second of the pair", pair[1], pair[0]))
+		}
+		return errors.Join(err, w.Fence(ctx), Get(ctx, w, 0, 0, pair), equal("the count", pair[0], size*rounds/2))
 	})
 }
+
+func TestWritersExcludeAllAndReadersSeeWholeUpdates(t *testing.T) { onEachSetup(t, 4, countUnderLocks) }
 
 func TestReadersShareALockEvenOfAnEmptyPart(t *testing.T) {
 	onEachSetup(t, 3, func(ctx context.Context, c *ranks.Comm) error {

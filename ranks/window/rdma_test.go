@@ -52,6 +52,7 @@ func TestRDMAKeepsTheRules(t *testing.T) {
 	t.Run("gaps", TestViewsWithGapsAtAnOffset)
 	t.Run("order", TestManyShortCallsKeepTheirOrder)
 	t.Run("flush", TestFlushShowsAPutToAThirdRank)
+	t.Run("locks", TestWritersExcludeAllAndReadersSeeWholeUpdates)
 	t.Run("revoke", TestRevokingTheCommEndsCallsOnItsWindow)
 	t.Run("close", TestCloseEndsOtherGoroutinesCalls)
 }

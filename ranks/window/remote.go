@@ -181,7 +181,7 @@ func (r *remote) flush(ctx context.Context, confirm, wait bool) {
 		if confirm {
 			err = r.confirm(ctx)
 		} else if len(r.batch) > 0 {
-			_, err = r.group.Do(ctx, r.takeBatch())
+			err = r.sendBatch(ctx)
 		}
 		if err != nil {
 			return err
@@ -194,7 +194,7 @@ func (r *remote) flush(ctx context.Context, confirm, wait bool) {
 func (r *remote) add(ctx context.Context, o *order) error {
 	need := o.length()
 	if len(r.batch)+need > batchSize {
-		if _, err := r.group.Do(ctx, r.takeBatch()); err != nil {
+		if err := r.sendBatch(ctx); err != nil {
 			return err
 		}
 	}
@@ -209,18 +209,30 @@ func (r *remote) takeBatch() p2p.Transfer {
 	return send
 }
 
+func (r *remote) sendBatch(ctx context.Context) error {
+	if r.group.SendShort(ctx, r.rank, batchTag, r.batch, nil, elem.Uint8) {
+		r.batch = r.batch[:0]
+		return nil
+	}
+	_, err := r.group.Do(ctx, r.takeBatch())
+	return err
+}
+
 // ask sends the batch, ending in an order whose answer goes to dst.
 func (r *remote) ask(ctx context.Context, o *order, dst elem.Span) error {
 	if err := r.add(ctx, o); err != nil {
 		return err
 	}
+	if err := r.sendBatch(ctx); err != nil {
+		return err
+	}
+	// This is done while the batch travels.
 	answer, err := r.group.Post(transfer(false, r.rank, replyTag, dst))
 	if err != nil {
 		return err
 	}
 	r.awaited, r.unanswered, r.unconfirmed, r.ordered = append(r.awaited, answer), false, false, true
-	_, err = r.group.Do(ctx, r.takeBatch())
-	return err
+	return nil
 }
 
 // awaitIf waits for the answers if it must, or if no more may be owed.

@@ -104,7 +104,7 @@ func (s *service) answer() error {
 	if g.err != nil { // a reply has found its link broken
 		return g.err
 	}
-	if follow {
+	if follow && !g.sendAtOnce(&next) {
 		s.following = append(s.following, follower{Request: g.startPooled(&next)})
 	}
 	g.engine.recycle(r)
@@ -122,8 +122,9 @@ func (s *service) sendCopy(member int, tag int32, data []byte) {
 	if last := len(s.spare) - 1; last >= 0 {
 		copied, s.spare = s.spare[last], s.spare[:last]
 	}
-	send.Buf.Bytes = append(copied[:0], data...)
-	s.following = append(s.following, follower{g.startPooled(&send), send.Buf.Bytes})
+	copied = append(copied[:0], data...)
+	send.Buf.Bytes = copied
+	s.following = append(s.following, follower{g.startPooled(&send), copied})
 }
 
 // retrySoon makes sure of another try, even if nothing more is read.

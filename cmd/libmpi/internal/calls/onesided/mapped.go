@@ -59,9 +59,15 @@ func pin[T any](pinner *runtime.Pinner, value *T) abi.Address {
 	return abi.Address(unsafe.Pointer(value))
 }
 
+// indexMask is as in mapped.c.
+const indexMask = 1<<26 - 1
+
 // offerShortcuts lets C reach the parts of w that are mapped, until w fails or withdraw is called.
-// A trace must see every call.
 func (w *state) offerShortcuts() (withdraw func()) {
+	index := int(w.Handle & indexMask)
+	if index >= len(shortcuts.windows) || w.comm.Ranks.Traced() { // a trace must see every call
+		return func() {}
+	}
 	parts := make([]mappedPart, len(w.parts))
 	for rank := range parts {
 		parts[rank] = mappedPart{w.addressOf(rank), w.parts[rank]}
@@ -69,18 +75,13 @@ func (w *state) offerShortcuts() (withdraw func()) {
 	pinner := new(runtime.Pinner)
 	m := &mappedWindow{handle: w.Handle, access: pin(pinner, &w.access), targets: pin(pinner, &w.targets[0]), parts: pin(pinner, &parts[0])}
 	m.size.Store(uint32(len(parts)))
-	slot, address := &shortcuts.windows[uint8(w.Handle)], uintptr(pin(pinner, m))
-	// Only the first handles have slots, so that C never reads what another window is freeing.
-	if w.Handle&0xffff00 != 0 || w.comm.Ranks.Traced() || !slot.CompareAndSwap(0, address) {
-		pinner.Unpin()
-		return func() {}
-	}
+	shortcuts.windows[index].Store(uintptr(pin(pinner, m)))
 	go func() {
 		<-w.memory.Done()
 		m.size.Store(0)
 	}()
 	return func() {
-		slot.Store(0)
+		shortcuts.windows[index].Store(0)
 		pinner.Unpin()
 	}
 }

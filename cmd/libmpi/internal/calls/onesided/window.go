@@ -124,13 +124,12 @@ func open(ctx context.Context, win *object.Win, info *object.Info, comm *object.
 	allowOperations()
 	w := &state{Win: win, parts: make([]part, comm.Size)}
 	w.targets = make([]atomic.Uint32, comm.Size)
-	var err error
-	if w.memory, err = create(ctx); err != nil {
+	own := []part{{win.Bytes, win.DispUnit}}
+	err := collectives.AllGather(ctx, comm.Ranks, ranks.ViewOf(w.parts), ranks.ViewOf(own))
+	if err != nil {
 		return nil, err
 	}
-	own := []part{{win.Bytes, win.DispUnit}}
-	if err := collectives.AllGather(ctx, comm.Ranks, ranks.ViewOf(w.parts), ranks.ViewOf(own)); err != nil {
-		_ = w.memory.Close(ctx) // it has failed with comm
+	if w.memory, err = create(ctx); err != nil {
 		return nil, err
 	}
 	w.comm = comm.Fork()

@@ -14,11 +14,11 @@ import (
 	"github.com/goclust/goclust/internal/sys/machine"
 )
 
-// A part that is not of integers has a lock. Whoever holds it alone can combine with vector
-// instructions, ten times as fast as with atomic ones, and elements may be wider than a
-// word. Short updates of floats share it and use atomic instructions, so that they do not
-// take turns. The program's own memory has a lock too, since its edges share words with
-// other variables.
+// A part that is not of integers has a lock, apart from the one that programs take (queue.go).
+// Whoever holds it alone can combine with vector instructions, ten times as fast as with
+// atomic ones, and elements may be wider than a word. Short updates of numbers share it and
+// use atomic instructions, so that they do not take turns. The program's own memory has a
+// lock too, since its edges share words with other variables.
 
 // lock lies where all who map a part can reach it. A holder works through at most a
 // batch's worth of elements, but may die or be frozen meanwhile, so no one waits blindly.
