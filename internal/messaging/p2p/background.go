@@ -16,6 +16,10 @@ import (
 const (
 	longNap  = 10 * time.Millisecond
 	shortNap = time.Millisecond // when transfers may be under way
+
+	// After so many short naps in a row that led to nothing, the program is taken for one
+	// that waits for its receives soon after it starts them.
+	mostVainNaps = 16
 )
 
 // background is the goroutine that keeps messages moving while callers compute
@@ -26,6 +30,7 @@ type background struct {
 	standing int  // those of them that are receives with no message yet
 	urgent   bool // one has just begun to rely on it
 	started  bool // a transfer has begun with no caller waiting for it
+	vainNaps int  // short ones since it last moved anything for such a transfer
 	nap      time.Duration
 	polling  bool
 	// beside says that the last caller to drive ran beside a computation.
@@ -70,7 +75,10 @@ func (e *Engine) runBackground(wakeReader int32) {
 			continue
 		}
 		drives, b.urgent = e.drives, false
-		if e.sweep() {
+		if relied := b.async > 0; e.sweep() {
+			if relied {
+				b.vainNaps = 0
+			}
 			// Beside a computation on every core, a yield would last a whole time slice.
 			yield := e.strands == 0 || b.parked > 0
 			e.mu.Unlock()
@@ -104,6 +112,7 @@ func (e *Engine) takeNap(timer *time.Timer) {
 	nap := longNap
 	if b.started || b.parked > 0 || len(e.services.running) > 0 || e.strands > 0 {
 		nap = shortNap
+		b.vainNaps++
 	}
 	b.started = false
 	e.sleep(timer, nap)
@@ -142,7 +151,7 @@ func (e *Engine) takeOverIfStarved(callersSwept bool) {
 		work -= b.standing
 	}
 	if !e.driving && work > 0 && e.sweep() {
-		b.urgent, b.started = true, true
+		b.urgent, b.started, b.vainNaps = true, true, 0
 	}
 }
 
@@ -182,17 +191,21 @@ func (e *Engine) handOver() {
 
 // adopt takes on a transfer that has begun with no caller waiting for it.
 func (b *background) adopt(r *Request) {
-	r.async = !r.done
-	if r.async {
-		b.async++
-		b.expectWork()
+	if r.done {
+		return
 	}
-	if r.async && !r.reusable {
+	r.async, r.standing = true, !r.sending && !r.matched
+	if !r.reusable {
 		r.pending.Store(true)
 	}
-	r.standing = r.async && !r.sending && !r.matched
+	b.async++
 	if r.standing {
 		b.standing++
+	}
+	// Short naps cost a computation several wakes for each exchange, and a message that
+	// goes at once can mostly wait in its link.
+	if !r.standing || r.limit > r.group.engine.eagerLimit || b.vainNaps < mostVainNaps {
+		b.expectWork()
 	}
 }
 
