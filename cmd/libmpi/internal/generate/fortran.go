@@ -170,7 +170,7 @@ func subroutine(w *bytes.Buffer, c table.Call) {
 // enters the core itself, so that the core sees Fortran's caller, and tells it the language.
 func fortranCall(c table.Call, word func(table.Param) string) string {
 	if !c.Front {
-		return strings.Replace(enter(table.Form{Call: c}, word), `", 0, `, `", FROM_FORTRAN, `, 1)
+		return enterAs("FROM_FORTRAN", table.Form{Call: c}, word)
 	}
 	var words []string
 	for _, p := range c.Params {

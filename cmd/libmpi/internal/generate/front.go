@@ -13,6 +13,14 @@ const cNotice = "/* Generated from the table of MPI. Do not edit. */\n"
 // enter returns the C statement that hands a call to the core, and leaves its error code
 // in "code". word gives the expression for a parameter in MPICH's ABI.
 func enter(f table.Form, word func(table.Param) string) string {
+	if f.Wide {
+		return enterAs("1", f, word)
+	}
+	return enterAs("0", f, word)
+}
+
+// enterAs is enter with the form that struct entry is to have.
+func enterAs(form string, f table.Form, word func(table.Param) string) string {
 	words := []string{}
 	for _, p := range f.Params {
 		if !f.Has(p) {
@@ -24,14 +32,11 @@ func enter(f table.Form, word func(table.Param) string) string {
 			words = append(words, "(intptr_t)via_"+strings.TrimPrefix(p.Kind.CType(f.Wide), "MPI_"))
 		}
 	}
-	owner, wide := -1, 0
+	owner := -1
 	if i := f.Owner(); i >= 0 && !f.Params[i].Out {
 		owner = f.Slot(i)
 	}
-	if f.Wide {
-		wide = 1
-	}
-	return fmt.Sprintf("    ENTER(code, %q, %d, %d, %d, %s);\n", f.Symbol(), wide, owner, len(words), strings.Join(words, ", "))
+	return fmt.Sprintf("    ENTER(code, %q, %s, %d, %d, %s);\n", f.Symbol(), form, owner, len(words), strings.Join(words, ", "))
 }
 
 // define writes a call as its profiling name, of which its usual name is a weak alias.
