@@ -95,6 +95,7 @@ struct errand {
 
 static void *run_errand(void *argument) {
     struct errand *errand = argument;
+    thread_is_counted = 1; /* that could wait for the thread which the signal has stopped */
     errand->code = goclust_mpi_enter(errand->call);
     __atomic_store_n(&errand->done, 1, __ATOMIC_RELEASE);
     return NULL;
@@ -139,6 +140,7 @@ int goclust_mpi_enter(void *call) {
     if (__builtin_expect(current_call != NULL, 0)) return current_call == &forked ? serve_child(call) : serve_handler(call);
     if (mapped.shortcuts[((struct call *)call)->entry->server] && serve_mapped(call)) return 0;
     leave_program(call);
+    if (__builtin_expect(!thread_is_counted, 0)) count_thread();
     int code = goclust_mpi_serve(call);
     return_to_program();
     return code;

@@ -20,6 +20,10 @@ struct place {
 };
 extern HIDDEN struct place place;
 
+/* Gives Go room for this thread, at its first call. */
+HIDDEN void count_thread(void);
+extern HIDDEN THREAD_LOCAL int thread_is_counted;
+
 /* Writes a line to stderr, as a signal handler may. */
 HIDDEN void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

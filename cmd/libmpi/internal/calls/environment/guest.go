@@ -2,7 +2,6 @@ package environment
 
 import (
 	"os"
-	"runtime"
 	"strings"
 	"syscall"
 
@@ -23,13 +22,6 @@ func adoptEnvironment() {
 		if name, _, _ := strings.Cut(variable, "="); !current[name] {
 			_ = os.Unsetenv(name)
 		}
-	}
-}
-
-// keepSpareThread lets heartbeats run beside a long call, in a process that is bound to one core.
-func keepSpareThread() {
-	if runtime.GOMAXPROCS(0) == 1 && os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(2)
 	}
 }
 

@@ -28,7 +28,6 @@ func mpiInitThread(call *object.Call, _ abi.Ints, _ abi.Address, required int) (
 	}
 	threadLevel, mainThread = min(max(required, abi.ThreadSingle), abi.ThreadMultiple), thisThread()
 	adoptEnvironment()
-	keepSpareThread()
 	settleFileLimit := raiseFileLimit()
 	job, err := ranks.Join(call.Context(), &ranks.Config{DeepBuffers: true, Logger: object.Logger, OnAbort: object.OnAbort})
 	if err != nil {
