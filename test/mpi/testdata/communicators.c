@@ -167,7 +167,6 @@ static void names_and_hints(void) {
 static void errors(void) {
     MPI_Comm made = WORLD;
     MPI_Group all = ranks_of_world(0, size - 1, 1);
-    int n;
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     REFUSED(MPI_Comm_free(&made), MPI_ERR_COMM);
@@ -178,7 +177,7 @@ static void errors(void) {
     if (size > 1) REFUSED(MPI_Comm_create(MPI_COMM_SELF, all, &made), MPI_ERR_GROUP);
     MPI_Group_free(&all);
     MPI_Comm_dup(WORLD, &made); /* which inherits the handler */
-    REFUSED(MPI_Comm_remote_size(made, &n), MPI_ERR_COMM);
+    REFUSED(MPI_Comm_remote_group(made, &all), MPI_ERR_COMM);
     reaches(made, size, 0, 1);
 }
 

@@ -23,9 +23,8 @@ func mpiCommTestThreadcomm(*object.Call, *object.Comm) (bool, error) { return fa
 // No process is spawned.
 func mpiCommGetParent(*object.Call) (*object.Comm, error) { return nil, nil }
 
-func mpiCommRemoteSize(_ *object.Call, comm *object.Comm) (int, error) {
-	return comm.Peers, needInter("comm", comm)
-}
+// mpiCommRemoteSize takes an intracommunicator too, as in MPICH.
+func mpiCommRemoteSize(_ *object.Call, comm *object.Comm) (int, error) { return comm.Peers, nil }
 
 func mpiCommRemoteGroup(_ *object.Call, comm *object.Comm) (*object.Group, error) {
 	if err := needInter("comm", comm); err != nil {
