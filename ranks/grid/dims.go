@@ -58,6 +58,9 @@ func balance(n, count int) []int {
 			}
 			return
 		}
+		if best != nil && end < count && powerFits(factors[count-1]+spread(best), end, rest-1) {
+			return // some factor would be too far above the least
+		}
 		for factor := least; powerFits(factor, end, rest); factor++ {
 			if rest%factor == 0 {
 				factors[end-1] = factor

@@ -4,8 +4,6 @@
 
 #include "members.h"
 
-int MPIX_Comm_iagree(MPI_Comm, int *, MPI_Request *) __attribute__((weak)); /* MPICH has none */
-
 static int group_size(MPI_Group group) {
     int n;
     MPI_Group_size(group, &n);
@@ -21,13 +19,9 @@ static int agree(MPI_Comm comm, int alive) {
 }
 
 static void without_a_loss(void) {
-    int all = (1 << size) - 1, flags[] = {rank == 0 ? 6 : 3, rank == 0 ? 8 : 12};
+    int all = (1 << size) - 1;
     MPI_Comm shrunk, local, inter;
-    MPI_Request requests[2];
-    for (int i = 0; i < 2; i++) MPIX_Comm_iagree(WORLD, &flags[i], &requests[i]);
     MPIX_Comm_shrink(WORLD, &shrunk);
-    for (int i = 0; i < 2; i++) MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
-    CHECK(flags[0] == 2 && flags[1] == 8);
     reaches(shrunk, size, 0, 1);
     EQUAL(MPI_Barrier(WORLD), MPI_SUCCESS);
 

@@ -64,8 +64,6 @@ type Failures struct {
 	sync.Mutex
 	Known        []int // by their ranks in the job, in the order in which it was told
 	Acknowledged int   // how many of them
-
-	LastVote <-chan struct{} // closed once the latest shrink or agreement is over; nil before any
 }
 
 // World and Self are the predefined communicators, from MPI_Init on.

@@ -82,29 +82,6 @@ func init() {
 		}
 		return abi.Success
 	})
-	object.Serve("MPIX_Comm_iagree", func(call *object.Call) int {
-		if !object.Running() {
-			return call.Fail(nil, object.NotRunning())
-		}
-		in0 := object.Comms.Find(call.Handle(0))
-		if in0 == nil {
-			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(0)))
-		}
-		if call.Address(2) == 0 {
-			return call.Fail(in0, object.Null("request"))
-		}
-		out2, err := mpiCommIagree(call, in0, call.Address(1).Ints(false))
-		if err != nil {
-			*call.HandleAt(2) = abi.RequestNull
-			return call.Fail(in0, err)
-		}
-		if out2 == nil {
-			*call.HandleAt(2) = abi.RequestNull
-		} else {
-			*call.HandleAt(2) = out2.Handle
-		}
-		return abi.Success
-	})
 	object.Serve("MPIX_Comm_revoke", func(call *object.Call) int {
 		if !object.Running() {
 			return call.Fail(nil, object.NotRunning())

@@ -1,13 +1,11 @@
 package communicators
 
 import (
-	"context"
 	"errors"
 	"slices"
 
 	"github.com/goclust/goclust/cmd/libmpi/internal/abi"
 	"github.com/goclust/goclust/cmd/libmpi/internal/object"
-	"github.com/goclust/goclust/ranks"
 )
 
 func mpiCommRevoke(_ *object.Call, comm *object.Comm) error {
@@ -20,29 +18,9 @@ func mpiCommRevoke(_ *object.Call, comm *object.Comm) error {
 	return nil
 }
 
-// inTurn returns vote, made to wait for those that the program has begun on comm before.
-func inTurn(comm *object.Comm, vote func(context.Context) error) func(context.Context) error {
-	object.Recovering.Store(true)
-	f, over := &comm.Failures, make(chan struct{})
-	f.Lock()
-	defer f.Unlock()
-	previous := f.LastVote
-	f.LastVote = over
-	return func(ctx context.Context) error {
-		defer close(over)
-		if previous != nil {
-			<-previous
-		}
-		return vote(ctx)
-	}
-}
-
 func mpiCommShrink(call *object.Call, comm *object.Comm) (*object.Comm, error) {
-	var all *ranks.Comm
-	err := inTurn(comm, func(ctx context.Context) (err error) {
-		all, err = comm.Ranks.Survivors(ctx)
-		return err
-	})(call.Context())
+	object.Recovering.Store(true)
+	all, err := comm.Ranks.Survivors(call.Context())
 	if err != nil {
 		return nil, err
 	}
@@ -83,23 +61,12 @@ func mpiCommFailureGetAcked(_ *object.Call, comm *object.Comm) (*object.Group, e
 
 const flagBits = 32
 
+// mpiCommAgree sets flag even when it reports a failure, which it then does on all ranks.
 func mpiCommAgree(call *object.Call, comm *object.Comm, flag abi.Ints) error {
 	if flag.Address == 0 {
 		return object.Null("flag")
 	}
-	return inTurn(comm, func(ctx context.Context) error { return agree(ctx, comm, flag) })(call.Context())
-}
-
-func mpiCommIagree(call *object.Call, comm *object.Comm, flag abi.Ints) (*object.Request, error) {
-	if flag.Address == 0 {
-		return nil, object.Null("flag")
-	}
-	ctx := call.Context()
-	return object.Go(comm, inTurn(comm, func(context.Context) error { return agree(ctx, comm, flag) })), nil
-}
-
-// agree sets flag even when it reports a failure, which it then does on all ranks.
-func agree(ctx context.Context, comm *object.Comm, flag abi.Ints) error {
+	object.Recovering.Store(true)
 	// The ranks agree on the bits of each group's flag, and on who is acknowledged as lost.
 	flags := slices.Repeat([]bool{true}, 2*flagBits)
 	ours, theirs := min(comm.FirstLocal(), 1)*flagBits, min(comm.FirstPeer, 1)*flagBits
@@ -110,7 +77,7 @@ func agree(ctx context.Context, comm *object.Comm, flag abi.Ints) error {
 	for rank := range comm.Ranks.Size() {
 		flags = append(flags, slices.Contains(known[:acknowledged], comm.Ranks.Member(rank).Rank))
 	}
-	absent, err := comm.Ranks.Agree(ctx, flags)
+	absent, err := comm.Ranks.Agree(call.Context(), flags)
 	if err != nil {
 		return err
 	}
