@@ -43,14 +43,14 @@ func misfit(size int, dims []int) error {
 
 // balance returns the count factors of n that differ least, the greatest first.
 func balance(n, count int) []int {
-	if count == 0 {
-		return nil
+	if count < 2 {
+		return []int{n}[:count]
 	}
 	var best []int
 	factors := make([]int, count)
-	// try chooses factors[:end], which are at least least and multiply to rest.
-	var try func(end, least, rest int)
-	try = func(end, least, rest int) {
+	// try chooses factors[:end], which multiply to rest. All but the first are among choices.
+	var try func(end, rest int, choices []int)
+	try = func(end, rest int, choices []int) {
 		if end == 1 {
 			factors[0] = rest
 			if best == nil || spread(factors) <= spread(best) {
@@ -61,15 +61,25 @@ func balance(n, count int) []int {
 		if best != nil && end < count && powerFits(factors[count-1]+spread(best), end, rest-1) {
 			return // some factor would be too far above the least
 		}
-		for factor := least; powerFits(factor, end, rest); factor++ {
-			if rest%factor == 0 {
+		for i := 0; i < len(choices) && powerFits(choices[i], end, rest); i++ {
+			if factor := choices[i]; rest%factor == 0 {
 				factors[end-1] = factor
-				try(end-1, factor, rest/factor)
+				try(end-1, rest/factor, choices[i:])
 			}
 		}
 	}
-	try(count, 1, n)
+	try(count, n, lesserDivisors(n))
 	return best
+}
+
+// lesserDivisors returns those of n up to its square root, in order.
+func lesserDivisors(n int) (divisors []int) {
+	for d := 1; d <= n/d; d++ {
+		if n%d == 0 {
+			divisors = append(divisors, d)
+		}
+	}
+	return divisors
 }
 
 func spread(descending []int) int { return descending[0] - descending[len(descending)-1] }
