@@ -3,6 +3,7 @@ package ranks_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"testing"
 
 	"github.com/goclust/goclust/ranks"
@@ -87,5 +88,20 @@ func TestFinishWaitsForTheOthers(t *testing.T) {
 			err = errors.Join(signal(ctx, all, 3-c.Rank()), await(ctx, all, 3-c.Rank()))
 		}
 		return errors.Join(err, c.Finish(ctx))
+	})
+}
+
+func TestOldVotesAreForgotten(t *testing.T) {
+	const rounds, bound = 300, 100 << 10
+	rankstest.Run(t, 2, nil, func(ctx context.Context, c *ranks.Comm) error {
+		err := agrees(ctx, c)
+		before := liveHeap()
+		for range rounds {
+			err = errors.Join(err, agrees(ctx, c))
+		}
+		if grown := liveHeap() - before; grown > bound {
+			return fmt.Errorf("%d votes kept %d bytes", rounds, grown)
+		}
+		return errors.Join(err, agrees(ctx, c))
 	})
 }
