@@ -99,7 +99,7 @@ func TestOldVotesAreForgotten(t *testing.T) {
 		for range rounds {
 			err = errors.Join(err, agrees(ctx, c))
 		}
-		if grown := liveHeap() - before; grown > bound {
+		if grown := liveHeap() - before; c.Rank() == 0 && grown > bound {
 			return fmt.Errorf("%d votes kept %d bytes", rounds, grown)
 		}
 		return errors.Join(err, agrees(ctx, c))

@@ -66,8 +66,11 @@ type Failures struct {
 	Acknowledged int   // how many of them
 }
 
-// World and Self are the predefined communicators, from MPI_Init on.
-var World, Self *Comm
+// The predefined communicators, from MPI_Init on.
+var (
+	World *Comm
+	Self  *Comm
+)
 
 func (c *Comm) errorHandling() (abi.Handle, *Errhandler) {
 	if c == nil { // in a call that takes the null communicator
