@@ -22,9 +22,9 @@ func TestParseReadsBothBenchmarks(t *testing.T) {
 
 func TestReportComparesWithTheBetterPeer(t *testing.T) {
 	rows := []*row{
-		{job{"tcp", 2, ""}, timed{"pingpong", 8}, true, [...][]float64{{6, 9}, {20, 12}, {8, 10}, {12, 10}}},
-		{job{"shm", 12, ""}, timed{"allreduce", 16 * kib}, true, [...][]float64{{300}, {400}, nil, nil}},
-		{job{"shm", 2, ""}, timed{"get", mib}, true, [...][]float64{{30}, nil, nil, nil}},
+		{job{"tcp", 2, ""}, timed{"pingpong", 8}, true, [libraryCount][]float64{{6, 9}, {20, 12}, {8, 10}, {12, 10}}},
+		{job{"shm", 12, ""}, timed{"allreduce", 16 * kib}, true, [libraryCount][]float64{{300}, {400}, nil, nil}},
+		{job{"shm", 2, ""}, timed{"get", mib}, true, [libraryCount][]float64{{30}, nil, nil, nil}},
 	}
 	for _, want := range []string{
 		"| tcp | ping-pong 8 B | 6 | 12 | 8 | 0.75 (0.75–0.90) | 10 | 1.25 (1.00–1.50) |\n",
