@@ -14,7 +14,7 @@ type entry struct {
 	args, results        []string
 }
 
-func goEntry(c table.Call) string {
+func goEntry(c table.Call, f implementation) string {
 	e := entry{owner: "nil", args: []string{"call"}}
 	if !c.Anytime {
 		e.refuse("!object.Running()", "object.NotRunning()")
@@ -30,12 +30,33 @@ func goEntry(c table.Call) string {
 		if arg := argument(p, c.Slot(i)); arg != "" {
 			e.args = append(e.args, arg)
 		}
-		if returned(p) {
+		switch {
+		case !returned(p):
+		case f.results > 0:
 			e.save(p, c.Slot(i))
+		case strings.HasSuffix(c.Name, "_free") || c.Name == "MPI_Comm_disconnect":
+			e.saves += nullify(p, c.Slot(i))
+		case !p.In:
+			e.save(p, c.Slot(i)) // which will not compile, as f lacks that result
 		}
 	}
-	return fmt.Sprintf("object.Serve(%q, func(call *object.Call) int {\n%s%s := mpi%s(%s)\nif err != nil {\n%sreturn call.Fail(%s, err)\n}\n%sreturn abi.Success\n})\n",
-		c.Name, e.checks, strings.Join(append(e.results, "err"), ", "), camel(c.Name), strings.Join(e.args, ", "), e.nulls, e.owner, e.saves)
+	return fmt.Sprintf("object.Serve(%q, func(call *object.Call) int {\n%s%s%sreturn abi.Success\n})\n", c.Name, e.checks, e.invocation(c, f), e.saves)
+}
+
+func (e *entry) invocation(c table.Call, f implementation) string {
+	text, results := fmt.Sprintf("mpi%s(%s)\n", camel(c.Name), strings.Join(e.args, ", ")), e.results
+	if f.fallible {
+		text += fmt.Sprintf("if err != nil {\n%sreturn call.Fail(%s, err)\n}\n", e.nulls, e.owner)
+		results = append(results, "err")
+	}
+	if len(results) == 0 {
+		return text
+	}
+	return strings.Join(results, ", ") + " := " + text
+}
+
+func nullify(p table.Param, slot int) string {
+	return fmt.Sprintf("%s = abi.%sNull\n", handle(p, slot), p.Kind)
 }
 
 // raw reports whether the function takes the handle itself. A request may be null, and
@@ -131,7 +152,7 @@ func (e *entry) save(p table.Param, slot int) {
 	e.results = append(e.results, result)
 	switch {
 	case p.Kind.Class() == table.Handle:
-		null := fmt.Sprintf("%s = abi.%sNull\n", handle(p, slot), p.Kind)
+		null := nullify(p, slot)
 		e.saves += fmt.Sprintf("if %s == nil {\n%s} else {\n%s = %[1]s.Handle\n}\n", result, null, handle(p, slot))
 		if !p.In {
 			e.nulls += null

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"go/format"
-	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/goclust/goclust/cmd/libmpi/internal/table"
@@ -64,30 +62,9 @@ func (s standard) goConstants(files outputs) error {
 	return files.addGo("internal/abi/constants.go", &source)
 }
 
-var implementation = regexp.MustCompile(`(?m)^func mpi([A-Z]\w*)\(`)
-
-// implementations returns the folder of each function such as mpiSend, by the rest of its name.
-func implementations() (map[string]string, error) {
-	sources, err := filepath.Glob("internal/calls/*/*.go")
-	if err != nil {
-		return nil, err
-	}
-	folders := map[string]string{}
-	for _, path := range sources {
-		text, err := os.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
-		for _, m := range implementation.FindAllSubmatch(text, -1) {
-			folders[string(m[1])] = filepath.Dir(path)
-		}
-	}
-	return folders, nil
-}
-
 // goEntries writes, for each package of calls, what leads from a front to its functions.
 func (s standard) goEntries(files outputs) error {
-	folders, err := implementations()
+	functions, err := implementations()
 	if err != nil {
 		return err
 	}
@@ -96,13 +73,13 @@ func (s standard) goEntries(files outputs) error {
 		if c.Name == "MPIX_Grequest_start" {
 			continue // mpiGrequestStart is for the standard's call of that name
 		}
-		if folder, covered := folders[camel(c.Name)]; covered {
-			entries[folder] += goEntry(c)
-			delete(folders, camel(c.Name))
+		if f, covered := functions[camel(c.Name)]; covered {
+			entries[f.folder] += goEntry(c, f)
+			delete(functions, camel(c.Name))
 		}
 	}
-	for name, folder := range folders {
-		return fmt.Errorf("%s has mpi%s, which is no call in the table", folder, name)
+	for name, f := range functions {
+		return fmt.Errorf("%s has mpi%s, which is no call in the table", f.folder, name)
 	}
 	for folder, body := range entries {
 		var source bytes.Buffer

@@ -14,4 +14,6 @@
 //	a status                   *abi.Status, which is nil if it is ignored
 //	a text that is read        string
 //	any other pointer          abi.Address or abi.Callback
+//
+// One that cannot fail returns no error. One that frees an object need not return its null handle.
 package object

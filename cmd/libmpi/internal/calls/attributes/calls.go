@@ -75,7 +75,9 @@ func mpiKeyvalCreate(call *object.Call, copier, deleter abi.Callback, state abi.
 	return mpiCommCreateKeyval(call, copier, deleter, state)
 }
 
-func mpiKeyvalFree(call *object.Call, keyval int) (int, error) { return mpiCommFreeKeyval(call, keyval) }
+func mpiKeyvalFree(call *object.Call, keyval int) (int, error) {
+	return mpiCommFreeKeyval(call, keyval)
+}
 
 func mpiAttrPut(call *object.Call, comm *object.Comm, keyval int, value abi.Address) error {
 	return mpiCommSetAttr(call, comm, keyval, value)
