@@ -21,3 +21,7 @@ func TestGosSchedulerStaysOutOfTheWay(t *testing.T) {
 		t.Errorf("the threads have not got 16 places: %v", o)
 	}
 }
+
+func TestADeadlockInWaitanyIsNamed(t *testing.T) {
+	fails(t, launch(t, 3, "--stall-timeout", "300ms", compile(t, "stuck.c")), "deadlock", "MPI_Waitany", "stuck.c:9")
+}

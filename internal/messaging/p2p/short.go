@@ -180,6 +180,9 @@ func (g *Group) recvShort(from int, call *frame.Call, buf []byte, chosen *layout
 // takeNext gives a receive its peer's next frame, if that is its message and it is the
 // oldest that is posted.
 func (r *Request) takeNext() bool {
+	if r.choice != nil {
+		return r.choice.among[0].takeNext()
+	}
 	g := r.group
 	posted := &g.messages.posted
 	if items := posted.items(); len(items) == 0 || items[0] != r {
