@@ -257,5 +257,6 @@ int main(void) {
     threads();
     errors();
     leaves_sends_behind();
+    if (rank == 0) MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL); /* ranks need not end with the same */
     return end();
 }

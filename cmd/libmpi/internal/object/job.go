@@ -53,12 +53,12 @@ func (c *Call) Begin(joined *ranks.Comm) (err error) {
 
 // End ends MPI_Finalize.
 func (c *Call) End() error {
-	if !Recovering.Load() && World.Errhandler.Load().fatal() { // so that a failure is said once
-		if err := World.Ranks.PrepareClose(c.Context()); err != nil {
-			c.Abort(1, c.failure(err))
-		}
+	// Every rank meets here, whatever its own error handler, so that a fatal failure is said once.
+	err := World.Ranks.PrepareClose(c.Context())
+	if err != nil && !Recovering.Load() && World.Errhandler.Load().fatal() {
+		c.Abort(1, c.failure(err))
 	}
-	err := CloseComms(c.Context())
+	err = CloseComms(c.Context())
 	Process.Finalized()
 	Phase.Store(Finalized)
 	if err != nil {

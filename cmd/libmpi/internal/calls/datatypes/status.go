@@ -1,6 +1,8 @@
 package datatypes
 
 import (
+	"math"
+
 	"github.com/goclust/goclust/cmd/libmpi/internal/abi"
 	"github.com/goclust/goclust/cmd/libmpi/internal/object"
 )
@@ -30,11 +32,14 @@ func mpiGetElementsX(call *object.Call, status *abi.Status, t *object.Datatype) 
 
 // mpiStatusSetElements counts whole elements of a derived type, as MPICH does.
 func mpiStatusSetElements(_ *object.Call, status *abi.Status, t *object.Datatype, count int) error {
-	bytes, err := packedSize("count", count, t)
-	if err == nil {
-		status.SetBytes(bytes)
+	if err := checkCount("count", count); err != nil {
+		return err
 	}
-	return err
+	if t.Size > 0 && count > math.MaxInt/t.Size {
+		return object.Errorf(abi.ErrCount, "count is %d, but a status holds less than 2^63 bytes", count)
+	}
+	status.SetBytes(count * t.Size)
+	return nil
 }
 
 func mpiStatusSetElementsX(call *object.Call, status *abi.Status, t *object.Datatype, count int) error {
