@@ -2,7 +2,9 @@ package schedule
 
 // Barrier ends on no rank before it has begun on all.
 func (p *Plan) Barrier() {
-	p.reset()
+	if p.repeats(meeting, 0, 0, 0) {
+		return
+	}
 	switch {
 	case p.crowded && p.size > 2:
 		p.allReduceByStar(0)

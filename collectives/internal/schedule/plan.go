@@ -88,6 +88,7 @@ const (
 	allReducing callKind = iota + 1
 	broadcasting
 	reducing
+	meeting
 )
 
 // repeats reports whether Steps are this call already, and else makes room for it.

@@ -36,8 +36,8 @@ func (b buffer) view(v *ranks.View, named *args, times int) (err error) {
 	if err := checkCount(named.count, b.count); err != nil || b.count == 0 {
 		return err
 	}
-	if b.datatype.IsPlain(b.address, b.count*times) {
-		*v = ranks.ViewOf(abi.Slice[byte](b.address, b.bytes()*times))
+	if n := b.datatype.PlainSize(b.address, b.count*times); n >= 0 && object.OnlyHost() {
+		*v = ranks.ViewOfBytes(abi.Slice[byte](b.address, n))
 		return nil
 	}
 	if *v, err = b.datatype.View(b.address, b.count*times); err != nil {

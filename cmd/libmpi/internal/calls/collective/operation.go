@@ -69,19 +69,19 @@ func (c *collective) setOp(op *object.Op, datatype *object.Datatype) (err error)
 
 // values is b.view for the elements that c's operation takes.
 func (c *collective) values(v *ranks.View, b buffer, named *args) error {
-	if c.reduction != nil && b.datatype.IsPlain(b.address, b.count) {
+	if n := b.datatype.PlainSize(b.address, b.count); n >= 0 && c.reduction != nil && object.OnlyHost() {
 		switch c.reduction.Number { // the commonest are spared the way through bytes
 		case object.Int32:
-			*v = ranks.ViewOf(abi.Slice[int32](b.address, b.bytes()/4))
+			*v = ranks.ViewOf(abi.Slice[int32](b.address, n/4))
 			return nil
 		case object.Int64:
-			*v = ranks.ViewOf(abi.Slice[int64](b.address, b.bytes()/8))
+			*v = ranks.ViewOf(abi.Slice[int64](b.address, n/8))
 			return nil
 		case object.Float32:
-			*v = ranks.ViewOf(abi.Slice[float32](b.address, b.bytes()/4))
+			*v = ranks.ViewOf(abi.Slice[float32](b.address, n/4))
 			return nil
 		case object.Float64:
-			*v = ranks.ViewOf(abi.Slice[float64](b.address, b.bytes()/8))
+			*v = ranks.ViewOf(abi.Slice[float64](b.address, n/8))
 			return nil
 		}
 	}

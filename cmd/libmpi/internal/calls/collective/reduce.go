@@ -71,6 +71,9 @@ func mpiReduceInit(_ *object.Call, sendbuf, recvbuf abi.Address, count int, data
 }
 
 func mpiAllreduce(call *object.Call, sendbuf, recvbuf abi.Address, count int, datatype *object.Datatype, op *object.Op, comm *object.Comm) error {
+	if done, err := allreduceQuickly(call, sendbuf, buffer{recvbuf, count, datatype}, op, comm); done {
+		return err
+	}
 	c := collective{comm: comm}
 	return c.run(call, c.allreduce(sendbuf, buffer{recvbuf, count, datatype}, op))
 }
