@@ -133,7 +133,7 @@ func passes(t *testing.T, ranks int, cmd *exec.Cmd) {
 }
 
 // conforms runs a program that uses check.h on each number of ranks. The last also runs
-// over TCP. The real MPICH runs it on the first, which checks the program's own beliefs.
+// over TCP, built for the standard ABI with our own header. The real MPICH runs it on the first, which checks the program's own beliefs.
 func conforms(t *testing.T, source string, sizes ...int) {
 	t.Helper()
 	program := compile(t, source)
@@ -142,5 +142,6 @@ func conforms(t *testing.T, source string, sizes ...int) {
 		passes(t, ranks, launch(t, ranks, program))
 	}
 	last := sizes[len(sizes)-1]
-	passes(t, last, launch(t, last, "--links", "tcp", program))
+	standard := compileC(t, source, "-I", built(t, "mpi/include/abi"), "-L", built(t, "mpi/lib"), "-lmpi_abi")
+	passes(t, last, launch(t, last, "--links", "tcp", standard))
 }
