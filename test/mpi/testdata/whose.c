@@ -4,6 +4,7 @@
 int main(int argc, char **argv) {
     begin();
     if (argc > 1 && rank == size - 1 && !strcmp(getenv("TORCHELASTIC_RESTART_COUNT"), "0")) exit(3);
+    MPI_Barrier(WORLD); /* so that none prints in a job that fails */
     char library[MPI_MAX_LIBRARY_VERSION_STRING];
     int length, found, *program, token = rank;
     MPI_Get_library_version(library, &length);

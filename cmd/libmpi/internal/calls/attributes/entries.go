@@ -320,11 +320,7 @@ func init() {
 		if call.Address(0) == 0 {
 			return call.Fail(nil, object.Null("info"))
 		}
-		out0, err := mpiInfoCreate(call)
-		if err != nil {
-			*call.HandleAt(0) = abi.InfoNull
-			return call.Fail(nil, err)
-		}
+		out0 := mpiInfoCreate(call)
 		if out0 == nil {
 			*call.HandleAt(0) = abi.InfoNull
 		} else {
@@ -336,11 +332,7 @@ func init() {
 		if call.Address(2) == 0 {
 			return call.Fail(nil, object.Null("info"))
 		}
-		out2, err := mpiInfoCreateEnv(call, call.Int(0), call.Address(1))
-		if err != nil {
-			*call.HandleAt(2) = abi.InfoNull
-			return call.Fail(nil, err)
-		}
+		out2 := mpiInfoCreateEnv(call, call.Int(0), call.Address(1))
 		if out2 == nil {
 			*call.HandleAt(2) = abi.InfoNull
 		} else {
@@ -370,11 +362,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(nil, object.Null("newinfo"))
 		}
-		out1, err := mpiInfoDup(call, in0)
-		if err != nil {
-			*call.HandleAt(1) = abi.InfoNull
-			return call.Fail(nil, err)
-		}
+		out1 := mpiInfoDup(call, in0)
 		if out1 == nil {
 			*call.HandleAt(1) = abi.InfoNull
 		} else {
@@ -390,15 +378,11 @@ func init() {
 		if in0 == nil {
 			return call.Fail(nil, object.Infos.Invalid("info", *call.HandleAt(0)))
 		}
-		out0, err := mpiInfoFree(call, in0)
+		err := mpiInfoFree(call, in0)
 		if err != nil {
 			return call.Fail(nil, err)
 		}
-		if out0 == nil {
-			*call.HandleAt(0) = abi.InfoNull
-		} else {
-			*call.HandleAt(0) = out0.Handle
-		}
+		*call.HandleAt(0) = abi.InfoNull
 		return abi.Success
 	})
 	object.Serve("MPI_Info_get", func(call *object.Call) int {
@@ -430,10 +414,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(nil, object.Null("nkeys"))
 		}
-		out1, err := mpiInfoGetNkeys(call, in0)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out1 := mpiInfoGetNkeys(call, in0)
 		call.Address(1).Ints(false).Set(0, out1)
 		return abi.Success
 	})

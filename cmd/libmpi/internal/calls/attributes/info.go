@@ -33,9 +33,9 @@ func describeCommand(args []string) *object.Info {
 	return info
 }
 
-func mpiInfoCreate(*object.Call) (*object.Info, error) { return new(object.Info).Publish(), nil }
+func mpiInfoCreate(*object.Call) *object.Info { return new(object.Info).Publish() }
 
-func mpiInfoCreateEnv(_ *object.Call, argc int, argv abi.Address) (*object.Info, error) {
+func mpiInfoCreateEnv(_ *object.Call, argc int, argv abi.Address) *object.Info {
 	args := os.Args
 	if argc > 0 && argv != 0 {
 		args = nil
@@ -43,19 +43,19 @@ func mpiInfoCreateEnv(_ *object.Call, argc int, argv abi.Address) (*object.Info,
 			args = append(args, arg.Text())
 		}
 	}
-	return describeCommand(args).Publish(), nil
+	return describeCommand(args).Publish()
 }
 
-func mpiInfoDup(_ *object.Call, info *object.Info) (*object.Info, error) {
-	return info.Clone().Publish(), nil
+func mpiInfoDup(_ *object.Call, info *object.Info) *object.Info {
+	return info.Clone().Publish()
 }
 
-func mpiInfoFree(_ *object.Call, info *object.Info) (*object.Info, error) {
+func mpiInfoFree(_ *object.Call, info *object.Info) error {
 	if object.Predefined(info.Handle) {
-		return nil, object.Errorf(abi.ErrInfo, "MPI_INFO_ENV cannot be freed")
+		return object.Errorf(abi.ErrInfo, "MPI_INFO_ENV cannot be freed")
 	}
 	object.Infos.Remove(info.Handle)
-	return nil, nil
+	return nil
 }
 
 func checkKey(key string) error {
@@ -122,7 +122,7 @@ func mpiInfoGetValuelen(_ *object.Call, info *object.Info, key string, valuelen 
 	return found, checkKey(key)
 }
 
-func mpiInfoGetNkeys(_ *object.Call, info *object.Info) (int, error) { return len(info.Keys()), nil }
+func mpiInfoGetNkeys(_ *object.Call, info *object.Info) int { return len(info.Keys()) }
 
 func mpiInfoGetNthkey(_ *object.Call, info *object.Info, n int, key abi.Address) error {
 	keys := info.Keys()

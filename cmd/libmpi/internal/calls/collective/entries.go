@@ -857,10 +857,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(nil, object.Null("commute"))
 		}
-		out1, err := mpiOpCommutative(call, in0)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out1 := mpiOpCommutative(call, in0)
 		call.Address(1).SetFlag(out1)
 		return abi.Success
 	})
@@ -894,15 +891,11 @@ func init() {
 		if in0 == nil {
 			return call.Fail(nil, object.Ops.Invalid("op", *call.HandleAt(0)))
 		}
-		out0, err := mpiOpFree(call, in0)
+		err := mpiOpFree(call, in0)
 		if err != nil {
 			return call.Fail(nil, err)
 		}
-		if out0 == nil {
-			*call.HandleAt(0) = abi.OpNull
-		} else {
-			*call.HandleAt(0) = out0.Handle
-		}
+		*call.HandleAt(0) = abi.OpNull
 		return abi.Success
 	})
 	object.Serve("MPI_Reduce", func(call *object.Call) int {

@@ -15,15 +15,15 @@ func mpiOpCreate(_ *object.Call, function abi.Callback, commute bool) (*object.O
 	return op, nil
 }
 
-func mpiOpFree(_ *object.Call, op *object.Op) (*object.Op, error) {
+func mpiOpFree(_ *object.Call, op *object.Op) error {
 	if object.Predefined(op.Handle) {
-		return nil, object.Errorf(abi.ErrOp, "op is %s; free only what MPI_Op_create made", abi.Names[op.Handle])
+		return object.Errorf(abi.ErrOp, "op is %s; free only what MPI_Op_create made", abi.Names[op.Handle])
 	}
 	object.Ops.Remove(op.Handle)
-	return nil, nil
+	return nil
 }
 
-func mpiOpCommutative(_ *object.Call, op *object.Op) (bool, error) { return op.Commutative, nil }
+func mpiOpCommutative(_ *object.Call, op *object.Op) bool { return op.Commutative }
 
 var (
 	inArgs    = args{"inbuf", "count", "", "datatype"}

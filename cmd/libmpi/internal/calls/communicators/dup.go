@@ -72,25 +72,25 @@ func discard(comm *object.Comm) {
 	comm.Free()
 }
 
-func mpiCommFree(_ *object.Call, comm *object.Comm) (*object.Comm, error) {
+func mpiCommFree(_ *object.Call, comm *object.Comm) error {
 	if object.Predefined(comm.Handle) {
-		return nil, object.Errorf(abi.ErrComm, "comm is predefined, and cannot be freed")
+		return object.Errorf(abi.ErrComm, "comm is predefined, and cannot be freed")
 	}
 	if err := comm.Attributes.DeleteAll(comm.Handle); err != nil {
-		return nil, err
+		return err
 	}
 	if !comm.Free() {
-		return nil, object.Comms.Invalid("comm", comm.Handle)
+		return object.Comms.Invalid("comm", comm.Handle)
 	}
-	return nil, nil
+	return nil
 }
 
 // mpiCommDisconnect is a free that waits for the other members. No process is ever connected
 // from outside the job, so there is no more to it.
-func mpiCommDisconnect(call *object.Call, comm *object.Comm) (*object.Comm, error) {
+func mpiCommDisconnect(call *object.Call, comm *object.Comm) error {
 	if !object.Predefined(comm.Handle) {
 		if err := collectives.Barrier(call.Context(), comm.Ranks); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	return mpiCommFree(call, comm)

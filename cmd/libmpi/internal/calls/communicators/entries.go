@@ -30,10 +30,7 @@ func init() {
 		if in0 == nil {
 			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(0)))
 		}
-		err := mpiCommFailureAck(call, in0)
-		if err != nil {
-			return call.Fail(in0, err)
-		}
+		mpiCommFailureAck(call, in0)
 		return abi.Success
 	})
 	object.Serve("MPIX_Comm_failure_get_acked", func(call *object.Call) int {
@@ -47,11 +44,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(in0, object.Null("failedgrp"))
 		}
-		out1, err := mpiCommFailureGetAcked(call, in0)
-		if err != nil {
-			*call.HandleAt(1) = abi.GroupNull
-			return call.Fail(in0, err)
-		}
+		out1 := mpiCommFailureGetAcked(call, in0)
 		if out1 == nil {
 			*call.HandleAt(1) = abi.GroupNull
 		} else {
@@ -70,11 +63,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(in0, object.Null("failedgrp"))
 		}
-		out1, err := mpiCommGetFailed(call, in0)
-		if err != nil {
-			*call.HandleAt(1) = abi.GroupNull
-			return call.Fail(in0, err)
-		}
+		out1 := mpiCommGetFailed(call, in0)
 		if out1 == nil {
 			*call.HandleAt(1) = abi.GroupNull
 		} else {
@@ -90,10 +79,7 @@ func init() {
 		if in0 == nil {
 			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(0)))
 		}
-		err := mpiCommRevoke(call, in0)
-		if err != nil {
-			return call.Fail(in0, err)
-		}
+		mpiCommRevoke(call, in0)
 		return abi.Success
 	})
 	object.Serve("MPIX_Comm_shrink", func(call *object.Call) int {
@@ -130,10 +116,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(in0, object.Null("flag"))
 		}
-		out1, err := mpiCommTestThreadcomm(call, in0)
-		if err != nil {
-			return call.Fail(in0, err)
-		}
+		out1 := mpiCommTestThreadcomm(call, in0)
 		call.Address(1).SetFlag(out1)
 		return abi.Success
 	})
@@ -152,10 +135,7 @@ func init() {
 		if call.Address(2) == 0 {
 			return call.Fail(in0, object.Null("result"))
 		}
-		out2, err := mpiCommCompare(call, in0, in1)
-		if err != nil {
-			return call.Fail(in0, err)
-		}
+		out2 := mpiCommCompare(call, in0, in1)
 		call.Address(2).Ints(false).Set(0, out2)
 		return abi.Success
 	})
@@ -270,15 +250,11 @@ func init() {
 		if in0 == nil {
 			return call.Fail(nil, object.Comms.Invalid("comm", *call.HandleAt(0)))
 		}
-		out0, err := mpiCommFree(call, in0)
+		err := mpiCommFree(call, in0)
 		if err != nil {
 			return call.Fail(in0, err)
 		}
-		if out0 == nil {
-			*call.HandleAt(0) = abi.CommNull
-		} else {
-			*call.HandleAt(0) = out0.Handle
-		}
+		*call.HandleAt(0) = abi.CommNull
 		return abi.Success
 	})
 	object.Serve("MPI_Comm_get_info", func(call *object.Call) int {
@@ -292,11 +268,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(in0, object.Null("info_used"))
 		}
-		out1, err := mpiCommGetInfo(call, in0)
-		if err != nil {
-			*call.HandleAt(1) = abi.InfoNull
-			return call.Fail(in0, err)
-		}
+		out1 := mpiCommGetInfo(call, in0)
 		if out1 == nil {
 			*call.HandleAt(1) = abi.InfoNull
 		} else {
@@ -332,11 +304,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(in0, object.Null("group"))
 		}
-		out1, err := mpiCommGroup(call, in0)
-		if err != nil {
-			*call.HandleAt(1) = abi.GroupNull
-			return call.Fail(in0, err)
-		}
+		out1 := mpiCommGroup(call, in0)
 		if out1 == nil {
 			*call.HandleAt(1) = abi.GroupNull
 		} else {
@@ -419,10 +387,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(in0, object.Null("rank"))
 		}
-		out1, err := mpiCommRank(call, in0)
-		if err != nil {
-			return call.Fail(in0, err)
-		}
+		out1 := mpiCommRank(call, in0)
 		call.Address(1).Ints(false).Set(0, out1)
 		return abi.Success
 	})
@@ -460,10 +425,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(in0, object.Null("size"))
 		}
-		out1, err := mpiCommRemoteSize(call, in0)
-		if err != nil {
-			return call.Fail(in0, err)
-		}
+		out1 := mpiCommRemoteSize(call, in0)
 		call.Address(1).Ints(false).Set(0, out1)
 		return abi.Success
 	})
@@ -475,10 +437,7 @@ func init() {
 		if in0 == nil {
 			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(0)))
 		}
-		err := mpiCommSetInfo(call, in0, object.Infos.Find(call.Handle(1)))
-		if err != nil {
-			return call.Fail(in0, err)
-		}
+		mpiCommSetInfo(call, in0, object.Infos.Find(call.Handle(1)))
 		return abi.Success
 	})
 	object.Serve("MPI_Comm_set_name", func(call *object.Call) int {
@@ -492,10 +451,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(in0, object.Null("comm_name"))
 		}
-		err := mpiCommSetName(call, in0, call.Address(1).Text())
-		if err != nil {
-			return call.Fail(in0, err)
-		}
+		mpiCommSetName(call, in0, call.Address(1).Text())
 		return abi.Success
 	})
 	object.Serve("MPI_Comm_size", func(call *object.Call) int {
@@ -509,10 +465,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(in0, object.Null("size"))
 		}
-		out1, err := mpiCommSize(call, in0)
-		if err != nil {
-			return call.Fail(in0, err)
-		}
+		out1 := mpiCommSize(call, in0)
 		call.Address(1).Ints(false).Set(0, out1)
 		return abi.Success
 	})
@@ -573,10 +526,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(in0, object.Null("flag"))
 		}
-		out1, err := mpiCommTestInter(call, in0)
-		if err != nil {
-			return call.Fail(in0, err)
-		}
+		out1 := mpiCommTestInter(call, in0)
 		call.Address(1).SetFlag(out1)
 		return abi.Success
 	})
@@ -675,10 +625,7 @@ func init() {
 		if call.Address(2) == 0 {
 			return call.Fail(nil, object.Null("result"))
 		}
-		out2, err := mpiGroupCompare(call, in0, in1)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out2 := mpiGroupCompare(call, in0, in1)
 		call.Address(2).Ints(false).Set(0, out2)
 		return abi.Success
 	})
@@ -697,11 +644,7 @@ func init() {
 		if call.Address(2) == 0 {
 			return call.Fail(nil, object.Null("newgroup"))
 		}
-		out2, err := mpiGroupDifference(call, in0, in1)
-		if err != nil {
-			*call.HandleAt(2) = abi.GroupNull
-			return call.Fail(nil, err)
-		}
+		out2 := mpiGroupDifference(call, in0, in1)
 		if out2 == nil {
 			*call.HandleAt(2) = abi.GroupNull
 		} else {
@@ -743,15 +686,8 @@ func init() {
 		if in0 == nil {
 			return call.Fail(nil, object.Groups.Invalid("group", *call.HandleAt(0)))
 		}
-		out0, err := mpiGroupFree(call, in0)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
-		if out0 == nil {
-			*call.HandleAt(0) = abi.GroupNull
-		} else {
-			*call.HandleAt(0) = out0.Handle
-		}
+		mpiGroupFree(call, in0)
+		*call.HandleAt(0) = abi.GroupNull
 		return abi.Success
 	})
 	object.Serve("MPI_Group_incl", func(call *object.Call) int {
@@ -792,11 +728,7 @@ func init() {
 		if call.Address(2) == 0 {
 			return call.Fail(nil, object.Null("newgroup"))
 		}
-		out2, err := mpiGroupIntersection(call, in0, in1)
-		if err != nil {
-			*call.HandleAt(2) = abi.GroupNull
-			return call.Fail(nil, err)
-		}
+		out2 := mpiGroupIntersection(call, in0, in1)
 		if out2 == nil {
 			*call.HandleAt(2) = abi.GroupNull
 		} else {
@@ -861,10 +793,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(nil, object.Null("rank"))
 		}
-		out1, err := mpiGroupRank(call, in0)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out1 := mpiGroupRank(call, in0)
 		call.Address(1).Ints(false).Set(0, out1)
 		return abi.Success
 	})
@@ -879,10 +808,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(nil, object.Null("size"))
 		}
-		out1, err := mpiGroupSize(call, in0)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out1 := mpiGroupSize(call, in0)
 		call.Address(1).Ints(false).Set(0, out1)
 		return abi.Success
 	})
@@ -919,11 +845,7 @@ func init() {
 		if call.Address(2) == 0 {
 			return call.Fail(nil, object.Null("newgroup"))
 		}
-		out2, err := mpiGroupUnion(call, in0, in1)
-		if err != nil {
-			*call.HandleAt(2) = abi.GroupNull
-			return call.Fail(nil, err)
-		}
+		out2 := mpiGroupUnion(call, in0, in1)
 		if out2 == nil {
 			*call.HandleAt(2) = abi.GroupNull
 		} else {
@@ -972,15 +894,11 @@ func init() {
 		if in0 == nil {
 			return call.Fail(nil, object.Comms.Invalid("comm", *call.HandleAt(0)))
 		}
-		out0, err := mpiCommDisconnect(call, in0)
+		err := mpiCommDisconnect(call, in0)
 		if err != nil {
 			return call.Fail(in0, err)
 		}
-		if out0 == nil {
-			*call.HandleAt(0) = abi.CommNull
-		} else {
-			*call.HandleAt(0) = out0.Handle
-		}
+		*call.HandleAt(0) = abi.CommNull
 		return abi.Success
 	})
 	object.Serve("MPI_Comm_get_parent", func(call *object.Call) int {
@@ -990,11 +908,7 @@ func init() {
 		if call.Address(0) == 0 {
 			return call.Fail(nil, object.Null("parent"))
 		}
-		out0, err := mpiCommGetParent(call)
-		if err != nil {
-			*call.HandleAt(0) = abi.CommNull
-			return call.Fail(nil, err)
-		}
+		out0 := mpiCommGetParent(call)
 		if out0 == nil {
 			*call.HandleAt(0) = abi.CommNull
 		} else {
@@ -1255,11 +1169,7 @@ func init() {
 		if call.Address(0) == 0 {
 			return call.Fail(nil, object.Null("hw_info"))
 		}
-		out0, err := mpiGetHwResourceInfo(call)
-		if err != nil {
-			*call.HandleAt(0) = abi.InfoNull
-			return call.Fail(nil, err)
-		}
+		out0 := mpiGetHwResourceInfo(call)
 		if out0 == nil {
 			*call.HandleAt(0) = abi.InfoNull
 		} else {
@@ -1687,10 +1597,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(in0, object.Null("status"))
 		}
-		out1, err := mpiTopoTest(call, in0)
-		if err != nil {
-			return call.Fail(in0, err)
-		}
+		out1 := mpiTopoTest(call, in0)
 		call.Address(1).Ints(false).Set(0, out1)
 		return abi.Success
 	})

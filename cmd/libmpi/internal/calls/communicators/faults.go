@@ -8,14 +8,13 @@ import (
 	"github.com/goclust/goclust/cmd/libmpi/internal/object"
 )
 
-func mpiCommRevoke(_ *object.Call, comm *object.Comm) error {
+func mpiCommRevoke(_ *object.Call, comm *object.Comm) {
 	object.Recovering.Store(true)
 	cause := errors.New("it called MPIX_Comm_revoke")
 	comm.Ranks.Revoke(cause)
 	if comm.Local != nil {
 		comm.Local.Revoke(cause)
 	}
-	return nil
 }
 
 func mpiCommShrink(call *object.Call, comm *object.Comm) (*object.Comm, error) {
@@ -44,19 +43,18 @@ func failures(comm *object.Comm, acknowledge bool) (known []int, acknowledged in
 	return f.Known, f.Acknowledged
 }
 
-func mpiCommGetFailed(_ *object.Call, comm *object.Comm) (*object.Group, error) {
+func mpiCommGetFailed(_ *object.Call, comm *object.Comm) *object.Group {
 	known, _ := failures(comm, false)
-	return object.NewGroup(known), nil
+	return object.NewGroup(known)
 }
 
-func mpiCommFailureAck(_ *object.Call, comm *object.Comm) error {
+func mpiCommFailureAck(_ *object.Call, comm *object.Comm) {
 	failures(comm, true)
-	return nil
 }
 
-func mpiCommFailureGetAcked(_ *object.Call, comm *object.Comm) (*object.Group, error) {
+func mpiCommFailureGetAcked(_ *object.Call, comm *object.Comm) *object.Group {
 	known, acknowledged := failures(comm, false)
-	return object.NewGroup(known[:acknowledged]), nil
+	return object.NewGroup(known[:acknowledged])
 }
 
 const flagBits = 32

@@ -7,18 +7,17 @@ import (
 	"github.com/goclust/goclust/cmd/libmpi/internal/object"
 )
 
-func mpiGroupSize(_ *object.Call, group *object.Group) (int, error) { return len(group.Members), nil }
+func mpiGroupSize(_ *object.Call, group *object.Group) int { return len(group.Members) }
 
-func mpiGroupRank(_ *object.Call, group *object.Group) (int, error) { return group.Rank(), nil }
+func mpiGroupRank(_ *object.Call, group *object.Group) int { return group.Rank() }
 
-func mpiGroupFree(_ *object.Call, group *object.Group) (*object.Group, error) {
+func mpiGroupFree(_ *object.Call, group *object.Group) {
 	if !object.Predefined(group.Handle) {
 		object.Groups.Remove(group.Handle)
 	}
-	return nil, nil
 }
 
-func mpiGroupCompare(_ *object.Call, a, b *object.Group) (int, error) { return compare(a, b), nil }
+func mpiGroupCompare(_ *object.Call, a, b *object.Group) int { return compare(a, b) }
 
 func compare(a, b *object.Group) int {
 	switch {
@@ -39,16 +38,16 @@ func without(some, others []int) []int {
 	return slices.DeleteFunc(slices.Clone(some), func(member int) bool { return excluded[member] })
 }
 
-func mpiGroupUnion(_ *object.Call, a, b *object.Group) (*object.Group, error) {
-	return object.NewGroup(slices.Concat(a.Members, without(b.Members, a.Members))), nil
+func mpiGroupUnion(_ *object.Call, a, b *object.Group) *object.Group {
+	return object.NewGroup(slices.Concat(a.Members, without(b.Members, a.Members)))
 }
 
-func mpiGroupIntersection(_ *object.Call, a, b *object.Group) (*object.Group, error) {
-	return object.NewGroup(without(a.Members, without(a.Members, b.Members))), nil
+func mpiGroupIntersection(_ *object.Call, a, b *object.Group) *object.Group {
+	return object.NewGroup(without(a.Members, without(a.Members, b.Members)))
 }
 
-func mpiGroupDifference(_ *object.Call, a, b *object.Group) (*object.Group, error) {
-	return object.NewGroup(without(a.Members, b.Members)), nil
+func mpiGroupDifference(_ *object.Call, a, b *object.Group) *object.Group {
+	return object.NewGroup(without(a.Members, b.Members))
 }
 
 func mpiGroupTranslateRanks(_ *object.Call, from *object.Group, n int, ranks abi.Ints, to *object.Group, results abi.Ints) error {

@@ -10,9 +10,8 @@ var assertions = []string{
 	"mpi_assert_allow_overtaking",
 }
 
-func mpiCommSetInfo(_ *object.Call, comm *object.Comm, info *object.Info) error {
+func mpiCommSetInfo(_ *object.Call, comm *object.Comm, info *object.Info) {
 	setHints(comm, info)
-	return nil
 }
 
 func setHints(comm *object.Comm, info *object.Info) {
@@ -23,12 +22,12 @@ func setHints(comm *object.Comm, info *object.Info) {
 	}
 }
 
-func mpiCommGetInfo(_ *object.Call, comm *object.Comm) (*object.Info, error) {
+func mpiCommGetInfo(_ *object.Call, comm *object.Comm) *object.Info {
 	used := comm.Hints.Clone()
 	for _, key := range assertions {
 		if _, set := used.Get(key); !set {
 			used.Set(key, "false")
 		}
 	}
-	return used.Publish(), nil
+	return used.Publish()
 }

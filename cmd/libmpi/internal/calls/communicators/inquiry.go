@@ -7,24 +7,24 @@ import (
 	"github.com/goclust/goclust/cmd/libmpi/internal/object"
 )
 
-func mpiCommRank(_ *object.Call, comm *object.Comm) (int, error) { return comm.Rank, nil }
+func mpiCommRank(_ *object.Call, comm *object.Comm) int { return comm.Rank }
 
-func mpiCommSize(_ *object.Call, comm *object.Comm) (int, error) { return comm.Size, nil }
+func mpiCommSize(_ *object.Call, comm *object.Comm) int { return comm.Size }
 
-func mpiCommGroup(_ *object.Call, comm *object.Comm) (*object.Group, error) {
-	return object.NewGroup(comm.Group().Members), nil
+func mpiCommGroup(_ *object.Call, comm *object.Comm) *object.Group {
+	return object.NewGroup(comm.Group().Members)
 }
 
-func mpiCommTestInter(_ *object.Call, comm *object.Comm) (bool, error) { return comm.Local != nil, nil }
+func mpiCommTestInter(_ *object.Call, comm *object.Comm) bool { return comm.Local != nil }
 
 // No call that makes a communicator of threads is covered.
-func mpiCommTestThreadcomm(*object.Call, *object.Comm) (bool, error) { return false, nil }
+func mpiCommTestThreadcomm(*object.Call, *object.Comm) bool { return false }
 
 // No process is spawned.
-func mpiCommGetParent(*object.Call) (*object.Comm, error) { return nil, nil }
+func mpiCommGetParent(*object.Call) *object.Comm { return nil }
 
 // mpiCommRemoteSize takes an intracommunicator too, as in MPICH.
-func mpiCommRemoteSize(_ *object.Call, comm *object.Comm) (int, error) { return comm.Peers, nil }
+func mpiCommRemoteSize(_ *object.Call, comm *object.Comm) int { return comm.Peers }
 
 func mpiCommRemoteGroup(_ *object.Call, comm *object.Comm) (*object.Group, error) {
 	if err := needInter("comm", comm); err != nil {
@@ -33,20 +33,19 @@ func mpiCommRemoteGroup(_ *object.Call, comm *object.Comm) (*object.Group, error
 	return object.NewGroup(comm.PeerGroup().Members), nil
 }
 
-func mpiCommCompare(_ *object.Call, a, b *object.Comm) (int, error) {
+func mpiCommCompare(_ *object.Call, a, b *object.Comm) int {
 	switch {
 	case a == b:
-		return abi.Ident, nil
+		return abi.Ident
 	case (a.Local == nil) != (b.Local == nil):
-		return abi.Unequal, nil
+		return abi.Unequal
 	}
 	// The results are numbered from the most alike to the least.
-	return max(abi.Congruent, compare(a.Group(), b.Group()), compare(a.PeerGroup(), b.PeerGroup())), nil
+	return max(abi.Congruent, compare(a.Group(), b.Group()), compare(a.PeerGroup(), b.PeerGroup()))
 }
 
-func mpiCommSetName(_ *object.Call, comm *object.Comm, name string) error {
+func mpiCommSetName(_ *object.Call, comm *object.Comm, name string) {
 	comm.Name.Store(new(strings.TrimRight(name, " ")))
-	return nil
 }
 
 func mpiCommGetName(call *object.Call, comm *object.Comm, to abi.Address) (int, error) {

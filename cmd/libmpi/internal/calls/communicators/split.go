@@ -34,10 +34,10 @@ const hostResource = "goclust://host"
 
 const resourceKey = "mpi_hw_resource_type"
 
-func mpiGetHwResourceInfo(*object.Call) (*object.Info, error) {
+func mpiGetHwResourceInfo(*object.Call) *object.Info {
 	info := new(object.Info)
 	info.Set(hostResource, "true")
-	return info.Publish(), nil
+	return info.Publish()
 }
 
 func mpiCommSplitType(call *object.Call, comm *object.Comm, kind, key int, info *object.Info) (*object.Comm, error) {

@@ -7,11 +7,11 @@ import (
 	"github.com/goclust/goclust/cmd/libmpi/internal/object"
 )
 
-func mpiTopoTest(_ *object.Call, comm *object.Comm) (int, error) {
+func mpiTopoTest(_ *object.Call, comm *object.Comm) int {
 	if comm.Topology == nil {
-		return abi.Undefined, nil
+		return abi.Undefined
 	}
-	return comm.Topology.Kind, nil
+	return comm.Topology.Kind
 }
 
 var topologyMakers = map[int]string{abi.Cart: "MPI_Cart_create", abi.Graph: "MPI_Graph_create", abi.DistGraph: "MPI_Dist_graph_create"}

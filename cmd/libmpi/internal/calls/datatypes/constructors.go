@@ -196,9 +196,9 @@ func mpiTypeDup(_ *object.Call, old *object.Datatype) (*object.Datatype, error) 
 	return t, nil
 }
 
-func mpiTypeCommit(_ *object.Call, t *object.Datatype) (*object.Datatype, error) {
+func mpiTypeCommit(_ *object.Call, t *object.Datatype) *object.Datatype {
 	t.Commit()
-	return t, nil
+	return t
 }
 
-func mpiTypeFree(_ *object.Call, t *object.Datatype) (*object.Datatype, error) { return nil, t.Free() }
+func mpiTypeFree(_ *object.Call, t *object.Datatype) error { return t.Free() }

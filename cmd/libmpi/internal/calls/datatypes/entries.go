@@ -22,10 +22,7 @@ func init() {
 		if call.Address(2) == 0 {
 			return call.Fail(nil, object.Null("count"))
 		}
-		out2, err := mpiGetCount(call, call.Status(0), in1)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out2 := mpiGetCount(call, call.Status(0), in1)
 		call.Address(2).Ints(call.Large()).Set(0, out2)
 		return abi.Success
 	})
@@ -43,10 +40,7 @@ func init() {
 		if call.Address(2) == 0 {
 			return call.Fail(nil, object.Null("count"))
 		}
-		out2, err := mpiGetElements(call, call.Status(0), in1)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out2 := mpiGetElements(call, call.Status(0), in1)
 		call.Address(2).Ints(call.Large()).Set(0, out2)
 		return abi.Success
 	})
@@ -64,10 +58,7 @@ func init() {
 		if call.Address(2) == 0 {
 			return call.Fail(nil, object.Null("count"))
 		}
-		out2, err := mpiGetElementsX(call, call.Status(0), in1)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out2 := mpiGetElementsX(call, call.Status(0), in1)
 		call.Address(2).Ints(true).Set(0, out2)
 		return abi.Success
 	})
@@ -194,10 +185,7 @@ func init() {
 		if in0 == nil {
 			return call.Fail(nil, object.Datatypes.Invalid("datatype", *call.HandleAt(0)))
 		}
-		out0, err := mpiTypeCommit(call, in0)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out0 := mpiTypeCommit(call, in0)
 		if out0 == nil {
 			*call.HandleAt(0) = abi.DatatypeNull
 		} else {
@@ -499,10 +487,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(nil, object.Null("extent"))
 		}
-		out1, err := mpiTypeExtent(call, in0)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out1 := mpiTypeExtent(call, in0)
 		call.Address(1).Ints(true).Set(0, out1)
 		return abi.Success
 	})
@@ -517,15 +502,11 @@ func init() {
 		if in0 == nil {
 			return call.Fail(nil, object.Datatypes.Invalid("datatype", *call.HandleAt(0)))
 		}
-		out0, err := mpiTypeFree(call, in0)
+		err := mpiTypeFree(call, in0)
 		if err != nil {
 			return call.Fail(nil, err)
 		}
-		if out0 == nil {
-			*call.HandleAt(0) = abi.DatatypeNull
-		} else {
-			*call.HandleAt(0) = out0.Handle
-		}
+		*call.HandleAt(0) = abi.DatatypeNull
 		return abi.Success
 	})
 	object.Serve("MPI_Type_get_contents", func(call *object.Call) int {
@@ -592,10 +573,7 @@ func init() {
 		if call.Address(2) == 0 {
 			return call.Fail(nil, object.Null("extent"))
 		}
-		out1, out2, err := mpiTypeGetExtent(call, in0)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out1, out2 := mpiTypeGetExtent(call, in0)
 		call.Address(1).Ints(true).Set(0, out1)
 		call.Address(2).Ints(true).Set(0, out2)
 		return abi.Success
@@ -614,10 +592,7 @@ func init() {
 		if call.Address(2) == 0 {
 			return call.Fail(nil, object.Null("extent"))
 		}
-		out1, out2, err := mpiTypeGetExtentX(call, in0)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out1, out2 := mpiTypeGetExtentX(call, in0)
 		call.Address(1).Ints(true).Set(0, out1)
 		call.Address(2).Ints(true).Set(0, out2)
 		return abi.Success
@@ -653,10 +628,7 @@ func init() {
 		if call.Address(2) == 0 {
 			return call.Fail(nil, object.Null("true_extent"))
 		}
-		out1, out2, err := mpiTypeGetTrueExtent(call, in0)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out1, out2 := mpiTypeGetTrueExtent(call, in0)
 		call.Address(1).Ints(true).Set(0, out1)
 		call.Address(2).Ints(true).Set(0, out2)
 		return abi.Success
@@ -675,10 +647,7 @@ func init() {
 		if call.Address(2) == 0 {
 			return call.Fail(nil, object.Null("true_extent"))
 		}
-		out1, out2, err := mpiTypeGetTrueExtentX(call, in0)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out1, out2 := mpiTypeGetTrueExtentX(call, in0)
 		call.Address(1).Ints(true).Set(0, out1)
 		call.Address(2).Ints(true).Set(0, out2)
 		return abi.Success
@@ -698,11 +667,7 @@ func init() {
 		if call.Address(2) == 0 {
 			return call.Fail(nil, object.Null("pair_type"))
 		}
-		out2, err := mpiTypeGetValueIndex(call, in0, in1)
-		if err != nil {
-			*call.HandleAt(2) = abi.DatatypeNull
-			return call.Fail(nil, err)
-		}
+		out2 := mpiTypeGetValueIndex(call, in0, in1)
 		if out2 == nil {
 			*call.HandleAt(2) = abi.DatatypeNull
 		} else {
@@ -790,10 +755,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(nil, object.Null("displacement"))
 		}
-		out1, err := mpiTypeLb(call, in0)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out1 := mpiTypeLb(call, in0)
 		call.Address(1).Ints(true).Set(0, out1)
 		return abi.Success
 	})
@@ -827,10 +789,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(nil, object.Null("type_name"))
 		}
-		err := mpiTypeSetName(call, in0, call.Address(1).Text())
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		mpiTypeSetName(call, in0, call.Address(1).Text())
 		return abi.Success
 	})
 	object.Serve("MPI_Type_size", func(call *object.Call) int {
@@ -844,10 +803,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(nil, object.Null("size"))
 		}
-		out1, err := mpiTypeSize(call, in0)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out1 := mpiTypeSize(call, in0)
 		call.Address(1).Ints(call.Large()).Set(0, out1)
 		return abi.Success
 	})
@@ -862,10 +818,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(nil, object.Null("size"))
 		}
-		out1, err := mpiTypeSizeX(call, in0)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out1 := mpiTypeSizeX(call, in0)
 		call.Address(1).Ints(true).Set(0, out1)
 		return abi.Success
 	})
@@ -899,10 +852,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(nil, object.Null("displacement"))
 		}
-		out1, err := mpiTypeUb(call, in0)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out1 := mpiTypeUb(call, in0)
 		call.Address(1).Ints(true).Set(0, out1)
 		return abi.Success
 	})

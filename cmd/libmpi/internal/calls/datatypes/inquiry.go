@@ -8,31 +8,31 @@ import (
 	"github.com/goclust/goclust/cmd/libmpi/internal/object"
 )
 
-func mpiTypeSize(_ *object.Call, t *object.Datatype) (int, error) { return t.Size, nil }
+func mpiTypeSize(_ *object.Call, t *object.Datatype) int { return t.Size }
 
-func mpiTypeSizeX(call *object.Call, t *object.Datatype) (int, error) { return mpiTypeSize(call, t) }
+func mpiTypeSizeX(call *object.Call, t *object.Datatype) int { return mpiTypeSize(call, t) }
 
-func mpiTypeGetExtent(_ *object.Call, t *object.Datatype) (lowerBound, extent int, err error) {
-	return t.LowerBound, t.Extent, nil
+func mpiTypeGetExtent(_ *object.Call, t *object.Datatype) (lowerBound, extent int) {
+	return t.LowerBound, t.Extent
 }
 
-func mpiTypeGetExtentX(call *object.Call, t *object.Datatype) (lowerBound, extent int, err error) {
+func mpiTypeGetExtentX(call *object.Call, t *object.Datatype) (lowerBound, extent int) {
 	return mpiTypeGetExtent(call, t)
 }
 
-func mpiTypeGetTrueExtent(_ *object.Call, t *object.Datatype) (lowerBound, extent int, err error) {
-	return t.TrueLowerBound, t.TrueExtent, nil
+func mpiTypeGetTrueExtent(_ *object.Call, t *object.Datatype) (lowerBound, extent int) {
+	return t.TrueLowerBound, t.TrueExtent
 }
 
-func mpiTypeGetTrueExtentX(call *object.Call, t *object.Datatype) (lowerBound, extent int, err error) {
+func mpiTypeGetTrueExtentX(call *object.Call, t *object.Datatype) (lowerBound, extent int) {
 	return mpiTypeGetTrueExtent(call, t)
 }
 
-func mpiTypeExtent(_ *object.Call, t *object.Datatype) (int, error) { return t.Extent, nil }
+func mpiTypeExtent(_ *object.Call, t *object.Datatype) int { return t.Extent }
 
-func mpiTypeLb(_ *object.Call, t *object.Datatype) (int, error) { return t.LowerBound, nil }
+func mpiTypeLb(_ *object.Call, t *object.Datatype) int { return t.LowerBound }
 
-func mpiTypeUb(_ *object.Call, t *object.Datatype) (int, error) { return t.UpperBound(), nil }
+func mpiTypeUb(_ *object.Call, t *object.Datatype) int { return t.UpperBound() }
 
 func mpiTypeGetName(call *object.Call, t *object.Datatype, name abi.Address) (int, error) {
 	text := "MPI_DATATYPE_NULL"
@@ -44,9 +44,8 @@ func mpiTypeGetName(call *object.Call, t *object.Datatype, name abi.Address) (in
 	return name.SetText(text, abi.MaxObjectName), nil
 }
 
-func mpiTypeSetName(_ *object.Call, t *object.Datatype, name string) error {
+func mpiTypeSetName(_ *object.Call, t *object.Datatype, name string) {
 	t.SetName(strings.TrimRight(name, " "))
-	return nil
 }
 
 // checkForm refuses a plain call for a type whose recipe it could not return.

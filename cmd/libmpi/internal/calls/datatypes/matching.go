@@ -7,8 +7,8 @@ import (
 	"github.com/goclust/goclust/cmd/libmpi/internal/object"
 )
 
-func mpiTypeGetValueIndex(_ *object.Call, value, index *object.Datatype) (*object.Datatype, error) {
-	return object.PairOf(value, index), nil
+func mpiTypeGetValueIndex(_ *object.Call, value, index *object.Datatype) *object.Datatype {
+	return object.PairOf(value, index)
 }
 
 var sizedTypes = map[int][]abi.Handle{

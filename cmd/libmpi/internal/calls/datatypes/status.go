@@ -7,26 +7,26 @@ import (
 	"github.com/goclust/goclust/cmd/libmpi/internal/object"
 )
 
-func mpiGetCount(_ *object.Call, status *abi.Status, t *object.Datatype) (int, error) {
+func mpiGetCount(_ *object.Call, status *abi.Status, t *object.Datatype) int {
 	switch bytes := status.Bytes(); {
 	case bytes == 0:
-		return 0, nil
+		return 0
 	case t.Size == 0 || bytes%t.Size != 0:
-		return abi.Undefined, nil
+		return abi.Undefined
 	default:
-		return bytes / t.Size, nil
+		return bytes / t.Size
 	}
 }
 
-func mpiGetElements(_ *object.Call, status *abi.Status, t *object.Datatype) (int, error) {
+func mpiGetElements(_ *object.Call, status *abi.Status, t *object.Datatype) int {
 	values, whole := t.Signature.Values(status.Bytes())
 	if !whole || t.Size == 0 && values > 0 {
-		return abi.Undefined, nil
+		return abi.Undefined
 	}
-	return values, nil
+	return values
 }
 
-func mpiGetElementsX(call *object.Call, status *abi.Status, t *object.Datatype) (int, error) {
+func mpiGetElementsX(call *object.Call, status *abi.Status, t *object.Datatype) int {
 	return mpiGetElements(call, status, t)
 }
 

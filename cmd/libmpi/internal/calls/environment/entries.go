@@ -23,10 +23,7 @@ func init() {
 		return abi.Success
 	})
 	object.Serve("MPI_Abort", func(call *object.Call) int {
-		err := mpiAbort(call, object.Comms.Find(call.Handle(0)), call.Int(1))
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		mpiAbort(call, object.Comms.Find(call.Handle(0)), call.Int(1))
 		return abi.Success
 	})
 	object.Serve("MPI_Finalize", func(call *object.Call) int {
@@ -43,10 +40,7 @@ func init() {
 		if call.Address(0) == 0 {
 			return call.Fail(nil, object.Null("flag"))
 		}
-		out0, err := mpiFinalized(call)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out0 := mpiFinalized(call)
 		call.Address(0).SetFlag(out0)
 		return abi.Success
 	})
@@ -57,10 +51,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(nil, object.Null("resultlen"))
 		}
-		out1, err := mpiGetLibraryVersion(call, call.Address(0))
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out1 := mpiGetLibraryVersion(call, call.Address(0))
 		call.Address(1).Ints(false).Set(0, out1)
 		return abi.Success
 	})
@@ -88,10 +79,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(nil, object.Null("subversion"))
 		}
-		out0, out1, err := mpiGetVersion(call)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out0, out1 := mpiGetVersion(call)
 		call.Address(0).Ints(false).Set(0, out0)
 		call.Address(1).Ints(false).Set(0, out1)
 		return abi.Success
@@ -118,10 +106,7 @@ func init() {
 		if call.Address(0) == 0 {
 			return call.Fail(nil, object.Null("flag"))
 		}
-		out0, err := mpiInitialized(call)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out0 := mpiInitialized(call)
 		call.Address(0).SetFlag(out0)
 		return abi.Success
 	})
@@ -132,10 +117,7 @@ func init() {
 		if call.Address(0) == 0 {
 			return call.Fail(nil, object.Null("flag"))
 		}
-		out0, err := mpiIsThreadMain(call)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out0 := mpiIsThreadMain(call)
 		call.Address(0).SetFlag(out0)
 		return abi.Success
 	})
@@ -146,10 +128,7 @@ func init() {
 		if call.Address(0) == 0 {
 			return call.Fail(nil, object.Null("provided"))
 		}
-		out0, err := mpiQueryThread(call)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out0 := mpiQueryThread(call)
 		call.Address(0).Ints(false).Set(0, out0)
 		return abi.Success
 	})
@@ -157,10 +136,7 @@ func init() {
 		if call.Address(0) == 0 {
 			return call.Fail(nil, object.Null("errorclass"))
 		}
-		out0, err := mpiAddErrorClass(call)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out0 := mpiAddErrorClass(call)
 		call.Address(0).Ints(false).Set(0, out0)
 		return abi.Success
 	})
@@ -193,10 +169,7 @@ func init() {
 		if in0 == nil {
 			return call.Fail(nil, object.Comms.Invalid("comm", call.Handle(0)))
 		}
-		err := mpiCommCallErrhandler(call, in0, call.Int(1))
-		if err != nil {
-			return call.Fail(in0, err)
-		}
+		mpiCommCallErrhandler(call, in0, call.Int(1))
 		return abi.Success
 	})
 	object.Serve("MPI_Comm_create_errhandler", func(call *object.Call) int {
@@ -229,11 +202,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(in0, object.Null("errhandler"))
 		}
-		out1, err := mpiCommGetErrhandler(call, in0)
-		if err != nil {
-			*call.HandleAt(1) = abi.ErrhandlerNull
-			return call.Fail(in0, err)
-		}
+		out1 := mpiCommGetErrhandler(call, in0)
 		if out1 == nil {
 			*call.HandleAt(1) = abi.ErrhandlerNull
 		} else {
@@ -286,15 +255,8 @@ func init() {
 		if in0 == nil {
 			return call.Fail(nil, object.Errhandlers.Invalid("errhandler", *call.HandleAt(0)))
 		}
-		out0, err := mpiErrhandlerFree(call, in0)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
-		if out0 == nil {
-			*call.HandleAt(0) = abi.ErrhandlerNull
-		} else {
-			*call.HandleAt(0) = out0.Handle
-		}
+		mpiErrhandlerFree(call, in0)
+		*call.HandleAt(0) = abi.ErrhandlerNull
 		return abi.Success
 	})
 	object.Serve("MPI_Errhandler_get", func(call *object.Call) int {
@@ -308,11 +270,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(in0, object.Null("errhandler"))
 		}
-		out1, err := mpiErrhandlerGet(call, in0)
-		if err != nil {
-			*call.HandleAt(1) = abi.ErrhandlerNull
-			return call.Fail(in0, err)
-		}
+		out1 := mpiErrhandlerGet(call, in0)
 		if out1 == nil {
 			*call.HandleAt(1) = abi.ErrhandlerNull
 		} else {
@@ -356,10 +314,7 @@ func init() {
 		if call.Address(2) == 0 {
 			return call.Fail(nil, object.Null("resultlen"))
 		}
-		out2, err := mpiErrorString(call, call.Int(0), call.Address(1))
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out2 := mpiErrorString(call, call.Int(0), call.Address(1))
 		call.Address(2).Ints(false).Set(0, out2)
 		return abi.Success
 	})
@@ -392,10 +347,7 @@ func init() {
 		if in0 == nil {
 			return call.Fail(nil, object.Wins.Invalid("win", call.Handle(0)))
 		}
-		err := mpiWinCallErrhandler(call, in0, call.Int(1))
-		if err != nil {
-			return call.Fail(in0, err)
-		}
+		mpiWinCallErrhandler(call, in0, call.Int(1))
 		return abi.Success
 	})
 	object.Serve("MPI_Win_create_errhandler", func(call *object.Call) int {
@@ -428,11 +380,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(in0, object.Null("errhandler"))
 		}
-		out1, err := mpiWinGetErrhandler(call, in0)
-		if err != nil {
-			*call.HandleAt(1) = abi.ErrhandlerNull
-			return call.Fail(in0, err)
-		}
+		out1 := mpiWinGetErrhandler(call, in0)
 		if out1 == nil {
 			*call.HandleAt(1) = abi.ErrhandlerNull
 		} else {

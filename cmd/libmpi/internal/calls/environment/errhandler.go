@@ -28,9 +28,8 @@ func set(kind string, place *atomic.Pointer[object.Errhandler], handler *object.
 	return nil
 }
 
-func mpiErrhandlerFree(_ *object.Call, handler *object.Errhandler) (*object.Errhandler, error) {
+func mpiErrhandlerFree(_ *object.Call, handler *object.Errhandler) {
 	handler.Free()
-	return nil, nil
 }
 
 func mpiCommCreateErrhandler(_ *object.Call, function abi.Callback) (*object.Errhandler, error) {
@@ -41,13 +40,12 @@ func mpiCommSetErrhandler(_ *object.Call, comm *object.Comm, handler *object.Err
 	return set(communicator, &comm.Errhandler, handler)
 }
 
-func mpiCommGetErrhandler(_ *object.Call, comm *object.Comm) (*object.Errhandler, error) {
-	return comm.Errhandler.Load().Publish(), nil
+func mpiCommGetErrhandler(_ *object.Call, comm *object.Comm) *object.Errhandler {
+	return comm.Errhandler.Load().Publish()
 }
 
-func mpiCommCallErrhandler(call *object.Call, comm *object.Comm, code int) error {
+func mpiCommCallErrhandler(call *object.Call, comm *object.Comm, code int) {
 	call.CallErrhandler(comm, code)
-	return nil
 }
 
 func mpiWinCreateErrhandler(_ *object.Call, function abi.Callback) (*object.Errhandler, error) {
@@ -58,13 +56,12 @@ func mpiWinSetErrhandler(_ *object.Call, win *object.Win, handler *object.Errhan
 	return set(window, &win.Errhandler, handler)
 }
 
-func mpiWinGetErrhandler(_ *object.Call, win *object.Win) (*object.Errhandler, error) {
-	return win.Errhandler.Load().Publish(), nil
+func mpiWinGetErrhandler(_ *object.Call, win *object.Win) *object.Errhandler {
+	return win.Errhandler.Load().Publish()
 }
 
-func mpiWinCallErrhandler(call *object.Call, win *object.Win, code int) error {
+func mpiWinCallErrhandler(call *object.Call, win *object.Win, code int) {
 	call.CallErrhandler(win, code)
-	return nil
 }
 
 // These are the names of MPI 1.
@@ -77,6 +74,6 @@ func mpiErrhandlerSet(call *object.Call, comm *object.Comm, handler *object.Errh
 	return mpiCommSetErrhandler(call, comm, handler)
 }
 
-func mpiErrhandlerGet(call *object.Call, comm *object.Comm) (*object.Errhandler, error) {
+func mpiErrhandlerGet(call *object.Call, comm *object.Comm) *object.Errhandler {
 	return mpiCommGetErrhandler(call, comm)
 }

@@ -17,15 +17,15 @@ func mpiErrorClass(_ *object.Call, code int) (int, error) {
 	return class, nil
 }
 
-func mpiErrorString(_ *object.Call, code int, to abi.Address) (int, error) {
+func mpiErrorString(_ *object.Call, code int, to abi.Address) int {
 	text, valid := object.CodeText(code)
 	if !valid { // a program that reports an error is not helped by another
 		text = noSuchCode(code).Error()
 	}
-	return to.SetText(text, abi.MaxErrorString), nil
+	return to.SetText(text, abi.MaxErrorString)
 }
 
-func mpiAddErrorClass(*object.Call) (int, error) { return object.AddedCodes.AddClass(), nil }
+func mpiAddErrorClass(*object.Call) int { return object.AddedCodes.AddClass() }
 
 func mpiAddErrorCode(_ *object.Call, class int) (int, error) { return object.AddedCodes.AddCode(class) }
 

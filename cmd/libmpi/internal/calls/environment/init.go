@@ -53,15 +53,14 @@ func mpiFinalize(call *object.Call) error {
 	return call.End()
 }
 
-func mpiInitialized(*object.Call) (bool, error) { return object.Phase.Load() != object.BeforeInit, nil }
+func mpiInitialized(*object.Call) bool { return object.Phase.Load() != object.BeforeInit }
 
-func mpiFinalized(*object.Call) (bool, error) { return object.Phase.Load() == object.Finalized, nil }
+func mpiFinalized(*object.Call) bool { return object.Phase.Load() == object.Finalized }
 
-func mpiAbort(call *object.Call, _ *object.Comm, code int) error {
+func mpiAbort(call *object.Call, _ *object.Comm, code int) {
 	call.AbortAsAsked(code)
-	return nil
 }
 
-func mpiQueryThread(*object.Call) (int, error) { return threadLevel, nil }
+func mpiQueryThread(*object.Call) int { return threadLevel }
 
-func mpiIsThreadMain(*object.Call) (bool, error) { return thisThread() == mainThread, nil }
+func mpiIsThreadMain(*object.Call) bool { return thisThread() == mainThread }

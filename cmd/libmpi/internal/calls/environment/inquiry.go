@@ -16,14 +16,14 @@ const version, subversion = 5, 0
 // Release is the name of a release, if the build has stamped one.
 var Release string
 
-func mpiGetVersion(*object.Call) (int, int, error) { return version, subversion, nil }
+func mpiGetVersion(*object.Call) (int, int) { return version, subversion }
 
-func mpiGetLibraryVersion(_ *object.Call, text abi.Address) (int, error) {
+func mpiGetLibraryVersion(_ *object.Call, text abi.Address) int {
 	release := Release
 	if info, ok := debug.ReadBuildInfo(); ok {
 		release = cmp.Or(release, info.Main.Version)
 	}
-	return text.SetText(fmt.Sprintf("goclust %s, MPI %d.%d", cmp.Or(release, "(devel)"), version, subversion), abi.MaxLibraryVersionString), nil
+	return text.SetText(fmt.Sprintf("goclust %s, MPI %d.%d", cmp.Or(release, "(devel)"), version, subversion), abi.MaxLibraryVersionString)
 }
 
 // mpiGetProcessorName gives the machine's own name, since programs compare it with gethostname's.

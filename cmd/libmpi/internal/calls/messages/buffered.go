@@ -173,8 +173,8 @@ func mpiCommFlushBuffer(call *object.Call, comm *object.Comm) error {
 	return flusher(comm)(call.Context())
 }
 
-func mpiCommIflushBuffer(_ *object.Call, comm *object.Comm) (*object.Request, error) {
-	return object.Go(comm, flusher(comm)), nil
+func mpiCommIflushBuffer(_ *object.Call, comm *object.Comm) *object.Request {
+	return object.Go(comm, flusher(comm))
 }
 
 // detach waits for a buffer's sends, and returns it. With none attached, that is an empty one.
@@ -221,4 +221,4 @@ func mpiBufferDetach(call *object.Call, result abi.Address) (int, error) {
 
 func mpiBufferFlush(call *object.Call) error { return mpiCommFlushBuffer(call, nil) }
 
-func mpiBufferIflush(*object.Call) (*object.Request, error) { return object.Go(nil, flusher(nil)), nil }
+func mpiBufferIflush(*object.Call) *object.Request { return object.Go(nil, flusher(nil)) }

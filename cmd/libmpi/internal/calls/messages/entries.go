@@ -89,11 +89,7 @@ func init() {
 		if call.Address(0) == 0 {
 			return call.Fail(nil, object.Null("request"))
 		}
-		out0, err := mpiBufferIflush(call)
-		if err != nil {
-			*call.HandleAt(0) = abi.RequestNull
-			return call.Fail(nil, err)
-		}
+		out0 := mpiBufferIflush(call)
 		if out0 == nil {
 			*call.HandleAt(0) = abi.RequestNull
 		} else {
@@ -161,11 +157,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(in0, object.Null("request"))
 		}
-		out1, err := mpiCommIflushBuffer(call, in0)
-		if err != nil {
-			*call.HandleAt(1) = abi.RequestNull
-			return call.Fail(in0, err)
-		}
+		out1 := mpiCommIflushBuffer(call, in0)
 		if out1 == nil {
 			*call.HandleAt(1) = abi.RequestNull
 		} else {
@@ -741,11 +733,7 @@ func init() {
 		if call.Address(7) == 0 {
 			return call.Fail(nil, object.Null("request"))
 		}
-		out7, err := mpiGrequestStart(call, call.Callback(0), call.Callback(2), call.Callback(4), call.Address(6))
-		if err != nil {
-			*call.HandleAt(7) = abi.RequestNull
-			return call.Fail(nil, err)
-		}
+		out7 := mpiGrequestStart(call, call.Callback(0), call.Callback(2), call.Callback(4), call.Address(6))
 		if out7 == nil {
 			*call.HandleAt(7) = abi.RequestNull
 		} else {
@@ -839,10 +827,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(nil, object.Null("error"))
 		}
-		out1, err := mpiStatusGetError(call, call.Status(0))
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out1 := mpiStatusGetError(call, call.Status(0))
 		call.Address(1).Ints(false).Set(0, out1)
 		return abi.Success
 	})
@@ -856,10 +841,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(nil, object.Null("source"))
 		}
-		out1, err := mpiStatusGetSource(call, call.Status(0))
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out1 := mpiStatusGetSource(call, call.Status(0))
 		call.Address(1).Ints(false).Set(0, out1)
 		return abi.Success
 	})
@@ -873,10 +855,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(nil, object.Null("tag"))
 		}
-		out1, err := mpiStatusGetTag(call, call.Status(0))
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out1 := mpiStatusGetTag(call, call.Status(0))
 		call.Address(1).Ints(false).Set(0, out1)
 		return abi.Success
 	})
@@ -887,10 +866,7 @@ func init() {
 		if call.Status(0) == nil {
 			return call.Fail(nil, object.Null("status"))
 		}
-		err := mpiStatusSetCancelled(call, call.Status(0), call.Int(1) != 0)
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		mpiStatusSetCancelled(call, call.Status(0), call.Int(1) != 0)
 		return abi.Success
 	})
 	object.Serve("MPI_Status_set_error", func(call *object.Call) int {
@@ -900,10 +876,7 @@ func init() {
 		if call.Status(0) == nil {
 			return call.Fail(nil, object.Null("status"))
 		}
-		err := mpiStatusSetError(call, call.Status(0), call.Int(1))
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		mpiStatusSetError(call, call.Status(0), call.Int(1))
 		return abi.Success
 	})
 	object.Serve("MPI_Status_set_source", func(call *object.Call) int {
@@ -913,10 +886,7 @@ func init() {
 		if call.Status(0) == nil {
 			return call.Fail(nil, object.Null("status"))
 		}
-		err := mpiStatusSetSource(call, call.Status(0), call.Int(1))
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		mpiStatusSetSource(call, call.Status(0), call.Int(1))
 		return abi.Success
 	})
 	object.Serve("MPI_Status_set_tag", func(call *object.Call) int {
@@ -926,10 +896,7 @@ func init() {
 		if call.Status(0) == nil {
 			return call.Fail(nil, object.Null("status"))
 		}
-		err := mpiStatusSetTag(call, call.Status(0), call.Int(1))
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		mpiStatusSetTag(call, call.Status(0), call.Int(1))
 		return abi.Success
 	})
 	object.Serve("MPI_Test", func(call *object.Call) int {
@@ -955,10 +922,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(nil, object.Null("flag"))
 		}
-		out1, err := mpiTestCancelled(call, call.Status(0))
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out1 := mpiTestCancelled(call, call.Status(0))
 		call.Address(1).SetFlag(out1)
 		return abi.Success
 	})

@@ -23,11 +23,11 @@ const (
 	abandoned
 )
 
-func mpiGrequestStart(_ *object.Call, queryFn, freeFn, cancelFn abi.Callback, state abi.Address) (*object.Request, error) {
+func mpiGrequestStart(_ *object.Call, queryFn, freeFn, cancelFn abi.Callback, state abi.Address) *object.Request {
 	started, end := ranks.NewRequest(object.World.Ranks)
 	r := object.NewRequest(nil, started, nil)
 	r.Extension = &generalised{queryFn: queryFn, freeFn: freeFn, cancelFn: cancelFn, state: state, end: end}
-	return r, nil
+	return r
 }
 
 func mpiGrequestComplete(_ *object.Call, request abi.Handle) error {

@@ -5,38 +5,34 @@ import (
 	"github.com/goclust/goclust/cmd/libmpi/internal/object"
 )
 
-func mpiTestCancelled(_ *object.Call, status *abi.Status) (bool, error) {
-	return status.Cancelled(), nil
+func mpiTestCancelled(_ *object.Call, status *abi.Status) bool {
+	return status.Cancelled()
 }
 
-func mpiStatusSetCancelled(_ *object.Call, status *abi.Status, flag bool) error {
+func mpiStatusSetCancelled(_ *object.Call, status *abi.Status, flag bool) {
 	status.SetCancelled(flag)
-	return nil
 }
 
-func mpiStatusGetError(_ *object.Call, status *abi.Status) (int, error) {
-	return int(status.Error), nil
+func mpiStatusGetError(_ *object.Call, status *abi.Status) int {
+	return int(status.Error)
 }
 
-func mpiStatusSetError(_ *object.Call, status *abi.Status, code int) error {
+func mpiStatusSetError(_ *object.Call, status *abi.Status, code int) {
 	status.Error = int32(code)
-	return nil
 }
 
-func mpiStatusGetSource(_ *object.Call, status *abi.Status) (int, error) {
-	return int(status.Source), nil
+func mpiStatusGetSource(_ *object.Call, status *abi.Status) int {
+	return int(status.Source)
 }
 
-func mpiStatusSetSource(_ *object.Call, status *abi.Status, source int) error {
+func mpiStatusSetSource(_ *object.Call, status *abi.Status, source int) {
 	status.Source = int32(source)
-	return nil
 }
 
-func mpiStatusGetTag(_ *object.Call, status *abi.Status) (int, error) {
-	return int(status.Tag), nil
+func mpiStatusGetTag(_ *object.Call, status *abi.Status) int {
+	return int(status.Tag)
 }
 
-func mpiStatusSetTag(_ *object.Call, status *abi.Status, tag int) error {
+func mpiStatusSetTag(_ *object.Call, status *abi.Status, tag int) {
 	status.Tag = int32(tag)
-	return nil
 }

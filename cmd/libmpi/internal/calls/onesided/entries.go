@@ -470,11 +470,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(in0, object.Null("group"))
 		}
-		out1, err := mpiWinGetGroup(call, in0)
-		if err != nil {
-			*call.HandleAt(1) = abi.GroupNull
-			return call.Fail(in0, err)
-		}
+		out1 := mpiWinGetGroup(call, in0)
 		if out1 == nil {
 			*call.HandleAt(1) = abi.GroupNull
 		} else {
@@ -493,11 +489,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(in0, object.Null("info_used"))
 		}
-		out1, err := mpiWinGetInfo(call, in0)
-		if err != nil {
-			*call.HandleAt(1) = abi.InfoNull
-			return call.Fail(in0, err)
-		}
+		out1 := mpiWinGetInfo(call, in0)
 		if out1 == nil {
 			*call.HandleAt(1) = abi.InfoNull
 		} else {
@@ -576,10 +568,7 @@ func init() {
 		if in0 == nil {
 			return call.Fail(nil, object.Wins.Invalid("win", call.Handle(0)))
 		}
-		err := mpiWinSetInfo(call, in0, object.Infos.Find(call.Handle(1)))
-		if err != nil {
-			return call.Fail(in0, err)
-		}
+		mpiWinSetInfo(call, in0, object.Infos.Find(call.Handle(1)))
 		return abi.Success
 	})
 	object.Serve("MPI_Win_set_name", func(call *object.Call) int {
@@ -593,10 +582,7 @@ func init() {
 		if call.Address(1) == 0 {
 			return call.Fail(in0, object.Null("win_name"))
 		}
-		err := mpiWinSetName(call, in0, call.Address(1).Text())
-		if err != nil {
-			return call.Fail(in0, err)
-		}
+		mpiWinSetName(call, in0, call.Address(1).Text())
 		return abi.Success
 	})
 	object.Serve("MPI_Win_shared_query", func(call *object.Call) int {
@@ -650,10 +636,7 @@ func init() {
 		if in0 == nil {
 			return call.Fail(nil, object.Wins.Invalid("win", call.Handle(0)))
 		}
-		err := mpiWinSync(call, in0)
-		if err != nil {
-			return call.Fail(in0, err)
-		}
+		mpiWinSync(call, in0)
 		return abi.Success
 	})
 	object.Serve("MPI_Win_test", func(call *object.Call) int {

@@ -46,11 +46,10 @@ func (w *state) takeHints(info *object.Info, laysOutMemory bool) {
 	}
 }
 
-func mpiWinSetInfo(_ *object.Call, win *object.Win, info *object.Info) error {
+func mpiWinSetInfo(_ *object.Call, win *object.Win, info *object.Info) {
 	stateOf(win).takeHints(info, false)
-	return nil
 }
 
-func mpiWinGetInfo(_ *object.Call, win *object.Win) (*object.Info, error) {
-	return stateOf(win).hints.Clone().Publish(), nil
+func mpiWinGetInfo(_ *object.Call, win *object.Win) *object.Info {
+	return stateOf(win).hints.Clone().Publish()
 }

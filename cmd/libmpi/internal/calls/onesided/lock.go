@@ -169,7 +169,6 @@ func mpiWinFlushLocalAll(call *object.Call, win *object.Win) error {
 }
 
 // mpiWinSync is a memory barrier, since a window has only one copy of its memory.
-func mpiWinSync(_ *object.Call, win *object.Win) error {
+func mpiWinSync(_ *object.Call, win *object.Win) {
 	stateOf(win).syncs.Add(1)
-	return nil
 }

@@ -187,13 +187,12 @@ func (w *state) checkRank(parameter string, rank int) error {
 	return nil
 }
 
-func mpiWinGetGroup(_ *object.Call, win *object.Win) (*object.Group, error) {
-	return object.NewGroup(stateOf(win).comm.Group().Members), nil
+func mpiWinGetGroup(_ *object.Call, win *object.Win) *object.Group {
+	return object.NewGroup(stateOf(win).comm.Group().Members)
 }
 
-func mpiWinSetName(_ *object.Call, win *object.Win, name string) error {
+func mpiWinSetName(_ *object.Call, win *object.Win, name string) {
 	stateOf(win).name.Store(&name)
-	return nil
 }
 
 func mpiWinGetName(call *object.Call, win *object.Win, to abi.Address) (int, error) {
