@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/goclust/goclust/internal/messaging/elem"
 	"github.com/goclust/goclust/internal/messaging/p2p"
@@ -13,9 +14,12 @@ import (
 // maxAwaited bounds the answers that one rank may owe another.
 const maxAwaited = 256
 
+// longestWait bounds the time that a write spends in a batch, for which its target may be watching.
+const longestWait = 5 * time.Millisecond
+
 // remote reaches one rank's part through messages. Short writes gather in a
-// batch, which leaves when it is full or with the next order that needs an
-// answer. So many writes and a Flush cost one round trip.
+// batch, which leaves when it is full or late, or with the next order that needs
+// an answer. So many writes and a Flush cost one round trip.
 type remote struct {
 	group *p2p.Group
 	rank  int
@@ -23,6 +27,8 @@ type remote struct {
 
 	turn       chan struct{} // a lock that a context can give up on; guards the rest
 	batch      []byte
+	timer      *time.Timer    // calls sendLate; nil before the first batch that waits
+	timed      bool           // it is yet to do so
 	unanswered bool           // there are orders since the last that asked for an answer
 	awaited    []*p2p.Request // the receives of answers
 	scratch    []byte         // for an operand that must be put together
@@ -49,12 +55,37 @@ func (r *remote) do(ctx context.Context, call func() error) error {
 		}
 	}
 	err := call()
+	if len(r.batch) > 0 && !r.timed && err == nil {
+		r.setTimer()
+	}
 	r.idle.Store(!r.unanswered && !r.unconfirmed && len(r.awaited) == 0)
 	<-r.turn
 	if err != nil {
 		return giveUp(ctx, r.group, err)
 	}
 	return nil
+}
+
+// setTimer is not undone when the batch leaves, so a stream of calls seldom pays for it.
+func (r *remote) setTimer() {
+	r.timed = true
+	if r.timer == nil {
+		r.timer = time.AfterFunc(longestWait, r.sendLate)
+	} else {
+		r.timer.Reset(longestWait)
+	}
+}
+
+// sendLate leaves any failure to the group.
+func (r *remote) sendLate() {
+	ctx := context.Background()
+	_ = r.do(ctx, func() error {
+		r.timed = false
+		if len(r.batch) == 0 {
+			return nil
+		}
+		return r.sendBatch(ctx)
+	})
 }
 
 // giveUp revokes a Window, in the middle of a call.

@@ -253,6 +253,11 @@ func (w *core) release() (err error) {
 	w.forgetLocks()
 	w.mapped.Lock()
 	defer w.mapped.Unlock()
+	for _, r := range w.remotes {
+		if r.timer != nil {
+			r.timer.Stop()
+		}
+	}
 	for i := range w.parts {
 		err = errors.Join(err, w.parts[i].unmap())
 	}

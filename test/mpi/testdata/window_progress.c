@@ -43,6 +43,21 @@ static void compute(struct window *w) {
     MPI_Barrier(WORLD);
 }
 
+/* A token goes round twice, and no call completes the puts that pass it on. */
+static void relay(int flavor) {
+    struct window w = open_window(flavor, 2 * sizeof(int));
+    volatile int *mine = (int *)w.base;
+    int token = 1, next = (rank + 1) % size;
+    MPI_Win_lock_all(0, w.win);
+    for (int lap = 0; lap < 2; lap++) {
+        while (rank > 0 && !mine[lap]) usleep(100);
+        MPI_Put(&token, 1, MPI_INT, next, at(&w, next, lap * sizeof(int)), 1, MPI_INT, w.win);
+        while (!mine[lap]) usleep(100);
+    }
+    MPI_Win_unlock_all(w.win);
+    close_window(&w);
+}
+
 static struct window counters;
 
 /* Each thread has a target of its own, for which other ranks contend. */
@@ -75,6 +90,7 @@ int main(void) {
         struct window w = open_window(flavor, (N + 2) * sizeof(int));
         (rank == 0 ? compute : reach)(&w);
         close_window(&w);
+        relay(flavor);
         count_in_threads(flavor);
     }
     return end();
