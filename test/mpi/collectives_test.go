@@ -10,6 +10,8 @@ func TestReductions(t *testing.T) { conforms(t, "reductions.c", 2, 1, 7, 4) }
 
 func TestPredefinedOperations(t *testing.T) { conforms(t, "operations.c", 2, 3) }
 
+func TestLibertiesThatMPICHAllows(t *testing.T) { conforms(t, "liberties.c", 2, 1, 5) }
+
 func TestCollectivesRefuseBadArguments(t *testing.T) { conforms(t, "collective_errors.c", 2, 3) }
 
 func TestCollectivesReportDisagreement(t *testing.T) {
@@ -20,6 +22,8 @@ func TestCollectivesReportDisagreement(t *testing.T) {
 		"root":    {"called MPI_Bcast", "root 0", "root 1"},
 		"op":      {"called MPI_Allreduce", "Max of 1 int32", "Sum of 1 int32"},
 		"commute": {`(commutative operation "from MPI_Op_create"`, `(operation "from MPI_Op_create"`},
+		"sign":    {"called MPI_Allreduce", "Max of 1 int32", "Max of 1 uint32"},
+		"repeat":  {"MPI_Bcast", "the datatype and count of the buffer that is to be written name a byte twice"},
 		"call":    {"called MPI_Scan", "called MPI_Barrier"},
 	} {
 		fails(t, launch(t, 2, program, how), phrases...)

@@ -61,11 +61,16 @@ static void across_groups(void) {
 
 static void disagree(const char *how) {
     MPI_Op op;
+    MPI_Datatype twice;
     MPI_Op_create(keep, rank, &op);
+    MPI_Type_vector(2, 1, 0, MPI_INT, &twice);
+    MPI_Type_commit(&twice);
     if (!strcmp(how, "count")) MPI_Bcast(a, 1 + rank, MPI_INT, 0, WORLD);
     if (!strcmp(how, "block")) MPI_Gatherv(a, 1 + rank, MPI_INT, b, ones, displs, MPI_INT, 0, WORLD);
     if (!strcmp(how, "root")) MPI_Bcast(a, 1, MPI_INT, 1 - rank, WORLD);
     if (!strcmp(how, "op")) MPI_Allreduce(a, b, 1, MPI_INT, rank ? MPI_SUM : MPI_MAX, WORLD);
+    if (!strcmp(how, "sign")) MPI_Allreduce(a, b, 1, rank ? MPI_INT : MPI_UNSIGNED, MPI_MAX, WORLD);
+    if (!strcmp(how, "repeat")) MPI_Bcast(a, 1, twice, 0, WORLD);
     if (!strcmp(how, "commute")) MPI_Allreduce(a, b, 1, MPI_INT, op, WORLD);
     if (!strcmp(how, "call") && rank == 0) MPI_Scan(a, b, 1, MPI_INT, MPI_SUM, WORLD);
     MPI_Barrier(WORLD);

@@ -57,7 +57,7 @@ const (
 )
 
 var datatypesByNumber = [numbers][]abi.Handle{
-	Int8:   {abi.DatatypeSignedChar, abi.DatatypeInt8T, abi.DatatypeInteger1},
+	Int8:   {abi.DatatypeSignedChar, abi.DatatypeInt8T, abi.DatatypeInteger1, abi.DatatypeCharacter},
 	Int16:  {abi.DatatypeShort, abi.DatatypeInt16T, abi.DatatypeInteger2},
 	Int32:  {abi.DatatypeInt, abi.DatatypeInt32T, abi.DatatypeInteger, abi.DatatypeInteger4},
 	Int64:  {abi.DatatypeLong, abi.DatatypeLongLong, abi.DatatypeInt64T, abi.DatatypeInteger8, abi.DatatypeAint, abi.DatatypeOffset, abi.DatatypeCount},

@@ -51,10 +51,16 @@ func applies(op abi.Handle, n Number) bool {
 	return false
 }
 
+// signedTwins give the same bits in all but comparisons, so ranks may differ in which they pass.
+var signedTwins = map[Number]Number{Byte: Int8, Uint8: Int8, Uint16: Int16, Uint32: Int32, Uint64: Int64}
+
 // newReduction returns nil if op does not apply.
 func newReduction(op abi.Handle, n Number) *Reduction {
 	if !applies(op, n) {
 		return nil
+	}
+	if signed, found := signedTwins[n]; found && op != abi.OpMin && op != abi.OpMax {
+		n = signed
 	}
 	r := reductionMakers[n](op, n)
 	r.Number = n
@@ -63,8 +69,8 @@ func newReduction(op abi.Handle, n Number) *Reduction {
 
 var reductionMakers = [numbers]func(abi.Handle, Number) *Reduction{
 	Int8: onIntegers[int8], Int16: onIntegers[int16], Int32: onIntegers[int32], Int64: onIntegers[int64],
-	Uint8: onIntegers[uint8], Uint16: onIntegers[uint16], Uint32: onIntegers[uint32], Uint64: onIntegers[uint64],
-	Byte: onReals[uint8], Int128: inC(abi.WideInteger, 16),
+	Uint8: onReals[uint8], Uint16: onReals[uint16], Uint32: onReals[uint32], Uint64: onReals[uint64],
+	Int128: inC(abi.WideInteger, 16),
 
 	Float16: onReals[ranks.Float16], BFloat16: onReals[ranks.BFloat16], Float32: onReals[float32], Float64: onReals[float64],
 	LongDouble: inC(abi.WideLongDouble, 16), Float128: inC(abi.WideQuad, 16),

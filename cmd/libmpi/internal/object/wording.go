@@ -16,8 +16,15 @@ func inMPIsWords(err error) string {
 	return goPhrases.Replace(text)
 }
 
+const repeatedTarget = "the target's datatype and count name a byte twice; check the type's displacements and extent"
+
 var goPhrases = strings.NewReplacer(
 	ranks.ErrBusy.Error(), "another thread is in a collective on this communicator; give each thread one of its own, from MPI_Comm_dup",
+	"the View that is to be written names an element twice, which cannot hold both values; choose each element once",
+	"the datatype and count of the buffer that is to be written name a byte twice; check the type's displacements and extent",
+	"the Place names an element twice, which cannot hold both values; choose each element once, or use AccumulateTo", repeatedTarget,
+	"the Place names an element twice, which only AccumulateTo allows, and not in a Mixed window; choose each element once", repeatedTarget,
+	"dst overlaps part of src; pass the same buffer or separate ones", "recvbuf overlaps part of sendbuf; give separate buffers, or pass MPI_IN_PLACE",
 	"ended without closing: it exited before Close,", "has ended: it exited before MPI_Finalize,",
 )
 

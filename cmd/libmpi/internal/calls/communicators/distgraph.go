@@ -11,9 +11,13 @@ import (
 	"github.com/goclust/goclust/collectives"
 )
 
-// readEnds returns one end of each of n edges, and their weights unless they have none.
+// readEnds returns one end of each of n edges, and their weights unless they have none. As
+// in MPICH an end may be MPI_PROC_NULL, which is what MPI_Cart_shift gives at a grid's edge.
 func readEnds(comm *object.Comm, parameter string, ranks abi.Ints, weightParameter string, weights abi.Ints, n int) (ends, values []int, err error) {
-	if ends, err = readRanks(parameter, ranks, n, comm.Size); err != nil || weights.Address == abi.Unweighted {
+	if ends, err = read(parameter, ranks, n); err != nil {
+		return nil, nil, err
+	}
+	if err = checkRanks(parameter, without(ends, []int{abi.ProcNull}), comm.Size); err != nil || weights.Address == abi.Unweighted {
 		return ends, nil, err
 	}
 	if n > 0 && weights.Address == abi.WeightsEmpty {
@@ -86,7 +90,7 @@ func readEdges(comm *object.Comm, n int, sources, degrees, destinations, weights
 		total += count
 	}
 	tos, values, err := readEnds(comm, "destinations", destinations, "weights", weights, total)
-	if err != nil {
+	if err := cmp.Or(err, checkRanks("destinations", tos, comm.Size)); err != nil { // these edges go to both ends
 		return nil, err
 	}
 	edges := make([]edge, 0, total)

@@ -11,8 +11,8 @@ import (
 )
 
 func mpiCommSplit(call *object.Call, comm *object.Comm, color, key int) (*object.Comm, error) {
-	if color < 0 && color != abi.Undefined {
-		return nil, object.Errorf(abi.ErrArg, "color is %d; give 0 or more, or MPI_UNDEFINED", color)
+	if color != abi.Undefined {
+		color = int(uint32(color)) // MPICH takes negative ones too
 	}
 	return split(call.Context(), comm, color, key)
 }
