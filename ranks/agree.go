@@ -2,7 +2,7 @@ package ranks
 
 import (
 	"context"
-	"slices"
+	"fmt"
 
 	"github.com/goclust/goclust/ranks/internal/agree"
 	"github.com/goclust/goclust/ranks/internal/roster"
@@ -30,7 +30,7 @@ func (c *Comm) Survivors(ctx context.Context) (*Comm, error) {
 // Agree leaves each flag true only if it is on every member that is left, and returns
 // the ranks of the others. All that get no error get the same flags and ranks, whoever is
 // lost meanwhile, which no collective can promise. So it can settle whether a step has
-// worked everywhere. Every member passes as many flags.
+// worked everywhere. Every member passes as many flags, or all get [ErrMismatch].
 //
 // It works after c has failed, and needs the majority that [Comm.Shrink] does. It goes
 // through the job's lowest rank, and so takes far longer than a collective.
@@ -45,7 +45,7 @@ func (c *Comm) Agree(ctx context.Context, flags []bool) (absent []int, err error
 		}
 	}
 	p := &poll{replacement: newReplacement(c)}
-	if err := p.hold(ctx, "Agree", against); err != nil {
+	if err := p.hold(ctx, fmt.Sprintf("Agree (flags: %d)", len(flags)), against); err != nil {
 		return nil, c.group.Explain("Agree", err)
 	}
 	for i := range flags {
@@ -73,7 +73,7 @@ type poll struct {
 
 func (p *poll) hold(ctx context.Context, op string, against agree.Bits) (err error) {
 	c, j := p.from, p.from.job
-	vote, err := c.enterPoll()
+	vote, err := c.enterPoll(op)
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (p *poll) hold(ctx context.Context, op string, against agree.Bits) (err err
 	var lost []int
 	release := j.origin.launcher.Hold(ctx)
 	defer func() { release(lost) }()
-	defer c.group.EnterShrink(ctx)()
+	defer c.group.EnterVote(ctx, op)()
 
 	j.vote(vote, p.observe)
 	if err := p.await(ctx, op); err != nil {
@@ -98,14 +98,14 @@ func (p *poll) hold(ctx context.Context, op string, against agree.Bits) (err err
 	return nil
 }
 
-func (c *Comm) enterPoll() (agree.Motion, error) {
+func (c *Comm) enterPoll(op string) (agree.Motion, error) {
 	c.lineage.mu.Lock()
 	defer c.lineage.mu.Unlock()
 	if err := c.whyNotReplaceable(); err != nil {
 		return agree.Motion{}, err
 	}
 	c.voting = true
-	return c.motion(), nil
+	return c.motion(op), nil
 }
 
 func (c *Comm) leavePoll(following uint64, spent error) {
@@ -122,8 +122,8 @@ func (c *Comm) leavePoll(following uint64, spent error) {
 // member learns before the others have accepted it.
 func (p *poll) observe(m agree.Motion) {
 	c, j := p.from, p.from.job
-	if m.Stage == agree.Failed || !slices.Contains(m.Survivors, j.rank) {
-		p.end(c.refusal(m))
+	if err := c.whyNoSurvivor(m); err != nil {
+		p.end(err)
 		return
 	}
 	p.mu.Lock()

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"testing"
+	"time"
 
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
@@ -104,4 +106,47 @@ func TestOldVotesAreForgotten(t *testing.T) {
 		}
 		return errors.Join(err, agrees(ctx, c))
 	})
+}
+
+func TestDifferentVotesAreAMismatch(t *testing.T) {
+	t.Parallel()
+	for says, vote := range map[string]func(context.Context, *ranks.Comm) error{
+		"Shrink":           func(ctx context.Context, c *ranks.Comm) error { return errOf(c.Shrink(ctx)) },
+		"Survivors":        func(ctx context.Context, c *ranks.Comm) error { return errOf(c.Survivors(ctx)) },
+		"Agree (flags: 1)": func(ctx context.Context, c *ranks.Comm) error { return errOf(c.Agree(ctx, []bool{true})) },
+	} {
+		rankstest.Run(t, 3, nil, func(ctx context.Context, c *ranks.Comm) error {
+			if c.Rank() == 1 {
+				return expect(vote(ctx, c), ranks.ErrMismatch, says)
+			}
+			return expect(errOf(c.Agree(ctx, []bool{true, true})), ranks.ErrMismatch, says, "Agree (flags: 2)")
+		})
+	}
+}
+
+func TestAStallNamesTheVote(t *testing.T) {
+	t.Parallel()
+	rankstest.Run(t, 2, &ranks.Config{StallTimeout: 100 * time.Millisecond, Logger: slog.New(slog.DiscardHandler)}, func(ctx context.Context, c *ranks.Comm) error {
+		if c.Rank() == 0 {
+			return expect(errOf(c.Survivors(ctx)), ranks.ErrRevoked)
+		}
+		return expect(await(ctx, c, 0), ranks.ErrRevoked, "never entered Survivors")
+	})
+}
+
+func TestDeferredFinishDoesNotHideAPanic(t *testing.T) {
+	t.Parallel()
+	rankstest.Run(t, 2, nil, func(ctx context.Context, c *ranks.Comm) error {
+		if c.Rank() == 0 {
+			return expect(await(ctx, c, 1), ranks.ErrRevoked, "it panicked")
+		}
+		defer func() { _ = recover() }()
+		defer c.Finish(ctx) //nolint:errcheck // it is for the other rank to see
+		panic("oops")
+	})
+}
+
+func TestFinishAfterLeaveIsNoError(t *testing.T) {
+	t.Parallel()
+	rankstest.Run(t, 1, nil, func(ctx context.Context, c *ranks.Comm) error { return errors.Join(c.Leave(ctx), c.Finish(ctx)) })
 }

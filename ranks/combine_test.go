@@ -41,3 +41,10 @@ func TestCombineRefuses(t *testing.T) {
 		}
 	}
 }
+
+func TestCombineTakesEmptyBuffers(t *testing.T) {
+	var none []float32
+	if err := ranks.Combine(t.Context(), none, none, none, ranks.Sum); err != nil {
+		t.Error(err)
+	}
+}

@@ -65,7 +65,7 @@ type Config struct {
 
 	// DeepBuffers lets messages of up to 32 KiB get 16 times as far ahead of their
 	// receives before a Send waits, for a program that sends much before it receives.
-	// They may then take a gigabyte of a rank's memory. All ranks must set it alike.
+	// They may then take a gigabyte of a rank's memory. Rank 0's setting holds for all.
 	DeepBuffers bool
 
 	// Transport says how ranks may reach each other (GOCLUST_LINKS,

@@ -26,12 +26,10 @@ func (c *Comm) dup(ctx context.Context) (*Comm, error) {
 	defer turn.End()
 	dup := c.newPart(c.members, "dup", turn.Seq())
 	// No member may send on the new Comm before all of them know it.
-	for gate := new(p2p.Gate); gate.Advance(0, turn); {
-		if err := turn.Wait(ctx); err != nil {
-			dup.Revoke(err) // others may have got through
-			dup.release()
-			return nil, err
-		}
+	if err := turn.PassGate(ctx); err != nil {
+		dup.Revoke(err) // others may have got through
+		dup.release()
+		return nil, err
 	}
 	return dup, nil
 }
@@ -66,7 +64,7 @@ var errFork = errors.New("this Comm is a fork; make the call on the one that it 
 // a fork of a fork counts as one of c.
 //
 // A Comm and its forks fail together, and cannot be revoked alone. A fork can be closed
-// or released, and ends with c at the latest. It cannot Shrink or Grow.
+// or released, and ends with c at the latest. Shrink, Grow, Survivors and Agree fail on it.
 func (c *Comm) Fork() *Comm {
 	g := c.group.Fork()
 	fork := &Comm{handle: g.Handle(), group: g, job: c.job, members: c.members, perCore: c.perCore, lineage: new(lineage), spent: errFork}

@@ -14,6 +14,9 @@ import (
 // Revoke, and has gone on in other Comms. Neither is an error here: it leaves the job
 // once every rank that is still in it has done the same. c is the Comm from [Join].
 func (c *Comm) Finish(ctx context.Context) error {
+	if unwinding() != nil || c.job.left.Load() {
+		return c.Close(ctx) // which does not wait then
+	}
 	c = c.lineage.latest()
 	if t := c.group.Trace; t != nil {
 		defer t.Collective(0).End()

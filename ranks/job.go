@@ -69,7 +69,7 @@ func (j *job) start(cfg Config, found roster.Roster, id uint64, overrides overri
 	if overrides.NoEager {
 		opts.Window = 0
 	}
-	if cfg.DeepBuffers {
+	if found.DeepBuffers || j.rank == 0 && cfg.DeepBuffers { // a job of one has no terms
 		opts.Reserve = p2p.Reserve(opts.Window)
 	}
 	if j.engine, err = p2p.New(opts); err != nil {

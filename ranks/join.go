@@ -151,7 +151,7 @@ func (j *job) controlConfig(cfg Config) control.Config {
 	addrs, dial := j.origin.routes(cfg.addrs(), cfg.LostAfter)
 	return control.Config{
 		Rank: cfg.Rank, Size: cfg.Size, Secret: cfg.Secret, Addrs: addrs, Dial: dial,
-		Anchored: cfg.Anchored, Traced: cfg.Trace != "", Compatible: j.endpoint.Compatible,
+		Anchored: cfg.Anchored, Traced: cfg.Trace != "", DeepBuffers: cfg.DeepBuffers, Compatible: j.endpoint.Compatible,
 		LostAfter: cfg.LostAfter, StallAfter: cfg.StallAfter, StallTimeout: cfg.StallTimeout, Logger: cfg.Logger,
 	}
 }

@@ -196,3 +196,16 @@ func TestNewcomerFindsTheHubFromAnyRankAndFollowsIt(t *testing.T) {
 	t.Cleanup(leaving(comms[3]))
 	allWork(t, comms, 1, 2, 3, 4)
 }
+
+func TestANewcomerTakesDeepBuffersFromTheJob(t *testing.T) {
+	t.Parallel()
+	comms, fit := found(t, 1, ranks.Config{DeepBuffers: true, Growable: true})
+	fit.DeepBuffers = false
+	comms = letIn(t, comms, knock(t.Context(), fit))
+	t.Cleanup(leaving(comms[1]))
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	for range 300 { // more than the usual buffers hold
+		check(t, ranks.Send(ctx, comms[0], 1, 0, make([]byte, 32<<10)), ranks.Send(ctx, comms[1], 0, 0, make([]byte, 32<<10)))
+	}
+}

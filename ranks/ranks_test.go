@@ -74,7 +74,7 @@ func expect(err, kind error, words ...string) error {
 	return nil
 }
 
-func errOf(_ ranks.Status, err error) error { return err }
+func errOf[T any](_ T, err error) error { return err }
 
 func equal(got, want any) error {
 	if g, w := fmt.Sprint(got), fmt.Sprint(want); g != w {

@@ -67,8 +67,7 @@ func (r *Request) StartRecv(c *Comm, from int, tag Tag, buf View) {
 // returns that error.
 func NewRequest(c *Comm) (r *Request, end func(error)) {
 	r = new(Request)
-	c.group.StartOutside(p2p.RequestOf(r))
-	return r, p2p.RequestOf(r).EndOutside
+	return r, c.group.StartOutside(p2p.RequestOf(r))
 }
 
 // Wait waits until the request is over, and cancels it if ctx ends first. Later

@@ -3,9 +3,12 @@ package ranks_test
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 	"testing"
+	"time"
 
+	"github.com/goclust/goclust/collectives"
 	"github.com/goclust/goclust/ranks"
 	"github.com/goclust/goclust/ranks/rankstest"
 )
@@ -148,5 +151,36 @@ func TestDeepBuffersHoldWhatBothSendBeforeEitherReceives(t *testing.T) {
 			err = errOf(ranks.Recv(ctx, c, peer, ranks.Tag(i), buf))
 		}
 		return err
+	})
+}
+
+func TestALateEndLeavesARestartedRequestAlone(t *testing.T) {
+	t.Parallel()
+	rankstest.Run(t, 1, nil, func(ctx context.Context, c *ranks.Comm) error {
+		r, end := ranks.NewRequest(c)
+		ended, cancel := context.WithCancel(ctx)
+		cancel()
+		err := expect(errOf(r.Wait(ended)), context.Canceled)
+		r.StartRecv(c, 0, 0, ranks.ViewOf([]int{0}))
+		end(nil)
+		return errors.Join(err, equal(r.Over(), false), equal(r.Cancel(), true))
+	})
+}
+
+func TestARequestIsStartedAgainWhileACloseWaitsForIt(t *testing.T) {
+	t.Parallel()
+	rankstest.Run(t, 2, nil, func(ctx context.Context, c *ranks.Comm) error {
+		time.Sleep(time.Duration(c.Rank()) * 30 * time.Millisecond) // until the other sleeps
+		r := collectives.StartBarrier(c)
+		var restarter sync.WaitGroup
+		restarter.Go(func() {
+			for !r.Test() {
+				runtime.Gosched()
+			}
+			r.StartRecv(c, 1-c.Rank(), 0, ranks.ViewOf([]int{0}))
+		})
+		err := c.PrepareClose(ctx)
+		restarter.Wait()
+		return errors.Join(err, equal(r.Cancel(), true))
 	})
 }

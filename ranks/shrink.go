@@ -3,8 +3,10 @@ package ranks
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
+	"github.com/goclust/goclust/internal/messaging/p2p"
 	"github.com/goclust/goclust/ranks/internal/agree"
 	"github.com/goclust/goclust/ranks/internal/roster"
 )
@@ -42,7 +44,7 @@ func (c *Comm) shrink(ctx context.Context) (*Comm, error) {
 	var lost []int
 	release := j.origin.launcher.Hold(ctx)
 	defer func() { release(lost) }()
-	defer c.group.EnterShrink(ctx)()
+	defer c.group.EnterVote(ctx, "Shrink")()
 
 	j.vote(vote, r.observeShrink)
 	if err := r.await(ctx, "Shrink"); err != nil {
@@ -66,12 +68,14 @@ func (c *Comm) enterShrink() (agree.Motion, error) {
 		return agree.Motion{}, err
 	}
 	c.spent = errors.New("this Comm has been through Shrink before, and can be only once")
-	return c.motion(), nil
+	return c.motion("Shrink"), nil
 }
 
 // motion returns the next vote on who is left. It expects the lineage's mutex to be held.
-func (c *Comm) motion() agree.Motion {
-	return agree.Motion{Group: c.ballot.Load(), Follows: c.lastBallot, Members: c.group.Members(), Anchored: c.job.terms.Anchored}
+func (c *Comm) motion(call string) agree.Motion {
+	return agree.Motion{
+		Group: c.ballot.Load(), Follows: c.lastBallot, Members: c.group.Members(), Anchored: c.job.terms.Anchored, Calls: []string{call},
+	}
 }
 
 // vote is control.Client.Vote, even in a job of one.
@@ -97,8 +101,8 @@ func (j *job) leftBehind(next *Comm) []int {
 // member has it from Shrink and sends on it, all can receive.
 func (r *replacement) observeShrink(m agree.Motion) {
 	c, j := r.from, r.from.job
-	if m.Stage == agree.Failed || !slices.Contains(m.Survivors, j.rank) {
-		r.end(c.refusal(m))
+	if err := c.whyNoSurvivor(m); err != nil {
+		r.end(err)
 		return
 	}
 	r.mu.Lock()
@@ -107,6 +111,18 @@ func (r *replacement) observeShrink(m agree.Motion) {
 		return j.newComm(id, survivors, c.perCore, c.lineage)
 	})
 	r.conclude(m)
+}
+
+// whyNoSurvivor returns what keeps this rank from going on with a proposal or outcome, or nil.
+func (c *Comm) whyNoSurvivor(m agree.Motion) error {
+	switch {
+	case m.Stage == agree.Failed || !slices.Contains(m.Survivors, c.job.rank):
+		return c.refusal(m)
+	case len(m.Calls) > 1:
+		return &p2p.Fault{Kind: ErrMismatch, Text: fmt.Sprintf(
+			"some ranks called %s but others %s; every rank that is left must make the same of these calls in the same order", m.Calls[0], m.Calls[1])}
+	}
+	return nil
 }
 
 // propose sees to it that next holds the survivors of m. It expects mu to be held.

@@ -86,6 +86,9 @@ func located(operation string, caller *trace.Caller) string {
 
 // attribute words what w waits in, such as "MPI_Recv (tag 7)" or "MPI_Waitall on Recv (tag 7)".
 func (rec *recorder) attribute(w *longWait, operation string, seq uint64) string {
+	if w.vote != "" {
+		return w.caller.Name
+	}
 	starter := rec.callerOf(func(a *attributed) bool { return a.group == w.group && a.call.Seq == seq })
 	kind, _, _ := strings.Cut(operation, " ")
 	if starter == w.caller || starter == nil && strings.HasSuffix(strings.ToLower(w.caller.Name), strings.ToLower(kind)) {

@@ -1,7 +1,9 @@
 package p2p
 
-// Gate is a barrier as a Task: up a tree and down again. It goes through rank 0 where
-// ranks share cores, as Collective.Barrier does.
+import "context"
+
+// Gate is a barrier as a Task: up a binomial tree and down again, on one link for each
+// member. Where ranks share cores, all are children of rank 0.
 type Gate struct{ rounds int }
 
 // Advance implements Task.
@@ -21,11 +23,23 @@ func (gate *Gate) Advance(_ int, turn *Collective) (more bool) {
 	case 3:
 		for child := range g.children {
 			turn.Send(child, nil)
+			more = true
 		}
+		return more // a leaf is through, whatever befalls the group now
 	default:
 		return false
 	}
 	return true
+}
+
+// PassGate goes through a Gate, and waits for that.
+func (c *Collective) PassGate(ctx context.Context) error {
+	for gate := new(Gate); gate.Advance(0, c); {
+		if err := c.Wait(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (g *Group) parent() int {

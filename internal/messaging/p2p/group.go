@@ -35,7 +35,7 @@ type Group struct {
 	messages   mailbox
 	collective sequence
 	shared     []byte // see Share
-	shrinking  bool   // this rank has called Shrink
+	voting     bool   // see EnterVote
 
 	family
 	retiring *time.Timer // see Retire

@@ -36,7 +36,8 @@ type recordedCall struct {
 type longWait struct {
 	id      uint64
 	group   *Group
-	request *Request // nil in Shrink
+	request *Request // nil in a vote
+	vote    string   // and then its name
 	idle    bool
 	stack   []uintptr
 	caller  *trace.Caller // nil in a Go program
@@ -92,18 +93,19 @@ func (rec *recorder) end(w *longWait) {
 	}
 }
 
-// EnterShrink records that the calling goroutine waits for every member of g to
-// call Shrink, until it calls leave.
-func (g *Group) EnterShrink(ctx context.Context) (leave func()) {
+// EnterVote records that the calling goroutine waits for every member of g to
+// call op, such as Shrink, until it calls leave.
+func (g *Group) EnterVote(ctx context.Context, op string) (leave func()) {
 	e := g.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	g.shrinking = true
+	g.voting = true
 	w := e.recorder.enter(ctx, g)
+	w.vote = op
 	return func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		g.shrinking = false // the group may outlive a vote
+		g.voting = false
 		e.recorder.end(w)
 	}
 }
@@ -120,7 +122,7 @@ func (e *Engine) Waits(period time.Duration) []stall.Wait {
 // describeWaits leaves out the Site of each wait that has a caller.
 func (rec *recorder) describeWaits(period time.Duration) (waits []stall.Wait, callers []*trace.Caller) {
 	for _, w := range rec.waits {
-		wait := stall.Wait{ID: w.id, Group: w.group.id, Idle: w.idle, Call: "Shrink", Seq: stall.ShrinkSeq, Peer: stall.AnyPeer}
+		wait := stall.Wait{ID: w.id, Group: w.group.id, Idle: w.idle, Call: w.vote, Seq: stall.ShrinkSeq, Peer: stall.AnyPeer}
 		if r := w.request; r != nil {
 			if r.done {
 				continue
@@ -171,7 +173,7 @@ func (e *Engine) Snapshot(period time.Duration) stall.Snapshot {
 	s := stall.Snapshot{Entered: make(map[uint64]uint64), Callers: make(map[string]string)}
 	for _, g := range e.groups {
 		s.Entered[g.id] = g.collective.seq
-		if g.shrinking {
+		if g.voting {
 			s.Entered[g.id] = stall.ShrinkSeq
 		}
 	}

@@ -257,16 +257,15 @@ func (r *Request) Done() <-chan struct{} {
 	return r.signal
 }
 
-// StartOutside makes r, a zero Request, one that is over once EndOutside is called.
-func (g *Group) StartOutside(r *Request) {
+// StartOutside makes r, a zero Request, one that is over once end is called.
+func (g *Group) StartOutside(r *Request) (end func(error)) {
 	r.group, r.outside = g, true
 	r.pending.Store(true)
-}
-
-// EndOutside ends such a request, unless it is over.
-func (r *Request) EndOutside(err error) {
-	e := r.group.engine
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	r.end(err)
+	return func(err error) {
+		g.engine.mu.Lock()
+		defer g.engine.mu.Unlock()
+		if r.outside { // or else it was cancelled, and has been started again
+			r.end(err)
+		}
+	}
 }

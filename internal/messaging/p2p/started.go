@@ -312,7 +312,12 @@ func (s *sequence) awaitStarted(ctx context.Context) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for len(s.active) > 0 && s.group.err == nil {
-		e.await(ctx, []*Request{s.active[0].record.request})
+		// Its owner may start it again as soon as it is over, so it cannot be waited on itself.
+		oldest, c := s.active[0].record.request, e.background.newChoice()
+		c.among = append(c.among, oldest)
+		if e.choose(ctx, c) != nil {
+			oldest.cancel(ctx)
+		}
 	}
 }
 

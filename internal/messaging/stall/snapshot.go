@@ -13,7 +13,7 @@ const (
 	// AnyPeer is the Peer of a receive that any member of its group may serve.
 	AnyPeer = -1
 
-	// ShrinkSeq is the Seq of Shrink, which is the last collective of any group.
+	// ShrinkSeq is the Seq of Shrink and the other votes, which come after any collective.
 	ShrinkSeq = math.MaxUint64
 )
 

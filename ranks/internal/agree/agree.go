@@ -44,6 +44,8 @@ type Motion struct {
 	Follows uint64 `json:",omitempty"`
 	// Against is what a member objects to, and from the proposal on what any of Survivors does.
 	Against Bits `json:",omitempty"`
+	// Calls names a member's call. From the proposal on it has two if those of Survivors differ.
+	Calls []string `json:",omitempty"`
 
 	Anchored  bool            `json:",omitempty"` // the job is
 	Grow      bool            `json:",omitempty"`
@@ -141,6 +143,7 @@ func (t *Tally) Advance(out func(rank int) bool, choose func(members []int) []ro
 	var present, accepted []int
 	var latest Motion
 	var against Bits
+	var calls []string
 	for _, rank := range t.ruling.Members {
 		vote := t.votes[rank]
 		if t.accepts(vote) {
@@ -151,6 +154,9 @@ func (t *Tally) Advance(out func(rank int) bool, choose func(members []int) []ro
 		}
 		present = append(present, rank)
 		against.include(vote.Against)
+		if len(calls) < 2 {
+			calls = slices.Compact(append(calls, vote.Calls...))
+		}
 		if vote.Stage == Proposed && (latest.Stage == Open || vote.Round > latest.Round) {
 			latest = vote
 		}
@@ -163,7 +169,7 @@ func (t *Tally) Advance(out func(rank int) bool, choose func(members []int) []ro
 	case latest.Stage == Proposed:
 		return t.rule(Proposed, latest) // some rank may have gone on with it already
 	case !t.ruling.Grow:
-		return t.rule(Proposed, Motion{Survivors: present, Against: against})
+		return t.rule(Proposed, Motion{Survivors: present, Against: against, Calls: calls})
 	case len(present) < len(t.ruling.Members):
 		return t.rule(Proposed, Motion{})
 	}
@@ -190,7 +196,7 @@ func (t *Tally) awaits(out func(rank int) bool) bool {
 
 func (t *Tally) rule(stage Stage, as Motion) bool {
 	t.ruling.Stage, t.ruling.Survivors, t.ruling.Newcomers = stage, as.Survivors, as.Newcomers
-	t.ruling.Against = as.Against
+	t.ruling.Against, t.ruling.Calls = as.Against, as.Calls
 	if t.ruling.Final() {
 		t.votes, t.outcome = nil, nil
 	}

@@ -41,8 +41,8 @@ type Config struct {
 	// on loopback alone.
 	Anchored, Loopback bool
 
-	// Traced, on rank 0, has every rank trace its calls.
-	Traced bool
+	// Rank 0's Traced and DeepBuffers become terms of the job.
+	Traced, DeepBuffers bool
 
 	// Compatible is link.Endpoint's.
 	Compatible func(a, b link.Offer, aName, bName string) error

@@ -61,7 +61,7 @@ func (h *hub) enter(rank int, s *caller, n Notice) bool {
 	if l.joined == h.cfg.Size {
 		r := roster.New(l.members)
 		r.Relayed, r.Anchored, r.Loopback = l.relayed, h.cfg.Anchored, h.cfg.Loopback
-		r.Traced = h.cfg.Traced
+		r.Traced, r.DeepBuffers = h.cfg.Traced, h.cfg.DeepBuffers
 		h.begin(r)
 		h.broadcast(Notice{Kind: started, Roster: r})
 	}

@@ -37,6 +37,8 @@ type Terms struct {
 	Anchored bool `json:",omitempty"`
 	Loopback bool `json:",omitempty"` // all its ports are on loopback alone
 	Traced   bool `json:",omitempty"`
+
+	DeepBuffers bool `json:",omitempty"`
 }
 
 // Roster is the job as a process finds it on joining.
