@@ -65,6 +65,7 @@ func (j *job) start(cfg Config, found roster.Roster, id uint64, overrides overri
 	opts := p2p.Options{
 		Job: j, Rank: j.rank, Size: slices.Max(numbers) + 1, Window: p2p.Window(found.Founders),
 		RanksPerCore: perCore[j.self.Offer.Host], YieldToGoroutines: j.sharesProcess(members), Trace: j.tracer.recording(),
+		Guest: isLibrary(),
 	}
 	if overrides.NoEager {
 		opts.Window = 0

@@ -17,6 +17,10 @@ const (
 	longNap  = 10 * time.Millisecond
 	shortNap = time.Millisecond // when transfers may be under way
 
+	// A look wakes several of Go's threads. A program in another language has none
+	// awake for itself, and would lose 1% of its core to long naps.
+	guestNap = 40 * time.Millisecond
+
 	// After so many short naps in a row that led to nothing, the program is taken for one
 	// that waits for its receives soon after it starts them.
 	mostVainNaps = 16
@@ -110,6 +114,9 @@ func (e *Engine) runBackground(wakeReader int32) {
 func (e *Engine) takeNap(timer *time.Timer) {
 	b := &e.background
 	nap := longNap
+	if e.opts.Guest {
+		nap = guestNap
+	}
 	if b.started || b.parked > 0 || len(e.services.running) > 0 || e.strands > 0 {
 		nap = shortNap
 		b.vainNaps++
@@ -220,7 +227,7 @@ func (b *background) endStanding(r *Request) {
 // expectWork shortens the naps, for a transfer that no caller may drive.
 func (b *background) expectWork() {
 	b.started = true
-	if b.nap == longNap {
+	if b.nap >= longNap {
 		b.wake()
 	}
 }

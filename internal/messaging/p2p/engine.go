@@ -59,6 +59,9 @@ type Options struct {
 	// RanksPerCore is how many ranks of the job share each core of this host.
 	RanksPerCore int
 
+	// Guest is set in the process of a program in another language.
+	Guest bool
+
 	Trace *trace.Recorder // nil unless the job is traced
 }
 
