@@ -121,6 +121,9 @@ func TestMishapsAreExplained(t *testing.T) {
 			if !strings.HasPrefix(total.Name, "MPI_") {
 				t.Errorf("%+v is no call of MPI", total)
 			}
+			if (total.Name == "MPI_Init_thread" || total.Name == "MPI_Finalize") && total.Count != 2 {
+				t.Errorf("%+v is not one call on each rank", total)
+			}
 		}
 	})
 }

@@ -217,12 +217,8 @@ func (s *state) part(p *process) {
 	}
 	p.parted, s.changed = true, true
 	for _, e := range p.open {
-		switch {
-		case e.Nested:
-		case e.Role == trace.Background:
-			p.count(e.Site, trace.Total{Bytes: e.Bytes})
-		default:
-			p.count(e.Site, trace.Total{Calls: 1, Bytes: e.Bytes, Time: e.End - e.Start})
+		if !e.Nested {
+			p.count(e.Site, e.Total())
 		}
 	}
 }

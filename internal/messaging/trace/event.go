@@ -11,9 +11,21 @@ type Event struct {
 	Site       int32 // among those that its rank has reported
 	Role       Role
 	Nested     bool // in another call of the library
+	Counted    bool // it is under way, and an earlier step of its Attribution is in the totals
 	Kinds      Kinds
 	To, From   Leg
 	Args       Args
+}
+
+// Total returns what an Event that is under way adds to the totals, if it never ends and is not Nested.
+func (e *Event) Total() Total {
+	switch {
+	case e.Role == Background:
+		return Total{Bytes: e.Bytes}
+	case e.Counted:
+		return Total{Bytes: e.Bytes, Time: e.End - e.Start}
+	}
+	return Total{Calls: 1, Bytes: e.Bytes, Time: e.End - e.Start}
 }
 
 // Append is append for a list of at most limit events. It grows fourfold, since the copies

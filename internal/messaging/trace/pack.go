@@ -12,9 +12,12 @@ type numbers [callNumbers + 2*MaxArgs]int64
 const callNumbers = 13
 
 func (e *Event) toNumbers(n *numbers) {
-	flags := int64(e.Role) | int64(e.Kinds)<<3
+	flags := int64(e.Role) | int64(e.Kinds)<<4
 	if e.Nested {
 		flags |= 4
+	}
+	if e.Counted {
+		flags |= 8
 	}
 	*(*[callNumbers]int64)(n[:]) = [...]int64{
 		flags, e.Start, e.End - e.Start, e.Bytes, int64(e.Group), int64(e.Goroutine), int64(e.Site),
@@ -29,7 +32,7 @@ func (e *Event) toNumbers(n *numbers) {
 
 func (e *Event) fromNumbers(n *numbers) {
 	*e = Event{
-		Role: Role(n[0] & 3), Nested: n[0]&4 != 0, Kinds: Kinds(n[0] >> 3),
+		Role: Role(n[0] & 3), Nested: n[0]&4 != 0, Counted: n[0]&8 != 0, Kinds: Kinds(n[0] >> 4),
 		Start: n[1], End: n[1] + n[2], Bytes: n[3], Group: uint64(n[4]), Goroutine: uint64(n[5]), Site: int32(n[6]),
 		To: Leg{int32(n[7]), int32(n[8]), uint32(n[9])}, From: Leg{int32(n[10]), int32(n[11]), uint32(n[12])},
 	}

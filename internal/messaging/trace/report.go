@@ -71,6 +71,7 @@ func (r *Recorder) open(scale scale) (open []Event) {
 		}
 		e := c.event()
 		e.Start, e.End = c.startNanos, max(c.startNanos, scale.to.nanos)
+		e.Counted = c.counted
 		open = append(open, e)
 	}
 	for _, c := range r.calls {
@@ -108,7 +109,7 @@ func (report *Report) endCallsOf(goroutine uintptr) (ended []Event) {
 		ended = append(ended, e)
 		if !e.Nested {
 			total := report.Totals[e.Site]
-			total.Add(Total{Calls: 1, Bytes: e.Bytes, Time: e.End - e.Start})
+			total.Add(e.Total())
 			report.Totals[e.Site] = total
 		}
 		return true
