@@ -24,4 +24,4 @@ compilers: generated
 	mkdir -p $(OUT)/bin $(LIB)/pkgconfig
 	cp -pu install/*.pc $(LIB)/pkgconfig
 	cp -pu install/mpicc $(OUT)/bin
-	for name in mpicxx mpifort mpicc_abi; do ln -sf mpicc $(OUT)/bin/$$name; done
+	for name in mpicxx mpic++ mpifort mpif90 mpif77 mpicc_abi; do ln -sf mpicc $(OUT)/bin/$$name; done

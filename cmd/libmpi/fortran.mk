@@ -15,4 +15,4 @@ $(LIB)/libmpifort.so.12: $(WORK)/src/fortran.c $(wildcard front/fortran*) front/
 
 # A compiler leaves alone a module that would not change.
 $(OUT)/include/mpi.mod: $(WORK)/include/mpi.f90
-	cd $(@D) && $(FC) -c -o $(abspath $(WORK))/mpi.o mpi.f90 && touch $(@F)
+	cd $(@D) && $(FC) -c -o "$(abspath $(WORK))/mpi.o" mpi.f90 && touch $(@F)

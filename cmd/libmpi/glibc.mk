@@ -5,11 +5,10 @@ libdl.so.2 = dladdr dlclose dlerror dlopen dlsym
 libpthread.so.0 = pthread_attr_getstack pthread_attr_getstacksize pthread_create pthread_getattr_np \
 	pthread_key_create pthread_setspecific pthread_sigmask
 
-MACHINE := $(shell $(CC) -dumpmachine)
 FIRST_GLIBC = $(if $(filter x86_64-%,$(MACHINE)),2.2.5)$(if $(filter aarch64-%,$(MACHINE)),2.17)
 
 ifneq ($(if $(findstring musl,$(MACHINE)),,$(FIRST_GLIBC)),)
-OLD_HOMES = $(addprefix $(abspath $(WORK))/glibc/,libdl.so.2 libpthread.so.0)
+OLD_HOMES = $(addprefix $(WORK)/glibc/,libdl.so.2 libpthread.so.0)
 FRONT_LIBS = -Wl,--as-needed $(OLD_HOMES)
 
 core generated: $(OLD_HOMES)

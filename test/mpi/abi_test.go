@@ -149,6 +149,19 @@ func TestProgramsBuildWithNoMPI(t *testing.T) {
 			passes(t, 2, launch(t, 2, program))
 		}
 	})
+	t.Run("wrappers under build systems", func(t *testing.T) {
+		moved := filepath.Join(t.TempDir(), "two words")
+		succeeds(t, command(t, "cp", "-R", built(t, "mpi"), moved))
+		for name, want := range map[string]string{"mpic++": "c++ -I", "mpif90": "gfortran -I", "mpif77": "gfortran -I"} {
+			if got := succeeds(t, command(t, filepath.Join(moved, "bin", name), "-show")); !strings.HasPrefix(got, want+`"`+moved) {
+				t.Errorf("%s shows %q", name, got)
+			}
+		}
+		// Makefiles often have a variable MPI_CC for the wrapper itself, and make exports it.
+		program := filepath.Join(moved, "ring")
+		succeeds(t, command(t, "sh", "-c", `eval "$(MPI_CC=false "$0" -show testdata/ring.c)" -o '"$1"'`, filepath.Join(moved, "bin/mpicc"), program))
+		passes(t, 1, command(t, program))
+	})
 	t.Run("standard ABI of another maker", func(t *testing.T) {
 		program := compileC(t, "attributes.c", "-DMPI_ABI", "-I", mpich(t, "include"), "-L", mpich(t, "lib"), "-Wl,--allow-shlib-undefined", "-lmpi_abi")
 		passes(t, 2, launch(t, 2, program))

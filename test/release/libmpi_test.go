@@ -36,7 +36,7 @@ func TestMPIProgramsFromAnArchive(t *testing.T) {
 
 func TestArm64MPILibraryRunsUnderQemu(t *testing.T) {
 	qemu, cc := need.Program(t, "qemu-aarch64-static"), need.Program(t, "aarch64-linux-gnu-gcc")
-	const script = `MPI_CC=$4 "$1/mpi/bin/mpicc" "$2" && "$5" launch -n 2 "$3" -cpu cortex-a72 -L /usr/aarch64-linux-gnu ./a.out`
+	const script = `MPICH_CC=$4 "$1/mpi/bin/mpicc" "$2" && "$5" launch -n 2 "$3" -cpu cortex-a72 -L /usr/aarch64-linux-gnu ./a.out`
 	got := mustShell(t, t.TempDir(), script, filepath.Dir(unpack(t, "linux_arm64")), mpiSource("sum.c"), qemu, cc, unpack(t, native))
 	if !strings.HasPrefix(got, "2 from goclust "+tag) {
 		t.Errorf("it printed %q", got)
@@ -68,6 +68,20 @@ func TestMPILibrariesLoadOnOldSystems(t *testing.T) {
 				t.Errorf("%s is for %v", path, f.Machine)
 			}
 		}
+	}
+}
+
+func TestMPILibraryBuildsInAFolderWithASpace(t *testing.T) {
+	const script = `mv goclust "a b" && cd "a b" && make -s -j 2 libmpi CFLAGS=-O0 >&2 &&
+		bin/mpi/bin/mpicc "$1" && bin/goclust launch --mpi -n 2 ./a.out`
+	if got := mustShell(t, filepath.Dir(clone(t)), script, mpiSource("sum.c")); !strings.HasPrefix(got, "2 from goclust") {
+		t.Errorf("it printed %q", got)
+	}
+}
+
+func TestMakeSaysWhichCompilerItLacks(t *testing.T) {
+	if _, err := shell(origin, "make -C cmd/libmpi CC=false"); err == nil || !strings.Contains(err.Error(), "needs a C compiler") {
+		t.Errorf("got error %v", err)
 	}
 }
 
