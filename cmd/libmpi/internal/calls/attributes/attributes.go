@@ -25,10 +25,10 @@ func ofDatatype(t *object.Datatype) holder { return holder{forDatatype, t.Handle
 
 func ofWin(w *object.Win) holder { return holder{forWin, w.Handle, &w.Attributes} }
 
-func createKey(kind string, copier, deleter abi.Callback, state abi.Address) (int, error) {
+func createKey(kind string, copier, deleter abi.Callback, state abi.Address) int {
 	key := &object.Key{For: kind, Copy: copier, Delete: deleter, State: state}
 	key.Publish()
-	return int(int32(key.Handle)), nil
+	return int(int32(key.Handle))
 }
 
 func findKey(kind string, keyval int) (*object.Key, error) {

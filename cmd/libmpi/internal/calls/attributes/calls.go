@@ -5,7 +5,7 @@ import (
 	"github.com/goclust/goclust/cmd/libmpi/internal/object"
 )
 
-func mpiCommCreateKeyval(_ *object.Call, copier, deleter abi.Callback, state abi.Address) (int, error) {
+func mpiCommCreateKeyval(_ *object.Call, copier, deleter abi.Callback, state abi.Address) int {
 	return createKey(forComm, copier, deleter, state)
 }
 
@@ -29,7 +29,7 @@ func mpiCommDeleteAttr(_ *object.Call, comm *object.Comm, keyval int) error {
 	return ofComm(comm).remove(keyval)
 }
 
-func mpiTypeCreateKeyval(_ *object.Call, copier, deleter abi.Callback, state abi.Address) (int, error) {
+func mpiTypeCreateKeyval(_ *object.Call, copier, deleter abi.Callback, state abi.Address) int {
 	return createKey(forDatatype, copier, deleter, state)
 }
 
@@ -47,7 +47,7 @@ func mpiTypeDeleteAttr(_ *object.Call, datatype *object.Datatype, keyval int) er
 	return ofDatatype(datatype).remove(keyval)
 }
 
-func mpiWinCreateKeyval(_ *object.Call, copier, deleter abi.Callback, state abi.Address) (int, error) {
+func mpiWinCreateKeyval(_ *object.Call, copier, deleter abi.Callback, state abi.Address) int {
 	return createKey(forWin, copier, deleter, state)
 }
 
@@ -71,7 +71,7 @@ func mpiWinDeleteAttr(_ *object.Call, win *object.Win, keyval int) error {
 
 // The rest are the names of MPI-1.
 
-func mpiKeyvalCreate(call *object.Call, copier, deleter abi.Callback, state abi.Address) (int, error) {
+func mpiKeyvalCreate(call *object.Call, copier, deleter abi.Callback, state abi.Address) int {
 	return mpiCommCreateKeyval(call, copier, deleter, state)
 }
 

@@ -64,10 +64,7 @@ func init() {
 		if call.Address(4) == 0 {
 			return call.Fail(nil, object.Null("comm_keyval"))
 		}
-		out4, err := mpiCommCreateKeyval(call, call.Callback(0), call.Callback(2), call.Address(5))
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out4 := mpiCommCreateKeyval(call, call.Callback(0), call.Callback(2), call.Address(5))
 		call.Address(4).Ints(false).Set(0, out4)
 		return abi.Success
 	})
@@ -141,10 +138,7 @@ func init() {
 		if call.Address(4) == 0 {
 			return call.Fail(nil, object.Null("keyval"))
 		}
-		out4, err := mpiKeyvalCreate(call, call.Callback(0), call.Callback(2), call.Address(5))
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out4 := mpiKeyvalCreate(call, call.Callback(0), call.Callback(2), call.Address(5))
 		call.Address(4).Ints(false).Set(0, out4)
 		return abi.Success
 	})
@@ -169,10 +163,7 @@ func init() {
 		if call.Address(4) == 0 {
 			return call.Fail(nil, object.Null("type_keyval"))
 		}
-		out4, err := mpiTypeCreateKeyval(call, call.Callback(0), call.Callback(2), call.Address(5))
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out4 := mpiTypeCreateKeyval(call, call.Callback(0), call.Callback(2), call.Address(5))
 		call.Address(4).Ints(false).Set(0, out4)
 		return abi.Success
 	})
@@ -246,10 +237,7 @@ func init() {
 		if call.Address(4) == 0 {
 			return call.Fail(nil, object.Null("win_keyval"))
 		}
-		out4, err := mpiWinCreateKeyval(call, call.Callback(0), call.Callback(2), call.Address(5))
-		if err != nil {
-			return call.Fail(nil, err)
-		}
+		out4 := mpiWinCreateKeyval(call, call.Callback(0), call.Callback(2), call.Address(5))
 		call.Address(4).Ints(false).Set(0, out4)
 		return abi.Success
 	})
