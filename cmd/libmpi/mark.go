@@ -27,6 +27,7 @@ static void *move_mark(const char **why) {
 import "C"
 
 import (
+	"errors"
 	"runtime"
 
 	"github.com/goclust/goclust/cmd/libmpi/internal/abi"
@@ -40,7 +41,7 @@ func init() {
 		var why *C.char
 		next := C.move_mark(&why)
 		if next == nil {
-			return 0, object.Errorf(abi.ErrIntern, "%s; keep libgoclust-mark.so in the folder of the other libraries", C.GoString(why))
+			return 0, errors.New(C.GoString(why))
 		}
 		return abi.Address(next), nil
 	}

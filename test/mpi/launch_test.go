@@ -50,7 +50,7 @@ func withRUNPATH(t *testing.T, flags ...string) []string {
 // standIn builds a copy of whose.c that needs an MPI by another name, and finds none.
 func standIn(t *testing.T, name string) string {
 	t.Helper()
-	const functions = "MPI_Init_thread MPI_Finalize MPI_Abort MPI_Comm_rank MPI_Comm_size MPI_Comm_get_attr MPI_Get_library_version MPI_Sendrecv_replace"
+	const functions = "MPI_Init_thread MPI_Finalize MPI_Abort MPI_Barrier MPI_Comm_rank MPI_Comm_size MPI_Comm_get_attr MPI_Get_library_version MPI_Sendrecv_replace"
 	library := filepath.Join(t.TempDir(), name)
 	cc := command(t, need.Program(t, "cc"), "-shared", "-fPIC", "-Wl,-soname,"+name, "-o", library, "-xc", "-")
 	cc.Stdin = strings.NewReader("void " + strings.ReplaceAll(functions, " ", "() {} void ") + "() {}")
@@ -87,7 +87,7 @@ func TestOurLibraryIsOpenedInPlaceOfAnother(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, library := range []string{"libmpi.so", "libmpich.so.12", mpich(t, "lib/libmpi.so.12"), mpich(t, "lib/libmpi_abi.so.1"), versioned} {
+	for _, library := range []string{"libmpi.so", "libmpi.so.40,libmpich.so.12", mpich(t, "lib/libmpi.so.12"), mpich(t, "lib/libmpi_abi.so.1"), versioned} {
 		prints(t, launchMPI(t, opener, library), "goclust")
 	}
 }
@@ -136,7 +136,7 @@ func TestAnotherABIIsRefused(t *testing.T) {
 	lib := filepath.Join(home, "lib")
 	program := compileC(t, "whose.c", "-I", filepath.Join(home, "include"), "-L", lib, "-Wl,-rpath,"+lib, "-lmpi")
 	fails(t, launchMPI(t, "env", program), "whose is linked to libmpi.so.40", "build it with MPICH", "mpirun")
-	fails(t, launchMPI(t, "sh", "-c", program), "loads "+lib+"/libmpi.so.40", "build it with MPICH")
+	fails(t, launchMPI(t, "sh", "-c", program), "asks for "+lib+"/libmpi.so.40", "build it with MPICH")
 	fails(t, launchMPI(t, compileC(t, "opener.c", "-ldl"), lib+"/libmpi.so.40"), "libmpi.so.40", "build it with MPICH")
 	fails(t, launchMPI(t, standIn(t, "libmpich.so.10")), "linked to libmpich.so.10")
 	fails(t, launchMPI(t, compileC(t, "opener.c", "-ldl", "-Wl,--defsym=PMPI_Finalize=main")), "has an MPI linked into it")
@@ -151,6 +151,17 @@ func install(t *testing.T, folder string) string {
 	t.Helper()
 	succeeds(t, command(t, "install", "-D", "-t", folder, built(t, "goclust")))
 	return filepath.Join(folder, "goclust")
+}
+
+// A cache is pruned, and an installation replaced, while jobs run.
+func TestAJobOutlivesTheLibrarysFiles(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), "lib")
+	succeeds(t, command(t, "cp", "-R", built(t, "mpi/lib"), folder))
+	cmd := command(t, compile(t, "removed.c"), folder)
+	cmd.Env = append(os.Environ(), "LD_LIBRARY_PATH="+folder)
+	if o := run(t, cmd); o.status != 0 || o.stdout != "passed on 1\n" || strings.Count(o.stderr, "libgoclust-mark.so:") != 1 {
+		t.Errorf("want success and one warning: %v", o)
+	}
 }
 
 func TestWhereTheLibraryIsFound(t *testing.T) {

@@ -29,7 +29,8 @@ static const char *name_of(const char *path) {
     return slash ? slash + 1 : path;
 }
 
-/* Finds our library of the same name, whatever follows its major version. */
+/* Finds our library of the same name, whatever follows its major version. For any name like an
+ * MPI's, it sets ours even if there is no such file. */
 static bool find_ours(const char *path, char ours[PATH_MAX]) {
     const char *name = name_of(path), *end = strstr(name, ".so");
     Dl_info self;
@@ -46,15 +47,16 @@ static bool same_file(const char *a, const char *b) {
     return realpath(a, one) && realpath(b, other) && !strcmp(one, other);
 }
 
-/* Ends the process if path, for which we have no library, is an MPI. */
-static void refuse_other_abi(const char *path) {
+/* Returns whether path, for which we have no library, is an MPI, and if so says that it is refused. */
+static bool refuse_other_abi(const char *path) {
     static const char *const patterns[] = {"libmpi.so.*", "libmpich.so.*", "libmpi_abi.so.*", "libmpi_*.so.12"};
     for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++) {
         if (strncmp(name_of(path), "libmpi", strlen("libmpi")) || fnmatch(patterns[i], name_of(path), 0)) continue;
-        dprintf(2, "goclust: the program loads %s, and --mpi has only MPICH's ABI and the standard one; "
+        dprintf(2, "goclust: the program asks for %s, and --mpi has only MPICH's ABI and the standard one; "
                    "build it with MPICH or with the mpicc beside goclust's library, or start it with its own MPI's mpirun\n", path);
-        _exit(126);
+        return true;
     }
+    return false;
 }
 
 static void cannot_restart(const char *why) {
@@ -95,8 +97,8 @@ __attribute__((constructor)) static void check_libraries(int argc, char **argv, 
         if (find_ours(l->l_name, ours)) {
             fronts_are_loaded = true;
             has_another |= !same_file(l->l_name, ours);
-        } else {
-            refuse_other_abi(l->l_name);
+        } else if (refuse_other_abi(l->l_name)) {
+            _exit(126);
         }
     }
     /* After a restart, a library that was wanted by an alias is still there, but behind ours. */
@@ -124,11 +126,11 @@ static void load_fronts(opener *next) {
 
 __attribute__((noinline)) static bool open_ours(opener *next, const char *path, int mode, void **library) {
     char ours[PATH_MAX];
-    if (find_ours(path, ours)) {
+    /* Another ABI's library is then missing from our folder, so a program that tries several names goes on. */
+    if (find_ours(path, ours) || (!(mode & RTLD_NOLOAD) && refuse_other_abi(path))) {
         *library = next(ours, mode);
         return true;
     }
-    if (!(mode & RTLD_NOLOAD)) refuse_other_abi(path);
     if (!__atomic_load_n(&fronts_are_loaded, __ATOMIC_ACQUIRE)) load_fronts(next);
     return false;
 }

@@ -1,9 +1,12 @@
-/* Opens a library as an interpreter does. It runs a module's main, or asks an MPI for its name. */
+/* Opens the first library that it can of a list, as an interpreter does.
+ * It runs a module's main, or asks an MPI for its name. */
 #include <dlfcn.h>
 #include <stdio.h>
+#include <string.h>
 
 int main(int argc, char **argv) {
-    void *library = dlopen(argv[1], RTLD_NOW);
+    void *library = NULL;
+    for (char *name = strtok(argv[1], ","); name && !library; name = strtok(NULL, ",")) library = dlopen(name, RTLD_NOW);
     if (!library) {
         fprintf(stderr, "%s\n", dlerror());
         return 1;

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -18,6 +19,7 @@ var MoveMark func() (next abi.Address, err error)
 var (
 	afterMark  atomic.Uintptr // what MoveMark returned, or 0
 	movingMark sync.Mutex
+	markIsGone atomic.Bool
 	driverSeen atomic.Bool
 )
 
@@ -28,13 +30,13 @@ func OnlyHost() bool {
 }
 
 // driverIsLoaded asks the loader, and if the answer is no, has OnlyHost give it from then on.
-func driverIsLoaded() (bool, error) {
+func driverIsLoaded() bool {
 	if driverSeen.Load() {
-		return true, nil
+		return true
 	}
 	// To wait could deadlock, since a library's constructor may call MPI with the loader's lock.
-	if MoveMark == nil || !movingMark.TryLock() {
-		return driver.InProcess(), nil
+	if MoveMark == nil || markIsGone.Load() || !movingMark.TryLock() {
+		return driver.InProcess()
 	}
 	defer movingMark.Unlock()
 	// Another thread may yet read the old entry. That is freed only if there is no driver
@@ -42,14 +44,16 @@ func driverIsLoaded() (bool, error) {
 	afterMark.Store(0)
 	if !driver.InProcess() {
 		next, err := MoveMark()
-		if err != nil {
-			return false, err
+		if err != nil { // as when the library's folder is removed under a long job
+			markIsGone.Store(true)
+			Logger.Warn(fmt.Sprintf("%v; each buffer now takes microseconds more, so keep the MPI library's files while a job runs", err))
+			return driver.InProcess()
 		}
 		if !driver.InProcess() {
 			afterMark.Store(uintptr(next))
-			return false, nil
+			return false
 		}
 	}
 	driverSeen.Store(true)
-	return true, nil
+	return true
 }

@@ -24,11 +24,7 @@ func anyMemory[T any](buf abi.Address, n int) (ranks.View, error) {
 	case abi.InPlace, abi.BufferAutomatic:
 		return ranks.View{}, Errorf(abi.ErrBuffer, "a buffer is MPI_IN_PLACE or MPI_BUFFER_AUTOMATIC, which mean nothing there; pass its address")
 	}
-	loaded, err := driverIsLoaded()
-	if err != nil {
-		return ranks.View{}, err
-	}
-	if !loaded {
+	if !driverIsLoaded() {
 		return ranks.ViewOf(abi.Slice[T](buf, n)), nil
 	}
 	view, err := cuda.ViewAt[T](uintptr(buf), n)
