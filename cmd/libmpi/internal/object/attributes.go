@@ -77,17 +77,27 @@ func (a *Attributes) Get(k *Key) (Attribute, bool) {
 // Set deletes any attribute with the same key from the object, and adds this one.
 func (a *Attributes) Set(object abi.Handle, attribute Attribute) error {
 	attribute.Key.holders.Add(1)
-	if err := a.Delete(object, attribute.Key); err != nil {
-		attribute.Key.release()
-		return err
+	for !a.add(attribute) { // another thread may set the key meanwhile
+		if err := a.Delete(object, attribute.Key); err != nil {
+			attribute.Key.release()
+			return err
+		}
+	}
+	return nil
+}
+
+// add reports whether the key had no attribute, and so now has this one.
+func (a *Attributes) add(attribute Attribute) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.index(attribute.Key) >= 0 {
+		return false
 	}
 	if attribute.Integer {
 		attribute.Cell = NewCell(attribute.Value)
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
 	a.all = append(a.all, attribute)
-	return nil
+	return true
 }
 
 // Delete removes the object's attribute of a key, if it has one and the key's function agrees.
