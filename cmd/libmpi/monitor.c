@@ -12,7 +12,7 @@
 #include "_cgo_export.h"
 #include "guest.h"
 
-#define MONITOR_SLACK_NS 5000000
+#define MONITOR_SLACK_NS 10000000
 
 /* The runtime makes a thread to start on, and that makes the monitor before any other. */
 #define MONITOR_THREAD 2
