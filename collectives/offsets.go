@@ -14,26 +14,26 @@ import (
 // be in any order but must not overlap, and the rest of dst is not touched. Root's src
 // may lie inside its dst. Other ranks' dst, counts and offsets are ignored, and may be nil.
 func GatherAt[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, counts, offsets []int, root int) error {
-	return gatherAt(blocking(ctx, c), elem.SpanOf(dst), elem.SpanOf(src), placement{counts, offsets, &gathered}, root)
+	return gatherAt(blocking(ctx, c), elem.SpanOf(dst), elem.SpanOf(src), placement{counts, offsets, &gathered}, root, false)
 }
 
 // StartGatherAt begins a [GatherAt], which goes on in the background.
 func StartGatherAt[B ranks.Buffer](c *ranks.Comm, dst, src B, counts, offsets []int, root int) *ranks.Request {
 	by := starting(c)
-	return by.started(gatherAt(by, elem.SpanOf(dst), elem.SpanOf(src), placement{counts, offsets, &gathered}, root))
+	return by.started(gatherAt(by, elem.SpanOf(dst), elem.SpanOf(src), placement{counts, offsets, &gathered}, root, false))
 }
 
 // ScatterAt copies root's src[offsets[r]:][:counts[r]] to rank r's dst, which has that
 // length. Those blocks may be in any order, and may overlap. Root's dst may lie inside
 // its src. Other ranks' src, counts and offsets are ignored, and may be nil.
 func ScatterAt[B ranks.Buffer](ctx context.Context, c *ranks.Comm, dst, src B, counts, offsets []int, root int) error {
-	return scatterAt(blocking(ctx, c), elem.SpanOf(dst), elem.SpanOf(src), placement{counts, offsets, &scattered}, root)
+	return scatterAt(blocking(ctx, c), elem.SpanOf(dst), elem.SpanOf(src), placement{counts, offsets, &scattered}, root, false)
 }
 
 // StartScatterAt begins a [ScatterAt], which goes on in the background.
 func StartScatterAt[B ranks.Buffer](c *ranks.Comm, dst, src B, counts, offsets []int, root int) *ranks.Request {
 	by := starting(c)
-	return by.started(scatterAt(by, elem.SpanOf(dst), elem.SpanOf(src), placement{counts, offsets, &scattered}, root))
+	return by.started(scatterAt(by, elem.SpanOf(dst), elem.SpanOf(src), placement{counts, offsets, &scattered}, root, false))
 }
 
 // AllGatherAt is [GatherAt] to every rank. All pass the same counts, but each may have
@@ -76,7 +76,7 @@ func checkRooted(c *ranks.Comm, root int, p placement, all, own *elem.Span, ownA
 
 // Only AllGatherAt has counts in common. The others check each as its message arrives.
 
-func gatherAt(by caller, dst, src elem.Span, p placement, root int) error {
+func gatherAt(by caller, dst, src elem.Span, p placement, root int, roomy bool) error {
 	c := by.comm
 	if err := checkRooted(c, root, p, &dst, &src, "src"); err != nil {
 		return reject(c, frame.GatherAt, err)
@@ -96,11 +96,12 @@ func gatherAt(by caller, dst, src elem.Span, p placement, root int) error {
 		in = slot
 	}
 	r.sparse = true
+	r.allowLess(roomy)
 	r.plan.GatherAt(root, blocks, src.Len())
 	return r.execute(by, dst.Bytes, in)
 }
 
-func scatterAt(by caller, dst, src elem.Span, p placement, root int) error {
+func scatterAt(by caller, dst, src elem.Span, p placement, root int, roomy bool) error {
 	c := by.comm
 	if err := checkRooted(c, root, p, &src, &dst, "dst"); err != nil {
 		return reject(c, frame.ScatterAt, err)
@@ -113,6 +114,7 @@ func scatterAt(by caller, dst, src elem.Span, p placement, root int) error {
 	if c.Rank() == root {
 		b.blocks, b.slot = r.place(p, src.Bytes)
 	}
+	r.allowLess(roomy)
 	r.plan.ScatterAt(root, b.blocks, dst.Len())
 	return b.scatter(by, r)
 }

@@ -89,6 +89,19 @@ func TestScatterAtRepeatsABlockAndIgnoresTheOffsetOfAnEmptyOne(t *testing.T) {
 }
 
 // Rank 1 makes the first call, and rank 0 the second or else a barrier. Both must hear of it.
+func TestUpToFormsLeaveSpareRoomAlone(t *testing.T) {
+	rankstest.Run(t, 2, nil, func(ctx context.Context, c *ranks.Comm) error {
+		own, all := []int{-1, -1, -1}[:1+2*c.Rank()], []int{-2, -2, -2, -2}
+		err := errors.Join(
+			collectives.ScatterUpTo(ctx, c, own, []int{5, 6}, []int{1, 1}, []int{0, 1}, 0),
+			collectives.GatherUpTo(ctx, c, all, own[:1], []int{1, 3}, []int{0, 1}, 0))
+		if c.Rank() == 0 {
+			return errors.Join(err, same(all, []int{5, 6, -2, -2}))
+		}
+		return errors.Join(err, same(own, []int{6, -1, -1}))
+	})
+}
+
 func TestMistakesWithOffsetsAreNamed(t *testing.T) {
 	type comm = *ranks.Comm
 	buf, ones, apart := make([]int32, 4), []int{1, 1}, []int{2, 0}

@@ -51,6 +51,7 @@ type run struct {
 	// A collective may set these between begin and execute.
 	terms  int                     // how many a Mean is of, if not all ranks
 	sparse bool                    // only parts of dst are written, and the rest must not be touched
+	roomy  bool                    // less may arrive than the plan says
 	then   func() (out, in []byte) // plans again once the plan is over; only for slices in the host's memory
 
 	out, in []byte
@@ -118,7 +119,7 @@ func begin(by caller, call *frame.Call, dst, src *elem.Span) (*run, error) {
 		r = w.spare.Get().(*run)
 	}
 	r.turn, r.name, r.typ, r.op = turn, call.Collective, call.Type, op
-	r.plan.Ordered, r.terms, r.sparse = op.Ordered(), 0, false
+	r.plan.Ordered, r.terms, r.sparse, r.roomy = op.Ordered(), 0, false, false
 	if t := g.Trace; t != nil {
 		r.traced = t.Collective(tracedBytes(dst, src))
 	}

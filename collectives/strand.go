@@ -74,9 +74,12 @@ func (s *strand) beginRound(turn *p2p.Collective, steps []schedule.Step, memory 
 			if step.EndsRound && mayLinger && turn.RecvShort(step.Peer, dst, &with) {
 				continue // nothing else was under way, so the round is over
 			}
-			if with.Kernel != nil && turn.Uses(dst) {
+			switch {
+			case with.Kernel != nil && turn.Uses(dst):
 				s.foldLate(turn, step.Peer, dst, with, false)
-			} else {
+			case r.roomy:
+				turn.RecvUpTo(step.Peer, dst)
+			default:
 				turn.Recv(step.Peer, dst, with)
 			}
 		case schedule.Copy:

@@ -106,6 +106,8 @@ func callCollectives(ctx context.Context, c *ranks.Comm) error {
 		collectives.GatherAt(ctx, c, outs, one, counts, offsets, 0), wait(collectives.StartGatherAt(c, outs, one, counts, offsets, 0)),
 		collectives.Scatter(ctx, c, out, two, 0), wait(collectives.StartScatter(c, out, two, 0)),
 		collectives.ScatterV(ctx, c, out, two, counts, 0), wait(collectives.StartScatterV(c, out, two, counts, 0)),
+		collectives.GatherUpTo(ctx, c, outs, one, counts, offsets, 0), wait(collectives.StartGatherUpTo(c, outs, one, counts, offsets, 0)),
+		collectives.ScatterUpTo(ctx, c, out, two, counts, offsets, 0), wait(collectives.StartScatterUpTo(c, out, two, counts, offsets, 0)),
 		collectives.ScatterAt(ctx, c, out, two, counts, offsets, 0), wait(collectives.StartScatterAt(c, out, two, counts, offsets, 0)),
 		collectives.AllGather(ctx, c, outs, one), wait(collectives.StartAllGather(c, outs, one)),
 		collectives.AllGatherV(ctx, c, outs, one, counts), wait(collectives.StartAllGatherV(c, outs, one, counts)),

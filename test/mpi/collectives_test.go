@@ -19,6 +19,7 @@ func TestCollectivesReportDisagreement(t *testing.T) {
 	for how, phrases := range map[string][]string{
 		"count":   {"called MPI_Bcast #1 (4 uint8", "called MPI_Bcast #1 (8 uint8"},
 		"block":   {"called MPI_Gatherv", "to send 8", "to receive 4"},
+		"gaps":    {"called MPI_Gatherv", "to send 4", "to receive 8"},
 		"root":    {"called MPI_Bcast", "root 0", "root 1"},
 		"op":      {"called MPI_Allreduce", "Max of 1 int32", "Sum of 1 int32"},
 		"commute": {`(commutative operation "from MPI_Op_create"`, `(operation "from MPI_Op_create"`},

@@ -186,6 +186,17 @@ func (c *Collective) Recv(from int, buf []byte, fold Fold) {
 	}
 }
 
+// RecvUpTo is Recv for a message that may be shorter than buf.
+func (c *Collective) RecvUpTo(from int, buf []byte) {
+	e := c.group.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if r := c.newRequest(); r != nil {
+		r.roomy, r.limit = true, len(buf)
+		c.group.receive(r, from, buf)
+	}
+}
+
 // newRequest returns nil if the group has failed, which Wait then reports.
 func (c *Collective) newRequest() *Request {
 	if c.group.err != nil {

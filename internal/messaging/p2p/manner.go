@@ -12,6 +12,7 @@ type manner struct {
 	packed int            // and then its length
 
 	synchronous bool // a send that ends only once a receive has matched it
+	roomy       bool // a collective's receive that may get less than its limit
 	probing     bool // a receive that leaves its message for another
 }
 

@@ -135,7 +135,7 @@ func (r *Request) refusal(h *frame.Header) error {
 		}
 		return faultf(ErrMismatch, []int{r.peer.rank}, "%s sent %v with tag %d, but the buffer is of %v; use one type on both sides%s",
 			g.name(r.member), sent, h.Call.Tag, r.call.Type, hint)
-	case r.call.Collective != frame.None && int(h.Size) != r.limit:
+	case r.call.Collective != frame.None && (int(h.Size) > r.limit || int(h.Size) < r.limit && !r.roomy):
 		unit := "elements"
 		if sent == elem.Uint8 {
 			unit = "bytes"

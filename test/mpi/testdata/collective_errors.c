@@ -61,12 +61,15 @@ static void across_groups(void) {
 
 static void disagree(const char *how) {
     MPI_Op op;
-    MPI_Datatype twice;
+    MPI_Datatype twice, spaced;
     MPI_Op_create(keep, rank, &op);
     MPI_Type_vector(2, 1, 0, MPI_INT, &twice);
     MPI_Type_commit(&twice);
+    MPI_Type_vector(2, 1, 2, MPI_INT, &spaced);
+    MPI_Type_commit(&spaced);
     if (!strcmp(how, "count")) MPI_Bcast(a, 1 + rank, MPI_INT, 0, WORLD);
     if (!strcmp(how, "block")) MPI_Gatherv(a, 1 + rank, MPI_INT, b, ones, displs, MPI_INT, 0, WORLD);
+    if (!strcmp(how, "gaps")) MPI_Gatherv(a, 2 - rank, MPI_INT, b, ones, displs, spaced, 0, WORLD);
     if (!strcmp(how, "root")) MPI_Bcast(a, 1, MPI_INT, 1 - rank, WORLD);
     if (!strcmp(how, "op")) MPI_Allreduce(a, b, 1, MPI_INT, rank ? MPI_SUM : MPI_MAX, WORLD);
     if (!strcmp(how, "sign")) MPI_Allreduce(a, b, 1, rank ? MPI_INT : MPI_UNSIGNED, MPI_MAX, WORLD);

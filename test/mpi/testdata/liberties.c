@@ -10,6 +10,32 @@ static void signs_differ(void) {
     EQUAL(bits, size > 1 ? 3 : 1);
 }
 
+enum { ROOM = 100000 };
+
+/* Rank r's block has r % 3 + 1 units, and the rest of its room must keep its values. */
+static void counts_are_generous(int unit) {
+    static int all[MOST_RANKS * ROOM], mine[ROOM];
+    int counts[MOST_RANKS], rooms[MOST_RANKS], displs[MOST_RANKS], count = (own % 3 + 1) * unit;
+    for (int p = 0; p < peers; p++) {
+        counts[p] = (p % 3 + 1) * unit;
+        rooms[p] = ROOM;
+        displs[p] = p * ROOM;
+    }
+    for (int i = 0; i < peers * ROOM; i++) all[i] = i;
+    memset(mine, -1, sizeof mine);
+    CALL(Scatterv, Iscatterv, all, counts, displs, MPI_INT, mine, ROOM, MPI_INT, root_for(0), comm);
+    if (is_peer(0)) {
+        EQUAL(mine[count - 1], own * ROOM + count - 1);
+        EQUAL(mine[count], -1);
+    }
+    memset(all, -1, peers * sizeof mine);
+    CALL(Gatherv, Igatherv, mine, count, MPI_INT, all, rooms, displs, MPI_INT, root_for(0), comm);
+    for (int p = 0; p < peers && rank == 0; p++) {
+        EQUAL(all[p * ROOM + counts[p] - 1], p * ROOM + counts[p] - 1);
+        EQUAL(all[p * ROOM + counts[p]], -1);
+    }
+}
+
 static void characters_are_compared(void) {
     char letter = 'a' + rank, last;
     if (!is_goclust()) return; /* MPICH took this before version 5 */
@@ -40,6 +66,8 @@ static void neighbors_are_null(void) {
 static void in_each_form(void) {
     for (form = 0; form < FORMS; form++) {
         signs_differ();
+        counts_are_generous(1);
+        counts_are_generous(ROOM / 4);
     }
 }
 

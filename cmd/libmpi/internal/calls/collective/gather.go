@@ -70,6 +70,10 @@ func (c *collective) gathervHere(send buffer, recv *blocks) (err error) {
 	if err := send.view(&c.src, &sendArgs, 1); err != nil {
 		return err
 	}
+	if in := &c.space.in; c.kind == gatherAt && len(in.staged) == 0 && send.bytes() < own.bytes() {
+		in.counts[c.comm.Rank] = send.bytes()
+		return nil
+	}
 	return checkOwnBlock(send, own, "sendbuf")
 }
 

@@ -70,6 +70,10 @@ func (c *collective) scattervFromHere(send *blocks, recv buffer) (err error) {
 	if err := recv.view(&c.dst, &recvArgs, 1); err != nil {
 		return err
 	}
+	if out.counts[rank] < recv.bytes() {
+		c.dst = c.dst.Slice(0, out.counts[rank])
+		return nil
+	}
 	return checkOwnBlock(send.block(rank), recv, "recvbuf")
 }
 

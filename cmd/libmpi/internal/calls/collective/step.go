@@ -37,11 +37,14 @@ func (c *collective) step(ctx context.Context, on *ranks.Comm, op ranks.Op, root
 	case gather:
 		return collectives.Gather(ctx, on, c.dst, c.src, root)
 	case gatherAt:
-		return collectives.GatherAt(ctx, on, c.dst, c.src, s.in.counts, s.in.offsets, root)
+		if len(s.in.staged) > 0 { // whole blocks are copied on
+			return collectives.GatherAt(ctx, on, c.dst, c.src, s.in.counts, s.in.offsets, root)
+		}
+		return collectives.GatherUpTo(ctx, on, c.dst, c.src, s.in.counts, s.in.offsets, root)
 	case scatter:
 		return collectives.Scatter(ctx, on, c.dst, c.src, root)
 	case scatterAt:
-		return collectives.ScatterAt(ctx, on, c.dst, c.src, s.out.counts, s.out.offsets, root)
+		return collectives.ScatterUpTo(ctx, on, c.dst, c.src, s.out.counts, s.out.offsets, root)
 	case allGather:
 		return collectives.AllGather(ctx, on, c.dst, c.src)
 	case allGatherAt:
@@ -75,11 +78,14 @@ func (c *collective) startStep(on *ranks.Comm, op ranks.Op) *ranks.Request {
 	case gather:
 		return collectives.StartGather(on, c.dst, c.src, c.root)
 	case gatherAt:
-		return collectives.StartGatherAt(on, c.dst, c.src, s.in.counts, s.in.offsets, c.root)
+		if len(s.in.staged) > 0 {
+			return collectives.StartGatherAt(on, c.dst, c.src, s.in.counts, s.in.offsets, c.root)
+		}
+		return collectives.StartGatherUpTo(on, c.dst, c.src, s.in.counts, s.in.offsets, c.root)
 	case scatter:
 		return collectives.StartScatter(on, c.dst, c.src, c.root)
 	case scatterAt:
-		return collectives.StartScatterAt(on, c.dst, c.src, s.out.counts, s.out.offsets, c.root)
+		return collectives.StartScatterUpTo(on, c.dst, c.src, s.out.counts, s.out.offsets, c.root)
 	case allGather:
 		return collectives.StartAllGather(on, c.dst, c.src)
 	case allGatherAt:
