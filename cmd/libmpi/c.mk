@@ -23,5 +23,6 @@ $(LIB)/libmpicxx.so.12: | generated
 compilers: generated
 	mkdir -p $(OUT)/bin $(LIB)/pkgconfig
 	cp -pu install/*.pc $(LIB)/pkgconfig
-	cp -pu install/mpicc $(OUT)/bin
+	cp -pu install/mpicc install/mpiexec $(OUT)/bin
 	for name in mpicxx mpic++ mpifort mpif90 mpif77 mpicc_abi; do ln -sf mpicc $(OUT)/bin/$$name; done
+	ln -sf mpiexec $(OUT)/bin/mpirun

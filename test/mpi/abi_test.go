@@ -146,7 +146,7 @@ func TestProgramsBuildWithNoMPI(t *testing.T) {
 			compiler, program := built(t, "mpi/bin/"+name), filepath.Join(dir, name)
 			succeeds(t, command(t, compiler, "-Werror", "-c", "-o", program+".o", "testdata/ring.c"))
 			succeeds(t, command(t, compiler, "-o", program, program+".o"))
-			passes(t, 2, launch(t, 2, program))
+			passes(t, 2, command(t, built(t, "mpi/bin/mpirun"), "-np", "2", program))
 		}
 	})
 	t.Run("wrappers under build systems", func(t *testing.T) {
