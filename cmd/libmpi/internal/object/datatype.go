@@ -27,6 +27,7 @@ type Datatype struct {
 
 	name   atomic.Pointer[string]
 	recent recentPatterns
+	kept   [4]atomic.Pointer[keptView]
 }
 
 // Recipe is the call that made a Datatype, as MPI_Type_get_contents returns it.

@@ -35,10 +35,38 @@ func (t *Datatype) View(buf abi.Address, count int) (ranks.View, error) {
 	return t.anyView(buf, count)
 }
 
+// keptView is one of the first few that a type has made of the host's memory. A program
+// that exchanges halos asks for the same again and again. None is replaced, as that allocates.
+type keptView struct {
+	buf   abi.Address
+	count int
+	view  ranks.View
+}
+
 func (t *Datatype) anyView(buf abi.Address, count int) (ranks.View, error) {
 	if n := t.PlainSize(buf, count); n >= 0 {
 		return Memory[byte](buf, n)
 	}
+	if t == nil || !OnlyHost() {
+		return t.newView(buf, count)
+	}
+	for i := range t.kept {
+		kept := t.kept[i].Load()
+		if kept == nil {
+			view, err := t.newView(buf, count)
+			if err == nil {
+				t.kept[i].Store(&keptView{buf, count, view})
+			}
+			return view, err
+		}
+		if kept.buf == buf && kept.count == count {
+			return kept.view, nil
+		}
+	}
+	return t.newView(buf, count)
+}
+
+func (t *Datatype) newView(buf abi.Address, count int) (ranks.View, error) {
 	bytes, err := t.Pattern(count)
 	if err != nil {
 		return ranks.View{}, err
