@@ -26,6 +26,7 @@ build:
 
 libmpi: build
 	$(MAKE) -C cmd/libmpi
+	cd bin && ln -sf mpi/lib/libmpi*.so* .
 
 demo: build
 	bin/goclust launch -n 2 goclust generate -m $(SMALL_MODEL) --split tensor --quant q8_0 \

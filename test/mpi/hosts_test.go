@@ -51,7 +51,7 @@ func TestHostsNeedNoMPI(t *testing.T) {
 func TestUnderMpiexecByTheLibraryPath(t *testing.T) {
 	bed, program := testbed.New(t, 2), compileC(t, "whose.c", withRUNPATH(t, "-lmpi")...)
 	prints(t, bed.Command(untilHung(t), mpich(t, "bin/mpiexec"), "-launcher", "ssh", "-launcher-exec", "ssh", "-disable-x", "-localhost", testbed.HeadAddr,
-		"-hosts", bed.Hosts[0].Addr+":2,"+bed.Hosts[1].Addr+":2", "-genv", "LD_LIBRARY_PATH", built(t, "mpi/lib"), "-n", "4", program), onOurs(4)...)
+		"-hosts", bed.Hosts[0].Addr+":2,"+bed.Hosts[1].Addr+":2", "-genv", "LD_LIBRARY_PATH", built(t, "."), "-n", "4", program), onOurs(4)...)
 	bed.WaitIdle()
 }
 
