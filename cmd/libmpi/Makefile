@@ -11,7 +11,6 @@ endif
 LIB = $(OUT)/lib
 FRONT_FLAGS = $(CFLAGS) -std=gnu11 -Wall -Wno-array-parameter -fPIC -fno-strict-aliasing -fno-semantic-interposition -shared -Ifront -Wl,-z,defs
 FRONT_LIBS = -ldl
-SHARED = front/core.c front/local.c
 
 .PHONY: all core generated
 .DELETE_ON_ERROR:

@@ -16,3 +16,6 @@ type Message struct {
 var NoMessage = &Message{Handle: abi.MessageNoProc}
 
 func init() { Messages.Predefine(NoMessage.Handle, NoMessage) }
+
+// TagLimit is MPI_TAG_UB. It leaves room, as programs add to it to find a tag that is out of range.
+const TagLimit = 1<<30 - 1

@@ -10,9 +10,6 @@ import (
 	"github.com/goclust/goclust/internal/job/jobenv"
 )
 
-// tagLimit is 2^30-1, as programs add to MPI_TAG_UB to find a tag that is out of range.
-const tagLimit = 1<<30 - 1
-
 // inC returns C's number for a predefined key. Fortran's is one more.
 func inC(keyval int) int { return (keyval - 1) | 1 }
 
@@ -25,7 +22,7 @@ func predefined(keyval int) bool {
 func jobAttribute(keyval int) (value int, found, ours bool) {
 	switch inC(keyval) {
 	case abi.TagUb:
-		return tagLimit, true, true
+		return object.TagLimit, true, true
 	case abi.Host:
 		return abi.ProcNull, true, true
 	case abi.Io:

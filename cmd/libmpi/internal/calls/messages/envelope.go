@@ -14,9 +14,6 @@ type transfer struct {
 	view ranks.View
 }
 
-// tagLimit is the attribute MPI_TAG_UB.
-const tagLimit = 1<<30 - 1
-
 // viewOf lets an empty message have the null datatype, as MPICH does.
 func viewOf(buf abi.Address, count int, datatype *object.Datatype) (ranks.View, error) {
 	if count == 0 {
@@ -34,8 +31,8 @@ func (t *transfer) outgoing(buf abi.Address, count int, datatype *object.Datatyp
 	case uint(dest) >= uint(comm.Peers):
 		return object.Errorf(abi.ErrRank, "dest is %d; give a rank from 0 to %d, or MPI_PROC_NULL", dest, comm.Peers-1)
 	}
-	if uint(tag) > tagLimit {
-		return object.Errorf(abi.ErrTag, "the tag is %d; give one from 0 to %d", tag, tagLimit)
+	if uint(tag) > object.TagLimit {
+		return object.Errorf(abi.ErrTag, "the tag is %d; give one from 0 to %d", tag, object.TagLimit)
 	}
 	t.view, err = viewOf(buf, count, datatype)
 	return err
@@ -64,8 +61,8 @@ func (t *transfer) expect(source, tag int, comm *object.Comm) error {
 	switch {
 	case tag == abi.AnyTag:
 		t.tag = ranks.AnyTag
-	case uint(tag) > tagLimit:
-		return object.Errorf(abi.ErrTag, "the tag is %d; give one from 0 to %d, or MPI_ANY_TAG", tag, tagLimit)
+	case uint(tag) > object.TagLimit:
+		return object.Errorf(abi.ErrTag, "the tag is %d; give one from 0 to %d, or MPI_ANY_TAG", tag, object.TagLimit)
 	}
 	return nil
 }
